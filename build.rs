@@ -1,1 +1,6 @@
-fn main() {}
+#[path = "src/codegen/mod.rs"]
+mod codegen;
+
+fn main() {
+    codegen::run();
+}

@@ -1,5 +1,16 @@
 //! The OpenCL API as data: the tables generated from `src/spec`, and the types that they are made of.
 
+mod layout;
+mod lookup;
 mod model;
 
+#[allow(non_upper_case_globals, unused_macros, unused_imports, clippy::unnecessary_cast)]
+mod generated {
+    use super::model::*;
+
+    include!(concat!(env!("OUT_DIR"), "/api.rs"));
+}
+
+pub use generated::*;
+pub use lookup::by_name;
 pub use model::*;

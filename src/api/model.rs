@@ -98,31 +98,59 @@ pub enum Role {
     /// A number that is the length of another parameter, and says nothing more.
     Count,
     /// An array that the driver reads.
-    Array { of: Type, len: Len },
+    Array {
+        of: Type,
+        len: Len,
+    },
     /// One value that the driver reads.
     One(Type),
     /// A terminated string.
     Text,
     /// `count` strings; each is terminated, unless `lengths` gives it a length above zero.
-    Strings { count: ParamIndex, lengths: Option<ParamIndex> },
+    Strings {
+        count: ParamIndex,
+        lengths: Option<ParamIndex>,
+    },
     /// A list of keys and values that ends with a zero key.
     Properties(&'static PropertyList),
     /// Bytes that only a kernel or a driver can interpret: a fill pattern, a constant.
-    Bytes { size: ParamIndex },
+    Bytes {
+        size: ParamIndex,
+    },
     /// The value of `clSetKernelArg`: a handle, plain data, or NULL.
-    Argument { size: ParamIndex },
+    Argument {
+        size: ParamIndex,
+    },
     /// A fill colour, whose size depends on the image's format.
     Colour,
     /// An input whose type the constant in `key` selects. Without `size` it is one whole value of that type.
-    Keyed { key: ParamIndex, size: Option<ParamIndex> },
+    Keyed {
+        key: ParamIndex,
+        size: Option<ParamIndex>,
+    },
     /// A function of the program's, to be called with `user_data`.
-    Callback { shape: CallbackShape, user_data: ParamIndex },
+    Callback {
+        shape: CallbackShape,
+        user_data: ParamIndex,
+    },
     /// One value that the driver writes. With `creates`, a handle in it is a new object.
-    Out { of: Type, creates: bool },
+    Out {
+        of: Type,
+        creates: bool,
+    },
     /// An array that the driver fills: `len` has room for, and `count` receives the number there are.
-    OutArray { of: Type, len: Len, count: Option<ParamIndex>, creates: bool },
+    OutArray {
+        of: Type,
+        len: Len,
+        count: Option<ParamIndex>,
+        creates: bool,
+    },
     /// A query's answer, whose type the constant in `key` selects. Without `key` it is plain bytes.
-    Answer { key: Option<ParamIndex>, size: ParamIndex, size_ret: ParamIndex },
+    Answer {
+        key: Option<ParamIndex>,
+        size: ParamIndex,
+        size_ret: ParamIndex,
+    },
     Errcode,
 }
 
@@ -130,7 +158,10 @@ pub enum Role {
 pub enum Len {
     Fixed(u8),
     /// The value of another parameter. Above `max` the driver refuses the call without reading the array.
-    Param { index: ParamIndex, max: u32 },
+    Param {
+        index: ParamIndex,
+        max: u32,
+    },
 }
 
 /// The signature of a callback.

@@ -1,0 +1,126 @@
+//! Finding things in the tables, and the names that people know them by.
+
+use super::generated::BY_NAME;
+use super::{Class, Constant, FUNCTIONS, Function, Group, Kind, cl};
+
+pub fn by_name(name: &[u8]) -> Option<&'static Function> {
+    let function = |id| &FUNCTIONS[usize::from(id)];
+    let place = BY_NAME.binary_search_by_key(&name, |&id| function(id).name.as_bytes()).ok()?;
+    Some(function(BY_NAME[place]))
+}
+
+impl Function {
+    /// The index of the parameter with this name.
+    pub fn param(&self, name: &str) -> Option<usize> {
+        self.params.iter().position(|param| param.name == name)
+    }
+}
+
+impl Group {
+    /// The preferred constant with this value, which is extended to 64 bits as `signed` says.
+    pub fn find(&self, value: u64) -> Option<&'static Constant> {
+        self.constants.iter().find(|constant| constant.value == value)
+    }
+}
+
+impl Kind {
+    /// Indexed by number.
+    pub const ALL: [Kind; 16] = [
+        Kind::Platform,
+        Kind::Device,
+        Kind::Context,
+        Kind::Queue,
+        Kind::Memory,
+        Kind::Buffer,
+        Kind::Image,
+        Kind::Pipe,
+        Kind::Program,
+        Kind::Kernel,
+        Kind::Event,
+        Kind::Sampler,
+        Kind::Semaphore,
+        Kind::CommandBuffer,
+        Kind::Command,
+        Kind::Accelerator,
+    ];
+
+    /// The word before the `#` in an object's name.
+    pub const fn noun(self) -> &'static str {
+        match self {
+            Kind::Platform => "platform",
+            Kind::Device => "device",
+            Kind::Context => "context",
+            Kind::Queue => "queue",
+            Kind::Memory => "mem",
+            Kind::Buffer => "buffer",
+            Kind::Image => "image",
+            Kind::Pipe => "pipe",
+            Kind::Program => "program",
+            Kind::Kernel => "kernel",
+            Kind::Event => "event",
+            Kind::Sampler => "sampler",
+            Kind::Semaphore => "semaphore",
+            Kind::CommandBuffer => "command_buffer",
+            Kind::Command => "command",
+            Kind::Accelerator => "accelerator",
+        }
+    }
+
+    /// The status with which a call refuses a bad handle of this kind.
+    pub const fn invalid_status(self) -> i32 {
+        match self {
+            Kind::Platform => cl::CL_INVALID_PLATFORM,
+            Kind::Device => cl::CL_INVALID_DEVICE,
+            Kind::Context => cl::CL_INVALID_CONTEXT,
+            Kind::Queue => cl::CL_INVALID_COMMAND_QUEUE,
+            Kind::Memory | Kind::Buffer | Kind::Image | Kind::Pipe => cl::CL_INVALID_MEM_OBJECT,
+            Kind::Program => cl::CL_INVALID_PROGRAM,
+            Kind::Kernel => cl::CL_INVALID_KERNEL,
+            Kind::Event => cl::CL_INVALID_EVENT,
+            Kind::Sampler => cl::CL_INVALID_SAMPLER,
+            Kind::Semaphore => cl::CL_INVALID_SEMAPHORE_KHR,
+            Kind::CommandBuffer => cl::CL_INVALID_COMMAND_BUFFER_KHR,
+            Kind::Command => cl::CL_INVALID_MUTABLE_COMMAND_KHR,
+            Kind::Accelerator => cl::CL_INVALID_ACCELERATOR_INTEL,
+        }
+    }
+}
+
+impl Class {
+    pub const ALL: [Class; 14] = [
+        Class::Query,
+        Class::Create,
+        Class::Reference,
+        Class::Enqueue,
+        Class::Memory,
+        Class::Transfer,
+        Class::Program,
+        Class::Kernel,
+        Class::Event,
+        Class::Sync,
+        Class::Interop,
+        Class::Extension,
+        Class::Callback,
+        Class::Marker,
+    ];
+
+    /// The word that a filter names it by.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Class::Query => "query",
+            Class::Create => "create",
+            Class::Reference => "reference",
+            Class::Enqueue => "enqueue",
+            Class::Memory => "memory",
+            Class::Transfer => "transfer",
+            Class::Program => "program",
+            Class::Kernel => "kernel",
+            Class::Event => "event",
+            Class::Sync => "sync",
+            Class::Interop => "interop",
+            Class::Extension => "extension",
+            Class::Callback => "callback",
+            Class::Marker => "marker",
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The description as parsed: what every emitter reads.
+
+use std::collections::HashMap;
+
+use super::Result;
+use super::attributes::Attributes;
+
+/// An OpenCL version: 120 is 1.2.
+pub type Version = u16;
+
+#[derive(Default)]
+pub struct Api {
+    /// The core first, then the extensions.
+    pub sections: Vec<Section>,
+    /// Where each named type is: its section, and its place there.
+    pub(super) type_index: HashMap<String, (usize, usize)>,
+}
+
+/// A file of the core, or one extension.
+pub struct Section {
+    /// The name of the `mod`. The core has none.
+    pub module: Option<String>,
+    pub attributes: Attributes,
+    pub types: Vec<TypeDef>,
+    pub constants: Vec<Constant>,
+    pub functions: Vec<Function>,
+    /// Items of a later core version that the extension supplies to earlier ones.
+    pub borrowed: Vec<(String, Attributes)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ty {
+    Name(String),
+    Pointer {
+        mutable: bool,
+        to: Box<Ty>,
+    },
+    /// `[T; N]`, where `N` is a number or a constant's name.
+    Fixed(Box<Ty>, String),
+    /// `[T]`
+    Slice(Box<Ty>),
+    /// `List<T>`
+    List(String),
+}
+
+pub struct TypeDef {
+    pub name: String,
+    /// Whether C knows it by this name. Headers spell the others as what they stand for.
+    pub public: bool,
+    pub attributes: Attributes,
+    pub shape: Shape,
+}
+
+pub enum Shape {
+    Alias(Ty),
+    Struct(Vec<Member>),
+    Callback(Vec<Member>),
+}
+
+/// A field or a parameter.
+pub struct Member {
+    pub name: String,
+    pub ty: Ty,
+    pub optional: bool,
+    pub attributes: Attributes,
+}
+
+pub struct Constant {
+    pub name: String,
+    /// The type whose group it is in or, for a lone `const`, its own type.
+    pub ty: String,
+    pub grouped: bool,
+    /// `None` where a second group mentions it.
+    pub value: Option<syn::Expr>,
+    pub holds: Option<Ty>,
+    pub attributes: Attributes,
+}
+
+pub struct Function {
+    pub name: String,
+    pub id: usize,
+    pub slot: Option<usize>,
+    /// The symbol version that it is exported under.
+    pub export: Option<Version>,
+    pub classes: Vec<String>,
+    pub params: Vec<Member>,
+    pub returns: Option<Ty>,
+    pub attributes: Attributes,
+}
+
+impl Section {
+    pub fn extension(&self) -> Option<&str> {
+        self.module.as_deref().filter(|_| self.attributes.has("extension"))
+    }
+}
+
+impl Api {
+    pub fn type_def(&self, name: &str) -> Option<&TypeDef> {
+        self.type_index.get(name).map(|&(section, place)| &self.sections[section].types[place])
+    }
+
+    pub fn types(&self) -> impl Iterator<Item = &TypeDef> {
+        self.sections.iter().flat_map(|section| &section.types)
+    }
+
+    pub fn constants(&self) -> impl Iterator<Item = &Constant> {
+        self.sections.iter().flat_map(|section| &section.constants)
+    }
+
+    /// In order of id.
+    pub fn functions(&self) -> Vec<(&Section, &Function)> {
+        let mut all: Vec<_> =
+            self.sections.iter().flat_map(|section| section.functions.iter().map(move |f| (section, f))).collect();
+        all.sort_by_key(|(_, function)| function.id);
+        all
+    }
+
+    /// The dispatch table, in order.
+    pub fn slots(&self) -> Result<Vec<&Function>> {
+        let mut slots: Vec<_> = self.functions().into_iter().map(|(_, f)| f).filter(|f| f.slot.is_some()).collect();
+        slots.sort_by_key(|function| function.slot);
+        match slots.iter().enumerate().find(|(place, function)| function.slot != Some(*place)) {
+            Some((place, function)) => Err(format!("{}: slot {place} is missing or taken twice", function.name)),
+            None => Ok(slots),
+        }
+    }
+}
+
+impl Ty {
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Ty::Name(name) => Some(name),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! Command buffers.
+
+#[extension(version = "0.9.8", beta)]
+mod cl_khr_command_buffer {
+    pub type cl_device_command_buffer_capabilities_khr = cl_bitfield;
+    #[handle(CommandBuffer)] pub type cl_command_buffer_khr = *mut _cl_command_buffer_khr;
+    pub type cl_sync_point_khr = cl_uint;
+    pub type cl_command_buffer_info_khr = cl_uint;
+    pub type cl_command_buffer_state_khr = cl_uint;
+    #[list] pub type cl_command_buffer_properties_khr = cl_properties;
+    pub type cl_command_buffer_flags_khr = cl_bitfield;
+    #[list] pub type cl_command_properties_khr = cl_properties;
+    #[handle(Command)] pub type cl_mutable_command_khr = *mut _cl_mutable_command_khr;
+
+    enum cl_device_info {
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR(cl_device_command_buffer_capabilities_khr) = 0x12A9,
+        CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR(cl_command_queue_properties) = 0x129A,
+        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR(cl_command_queue_properties) = 0x12AA,
+    }
+
+    enum cl_device_command_buffer_capabilities_khr {
+        CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR = 1 << 0,
+        CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR = 1 << 1,
+    }
+
+    enum cl_command_buffer_properties_khr {
+        CL_COMMAND_BUFFER_FLAGS_KHR(cl_command_buffer_flags_khr) = 0x1293,
+    }
+
+    enum cl_status {
+        CL_INVALID_COMMAND_BUFFER_KHR = -1138,
+        CL_INVALID_SYNC_POINT_WAIT_LIST_KHR = -1139,
+        CL_INCOMPATIBLE_COMMAND_QUEUE_KHR = -1140,
+    }
+
+    enum cl_command_buffer_info_khr {
+        CL_COMMAND_BUFFER_QUEUES_KHR([cl_command_queue]) = 0x1294,
+        CL_COMMAND_BUFFER_NUM_QUEUES_KHR(cl_uint) = 0x1295,
+        CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR(cl_uint) = 0x1296,
+        CL_COMMAND_BUFFER_STATE_KHR(cl_command_buffer_state_khr) = 0x1297,
+        CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR(List<cl_command_buffer_properties_khr>) = 0x1298,
+        CL_COMMAND_BUFFER_CONTEXT_KHR(cl_context) = 0x1299,
+    }
+
+    enum cl_command_buffer_state_khr {
+        CL_COMMAND_BUFFER_STATE_RECORDING_KHR = 0,
+        CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR = 1,
+    }
+
+    enum cl_command_type {
+        CL_COMMAND_COMMAND_BUFFER_KHR = 0x12A8,
+    }
+
+    #[api(id = 210)]
+    fn clCreateCommandBufferKHR(
+        num_queues: cl_uint,
+        #[len(num_queues)] #[dispatch] queues: *const cl_command_queue,
+        #[list] properties: Option<*const cl_command_buffer_properties_khr>,
+        #[errcode] errcode_ret: *mut cl_status,
+    ) -> cl_command_buffer_khr;
+
+    #[api(id = 211)]
+    fn clFinalizeCommandBufferKHR(command_buffer: cl_command_buffer_khr) -> cl_status;
+
+    #[api(id = 212)]
+    fn clRetainCommandBufferKHR(command_buffer: cl_command_buffer_khr) -> cl_status;
+
+    #[api(id = 213)]
+    fn clReleaseCommandBufferKHR(command_buffer: cl_command_buffer_khr) -> cl_status;
+
+    #[api(id = 214)]
+    fn clEnqueueCommandBufferKHR(
+        num_queues: cl_uint,
+        #[len(num_queues)] queues: Option<*mut cl_command_queue>,
+        #[dispatch] command_buffer: cl_command_buffer_khr,
+        num_events_in_wait_list: cl_uint,
+        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
+        #[out] #[creates] event: Option<*mut cl_event>,
+    ) -> cl_status;
+
+    #[api(id = 215, class(sync))]
+    fn clCommandBarrierWithWaitListKHR(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: Option<cl_command_queue>,
+        #[list] properties: Option<*const cl_command_properties_khr>,
+        num_sync_points_in_wait_list: cl_uint,
+        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
+        #[out] sync_point: Option<*mut cl_sync_point_khr>,
+        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
+    ) -> cl_status;
+
+    #[api(id = 216, class(memory, transfer))]
+    fn clCommandCopyBufferKHR(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: Option<cl_command_queue>,
+        #[list] properties: Option<*const cl_command_properties_khr>,
+        #[label = "src"] src_buffer: cl_mem,
+        #[label = "dst"] dst_buffer: cl_mem,
+        src_offset: usize,
+        dst_offset: usize,
+        size: usize,
+        num_sync_points_in_wait_list: cl_uint,
+        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
+        #[out] sync_point: Option<*mut cl_sync_point_khr>,
+        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
+    ) -> cl_status;
+
+    #[api(id = 217, class(memory, transfer))]
+    fn clCommandCopyBufferRectKHR(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: Option<cl_command_queue>,
+        #[list] properties: Option<*const cl_command_properties_khr>,
+        #[label = "src"] src_buffer: cl_mem,
+        #[label = "dst"] dst_buffer: cl_mem,
+        #[len(3)] src_origin: *const usize,
+        #[len(3)] dst_origin: *const usize,
+        #[len(3)] region: *const usize,
+        src_row_pitch: Option<usize>,
+        src_slice_pitch: Option<usize>,
+        dst_row_pitch: Option<usize>,
+        dst_slice_pitch: Option<usize>,
+        num_sync_points_in_wait_list: cl_uint,
+        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
+        #[out] sync_point: Option<*mut cl_sync_point_khr>,
+        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
+    ) -> cl_status;
+
+    #[api(id = 218, class(memory, transfer))]
+    fn clCommandCopyBufferToImageKHR(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: Option<cl_command_queue>,
+        #[list] properties: Option<*const cl_command_properties_khr>,
+        #[label = "src"] src_buffer: cl_mem,
+        #[label = "dst"] dst_image: cl_mem,
+        src_offset: usize,
+        #[len(3)] dst_origin: *const usize,
+        #[len(3)] region: *const usize,
+        num_sync_points_in_wait_list: cl_uint,
+        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
+        #[out] sync_point: Option<*mut cl_sync_point_khr>,
+        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
+    ) -> cl_status;
+
+    #[api(id = 219, class(memory, transfer))]
+    fn clCommandCopyImageKHR(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: Option<cl_command_queue>,
+        #[list] properties: Option<*const cl_command_properties_khr>,
+        #[label = "src"] src_image: cl_mem,
+        #[label = "dst"] dst_image: cl_mem,
+        #[len(3)] src_origin: *const usize,
+        #[len(3)] dst_origin: *const usize,
+        #[len(3)] region: *const usize,
+        num_sync_points_in_wait_list: cl_uint,
+        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
+        #[out] sync_point: Option<*mut cl_sync_point_khr>,
+        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
+    ) -> cl_status;
+
+    #[api(id = 220, class(memory, transfer))]
+    fn clCommandCopyImageToBufferKHR(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: Option<cl_command_queue>,
+        #[list] properties: Option<*const cl_command_properties_khr>,
+        #[label = "src"] src_image: cl_mem,
+        #[label = "dst"] dst_buffer: cl_mem,
+        #[len(3)] src_origin: *const usize,
+        #[len(3)] region: *const usize,
+        dst_offset: usize,
+        num_sync_points_in_wait_list: cl_uint,
+        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
+        #[out] sync_point: Option<*mut cl_sync_point_khr>,
+        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
+    ) -> cl_status;
+
+    #[api(id = 221, class(memory, transfer))]
+    fn clCommandFillBufferKHR(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: Option<cl_command_queue>,
+        #[list] properties: Option<*const cl_command_properties_khr>,
+        buffer: cl_mem,
+        #[bytes(pattern_size)] pattern: *const c_void,
+        pattern_size: usize,
+        offset: usize,
+        size: usize,
+        num_sync_points_in_wait_list: cl_uint,
+        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
+        #[out] sync_point: Option<*mut cl_sync_point_khr>,
+        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
+    ) -> cl_status;
+
+    #[api(id = 222, class(memory, transfer))]
+    fn clCommandFillImageKHR(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: Option<cl_command_queue>,
+        #[list] properties: Option<*const cl_command_properties_khr>,
+        image: cl_mem,
+        #[colour] #[label = "color"] fill_color: *const c_void,
+        #[len(3)] origin: *const usize,
+        #[len(3)] region: *const usize,
+        num_sync_points_in_wait_list: cl_uint,
+        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
+        #[out] sync_point: Option<*mut cl_sync_point_khr>,
+        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
+    ) -> cl_status;
+
+    #[api(id = 223, class(kernel))]
+    fn clCommandNDRangeKernelKHR(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: Option<cl_command_queue>,
+        #[list] properties: Option<*const cl_command_properties_khr>,
+        kernel: cl_kernel,
+        work_dim: cl_uint,
+        #[len(work_dim, max = 3)] #[label = "offset"] global_work_offset: Option<*const usize>,
+        #[len(work_dim, max = 3)] #[label = "global"] global_work_size: *const usize,
+        #[len(work_dim, max = 3)] #[label = "local"] local_work_size: Option<*const usize>,
+        num_sync_points_in_wait_list: cl_uint,
+        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
+        #[out] sync_point: Option<*mut cl_sync_point_khr>,
+        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
+    ) -> cl_status;
+
+    #[api(id = 226)]
+    fn clGetCommandBufferInfoKHR(
+        command_buffer: cl_command_buffer_khr,
+        param_name: cl_command_buffer_info_khr,
+        param_value_size: usize,
+        #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
+        #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
+    ) -> cl_status;
+
+    #[since(2.0)]
+    #[api(id = 224, class(memory, transfer))]
+    fn clCommandSVMMemcpyKHR(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: Option<cl_command_queue>,
+        #[list] properties: Option<*const cl_command_properties_khr>,
+        #[address] #[label = "dst"] dst_ptr: *mut c_void,
+        #[address] #[label = "src"] src_ptr: *const c_void,
+        size: usize,
+        num_sync_points_in_wait_list: cl_uint,
+        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
+        #[out] sync_point: Option<*mut cl_sync_point_khr>,
+        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
+    ) -> cl_status;
+
+    #[since(2.0)]
+    #[api(id = 225, class(memory, transfer))]
+    fn clCommandSVMMemFillKHR(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: Option<cl_command_queue>,
+        #[list] properties: Option<*const cl_command_properties_khr>,
+        #[address] #[label = "ptr"] svm_ptr: *mut c_void,
+        #[bytes(pattern_size)] pattern: *const c_void,
+        pattern_size: usize,
+        size: usize,
+        num_sync_points_in_wait_list: cl_uint,
+        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
+        #[out] sync_point: Option<*mut cl_sync_point_khr>,
+        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
+    ) -> cl_status;
+}
