@@ -1,0 +1,26 @@
+//! A text log, as tests look at it.
+
+pub struct Log {
+    pub text: String,
+}
+
+impl Log {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into() }
+    }
+
+    /// The function of each line that begins with a call, in order.
+    pub fn functions(&self) -> Vec<&str> {
+        let names = self.text.lines().filter_map(|line| Some(line.split_once('(')?.0));
+        names.filter(|name| name.starts_with("cl") && name.chars().all(|c| c.is_ascii_alphanumeric())).collect()
+    }
+
+    pub fn count(&self, function: &str) -> usize {
+        self.functions().iter().filter(|name| **name == function).count()
+    }
+
+    #[track_caller]
+    pub fn assert_contains(&self, text: &str) {
+        assert!(self.text.contains(text), "{text:?} is not in the log:\n{}", self.text);
+    }
+}
