@@ -6,3 +6,6 @@
 #![allow(non_snake_case)]
 
 pub mod api;
+pub mod config;
+pub mod diagnostics;
+pub mod os;

@@ -4,6 +4,7 @@ mod attributes;
 mod description;
 mod exports;
 mod functions;
+mod link;
 mod parse;
 mod tables;
 mod types;
@@ -17,6 +18,7 @@ type Result<T> = std::result::Result<T, String>;
 pub fn run() {
     println!("cargo::rerun-if-changed=src/spec");
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
+    link::configure(&out_dir);
     if let Err(message) = generate(&out_dir) {
         eprintln!("error: {message}");
         process::exit(1);

@@ -1,0 +1,126 @@
+//! What the user asks of clshim. [`SETTINGS`] declares each setting once, for variables, flags and the manual alike.
+
+mod filter;
+mod table;
+mod value;
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+
+pub use filter::{CLASSES, Filter};
+pub use table::SETTINGS;
+pub use value::{Setting, Value};
+
+use crate::os;
+pub use crate::os::output::Destination;
+
+const PREFIX: &str = "CLSHIM_";
+
+/// Names a file that the launcher looks for once the program has ended.
+pub const FIRST_CALL_VARIABLE: &str = "_CLSHIM_FIRST_CALL";
+
+/// The value of every setting. The default has everything off.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    /// An absolute path, or a bare name.
+    pub library: Option<OsString>,
+    pub log: Option<Destination>,
+    pub format: Format,
+    pub filter: Filter,
+    pub failures: bool,
+    pub times: bool,
+    pub threads: bool,
+    pub entries: bool,
+    pub color: Color,
+    pub debug: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    #[default]
+    Text,
+    Jsonl,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Color {
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+impl Color {
+    pub fn is_on(self, terminal: bool) -> bool {
+        self == Self::Always || (self == Self::Auto && terminal)
+    }
+}
+
+impl Settings {
+    /// This process's settings, and a message for each wrong variable, whose setting keeps its default.
+    pub fn from_environment() -> (Self, Vec<String>) {
+        let privileged = os::is_privileged();
+        Self::from_variables(env::vars_os().filter(|(name, _)| !privileged || is_safe_when_privileged(name)))
+    }
+
+    /// As [`Self::from_environment`], for any environment.
+    pub fn from_variables(variables: impl IntoIterator<Item = (OsString, OsString)>) -> (Self, Vec<String>) {
+        let mut settings = Self::default();
+        let mut problems = Vec::new();
+        let mut plain = false;
+        for (name, text) in variables {
+            plain |= (name == "NO_COLOR" && !text.is_empty()) || (name == "TERM" && text == "dumb");
+            if let Some(setting) = Setting::of_variable(&name) {
+                problems.extend(setting.apply(&mut settings, &text, setting.variable).err());
+            } else if has_prefix(&name) && !value::clean(&text).is_empty() {
+                problems.push(unknown_variable(&name.to_string_lossy()));
+            }
+        }
+        if plain && settings.color == Color::Auto {
+            settings.color = Color::Never;
+        }
+        (settings, problems)
+    }
+}
+
+/// A variable that may name code to load, as a loader's do: `None` if it is empty or the process is privileged.
+pub fn secure_var(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|text| !text.is_empty() && !os::is_privileged())
+}
+
+/// Tells the launcher, if there is one, that OpenCL is in use. The runtime calls it once, as it starts.
+pub fn announce_first_call() {
+    if let Some(path) = env::var_os(FIRST_CALL_VARIABLE).filter(|_| !(cfg!(unix) && os::is_privileged())) {
+        // It fails when another process came first, or when the launcher has gone.
+        let _ = File::create_new(path);
+    }
+}
+
+/// A set-id process runs for someone who is not trusted; an elevated one on Windows only must not load their code.
+fn is_safe_when_privileged(name: &OsStr) -> bool {
+    cfg!(windows) && !Setting::of_variable(name).is_some_and(|setting| setting.loads_code)
+}
+
+fn has_prefix(name: &OsStr) -> bool {
+    name.as_encoded_bytes().get(..PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(PREFIX.as_bytes()))
+}
+
+fn unknown_variable(name: &str) -> String {
+    let stems = SETTINGS.iter().map(|setting| &setting.variable[PREFIX.len()..]);
+    match closest(&name[PREFIX.len()..], stems) {
+        Some(stem) => format!("{name} is not a setting; did you mean {PREFIX}{stem}?"),
+        None => format!("{name} is not a setting; `clshim help` and each verb's help list them"),
+    }
+}
+
+/// The known word that `typed` is most likely a slip for.
+fn closest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    known
+        .map(|word| (word, word.to_lowercase()))
+        .map(|(word, lower)| (strsim::osa_distance(&typed, &lower), word, lower))
+        .filter(|(distance, _, lower)| *distance <= lower.len().div_ceil(3) || typed.starts_with(lower.as_str()))
+        .min_by_key(|(distance, ..)| *distance)
+        .map(|(_, word, _)| word)
+}

@@ -1,0 +1,119 @@
+//! Every setting. A new one is an entry here and a field of [`super::Settings`].
+
+use super::value::{self, Setting, Value};
+use super::{Color, Destination, Filter, Format};
+
+/// The verbs that start a program.
+const LAUNCHING: &[&str] = &["trace"];
+/// The verbs that print a line for each call.
+const PRINTING: &[&str] = &["trace"];
+
+pub static SETTINGS: &[Setting] = &[
+    Setting {
+        variable: "CLSHIM_LOG",
+        flag: "log",
+        short: Some('o'),
+        verbs: &["trace"],
+        loads_code: false,
+        help: "Where the log goes: a file, or `stderr`. The variable appends to the file; the flag empties it first",
+        value: Value::Path {
+            name: "FILE",
+            set: |settings, text| value::destination(text).map(|log| settings.log = log),
+            get: |settings| settings.log.as_ref().map(Destination::as_os_str),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_FORMAT",
+        flag: "format",
+        short: None,
+        verbs: PRINTING,
+        loads_code: false,
+        help: "How each call is written: as `text` for people (the default), or as `jsonl`, one JSON object a line",
+        value: Value::Choice {
+            words: &["text", "jsonl"],
+            set: |settings, index| settings.format = [Format::Text, Format::Jsonl][index],
+        },
+    },
+    Setting {
+        variable: "CLSHIM_FILTER",
+        flag: "filter",
+        short: Some('e'),
+        verbs: PRINTING,
+        loads_code: false,
+        help: "Only these calls: names, globs or classes, with commas between. A `!` before one leaves it out",
+        value: Value::List {
+            name: "CALLS",
+            set: |settings, text| Filter::parse(text).map(|filter| settings.filter = filter),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_FAILURES",
+        flag: "failures",
+        short: None,
+        verbs: PRINTING,
+        loads_code: false,
+        help: "Only the calls that fail",
+        value: Value::Switch(|settings| &mut settings.failures),
+    },
+    Setting {
+        variable: "CLSHIM_TIMES",
+        flag: "times",
+        short: None,
+        verbs: PRINTING,
+        loads_code: false,
+        help: "Show when each call began and how long it took",
+        value: Value::Switch(|settings| &mut settings.times),
+    },
+    Setting {
+        variable: "CLSHIM_THREADS",
+        flag: "threads",
+        short: None,
+        verbs: PRINTING,
+        loads_code: false,
+        help: "Show the process and thread of each call",
+        value: Value::Switch(|settings| &mut settings.threads),
+    },
+    Setting {
+        variable: "CLSHIM_ENTRIES",
+        flag: "entries",
+        short: None,
+        verbs: PRINTING,
+        loads_code: false,
+        help: "Write a line as each call begins too, to find one that hangs or crashes",
+        value: Value::Switch(|settings| &mut settings.entries),
+    },
+    Setting {
+        variable: "CLSHIM_COLOR",
+        flag: "color",
+        short: None,
+        verbs: PRINTING,
+        loads_code: false,
+        help: "When text has colour. The default, `auto`, means on a terminal, unless `NO_COLOR` is set",
+        value: Value::Choice {
+            words: &["auto", "always", "never"],
+            set: |settings, index| settings.color = [Color::Auto, Color::Always, Color::Never][index],
+        },
+    },
+    Setting {
+        variable: "CLSHIM_LIBRARY",
+        flag: "library",
+        short: None,
+        verbs: LAUNCHING,
+        loads_code: true,
+        help: "The real OpenCL library. The default is the one that the program would use without clshim",
+        value: Value::Path {
+            name: "LIBRARY",
+            set: |settings, text| value::library(text).map(|library| settings.library = Some(library)),
+            get: |settings| settings.library.as_deref(),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_DEBUG",
+        flag: "debug",
+        short: None,
+        verbs: LAUNCHING,
+        loads_code: false,
+        help: "Print clshim's own reasons on standard error, such as which library it chose",
+        value: Value::Switch(|settings| &mut settings.debug),
+    },
+];

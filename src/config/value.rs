@@ -1,0 +1,129 @@
+//! The shape of a setting, and how its text is read.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{self, Path, PathBuf};
+
+use super::{Destination, SETTINGS, Settings};
+
+pub struct Setting {
+    pub variable: &'static str,
+    pub flag: &'static str,
+    pub short: Option<char>,
+    /// The verbs that have the flag.
+    pub verbs: &'static [&'static str],
+    /// It names a library, so an elevated process on Windows ignores it.
+    pub loads_code: bool,
+    pub help: &'static str,
+    pub value: Value,
+}
+
+/// What a setting takes, and where that goes. `name` stands for the value in help texts. A `set` that fails gives the
+/// reason and changes nothing.
+pub enum Value {
+    Switch(fn(&mut Settings) -> &mut bool),
+    /// One of `words`, by its index.
+    Choice {
+        words: &'static [&'static str],
+        set: fn(&mut Settings, usize),
+    },
+    /// Items with commas between. A repeated flag adds more.
+    List {
+        name: &'static str,
+        set: fn(&mut Settings, &str) -> Result<(), String>,
+    },
+    /// Something that may be a relative path. `get` gives it back in a form that means the same in any working folder.
+    Path {
+        name: &'static str,
+        set: fn(&mut Settings, &OsStr) -> Result<(), String>,
+        get: fn(&Settings) -> Option<&OsStr>,
+    },
+}
+
+impl Setting {
+    pub fn of_variable(name: &OsStr) -> Option<&'static Self> {
+        SETTINGS
+            .iter()
+            .find(|setting| name == setting.variable || (cfg!(windows) && name.eq_ignore_ascii_case(setting.variable)))
+    }
+
+    /// Stores `text`, unless it is empty. An error names `source`: the variable or the flag.
+    pub fn apply(&self, settings: &mut Settings, text: &OsStr, source: &str) -> Result<(), String> {
+        let text = clean(text);
+        if text.is_empty() {
+            return Ok(());
+        }
+        let result = match self.value {
+            Value::Switch(field) => switch(text)
+                .map(|on| *field(settings) = on)
+                .ok_or_else(|| "expected 1, true, yes or on, or 0, false, no or off".to_owned()),
+            Value::Choice { words, set } => choice(words, text).map(|index| set(settings, index)),
+            Value::List { set, .. } => set(settings, &text.to_string_lossy()),
+            Value::Path { set, .. } => set(settings, text),
+        };
+        result.map_err(|reason| format!("{source}={text:?}: {reason}"))
+    }
+}
+
+impl Value {
+    /// What stands for the value in help texts.
+    pub fn placeholder(&self) -> String {
+        match self {
+            Self::Switch(_) => "yes|no".to_owned(),
+            Self::Choice { words, .. } => words.join("|"),
+            Self::List { name, .. } | Self::Path { name, .. } => (*name).to_owned(),
+        }
+    }
+}
+
+/// Drops what `set X="a"`, an environment file or a CRLF script leaves around a value.
+pub(super) fn clean(text: &OsStr) -> &OsStr {
+    let Some(text) = text.to_str() else { return text };
+    let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    let unquoted = ['"', '\''].into_iter().find_map(|quote| {
+        text.strip_prefix(quote)?.strip_suffix(quote).filter(|inner| !inner.contains(quote)).map(str::trim)
+    });
+    OsStr::new(unquoted.unwrap_or(text))
+}
+
+fn is_any(text: &OsStr, words: &[&str]) -> bool {
+    words.iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+fn switch(text: &OsStr) -> Option<bool> {
+    let on = is_any(text, &["1", "true", "yes", "on"]);
+    (on || is_any(text, &["0", "false", "no", "off"])).then_some(on)
+}
+
+fn choice(words: &[&str], text: &OsStr) -> Result<usize, String> {
+    // A choice between `always` and `never` is a switch too.
+    let synonym = switch(text).map(|on| if on { "always" } else { "never" });
+    words
+        .iter()
+        .position(|&word| text.eq_ignore_ascii_case(word) || synonym == Some(word))
+        .ok_or_else(|| format!("expected {}", words.join(" or ")))
+}
+
+pub(super) fn destination(text: &OsStr) -> Result<Option<Destination>, String> {
+    if let Some(on) = switch(text) {
+        Ok(on.then_some(Destination::Stderr))
+    } else if is_any(text, &["stderr", "/dev/stderr"]) {
+        Ok(Some(Destination::Stderr))
+    } else if is_any(text, &["stdout", "-"]) {
+        Err(format!("standard output is the program's; use stderr, or ./{} for a file of that name", text.display()))
+    } else {
+        absolute(text).map(|path| Some(Destination::File(path)))
+    }
+}
+
+/// A bare name is left for the system to search.
+pub(super) fn library(text: &OsStr) -> Result<OsString, String> {
+    if Path::new(text).file_name() == Some(text) { Ok(text.to_owned()) } else { absolute(text).map(Into::into) }
+}
+
+/// Expands `~` too, which a shell leaves alone in `--flag=~/file`.
+pub(super) fn absolute(text: &OsStr) -> Result<PathBuf, String> {
+    let in_home = Path::new(text).strip_prefix("~").ok().and_then(|rest| Some(env::home_dir()?.join(rest)));
+    path::absolute(in_home.unwrap_or_else(|| text.into()))
+        .map_err(|error| format!("the working folder is unknown: {error}"))
+}

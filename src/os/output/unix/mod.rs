@@ -1,0 +1,111 @@
+//! Output on Unix, where the program may close or reuse any descriptor, fork, or cancel a thread at any time.
+
+mod descriptor;
+mod lock;
+mod shield;
+mod stderr;
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Write};
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+pub use stderr::{lend_stderr, remember_stderr};
+
+use super::Destination;
+use descriptor::{Held, Identity};
+use lock::{ProcessLock, ThreadLock};
+use shield::{Unnoticed, without_signals};
+
+pub struct Output {
+    held: Held,
+    origin: Origin,
+    /// A pipe, socket or terminal: the system may mix long writes to it, and raises a signal when its reader has gone.
+    stream: bool,
+    terminal: bool,
+}
+
+/// How to get the file again when the program has taken our descriptor.
+enum Origin {
+    /// With its path, if it has one.
+    Stderr(Option<PathBuf>),
+    File(PathBuf),
+    /// A path such as `/dev/fd/63`, which may lead to one of the program's own files by now.
+    Alias(PathBuf),
+}
+
+impl Output {
+    pub fn open(destination: &Destination) -> io::Result<Self> {
+        let _unnoticed = Unnoticed::begin();
+        let (file, origin) = match destination {
+            Destination::Stderr => {
+                let file = stderr::open()?;
+                let path = descriptor::path_of(&file);
+                (file, Origin::Stderr(path))
+            }
+            Destination::File(path) => {
+                (append_to(path, true)?, fs::canonicalize(path).map_or(Origin::Alias(path.clone()), Origin::File))
+            }
+        };
+        let (kind, terminal) = (file.metadata()?.file_type(), file.is_terminal());
+        Ok(Self { held: Held::new(file)?, origin, stream: terminal || kind.is_fifo() || kind.is_socket(), terminal })
+    }
+
+    /// Writes one or more whole lines, in one piece. It leaves `errno` alone and is no cancellation point.
+    pub fn write_line(&self, line: &[u8]) -> io::Result<()> {
+        let _unnoticed = Unnoticed::begin();
+        if self.stream {
+            let _threads = ThreadLock::take();
+            let file = self.held.get_or_replace(|| self.reopen())?;
+            let _processes = ProcessLock::take(&file);
+            return without_signals(|| write_all(&file, line));
+        }
+        let file = self.held.get_or_replace(|| self.reopen())?;
+        // Asking for the limit is one system call; blocking SIGXFSZ would be two.
+        match descriptor::file_size_limit() {
+            None => write_all(&file, line),
+            Some(limit) if file.metadata()?.len() + line.len() as u64 > limit => {
+                Err(io::Error::from_raw_os_error(libc::EFBIG))
+            }
+            Some(_) => without_signals(|| write_all(&file, line)),
+        }
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        self.terminal
+    }
+
+    fn reopen(&self) -> io::Result<File> {
+        match &self.origin {
+            Origin::Stderr(None) => stderr::open(),
+            Origin::Stderr(Some(path)) => stderr::open().or_else(|_| self.reopen_same(path)),
+            Origin::File(path) => append_to(path, true),
+            Origin::Alias(path) => self.reopen_same(path),
+        }
+    }
+
+    fn reopen_same(&self, path: &Path) -> io::Result<File> {
+        if Identity::from(&fs::metadata(path)?) != self.held.identity() {
+            return Err(io::Error::other("the program has closed it"));
+        }
+        append_to(path, false)
+    }
+}
+
+fn append_to(path: &Path, create: bool) -> io::Result<File> {
+    // A named pipe with no reader must not hang the program, nor a terminal become its controlling one.
+    File::options().append(true).create(create).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
+}
+
+fn write_all(mut file: &File, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match file.write(bytes) {
+            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+            Ok(written) => bytes = &bytes[written..],
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => descriptor::wait_until_writable(file),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}

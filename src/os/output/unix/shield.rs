@@ -1,0 +1,115 @@
+//! Keeps the side effects of our system calls from the program's thread.
+#![allow(unsafe_code)]
+
+use std::ffi::c_int;
+use std::{io, mem, ptr};
+
+#[cfg(target_os = "linux")]
+use libc::__errno_location as errno_location;
+#[cfg(not(target_os = "linux"))]
+use libc::__error as errno_location;
+
+const PTHREAD_CANCEL_DISABLE: c_int = if cfg!(target_vendor = "apple") { 0 } else { 1 };
+
+unsafe extern "C" {
+    fn pthread_setcancelstate(state: c_int, old: *mut c_int) -> c_int;
+}
+
+/// While it lives no call is a cancellation point, and afterwards `errno` is what it was. It costs no system call.
+pub struct Unnoticed {
+    errno: c_int,
+    cancel_state: c_int,
+}
+
+impl Unnoticed {
+    pub fn begin() -> Self {
+        let mut cancel_state = 0;
+        // SAFETY: both pointers are valid, and both calls concern this thread alone.
+        unsafe {
+            let errno = *errno_location();
+            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &raw mut cancel_state);
+            Self { errno, cancel_state }
+        }
+    }
+}
+
+impl Drop for Unnoticed {
+    fn drop(&mut self) {
+        let mut ours = 0;
+        // SAFETY: as in `begin`.
+        unsafe {
+            pthread_setcancelstate(self.cancel_state, &raw mut ours);
+            *errno_location() = self.errno;
+        }
+    }
+}
+
+/// Runs `write` so that it fails where it would raise a signal. One that the program has pending stays pending.
+pub fn without_signals(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    let mask = block(&set_of(&[libc::SIGPIPE, libc::SIGXFSZ, libc::SIGTTOU]));
+    // Only a signal that the program blocks can be pending already.
+    let theirs = [libc::SIGPIPE, libc::SIGXFSZ].map(|signal| contains(&mask, signal) && is_pending(signal));
+    let result = write();
+    match result.as_ref().err().and_then(io::Error::raw_os_error) {
+        Some(libc::EPIPE) if !theirs[0] => discard(libc::SIGPIPE),
+        Some(libc::EFBIG) if !theirs[1] => discard(libc::SIGXFSZ),
+        _ => {}
+    }
+    restore(&mask);
+    result
+}
+
+/// Runs `action` with every signal blocked, which a thread that it starts inherits.
+pub fn with_all_signals_blocked<T>(action: impl FnOnce() -> T) -> T {
+    let mut all = set_of(&[]);
+    // SAFETY: the set is valid.
+    unsafe { libc::sigfillset(&raw mut all) };
+    let mask = block(&all);
+    let result = action();
+    restore(&mask);
+    result
+}
+
+fn set_of(signals: &[c_int]) -> libc::sigset_t {
+    // SAFETY: zeros are a valid set, and the calls write only to it.
+    unsafe {
+        let mut set = mem::zeroed();
+        libc::sigemptyset(&raw mut set);
+        for &signal in signals {
+            libc::sigaddset(&raw mut set, signal);
+        }
+        set
+    }
+}
+
+fn contains(set: &libc::sigset_t, signal: c_int) -> bool {
+    // SAFETY: the set is valid.
+    unsafe { libc::sigismember(set, signal) == 1 }
+}
+
+/// Returns the mask as it was.
+fn block(set: &libc::sigset_t) -> libc::sigset_t {
+    let mut mask = set_of(&[]);
+    // SAFETY: both sets are valid.
+    unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, set, &raw mut mask) };
+    mask
+}
+
+fn restore(mask: &libc::sigset_t) {
+    // SAFETY: the set is valid.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, mask, ptr::null_mut()) };
+}
+
+fn is_pending(signal: c_int) -> bool {
+    let mut pending = set_of(&[]);
+    // SAFETY: the set is valid.
+    unsafe { libc::sigpending(&raw mut pending) };
+    contains(&pending, signal)
+}
+
+fn discard(signal: c_int) {
+    if is_pending(signal) {
+        // SAFETY: both pointers are valid. The signal is blocked and pending, so the call returns at once.
+        unsafe { libc::sigwait(&set_of(&[signal]), &mut 0) };
+    }
+}
