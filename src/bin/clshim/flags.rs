@@ -1,0 +1,51 @@
+//! The flags that come from the table of settings.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+
+use OpenCL::config::{SETTINGS, Setting, Settings, Value};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+
+use crate::Failure;
+
+/// A verb with the flags that the table gives it. Each flag's id is its variable.
+pub fn verb(name: &'static str) -> Command {
+    let settings = SETTINGS.iter().filter(|setting| setting.verbs.contains(&name));
+    Command::new(name).args_override_self(true).args(settings.map(flag))
+}
+
+fn flag(setting: &Setting) -> Arg {
+    let flag = Arg::new(setting.variable)
+        .long(setting.flag)
+        .short(setting.short)
+        .help(format!("{} [{}]", setting.help, setting.variable))
+        .value_name(setting.value.placeholder())
+        .value_parser(value_parser!(OsString));
+    match setting.value {
+        Value::Switch(_) => flag.num_args(0..=1).require_equals(true).default_missing_value("yes"),
+        Value::List { .. } => flag.action(ArgAction::Append),
+        Value::Choice { .. } | Value::Path { .. } => flag,
+    }
+}
+
+/// The text of each setting whose flag was given.
+pub fn given(matches: &ArgMatches) -> impl Iterator<Item = (&'static Setting, OsString)> {
+    SETTINGS.iter().filter_map(|setting| {
+        let values: Vec<_> = matches.try_get_raw(setting.variable).ok()??.collect();
+        Some((setting, values.join(OsStr::new(","))))
+    })
+}
+
+/// The settings that the flags give, and the variables where there is no flag. Any wrong one is a failure.
+pub fn settings(matches: &ArgMatches) -> Result<Settings, Failure> {
+    let overridden = |name: &OsStr| given(matches).any(|(setting, _)| name.eq_ignore_ascii_case(setting.variable));
+    let (mut settings, mut problems) = Settings::from_variables(env::vars_os().filter(|(name, _)| !overridden(name)));
+    for (setting, text) in given(matches) {
+        let flag = format!("--{}", setting.flag);
+        if text.is_empty() {
+            problems.push(format!("{flag} is empty; it takes {}", setting.value.placeholder()));
+        }
+        problems.extend(setting.apply(&mut settings, &text, &flag).err());
+    }
+    if problems.is_empty() { Ok(settings) } else { Err(problems.into()) }
+}

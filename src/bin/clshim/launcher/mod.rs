@@ -1,0 +1,111 @@
+//! Runs a program with the library inside it, for every verb that takes `-- PROGRAM…`.
+
+#[cfg_attr(unix, path = "unix/mod.rs")]
+mod system;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{self, ExitCode, ExitStatus};
+
+use OpenCL::config::{FIRST_CALL_VARIABLE, SETTINGS, Settings, Value};
+use clap::{Arg, ArgMatches, Command, value_parser};
+
+pub use system::{names_a_descriptor, path_for_children};
+
+use crate::{Failure, flags, say, unpack};
+
+const PROGRAM: &str = "PROGRAM";
+
+/// A shell's statuses for a program that it cannot run.
+const NOT_RUNNABLE: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+const NO_CALLS: &[&str] = &[
+    "no OpenCL call was seen. Either the program made none before it ended, or:",
+    "  it clears the environment, or hands the work to sudo, a container or a service",
+    "  it is set-id or statically linked, or built for another architecture",
+    "  it opens a driver itself, or an old loader without layers by its full path",
+];
+
+/// A verb with its flags from the table of settings, and the program after them.
+pub fn verb(name: &'static str) -> Command {
+    let program = Arg::new(PROGRAM)
+        .help("The program and its arguments")
+        .required(true)
+        .num_args(1..)
+        .trailing_var_arg(true)
+        .value_parser(value_parser!(OsString));
+    flags::verb(name).arg(program).override_usage(format!("clshim {name} [OPTIONS] -- <PROGRAM>..."))
+}
+
+/// A program that is about to run.
+pub struct Launch {
+    /// As the program will read them. A verb may change those that are paths; for others it sets a variable.
+    pub settings: Settings,
+    pub program: process::Command,
+    library_folder: PathBuf,
+}
+
+/// How the program ended.
+#[must_use]
+pub struct Ended {
+    pub status: ExitStatus,
+}
+
+impl Launch {
+    /// Fails if a flag or a variable is wrong.
+    pub fn new(matches: &ArgMatches) -> Result<Self, Failure> {
+        let settings = flags::settings(matches)?;
+        let mut words = matches.get_raw(PROGRAM).into_iter().flatten();
+        let mut program = process::Command::new(words.next().expect("clap requires a program"));
+        program.args(words).envs(flags::given(matches).map(|(setting, text)| (setting.variable, text)));
+        Ok(Self { settings, program, library_folder: unpack::folder()? })
+    }
+
+    /// Runs the program to its end, and says so if it made no call. Standard input and output are the program's alone
+    /// from here on.
+    pub fn run(mut self) -> Result<Ended, Failure> {
+        for setting in SETTINGS {
+            if let Value::Path { get, .. } = setting.value {
+                self.program.envs(get(&self.settings).map(|absolute| (setting.variable, absolute)));
+            }
+        }
+        system::bring_library(&mut self.program, &self.library_folder);
+
+        // Without a temporary folder the program is still traced.
+        let folder = system::make_run_folder(&mut self.program);
+        let first_call = folder.as_ref().map(|folder| folder.path().join("called"));
+        self.program.envs(first_call.iter().map(|path| (FIRST_CALL_VARIABLE, path)));
+
+        let status = system::run(&mut self.program).map_err(|error| self.cannot_run(&error))?;
+        // A program may have emptied the temporary folder.
+        if first_call.is_some_and(|path| !path.exists() && path.parent().is_some_and(Path::exists)) {
+            NO_CALLS.iter().for_each(|line| say(line));
+        }
+        Ok(Ended { status })
+    }
+
+    fn cannot_run(&self, error: &io::Error) -> Failure {
+        let program = Path::new(self.program.get_program());
+        let here = Path::new(".").join(program);
+        let (status, reason) = match error.kind() {
+            io::ErrorKind::NotFound if here.is_file() && program.file_name() == Some(program.as_os_str()) => {
+                (NOT_FOUND, format!("it is not on PATH; did you mean {}?", here.display()))
+            }
+            io::ErrorKind::NotFound if here.is_file() => {
+                (NOT_FOUND, "its interpreter is missing; a script's first line may end in CRLF".to_owned())
+            }
+            io::ErrorKind::NotFound => (NOT_FOUND, error.to_string()),
+            _ => (NOT_RUNNABLE, error.to_string()),
+        };
+        Failure { messages: vec![format!("cannot run {}: {reason}", program.display())], status }
+    }
+}
+
+impl Ended {
+    /// The program's exit status, for `main` to return. If a signal killed the program, it kills the command now.
+    pub fn pass_on(self) -> ExitCode {
+        system::pass_on(self.status)
+    }
+}

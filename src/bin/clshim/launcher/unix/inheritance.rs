@@ -1,0 +1,87 @@
+//! Gives the program what the command itself was given, though Rust's start-up code has changed some of it.
+#![allow(unsafe_code)]
+
+use std::ffi::c_int;
+use std::fs::{self, File};
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::OnceLock;
+use std::{mem, ptr};
+
+use libc::{STDERR_FILENO, STDIN_FILENO, STDOUT_FILENO};
+
+/// Rust opens `/dev/null` in place of any that is closed.
+const STREAMS: [RawFd; 3] = [STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO];
+/// Rust ignores the first, and the command cannot wait for a child while it ignores the second.
+const SIGNALS: [c_int; 2] = [libc::SIGPIPE, libc::SIGCHLD];
+
+struct Start {
+    closed: Vec<RawFd>,
+    handlers: [libc::sighandler_t; SIGNALS.len()],
+}
+
+static START: OnceLock<Start> = OnceLock::new();
+
+#[used]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+static BEFORE_MAIN: extern "C" fn() = note_start;
+
+extern "C" fn note_start() {
+    // SAFETY: zeros are a valid `sigaction`, and the call only fills it.
+    let handler = |signal| unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &raw mut action);
+        action.sa_sigaction
+    };
+    START.get_or_init(|| Start {
+        closed: STREAMS.into_iter().filter(|&fd| !is_inheritable(fd)).collect(),
+        handlers: SIGNALS.map(handler),
+    });
+}
+
+fn is_inheritable(fd: RawFd) -> bool {
+    // SAFETY: this command takes no argument.
+    unsafe { libc::fcntl(fd, libc::F_GETFD) == 0 }
+}
+
+pub fn hand_down(program: &mut Command, mask: libc::sigset_t) {
+    let start = START.get().expect("it is noted before main");
+    #[cfg(target_os = "linux")]
+    let launcher = std::process::id() as libc::pid_t;
+    // SAFETY: between fork and exec this makes only calls that are safe in a signal handler, with valid pointers.
+    unsafe {
+        program.pre_exec(move || {
+            // SIGKILL cannot be passed on any other way.
+            #[cfg(target_os = "linux")]
+            if libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0 && libc::getppid() != launcher {
+                libc::raise(libc::SIGKILL);
+            }
+            for &fd in &start.closed {
+                libc::close(fd);
+            }
+            for (signal, handler) in SIGNALS.into_iter().zip(start.handlers) {
+                libc::signal(signal, handler);
+            }
+            libc::sigprocmask(libc::SIG_SETMASK, &raw const mask, ptr::null_mut());
+            Ok(())
+        });
+    }
+}
+
+/// Lets go of all that the program inherited but standard error, so that a pipe ends when the program closes it.
+pub fn close_descriptors() {
+    let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<RawFd> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for fd in open.into_iter().filter(|&fd| fd > STDERR_FILENO && is_inheritable(fd)) {
+        // SAFETY: Rust marks every descriptor that it owns close-on-exec, so nothing here owns this one.
+        unsafe { libc::close(fd) };
+    }
+    if let Ok(null) = File::options().read(true).write(true).open("/dev/null") {
+        for fd in [STDIN_FILENO, STDOUT_FILENO] {
+            // SAFETY: the standard stream stays open, as Rust expects.
+            unsafe { libc::dup2(null.as_raw_fd(), fd) };
+        }
+    }
+}

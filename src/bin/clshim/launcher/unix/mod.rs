@@ -1,0 +1,57 @@
+//! Launching on Unix.
+
+mod environment;
+mod inheritance;
+mod signals;
+
+use std::fs::{File, Permissions};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{self, Command, ExitCode, ExitStatus};
+use std::{env, io};
+
+use OpenCL::os::output::lend_stderr;
+use tempfile::TempDir;
+
+pub use environment::bring_library;
+
+/// A private folder for this run, with the socket at which the program's children can get our standard error.
+pub fn make_run_folder(program: &mut Command) -> Option<TempDir> {
+    // A socket's path has room for about 100 bytes, which TMPDIR may not leave.
+    [env::temp_dir(), "/tmp".into()].into_iter().find_map(|parent| {
+        let private = Permissions::from_mode(0o700);
+        let folder = tempfile::Builder::new().prefix("clshim-run-").permissions(private).tempdir_in(parent).ok()?;
+        program.envs([lend_stderr(&folder.path().join("stderr")).ok()?]);
+        Some(folder)
+    })
+}
+
+/// As `/dev/stdout` does, and the `/dev/fd/63` that a shell makes of `>(command)`.
+pub fn names_a_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/fd", "/proc/self"].iter().any(|start| path.starts_with(start))
+}
+
+/// A path that leads to `file` from every process, for as long as the command keeps it open.
+pub fn path_for_children(path: &Path, file: &File) -> PathBuf {
+    let ours = PathBuf::from(format!("/proc/{}/fd/{}", process::id(), file.as_raw_fd()));
+    if names_a_descriptor(path) && ours.exists() { ours } else { path.to_owned() }
+}
+
+pub fn run(program: &mut Command) -> io::Result<ExitStatus> {
+    let relay = signals::Relay::prepare();
+    inheritance::hand_down(program, relay.original_mask());
+    let child = program.spawn()?;
+    inheritance::close_descriptors();
+    relay.wait_for(child)
+}
+
+pub fn pass_on(status: ExitStatus) -> ExitCode {
+    if let Some(signal) = status.signal() {
+        signals::die_of(signal);
+        // The first process of a container is immune, so it reports as a shell would.
+        return ExitCode::from(128 + signal as u8);
+    }
+    status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8))
+}

@@ -1,0 +1,22 @@
+//! `clshim libdir`: where the library is.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{ArgMatches, Command};
+
+use crate::{Failure, unpack};
+
+const EXAMPLES: &str = r#"Examples:
+  LD_LIBRARY_PATH=$(clshim libdir) CLSHIM_LOG=stderr clinfo
+  cc app.c -L"$(clshim libdir)" -lOpenCL"#;
+
+pub fn command() -> Command {
+    Command::new("libdir").about("Print the folder that holds the library under its usual names").after_help(EXAMPLES)
+}
+
+pub fn run(_: &ArgMatches) -> Result<ExitCode, Failure> {
+    let line = [unpack::folder()?.as_os_str().as_encoded_bytes(), b"\n"].concat();
+    io::stdout().write_all(&line).map_err(|error| format!("cannot write to standard output: {error}"))?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,104 @@
+//! Which folders may hold the library on Unix.
+#![allow(unsafe_code)]
+
+use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+pub const LIBRARY_NAME: &str = "libOpenCL.so.1";
+const LINK_NAME: &str = "libOpenCL.so";
+
+/// Others may read, since a program may change its user before it starts a child.
+const MODE: u32 = 0o755;
+const GROUP_MAY_WRITE: u32 = 0o020;
+const ALL_MAY_WRITE: u32 = 0o002;
+const STICKY: u32 = 0o1000;
+
+/// The best first.
+pub fn caches() -> Vec<PathBuf> {
+    let own = [env::var_os("XDG_CACHE_HOME").map(PathBuf::from), env::home_dir().map(|home| home.join(".cache"))];
+    let shared = [env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
+    let mut caches: Vec<_> = (own.into_iter().flatten().map(|folder| folder.join("clshim")))
+        .chain(shared.map(|folder| folder.join(format!("clshim-{}", user_and_group().0))))
+        .filter(|folder| folder.is_absolute())
+        .collect();
+    caches.dedup();
+    caches
+}
+
+/// Makes `cache/name`, if a library there can be preloaded and no other user can swap it.
+pub fn make_folder(cache: &Path, name: &str) -> io::Result<PathBuf> {
+    let folder = cache.join(name);
+    // Looking first leaves nothing behind in a home that is another's, as it may be under sudo.
+    check_name(&folder)?;
+    resolve(folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&folder))?;
+    for own in [cache, &folder] {
+        DirBuilder::new().recursive(true).mode(MODE).create(own)?;
+        if fs::symlink_metadata(own)?.uid() != user_and_group().0 || others_may_write(&fs::metadata(own)?) {
+            return Err(io::Error::other("another user can change it"));
+        }
+    }
+    resolve(&folder)
+}
+
+/// The path without links, if it is fit to hold the library.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let path = fs::canonicalize(path)?;
+    check_name(&path)?;
+    // In a user namespace, root's files show another owner than 0.
+    let trusted = [user_and_group().0, 0, fs::metadata("/")?.uid()];
+    for folder in path.ancestors() {
+        let metadata = fs::metadata(folder)?;
+        if !trusted.contains(&metadata.uid()) || (others_may_write(&metadata) && metadata.mode() & STICKY == 0) {
+            return Err(io::Error::other(format!("another user can change {}", folder.display())));
+        }
+    }
+    #[cfg(target_os = "linux")]
+    if is_noexec(&path)? {
+        return Err(io::Error::other("its file system is mounted noexec"));
+    }
+    Ok(path)
+}
+
+/// The dynamic linker splits its lists at the first three and expands the last, and has no quoting.
+fn check_name(path: &Path) -> io::Result<()> {
+    if path.as_os_str().as_bytes().iter().any(|byte| b" :;$".contains(byte)) {
+        return Err(io::Error::other("a path with a space, a colon, a semicolon or a $ cannot be preloaded"));
+    }
+    Ok(())
+}
+
+/// Many systems give each user a group of their own, and let it write.
+fn others_may_write(metadata: &Metadata) -> bool {
+    metadata.mode() & ALL_MAY_WRITE != 0
+        || (metadata.mode() & GROUP_MAY_WRITE != 0 && metadata.gid() != user_and_group().1)
+}
+
+fn user_and_group() -> (libc::uid_t, libc::gid_t) {
+    // SAFETY: neither call has preconditions.
+    unsafe { (libc::geteuid(), libc::getegid()) }
+}
+
+#[cfg(target_os = "linux")]
+fn is_noexec(path: &Path) -> io::Result<bool> {
+    let path = std::ffi::CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: zeros are a valid `statvfs`; the call reads a terminated string and writes only that structure.
+    unsafe {
+        let mut status: libc::statvfs = std::mem::zeroed();
+        Ok(libc::statvfs(path.as_ptr(), &raw mut status) == 0 && status.f_flag & libc::ST_NOEXEC != 0)
+    }
+}
+
+pub fn make_loadable(library: &File) -> io::Result<()> {
+    library.set_permissions(Permissions::from_mode(MODE))
+}
+
+pub fn add_other_names(folder: &Path) -> io::Result<()> {
+    let link = folder.join(LINK_NAME);
+    match symlink(LIBRARY_NAME, &link) {
+        Err(_) if fs::read_link(&link).is_ok_and(|target| target == Path::new(LIBRARY_NAME)) => Ok(()),
+        result => result,
+    }
+}
