@@ -82,9 +82,14 @@ impl Attributes {
         self.value(name).map(parse).transpose()
     }
 
+    /// One of the versions that `parse` has checked.
+    pub fn known_version(&self, name: &str) -> Option<Version> {
+        self.version(name).ok().flatten()
+    }
+
     /// The core version that an item needs.
     pub fn since(&self) -> Version {
-        self.version("since").ok().flatten().unwrap_or(100)
+        self.known_version("since").unwrap_or(100)
     }
 }
 

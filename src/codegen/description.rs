@@ -92,6 +92,19 @@ impl Section {
     pub fn extension(&self) -> Option<&str> {
         self.module.as_deref().filter(|_| self.attributes.has("extension"))
     }
+
+    /// The file under `CL/` that declares it.
+    pub fn header(&self) -> &str {
+        let named = self.attributes.get("extension").and_then(|extension| extension.value("header"));
+        named.unwrap_or(if self.module.is_some() { "cl_ext.h" } else { "cl.h" })
+    }
+}
+
+impl TypeDef {
+    /// Whether the generated part of a header declares it.
+    pub fn is_declared(&self) -> bool {
+        self.public && !self.attributes.has("foreign")
+    }
 }
 
 impl Api {

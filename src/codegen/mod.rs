@@ -4,6 +4,7 @@ mod attributes;
 mod description;
 mod exports;
 mod functions;
+mod headers;
 mod link;
 mod parse;
 mod tables;
@@ -28,6 +29,7 @@ pub fn run() {
 fn generate(out_dir: &Path) -> Result<()> {
     let api = parse::folder(Path::new("src/spec"))?;
     write(&out_dir.join("api.rs"), &(tables::emit(&api)? + &functions::emit(&api)?))?;
+    headers::emit(&api, out_dir)?;
     write(&out_dir.join("exports.map"), &exports::emit(&api))
 }
 

@@ -10,11 +10,13 @@
 #![allow(dead_code, unused_imports)]
 
 mod build;
+mod headers;
 mod log;
 mod places;
 mod run;
 
 pub use build::{Build, Link, mock_driver};
+pub use headers::{Headers, TARGETS, output};
 pub use log::Log;
 pub use places::{Scratch, cache, command, libdir, library, repository, system_loader};
 pub use run::{Driver, Outcome, Run, Running, Way};
