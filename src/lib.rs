@@ -8,4 +8,5 @@
 pub mod api;
 pub mod config;
 pub mod diagnostics;
+pub mod driver;
 pub mod os;

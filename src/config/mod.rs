@@ -1,6 +1,7 @@
 //! What the user asks of clshim. [`SETTINGS`] declares each setting once, for variables, flags and the manual alike.
 
 mod filter;
+mod picks;
 mod table;
 mod value;
 
@@ -9,6 +10,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs::File;
 
 pub use filter::{CLASSES, Filter};
+pub use picks::{Candidate, Picks};
 pub use table::SETTINGS;
 pub use value::{Setting, Value};
 
@@ -25,6 +27,10 @@ pub const FIRST_CALL_VARIABLE: &str = "_CLSHIM_FIRST_CALL";
 pub struct Settings {
     /// An absolute path, or a bare name.
     pub library: Option<OsString>,
+    /// Parts of the names of drivers that the built-in loader leaves out.
+    pub skip_drivers: Vec<String>,
+    pub platforms: Picks,
+    pub devices: Picks,
     pub log: Option<Destination>,
     pub format: Format,
     pub filter: Filter,

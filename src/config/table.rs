@@ -1,7 +1,7 @@
 //! Every setting. A new one is an entry here and a field of [`super::Settings`].
 
 use super::value::{self, Setting, Value};
-use super::{Color, Destination, Filter, Format};
+use super::{Color, Destination, Filter, Format, Picks, picks};
 
 /// The verbs that start a program.
 const LAUNCHING: &[&str] = &["trace"];
@@ -100,11 +100,50 @@ pub static SETTINGS: &[Setting] = &[
         short: None,
         verbs: LAUNCHING,
         loads_code: true,
-        help: "The real OpenCL library. The default is the one that the program would use without clshim",
+        help: "The real OpenCL library, or `builtin` for clshim's loader. The default is the one the program would use",
         value: Value::Path {
             name: "LIBRARY",
             set: |settings, text| value::library(text).map(|library| settings.library = Some(library)),
             get: |settings| settings.library.as_deref(),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_SKIP_DRIVERS",
+        flag: "skip-drivers",
+        short: None,
+        verbs: LAUNCHING,
+        loads_code: false,
+        help: "Do not load the drivers that have one of these in their file's name. Implies the built-in loader",
+        value: Value::List {
+            name: "NAMES",
+            set: |settings, text| {
+                settings.skip_drivers = picks::items(text).map(str::to_owned).collect();
+                Ok(())
+            },
+        },
+    },
+    Setting {
+        variable: "CLSHIM_PLATFORMS",
+        flag: "platforms",
+        short: None,
+        verbs: LAUNCHING,
+        loads_code: false,
+        help: "Only these platforms, in this order: indices, device types or parts of names. A `!` before one hides it",
+        value: Value::List {
+            name: "PLATFORMS",
+            set: |settings, text| Picks::parse_platforms(text).map(|picks| settings.platforms = picks),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_DEVICES",
+        flag: "devices",
+        short: None,
+        verbs: LAUNCHING,
+        loads_code: false,
+        help: "Only these devices, in this order: indices, types or parts of names. A `!` before one hides it",
+        value: Value::List {
+            name: "DEVICES",
+            set: |settings, text| Picks::parse_devices(text).map(|picks| settings.devices = picks),
         },
     },
     Setting {

@@ -1,0 +1,182 @@
+//! Chooses and orders platforms or devices by index, type or name.
+
+use std::fmt;
+
+use crate::api::cl;
+
+const TYPES: [(&str, u64); 4] = [
+    ("gpu", cl::CL_DEVICE_TYPE_GPU),
+    ("cpu", cl::CL_DEVICE_TYPE_CPU),
+    ("accelerator", cl::CL_DEVICE_TYPE_ACCELERATOR),
+    ("custom", cl::CL_DEVICE_TYPE_CUSTOM),
+];
+
+/// A longer number is a model's, such as 4090.
+const INDEX_DIGITS: usize = 2;
+
+/// Admits what the plain terms match, in their order (everything, if there is none), less what a negated one matches.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Picks {
+    wanted: Vec<Term>,
+    unwanted: Vec<Term>,
+}
+
+/// A platform or a device, as the terms see it.
+pub struct Candidate {
+    /// Its name and its vendor's.
+    pub names: [String; 2],
+    /// Its type or, for a platform, the types of all its devices.
+    pub types: u64,
+    /// For a device, the index of its platform and its own index there, before any choice.
+    pub place: Option<(usize, usize)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Term {
+    All,
+    Index(usize),
+    Place(usize, usize),
+    Type(&'static str, u64),
+    /// In lower case.
+    Name(String),
+}
+
+impl Picks {
+    pub fn parse_devices(text: &str) -> Result<Self, String> {
+        let mut picks = Self::default();
+        for item in items(text) {
+            match item.strip_prefix('!').map(str::trim_start) {
+                Some("") => return Err("a `!` goes before what it hides, as in !cpu".to_owned()),
+                Some(word) => picks.unwanted.push(Term::parse(word)),
+                None => picks.wanted.push(Term::parse(item)),
+            }
+        }
+        Ok(picks)
+    }
+
+    pub fn parse_platforms(text: &str) -> Result<Self, String> {
+        let picks = Self::parse_devices(text)?;
+        match picks.wanted.iter().chain(&picks.unwanted).find(|term| matches!(term, Term::Place(..))) {
+            Some(term) => Err(format!("{term} names a device, and belongs in CLSHIM_DEVICES")),
+            None => Ok(picks),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.wanted.is_empty() && self.unwanted.is_empty()
+    }
+
+    /// Whether the terms give an order, and not only hide.
+    pub fn has_order(&self) -> bool {
+        !self.wanted.is_empty()
+    }
+
+    /// The indices of the candidates that are shown, in order.
+    pub fn apply(&self, candidates: &[Candidate]) -> Vec<usize> {
+        let rank = |index: usize| {
+            let matches = |term: &Term| term.matches(index, &candidates[index]);
+            // `all` is the rest, wherever it stands: "all,cpu" puts the CPUs last.
+            let named = self.wanted.iter().position(|term| *term != Term::All && matches(term));
+            let rest = self.wanted.iter().position(matches).or(self.wanted.is_empty().then_some(0));
+            named.or(rest).filter(|_| !self.unwanted.iter().any(matches))
+        };
+        let mut shown: Vec<_> = (0..candidates.len()).filter_map(|index| Some((rank(index)?, index))).collect();
+        shown.sort_unstable();
+        shown.into_iter().map(|(_, index)| index).collect()
+    }
+
+    /// The indices and names that match nothing, which are probably slips. A type is left to be absent.
+    pub fn misses(&self, candidates: &[Candidate]) -> Vec<String> {
+        let is_exact = |term: &&Term| !matches!(term, Term::All | Term::Type(..));
+        let misses = |term: &&Term| !candidates.iter().enumerate().any(|(index, one)| term.matches(index, one));
+        self.wanted.iter().chain(&self.unwanted).filter(is_exact).filter(misses).map(Term::to_string).collect()
+    }
+}
+
+/// The items between commas, without the spaces and quotes around them.
+pub(super) fn items(text: &str) -> impl Iterator<Item = &str> {
+    let bare = text.split(',').map(|item| item.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\''));
+    bare.filter(|item| !item.is_empty())
+}
+
+impl Term {
+    fn parse(word: &str) -> Self {
+        let word = word.to_lowercase();
+        let index = |text: &str| text.parse().ok().filter(|_| text.len() <= INDEX_DIGITS);
+        if word == "all" || word == "*" {
+            Self::All
+        } else if let Some(&(name, bits)) = TYPES.iter().find(|(name, _)| word == *name) {
+            Self::Type(name, bits)
+        } else if let Some((Some(platform), Some(device))) = word.split_once(':').map(|(p, d)| (index(p), index(d))) {
+            Self::Place(platform, device)
+        } else {
+            index(&word).map_or(Self::Name(word), Self::Index)
+        }
+    }
+
+    fn matches(&self, index: usize, candidate: &Candidate) -> bool {
+        match *self {
+            Self::All => true,
+            Self::Index(wanted) => index == wanted,
+            Self::Place(platform, device) => candidate.place == Some((platform, device)),
+            Self::Type(_, bits) => candidate.types & bits != 0,
+            Self::Name(ref part) => candidate.names.iter().any(|name| name.to_lowercase().contains(part)),
+        }
+    }
+}
+
+impl fmt::Display for Term {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::All => write!(f, "all"),
+            Self::Index(index) => write!(f, "{index}"),
+            Self::Place(platform, device) => write!(f, "{platform}:{device}"),
+            Self::Type(name, _) => write!(f, "{name}"),
+            Self::Name(part) => write!(f, "{part:?}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn candidates() -> Vec<Candidate> {
+        let (gpu, cpu) = (cl::CL_DEVICE_TYPE_GPU, cl::CL_DEVICE_TYPE_CPU);
+        let devices = [("Xeon", "Intel", cpu, 0, 0), ("RTX 4090", "NVIDIA", gpu, 1, 0), ("gfx90a:ecc", "", gpu, 1, 1)];
+        let candidate = |(name, vendor, types, platform, device): (&str, &str, _, _, _)| Candidate {
+            names: [name.into(), vendor.into()],
+            types,
+            place: Some((platform, device)),
+        };
+        devices.map(candidate).into()
+    }
+
+    #[test]
+    fn terms_choose_and_order() {
+        let cases: [(&str, &[usize]); 11] = [
+            ("", &[0, 1, 2]),
+            ("2,0,2", &[2, 0]),
+            (" GPU , ", &[1, 2]),
+            ("4090", &[1]),
+            ("\"rtx 4090\",intel", &[1, 0]),
+            ("1:1", &[2]),
+            ("90a:ecc", &[2]),
+            ("! nvidia", &[0, 2]),
+            ("gpu,!1", &[2]),
+            ("all,cpu", &[1, 2, 0]),
+            ("2,*", &[2, 0, 1]),
+        ];
+        for (text, shown) in cases {
+            assert_eq!(Picks::parse_devices(text).unwrap().apply(&candidates()), shown, "{text}");
+        }
+    }
+
+    #[test]
+    fn slips_are_named() {
+        let picks = Picks::parse_devices("accelerator,3,0:1,xeon,!nvida").unwrap();
+        assert_eq!(picks.misses(&candidates()), ["3", "0:1", "\"nvida\""]);
+        assert!(Picks::parse_devices("gpu,!").is_err());
+        assert!(Picks::parse_platforms("0:1").unwrap_err().contains("CLSHIM_DEVICES"));
+    }
+}

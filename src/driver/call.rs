@@ -1,0 +1,124 @@
+//! Calls a function whose arguments are held as words.
+
+use crate::api::{self, Args, Function, FunctionId, MAX_PARAMS, Returns, cl};
+
+/// An argument or a result, as [`Args`] holds it.
+pub trait Word {
+    fn to_word(self) -> u64;
+    fn from_word(word: u64) -> Self;
+}
+
+macro_rules! integer_words {
+    ($($integer:ty)*) => {$(
+        impl Word for $integer {
+            #[inline(always)]
+            fn to_word(self) -> u64 {
+                self as u64
+            }
+
+            #[inline(always)]
+            fn from_word(word: u64) -> Self {
+                word as Self
+            }
+        }
+    )*};
+}
+integer_words!(u32 i32 u64 usize);
+
+impl Word for () {
+    fn to_word(self) -> u64 {
+        0
+    }
+
+    fn from_word(_: u64) {}
+}
+
+/// A function's arguments, filled up with zeros.
+#[inline]
+pub fn pad(args: &[u64]) -> Args {
+    let mut padded = [0; MAX_PARAMS];
+    padded[..args.len()].copy_from_slice(args);
+    padded
+}
+
+macro_rules! invokers {
+    ($([$id:literal $name:ident $visibility:ident ($($param:ident: $type:ty),* $(,)?) -> $result:ty])*) => {
+        // A function each, where one large `match` would need a large stack frame in a debug build.
+        static INVOKERS: [unsafe fn(usize, &Args) -> u64; api::COUNT] = {
+            let mut invokers: [unsafe fn(usize, &Args) -> u64; api::COUNT] = [|_, _| 0; api::COUNT];
+            $(invokers[$id] = {
+                unsafe fn $name(address: usize, args: &Args) -> u64 {
+                    let &[$($param,)* ..] = args;
+                    // SAFETY: the caller vouches for the address and the arguments.
+                    unsafe {
+                        let function: unsafe extern "system-unwind" fn($($type),*) -> $result =
+                            std::mem::transmute(address);
+                        function($(Word::from_word($param)),*).to_word()
+                    }
+                }
+                $name
+            };)*
+            invokers
+        };
+    };
+}
+api::with_functions!(invokers);
+
+/// Calls `address` with the signature of function `id`.
+///
+/// # Safety
+/// `address` is such a function, and `args` are fit for it.
+#[inline]
+pub unsafe fn invoke(id: FunctionId, address: usize, args: &Args) -> u64 {
+    // SAFETY: as the caller vouches.
+    unsafe { INVOKERS[usize::from(id)](address, args) }
+}
+
+/// The result of a call that fails with `status`, which also goes to its `errcode_ret`.
+///
+/// # Safety
+/// The call's `errcode_ret` is NULL or writable.
+pub unsafe fn refuse(function: &Function, args: &Args, status: i32) -> u64 {
+    if let Some(index) = function.errcode {
+        // SAFETY: as the caller vouches.
+        unsafe { write_optional(args[usize::from(index)], status) };
+    }
+    if function.returns == Returns::Status { status.to_word() } else { 0 }
+}
+
+/// Stores an output that the caller may have declined with NULL.
+///
+/// # Safety
+/// `address` is zero or has room for a `T`.
+pub unsafe fn write_optional<T>(address: u64, value: T) {
+    if address != 0 {
+        // SAFETY: as the caller vouches.
+        unsafe { (address as usize as *mut T).write_unaligned(value) };
+    }
+}
+
+/// Answers a request for a list of handles: as many as there is `room` for, and the `count` of them all.
+///
+/// # Safety
+/// `list` is zero or has that room, and `count` is zero or has room for a `cl_uint`.
+pub unsafe fn write_list(handles: impl ExactSizeIterator<Item = usize>, room: u64, list: u64, count: u64) {
+    // SAFETY: as the caller vouches.
+    unsafe {
+        write_optional(count, handles.len() as u32);
+        for (index, handle) in handles.take(if list == 0 { 0 } else { room as usize }).enumerate() {
+            write_optional(list + (index * size_of::<usize>()) as u64, handle);
+        }
+    }
+}
+
+/// The value of the first `CL_CONTEXT_PLATFORM` among a context's properties.
+///
+/// # Safety
+/// `properties` is zero, or a list of keys and values that ends with a zero key.
+pub unsafe fn context_platform(properties: u64) -> Option<usize> {
+    let list = Some(properties as usize as *const usize).filter(|list| !list.is_null())?;
+    // SAFETY: up to the zero key, each key has a value after it.
+    let word = |index| unsafe { list.add(index).read_unaligned() };
+    let mut keys = (0..).step_by(2).take_while(|&index| word(index) != 0);
+    keys.find(|&index| word(index) == cl::CL_CONTEXT_PLATFORM).map(|index| word(index + 1))
+}

@@ -1,0 +1,122 @@
+//! Drivers and layers that are named by files: `*.icd` and `*.lay`.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use super::{Entry, list};
+
+/// A distribution that keeps these elsewhere sets the variables when it builds clshim.
+const VENDOR_FOLDER: &str = or(option_env!("OPENCL_DEFAULT_VENDOR_PATH"), "/etc/OpenCL/vendors");
+const LAYER_FOLDER: &str = or(option_env!("OPENCL_DEFAULT_LAYER_PATH"), "/etc/OpenCL/layers");
+
+/// A file names one library, so anything longer is not such a file.
+const MOST_BYTES: u64 = 1 << 16;
+
+const fn or(chosen: Option<&'static str>, usual: &'static str) -> &'static str {
+    if let Some(chosen) = chosen { chosen } else { usual }
+}
+
+pub fn drivers() -> Vec<Entry> {
+    let folders = folders("OPENCL_VENDOR_PATH", VENDOR_FOLDER);
+    let items = list("OCL_ICD_VENDORS");
+    if items.is_empty() {
+        return folders.iter().flat_map(|folder| scan(folder, ".icd")).collect();
+    }
+    let entries = |item: PathBuf| {
+        if item.is_dir() {
+            scan(&item, ".icd")
+        } else if has_suffix(&item, ".icd") {
+            let is_bare = !item.as_os_str().as_bytes().contains(&b'/');
+            let installed = folders.iter().map(|folder| folder.join(&item)).find(|file| is_bare && file.exists());
+            vec![read(installed.unwrap_or(item))]
+        } else {
+            vec![Entry { source: "OCL_ICD_VENDORS".into(), library: Ok(item.into()) }]
+        }
+    };
+    items.into_iter().flat_map(entries).collect()
+}
+
+pub fn layers() -> Vec<Entry> {
+    folders("OPENCL_LAYER_PATH", LAYER_FOLDER).iter().flat_map(|folder| scan(folder, ".lay")).collect()
+}
+
+fn folders(variable: &str, usual: &str) -> Vec<PathBuf> {
+    Some(list(variable)).filter(|folders| !folders.is_empty()).unwrap_or_else(|| vec![usual.into()])
+}
+
+fn has_suffix(file: &Path, suffix: &str) -> bool {
+    file.as_os_str().as_bytes().ends_with(suffix.as_bytes())
+}
+
+/// By file name. A folder that is not there is as good as an empty one.
+fn scan(folder: &Path, suffix: &str) -> Vec<Entry> {
+    let listing = match fs::read_dir(folder) {
+        Ok(listing) => listing,
+        Err(error) if error.kind() == ErrorKind::NotFound => return Vec::new(),
+        Err(error) => return vec![Entry { source: folder.into(), library: Err(format!("cannot be listed: {error}")) }],
+    };
+    let mut files: Vec<_> = listing.flatten().map(|item| item.path()).filter(|file| has_suffix(file, suffix)).collect();
+    files.sort();
+    files.into_iter().map(read).collect()
+}
+
+fn read(file: PathBuf) -> Entry {
+    let library = match content(&file) {
+        Ok(bytes) => library_name(&bytes).ok_or_else(|| "names no library".to_owned()),
+        Err(_) if file.is_symlink() && !file.exists() => Err("is a link to a file that is not there".to_owned()),
+        Err(error) => Err(format!("cannot be read: {error}")),
+    };
+    Entry { source: file, library }
+}
+
+fn content(file: &Path) -> io::Result<Vec<u8>> {
+    // Opening a pipe would wait for ever.
+    if !fs::metadata(file)?.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    File::open(file)?.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The first line that is neither blank nor a comment, whichever editor saved it.
+fn library_name(content: &[u8]) -> Option<OsString> {
+    let from_utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).into_bytes()
+    };
+    let text = match content {
+        [0xFF, 0xFE, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => rest.to_vec(),
+    };
+    let mut lines = text.split(|byte| b"\r\n\0".contains(byte)).map(<[u8]>::trim_ascii);
+    let name = match lines.find(|line| !line.is_empty() && !line.starts_with(b"#"))? {
+        [b'"', name @ .., b'"'] | [b'\'', name @ .., b'\''] | name => name,
+    };
+    (!name.is_empty()).then(|| OsString::from_vec(name.to_vec()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::library_name;
+
+    #[test]
+    fn a_name_is_read_however_it_was_saved() {
+        let utf16 = |unit: fn(u16) -> [u8; 2]| "\u{feff}my lib.so\r\n".encode_utf16().flat_map(unit).collect();
+        let plain = ["my lib.so", "my lib.so\r\n", "\u{feff}# note\n\n\t my lib.so \nother.so\n", "\"my lib.so\"\r"];
+        let saved = plain.map(Vec::from).into_iter().chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]);
+        for content in saved {
+            assert_eq!(library_name(&content), Some("my lib.so".into()), "{content:?}");
+        }
+    }
+
+    #[test]
+    fn blanks_and_comments_name_nothing() {
+        for content in ["", "\u{feff}", " \r\n\n", "# lib.so\n", "\"\""] {
+            assert_eq!(library_name(content.as_bytes()), None, "{content:?}");
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Starts one driver, as `cl_khr_icd` 1 and 2.0 lay down.
+
+use std::ffi::{CStr, OsStr};
+use std::fmt;
+
+use super::dispatch;
+use crate::api::{BY_SLOT, FUNCTIONS, FunctionId, SLOTS, cl, id};
+use crate::driver::foreign::{Foreign, is_own};
+use crate::driver::query::{Queries, address};
+use crate::driver::{Table, Word, invoke, pad};
+
+/// What a 2.0 driver puts in two slots of its table: "OPENCL31", or its last four letters.
+const TAG: usize = if usize::BITS == 64 { 0x4F50_454E_434C_3331_u64 as usize } else { 0x434C_3331 };
+
+const LOOKUP: &str = "clGetExtensionFunctionAddress";
+const LIST_PLATFORMS: &CStr = c"clIcdGetPlatformIDsKHR";
+const FUNCTION_FOR_PLATFORM: &CStr = c"clIcdGetFunctionAddressForPlatformKHR";
+const SET_DISPATCH_DATA: &CStr = c"clIcdSetPlatformDispatchDataKHR";
+
+/// A driver has these for its loader alone.
+pub(super) const PRIVATE_FUNCTIONS: [&CStr; 3] = [LIST_PLATFORMS, FUNCTION_FOR_PLATFORM, SET_DISPATCH_DATA];
+
+pub struct Platform {
+    pub handle: usize,
+    /// The functions that it really has.
+    pub functions: Box<Table>,
+    /// The table that its objects lead to.
+    pub(super) table: usize,
+    /// For each slot, whether it is there in that table and holds the driver's function or NULL.
+    pub(super) sound: [bool; SLOTS],
+    /// What the names of the driver's own extension functions end with.
+    pub(super) suffix: String,
+}
+
+/// Why a driver brings no platform.
+#[derive(Debug)]
+pub enum Failure {
+    /// In the system's words.
+    Unloadable(String),
+    Clshim,
+    NotADriver,
+    Twin,
+    /// With the driver's status.
+    NoPlatform(i32),
+    BadPlatform(&'static str),
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Unloadable(reason) => write!(f, "cannot be loaded: {reason}"),
+            Self::Clshim => write!(f, "is clshim itself, which is no driver"),
+            Self::NotADriver => write!(f, "is no OpenCL driver: it has no clIcdGetPlatformIDsKHR"),
+            Self::Twin => write!(f, "is a driver that is already loaded"),
+            Self::NoPlatform(status) => write!(f, "reports no platform (status {status})"),
+            Self::BadPlatform(reason) => write!(f, "has a platform that {reason}"),
+        }
+    }
+}
+
+/// The table that an object's calls go through, or zero.
+///
+/// # Safety
+/// `handle` is a driver's object.
+#[inline(always)]
+pub(super) unsafe fn table_of(handle: usize) -> usize {
+    // SAFETY: every object starts with a table. Only where that is tagged is there a second word, the loader's table.
+    unsafe {
+        let table = word(handle, 0);
+        if table != 0 && word(table, 0) == TAG { word(handle, 1) } else { table }
+    }
+}
+
+/// # Safety
+/// `array` has that many words.
+#[inline(always)]
+pub(super) unsafe fn word(array: usize, index: usize) -> usize {
+    // SAFETY: as the caller vouches.
+    unsafe { (array as *const usize).add(index).read() }
+}
+
+/// Loads a driver and adds its platforms to those of other drivers. Returns how many it added.
+pub fn start(name: &OsStr, platforms: &mut Vec<Platform>) -> Result<usize, Failure> {
+    // SAFETY: the machine's or the user's settings name this library as a driver.
+    let library = unsafe { Foreign::open(name) }.map_err(Failure::Unloadable)?;
+    let driver = Driver { lookup: library.function(LOOKUP), library };
+    if driver.lookup.is_some() && platforms.iter().any(|known| known.lookup() == driver.lookup) {
+        return Err(Failure::Twin);
+    }
+    let Some(list_platforms) = driver.function(LIST_PLATFORMS) else {
+        return Err(if driver.library.leads_to_clshim(LOOKUP) { Failure::Clshim } else { Failure::NotADriver });
+    };
+    let entry = Box::new(Table::empty());
+    entry.set(id::clGetPlatformIDs, list_platforms);
+    // SAFETY: clIcdGetPlatformIDsKHR has the signature of clGetPlatformIDs.
+    let handles = unsafe { Queries::new(&entry) }.platforms().map_err(Failure::NoPlatform)?;
+
+    let before = platforms.len();
+    let mut failure = Failure::NoPlatform(cl::CL_SUCCESS);
+    for handle in handles {
+        let is_known = platforms.iter().any(|known| known.handle == handle);
+        // SAFETY: the driver gave out this handle.
+        match if is_known { Err(Failure::Twin) } else { unsafe { driver.adopt(handle) } } {
+            Ok(platform) => platforms.push(platform),
+            Err(reason) => failure = reason,
+        }
+    }
+    Some(platforms.len() - before).filter(|&added| added != 0).ok_or(failure)
+}
+
+impl Platform {
+    pub fn queries(&self) -> Queries<'_> {
+        // SAFETY: the table holds this platform's functions.
+        unsafe { Queries::new(&self.functions) }
+    }
+
+    fn lookup(&self) -> Option<usize> {
+        self.functions.get(id::clGetExtensionFunctionAddress)
+    }
+}
+
+struct Driver {
+    library: Foreign,
+    lookup: Option<usize>,
+}
+
+impl Driver {
+    /// Drivers offer these through their lookup function, or as exports.
+    fn function(&self, name: &CStr) -> Option<usize> {
+        let args = pad(&[address(name.as_ptr())]);
+        // SAFETY: this is the driver's clGetExtensionFunctionAddress, and the name is terminated.
+        let found = self.lookup.map(|lookup| unsafe { invoke(id::clGetExtensionFunctionAddress, lookup, &args) });
+        found.map(usize::from_word).and_then(usable).or_else(|| self.library.function(name.to_str().ok()?))
+    }
+
+    unsafe fn adopt(&self, handle: usize) -> Result<Platform, Failure> {
+        // SAFETY: a platform starts with the address of its table.
+        let table = unsafe { word(handle, 0) };
+        if table == 0 {
+            return Err(Failure::BadPlatform("lacks a dispatch table"));
+        }
+        let functions = Box::new(Table::empty());
+        let mut platform = Platform { handle, functions, table, sound: [true; SLOTS], suffix: String::new() };
+        // SAFETY: even the shortest table has its first slot.
+        unsafe {
+            if word(table, 0) == TAG {
+                self.build_table(&mut platform)?;
+            } else {
+                self.read_table(&mut platform);
+            }
+        }
+        platform.functions.set(id::clGetExtensionFunctionAddress, self.lookup.unwrap_or(0));
+        let text = |key, fault| platform.queries().platform_text(handle, key).map_err(|_| Failure::BadPlatform(fault));
+        text(cl::CL_PLATFORM_EXTENSIONS, "does not tell its extensions")?;
+        platform.suffix = text(cl::CL_PLATFORM_ICD_SUFFIX_KHR, "does not tell its ICD suffix")?;
+        Ok(platform)
+    }
+
+    /// Version 1: the table carries no length, so the platform's version has to tell where it ends.
+    unsafe fn read_table(&self, platform: &mut Platform) {
+        // SAFETY: every table has the slots of OpenCL 1.0.
+        let get_info = usable(unsafe { word(platform.table, slot(id::clGetPlatformInfo)) });
+        let get_info = get_info.or_else(|| self.function(c"clGetPlatformInfo")).unwrap_or(0);
+        platform.functions.set(id::clGetPlatformInfo, get_info);
+        let version = platform.queries().platform_text(platform.handle, cl::CL_PLATFORM_VERSION);
+        let version = version.ok().and_then(|text| parse_version(&text)).unwrap_or(u16::MAX);
+
+        for (slot, id) in BY_SLOT.into_iter().enumerate() {
+            let is_there = FUNCTIONS[usize::from(id)].since <= version;
+            // SAFETY: the table has the slots of the platform's version.
+            let found = if is_there { unsafe { word(platform.table, slot) } } else { 0 };
+            let address = if id == id::clGetPlatformInfo { get_info } else { usable(found).unwrap_or(0) };
+            platform.functions.set(id, address);
+            platform.sound[slot] = is_there && address == found;
+        }
+    }
+
+    /// Version 2.0: the loader asks for each function by name, and the driver hands the table on to every object.
+    unsafe fn build_table(&self, platform: &mut Platform) -> Result<(), Failure> {
+        type SetDispatchData = unsafe extern "system-unwind" fn(platform: usize, data: usize) -> i32;
+        // SAFETY: a tagged table has the slots of OpenCL 1.0.
+        let second_tag = unsafe { word(platform.table, slot(id::clUnloadCompiler)) };
+        let (TAG, Some(lookup), Some(set_data)) =
+            (second_tag, self.function(FUNCTION_FOR_PLATFORM), self.function(SET_DISPATCH_DATA))
+        else {
+            return Err(Failure::BadPlatform("has only a part of cl_khr_icd 2.0"));
+        };
+        let entry = |id: FunctionId| {
+            let name = [FUNCTIONS[usize::from(id)].name.as_bytes(), b"\0"].concat();
+            let args = pad(&[platform.handle.to_word(), address(name.as_ptr())]);
+            // SAFETY: the two lookup functions have one signature, and the name is terminated.
+            let found = usable(unsafe { invoke(id::clGetExtensionFunctionAddressForPlatform, lookup, &args) } as usize);
+            platform.functions.set(id, found.unwrap_or(0));
+            found.unwrap_or(dispatch::GENERAL.address(id))
+        };
+        // The driver keeps the table's address for good.
+        platform.table = BY_SLOT.into_iter().map(entry).collect::<Vec<_>>().leak().as_ptr() as usize;
+        // SAFETY: this is the signature that the extension gives the function.
+        match unsafe { std::mem::transmute::<usize, SetDispatchData>(set_data)(platform.handle, platform.table) } {
+            cl::CL_SUCCESS => Ok(()),
+            _ => Err(Failure::BadPlatform("refuses the loader's dispatch table")),
+        }
+    }
+}
+
+/// A driver's reference to a `cl*` name can bind to clshim's export, and calling that would never end.
+pub(super) fn usable(address: usize) -> Option<usize> {
+    Some(address).filter(|&address| address != 0 && !is_own(address))
+}
+
+/// A function's place in a dispatch table. One that has none is never dispatched.
+pub(super) const fn slot(id: FunctionId) -> usize {
+    match FUNCTIONS[id as usize].slot {
+        Some(slot) => slot as usize,
+        None => 0,
+    }
+}
+
+/// "OpenCL 1.2 Mesa" is 120.
+fn parse_version(text: &str) -> Option<u16> {
+    match text.strip_prefix("OpenCL")?.trim_start().as_bytes() {
+        [major @ b'1'..=b'9', b'.', minor @ b'0'..=b'9', ..] => {
+            Some(u16::from(major - b'0') * 100 + u16::from(minor - b'0') * 10)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,109 @@
+//! Chooses the library that calls are forwarded to.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::foreign::Foreign;
+use super::{Table, loader};
+use crate::api::FUNCTIONS;
+use crate::config::Settings;
+use crate::os::search;
+
+/// The value of `CLSHIM_LIBRARY` that names clshim's own loader.
+const BUILTIN: &str = "builtin";
+
+/// No OpenCL library lacks this function.
+const ESSENTIAL: &str = "clGetPlatformIDs";
+
+pub enum Real {
+    Library { path: PathBuf, table: Box<Table> },
+    Builtin,
+}
+
+/// Why a file cannot be the real library.
+#[derive(Debug)]
+pub enum Unusable {
+    Unloadable(String),
+    Clshim,
+    NotOpenCl,
+}
+
+impl fmt::Display for Unusable {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Unloadable(reason) => write!(f, "cannot be loaded ({reason})"),
+            Self::Clshim => write!(f, "is clshim itself"),
+            Self::NotOpenCl => write!(f, "has no {ESSENTIAL} (a driver is named in OCL_ICD_VENDORS)"),
+        }
+    }
+}
+
+/// The functions of the real library. This calls none of them and starts no driver.
+pub fn open(settings: &Settings) -> Table {
+    match choose(settings) {
+        Real::Library { path, table } => {
+            log::info!("forwarding to {path:?}");
+            *table
+        }
+        Real::Builtin => {
+            log::info!("using the built-in loader");
+            loader::table(settings)
+        }
+    }
+}
+
+/// The library that the settings name, else the one that the program would have used without clshim.
+pub fn choose(settings: &Settings) -> Real {
+    let named = settings.library.as_deref();
+    let wants_builtin = named.is_some_and(|name| name.eq_ignore_ascii_case(BUILTIN));
+    if let Some(name) = named.filter(|_| !wants_builtin) {
+        match try_library(name) {
+            Ok(real) => {
+                if !settings.skip_drivers.is_empty() {
+                    log::warn!("CLSHIM_SKIP_DRIVERS has no effect, since CLSHIM_LIBRARY names another loader");
+                }
+                return real;
+            }
+            Err(reason) => log::warn!("CLSHIM_LIBRARY={name:?} {reason}; going on as if it were not set"),
+        }
+    }
+
+    let search::InProcess { behind, ahead } = search::in_process();
+    // Only the built-in loader can leave a driver out.
+    if !wants_builtin && settings.skip_drivers.is_empty() {
+        let candidates = behind.into_iter().chain(std::iter::once_with(search::on_disk).flatten());
+        return first_usable(candidates).or_else(|| loader_at_work(ahead)).unwrap_or(Real::Builtin);
+    }
+    let other = loader_at_work([behind, ahead].concat());
+    if let Some(Real::Library { path, .. }) = &other {
+        log::warn!("{path:?} has already started the drivers, so it is used in place of the built-in loader");
+    }
+    other.unwrap_or(Real::Builtin)
+}
+
+/// One of `loaders`, if the drivers have been started: a second loader would overwrite the first one's dispatch data.
+fn loader_at_work(loaders: Vec<PathBuf>) -> Option<Real> {
+    first_usable(loaders).filter(|_| loader::any_driver_is_loaded())
+}
+
+fn first_usable(candidates: impl IntoIterator<Item = PathBuf>) -> Option<Real> {
+    let attempt = |path: &Path| try_library(path.as_os_str()).inspect_err(|why| log::debug!("{path:?} {why}")).ok();
+    candidates.into_iter().find_map(|path| attempt(&path))
+}
+
+/// Opens an OpenCL library. Its functions are taken by name, since it may be no ICD.
+pub fn try_library(name: &OsStr) -> Result<Real, Unusable> {
+    // SAFETY: the program or its user asked for this library, and without clshim its initialisers would run too.
+    let library = unsafe { Foreign::open(name) }.map_err(Unusable::Unloadable)?;
+    if library.function(ESSENTIAL).is_none() {
+        let reason = if library.leads_to_clshim(ESSENTIAL) { Unusable::Clshim } else { Unusable::NotOpenCl };
+        library.close();
+        return Err(reason);
+    }
+    let table = Box::new(Table::empty());
+    for function in FUNCTIONS.iter().filter(|function| function.exported) {
+        table.set(function.id, library.function(function.name).unwrap_or(0));
+    }
+    Ok(Real::Library { path: name.into(), table })
+}

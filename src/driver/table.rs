@@ -1,0 +1,45 @@
+//! The addresses of a library's functions.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::{invoke, pad, refuse};
+use crate::api::{COUNT, FUNCTIONS, FunctionId, cl};
+
+/// One address for each function. Zero stands for a missing one.
+pub struct Table([AtomicUsize; COUNT]);
+
+impl Table {
+    pub const fn empty() -> Self {
+        Self([const { AtomicUsize::new(0) }; COUNT])
+    }
+
+    #[inline]
+    pub fn get(&self, id: FunctionId) -> Option<usize> {
+        Some(self.0[usize::from(id)].load(Ordering::Acquire)).filter(|&address| address != 0)
+    }
+
+    pub fn set(&self, id: FunctionId, address: usize) {
+        self.0[usize::from(id)].store(address, Ordering::Release);
+    }
+
+    /// Calls a function. A missing one fails with `CL_INVALID_OPERATION`.
+    ///
+    /// # Safety
+    /// The table's addresses are those of the functions, and `args` are fit for this one.
+    pub unsafe fn call(&self, id: FunctionId, args: &[u64]) -> u64 {
+        let args = pad(args);
+        // SAFETY: as the caller vouches.
+        unsafe {
+            match self.get(id) {
+                Some(address) => invoke(id, address, &args),
+                None => refuse(&FUNCTIONS[usize::from(id)], &args, cl::CL_INVALID_OPERATION),
+            }
+        }
+    }
+}
+
+impl Clone for Table {
+    fn clone(&self) -> Self {
+        Self(std::array::from_fn(|index| AtomicUsize::new(self.0[index].load(Ordering::Acquire))))
+    }
+}
