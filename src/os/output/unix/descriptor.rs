@@ -3,7 +3,7 @@
 
 use std::fs::{self, File, Metadata};
 use std::io;
-use std::mem::{self, ManuallyDrop};
+use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, RawFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicU64};
 
 use super::lock::ThreadLock;
+use super::mark::Mark;
 
 /// Tells one file from all others.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,7 +41,7 @@ impl Identity {
         let flags = libc::AT_EMPTY_PATH | libc::AT_STATX_DONT_SYNC;
         // SAFETY: zeros are a valid `statx`; the call reads an empty string and writes only that structure.
         let (result, status) = unsafe {
-            let mut status: libc::statx = mem::zeroed();
+            let mut status: libc::statx = std::mem::zeroed();
             (libc::syscall(libc::SYS_statx, fd, c"".as_ptr(), flags, libc::STATX_INO, &raw mut status), status)
         };
         (result == 0)
@@ -54,11 +55,12 @@ pub struct Held {
     fd: AtomicI32,
     device: AtomicU64,
     inode: AtomicU64,
+    mark: Option<Mark>,
 }
 
 impl Held {
-    pub fn new(file: File) -> io::Result<Self> {
-        let held = Self { fd: AtomicI32::new(RawFd::MAX), device: AtomicU64::new(0), inode: AtomicU64::new(0) };
+    pub fn new(file: File, mark: Option<Mark>) -> io::Result<Self> {
+        let held = Self { fd: AtomicI32::new(RawFd::MAX), device: AtomicU64::new(0), inode: AtomicU64::new(0), mark };
         held.store(file)?;
         Ok(held)
     }
@@ -77,13 +79,15 @@ impl Held {
 
     fn get(&self) -> Option<ManuallyDrop<File>> {
         let fd = self.fd.load(SeqCst);
-        (Identity::of(fd) == Some(self.identity())).then(|| borrow(fd))
+        let marked = self.mark.as_ref().is_some_and(|mark| mark.is_on(fd));
+        (marked || Identity::of(fd) == Some(self.identity())).then(|| borrow(fd))
     }
 
     /// The old number is the program's by now, so it is not closed.
     fn store(&self, file: File) -> io::Result<ManuallyDrop<File>> {
         let identity = Identity::from(&file.metadata()?);
         let fd = duplicate_high(file.as_raw_fd())?.into_raw_fd();
+        self.mark.iter().for_each(|mark| mark.put_on(fd));
         self.device.store(identity.device, SeqCst);
         self.inode.store(identity.inode, SeqCst);
         self.fd.store(fd, SeqCst);
@@ -146,10 +150,13 @@ fn soft_limit(limit: Limit) -> Option<u64> {
         Limit::Descriptors => libc::RLIMIT_NOFILE,
         Limit::FileSize => libc::RLIMIT_FSIZE,
     };
-    // SAFETY: zeros are a valid `rlimit`, and the call writes only that.
-    let (result, limits) = unsafe {
-        let mut limits: libc::rlimit = mem::zeroed();
-        (libc::getrlimit(resource, &raw mut limits), limits)
-    };
+    let mut limits = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // The C library's function uses a newer system call, which takes three times as long.
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    // SAFETY: the call writes only `limits`.
+    let result = unsafe { libc::syscall(libc::SYS_getrlimit, resource, &raw mut limits) };
+    #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+    // SAFETY: the call writes only `limits`.
+    let result = unsafe { libc::getrlimit(resource, &raw mut limits) };
     (result == 0 && limits.rlim_cur != libc::RLIM_INFINITY).then_some(limits.rlim_cur as _)
 }

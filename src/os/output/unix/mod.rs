@@ -2,6 +2,7 @@
 
 mod descriptor;
 mod lock;
+mod mark;
 mod shield;
 mod stderr;
 
@@ -15,6 +16,7 @@ pub use stderr::{lend_stderr, remember_stderr};
 use super::Destination;
 use descriptor::{Held, Identity};
 use lock::{ProcessLock, ThreadLock};
+use mark::Mark;
 use shield::{Unnoticed, without_signals};
 
 pub struct Output {
@@ -48,7 +50,14 @@ impl Output {
             }
         };
         let (kind, terminal) = (file.metadata()?.file_type(), file.is_terminal());
-        Ok(Self { held: Held::new(file)?, origin, stream: terminal || kind.is_fifo() || kind.is_socket(), terminal })
+        // Standard error's open file is shared with the program, so it is not ours to mark.
+        let mark = matches!(origin, Origin::File(_)).then(Mark::claim).flatten();
+        Ok(Self {
+            held: Held::new(file, mark)?,
+            origin,
+            stream: terminal || kind.is_fifo() || kind.is_socket(),
+            terminal,
+        })
     }
 
     /// Writes one or more whole lines, in one piece. It leaves `errno` alone and is no cancellation point.
