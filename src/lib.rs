@@ -5,8 +5,12 @@
 // The crate's name is the library's file name, which programs expect to be `OpenCL`.
 #![allow(non_snake_case)]
 
+pub mod analysis;
 pub mod api;
 pub mod config;
 pub mod diagnostics;
 pub mod driver;
+pub mod intervene;
 pub mod os;
+mod runtime;
+pub mod trace;

@@ -4,6 +4,7 @@ use super::{Field, Struct, Type};
 
 impl Type {
     /// `None` for the types that fill an answer.
+    #[inline(always)]
     pub fn size(&self) -> Option<usize> {
         Some(match *self {
             Type::Unsigned(bytes) | Type::Signed(bytes) | Type::Hex(bytes) => bytes.into(),

@@ -1,7 +1,7 @@
 //! Finding things in the tables, and the names that people know them by.
 
 use super::generated::BY_NAME;
-use super::{Class, Constant, FUNCTIONS, Function, Group, Kind, cl};
+use super::{Class, Constant, FUNCTIONS, Function, Group, Kind, ParamIndex, Role, Type, cl};
 
 pub fn by_name(name: &[u8]) -> Option<&'static Function> {
     let function = |id| &FUNCTIONS[usize::from(id)];
@@ -13,6 +13,12 @@ impl Function {
     /// The index of the parameter with this name.
     pub fn param(&self, name: &str) -> Option<usize> {
         self.params.iter().position(|param| param.name == name)
+    }
+
+    /// The type of the value that goes with `constant`, as the argument of the parameter at `key`.
+    pub fn type_selected_by(&self, key: ParamIndex, constant: u64) -> Option<&'static Type> {
+        let Role::Value(Type::Named(group)) = self.params[usize::from(key)].role else { return None };
+        group.find(constant)?.holds.as_ref()
     }
 }
 

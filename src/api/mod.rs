@@ -3,6 +3,7 @@
 mod layout;
 mod lookup;
 mod model;
+pub mod notices;
 
 #[allow(non_upper_case_globals, unused_macros, unused_imports, clippy::unnecessary_cast)]
 mod generated {

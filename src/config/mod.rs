@@ -2,15 +2,18 @@
 
 mod filter;
 mod picks;
+mod run;
 mod table;
 mod value;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
+use std::path::PathBuf;
 
 pub use filter::{CLASSES, Filter};
 pub use picks::{Candidate, Picks};
+pub use run::{mpi_rank, run_id};
 pub use table::SETTINGS;
 pub use value::{Setting, Value};
 
@@ -40,6 +43,11 @@ pub struct Settings {
     pub entries: bool,
     pub color: Color,
     pub debug: bool,
+    /// An absolute path.
+    pub record: Option<PathBuf>,
+    /// In bytes.
+    pub ring: Option<u64>,
+    pub run: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -7,6 +7,8 @@ use super::{Color, Destination, Filter, Format, Picks, picks};
 const LAUNCHING: &[&str] = &["trace"];
 /// The verbs that print a line for each call.
 const PRINTING: &[&str] = &["trace"];
+/// The verbs that make a recording.
+const RECORDING: &[&str] = &["record"];
 
 pub static SETTINGS: &[Setting] = &[
     Setting {
@@ -92,6 +94,46 @@ pub static SETTINGS: &[Setting] = &[
         value: Value::Choice {
             words: &["auto", "always", "never"],
             set: |settings, index| settings.color = [Color::Auto, Color::Always, Color::Never][index],
+        },
+    },
+    Setting {
+        variable: "CLSHIM_RECORD",
+        flag: "record",
+        short: Some('o'),
+        verbs: RECORDING,
+        loads_code: false,
+        help: "The folder to record in. Each process adds a file, and none is ever overwritten",
+        value: Value::Path {
+            name: "DIR",
+            set: |settings, text| value::absolute(text).map(|folder| settings.record = Some(folder)),
+            get: |settings| settings.record.as_deref().map(AsRef::as_ref),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_RING",
+        flag: "ring",
+        short: None,
+        verbs: RECORDING,
+        loads_code: false,
+        help: "Keep only the latest calls, in a file of this size for each process, such as `64M`",
+        value: Value::Text {
+            name: "SIZE",
+            set: |settings, text| value::ring_size(text).map(|size| settings.ring = Some(size)),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_RUN",
+        flag: "run",
+        short: None,
+        verbs: RECORDING,
+        loads_code: false,
+        help: "The name of a run. Processes that share one are read together. The default is the MPI job's, or a new one",
+        value: Value::Text {
+            name: "NAME",
+            set: |settings, text| {
+                settings.run = Some(text.into());
+                Ok(())
+            },
         },
     },
     Setting {

@@ -32,6 +32,11 @@ pub enum Value {
         name: &'static str,
         set: fn(&mut Settings, &str) -> Result<(), String>,
     },
+    /// One word or number.
+    Text {
+        name: &'static str,
+        set: fn(&mut Settings, &str) -> Result<(), String>,
+    },
     /// Something that may be a relative path. `get` gives it back in a form that means the same in any working folder.
     Path {
         name: &'static str,
@@ -58,7 +63,7 @@ impl Setting {
                 .map(|on| *field(settings) = on)
                 .ok_or_else(|| "expected 1, true, yes or on, or 0, false, no or off".to_owned()),
             Value::Choice { words, set } => choice(words, text).map(|index| set(settings, index)),
-            Value::List { set, .. } => set(settings, &text.to_string_lossy()),
+            Value::List { set, .. } | Value::Text { set, .. } => set(settings, &text.to_string_lossy()),
             Value::Path { set, .. } => set(settings, text),
         };
         result.map_err(|reason| format!("{source}={text:?}: {reason}"))
@@ -71,7 +76,7 @@ impl Value {
         match self {
             Self::Switch(_) => "yes|no".to_owned(),
             Self::Choice { words, .. } => words.join("|"),
-            Self::List { name, .. } | Self::Path { name, .. } => (*name).to_owned(),
+            Self::List { name, .. } | Self::Text { name, .. } | Self::Path { name, .. } => (*name).to_owned(),
         }
     }
 }
@@ -126,4 +131,19 @@ pub(super) fn absolute(text: &OsStr) -> Result<PathBuf, String> {
     let in_home = Path::new(text).strip_prefix("~").ok().and_then(|rest| Some(env::home_dir()?.join(rest)));
     path::absolute(in_home.unwrap_or_else(|| text.into()))
         .map_err(|error| format!("the working folder is unknown: {error}"))
+}
+
+/// A number of bytes, as in `4096`, `64M`, `1.5 GiB` or `512kb`. Every unit is a power of 1024.
+pub(super) fn size(text: &str) -> Result<u64, String> {
+    let text = text.to_ascii_lowercase();
+    let (number, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let prefix = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
+    let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == prefix);
+    let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0);
+    let (number, power) = number.zip(power).ok_or("expected a size, such as 64M or 1.5G")?;
+    Ok((number * 1024f64.powi(power as i32)) as u64)
+}
+
+pub(super) fn ring_size(text: &str) -> Result<u64, String> {
+    Some(size(text)?).filter(|size| (1 << 18..=1 << 36).contains(size)).ok_or("a ring takes from 256K to 64G".into())
 }

@@ -1,8 +1,14 @@
 //! What differs from one operating system to the next.
 
+pub mod clock;
 pub mod library;
+pub mod lock;
+pub mod mapping;
+pub mod memory;
+pub mod once;
 pub mod output;
 mod privilege;
 pub mod search;
+pub mod sys;
 
 pub use privilege::is_privileged;

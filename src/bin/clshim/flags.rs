@@ -24,7 +24,7 @@ fn flag(setting: &Setting) -> Arg {
     match setting.value {
         Value::Switch(_) => flag.num_args(0..=1).require_equals(true).default_missing_value("yes"),
         Value::List { .. } => flag.action(ArgAction::Append),
-        Value::Choice { .. } | Value::Path { .. } => flag,
+        Value::Choice { .. } | Value::Text { .. } | Value::Path { .. } => flag,
     }
 }
 

@@ -1,6 +1,6 @@
 //! Output on Unix, where the program may close or reuse any descriptor, fork, or cancel a thread at any time.
 
-mod descriptor;
+pub(in crate::os) mod descriptor;
 mod lock;
 mod mark;
 mod shield;

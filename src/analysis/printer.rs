@@ -1,0 +1,66 @@
+//! Decides which lines a call gives. The live log and `clshim show` both print through it.
+
+use super::{json, text};
+use crate::api::{Class, Function};
+use crate::trace::Call;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LineOptions {
+    pub json: bool,
+    pub failures: bool,
+    pub times: bool,
+    pub threads: bool,
+    pub entries: bool,
+    pub color: bool,
+}
+
+/// The moment in a call's life that a line tells of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Phase {
+    Entry,
+    Return,
+    /// The process ended, or the recording stopped, during the call.
+    Unfinished,
+    Callback,
+    Marker,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Printer(pub LineOptions);
+
+impl Printer {
+    /// Appends the line, if any, for a call that has just begun.
+    pub fn entered(&self, out: &mut String, call: &Call<'_>) {
+        match single_phase(call.function) {
+            _ if self.0.failures => {}
+            Some(phase) => self.line(out, call, phase),
+            None if self.0.entries => self.line(out, call, Phase::Entry),
+            None => {}
+        }
+    }
+
+    /// Appends the lines, if any, for a call that has returned.
+    pub fn returned(&self, out: &mut String, call: &Call<'_>) {
+        if single_phase(call.function).is_none() && (!self.0.failures || call.failed()) {
+            self.line(out, call, Phase::Return);
+        }
+    }
+
+    /// Appends the line for a call that never returned.
+    pub fn unfinished(&self, out: &mut String, call: &Call<'_>) {
+        self.line(out, call, Phase::Unfinished);
+    }
+
+    fn line(&self, out: &mut String, call: &Call<'_>, phase: Phase) {
+        if self.0.json { json::line(out, call, phase) } else { text::line(out, call, phase, &self.0) }
+    }
+}
+
+/// Callbacks and markers have no result to wait for, and so one line, when they begin.
+fn single_phase(function: &Function) -> Option<Phase> {
+    match function.classes {
+        [Class::Callback, ..] => Some(Phase::Callback),
+        [Class::Marker, ..] => Some(Phase::Marker),
+        _ => None,
+    }
+}

@@ -1,0 +1,95 @@
+//! What passes through clshim without being an OpenCL function: callbacks, and the markers of `clshim.h`.
+//!
+//! Each is described as a function, so that filters, logs and recordings need nothing special for it.
+
+use super::{Class, Effect, FUNCTIONS, Function, FunctionId, Kind, Len, Param, Returns, Role, Type, groups};
+
+/// Far above the ids of OpenCL's functions. Recordings hold these, so new ones go at the end.
+const FIRST_ID: FunctionId = 0x4000;
+
+pub static ALL: [&Function; 8] =
+    [&MARKER, &RANGE_BEGIN, &RANGE_END, &CONTEXT_ERROR, &BUILD_DONE, &DESTRUCTOR, &EVENT_STATUS, &SVM_FREE];
+
+pub static MARKER: Function = notice(0, "clshim_marker", &[Class::Marker], &[bare("text", Role::Text)]);
+pub static RANGE_BEGIN: Function = notice(1, "clshim_range_begin", &[Class::Marker], &[bare("name", Role::Text)]);
+pub static RANGE_END: Function = notice(2, "clshim_range_end", &[Class::Marker], &[]);
+
+pub static CONTEXT_ERROR: Function = notice(
+    3,
+    "context_error_callback",
+    &[Class::Callback],
+    &[
+        bare("errinfo", Role::Text),
+        optional("private_info", Role::Bytes { size: 2 }),
+        optional("cb", Role::Count),
+        USER_DATA,
+    ],
+);
+pub static BUILD_DONE: Function = notice(
+    4,
+    "build_callback",
+    &[Class::Callback, Class::Program],
+    &[bare("program", Role::Value(Type::Handle(Kind::Program))), USER_DATA],
+);
+/// For a context or a memory object.
+pub static DESTRUCTOR: Function = notice(
+    5,
+    "destructor_callback",
+    &[Class::Callback],
+    &[bare("object", Role::Value(Type::Handle(Kind::Memory))), USER_DATA],
+);
+pub static EVENT_STATUS: Function = notice(
+    6,
+    "event_callback",
+    &[Class::Callback, Class::Event],
+    &[
+        bare("event", Role::Value(Type::Handle(Kind::Event))),
+        bare("event_command_status", Role::Value(Type::Named(&groups::cl_execution_status))),
+        USER_DATA,
+    ],
+);
+pub static SVM_FREE: Function = notice(
+    7,
+    "svm_free_callback",
+    &[Class::Callback, Class::Memory],
+    &[
+        bare("queue", Role::Value(Type::Handle(Kind::Queue))),
+        optional("num_svm_pointers", Role::Count),
+        bare("svm_pointers", Role::Array { of: Type::Address, len: Len::Param { index: 1, max: u32::MAX } }),
+        USER_DATA,
+    ],
+);
+
+const USER_DATA: Param = optional("user_data", Role::Value(Type::Address));
+
+/// The function or notice with this id.
+#[inline]
+pub fn by_id(id: u64) -> Option<&'static Function> {
+    let id = usize::try_from(id).ok()?;
+    FUNCTIONS.get(id).or_else(|| ALL.get(id.checked_sub(FIRST_ID.into())?).copied())
+}
+
+const fn bare(name: &'static str, role: Role) -> Param {
+    Param { name, label: "", optional: false, role }
+}
+
+const fn optional(name: &'static str, role: Role) -> Param {
+    Param { name, label: name, optional: true, role }
+}
+
+const fn notice(index: u16, name: &'static str, classes: &'static [Class], params: &'static [Param]) -> Function {
+    Function {
+        id: FIRST_ID + index,
+        name,
+        params,
+        returns: Returns::Nothing,
+        classes,
+        effect: Effect::None,
+        since: 100,
+        extension: None,
+        slot: None,
+        exported: false,
+        dispatch: None,
+        errcode: None,
+    }
+}

@@ -1,0 +1,111 @@
+//! Runs a call through the interventions, and keeps one that fails from harming the program.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Intervention, Invocation};
+use crate::api::{Args, Function};
+
+pub struct Chain(Vec<Link>);
+
+struct Link {
+    intervention: Box<dyn Intervention>,
+    failed: AtomicBool,
+}
+
+/// The rest of a call's way. Running it uses it up, so the driver is never called twice.
+pub struct Next<'a> {
+    links: &'a [Link],
+    call: &'a Invocation<'a>,
+    driver_call: &'a dyn Fn(&Args) -> u64,
+    result: &'a Cell<Option<u64>>,
+}
+
+impl Chain {
+    pub fn new(interventions: Vec<Box<dyn Intervention>>) -> Self {
+        Self(interventions.into_iter().map(|intervention| Link { intervention, failed: false.into() }).collect())
+    }
+
+    pub fn wants(&self, function: &Function) -> bool {
+        self.0.iter().any(|link| link.intervention.wants(function))
+    }
+
+    /// # Safety
+    /// As [`Intervention::around`].
+    pub unsafe fn run(&self, call: &Invocation<'_>, driver_call: &dyn Fn(&Args) -> u64) -> u64 {
+        // SAFETY: the program's own arguments.
+        unsafe { Next { links: &self.0, call, driver_call, result: &Cell::new(None) }.run(call.args) }
+    }
+}
+
+impl Next<'_> {
+    /// # Safety
+    /// `args` must be as fit for the driver as the program's own.
+    pub unsafe fn run(self, args: &Args) -> u64 {
+        let call = &Invocation { args, ..*self.call };
+        let wanting = |link: &Link| !link.failed.load(Relaxed) && link.intervention.wants(call.function);
+        let result = match self.links.iter().position(wanting) {
+            None => (self.driver_call)(args),
+            Some(index) => {
+                let (link, links, below) = (&self.links[index], &self.links[index + 1..], Cell::new(None));
+                let next = || Next { links, call, driver_call: self.driver_call, result: &below };
+                // SAFETY: the caller vouches for the arguments.
+                let outcome = catch_unwind(AssertUnwindSafe(|| unsafe { link.intervention.around(call, next()) }));
+                if outcome.is_err() && !link.failed.swap(true, Relaxed) {
+                    log::error!("{} stops here, after a bug in clshim", link.intervention.name());
+                }
+                // SAFETY: as above.
+                outcome.ok().or(below.get()).unwrap_or_else(|| unsafe { next().run(args) })
+            }
+        };
+        self.result.set(Some(result));
+        result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::{FUNCTIONS, id};
+    use crate::driver::Table;
+    use crate::os::memory::Memory;
+
+    struct Panics {
+        after_the_driver: bool,
+    }
+
+    impl Intervention for Panics {
+        fn name(&self) -> &'static str {
+            "the test"
+        }
+
+        fn wants(&self, _: &Function) -> bool {
+            true
+        }
+
+        unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+            if self.after_the_driver {
+                // SAFETY: the test's driver follows no pointer.
+                unsafe { next.run(call.args) };
+            }
+            panic!("on purpose");
+        }
+    }
+
+    #[test]
+    fn the_driver_is_called_once_wherever_an_intervention_panics() {
+        static DRIVER: Table = Table::empty();
+        for after_the_driver in [false, true] {
+            let chain = Chain::new(vec![Box::new(Panics { after_the_driver })]);
+            let (function, memory) = (&FUNCTIONS[usize::from(id::clFinish)], &Memory::of_this_thread());
+            let call = Invocation { function, args: &[7; _], driver: &DRIVER, memory };
+            let calls = Cell::new(0);
+            let driver_call = |args: &Args| args[0] + calls.replace(calls.get() + 1);
+            // SAFETY: the test's driver follows no pointer.
+            let results = unsafe { [chain.run(&call, &driver_call), chain.run(&call, &driver_call)] };
+            assert_eq!(results, [7, 8]);
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! A file that is written through memory, so that what is stored outlives the process, however that ends.
+
+#![allow(unsafe_code)]
+
+use std::io;
+use std::path::Path;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use memmap2::{MmapOptions, MmapRaw};
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+pub use system::{create_folder, host_name};
+
+/// Offsets that are multiples of this can be mapped on every system.
+pub const GRANULE: usize = 64 << 10;
+
+pub struct MappedFile(system::KeptFile);
+
+impl MappedFile {
+    /// Makes a new file that only its owner can read.
+    pub fn create(path: &Path) -> io::Result<Self> {
+        system::KeptFile::create(path).map(Self)
+    }
+
+    /// Maps a new part of the file, filled with zeros. Its disk blocks are taken first: a store into a page that a
+    /// full disk has no room for would kill the program.
+    pub fn map(&self, offset: u64, len: usize) -> io::Result<Mapping> {
+        let file = self.0.get()?;
+        system::allocate(&file, offset, len)?;
+        let map = MmapOptions::new().offset(offset).len(len).map_raw(&*file)?;
+        system::populate(&map)?;
+        Ok(Mapping(map))
+    }
+}
+
+pub struct Mapping(MmapRaw);
+
+impl Mapping {
+    /// # Safety
+    /// Nothing else may use these bytes while the slice lives, and they must lie in the mapping.
+    #[inline(always)]
+    #[allow(clippy::mut_from_ref)]
+    pub unsafe fn bytes(&self, offset: usize, len: usize) -> &mut [u8] {
+        // SAFETY: as the caller vouches.
+        unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().add(offset), len) }
+    }
+
+    #[inline(always)]
+    pub fn u32_at(&self, offset: usize) -> &AtomicU32 {
+        // SAFETY: `word` checks the place.
+        unsafe { AtomicU32::from_ptr(self.word(offset)) }
+    }
+
+    pub fn u64_at(&self, offset: usize) -> &AtomicU64 {
+        // SAFETY: `word` checks the place.
+        unsafe { AtomicU64::from_ptr(self.word(offset)) }
+    }
+
+    #[inline(always)]
+    fn word<T>(&self, offset: usize) -> *mut T {
+        assert!(offset.is_multiple_of(size_of::<T>()) && offset + size_of::<T>() <= self.0.len());
+        self.0.as_mut_ptr().wrapping_add(offset).cast()
+    }
+}

@@ -1,0 +1,87 @@
+use std::fs::{DirBuilder, File};
+use std::io;
+use std::ops::Deref;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use memmap2::MmapRaw;
+
+use crate::os::output::descriptor::{self, Held, Identity};
+
+/// A file that stays within reach when the program closes every descriptor.
+pub struct KeptFile {
+    held: Held,
+    path: PathBuf,
+}
+
+impl KeptFile {
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let file = File::options().read(true).write(true).create_new(true).mode(0o600).open(path)?;
+        Ok(Self { held: Held::new(file, None)?, path: path.into() })
+    }
+
+    pub fn get(&self) -> io::Result<impl Deref<Target = File>> {
+        self.held.get_or_replace(|| {
+            let file = File::options().read(true).write(true).open(&self.path)?;
+            let is_ours = Identity::from(&file.metadata()?) == self.held.identity();
+            if is_ours { Ok(file) } else { Err(io::Error::other("another file has taken its name")) }
+        })
+    }
+}
+
+/// Makes a folder, and those above it, that only the owner can enter.
+pub fn create_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub fn allocate(file: &File, offset: u64, len: usize) -> io::Result<()> {
+    // Past the limit, the system would send the program a signal.
+    if descriptor::file_size_limit().is_some_and(|limit| offset + len as u64 > limit) {
+        return Err(io::Error::from_raw_os_error(libc::EFBIG));
+    }
+    take_blocks(file, offset, len)
+}
+
+#[cfg(target_os = "linux")]
+fn take_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
+    use std::os::fd::AsRawFd;
+    loop {
+        // SAFETY: the call takes only integers.
+        match unsafe { libc::posix_fallocate64(file.as_raw_fd(), offset as i64, len as i64) } {
+            0 => return Ok(()),
+            libc::EINTR => {}
+            error => return Err(io::Error::from_raw_os_error(error)),
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn take_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
+    use std::os::unix::fs::FileExt;
+    let zeros = vec![0; super::GRANULE];
+    (0..len)
+        .step_by(zeros.len())
+        .try_for_each(|at| file.write_all_at(&zeros[..zeros.len().min(len - at)], offset + at as u64))
+}
+
+/// Takes all page faults at once, which is cheaper, and reports as an error what would later be a signal.
+#[cfg(target_os = "linux")]
+pub fn populate(map: &MmapRaw) -> io::Result<()> {
+    match map.advise(memmap2::Advice::PopulateWrite) {
+        Err(error) if error.raw_os_error() == Some(libc::EFAULT) => Err(io::Error::from_raw_os_error(libc::ENOSPC)),
+        // Older kernels do not know the advice.
+        _ => Ok(()),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn populate(_: &MmapRaw) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn host_name() -> String {
+    let mut name = [0u8; 256];
+    // SAFETY: the call writes no more than the length that it is given.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
+}

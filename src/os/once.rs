@@ -1,0 +1,50 @@
+//! One-time state that cannot hang the program.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use once_cell::race::OnceBox;
+
+/// How long a thread waits for another to finish before it does the work too.
+const PATIENCE_MS: u32 = 2000;
+
+/// Threads take turns as with `OnceLock`, but none waits for ever.
+///
+/// Start-up opens libraries. A thread that calls OpenCL from a library's constructor holds the dynamic linker's lock,
+/// which the starting thread needs; and a forked child has no starting thread at all.
+pub struct Once<T> {
+    value: OnceBox<T>,
+    /// The process in which a thread has begun, or 0.
+    claim: AtomicU32,
+}
+
+impl<T> Once<T> {
+    pub const fn new() -> Self {
+        Self { value: OnceBox::new(), claim: AtomicU32::new(0) }
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<&T> {
+        self.value.get()
+    }
+
+    /// `make` may run in more than one thread. All get the first result.
+    pub fn get_or_make(&self, make: impl FnOnce() -> T) -> &T {
+        if self.get().is_none() {
+            let process = std::process::id();
+            if self.claim.swap(process, Relaxed) == process {
+                for _ in (0..PATIENCE_MS).take_while(|_| self.get().is_none()) {
+                    super::sys::nap(Duration::from_millis(1));
+                }
+            }
+        }
+        self.value.get_or_init(|| Box::new(make()))
+    }
+}
+
+impl<T> Default for Once<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}

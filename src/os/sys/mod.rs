@@ -1,0 +1,24 @@
+//! Threads, clocks and memory: the same few functions for each system.
+
+#![allow(unsafe_code)]
+
+#[cfg(any(target_os = "linux", target_os = "android"))]
+mod linux;
+#[cfg(unix)]
+mod unix;
+
+#[cfg(any(target_os = "linux", target_os = "android"))]
+pub use linux::*;
+#[cfg(unix)]
+pub use unix::*;
+
+impl LastError {
+    /// Runs `work`, and leaves the error as it was before.
+    #[inline(always)]
+    pub fn kept<R>(self, work: impl FnOnce() -> R) -> R {
+        let before = self.get();
+        let result = work();
+        self.set(before);
+        result
+    }
+}

@@ -1,0 +1,102 @@
+//! Stands between the driver and the program's callbacks, so that they and the calls inside them are seen.
+
+use std::collections::BTreeMap;
+
+use super::thread::Thread;
+use super::{objects, observe};
+use crate::api::{CallbackShape, Function, FunctionId, Kind, id, notices};
+use crate::intervene::ask;
+use crate::os::lock::Lock;
+
+/// The program's own function and data. The driver gets the address of this as its `user_data`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Registration {
+    function: usize,
+    user_data: usize,
+    registered_by: FunctionId,
+}
+
+/// Those that a driver may call any number of times, even after refusing the call. Each distinct one is kept for good.
+static LASTING: Lock<BTreeMap<Registration, &'static Registration>> = Lock::new(BTreeMap::new());
+
+/// The function and `user_data` to give the driver instead of the program's.
+pub fn wrap(registered_by: FunctionId, shape: CallbackShape, function: u64, user_data: u64) -> (u64, u64) {
+    let registration = Registration { function: function as usize, user_data: user_data as usize, registered_by };
+    let stand_in = match shape {
+        CallbackShape::ContextError => context_error as *const (),
+        CallbackShape::Object(Kind::Program) => build_done as *const (),
+        CallbackShape::Object(_) => destructor as *const (),
+        CallbackShape::Event => event_status as *const (),
+        CallbackShape::SvmFree => svm_free as *const (),
+    };
+    let address: *const Registration = if fires_once(shape) {
+        Box::into_raw(Box::new(registration))
+    } else {
+        LASTING.with(|lasting| *lasting.entry(registration).or_insert_with(|| Box::leak(Box::new(registration))))
+    };
+    (stand_in as u64, address as u64)
+}
+
+/// Frees what `wrap` made, for a callback that will never fire.
+///
+/// # Safety
+/// `user_data` must come from `wrap`, and the driver must have refused it.
+pub unsafe fn discard(shape: CallbackShape, user_data: u64) {
+    if fires_once(shape) {
+        // SAFETY: `wrap` boxed it, and nothing else holds it.
+        drop(unsafe { Box::from_raw(user_data as *mut Registration) });
+    }
+}
+
+fn fires_once(shape: CallbackShape) -> bool {
+    !matches!(shape, CallbackShape::ContextError | CallbackShape::Object(Kind::Program))
+}
+
+/// Calls the program's function with the driver's arguments, between an entry and an exit.
+macro_rules! deliver {
+    ($notice:expr, $registration:expr, $($arg:ident: $type:ty),*) => {{
+        let Registration { function, user_data, .. } = $registration;
+        // SAFETY: the program registered a function of this signature, for the driver to call like this.
+        let call = || unsafe {
+            std::mem::transmute::<usize, unsafe extern "system-unwind" fn($($type,)* usize)>(function)($($arg,)* user_data)
+        };
+        fire($notice, &[$($arg as u64,)* user_data as u64], call)
+    }};
+}
+
+fn fire(notice: &'static Function, args: &[u64], call: impl FnOnce()) {
+    let thread = Thread::current();
+    let in_program = || {
+        let _outside = thread.set_inside(false);
+        call();
+    };
+    match observe::observer() {
+        Some(observer) => observer.notice(thread, notice, args, in_program),
+        None => in_program(),
+    }
+}
+
+extern "system-unwind" fn context_error(text: usize, info: usize, size: usize, registration: &Registration) {
+    if !ask::is_asking() {
+        deliver!(&notices::CONTEXT_ERROR, *registration, text: usize, info: usize, size: usize);
+    }
+}
+
+extern "system-unwind" fn build_done(program: usize, registration: &Registration) {
+    if registration.registered_by == id::clLinkProgram && program != 0 {
+        Thread::current().guarded(|| objects::foresee(program as u64, Kind::Program));
+    }
+    deliver!(&notices::BUILD_DONE, *registration, program: usize);
+}
+
+extern "system-unwind" fn destructor(object: usize, registration: Box<Registration>) {
+    deliver!(&notices::DESTRUCTOR, *registration, object: usize);
+}
+
+extern "system-unwind" fn event_status(event: usize, status: i32, registration: Box<Registration>) {
+    deliver!(&notices::EVENT_STATUS, *registration, event: usize, status: i32);
+}
+
+extern "system-unwind" fn svm_free(queue: usize, count: u32, pointers: usize, registration: Box<Registration>) {
+    deliver!(&notices::SVM_FREE, *registration, queue: usize, count: u32, pointers: usize);
+}

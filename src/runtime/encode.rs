@@ -1,0 +1,323 @@
+//! Turns a call's arguments and results into values, as the API's description says.
+
+use super::objects;
+use crate::api::{Args, Function, Kind, Len, ParamIndex, PropertyList, Returns, Role, Type};
+use crate::os::memory::{self, Memory};
+use crate::trace::{Object, Writer};
+
+const POINTER: usize = size_of::<usize>();
+/// The most items kept of an array, and of a property list that does not end.
+const MAX_ITEMS: usize = 4096;
+const MAX_PROPERTIES: usize = 64;
+/// The most bytes kept of data that has no known structure.
+const MAX_BYTES: usize = 1024;
+
+/// How a handle came to be among a call's values.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    /// The program passed it, and it may be anything.
+    Passed,
+    /// The driver gave it, and it existed before.
+    Given,
+    Created,
+}
+
+/// Where values go.
+pub struct Encoder<'a> {
+    pub out: &'a mut Writer,
+    /// The handle and serial of each kernel among the values.
+    pub kernels: &'a mut Vec<(u64, u64)>,
+    pub memory: &'a Memory,
+    /// The length of `out` past which texts and arrays are cut.
+    pub limit: usize,
+}
+
+impl Encoder<'_> {
+    #[inline(always)]
+    pub fn input(&mut self, function: &Function, args: &Args, index: usize) {
+        let (value, arg) = (args[index], |index: ParamIndex| args[usize::from(index)]);
+        match &function.params[index].role {
+            Role::Value(Type::Handle(kind)) => self.handle(value, *kind, Origin::Passed),
+            Role::Value(_) | Role::Count | Role::Callback { .. } => self.out.number(value),
+            Role::Out { .. } | Role::OutArray { .. } | Role::Answer { .. } | Role::Errcode => {
+                self.out.number((value != 0).into());
+            }
+            _ if value == 0 => self.out.number(0),
+            Role::Array { of, len } => match length(*len, args) {
+                Some(count) => self.array(of, value, count, Origin::Passed),
+                None => self.out.number(value),
+            },
+            Role::Argument { size } => self.argument(value, arg(*size), args),
+            Role::One(of) => self.one(of, value, Origin::Passed),
+            Role::Text => self.string(value, 0),
+            Role::Strings { count, lengths } => self.strings(value, arg(*count), lengths.map_or(0, arg)),
+            Role::Properties(list) => self.properties(list, value, MAX_PROPERTIES, Origin::Passed),
+            Role::Bytes { size } => self.blob(value, arg(*size)),
+            // Only the first component is sure to be there: a depth image has no more.
+            Role::Colour => self.blob(value, if self.memory.bytes(value, 16).is_some() { 16 } else { 4 }),
+            Role::Keyed { key, size } => match (function.type_selected_by(*key, arg(*key)), size) {
+                (Some(of), None) => self.one(of, value, Origin::Passed),
+                (of, Some(size)) => self.filling(of, value, arg(*size), Origin::Passed),
+                (None, None) => self.out.number(value),
+            },
+        }
+    }
+
+    #[inline(always)]
+    pub fn result(&mut self, function: &Function, result: u64) {
+        match function.returns {
+            Returns::Object(kind) => self.handle(result, kind, Origin::Created),
+            Returns::Address => self.out.number(result),
+            Returns::Status | Returns::Nothing => {}
+        }
+    }
+
+    /// What the driver wrote to the output at `index`, in a call that succeeded.
+    #[inline(always)]
+    pub fn output(&mut self, function: &Function, args: &Args, index: usize) {
+        let (address, arg) = (args[index], |index: ParamIndex| args[usize::from(index)]);
+        let origin = |creates: bool| if creates { Origin::Created } else { Origin::Given };
+        match &function.params[index].role {
+            _ if address == 0 => self.out.absent(),
+            Role::Out { of, creates } => self.one(of, address, origin(*creates)),
+            Role::OutArray { of, len, count, creates } => {
+                let room = length(*len, args).unwrap_or(0);
+                let there_are = count.and_then(|count| self.memory.number(arg(count), 4));
+                self.array(of, address, room.min(there_are.unwrap_or(room)), origin(*creates));
+            }
+            Role::Answer { key, size, size_ret } => {
+                let of = key.and_then(|key| function.type_selected_by(key, arg(key)));
+                let size = arg(*size).min(self.memory.number(arg(*size_ret), POINTER).unwrap_or(u64::MAX));
+                self.filling(of, address, size, Origin::Given);
+            }
+            _ => self.out.absent(),
+        }
+    }
+
+    pub fn given_handle(&mut self, handle: u64, kind: Kind) {
+        self.handle(handle, kind, Origin::Given);
+    }
+
+    pub fn text(&mut self, text: &[u8]) {
+        self.out.text_within(text, self.room());
+    }
+
+    #[inline(always)]
+    fn room(&self) -> usize {
+        self.limit.saturating_sub(self.out.len())
+    }
+
+    #[inline(always)]
+    fn handle(&mut self, handle: u64, kind: Kind, origin: Origin) {
+        let object = match origin {
+            _ if handle == 0 => None,
+            Origin::Passed => objects::find(handle).map(|known| known.object),
+            Origin::Given => Some(objects::meet(handle, kind)),
+            Origin::Created => Some(objects::create(handle, kind)),
+        };
+        match object {
+            Some(object) => self.object(handle, object),
+            None => self.out.number(handle),
+        }
+    }
+
+    #[inline(always)]
+    fn object(&mut self, handle: u64, object: Object) {
+        if object.kind == Kind::Kernel {
+            self.kernels.push((handle, object.serial));
+        }
+        self.out.object(object);
+    }
+
+    /// The bytes of a kernel argument are a handle if they match one that a kernel can take.
+    #[inline(always)]
+    fn argument(&mut self, address: u64, size: u64, args: &Args) {
+        if size > POINTER as u64 {
+            return self.blob(address, size);
+        }
+        let Some(bytes) = self.memory.bytes(address, size as usize) else { return self.out.unreadable(address) };
+        let handle = memory::unsigned(bytes);
+        if bytes.len() == POINTER
+            && handle >= 4096
+            && handle.is_multiple_of(4)
+            && let Some(known) = objects::find(handle)
+            && matches!(objects::family(known.object.kind), Kind::Memory | Kind::Sampler | Kind::Queue)
+            && (!known.released || takes_pointer(args[0], args[1]))
+        {
+            return self.out.object(known.object);
+        }
+        self.out.bytes(bytes);
+    }
+
+    #[inline(always)]
+    fn one(&mut self, of: &Type, address: u64, origin: Origin) {
+        match of.size().and_then(|size| self.memory.bytes(address, size)) {
+            Some(bytes) => self.value(of, bytes, origin),
+            None => self.out.unreadable(address),
+        }
+    }
+
+    #[inline(always)]
+    fn array(&mut self, of: &Type, address: u64, count: u64, origin: Origin) {
+        let size = of.size().unwrap_or(1).max(1);
+        // A number takes at most one byte more than in memory, and an object two.
+        let kept =
+            if count <= 4 { count } else { count.min(MAX_ITEMS.min(self.room() / (size + size / 2 + 2)) as u64) };
+        let Some(bytes) = self.memory.bytes(address, kept as usize * size) else { return self.out.unreadable(address) };
+        if kept < count {
+            self.out.cut(count, 0);
+        }
+        self.out.list(kept as usize);
+        for item in bytes.chunks_exact(size) {
+            self.value(of, item, origin);
+        }
+    }
+
+    /// A value of a type that has a size, from exactly that many bytes.
+    #[inline(always)]
+    fn value(&mut self, of: &Type, bytes: &[u8], origin: Origin) {
+        match of {
+            Type::Struct(_) | Type::Chars(_) | Type::Octets(_) => self.compound(of, bytes, origin),
+            _ => self.word(of, memory::unsigned(bytes), bytes.len(), origin),
+        }
+    }
+
+    #[inline(always)]
+    fn word(&mut self, of: &Type, word: u64, bytes: usize, origin: Origin) {
+        let spare_bits = 64 - 8 * bytes.clamp(1, 8);
+        match of {
+            Type::Handle(kind) => self.handle(word, *kind, origin),
+            Type::Signed(_) | Type::Named(crate::api::Group { signed: true, .. }) => {
+                self.out.number(((word << spare_bits) as i64 >> spare_bits) as u64);
+            }
+            _ => self.out.number(word),
+        }
+    }
+
+    fn compound(&mut self, of: &Type, bytes: &[u8], origin: Origin) {
+        match of {
+            Type::Struct(layout) => {
+                self.out.list(layout.fields.len());
+                for (offset, field) in layout.fields_at() {
+                    self.value(&field.of, &bytes[offset..][..field.of.size().unwrap_or(0)], origin);
+                }
+            }
+            Type::Chars(_) => self.out.text(before_terminator(bytes)),
+            _ => self.out.bytes(bytes),
+        }
+    }
+
+    /// A value that takes all of `size` bytes. One that cannot be of its type stays bytes.
+    fn filling(&mut self, of: Option<&Type>, address: u64, size: u64, origin: Origin) {
+        let whole = |of: &Type| of.size().map(|each| each as u64).filter(|&each| size.is_multiple_of(each));
+        match of {
+            Some(Type::Text) => match self.memory.bytes(address, size.min(memory::MAX_READ as u64) as usize) {
+                Some(bytes) => self.text(before_terminator(bytes)),
+                None => self.out.unreadable(address),
+            },
+            Some(Type::Properties(list)) => {
+                let words = (size / u64::from(list.bytes)).min(MAX_PROPERTIES as u64);
+                self.properties(list, address, words as usize, origin);
+            }
+            Some(Type::Array(of)) if whole(of).is_some() => {
+                self.array(of, address, size / whole(of).unwrap_or(1).max(1), origin);
+            }
+            Some(of) if whole(of) == Some(size) => self.one(of, address, origin),
+            _ => self.blob(address, size),
+        }
+    }
+
+    fn blob(&mut self, address: u64, size: u64) {
+        let kept = size.min(MAX_BYTES.min(self.room()) as u64);
+        let Some(bytes) = self.memory.bytes(address, kept as usize) else { return self.out.unreadable(address) };
+        if kept < size {
+            self.out.cut(size, 0);
+        }
+        self.out.bytes(bytes);
+    }
+
+    /// A string of `length` bytes or, if that is zero, a terminated one.
+    fn string(&mut self, address: u64, length: u64) {
+        let text = if length == 0 { self.memory.string(address) } else { self.memory.bytes(address, length as usize) };
+        match text {
+            Some(text) => self.text(text),
+            None if address == 0 => self.out.number(0),
+            None => self.out.unreadable(address),
+        }
+    }
+
+    fn strings(&mut self, address: u64, count: u64, lengths: u64) {
+        // Each string that is cut still takes about thirty bytes.
+        let kept = count.min(MAX_ITEMS.min(1 + self.room() / 64) as u64);
+        let memory = self.memory;
+        let Some(pointers) = memory.bytes(address, kept as usize * POINTER) else {
+            return self.out.unreadable(address);
+        };
+        let lengths = memory.bytes(lengths, pointers.len());
+        if kept < count {
+            self.out.cut(count, 0);
+        }
+        self.out.list(kept as usize);
+        for (index, pointer) in pointers.chunks_exact(POINTER).enumerate() {
+            let length = lengths.map_or(0, |lengths| memory::unsigned(&lengths[index * POINTER..][..POINTER]));
+            self.string(memory::unsigned(pointer), length);
+        }
+    }
+
+    /// Keys and their values. Reading stops at a key that is unknown: it may not have one value, or the program may
+    /// have forgotten to end the list.
+    fn properties(&mut self, list: &PropertyList, address: u64, max_words: usize, origin: Origin) {
+        let (memory, width) = (self.memory, usize::from(list.bytes));
+        if max_words > 0 && memory.bytes(address, width).is_none() {
+            return self.out.unreadable(address);
+        }
+        let mut words = (0..max_words).map_while(|at| memory.number(address + (at * width) as u64, width));
+        let mut pairs = Vec::new();
+        while let Some(key) = words.next().filter(|&key| key != 0) {
+            let constant = list.keys.find(key);
+            let holds = constant.map_or(Some(&Type::Blob), |constant| constant.holds.as_ref());
+            let values: Vec<u64> = match holds {
+                None => Vec::new(),
+                Some(Type::Array(_)) => words.by_ref().take_while(|&word| word != 0).collect(),
+                Some(_) => words.next().into_iter().collect(),
+            };
+            pairs.push((key, holds, values));
+            if matches!(holds, Some(Type::Blob)) {
+                break;
+            }
+        }
+        self.out.list(2 * pairs.len());
+        for (key, holds, values) in pairs {
+            self.out.number(key);
+            match (holds, &values[..]) {
+                (Some(Type::Array(of)), _) => {
+                    self.out.list(values.len());
+                    values.iter().for_each(|&value| self.word(of, value, width, origin));
+                }
+                (Some(of), &[value]) => self.word(of, value, width, origin),
+                _ => self.out.absent(),
+            }
+        }
+    }
+}
+
+/// `None` for a length that the driver will refuse without reading the array.
+#[inline(always)]
+fn length(len: Len, args: &Args) -> Option<u64> {
+    match len {
+        Len::Fixed(count) => Some(count.into()),
+        Len::Param { index, max } => Some(args[usize::from(index)]).filter(|&count| count <= max.into()),
+    }
+}
+
+fn before_terminator(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len())]
+}
+
+/// A released object's address may since have become an ordinary number, unless the kernel is known to want an object.
+#[cold]
+fn takes_pointer(kernel: u64, index: u64) -> bool {
+    let is_object = |name: &str| name.ends_with('*') || name.starts_with("image") || name == "sampler_t";
+    objects::kernel(kernel)
+        .is_some_and(|kernel| kernel.arguments.get(index as usize).is_some_and(|a| is_object(&a.type_name)))
+}

@@ -1,0 +1,61 @@
+//! Asks the driver for what a reader of the log needs and the call does not carry.
+
+use crate::api::{Args, FunctionId, cl, id};
+use crate::intervene::ask::Asker;
+use crate::trace::{AddressSpace, Kernel, KernelArgument};
+
+/// More arguments than any device's parameter space can hold.
+const MAX_ARGUMENTS: u64 = 4096;
+
+pub fn kernel(asker: Asker<'_>, kernel: u64) -> Option<Kernel> {
+    let question = |query: u32| [kernel, query.into()];
+    let name = string(asker.text(id::clGetKernelInfo, &question(cl::CL_KERNEL_FUNCTION_NAME))?);
+    let arguments = || -> Option<Vec<_>> {
+        // An older driver's table ends before `clGetKernelArgInfo`.
+        let context = asker.number::<usize>(id::clGetKernelInfo, &question(cl::CL_KERNEL_CONTEXT))?;
+        let devices = asker.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()]);
+        asker.version(*devices.first()?).filter(|&version| version >= 120)?;
+        let count = asker.number::<u32>(id::clGetKernelInfo, &question(cl::CL_KERNEL_NUM_ARGS))?;
+        (0..count.min(MAX_ARGUMENTS)).map(|index| argument(asker, kernel, index)).collect()
+    };
+    Some(Kernel { serial: 0, name, arguments: arguments().unwrap_or_default() })
+}
+
+fn argument(asker: Asker<'_>, kernel: u64, index: u64) -> Option<KernelArgument> {
+    let (function, question) = (id::clGetKernelArgInfo, |query: u32| [kernel, index, query.into()]);
+    let name = string(asker.text(function, &question(cl::CL_KERNEL_ARG_NAME))?);
+    let type_name = string(asker.text(function, &question(cl::CL_KERNEL_ARG_TYPE_NAME))?);
+    let space = match asker.number::<u32>(function, &question(cl::CL_KERNEL_ARG_ADDRESS_QUALIFIER))? as u32 {
+        cl::CL_KERNEL_ARG_ADDRESS_GLOBAL => AddressSpace::Global,
+        cl::CL_KERNEL_ARG_ADDRESS_CONSTANT => AddressSpace::Constant,
+        cl::CL_KERNEL_ARG_ADDRESS_LOCAL => AddressSpace::Local,
+        _ => AddressSpace::Private,
+    };
+    let qualifiers = asker.number::<u64>(function, &question(cl::CL_KERNEL_ARG_TYPE_QUALIFIER)).unwrap_or(0);
+    Some(KernelArgument { name, type_name, space, constant: qualifiers & cl::CL_KERNEL_ARG_TYPE_CONST != 0 })
+}
+
+/// The program that a call failed to build, compile or link.
+#[inline(always)]
+pub fn failed_program(function: FunctionId, args: &Args, result: u64, status: i32) -> Option<u64> {
+    match (function, status) {
+        (id::clBuildProgram, cl::CL_BUILD_PROGRAM_FAILURE | cl::CL_INVALID_BUILD_OPTIONS)
+        | (id::clCompileProgram, cl::CL_COMPILE_PROGRAM_FAILURE | cl::CL_INVALID_COMPILER_OPTIONS)
+        // Some drivers report a failed compilation as a failed build.
+        | (id::clCompileProgram, cl::CL_BUILD_PROGRAM_FAILURE) => Some(args[0]),
+        (id::clLinkProgram, ..0) if result != 0 => Some(result),
+        _ => None,
+    }
+}
+
+/// Each device that has something to say about the program.
+pub fn build_logs(asker: Asker<'_>, program: u64) -> Vec<(u64, Vec<u8>)> {
+    let log = |device| asker.text(id::clGetProgramBuildInfo, &[program, device, cl::CL_PROGRAM_BUILD_LOG.into()]);
+    let devices = asker.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_DEVICES.into()]);
+    let logs = devices.into_iter().filter_map(|device| Some((device, log(device)?)));
+    logs.filter(|(_, log)| !log.trim_ascii().is_empty()).collect()
+}
+
+fn string(bytes: Vec<u8>) -> String {
+    String::from_utf8_lossy(&bytes).into_owned()
+}

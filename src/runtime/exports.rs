@@ -1,0 +1,70 @@
+//! The exported functions, and the thunks that bring a call into the pipeline.
+
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use super::pipeline;
+use super::routes::{EXPORT, ROUTES};
+use crate::api::{self, Args, COUNT, FunctionId};
+use crate::driver::Word;
+
+struct Thunk(*const ());
+
+// SAFETY: the address of a function.
+unsafe impl Sync for Thunk {}
+
+/// The address that brings calls of a function into the pipeline by one of its routes.
+pub fn thunk(id: FunctionId, route: usize) -> usize {
+    THUNKS[usize::from(id)][route].0 as usize
+}
+
+/// Has an export jump straight to `address` from now on.
+pub fn bypass(id: FunctionId, address: usize) {
+    JUMPS[usize::from(id)].store(address as *mut (), Release);
+}
+
+#[inline(always)]
+fn padded<const N: usize>(words: [u64; N]) -> Args {
+    let mut args = Args::default();
+    args[..N].copy_from_slice(&words);
+    args
+}
+
+macro_rules! export {
+    (hidden $($rest:tt)*) => {};
+    (exported $id:literal $name:ident ($($arg:ident: $type:ty),*) -> $result:ty) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "system-unwind" fn $name($($arg: $type),*) -> $result {
+            type Signature = unsafe extern "system-unwind" fn($($type),*) -> $result;
+            // SAFETY: the slot holds this function's thunk, or the real library's function of this name.
+            unsafe { std::mem::transmute::<*mut (), Signature>(JUMPS[$id].load(Acquire))($($arg),*) }
+        }
+    };
+}
+
+macro_rules! entry_points {
+    ($([$id:literal $name:ident $visibility:ident ($($arg:ident: $type:ty),* $(,)?) -> $result:ty])*) => {
+        mod thunks {
+            use super::*;
+            $(
+                pub unsafe extern "system-unwind" fn $name<const ROUTE: usize>($($arg: $type),*) -> $result {
+                    // SAFETY: these are the program's arguments for this function.
+                    Word::from_word(unsafe { pipeline::enter($id, ROUTE, &mut padded([$($arg.to_word()),*])) })
+                }
+            )*
+        }
+
+        static THUNKS: [[Thunk; ROUTES]; COUNT] = [$([
+            Thunk(thunks::$name::<0> as _), Thunk(thunks::$name::<1> as _), Thunk(thunks::$name::<2> as _),
+            Thunk(thunks::$name::<3> as _), Thunk(thunks::$name::<4> as _), Thunk(thunks::$name::<5> as _),
+            Thunk(thunks::$name::<6> as _), Thunk(thunks::$name::<7> as _),
+        ]),*];
+
+        /// Where each export jumps. The first call goes through a thunk, so the library needs no constructor.
+        static JUMPS: [AtomicPtr<()>; COUNT] = [$(AtomicPtr::new(thunks::$name::<EXPORT> as _)),*];
+
+        $(export!($visibility $id $name ($($arg: $type),*) -> $result);)*
+    };
+}
+
+api::with_functions!(entry_points);

@@ -1,0 +1,63 @@
+//! Puts a thunk in front of each extension function that the program looks up.
+
+use super::routes::{self, Below};
+use super::start::Runtime;
+use crate::api::{self, Args, Function, FunctionId, cl, id};
+use crate::intervene::ask::Asker;
+use crate::os::memory::{self, Memory};
+
+#[inline(always)]
+pub fn is_lookup(function: FunctionId) -> bool {
+    matches!(function, id::clGetExtensionFunctionAddress | id::clGetExtensionFunctionAddressForPlatform)
+}
+
+/// What the program gets instead of `address`. NULL stays NULL, and an unknown function passes through.
+///
+/// # Safety
+/// `address` must be what `lookup` has just returned for `args`.
+#[cold]
+pub unsafe fn wrap(
+    runtime: &Runtime,
+    memory: &Memory,
+    below: Below,
+    lookup: FunctionId,
+    args: &Args,
+    address: u64,
+) -> u64 {
+    let (platform, name) = if lookup == id::clGetExtensionFunctionAddress { (0, args[0]) } else { (args[0], args[1]) };
+    let Some(function) = memory.string(name).and_then(api::by_name) else { return address };
+    if address == 0 || !runtime.watches(function.id) || is_for_loaders(function) {
+        return address;
+    }
+    // SAFETY: the driver has accepted the platform, and only OpenCL 1.0's functions are called.
+    if !has_described_signature(unsafe { Asker::new(below.table(), memory) }, platform, function) {
+        log::info!("calls to {} are not seen: the driver has an early or unknown draft of it", function.name);
+        return address;
+    }
+    // Should `address` be clshim's own export, the call arrives there marked as already seen.
+    routes::bind(function.id, address as usize, below) as u64
+}
+
+/// A loader that has clshim below it must reach the driver itself.
+fn is_for_loaders(function: &Function) -> bool {
+    function.name.starts_with("clIcd")
+}
+
+/// Drafts of the command-buffer extensions had other parameters under the same names.
+fn has_described_signature(asker: Asker<'_>, platform: u64, function: &Function) -> bool {
+    const fn draft(patch: u64) -> u64 {
+        9 << 12 | patch
+    }
+    let (extension, changed_in): (&[u8], _) = match function.id {
+        id::clUpdateMutableCommandsKHR => (b"cl_khr_command_buffer_mutable_dispatch\0", draft(2)),
+        id::clCommandNDRangeKernelKHR => return true,
+        _ if function.name.starts_with("clCommand") => (b"cl_khr_command_buffer\0", draft(5)),
+        _ => return true,
+    };
+    let version_on = |device: u64| {
+        // Each entry is a version in four bytes and a name in 64.
+        let list = asker.bytes(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_EXTENSIONS_WITH_VERSION.into()])?;
+        list.chunks_exact(68).find(|entry| entry[4..].starts_with(extension)).map(|entry| memory::unsigned(&entry[..4]))
+    };
+    platform != 0 && asker.devices(platform).into_iter().filter_map(version_on).min() >= Some(changed_in)
+}

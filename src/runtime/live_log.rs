@@ -1,0 +1,69 @@
+//! Writes a line for each call, as it happens.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::analysis::{LineOptions, Printer};
+use crate::api::Function;
+use crate::config::{Destination, Format, Settings};
+use crate::os::output::Output;
+use crate::os::{clock, sys};
+use crate::trace::{Call, Exit, Kernels, Process, Values};
+
+pub struct LiveLog {
+    destination: Destination,
+    output: Output,
+    printer: Printer,
+    clock_offset: u64,
+    stopped: AtomicBool,
+}
+
+impl Settings {
+    /// How lines are to look, on a terminal or not.
+    pub fn line_options(&self, terminal: bool) -> LineOptions {
+        let Self { failures, times, threads, entries, .. } = *self;
+        let json = self.format == Format::Jsonl;
+        LineOptions { json, failures, times, threads, entries, color: self.color.is_on(terminal) }
+    }
+}
+
+impl LiveLog {
+    pub fn open(settings: &Settings) -> Option<Self> {
+        let destination = settings.log.clone()?;
+        let complain =
+            |error: &_| log::error!("cannot write the log to {}: {error}", destination.as_os_str().display());
+        let output = Output::open(&destination).inspect_err(complain).ok()?;
+        let printer = Printer(settings.line_options(output.is_terminal()));
+        Some(Self { destination, output, printer, clock_offset: clock::offset(), stopped: false.into() })
+    }
+
+    /// `entry` and `exit` are each a time and encoded values. `line` is working space.
+    pub fn write(
+        &self,
+        line: &mut String,
+        function: &'static Function,
+        kernels: &dyn Kernels,
+        (start, inputs): (u64, &[u8]),
+        exit: Option<(u64, &[u8])>,
+    ) {
+        if self.stopped.load(Relaxed) {
+            return;
+        }
+        let LineOptions { json, threads, .. } = self.printer.0;
+        let (process, thread) = if json || threads { (std::process::id(), sys::thread_id()) } else { (0, 0) };
+        let process = Process { id: process, clock_offset: self.clock_offset };
+        let exit = exit.map(|(end, values)| Exit { end, values: Values::new(values) });
+        let call = Call { function, process, thread, start, inputs: Values::new(inputs), exit, kernels };
+        line.clear();
+        match exit {
+            None => self.printer.entered(line, &call),
+            Some(_) => self.printer.returned(line, &call),
+        }
+        if !line.is_empty()
+            && let Err(error) = self.output.write_line(line.as_bytes())
+            && !self.stopped.swap(true, Relaxed)
+        {
+            log::error!("the log to {} stops here: {error}", self.destination.as_os_str().display());
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The library as a program meets it: exports, the layer's entry points, start-up, and a call's way to the driver.
+
+#![allow(unsafe_code)]
+
+mod callbacks;
+mod encode;
+mod explain;
+mod exports;
+mod extensions;
+mod layer;
+mod live_log;
+mod markers;
+mod objects;
+mod observe;
+mod pipeline;
+mod recorder;
+mod routes;
+mod stand_ins;
+mod start;
+mod thread;

@@ -1,0 +1,231 @@
+//! Gives each object a name that outlasts its address.
+
+use std::collections::{HashMap, VecDeque};
+use std::hash::{BuildHasherDefault, Hasher};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, fence};
+
+use crate::api::Kind;
+use crate::os::lock::Lock;
+use crate::trace::{Kernel, Object};
+
+/// How many released objects keep their names. Drivers hand them out again, as parents and in callbacks.
+const REMEMBERED: usize = 16_384;
+
+/// An object as the program last knew it.
+#[derive(Clone, Copy)]
+pub struct Known {
+    pub object: Object,
+    pub released: bool,
+}
+
+struct Entry {
+    object: Object,
+    /// The program's own, which the driver's count does not tell.
+    references: u32,
+    /// Whether a call was seen to make it. Platforms and root devices are only ever met.
+    created: bool,
+    kernel: Option<Arc<Kernel>>,
+}
+
+struct Registry {
+    entries: HashMap<u64, Entry, BuildHasherDefault<AddressHasher>>,
+    serials: [u64; Kind::ALL.len()],
+    released: VecDeque<(u64, Object)>,
+}
+
+static REGISTRY: Lock<Registry> = Lock::new(Registry {
+    entries: HashMap::with_hasher(BuildHasherDefault::new()),
+    serials: [0; _],
+    released: VecDeque::new(),
+});
+
+/// The object at `handle`, if one was ever seen there.
+#[inline(always)]
+pub fn find(handle: u64) -> Option<Known> {
+    Recent::of(handle).get(handle).or_else(|| find_slowly(handle))
+}
+
+#[cold]
+fn find_slowly(handle: u64) -> Option<Known> {
+    REGISTRY.with(|registry| Some(registry.entries.get(&handle)?.publish(handle)))
+}
+
+/// The name of a handle that the driver gave out without making it, as in the answer to a query.
+pub fn meet(handle: u64, kind: Kind) -> Object {
+    match find(handle) {
+        Some(known) if family(known.object.kind) == family(kind) => known.object,
+        _ => REGISTRY.with(|registry| match registry.entries.get(&handle) {
+            Some(entry) if family(entry.object.kind) == family(kind) => entry.object,
+            _ => registry.name(handle, kind, false),
+        }),
+    }
+}
+
+/// Names an object that a callback shows before the call that makes it has returned.
+pub fn foresee(handle: u64, kind: Kind) {
+    REGISTRY.with(|registry| {
+        if registry.entries.get(&handle).is_none_or(Entry::is_released) {
+            registry.name(handle, kind, false);
+        }
+    });
+}
+
+/// Names an object that a call has just made.
+pub fn create(handle: u64, kind: Kind) -> Object {
+    REGISTRY.with(|registry| match registry.entries.get_mut(&handle) {
+        // Making the default device queue again gives the same queue, and a link callback may have shown the program.
+        Some(entry) if entry.object.kind == kind && entry.may_be_made_again() => {
+            (entry.references, entry.created) = (entry.references.saturating_add(1), true);
+            entry.publish(handle).object
+        }
+        _ => registry.name(handle, kind, true),
+    })
+}
+
+pub fn retain(handle: u64) {
+    REGISTRY.with(|registry| {
+        if let Some(entry) = registry.entries.get_mut(&handle) {
+            entry.references = entry.references.saturating_add(1);
+            entry.publish(handle);
+        }
+    });
+}
+
+/// Must come before the driver's release, after which another thread may be given the same address.
+/// Returns whether there was a reference to give up.
+pub fn release(handle: u64) -> bool {
+    REGISTRY.with(|registry| {
+        let Some(entry) = registry.entries.get_mut(&handle).filter(|entry| entry.references > 0) else { return false };
+        entry.references -= 1;
+        if entry.is_released() {
+            let object = entry.publish(handle).object;
+            registry.remember(handle, object);
+        }
+        true
+    })
+}
+
+pub fn describe(handle: u64, mut kernel: Kernel) {
+    REGISTRY.with(|registry| {
+        if let Some(entry) = registry.entries.get_mut(&handle) {
+            kernel.serial = entry.object.serial;
+            entry.kernel = Some(Arc::new(kernel));
+        }
+    });
+}
+
+pub fn kernel(handle: u64) -> Option<Arc<Kernel>> {
+    REGISTRY.with(|registry| registry.entries.get(&handle)?.kernel.clone())
+}
+
+/// The kind that stands for all whose handles have one C type.
+pub fn family(kind: Kind) -> Kind {
+    if matches!(kind, Kind::Buffer | Kind::Image | Kind::Pipe) { Kind::Memory } else { kind }
+}
+
+impl Entry {
+    fn is_released(&self) -> bool {
+        self.created && self.references == 0
+    }
+
+    fn may_be_made_again(&self) -> bool {
+        match self.object.kind {
+            Kind::Queue => self.references > 0,
+            Kind::Program => !self.created,
+            _ => false,
+        }
+    }
+
+    fn publish(&self, handle: u64) -> Known {
+        let known = Known { object: self.object, released: self.is_released() };
+        Recent::of(handle).set(handle, Some(known));
+        known
+    }
+}
+
+impl Registry {
+    fn name(&mut self, handle: u64, kind: Kind, created: bool) -> Object {
+        self.serials[kind as usize] += 1;
+        let object = Object { kind, serial: self.serials[kind as usize] };
+        let entry = Entry { object, references: created.into(), created, kernel: None };
+        entry.publish(handle);
+        self.entries.insert(handle, entry);
+        object
+    }
+
+    fn remember(&mut self, handle: u64, object: Object) {
+        self.released.push_back((handle, object));
+        if self.released.len() > REMEMBERED
+            && let Some((handle, oldest)) = self.released.pop_front()
+            && self.entries.get(&handle).is_some_and(|entry| entry.object == oldest && entry.is_released())
+        {
+            self.entries.remove(&handle);
+            Recent::of(handle).set(handle, None);
+        }
+    }
+}
+
+/// A copy of one entry that threads read without the lock. It is written only under the lock.
+#[repr(align(32))]
+struct Recent {
+    /// Odd during a write.
+    version: AtomicU64,
+    handle: AtomicU64,
+    /// The serial, then a bit for "released", then seven for the kind; or 0.
+    packed: AtomicU64,
+}
+
+const RECENT_BITS: u32 = 12;
+
+static RECENT: [Recent; 1 << RECENT_BITS] =
+    [const { Recent { version: AtomicU64::new(0), handle: AtomicU64::new(0), packed: AtomicU64::new(0) } }; _];
+
+impl Recent {
+    #[inline(always)]
+    fn of(handle: u64) -> &'static Self {
+        &RECENT[(scatter(handle) >> (64 - RECENT_BITS)) as usize]
+    }
+
+    #[inline(always)]
+    fn get(&self, handle: u64) -> Option<Known> {
+        let version = self.version.load(Acquire);
+        let (held, packed) = (self.handle.load(Relaxed), self.packed.load(Relaxed));
+        fence(Acquire);
+        if held != handle || packed == 0 || self.version.load(Relaxed) != version & !1 {
+            return None;
+        }
+        let kind = *Kind::ALL.get(packed as usize & 0x7F)?;
+        Some(Known { object: Object { kind, serial: packed >> 8 }, released: packed & 0x80 != 0 })
+    }
+
+    fn set(&self, handle: u64, known: Option<Known>) {
+        let pack = |Known { object, released }| object.serial << 8 | u64::from(released) << 7 | object.kind as u64;
+        let version = self.version.load(Relaxed);
+        self.version.store(version + 1, Relaxed);
+        fence(Release);
+        self.handle.store(handle, Relaxed);
+        self.packed.store(known.map_or(0, pack), Relaxed);
+        self.version.store(version + 2, Release);
+    }
+}
+
+#[inline(always)]
+fn scatter(address: u64) -> u64 {
+    address.wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
+
+#[derive(Default)]
+struct AddressHasher(u64);
+
+impl Hasher for AddressHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = scatter(self.0 ^ crate::os::memory::unsigned(bytes));
+    }
+
+    fn finish(&self) -> u64 {
+        // An address's low bits are mostly zero, and the table looks at the low bits of this.
+        self.0.rotate_left(26)
+    }
+}

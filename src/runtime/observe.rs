@@ -1,0 +1,295 @@
+//! Encodes each call as it enters and as it returns, and hands the bytes to the log and the recording.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::encode::Encoder;
+use super::live_log::LiveLog;
+use super::recorder::{Recorder, Track};
+use super::stand_ins::{Spare, StandIns};
+use super::thread::Thread;
+use super::{explain, objects, start};
+use crate::api::{Args, COUNT, Effect, FUNCTIONS, Function, Kind, Returns, cl, id, notices};
+use crate::config::Settings;
+use crate::driver::{self, Table};
+use crate::intervene::ask::Asker;
+use crate::os::clock::Clock;
+use crate::os::memory::Memory;
+use crate::trace::{Kernel, Writer, record};
+
+/// The most bytes that a call's arguments, or its results, take before texts and arrays are cut.
+const MAX_VALUES: usize = 1 << 20;
+/// How long a recording trusts that a page of the program's is still mapped. A log checks at every call.
+const TRUST_NS: u64 = 1_000_000;
+
+static PAUSED: AtomicBool = AtomicBool::new(false);
+
+pub fn set_paused(paused: bool) {
+    PAUSED.store(paused, Relaxed);
+}
+
+pub fn observer() -> Option<&'static Observer> {
+    start::runtime()?.observer.as_ref()
+}
+
+pub struct Observer {
+    log: Option<LiveLog>,
+    pub recorder: Option<Recorder>,
+    admitted: [bool; COUNT],
+    admitted_notices: [bool; notices::ALL.len()],
+    max_values: usize,
+    trust_ns: u64,
+    failed: AtomicBool,
+}
+
+/// One thread's working space.
+#[derive(Default)]
+pub struct Notes {
+    pub clock: Clock,
+    trust_ends: u64,
+    /// The inputs of the calls under way; there are several when a callback makes its own.
+    values: Writer,
+    /// The handle and serial of each kernel among the values last encoded.
+    named: Vec<(u64, u64)>,
+    /// For the log: the kernels of the calls under way.
+    kernels: Vec<Arc<Kernel>>,
+    line: String,
+    pub track: Track,
+}
+
+/// A call under way.
+pub struct Frame {
+    pub start: u64,
+    inputs: Range<usize>,
+    first_kernel: usize,
+    /// Calls that are filtered out or paused still keep the objects' names right.
+    pub shown: bool,
+    released: bool,
+    stand_ins: StandIns,
+}
+
+impl Observer {
+    /// `None` if nothing is to be written.
+    pub fn new(settings: &Settings) -> Option<Self> {
+        let (log, recorder) = (LiveLog::open(settings), Recorder::new(settings));
+        (log.is_some() || recorder.is_some()).then(|| Self {
+            admitted: FUNCTIONS.each_ref().map(|function| settings.filter.admits(function)),
+            admitted_notices: notices::ALL.map(|notice| settings.filter.admits(notice)),
+            max_values: recorder.as_ref().and_then(Recorder::max_values).unwrap_or(MAX_VALUES),
+            trust_ns: if log.is_some() { 0 } else { TRUST_NS },
+            failed: AtomicBool::new(false),
+            log,
+            recorder,
+        })
+    }
+
+    /// May put stand-ins among `args`, some of which point into `spare`.
+    #[inline(always)]
+    pub fn begin(
+        &self,
+        thread: &Thread,
+        function: &'static Function,
+        args: &mut Args,
+        spare: &mut Spare,
+    ) -> Option<Frame> {
+        self.guarded(thread, |notes| {
+            let mut frame = self.enter(notes, &thread.memory, function, args, self.admitted[usize::from(function.id)]);
+            frame.released = function.effect == Effect::Release && objects::release(args[0]);
+            frame.stand_ins = StandIns::put(function, args, spare);
+            frame
+        })
+    }
+
+    /// # Safety
+    /// The driver must have just returned `result` for `args`, as `begin` left them.
+    #[inline(always)]
+    pub unsafe fn finish(
+        &self,
+        thread: &Thread,
+        function: &'static Function,
+        args: &Args,
+        result: u64,
+        driver: &Table,
+        frame: Frame,
+    ) {
+        self.guarded(thread, |notes| {
+            let (end, memory) = (notes.clock.now(), &thread.memory);
+            let status = status(function, args, result, memory);
+            if status != 0 {
+                // SAFETY: the driver refused the call.
+                unsafe { frame.stand_ins.discard(function, args) };
+            }
+            let gains_reference = if status == 0 { function.effect == Effect::Retain } else { frame.released };
+            if gains_reference {
+                objects::retain(args[0]);
+            }
+
+            // A callback that was left by an exception has left its values behind.
+            notes.values.truncate(frame.inputs.end);
+            let mut encoder = self.encoder(notes, memory);
+            encoder.out.number(i64::from(status) as u64);
+            encoder.result(function, result);
+            for (index, _) in function.params.iter().enumerate().filter(|(_, param)| param.role.is_output()) {
+                if (status == 0 || is_told_on_failure(function, status)) && !frame.stand_ins.is_ours(index) {
+                    encoder.output(function, args, index);
+                } else {
+                    encoder.out.absent();
+                }
+            }
+
+            // SAFETY: the driver has just accepted or made the handles that are asked about.
+            let asker = unsafe { Asker::new(driver, memory) };
+            if function.returns == Returns::Object(Kind::Kernel) || function.id == id::clCreateKernelsInProgram {
+                describe_kernels(asker, encoder.kernels);
+            }
+            if let Some(program) = explain::failed_program(function.id, args, result, status).filter(|_| frame.shown) {
+                append_build_logs(asker, program, &mut encoder);
+            }
+            self.leave(notes, function, &frame, end);
+        });
+    }
+
+    /// Tells of a callback or a marker, which lasts while `work` runs.
+    pub fn notice(&self, thread: &Thread, notice: &'static Function, args: &[u64], work: impl FnOnce()) {
+        let admitted = notices::ALL.iter().zip(self.admitted_notices).any(|(each, on)| on && each.id == notice.id);
+        let frame =
+            self.guarded(thread, |notes| self.enter(notes, &thread.memory, notice, &driver::pad(args), admitted));
+        work();
+        self.guarded(thread, |notes| {
+            let (end, frame) = (notes.clock.now(), frame?);
+            self.encoder(notes, &thread.memory).out.number(0);
+            self.leave(notes, notice, &frame, end);
+            Some(())
+        });
+    }
+
+    /// Gives `None` in a signal handler that interrupted clshim, and for good after a panic.
+    #[inline(always)]
+    pub fn guarded<R>(&self, thread: &Thread, work: impl FnOnce(&mut Notes) -> R) -> Option<R> {
+        let mut notes = thread.notes.try_borrow_mut().ok().filter(|_| !self.failed.load(Relaxed))?;
+        let done = thread.guarded(|| work(&mut notes));
+        if done.is_none() {
+            thread.guarded(|| self.fail());
+        }
+        done
+    }
+
+    #[cold]
+    fn fail(&self) {
+        if !self.failed.swap(true, Relaxed) {
+            log::error!("tracing stops here, after a bug in clshim; the program runs on");
+            self.recorder.iter().for_each(Recorder::mark_failed);
+        }
+    }
+
+    #[inline(always)]
+    fn encoder<'a>(&self, notes: &'a mut Notes, memory: &'a Memory) -> Encoder<'a> {
+        notes.named.clear();
+        Encoder {
+            limit: notes.values.len() + self.max_values,
+            out: &mut notes.values,
+            kernels: &mut notes.named,
+            memory,
+        }
+    }
+
+    #[inline(always)]
+    fn enter(
+        &self,
+        notes: &mut Notes,
+        memory: &Memory,
+        function: &'static Function,
+        args: &Args,
+        admitted: bool,
+    ) -> Frame {
+        let start = notes.clock.now();
+        if start >= notes.trust_ends {
+            notes.trust_ends = start + self.trust_ns;
+            memory.forget();
+        }
+        let (first, shown) = (notes.values.len(), admitted && !PAUSED.load(Relaxed));
+        if shown {
+            let mut encoder = self.encoder(notes, memory);
+            (0..function.params.len()).for_each(|index| encoder.input(function, args, index));
+        }
+        let inputs = first..notes.values.len();
+        let frame = Frame {
+            start,
+            inputs,
+            first_kernel: notes.kernels.len(),
+            shown,
+            released: false,
+            stand_ins: StandIns::NONE,
+        };
+        if shown {
+            if let Some(recorder) = &self.recorder {
+                let values = notes.values.since(first);
+                notes.track.append(recorder, record::entry(function.id), start, values, &notes.named);
+            }
+            if let Some(log) = &self.log {
+                tell(log, notes, function, &frame, None);
+            }
+        }
+        frame
+    }
+
+    /// The exit's values are those written since the last [`Self::encoder`].
+    #[inline(always)]
+    fn leave(&self, notes: &mut Notes, function: &'static Function, frame: &Frame, end: u64) {
+        if frame.shown {
+            if let Some(recorder) = &self.recorder {
+                notes.track.append(recorder, record::EXIT, end, notes.values.since(frame.inputs.end), &notes.named);
+                notes.track.make_room(recorder, end);
+            }
+            if let Some(log) = &self.log {
+                tell(log, notes, function, frame, Some(end));
+            }
+        }
+        notes.values.truncate(frame.inputs.start);
+        notes.kernels.truncate(frame.first_kernel);
+    }
+}
+
+#[inline(never)]
+fn tell(log: &LiveLog, notes: &mut Notes, function: &'static Function, frame: &Frame, end: Option<u64>) {
+    notes.kernels.extend(notes.named.iter().filter_map(|&(handle, _)| objects::kernel(handle)));
+    let (inputs, exit) = notes.values.since(frame.inputs.start).split_at(frame.inputs.len());
+    log.write(&mut notes.line, function, &notes.kernels, (frame.start, inputs), end.map(|end| (end, exit)));
+}
+
+/// The error code, wherever the function puts it.
+#[inline(always)]
+fn status(function: &Function, args: &Args, result: u64, memory: &Memory) -> i32 {
+    match function.errcode {
+        // Only a link can fail and still give an object.
+        Some(_) if result != 0 && function.id != id::clLinkProgram => 0,
+        Some(errcode) => memory.number(args[usize::from(errcode)], 4).unwrap_or(0) as i32,
+        None if function.returns == Returns::Status => result as i32,
+        None => 0,
+    }
+}
+
+/// Whether the outputs are what explains this failure.
+#[inline(always)]
+fn is_told_on_failure(function: &Function, status: i32) -> bool {
+    function.id == id::clCreateProgramWithBinary && status == cl::CL_INVALID_BINARY
+}
+
+#[cold]
+fn describe_kernels(asker: Asker<'_>, kernels: &[(u64, u64)]) {
+    for &(handle, _) in kernels {
+        explain::kernel(asker, handle).into_iter().for_each(|kernel| objects::describe(handle, kernel));
+    }
+}
+
+#[cold]
+fn append_build_logs(asker: Asker<'_>, program: u64, encoder: &mut Encoder<'_>) {
+    let logs = explain::build_logs(asker, program);
+    encoder.out.list(2 * logs.len());
+    for (device, log) in logs {
+        encoder.given_handle(device, Kind::Device);
+        encoder.text(&log);
+    }
+}

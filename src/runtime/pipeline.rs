@@ -1,0 +1,107 @@
+//! A call's way from a thunk to the driver and back. Whatever fails in clshim, the driver is called exactly once.
+
+use super::extensions;
+use super::routes::{self, Below, EXPORT};
+use super::stand_ins::Spare;
+use super::start::{self, Runtime};
+use super::thread::Thread;
+use crate::api::{Args, FUNCTIONS, Function, FunctionId, cl};
+use crate::driver;
+use crate::intervene::Invocation;
+
+/// # Safety
+/// `args` must be what the program passed to the function.
+#[inline(never)]
+pub unsafe fn enter(id: FunctionId, route: usize, args: &mut Args) -> u64 {
+    let function = &FUNCTIONS[usize::from(id)];
+    let runtime = start::runtime();
+    let (mut target, below) = routes::follow(id, route);
+    if let Some(runtime) = runtime.filter(|_| target.is_none() && route == EXPORT) {
+        start::open_library(runtime);
+        target = routes::follow(id, route).0;
+    }
+    // A call that arrives while clshim is in another is the same one by a second way in, or the driver's own.
+    let watcher = runtime.filter(|runtime| runtime.watches(id)).map(|runtime| (runtime, Thread::current()));
+    // SAFETY: the program's arguments, for the function that the route leads to.
+    unsafe {
+        match watcher.filter(|(_, thread)| !thread.is_inside()) {
+            Some((runtime, thread)) => watch(runtime, thread, function, target, below, args),
+            None => forward(function, target, args),
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn forward(function: &Function, target: Option<usize>, args: &Args) -> u64 {
+    // SAFETY: the caller vouches for the arguments.
+    unsafe {
+        match target {
+            Some(target) => driver::invoke(function.id, target, args),
+            None => driver::refuse(function, args, cl::CL_INVALID_OPERATION),
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn watch(
+    runtime: &'static Runtime,
+    thread: &Thread,
+    function: &'static Function,
+    target: Option<usize>,
+    below: Below,
+    args: &mut Args,
+) -> u64 {
+    let _inside = thread.set_inside(true);
+    let mut spare = Spare::default();
+    let observer = runtime.observer.as_ref();
+    let frame = observer.and_then(|observer| observer.begin(thread, function, args, &mut spare));
+
+    // SAFETY: the arguments are the program's, but for stand-ins of the same types that outlive the call.
+    let mut result = unsafe {
+        if runtime.intervenes(function) {
+            intervene(runtime, thread, function, target, below, args, frame.is_some())
+        } else {
+            forward(function, target, args)
+        }
+    };
+
+    if extensions::is_lookup(function.id) {
+        // SAFETY: the driver has just answered these arguments.
+        let wrap = || unsafe { extensions::wrap(runtime, &thread.memory, below, function.id, args, result) };
+        result = thread.guarded(wrap).unwrap_or(result);
+    }
+    if let (Some(observer), Some(frame)) = (observer, frame) {
+        // SAFETY: as above.
+        unsafe { observer.finish(thread, function, args, result, below.table(), frame) };
+    }
+    result
+}
+
+#[inline(never)]
+unsafe fn intervene(
+    runtime: &Runtime,
+    thread: &Thread,
+    function: &'static Function,
+    target: Option<usize>,
+    below: Below,
+    args: &Args,
+    observed: bool,
+) -> u64 {
+    if !observed {
+        thread.memory.forget();
+    }
+    let call = Invocation { function, args, driver: below.table(), memory: &thread.memory };
+    // The program gets the `errno` that the driver leaves, and the driver the one that the program left.
+    let error = std::cell::Cell::new(thread.last_error.get());
+    let driver_call = |args: &Args| {
+        thread.last_error.set(error.get());
+        // SAFETY: an intervention vouches for the arguments that it passes on.
+        let result = unsafe { forward(function, target, args) };
+        error.set(thread.last_error.get());
+        result
+    };
+    // SAFETY: the program is making this call now.
+    let result = unsafe { runtime.interventions.run(&call, &driver_call) };
+    thread.last_error.set(error.get());
+    result
+}

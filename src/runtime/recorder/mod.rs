@@ -1,0 +1,62 @@
+//! Records calls in a mapped file. Each thread fills chunks of its own, with no lock and no system call.
+
+mod file;
+mod track;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use track::Track;
+
+use crate::config::{self, Settings};
+use crate::os::lock::{self, Lock};
+use crate::trace::record::Stop;
+use file::RecordingFile;
+
+pub struct Recorder {
+    folder: PathBuf,
+    /// Forked children keep it.
+    run: String,
+    ring: Option<u64>,
+}
+
+/// The file of the process that made it, or `None` if that failed.
+struct Current {
+    forks: u32,
+    file: Option<Arc<RecordingFile>>,
+}
+
+static CURRENT: Lock<Option<Current>> = Lock::new(None);
+
+impl Recorder {
+    pub fn new(settings: &Settings) -> Option<Self> {
+        Some(Self { folder: settings.record.clone()?, run: config::run_id(settings), ring: settings.ring })
+    }
+
+    /// A ring's chunks are of one size, and every record must fit one.
+    pub fn max_values(&self) -> Option<usize> {
+        self.ring.map(|ring| file::slot_size(ring) / 4)
+    }
+
+    pub fn mark_failed(&self) {
+        self.file().inspect(|file| _ = file.mark(Stop::Bug));
+    }
+
+    /// This process's file, which its first record makes.
+    fn file(&self) -> Option<Arc<RecordingFile>> {
+        let forks = lock::fork_count();
+        let mut problem = None;
+        let file = CURRENT.with(|current| {
+            if current.as_ref().is_none_or(|current| current.forks != forks) {
+                let file = RecordingFile::create(self).map_err(|error| problem = Some(error)).ok().map(Arc::new);
+                // A parent's file may have been left in the middle of a change, by a thread that the child lacks.
+                std::mem::forget(current.replace(Current { forks, file }));
+            }
+            current.as_ref()?.file.clone()
+        });
+        if let Some(error) = problem {
+            log::error!("cannot record in {}: {error}", self.folder.display());
+        }
+        file
+    }
+}

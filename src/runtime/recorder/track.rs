@@ -1,0 +1,167 @@
+//! One thread's writing. A record counts once the chunk's `used` has passed it, so a crash leaves none half written.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::compiler_fence;
+
+use super::Recorder;
+use super::file::{RecordingFile, Space};
+use crate::os::{lock, sys};
+use crate::runtime::objects;
+use crate::trace::record::{self, chunk};
+use crate::trace::{Kernel, Writer};
+
+/// A chunk with less room than this is given up between calls, where the time that it takes distorts no duration.
+const LOW_WATER: usize = 256;
+
+#[derive(Default)]
+pub struct Track(Option<Chunk>);
+
+struct Chunk {
+    file: Arc<RecordingFile>,
+    /// As the file's. A forked child must leave its parent's chunks alone.
+    forks: u32,
+    space: Space,
+    /// Where the next record goes, in the mapping.
+    at: usize,
+    time: u64,
+    /// The serials of kernels that this chunk describes, each at its remainder.
+    described: [u64; 64],
+}
+
+impl Track {
+    /// `kernels` is the handle and serial of each kernel among `values`.
+    #[inline(always)]
+    pub fn append(&mut self, recorder: &Recorder, kind: u64, time: u64, values: &[u8], kernels: &[(u64, u64)]) {
+        match &mut self.0 {
+            Some(chunk)
+                if chunk.has_room(record::OVERHEAD + values.len())
+                    && kernels.iter().all(|&(_, serial)| chunk.describes(serial)) =>
+            {
+                chunk.put(kind, time, values);
+            }
+            _ => self.append_slowly(recorder, kind, time, values, kernels),
+        }
+    }
+
+    #[inline(always)]
+    pub fn make_room(&mut self, recorder: &Recorder, time: u64) {
+        if self.0.as_ref().is_some_and(|chunk| chunk.space.end - chunk.at < LOW_WATER) {
+            self.turn(recorder, LOW_WATER, time);
+        }
+    }
+
+    #[cold]
+    fn append_slowly(&mut self, recorder: &Recorder, kind: u64, time: u64, values: &[u8], kernels: &[(u64, u64)]) {
+        let descriptions = describe(kernels, recorder.max_values().unwrap_or(usize::MAX));
+        let needed = descriptions.iter().map(Writer::len).chain([values.len()]).map(|len| record::OVERHEAD + len).sum();
+        if !self.0.as_ref().is_some_and(|chunk| chunk.has_room(needed)) {
+            self.turn(recorder, needed, time);
+        }
+        let Some(chunk) = &mut self.0 else { return };
+        descriptions.iter().for_each(|description| chunk.put(record::KERNEL, time, description.since(0)));
+        for &(_, serial) in kernels {
+            chunk.described[serial as usize % chunk.described.len()] = serial;
+        }
+        chunk.put(kind, time, values);
+    }
+
+    /// Starts a new chunk, if the file has room for one.
+    #[cold]
+    fn turn(&mut self, recorder: &Recorder, needed: usize, time: u64) {
+        sys::uncancelled(|| {
+            let old = self.0.take().filter(Chunk::is_ours);
+            let previous = old.as_ref().map_or(0, |old| old.space.end - old.space.start);
+            let file = old.map_or_else(|| recorder.file(), |old| Some(old.retire()));
+            self.0 = file.and_then(|file| Some(Chunk::new(file.take(chunk::RECORDS + needed, previous)?, file, time)));
+        });
+    }
+}
+
+impl Drop for Track {
+    fn drop(&mut self) {
+        if let Some(chunk) = self.0.take().filter(Chunk::is_ours) {
+            chunk.leave();
+        }
+    }
+}
+
+/// Each kernel's description. Past `limit` bytes in all, they lose their arguments, and then are left out.
+fn describe(kernels: &[(u64, u64)], mut limit: usize) -> Vec<Writer> {
+    let mut fitting = |kernel: &Kernel| {
+        let mut out = Writer::default();
+        kernel.encode(&mut out);
+        limit = limit.checked_sub(record::OVERHEAD + out.len())?;
+        Some(out)
+    };
+    let known = kernels.iter().filter_map(|&(handle, _)| objects::kernel(handle));
+    known
+        .filter_map(|kernel| {
+            fitting(&kernel).or_else(|| fitting(&Kernel { arguments: Vec::new(), ..(*kernel).clone() }))
+        })
+        .collect()
+}
+
+impl Chunk {
+    fn new(space: Space, file: Arc<RecordingFile>, time: u64) -> Self {
+        let (map, start) = (&space.map, space.start);
+        // A ring's slot still holds old records, which must stop counting before anything else changes.
+        write_empty_header(&space);
+        map.u32_at(start + chunk::THREAD).store(sys::thread_id().to_le(), Relaxed);
+        map.u64_at(start + chunk::SEQUENCE).store(file.next_sequence().to_le(), Relaxed);
+        map.u64_at(start + chunk::TIME).store(time.to_le(), Relaxed);
+        Self { forks: file.forks, file, space, at: start + chunk::RECORDS, time, described: [0; _] }
+    }
+
+    #[inline(always)]
+    fn is_ours(&self) -> bool {
+        self.forks == lock::fork_count()
+    }
+
+    #[inline(always)]
+    fn has_room(&self, needed: usize) -> bool {
+        self.space.end - self.at >= needed && self.is_ours()
+    }
+
+    #[inline(always)]
+    fn describes(&self, serial: u64) -> bool {
+        self.described[serial as usize % self.described.len()] == serial
+    }
+
+    #[inline(always)]
+    fn put(&mut self, kind: u64, time: u64, values: &[u8]) {
+        // SAFETY: the rest of the space is this thread's alone.
+        let room = unsafe { self.space.map.bytes(self.at, self.space.end - self.at) };
+        self.at += record::put(room, kind, time.saturating_sub(self.time), values);
+        self.time = self.time.max(time);
+        let used = (self.at - self.space.start) as u32;
+        self.space.map.u32_at(self.space.start + chunk::USED).store(used.to_le(), Release);
+    }
+
+    fn retire(self) -> Arc<RecordingFile> {
+        self.file.retire(self.space);
+        self.file
+    }
+
+    /// Splits off the unused end, so that short-lived threads share one space instead of wasting one each.
+    fn leave(self) {
+        let (start, split) = (self.space.start, self.at.next_multiple_of(8));
+        if self.space.end - split < 2 * LOW_WATER {
+            self.retire();
+            return;
+        }
+        let mut rest = self.space;
+        rest.start = split;
+        write_empty_header(&rest);
+        rest.map.u32_at(start + chunk::SIZE).store(((split - start) as u32).to_le(), Release);
+        self.file.leave(rest);
+    }
+}
+
+fn write_empty_header(space: &Space) {
+    let store = |field: usize, number: u32| space.map.u32_at(space.start + field).store(number.to_le(), Release);
+    store(chunk::USED, chunk::RECORDS as u32);
+    store(chunk::SIZE, (space.end - space.start) as u32);
+    store(0, u32::from_le_bytes(chunk::MAGIC));
+    compiler_fence(Release);
+}

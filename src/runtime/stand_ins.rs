@@ -1,0 +1,72 @@
+//! What clshim passes in place of some arguments, to learn what the program did not ask to be told.
+
+use super::callbacks;
+use crate::api::{Args, Function, Role};
+
+/// Room for the outputs that the program left NULL. It must stay where it is until the call has returned.
+#[derive(Default)]
+pub struct Spare {
+    errcode: i32,
+    count: u32,
+    size: usize,
+}
+
+/// The parameters that hold a stand-in, as bits.
+#[derive(Clone, Copy)]
+pub struct StandIns(u16);
+
+impl StandIns {
+    pub const NONE: Self = Self(0);
+
+    /// Nothing is put where that would turn a call that must fail into one that succeeds, as with both outputs NULL.
+    #[inline(always)]
+    pub fn put(function: &Function, args: &mut Args, spare: &mut Spare) -> Self {
+        let mut ours = Self::NONE;
+        for (index, param) in function.params.iter().enumerate() {
+            let given = args[index] != 0;
+            match param.role {
+                Role::Errcode => ours.fill(args, index, &raw mut spare.errcode as u64),
+                Role::OutArray { count: Some(count), .. } if given => {
+                    spare.count = u32::MAX;
+                    ours.fill(args, count.into(), &raw mut spare.count as u64);
+                }
+                Role::Answer { size_ret, .. } if given => {
+                    spare.size = usize::MAX;
+                    ours.fill(args, size_ret.into(), &raw mut spare.size as u64);
+                }
+                Role::Callback { shape, user_data } if given => {
+                    let user_data = usize::from(user_data);
+                    (args[index], args[user_data]) = callbacks::wrap(function.id, shape, args[index], args[user_data]);
+                    ours.0 |= 1 << index;
+                }
+                _ => {}
+            }
+        }
+        ours
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, args: &mut Args, index: usize, address: u64) {
+        if args[index] == 0 {
+            args[index] = address;
+            self.0 |= 1 << index;
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_ours(self, index: usize) -> bool {
+        self.0 & 1 << index != 0
+    }
+
+    /// # Safety
+    /// The driver must have refused the call with these arguments.
+    #[cold]
+    pub unsafe fn discard(self, function: &Function, args: &Args) {
+        for (_, param) in function.params.iter().enumerate().filter(|&(index, _)| self.is_ours(index)) {
+            if let Role::Callback { shape, user_data } = param.role {
+                // SAFETY: `put` wrapped it, and the driver will not call it.
+                unsafe { callbacks::discard(shape, args[usize::from(user_data)]) };
+            }
+        }
+    }
+}

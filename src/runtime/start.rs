@@ -1,0 +1,105 @@
+//! Start-up, at the program's first call.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::observe::Observer;
+use super::routes::{self, Below};
+use super::{exports, extensions};
+use crate::api::{COUNT, FUNCTIONS, Function, FunctionId};
+use crate::config::{self, Settings};
+use crate::intervene::{self, Chain, ask};
+use crate::os::once::Once;
+use crate::os::sys::{self, LastError};
+use crate::{diagnostics, driver, os};
+
+/// What the settings switched on.
+pub struct Runtime {
+    settings: Settings,
+    pub observer: Option<Observer>,
+    pub interventions: Chain,
+    intervened: [bool; COUNT],
+    watched: [bool; COUNT],
+}
+
+static RUNTIME: Once<Runtime> = Once::new();
+static LIBRARY: Once<()> = Once::new();
+
+thread_local! {
+    static STARTING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Reads the settings if nobody has. `None` if this call was made by something that start-up itself set off.
+#[inline(always)]
+pub fn runtime() -> Option<&'static Runtime> {
+    RUNTIME.get().or_else(|| starting(|| RUNTIME.get_or_make(Runtime::new)))
+}
+
+/// Opens the real library if nobody has. A layer never does: it has its loader.
+#[cold]
+pub fn open_library(runtime: &Runtime) {
+    if LIBRARY.get().is_none() {
+        starting(|| LIBRARY.get_or_make(|| runtime.connect_exports()));
+    }
+}
+
+#[cold]
+fn starting<T>(work: impl FnOnce() -> T) -> Option<T> {
+    if STARTING.replace(true) {
+        return None;
+    }
+    let done = LastError::of_this_thread().kept(|| sys::uncancelled(|| catch_unwind(AssertUnwindSafe(work))));
+    STARTING.set(false);
+    done.ok()
+}
+
+impl Runtime {
+    fn new() -> Self {
+        let (settings, problems) = Settings::from_environment();
+        diagnostics::start(settings.debug);
+        problems.iter().for_each(|problem| log::warn!("{problem}"));
+        config::announce_first_call();
+
+        let observer = Observer::new(&settings);
+        let interventions = Chain::new(intervene::chosen(&settings));
+        let intervened = FUNCTIONS.each_ref().map(|function| interventions.wants(function));
+        let wraps_extensions = intervened.contains(&true);
+        let watched = FUNCTIONS.each_ref().map(|function| {
+            observer.is_some()
+                || intervened[usize::from(function.id)]
+                || wraps_extensions && extensions::is_lookup(function.id)
+        });
+        if watched.contains(&true) {
+            extern "C" fn exiting() {
+                ask::stop_asking();
+            }
+            sys::at_exit(exiting);
+            os::lock::watch_forks();
+        }
+        Self { settings, observer, interventions, intervened, watched }
+    }
+
+    /// Whether the function's calls go through the pipeline.
+    #[inline(always)]
+    pub fn watches(&self, id: FunctionId) -> bool {
+        self.watched[usize::from(id)]
+    }
+
+    #[inline(always)]
+    pub fn intervenes(&self, function: &Function) -> bool {
+        self.intervened[usize::from(function.id)]
+    }
+
+    fn connect_exports(&self) {
+        let library = driver::open(&self.settings);
+        let found = || FUNCTIONS.iter().filter_map(|function| Some((function.id, library.get(function.id)?)));
+        // The table is whole before any route is: a call on another thread may ask questions through it.
+        found().for_each(|(id, address)| Below::LIBRARY.table().set(id, address));
+        for (id, address) in found() {
+            routes::bind_export(id, address);
+            if !self.watches(id) {
+                exports::bypass(id, address);
+            }
+        }
+    }
+}

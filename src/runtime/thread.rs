@@ -1,0 +1,82 @@
+//! What clshim keeps for each thread that calls it.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr;
+
+use super::observe::Notes;
+use crate::os::memory::Memory;
+use crate::os::once::Once;
+use crate::os::sys::{LastError, ThreadEnd};
+
+pub struct Thread {
+    /// Whether control is with clshim or the driver, and not with the program.
+    inside: Cell<bool>,
+    pub last_error: LastError,
+    pub memory: Memory,
+    /// Never borrowed across a driver call, which may come back through a callback.
+    pub notes: RefCell<Notes>,
+}
+
+thread_local! {
+    /// A plain pointer has no destructor, and so still works in exit handlers and in other destructors.
+    static CURRENT: Cell<*const Thread> = const { Cell::new(ptr::null()) };
+}
+
+static END: Once<Option<ThreadEnd>> = Once::new();
+
+/// Puts back who had control, also when an exception or a cancellation unwinds through the call.
+pub struct Restore<'a>(&'a Cell<bool>, bool);
+
+impl Drop for Restore<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.set(self.1);
+    }
+}
+
+impl Thread {
+    #[inline(always)]
+    pub fn current<'a>() -> &'a Self {
+        // SAFETY: the state lives until its thread ends, and the reference cannot leave the thread.
+        unsafe { CURRENT.get().as_ref().unwrap_or_else(|| &*Self::create()) }
+    }
+
+    #[cold]
+    fn create() -> *const Self {
+        unsafe extern "system" fn ended(thread: *mut c_void) {
+            if ptr::eq(CURRENT.get(), thread.cast()) {
+                CURRENT.set(ptr::null());
+                // SAFETY: `create` boxed it, and no call is under way on a thread that is ending.
+                _ = catch_unwind(AssertUnwindSafe(|| drop(unsafe { Box::from_raw(thread.cast::<Thread>()) })));
+            }
+        }
+        let last_error = LastError::of_this_thread();
+        last_error.kept(|| {
+            let (memory, notes) = (Memory::of_this_thread(), RefCell::default());
+            let thread = Box::into_raw(Box::new(Self { inside: Cell::new(false), last_error, memory, notes }));
+            CURRENT.set(thread);
+            if let Some(end) = END.get_or_make(|| ThreadEnd::new(ended)) {
+                end.arm(thread as usize);
+            }
+            thread
+        })
+    }
+
+    #[inline(always)]
+    pub fn is_inside(&self) -> bool {
+        self.inside.get()
+    }
+
+    #[inline(always)]
+    pub fn set_inside(&self, inside: bool) -> Restore<'_> {
+        Restore(&self.inside, self.inside.replace(inside))
+    }
+
+    /// Runs clshim's own work so that the program sees neither a panic nor another `errno`.
+    #[inline(always)]
+    pub fn guarded<R>(&self, work: impl FnOnce() -> R) -> Option<R> {
+        self.last_error.kept(|| catch_unwind(AssertUnwindSafe(work)).ok())
+    }
+}

@@ -1,0 +1,117 @@
+//! A call, as every analysis sees it.
+
+use std::sync::Arc;
+
+use super::{Kernel, KernelArgument, Kernels, Object, Value, Values};
+use crate::api::{Function, Kind, Param, Returns, Role};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Process {
+    pub id: u32,
+    /// Added to a time on the process's monotonic clock, this gives nanoseconds since the Unix epoch.
+    pub clock_offset: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub function: &'static Function,
+    pub process: Process,
+    pub thread: u32,
+    /// Nanoseconds on the process's monotonic clock.
+    pub start: u64,
+    /// One value per parameter. For an output, 1 if the program asked for it and 0 if it passed NULL.
+    pub inputs: Values<'a>,
+    /// `None` until the call returns.
+    pub exit: Option<Exit<'a>>,
+    pub kernels: &'a dyn Kernels,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Exit<'a> {
+    pub end: u64,
+    /// The status; the result, if the function returns an object or an address; a value for each output parameter;
+    /// and after a failed build, a list of devices, each followed by its build log.
+    pub values: Values<'a>,
+}
+
+impl Role {
+    /// Whether a call's exit holds a value for this parameter.
+    #[inline(always)]
+    pub const fn is_output(&self) -> bool {
+        matches!(self, Role::Out { .. } | Role::OutArray { .. } | Role::Answer { .. })
+    }
+}
+
+impl<'a> Call<'a> {
+    /// The argument of the parameter that the specification calls `name`, or `Absent`.
+    pub fn input(&self, name: &str) -> Value<'a> {
+        self.function.param(name).map_or(Value::Absent, |index| self.inputs.at(index))
+    }
+
+    #[inline]
+    pub fn duration(&self) -> Option<u64> {
+        Some(self.exit?.end.saturating_sub(self.start))
+    }
+
+    /// The error code, wherever the function puts it. One that has none gives 0.
+    #[inline]
+    pub fn status(&self) -> Option<i32> {
+        Some(self.exit?.values.number()? as i32)
+    }
+
+    /// Whether it returned an error code, or NULL from a function that has none.
+    #[inline]
+    pub fn failed(&self) -> bool {
+        self.status().is_some_and(|status| status != 0) || self.result() == Value::NULL
+    }
+
+    /// The object or address that it returned, or `Absent`.
+    #[inline]
+    pub fn result(&self) -> Value<'a> {
+        self.exit.filter(|_| self.has_result()).map_or(Value::Absent, |exit| exit.values.at(1))
+    }
+
+    /// Each output parameter, with its index and what the driver wrote there.
+    pub fn outputs(&self) -> impl Iterator<Item = (usize, &'static Param, Value<'a>)> + use<'a> {
+        let params = self.function.params.iter().enumerate().filter(|(_, param)| param.role.is_output());
+        params.zip(self.after_result()).map(|((index, param), value)| (index, param, value))
+    }
+
+    /// What the driver wrote to the parameter at `index`, or `Absent`.
+    pub fn output(&self, index: usize) -> Value<'a> {
+        self.outputs().find(|output| output.0 == index).map_or(Value::Absent, |output| output.2)
+    }
+
+    /// After a failed build, each device with its log.
+    pub fn build_logs(&self) -> impl Iterator<Item = (Value<'a>, Value<'a>)> + use<'a> {
+        let outputs = self.function.params.iter().filter(|param| param.role.is_output()).count();
+        let mut logs = self.after_result().at(outputs).items();
+        std::iter::from_fn(move || Some((logs.next()?, logs.next()?)))
+    }
+
+    pub fn describe(&self, object: Object) -> Option<&'a Arc<Kernel>> {
+        self.kernels.find(object.serial).filter(|_| object.kind == Kind::Kernel)
+    }
+
+    /// The kernel among its arguments.
+    pub fn kernel(&self) -> Option<&'a Arc<Kernel>> {
+        self.inputs.into_iter().find_map(|input| self.describe(input.object()?))
+    }
+
+    /// The kernel argument that it sets or asks about.
+    pub fn kernel_argument(&self) -> Option<&'a KernelArgument> {
+        let index = usize::try_from(self.input("arg_index").number()?).ok()?;
+        self.kernel()?.arguments.get(index)
+    }
+
+    #[inline]
+    fn has_result(&self) -> bool {
+        matches!(self.function.returns, Returns::Object(_) | Returns::Address)
+    }
+
+    fn after_result(&self) -> Values<'a> {
+        let mut values = self.exit.map(|exit| exit.values).unwrap_or_default();
+        values.nth(self.has_result().into());
+        values
+    }
+}

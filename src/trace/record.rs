@@ -1,0 +1,177 @@
+//! The layout of a recording's file. `docs/format.md` describes it.
+
+use super::{Values, Writer, put_number};
+use crate::api::FunctionId;
+
+pub const EXTENSION: &str = "clrec";
+pub const MAGIC: [u8; 8] = *b"\x89CLSHIM\n";
+/// Changes only when an older reader would misread the file.
+pub const VERSION: u32 = 1;
+
+/// Offsets in the file's header. All fixed-width numbers are little-endian.
+pub mod header {
+    /// Four bytes.
+    pub const VERSION: usize = 8;
+    /// Four bytes: the offset of the first chunk.
+    pub const SIZE: usize = 12;
+    /// Four bytes: a [`Stop`](super::Stop), or 0.
+    pub const STOP: usize = 16;
+    /// Four bytes: the length of the description.
+    pub const DESCRIPTION_LEN: usize = 20;
+    /// Eight bytes: how many records found no place in a ring.
+    pub const LOST: usize = 24;
+    /// Encoded values: the text of a key, then its value, and so on.
+    pub const DESCRIPTION: usize = 32;
+}
+
+/// Offsets in a chunk, which holds records of one thread and decodes alone.
+pub mod chunk {
+    pub const MAGIC: [u8; 4] = *b"\x8aCHK";
+    /// Four bytes: the distance to the next chunk, a multiple of eight.
+    pub const SIZE: usize = 4;
+    /// Four bytes: where the last whole record ends, from the start of the chunk.
+    pub const USED: usize = 8;
+    /// Four bytes.
+    pub const THREAD: usize = 12;
+    /// Eight bytes: counts the process's chunks from 0. A ring's earliest are gone.
+    pub const SEQUENCE: usize = 16;
+    /// Eight bytes: the time that the first record's counts from.
+    pub const TIME: usize = 24;
+    pub const RECORDS: usize = 32;
+    /// After zeros or damage, the next chunk starts at a multiple of this in the file.
+    pub const ALIGNMENT: usize = 4096;
+}
+
+/// Why a recording ends before its process did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// A full disk, a quota, or a limit on the size of files.
+    NoSpace = 1,
+    /// Any other failure to write.
+    Unwritable = 2,
+    Bug = 3,
+}
+
+/// Completes its thread's latest entry that has no exit yet.
+pub const EXIT: u64 = 0;
+/// Describes a [`Kernel`](super::Kernel), before the first record of its chunk that names it.
+pub const KERNEL: u64 = 1;
+/// The device's times for one command.
+pub const COMMAND: u64 = 2;
+/// Types below this that a reader does not know are skipped.
+pub const FIRST_ENTRY: u64 = 8;
+
+/// The type of the record that a call of this function begins with.
+#[inline(always)]
+pub const fn entry(function: FunctionId) -> u64 {
+    FIRST_ENTRY + function as u64
+}
+
+/// The room that [`put`] needs beyond the values.
+pub const OVERHEAD: usize = 27;
+
+/// Writes a record at the start of `out` and returns its length: three numbers, then the values.
+#[inline(always)]
+pub fn put(out: &mut [u8], kind: u64, since_last: u64, values: &[u8]) -> usize {
+    let mut at = 0;
+    for number in [kind, since_last, values.len() as u64] {
+        at += put_number(out[at..].first_chunk_mut().expect("the caller made room"), number);
+    }
+    out[at..][..values.len()].copy_from_slice(values);
+    at + values.len()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Record<'a> {
+    pub kind: u64,
+    /// Nanoseconds since the record before it, or since the chunk's time.
+    pub since_last: u64,
+    pub values: Values<'a>,
+}
+
+impl<'a> Record<'a> {
+    /// Takes the next record from a chunk's bytes. `None` if they end, or are damaged.
+    #[inline(always)]
+    pub fn take(records: &mut Values<'a>) -> Option<Self> {
+        let (kind, since_last, len) = (records.number()?, records.number()?, records.number()?);
+        Some(Self { kind, since_last, values: Values::new(records.take(len)?) })
+    }
+}
+
+/// What a file says of the process that wrote it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Description {
+    /// Shared by the processes whose recordings belong together.
+    pub run: String,
+    pub host: String,
+    pub pid: u32,
+    /// In an MPI job.
+    pub rank: Option<u64>,
+    pub command: Vec<String>,
+    /// When recording began, on the process's monotonic clock.
+    pub start: u64,
+    /// As in [`Process`](super::Process).
+    pub clock_offset: u64,
+    /// The size of the ring, or 0.
+    pub ring: u64,
+    /// The version of clshim that wrote it.
+    pub writer: String,
+    /// The name of each function id, so that a reader can name those that are newer than it is.
+    pub functions: Vec<(u64, String)>,
+}
+
+impl Description {
+    /// The file's header, for a first chunk at the next multiple of `alignment`.
+    pub fn header(&self, alignment: usize) -> Vec<u8> {
+        let mut out = Writer::default();
+        for (key, text) in [("run", &self.run), ("host", &self.host), ("writer", &self.writer)] {
+            out.text(key.as_bytes());
+            out.text(text.as_bytes());
+        }
+        let numbers =
+            [("pid", self.pid.into()), ("start", self.start), ("clock_offset", self.clock_offset), ("ring", self.ring)];
+        for (key, number) in numbers.into_iter().chain(self.rank.map(|rank| ("rank", rank))) {
+            out.text(key.as_bytes());
+            out.number(number);
+        }
+        out.text(b"command");
+        out.list(self.command.len());
+        self.command.iter().for_each(|word| out.text(word.as_bytes()));
+        out.text(b"functions");
+        out.list(2 * self.functions.len());
+        for (id, name) in &self.functions {
+            out.number(*id);
+            out.text(name.as_bytes());
+        }
+
+        let size = (header::DESCRIPTION + out.len()).next_multiple_of(alignment);
+        let fixed = [VERSION, size as u32, 0, out.len() as u32, 0, 0].map(u32::to_le_bytes);
+        [&MAGIC, fixed.as_flattened(), out.since(0)].concat()
+    }
+
+    /// Keys that it does not know are skipped.
+    pub fn decode(mut values: Values<'_>) -> Option<Self> {
+        let string = |value: super::Value<'_>| Some(String::from_utf8_lossy(value.text()?).into_owned());
+        let mut found = Self::default();
+        while !values.is_empty() {
+            let (key, value) = (values.next()?.text()?, values.next()?);
+            match key {
+                b"run" => found.run = string(value)?,
+                b"host" => found.host = string(value)?,
+                b"writer" => found.writer = string(value)?,
+                b"pid" => found.pid = value.number()?.try_into().ok()?,
+                b"rank" => found.rank = value.number(),
+                b"start" => found.start = value.number()?,
+                b"clock_offset" => found.clock_offset = value.number()?,
+                b"ring" => found.ring = value.number()?,
+                b"command" => found.command = value.items().map(string).collect::<Option<_>>()?,
+                b"functions" => {
+                    let mut items = value.items();
+                    found.functions = std::iter::from_fn(|| Some((items.number()?, string(items.next()?)?))).collect();
+                }
+                _ => {}
+            }
+        }
+        Some(found)
+    }
+}
