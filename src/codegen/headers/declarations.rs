@@ -17,13 +17,15 @@ pub fn spell(api: &Api, scratch: &Path) -> Result<Spelt> {
     source.extend(api.functions().into_iter().map(|(_, item)| function(api, item)));
     write(scratch, &source)?;
 
-    let mut config = Config::default();
-    config.language = Language::C;
-    config.style = Style::Tag;
-    config.no_includes = true;
-    config.tab_width = 4;
-    config.line_length = usize::MAX;
-    config.documentation_style = DocumentationStyle::C99;
+    let mut config = Config {
+        language: Language::C,
+        style: Style::Tag,
+        no_includes: true,
+        tab_width: 4,
+        line_length: usize::MAX,
+        documentation_style: DocumentationStyle::C99,
+        ..Config::default()
+    };
     config.function.args = Layout::Horizontal;
     // cbindgen drops a type that no function names, unless it is listed.
     config.export.include = types.iter().map(|def| def.name.clone()).collect();
