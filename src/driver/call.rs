@@ -33,6 +33,11 @@ impl Word for () {
     fn from_word(_: u64) {}
 }
 
+/// A pointer as an argument.
+pub fn address<T>(pointer: *const T) -> u64 {
+    pointer as usize as u64
+}
+
 /// A function's arguments, filled up with zeros.
 #[inline]
 pub fn pad(args: &[u64]) -> Args {

@@ -11,7 +11,7 @@ use crate::config::Settings;
 use crate::os::search;
 
 /// The value of `CLSHIM_LIBRARY` that names clshim's own loader.
-const BUILTIN: &str = "builtin";
+pub const BUILTIN: &str = "builtin";
 
 /// No OpenCL library lacks this function.
 const ESSENTIAL: &str = "clGetPlatformIDs";

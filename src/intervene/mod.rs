@@ -2,10 +2,11 @@
 
 #![allow(unsafe_code)]
 
-pub mod ask;
 mod chain;
 
 pub use chain::{Chain, Next};
+
+pub use crate::driver::ask;
 
 use crate::api::{Args, Function};
 use crate::config::Settings;

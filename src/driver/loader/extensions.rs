@@ -6,8 +6,7 @@ use super::icd::PRIVATE_FUNCTIONS;
 use super::{entry, platforms, route};
 use crate::api::{self, cl, id};
 use crate::driver::call::write_optional;
-use crate::driver::query::address;
-use crate::driver::{Word, invoke, pad};
+use crate::driver::{Word, address, invoke, pad};
 
 /// `clGetExtensionFunctionAddress`: the end of the name tells the driver.
 ///

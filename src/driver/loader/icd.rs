@@ -5,12 +5,12 @@ use std::fmt;
 
 use super::dispatch;
 use crate::api::{BY_SLOT, FUNCTIONS, FunctionId, SLOTS, cl, id};
+use crate::driver::ask::{Asker, ICD2_TAG};
 use crate::driver::foreign::{Foreign, is_own};
-use crate::driver::query::{Queries, address};
-use crate::driver::{Table, Word, invoke, pad};
+use crate::driver::{Table, Word, address, invoke, pad};
 
 /// What a 2.0 driver puts in two slots of its table: "OPENCL31", or its last four letters.
-const TAG: usize = if usize::BITS == 64 { 0x4F50_454E_434C_3331_u64 as usize } else { 0x434C_3331 };
+const TAG: usize = ICD2_TAG as usize;
 
 const LOOKUP: &str = "clGetExtensionFunctionAddress";
 const LIST_PLATFORMS: &CStr = c"clIcdGetPlatformIDsKHR";
@@ -93,11 +93,11 @@ pub fn start(name: &OsStr, platforms: &mut Vec<Platform>) -> Result<usize, Failu
     let entry = Box::new(Table::empty());
     entry.set(id::clGetPlatformIDs, list_platforms);
     // SAFETY: clIcdGetPlatformIDsKHR has the signature of clGetPlatformIDs.
-    let handles = unsafe { Queries::new(&entry) }.platforms().map_err(Failure::NoPlatform)?;
+    let handles = unsafe { Asker::insistent(&entry) }.platforms().map_err(Failure::NoPlatform)?;
 
     let before = platforms.len();
     let mut failure = Failure::NoPlatform(cl::CL_SUCCESS);
-    for handle in handles {
+    for handle in handles.into_iter().map(usize::from_word) {
         let is_known = platforms.iter().any(|known| known.handle == handle);
         // SAFETY: the driver gave out this handle.
         match if is_known { Err(Failure::Twin) } else { unsafe { driver.adopt(handle) } } {
@@ -109,9 +109,9 @@ pub fn start(name: &OsStr, platforms: &mut Vec<Platform>) -> Result<usize, Failu
 }
 
 impl Platform {
-    pub fn queries(&self) -> Queries<'_> {
+    pub(super) fn asker(&self) -> Asker<'_> {
         // SAFETY: the table holds this platform's functions.
-        unsafe { Queries::new(&self.functions) }
+        unsafe { Asker::insistent(&self.functions) }
     }
 
     fn lookup(&self) -> Option<usize> {
@@ -150,7 +150,12 @@ impl Driver {
             }
         }
         platform.functions.set(id::clGetExtensionFunctionAddress, self.lookup.unwrap_or(0));
-        let text = |key, fault| platform.queries().platform_text(handle, key).map_err(|_| Failure::BadPlatform(fault));
+        let text = |key: u32, fault| {
+            platform
+                .asker()
+                .string(id::clGetPlatformInfo, &[handle.to_word(), key.into()])
+                .ok_or(Failure::BadPlatform(fault))
+        };
         text(cl::CL_PLATFORM_EXTENSIONS, "does not tell its extensions")?;
         platform.suffix = text(cl::CL_PLATFORM_ICD_SUFFIX_KHR, "does not tell its ICD suffix")?;
         Ok(platform)
@@ -162,8 +167,7 @@ impl Driver {
         let get_info = usable(unsafe { word(platform.table, slot(id::clGetPlatformInfo)) });
         let get_info = get_info.or_else(|| self.function(c"clGetPlatformInfo")).unwrap_or(0);
         platform.functions.set(id::clGetPlatformInfo, get_info);
-        let version = platform.queries().platform_text(platform.handle, cl::CL_PLATFORM_VERSION);
-        let version = version.ok().and_then(|text| parse_version(&text)).unwrap_or(u16::MAX);
+        let version = platform.asker().platform_version(platform.handle.to_word()).unwrap_or(u16::MAX);
 
         for (slot, id) in BY_SLOT.into_iter().enumerate() {
             let is_there = FUNCTIONS[usize::from(id)].since <= version;
@@ -213,15 +217,5 @@ pub(super) const fn slot(id: FunctionId) -> usize {
     match FUNCTIONS[id as usize].slot {
         Some(slot) => slot as usize,
         None => 0,
-    }
-}
-
-/// "OpenCL 1.2 Mesa" is 120.
-fn parse_version(text: &str) -> Option<u16> {
-    match text.strip_prefix("OpenCL")?.trim_start().as_bytes() {
-        [major @ b'1'..=b'9', b'.', minor @ b'0'..=b'9', ..] => {
-            Some(u16::from(major - b'0') * 100 + u16::from(minor - b'0') * 10)
-        }
-        _ => None,
     }
 }

@@ -1,0 +1,185 @@
+//! clshim's own questions to the driver, asked so that the program cannot tell.
+
+use std::cell::Cell;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Table, Word};
+use crate::api::{FUNCTIONS, FunctionId, cl, id};
+use crate::os::memory::{self, Memory};
+
+const POINTER: usize = size_of::<usize>();
+/// In the first slot of a `cl_khr_icd` 2 table, whose loader fills every gap itself.
+pub(super) const ICD2_TAG: u64 = if POINTER == 8 { 0x4F50_454E_434C_3331 } else { 0x434C_3331 };
+
+static EXITING: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static ASKING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// From here on the driver may be half torn down, and only the program's own calls reach it.
+pub fn stop_asking() {
+    EXITING.store(true, Relaxed);
+}
+
+/// Whether this thread is in one of clshim's own calls, whose errors the program's callback must not hear of.
+pub fn is_asking() -> bool {
+    ASKING.get()
+}
+
+#[derive(Clone, Copy)]
+pub struct Asker<'a> {
+    driver: &'a Table,
+    /// `None` if the question is asked whatever the risk.
+    memory: Option<&'a Memory>,
+}
+
+impl<'a> Asker<'a> {
+    /// # Safety
+    /// Every handle given to the asker must be alive. A function must be no newer than the handle's driver.
+    pub unsafe fn new(driver: &'a Table, memory: &'a Memory) -> Self {
+        Self { driver, memory: Some(memory) }
+    }
+
+    /// For questions that the program's own call cannot do without: they are asked even while the process ends.
+    ///
+    /// # Safety
+    /// As [`Self::new`], and whatever function the table has must be safe to call.
+    pub unsafe fn insistent(driver: &'a Table) -> Self {
+        Self { driver, memory: None }
+    }
+
+    /// Calls `function`, whose first argument is a handle, unless it would be unsafe to. Gives whether it succeeded.
+    ///
+    /// # Safety
+    /// Pointers among `args` must be as the function needs them.
+    pub unsafe fn call(&self, function: FunctionId, args: &[u64]) -> bool {
+        // SAFETY: as the caller vouches.
+        unsafe { self.attempt(function, args) }.is_ok()
+    }
+
+    /// The answer of a `clGet*Info` function. `question` is its arguments up to and with the query's constant.
+    pub fn bytes(&self, function: FunctionId, question: &[u64]) -> Option<Vec<u8>> {
+        let mut size = 0usize;
+        self.ask(function, question, [0, 0, &raw mut size as u64])?;
+        let mut answer = vec![0; Some(size).filter(|&size| size <= memory::MAX_READ)?];
+        if size > 0 {
+            self.ask(function, question, [size as u64, answer.as_mut_ptr() as u64, 0])?;
+        }
+        Some(answer)
+    }
+
+    /// An answer that is a string, without its terminator.
+    pub fn text(&self, function: FunctionId, question: &[u64]) -> Option<Vec<u8>> {
+        let mut text = self.bytes(function, question)?;
+        text.truncate(text.iter().position(|&byte| byte == 0).unwrap_or(text.len()));
+        Some(text)
+    }
+
+    /// As [`Self::text`], for people to read.
+    pub fn string(&self, function: FunctionId, question: &[u64]) -> Option<String> {
+        self.text(function, question).map(|text| String::from_utf8_lossy(&text).into_owned())
+    }
+
+    /// An answer that is one number or handle of type `T`.
+    pub fn number<T: Copy>(&self, function: FunctionId, question: &[u64]) -> Option<u64> {
+        let mut answer = 0u64;
+        self.ask(function, question, [size_of::<T>().min(8) as u64, &raw mut answer as u64, 0])?;
+        Some(memory::unsigned(&answer.to_ne_bytes()[..size_of::<T>().min(8)]))
+    }
+
+    /// An answer that is an array of handles.
+    pub fn handles(&self, function: FunctionId, question: &[u64]) -> Vec<u64> {
+        self.bytes(function, question).unwrap_or_default().chunks_exact(POINTER).map(memory::unsigned).collect()
+    }
+
+    /// An error is the library's status.
+    pub fn platforms(&self) -> Result<Vec<u64>, i32> {
+        self.list(id::clGetPlatformIDs, &[])
+    }
+
+    pub fn devices(&self, platform: u64) -> Vec<u64> {
+        self.devices_of_type(platform, cl::CL_DEVICE_TYPE_ALL).unwrap_or_default()
+    }
+
+    /// An error is the library's status. Having no such device is not one.
+    pub fn devices_of_type(&self, platform: u64, types: u64) -> Result<Vec<u64>, i32> {
+        match self.list(id::clGetDeviceIDs, &[platform, types]) {
+            Err(cl::CL_DEVICE_NOT_FOUND) => Ok(Vec::new()),
+            other => other,
+        }
+    }
+
+    /// With the custom ones, which `CL_DEVICE_TYPE_ALL` may leave out.
+    pub fn every_device(&self, platform: u64) -> Vec<u64> {
+        let usual = self.devices(platform);
+        let mut custom = self.devices_of_type(platform, cl::CL_DEVICE_TYPE_CUSTOM).unwrap_or_default();
+        custom.retain(|device| !usual.contains(device));
+        [usual, custom].concat()
+    }
+
+    /// Zero if the device does not tell.
+    pub fn device_type(&self, device: u64) -> u64 {
+        self.number::<u64>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_TYPE.into()]).unwrap_or(0)
+    }
+
+    /// A device's OpenCL version: 120 is 1.2.
+    pub fn version(&self, device: u64) -> Option<u16> {
+        self.version_in(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_VERSION.into()])
+    }
+
+    pub fn platform_version(&self, platform: u64) -> Option<u16> {
+        self.version_in(id::clGetPlatformInfo, &[platform, cl::CL_PLATFORM_VERSION.into()])
+    }
+
+    fn version_in(&self, function: FunctionId, question: &[u64]) -> Option<u16> {
+        match self.text(function, question)?.strip_prefix(b"OpenCL")?.trim_ascii_start() {
+            &[major @ b'0'..=b'9', b'.', minor @ b'0'..=b'9', ..] => {
+                Some(u16::from(major - b'0') * 100 + u16::from(minor - b'0') * 10)
+            }
+            _ => None,
+        }
+    }
+
+    fn list(&self, function: FunctionId, question: &[u64]) -> Result<Vec<u64>, i32> {
+        // SAFETY: both calls give room of the size that they state.
+        let ask = |room: [u64; 3]| unsafe { self.attempt(function, &[question, &room].concat()) };
+        let mut count = 0u32;
+        ask([0, 0, &raw mut count as u64])?;
+        let room = Some(count as usize).filter(|&room| room <= memory::MAX_READ / POINTER);
+        let mut handles = vec![0usize; room.ok_or(cl::CL_OUT_OF_HOST_MEMORY)?];
+        if count > 0 {
+            ask([count.into(), handles.as_mut_ptr() as u64, 0])?;
+        }
+        Ok(handles.into_iter().filter(|&handle| handle != 0).map(Word::to_word).collect())
+    }
+
+    fn ask(&self, function: FunctionId, question: &[u64], room: [u64; 3]) -> Option<()> {
+        // SAFETY: this file's callers give room of the size that they state.
+        unsafe { self.call(function, &[question, &room].concat()) }.then_some(())
+    }
+
+    unsafe fn attempt(&self, function: FunctionId, args: &[u64]) -> Result<(), i32> {
+        if self.memory.is_some_and(|memory| EXITING.load(Relaxed) || has_gap(memory, function, args[0])) {
+            return Err(cl::CL_INVALID_OPERATION);
+        }
+        let before = ASKING.replace(true);
+        // SAFETY: the callers of this function and of `new` vouch for the arguments.
+        let status = i32::from_word(unsafe { self.driver.call(function, args) });
+        ASKING.set(before);
+        if status == cl::CL_SUCCESS { Ok(()) } else { Err(status) }
+    }
+}
+
+/// Whether the handle's driver left the function out of its table: loaders jump there without looking.
+fn has_gap(memory: &Memory, function: FunctionId, handle: u64) -> bool {
+    let slot = |index: u8| {
+        let table = memory.number(handle, POINTER)?;
+        memory.number(table.checked_add(u64::from(index) * POINTER as u64)?, POINTER)
+    };
+    // Apple's handles have no table. Elsewhere, one that has none costs at worst an answer.
+    !cfg!(target_vendor = "apple")
+        && FUNCTIONS[usize::from(function)].slot.and_then(slot) == Some(0)
+        && slot(0) != Some(ICD2_TAG)
+}
