@@ -12,7 +12,7 @@ use std::fs::File;
 use std::path::PathBuf;
 
 pub use filter::{CLASSES, Filter};
-pub use picks::{Candidate, Picks};
+pub use picks::{Candidate, DEVICE_TYPES, Picks};
 pub use run::{mpi_rank, run_id};
 pub use table::SETTINGS;
 pub use value::{Setting, Value};

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::api::cl;
 
-const TYPES: [(&str, u64); 4] = [
+pub const DEVICE_TYPES: [(&str, u64); 4] = [
     ("gpu", cl::CL_DEVICE_TYPE_GPU),
     ("cpu", cl::CL_DEVICE_TYPE_CPU),
     ("accelerator", cl::CL_DEVICE_TYPE_ACCELERATOR),
@@ -71,6 +71,10 @@ impl Picks {
         !self.wanted.is_empty()
     }
 
+    pub fn names_a_type(&self) -> bool {
+        self.wanted.iter().chain(&self.unwanted).any(|term| matches!(term, Term::Type(..)))
+    }
+
     /// The indices of the candidates that are shown, in order.
     pub fn apply(&self, candidates: &[Candidate]) -> Vec<usize> {
         let rank = |index: usize| {
@@ -105,7 +109,7 @@ impl Term {
         let index = |text: &str| text.parse().ok().filter(|_| text.len() <= INDEX_DIGITS);
         if word == "all" || word == "*" {
             Self::All
-        } else if let Some(&(name, bits)) = TYPES.iter().find(|(name, _)| word == *name) {
+        } else if let Some(&(name, bits)) = DEVICE_TYPES.iter().find(|(name, _)| word == *name) {
             Self::Type(name, bits)
         } else if let Some((Some(platform), Some(device))) = word.split_once(':').map(|(p, d)| (index(p), index(d))) {
             Self::Place(platform, device)

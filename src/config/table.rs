@@ -3,8 +3,10 @@
 use super::value::{self, Setting, Value};
 use super::{Color, Destination, Filter, Format, Picks, picks};
 
+/// The verbs under which the real library is opened: `doctor`, and then those that start a program.
+const OPENING: &[&str] = &["doctor", "run", "trace"];
 /// The verbs that start a program.
-const LAUNCHING: &[&str] = &["trace"];
+const LAUNCHING: &[&str] = OPENING.split_at(1).1;
 /// The verbs that print a line for each call.
 const PRINTING: &[&str] = &["trace"];
 /// The verbs that make a recording.
@@ -140,7 +142,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_LIBRARY",
         flag: "library",
         short: None,
-        verbs: LAUNCHING,
+        verbs: OPENING,
         loads_code: true,
         help: "The real OpenCL library, or `builtin` for clshim's loader. The default is the one the program would use",
         value: Value::Path {
@@ -153,7 +155,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_SKIP_DRIVERS",
         flag: "skip-drivers",
         short: None,
-        verbs: LAUNCHING,
+        verbs: OPENING,
         loads_code: false,
         help: "Do not load the drivers that have one of these in their file's name. Implies the built-in loader",
         value: Value::List {
@@ -168,7 +170,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_PLATFORMS",
         flag: "platforms",
         short: None,
-        verbs: LAUNCHING,
+        verbs: OPENING,
         loads_code: false,
         help: "Only these platforms, in this order: indices, device types or parts of names. A `!` before one hides it",
         value: Value::List {
@@ -180,7 +182,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_DEVICES",
         flag: "devices",
         short: None,
-        verbs: LAUNCHING,
+        verbs: OPENING,
         loads_code: false,
         help: "Only these devices, in this order: indices, types or parts of names. A `!` before one hides it",
         value: Value::List {

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod chain;
+pub mod selection;
 
 pub use chain::{Chain, Next};
 
@@ -39,6 +40,11 @@ pub trait Intervention: Send + Sync {
 }
 
 /// The interventions that the settings ask for. The first is nearest to the program.
-pub fn chosen(_settings: &Settings) -> Vec<Box<dyn Intervention>> {
-    Vec::new()
+pub fn chosen(settings: &Settings) -> Vec<Box<dyn Intervention>> {
+    let mut chosen: Vec<Box<dyn Intervention>> = Vec::new();
+    // Last, since it answers some calls itself.
+    if let Some(selection) = selection::Selection::new(settings) {
+        chosen.push(Box::new(selection));
+    }
+    chosen
 }

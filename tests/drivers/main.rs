@@ -2,5 +2,6 @@
 
 mod loader;
 mod mocks;
+mod selection;
 #[path = "../support/mod.rs"]
 mod support;

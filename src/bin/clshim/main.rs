@@ -3,6 +3,7 @@
 mod flags;
 mod launcher;
 mod libdir;
+mod run;
 mod trace;
 mod unpack;
 
@@ -15,7 +16,7 @@ use clap::{ArgMatches, Command};
 /// A verb's flags and help, and what it does.
 type Verb = (fn() -> Command, fn(&ArgMatches) -> Result<ExitCode, Failure>);
 
-const VERBS: &[Verb] = &[(trace::command, trace::run), (libdir::command, libdir::run)];
+const VERBS: &[Verb] = &[(trace::command, trace::run), (run::command, run::run), (libdir::command, libdir::run)];
 
 const EXAMPLES: &str = "\
 Examples:

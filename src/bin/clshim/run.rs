@@ -1,0 +1,22 @@
+//! `clshim run`: runs a program with the settings in effect, and no log.
+
+use std::process::ExitCode;
+
+use clap::{ArgMatches, Command};
+
+use crate::Failure;
+use crate::launcher::{self, Launch};
+
+const EXAMPLES: &str = "\
+Examples:
+  clshim run --devices gpu -- ./app
+  clshim run --platforms 'nvidia,all' -- python3 train.py
+  clshim run --skip-drivers mesa -- clinfo";
+
+pub fn command() -> Command {
+    launcher::verb("run").about("Run a program on the devices that you choose, without a log").after_help(EXAMPLES)
+}
+
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
+    Ok(Launch::new(matches)?.run()?.pass_on())
+}
