@@ -1,5 +1,6 @@
 //! Finding and loading drivers, choosing their devices, and diagnosing them.
 
+mod doctor;
 mod loader;
 mod mocks;
 mod selection;

@@ -1,5 +1,6 @@
 //! The `clshim` command.
 
+mod doctor;
 mod flags;
 mod launcher;
 mod libdir;
@@ -16,12 +17,18 @@ use clap::{ArgMatches, Command};
 /// A verb's flags and help, and what it does.
 type Verb = (fn() -> Command, fn(&ArgMatches) -> Result<ExitCode, Failure>);
 
-const VERBS: &[Verb] = &[(trace::command, trace::run), (run::command, run::run), (libdir::command, libdir::run)];
+const VERBS: &[Verb] = &[
+    (trace::command, trace::run),
+    (run::command, run::run),
+    (doctor::command, doctor::run),
+    (libdir::command, libdir::run),
+];
 
 const EXAMPLES: &str = "\
 Examples:
   clshim trace -- clinfo                      Print every OpenCL call
   clshim trace -o calls.log -- python3 a.py   Write them to a file
+  clshim doctor                               Find out why a device is missing
   clshim help trace                           A verb's flags, with more examples";
 
 /// Why the command could not do its work.

@@ -1,0 +1,245 @@
+//! Probes the drivers alone, together and through the loader, and draws the conclusions.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+
+use OpenCL::config::Settings;
+use OpenCL::driver::BUILTIN;
+use OpenCL::driver::loader::discover::{self, Entry};
+
+use super::findings::{Driver, Fault, Kind, Mention, Platform, Problem, Report, devices};
+use super::hardware;
+use super::probe::{Probed, Prober};
+
+/// The beginnings of the variables that bear on what a program finds: loaders', drivers' and the system's.
+const VARIABLES: [&str; 14] = [
+    "CLSHIM_",
+    "OCL_ICD_",
+    "OPENCL_",
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "DYLD_",
+    "CUDA_VISIBLE_DEVICES",
+    "GPU_DEVICE_ORDINAL",
+    "HIP_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES",
+    "HSA_OVERRIDE_GFX_VERSION",
+    "POCL_DEVICES",
+    "RUSTICL_",
+    "ZE_AFFINITY_MASK",
+];
+
+/// A driver that starts when it is alone, and ends no process.
+struct Sound {
+    entry: Entry,
+    library: OsString,
+    platforms: Vec<Platform>,
+}
+
+struct Examination<'a> {
+    prober: &'a Prober,
+    problems: Vec<Problem>,
+    sound: Vec<Sound>,
+}
+
+pub fn examine(settings: &Settings, prober: &Prober) -> io::Result<Report> {
+    let mut examination = Examination { prober, problems: Vec::new(), sound: Vec::new() };
+    let mut drivers = Vec::new();
+    for entry in discover::drivers() {
+        let skipped = entry.is_named_by(&settings.skip_drivers);
+        let platforms = if skipped { Vec::new() } else { examination.alone(&entry)? };
+        drivers.push(Driver { mention: mention(&entry), skipped, platforms });
+    }
+    examination.together()?;
+    let probed = prober.survey(&[])?;
+    examination.through_loader(&probed, &drivers);
+
+    let (mut problems, survey) = (examination.problems, probed.survey);
+    let found = drivers.iter().map(|driver| &driver.platforms).chain([&survey.platforms]);
+    problems.extend(hardware::idle_gpus(&found.flat_map(|platforms| devices(platforms)).collect::<Vec<_>>()));
+    let lossy = |text: &OsString| text.to_string_lossy().into_owned();
+    let environment = std::env::vars_os().map(|(name, text)| (lossy(&name), lossy(&text)));
+    let flags = prober.variables.iter().map(|(name, text)| ((*name).to_owned(), lossy(text)));
+    let bears_on_opencl = |(name, _): &(String, String)| VARIABLES.iter().any(|start| name.starts_with(start));
+    let works = devices(&survey.platforms).any(|device| device.works && !device.hidden);
+    Ok(Report {
+        works,
+        loaders: survey.loaders,
+        variables: environment.filter(bears_on_opencl).chain(flags).collect(),
+        drivers,
+        layers: discover::layers().iter().map(mention).collect(),
+        platforms: survey.platforms,
+        problems,
+    })
+}
+
+fn mention(entry: &Entry) -> Mention {
+    let library = entry.library.as_ref().ok().map(|library| library.display().to_string());
+    Mention { source: entry.source.display().to_string(), library }
+}
+
+/// What `CLSHIM_SKIP_DRIVERS` can know the driver by.
+fn short_name(entry: &Entry) -> String {
+    let library = entry.library.as_ref().ok().map(Path::new).filter(|_| !entry.source.is_file());
+    library.unwrap_or(&entry.source).file_name().unwrap_or_default().display().to_string()
+}
+
+fn leave_out(entry: &Entry) -> String {
+    format!("run programs through clshim with CLSHIM_SKIP_DRIVERS={}", short_name(entry))
+}
+
+/// What to do about a fault that a driver has on its own.
+fn advice(kind: Kind, entry: &Entry) -> String {
+    let source = entry.source.display();
+    match kind {
+        Kind::BadEntry => format!("Put the driver's library on the first line of {source}, or remove it."),
+        Kind::MissingFile => format!("Install the driver again, or correct or remove {source}."),
+        Kind::MissingDependency => "Install or update that library, or put its folder on the search path.".into(),
+        Kind::WrongArchitecture => "Install the driver's build for this architecture.".into(),
+        Kind::Unloadable | Kind::NotADriver => format!("Make {source} name the driver's ICD library, or remove it."),
+        Kind::Twin => "Remove one of the two: some loaders list the platform twice.".into(),
+        Kind::NoPlatform | Kind::NoDevice => "If the machine has such hardware, check that its kernel driver is \
+            loaded, that you may open its device files, and that no variable hides it. Mesa's Rusticl needs \
+            RUSTICL_ENABLE."
+            .into(),
+        Kind::KernelFailed => "Update the driver, or hide the device with CLSHIM_DEVICES.".into(),
+        _ => format!("Update or remove the driver. Until then, {}.", leave_out(entry)),
+    }
+}
+
+fn count_working(platforms: &[Platform]) -> usize {
+    devices(platforms).filter(|device| device.works).count()
+}
+
+impl Examination<'_> {
+    fn note(&mut self, kind: Kind, subject: impl ToString, message: String, advice: impl ToString) {
+        self.problems.push(Problem { kind, subject: subject.to_string(), message, advice: advice.to_string() });
+    }
+
+    fn has_noted(&self, kinds: &[Kind]) -> bool {
+        self.problems.iter().any(|problem| kinds.contains(&problem.kind))
+    }
+
+    fn blame(&mut self, entry: &Entry, what: &str, fault: &Fault) {
+        let message = format!("{what} {}", fault.message);
+        self.note(fault.kind, entry.source.display(), message, advice(fault.kind, entry));
+    }
+
+    fn alone(&mut self, entry: &Entry) -> io::Result<Vec<Platform>> {
+        let library = match &entry.library {
+            Ok(library) => library,
+            Err(reason) => {
+                self.blame(entry, "it", &Fault::new(Kind::BadEntry, reason));
+                return Ok(Vec::new());
+            }
+        };
+        let survey = self.prober.survey(std::slice::from_ref(library))?.survey;
+        let file = |platforms: &[Platform]| platforms.first().and_then(|platform| platform.file.clone());
+        let own_file = file(&survey.platforms);
+        let twin = self.sound.iter().find(|other| own_file.is_some() && file(&other.platforms) == own_file);
+        let twin = twin.map(|other| format!("is the same driver as that of {}", other.entry.source.display()));
+
+        let fault = survey.fault.or(twin.map(|message| Fault::new(Kind::Twin, message)));
+        let mut is_sound = fault.is_none();
+        if let Some(fault) = fault {
+            self.blame(entry, &library.display().to_string(), &fault);
+        }
+        for platform in &survey.platforms {
+            if platform.devices.is_empty() {
+                self.blame(entry, &platform.name, &Fault::new(Kind::NoDevice, "has no device"));
+            }
+            for (name, fault) in platform.devices.iter().filter_map(|one| Some((&one.name, one.fault.as_ref()?))) {
+                is_sound &= fault.kind == Kind::KernelFailed;
+                self.blame(entry, name, fault);
+            }
+        }
+        if is_sound {
+            let (entry, library) = (entry.clone(), library.clone());
+            self.sound.push(Sound { entry, library, platforms: survey.platforms.clone() });
+        }
+        Ok(survey.platforms)
+    }
+
+    /// Loaders differ in the order of loading, and so does a conflict, so both directions are tried.
+    fn together(&mut self) -> io::Result<()> {
+        let all: Vec<usize> = (0..self.sound.len()).collect();
+        let mut of_all = None;
+        if all.len() > 2 {
+            let reversed: Vec<_> = all.iter().rev().copied().collect();
+            of_all = self.conflict(&all)?.map_or_else(|| self.conflict(&reversed), |harm| Ok(Some(harm)))?;
+            if of_all.is_none() {
+                return Ok(());
+            }
+        }
+        for (&first, &second) in all.iter().flat_map(|first| all.iter().map(move |second| (first, second))) {
+            if let Some(harm) = if first == second { None } else { self.conflict(&[first, second])? } {
+                let (first, second) = (self.sound[first].entry.clone(), self.sound[second].entry.clone());
+                let message = format!("it works alone, but loaded after {}, {harm}", first.source.display());
+                let advice = format!("Keep one of the two: {} or {}.", leave_out(&first), short_name(&second));
+                self.note(Kind::Conflict, second.source.display(), message, advice);
+            }
+        }
+        if let Some(harm) = of_all.filter(|_| !self.has_noted(&[Kind::Conflict])) {
+            let advice = "Leave out the drivers that you do not need, with CLSHIM_SKIP_DRIVERS.";
+            self.note(Kind::Conflict, "drivers", format!("they work in pairs, but all together, {harm}"), advice);
+        }
+        Ok(())
+    }
+
+    /// What goes wrong when these drivers start in one process, in this order.
+    fn conflict(&self, order: &[usize]) -> io::Result<Option<String>> {
+        let drivers: Vec<_> = order.iter().map(|&index| &self.sound[index]).collect();
+        let survey = self.prober.survey(&drivers.iter().map(|one| one.library.clone()).collect::<Vec<_>>())?.survey;
+        let alone: usize = drivers.iter().map(|one| count_working(&one.platforms)).sum();
+        let on_a_device = || {
+            let failing = devices(&survey.platforms).find_map(|device| Some((&device.name, device.fault.as_ref()?)));
+            failing.map_or("a device is missing".to_owned(), |(name, fault)| format!("{name} {}", fault.message))
+        };
+        let is_worse = count_working(&survey.platforms) < alone;
+        Ok(survey.fault.as_ref().map(|fault| format!("it {}", fault.message)).or_else(|| is_worse.then(on_a_device)))
+    }
+
+    fn through_loader(&mut self, probed: &Probed, drivers: &[Driver]) {
+        let survey = &probed.survey;
+        let loader = survey.loaders.first().map_or("the loader", |loader| &loader.path);
+        for warning in &probed.warnings {
+            self.note(Kind::Setting, "settings", warning.clone(), "Correct the setting.");
+        }
+        if drivers.is_empty() && survey.platforms.is_empty() {
+            let advice = "Install your hardware's OpenCL driver, or PoCL to compute on the CPU. If one is installed, \
+                check OCL_ICD_VENDORS and OPENCL_VENDOR_PATH.";
+            self.note(Kind::NoDriver, "drivers", "none is registered".into(), advice);
+        }
+        let is_explained = self.has_noted(&[Kind::Crash, Kind::Hang, Kind::Conflict]);
+        let advice = if is_explained {
+            "Mend or leave out the driver that is named above."
+        } else {
+            "Try without the layers, if there are any, or with another loader in CLSHIM_LIBRARY."
+        };
+        if let Some(fault) = &survey.fault {
+            return self.note(fault.kind, loader, format!("a program that uses it {}", fault.message), advice);
+        }
+        let fails_alone = |name: &str| {
+            drivers.iter().flat_map(|driver| devices(&driver.platforms)).any(|one| one.name == name && !one.works)
+        };
+        for device in devices(&survey.platforms).filter(|device| !fails_alone(&device.name)) {
+            if let Some(fault) = &device.fault {
+                self.note(fault.kind, loader, format!("through it, {} {}", device.name, fault.message), advice);
+            }
+        }
+
+        let is_seen = |platform: &Platform| survey.platforms.iter().any(|seen| seen.name == platform.name);
+        for Sound { entry, platforms, .. } in std::mem::take(&mut self.sound) {
+            let source = entry.source.display().to_string();
+            let is_in_conflict = self.problems.iter().any(|one| one.kind == Kind::Conflict && one.subject == source);
+            if !platforms.iter().all(is_seen) && !is_in_conflict {
+                let advice = format!(
+                    "Most loaders need an .icd file with the library's name alone on one line: no CR, BOM, spaces or \
+                     comment. Or run programs through clshim with CLSHIM_LIBRARY={BUILTIN}."
+                );
+                self.note(Kind::NotSeen, source, format!("the driver loads, but {loader} does not list it"), advice);
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! `clshim doctor`: why a device is missing, or does not work.
+
+mod child;
+mod examine;
+mod findings;
+mod hardware;
+mod kernel;
+mod loading;
+mod probe;
+mod text;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Arg, ArgMatches, Command};
+
+use crate::{Failure, flags};
+
+const ABOUT: &str = "Check the machine's OpenCL set-up, and say why a device is missing or does not work";
+
+const AFTER_HELP: &str = "\
+The exit status is 0 if programs get a device that works, and 1 if they get none.
+
+Examples:
+  clshim doctor
+  clshim doctor --format json
+  clshim doctor --skip-drivers mesa   See whether it helps to leave a driver out";
+
+pub fn command() -> Command {
+    let format = Arg::new("format").long("format").value_parser(["text", "json"]).ignore_case(true);
+    let timeout = Arg::new("timeout").long("timeout").value_name("SECONDS").value_parser(seconds);
+    flags::verb("doctor")
+        .about(ABOUT)
+        .after_help(AFTER_HELP)
+        .arg(format.default_value("text").help("How the report is written"))
+        .arg(timeout.default_value("30").help("How long a driver may take to start, or a device to run the kernel"))
+        .args(child::arguments())
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds above zero")
+}
+
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
+    let settings = flags::settings(matches)?;
+    if let Some(task) = child::Task::of(matches) {
+        task.perform(&settings).map_err(|error| format!("cannot write the probe's findings: {error}"))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let prober = probe::Prober {
+        patience: *matches.get_one("timeout").expect("it has a default"),
+        variables: flags::given(matches).map(|(setting, text)| (setting.variable, text)).collect(),
+    };
+    let report = examine::examine(&settings, &prober).map_err(|error| format!("cannot run a probe: {error}"))?;
+    let output = if matches.get_one::<String>("format").is_some_and(|format| format.eq_ignore_ascii_case("json")) {
+        serde_json::to_string_pretty(&report).expect("a report holds only text and numbers") + "\n"
+    } else {
+        text::render(&report)
+    };
+    match io::stdout().write_all(output.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write to standard output: {error}").into())
+        }
+        _ => Ok(if report.works { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
+    }
+}

@@ -1,0 +1,163 @@
+//! `clshim doctor`.
+
+use std::fs;
+
+use crate::mocks::Machine;
+use crate::support::{Build, Run, system_loader};
+use serde_json::Value;
+
+/// Long enough for a mock on a busy machine. Only the tests of hangs wait for it.
+const TIMEOUT: &str = "--timeout=3";
+
+fn doctor(machine: &Machine) -> Run {
+    machine.install(Run::clshim(["doctor"]))
+}
+
+#[track_caller]
+fn report(run: Run) -> Value {
+    let outcome = run.args(["--format", "json"]).finish();
+    let report: Value = serde_json::from_str(&outcome.stdout).unwrap_or_else(|_| panic!("{outcome}"));
+    assert_eq!(outcome.status.code(), Some(if report["works"] == true { 0 } else { 1 }), "{outcome}");
+    assert_eq!(outcome.stderr, "");
+    report
+}
+
+/// Demands these problems and no others: each a kind, the end of its subject, and a part of its message or advice.
+#[track_caller]
+fn assert_problems(report: &Value, wanted: &[(&str, &str, &str)]) {
+    // The GPUs are those of the machine that runs the tests.
+    let found: Vec<_> = report["problems"].as_array().unwrap().iter().filter(|one| one["kind"] != "idle_gpu").collect();
+    assert_eq!(found.len(), wanted.len(), "{report:#}");
+    for (problem, (kind, subject, words)) in found.into_iter().zip(wanted) {
+        let text = |key: &str| problem[key].as_str().unwrap();
+        let says = format!("{} {}", text("message"), text("advice")).contains(words);
+        assert!(text("kind") == *kind && text("subject").ends_with(subject) && says, "{problem:#}\n{report:#}");
+    }
+}
+
+#[test]
+fn pocl_works_through_the_systems_loader() {
+    let report = report(Run::clshim(["doctor"]));
+    assert_problems(&report, &[]);
+    assert_eq!(report["works"], true);
+    assert_eq!(report["loaders"][0]["path"], system_loader().to_str().unwrap());
+    assert_eq!(report["drivers"][0]["platforms"][0]["name"], "Portable Computing Language");
+    assert_eq!(report["platforms"][0]["devices"][0]["type"], "cpu");
+    assert!(report["variables"]["OCL_ICD_VENDORS"].is_string());
+}
+
+#[test]
+fn the_text_numbers_devices_and_keeps_names_on_their_line() {
+    let machine = Machine::with(&["A devices=gc loud", "B\x1b[2J"]);
+    let outcome = doctor(&machine).arg("--devices=!0:1").succeeds();
+    for line in [
+        "  CLSHIM_DEVICES=!0:1",
+        "    0:0 A gpu0 (gpu): works",
+        "    0:1 A cpu1 (cpu): works, but CLSHIM_PLATFORMS or CLSHIM_DEVICES hides it",
+        "  1 B\\u{1b}[2J (OpenCL 3.0 mock)",
+        "2 devices work.",
+    ] {
+        assert!(outcome.stdout.lines().any(|found| found == line), "{line:?}: {outcome}");
+    }
+    assert!(!outcome.stdout.contains("loaded A"), "{outcome}");
+}
+
+#[test]
+fn no_driver_and_no_device_are_told_apart() {
+    let none = report(doctor(&Machine::with(&[])));
+    assert_problems(&none, &[("no_driver", "drivers", "Install")]);
+    let idle = report(doctor(&Machine::with(&["A start=none", "B devices="])));
+    assert_problems(&idle, &[("no_platform", "A.icd", "CL_PLATFORM_NOT_FOUND_KHR"), ("no_device", "B.icd", "device")]);
+    let hidden = report(doctor(&Machine::with(&["A"])).env("CLSHIM_DEVICES", "gpu"));
+    assert_problems(&hidden, &[("setting", "settings", "leaves no device")]);
+    assert!([none, idle, hidden].iter().all(|report| report["works"] == false));
+}
+
+#[test]
+fn what_keeps_a_driver_from_loading_is_named() {
+    let machine = Machine::with(&["A", "class", "machine"]);
+    for (name, at, byte) in [("class", 4, 1), ("machine", 18, 0x15)] {
+        let mut bytes = fs::read(machine.0.join(format!("lib{name}.so"))).unwrap();
+        bytes[at] = byte;
+        machine.0.write(&format!("lib{name}.so"), bytes);
+    }
+    let absent = Build::library("loader/library.c").flag("-DNAME=\"\"").flag("-Wl,-soname,libabsent.so.3").finish();
+    let needy = Build::library("loader/icd.c").flag("-Wl,--no-as-needed").flag(absent).finish();
+    machine.register("needy", needy.to_str().unwrap());
+    machine.register("empty", "# nothing\n");
+    machine.register("gone", "/nowhere/libgone.so\n");
+    machine.register("gone-bare", "libgone.so\n");
+    machine.register("other", "libm.so.6\n");
+    machine.register("text", machine.0.write("text.so", "text ".repeat(100)).to_str().unwrap());
+    machine.register("twin", machine.0.join("libA.so").to_str().unwrap());
+
+    let report = report(doctor(&machine));
+    assert_eq!(report["works"], true);
+    let wanted = [
+        ("wrong_architecture", "class.icd", "libclass.so"),
+        ("bad_entry", "empty.icd", "names no library"),
+        ("missing_file", "gone-bare.icd", "search path"),
+        ("missing_file", "gone.icd", "does not exist"),
+        ("wrong_architecture", "machine.icd", "libmachine.so"),
+        ("missing_dependency", "needy.icd", "needs libabsent.so.3"),
+        ("not_a_driver", "other.icd", "clIcdGetPlatformIDsKHR"),
+        ("unloadable", "text.icd", "invalid ELF header"),
+        ("twin", "twin.icd", "A.icd"),
+    ];
+    assert_problems(&report, &wanted);
+}
+
+#[test]
+fn a_driver_that_ends_the_process_is_named_and_the_advice_works() {
+    for (fault, kind, words) in [("crash", "crash", "SIGSEGV"), ("exit", "crash", "7"), ("hang", "hang", "3 s")] {
+        let machine = Machine::with(&["A", &format!("Bad start={fault}")]);
+        let broken = report(doctor(&machine).arg(TIMEOUT));
+        assert_problems(&broken, &[(kind, "Bad.icd", "CLSHIM_SKIP_DRIVERS=Bad.icd"), (kind, "", words)]);
+        assert_eq!(broken["works"], false);
+        assert_eq!(broken["drivers"][0]["platforms"][0]["devices"][0]["works"], true);
+
+        let mended = report(doctor(&machine).env("CLSHIM_SKIP_DRIVERS", "Bad.icd"));
+        assert_problems(&mended, &[]);
+        assert_eq!((&mended["works"], &mended["drivers"][1]["skipped"]), (&true.into(), &true.into()));
+    }
+}
+
+#[test]
+fn a_device_that_fails_the_kernel_does_not_hide_the_next() {
+    for (fault, kind, words) in [
+        ("build", "kernel_failed", "no compiler here"),
+        ("wrong", "kernel_failed", "2 times 2 as 2"),
+        ("crash", "crash", "A cpu0 crashes when it builds and runs a kernel"),
+        ("hang", "hang", "A cpu0 hangs"),
+    ] {
+        let report = report(doctor(&Machine::with(&[&format!("A devices=cg kernel={fault}")])).arg(TIMEOUT));
+        assert_problems(&report, &[(kind, "A.icd", words)]);
+        let devices = &report["platforms"][0]["devices"];
+        assert_eq!([&devices[0]["works"], &devices[1]["works"], &report["works"]], [false, true, true]);
+    }
+}
+
+#[test]
+fn a_conflict_names_both_drivers_whichever_comes_first() {
+    let builtin = |drivers| report(doctor(&Machine::with(drivers)).arg("--library=builtin"));
+    let crash = builtin(&["A", "B", "C start=crash beside=A"]);
+    assert_problems(&crash, &[("conflict", "C.icd", "A.icd, it crashes as it starts"), ("crash", "builtin", "above")]);
+    assert_problems(&builtin(&["A", "B start=none beside=A"]), &[("conflict", "B.icd", "A.icd")]);
+    assert_problems(&builtin(&["A start=none beside=B", "B"]), &[("conflict", "A.icd", "B.icd")]);
+}
+
+#[test]
+fn a_file_that_only_the_builtin_loader_can_read_is_named() {
+    let machine = Machine::with(&[]);
+    machine.register("A", format!("{}\r\n", machine.driver("A").display()));
+    assert_problems(&report(doctor(&machine)), &[("not_seen", "A.icd", "CLSHIM_LIBRARY=builtin")]);
+    assert_eq!(report(doctor(&machine).env("CLSHIM_LIBRARY", "builtin"))["works"], true);
+}
+
+#[test]
+fn a_wrong_flag_is_refused() {
+    for flag in ["--timeout=0", "--timeout=soon", "--format=xml", "--platforms=0:1"] {
+        let outcome = Run::clshim(["doctor", flag]).finish();
+        assert!(outcome.status.code() == Some(2) && outcome.stderr.contains(&flag[..8]), "{outcome}");
+    }
+}
