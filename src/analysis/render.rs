@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::argument;
-use crate::api::{Group, ParamIndex, PropertyList, Role, Type};
+use crate::api::{Group, ParamIndex, PropertyList, Role, Type, groups};
 use crate::trace::{Call, Object, Value, Values};
 
 /// What differs between the text log and JSON.
@@ -146,6 +146,10 @@ pub fn name(out: &mut String, group: &Group, number: u64) {
     if let Some(constant) = group.find(number) {
         return out.push_str(constant.name);
     }
+    // A command that failed has an error code for its status.
+    if std::ptr::eq(group, &groups::cl_execution_status) && (number as i64) < 0 {
+        return status(out, number as i32);
+    }
     let mut rest = number;
     let mut bar = "";
     for flag in group.constants.iter().filter(|flag| group.flags && flag.value.is_power_of_two()) {
@@ -164,7 +168,7 @@ pub fn name(out: &mut String, group: &Group, number: u64) {
 
 /// Appends an error code's name.
 pub fn status(out: &mut String, status: i32) {
-    name(out, &crate::api::groups::cl_status, i64::from(status) as u64);
+    name(out, &groups::cl_status, i64::from(status) as u64);
 }
 
 fn octets(out: &mut String, bytes: &[u8]) {

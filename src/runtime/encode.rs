@@ -223,6 +223,11 @@ impl Encoder<'_> {
                 self.array(of, address, size / whole(of).unwrap_or(1).max(1), origin);
             }
             Some(of) if whole(of) == Some(size) => self.one(of, address, origin),
+            // Some drivers answer with flags of half the width.
+            Some(of @ Type::Named(_)) if size == 4 => match self.memory.number(address, 4) {
+                Some(word) => self.word(of, word, 4, origin),
+                None => self.out.unreadable(address),
+            },
             _ => self.blob(address, size),
         }
     }
