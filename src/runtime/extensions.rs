@@ -1,14 +1,39 @@
 //! Puts a thunk in front of each extension function that the program looks up.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::routes::{self, Below};
 use super::start::Runtime;
 use crate::api::{self, Args, Function, FunctionId, cl, id};
 use crate::intervene::ask::Asker;
 use crate::os::memory::{self, Memory};
+use crate::os::sys::LastError;
 
 #[inline(always)]
 pub fn is_lookup(function: FunctionId) -> bool {
     matches!(function, id::clGetExtensionFunctionAddress | id::clGetExtensionFunctionAddressForPlatform)
+}
+
+/// The real library's `clGetExtensionFunctionAddress`, but for the question that a loader puts to a driver. Passed on,
+/// that would reach the loader again while it starts, and some then wait for themselves.
+///
+/// # Safety
+/// As for the real library's function.
+pub unsafe extern "system-unwind" fn lookup_for_programs(name: usize) -> usize {
+    static WARNED: AtomicBool = AtomicBool::new(false);
+    let is_from_a_loader = LastError::of_this_thread().kept(|| {
+        let is = Memory::of_this_thread().string(name as u64) == Some(b"clIcdGetPlatformIDsKHR");
+        if is && !WARNED.swap(true, Relaxed) {
+            log::warn!("an .icd file or a loader's variable names clshim, which is no driver; the loader will skip it");
+        }
+        is
+    });
+    if is_from_a_loader {
+        return 0;
+    }
+    // SAFETY: the program's own argument.
+    unsafe { Below::LIBRARY.table().call(id::clGetExtensionFunctionAddress, &[name as u64]) as usize }
 }
 
 /// What the program gets instead of `address`. NULL stays NULL, and an unknown function passes through.

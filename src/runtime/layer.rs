@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Release;
 
+use super::first_copy::defer;
 use super::routes::{self, Below, LOADERS};
 use super::start;
 use crate::api::{BY_SLOT, SLOTS, cl};
@@ -51,6 +52,7 @@ unsafe extern "system" fn clInitLayer(
     count: *mut u32,
     table: *mut *const usize,
 ) -> i32 {
+    defer!(clInitLayer(slots: u32, next: *const usize, count: *mut u32, table: *mut *const usize) -> i32);
     // SAFETY: the loader gives NULL, or a place for each result.
     let (Some(count), Some(table), false) = (unsafe { count.as_mut() }, unsafe { table.as_mut() }, next.is_null())
     else {

@@ -2,6 +2,7 @@
 
 use std::ffi::c_char;
 
+use super::first_copy::defer;
 use super::observe;
 use super::thread::Thread;
 use crate::api::{Function, notices};
@@ -13,26 +14,31 @@ extern "system" fn clshim_version() -> *const c_char {
 
 #[unsafe(no_mangle)]
 extern "system" fn clshim_marker(text: *const c_char) {
+    defer!(clshim_marker(text: *const c_char));
     mark(&notices::MARKER, &[text as u64]);
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn clshim_range_begin(name: *const c_char) {
+    defer!(clshim_range_begin(name: *const c_char));
     mark(&notices::RANGE_BEGIN, &[name as u64]);
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn clshim_range_end() {
+    defer!(clshim_range_end());
     mark(&notices::RANGE_END, &[]);
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn clshim_pause() {
+    defer!(clshim_pause());
     observe::set_paused(true);
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn clshim_resume() {
+    defer!(clshim_resume());
     observe::set_paused(false);
 }
 

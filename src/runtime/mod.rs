@@ -7,6 +7,7 @@ mod encode;
 mod explain;
 mod exports;
 mod extensions;
+mod first_copy;
 mod layer;
 mod live_log;
 mod markers;

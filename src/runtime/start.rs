@@ -5,10 +5,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::observe::Observer;
 use super::routes::{self, Below};
-use super::{exports, extensions};
-use crate::api::{COUNT, FUNCTIONS, Function, FunctionId};
+use super::{exports, extensions, first_copy};
+use crate::api::{COUNT, FUNCTIONS, Function, FunctionId, id};
 use crate::config::{self, Settings};
 use crate::intervene::{self, Chain, ask};
+use crate::os::library::Library;
 use crate::os::once::Once;
 use crate::os::sys::{self, LastError};
 use crate::{diagnostics, driver, os};
@@ -55,7 +56,8 @@ fn starting<T>(work: impl FnOnce() -> T) -> Option<T> {
 
 impl Runtime {
     fn new() -> Self {
-        let (settings, problems) = Settings::from_environment();
+        let is_first = first_copy::get().is_none();
+        let (settings, problems) = if is_first { Settings::from_environment() } else { Default::default() };
         diagnostics::start(settings.debug);
         problems.iter().for_each(|problem| log::warn!("{problem}"));
         config::announce_first_call();
@@ -91,15 +93,23 @@ impl Runtime {
     }
 
     fn connect_exports(&self) {
-        let library = driver::open(&self.settings);
+        let library = first_copy::get().map_or_else(|| driver::open(&self.settings), exports_of);
         let found = || FUNCTIONS.iter().filter_map(|function| Some((function.id, library.get(function.id)?)));
         // The table is whole before any route is: a call on another thread may ask questions through it.
         found().for_each(|(id, address)| Below::LIBRARY.table().set(id, address));
         for (id, address) in found() {
+            let is_probed = id == id::clGetExtensionFunctionAddress;
+            let address = if is_probed { extensions::lookup_for_programs as *const () as usize } else { address };
             routes::bind_export(id, address);
             if !self.watches(id) {
                 exports::bypass(id, address);
             }
         }
     }
+}
+
+fn exports_of(library: &Library) -> driver::Table {
+    let table = driver::Table::empty();
+    FUNCTIONS.iter().for_each(|function| table.set(function.id, library.symbol(function.name).unwrap_or(0)));
+    table
 }

@@ -12,7 +12,8 @@ impl Log {
     /// The function of each line that begins with a call, in order.
     pub fn functions(&self) -> Vec<&str> {
         let names = self.text.lines().filter_map(|line| Some(line.split_once('(')?.0));
-        names.filter(|name| name.starts_with("cl") && name.chars().all(|c| c.is_ascii_alphanumeric())).collect()
+        let is_word = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        names.filter(|name| name.starts_with("cl") && !name.starts_with("clshim")).filter(is_word).collect()
     }
 
     pub fn count(&self, function: &str) -> usize {

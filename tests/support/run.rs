@@ -15,7 +15,19 @@ use super::places::{Scratch, cache, command, libdir, library};
 const PATIENCE: Duration = Duration::from_secs(180);
 
 /// The beginnings of the variables that would steer a run from outside. Cargo itself sets `LD_LIBRARY_PATH`.
-const STEERING: &[&str] = &["CLSHIM_", "OCL_", "OPENCL_", "LD_", "POCL_", "PYOPENCL_", "MOCK_", "NO_COLOR", "CLICOLOR"];
+const STEERING: &[&str] = &[
+    "EXPECT_",
+    "_CLSHIM_",
+    "CLSHIM_",
+    "OCL_",
+    "OPENCL_",
+    "LD_",
+    "POCL_",
+    "PYOPENCL_",
+    "MOCK_",
+    "NO_COLOR",
+    "CLICOLOR",
+];
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Driver {
@@ -259,6 +271,13 @@ impl Outcome {
     pub fn log(&self) -> Log {
         assert!(self.has_log(), "no log from {self}");
         Log::new(self.private.read("log"))
+    }
+
+    /// Demands that standard error holds one message of clshim's and nothing else, and that it mentions `cause`.
+    #[track_caller]
+    pub fn assert_one_message(&self, cause: &str) {
+        let is_one = self.stderr.lines().count() == 1 && self.stderr.starts_with("clshim: ");
+        assert!(is_one && self.stderr.contains(cause), "expected one message about {cause:?}: {self}");
     }
 }
 

@@ -11,9 +11,11 @@ use crate::os::library::{self, Library};
 
 const NAMES: [&str; 2] = ["libOpenCL.so.1", "libOpenCL.so"];
 
-/// Also true for a private copy, such as the `libOpenCL-1a2b3c4d.so.1` of a Python wheel.
+/// Also true for a private copy, such as the `libOpenCL-1a2b3c4d.so.1` of a Python wheel, and for clshim under
+/// its own name.
 fn is_opencl_name(file_name: &[u8]) -> bool {
     matches!(file_name.strip_prefix(b"libOpenCL"), Some([b'.' | b'-' | b'_', ..]))
+        || file_name.starts_with(b"libclshim")
 }
 
 fn path(text: &CStr) -> &Path {

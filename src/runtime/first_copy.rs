@@ -1,0 +1,36 @@
+//! Of several copies of clshim in one process, the first to be loaded does all the work, and the others lead to it.
+//! So a call is seen once, and an object has one name, whichever copies the call passes.
+
+use std::path::PathBuf;
+
+use crate::os::library::{self, Library};
+use crate::os::once::Once;
+use crate::os::search;
+use crate::os::sys::{self, LastError};
+
+/// `None` if this copy is the first.
+pub fn get() -> Option<&'static Library> {
+    static FIRST: Once<Option<Library>> = Once::new();
+    let find = || search::in_process().ahead.into_iter().find_map(open_if_clshim);
+    let start = || LastError::of_this_thread().kept(|| sys::uncancelled(|| FIRST.get_or_make(find)));
+    FIRST.get().unwrap_or_else(start).as_ref()
+}
+
+/// A library that only depends on clshim has its symbols too, but from another file.
+fn open_if_clshim(file: PathBuf) -> Option<Library> {
+    let library = Library::loaded(file.as_os_str())?;
+    (library.symbol("clshim_version").and_then(library::path_of)? == file).then_some(library)
+}
+
+/// In an exported function: returns what the first copy's function of this name returns, if there is such a copy.
+macro_rules! defer {
+    ($name:ident($($arg:ident: $type:ty),*) $(-> $result:ty)?) => {
+        if let Some(address) = super::first_copy::get().and_then(|first| first.symbol(stringify!($name))) {
+            type Signature = unsafe extern "system" fn($($type),*) $(-> $result)?;
+            // SAFETY: an export has the same signature in every version, and these are the arguments that it was given.
+            return unsafe { std::mem::transmute::<usize, Signature>(address)($($arg),*) };
+        }
+    };
+}
+
+pub(super) use defer;
