@@ -206,6 +206,13 @@ static void failed_build(void) {
     LATER_LINE("  | ~undeclared identifier 'b'");
 }
 
+/* PoCL gives a context even so, for the loader to release. */
+static void context_without_a_device(void) {
+    skip_log();
+    clCreateContextFromType(NULL, CL_DEVICE_TYPE_ACCELERATOR, NULL, NULL, NULL);
+    NEXT_LINE("clCreateContextFromType(type=CL_DEVICE_TYPE_ACCELERATOR) = ~CL_DEVICE_NOT_FOUND");
+}
+
 int main(void) {
     first_objects();
     property_lists();
@@ -215,6 +222,7 @@ int main(void) {
     events();
     kernels();
     failed_build();
+    context_without_a_device();
     OK(clFinish(s.queue));
     return 0;
 }

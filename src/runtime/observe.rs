@@ -263,8 +263,7 @@ fn tell(log: &LiveLog, notes: &mut Notes, function: &'static Function, frame: &F
 #[inline(always)]
 fn status(function: &Function, args: &Args, result: u64, memory: &Memory) -> i32 {
     match function.errcode {
-        // Only a link can fail and still give an object.
-        Some(_) if result != 0 && function.id != id::clLinkProgram => 0,
+        // A call can fail and still give an object: a link does, and so does PoCL's context without a device.
         Some(errcode) => memory.number(args[usize::from(errcode)], 4).unwrap_or(0) as i32,
         None if function.returns == Returns::Status => result as i32,
         None => 0,
