@@ -6,7 +6,7 @@ use super::escape;
 use super::printer::Phase;
 use super::render::{self, Style};
 use crate::api::{Returns, Role, Type};
-use crate::trace::{Call, Object, Value};
+use crate::trace::{Call, DeviceTimes, Object, Value};
 
 struct Json<'a>(&'a mut String);
 
@@ -17,14 +17,25 @@ pub fn line(out: &mut String, call: &Call<'_>, phase: Phase) {
         Phase::Unfinished => "unfinished",
         Phase::Callback => "callback",
         Phase::Marker => "marker",
+        Phase::Command { .. } => "command",
     };
-    let (name, time) = (call.function.name, call.start.wrapping_add(call.process.clock_offset));
+    let (name, time) = (call.function.name, call.unix_start());
     _ = write!(out, r#"{{"function":"{name}","phase":"{phase_name}","pid":{},"tid":{}"#, call.process.id, call.thread);
     _ = write!(out, r#","time":{}.{:09}"#, time / 1_000_000_000, time % 1_000_000_000);
     let mut json = Json(out);
     json.inputs(call);
-    if phase == Phase::Return {
-        json.exit(call);
+    match phase {
+        Phase::Return => json.exit(call),
+        Phase::Command { times: DeviceTimes { queued, submitted, start, end }, queue, weight } => {
+            json.member("queue").object(queue);
+            for (key, time) in
+                [("queued_ns", queued), ("submitted_ns", submitted), ("start_ns", start), ("end_ns", end)]
+            {
+                _ = write!(json.member(key).0, "{}", time - call.start);
+            }
+            _ = write!(json.member("weight").0, "{weight}");
+        }
+        _ => {}
     }
     out.push_str("}\n");
 }

@@ -2,7 +2,7 @@
 
 use super::{json, text};
 use crate::api::{Class, Function};
-use crate::trace::Call;
+use crate::trace::{Call, Command, DeviceTimes, Object};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LineOptions {
@@ -23,6 +23,12 @@ pub(super) enum Phase {
     Unfinished,
     Callback,
     Marker,
+    /// The device has run the command that the call queued.
+    Command {
+        times: DeviceTimes,
+        queue: Object,
+        weight: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +55,13 @@ impl Printer {
     /// Appends the line for a call that never returned.
     pub fn unfinished(&self, out: &mut String, call: &Call<'_>) {
         self.line(out, call, Phase::Unfinished);
+    }
+
+    /// Appends the line, if any, for a command whose times are known.
+    pub fn command(&self, out: &mut String, &Command { call, queue, times, weight }: &Command<'_>) {
+        if !self.0.failures {
+            self.line(out, &call, Phase::Command { times, queue, weight });
+        }
     }
 
     fn line(&self, out: &mut String, call: &Call<'_>, phase: Phase) {

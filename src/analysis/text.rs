@@ -1,6 +1,6 @@
 //! The text log's lines.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 use super::escape;
 use super::printer::{LineOptions, Phase};
@@ -27,10 +27,13 @@ struct Line<'a> {
 pub fn line(out: &mut String, call: &Call<'_>, phase: Phase, options: &LineOptions) {
     let mut line = Line { out, call, color: options.color };
     if options.times {
-        line.painted(DIM, |line| time_of_day(line.out, call.start.wrapping_add(call.process.clock_offset)));
+        line.painted(DIM, |line| time_of_day(line.out, call.unix_start()));
     }
     if options.threads {
         line.painted(DIM, |line| _ = write!(line.out, "[{}:{}] ", call.process.id, call.thread));
+    }
+    if let Phase::Command { .. } = phase {
+        line.painted(DIM, |line| line.out.push_str("device: "));
     }
     line.painted(BOLD, |line| line.out.push_str(call.function.name));
     line.inputs();
@@ -38,16 +41,28 @@ pub fn line(out: &mut String, call: &Call<'_>, phase: Phase, options: &LineOptio
         Phase::Entry => line.out.push_str(" ..."),
         Phase::Unfinished => line.painted(RED, |line| line.out.push_str(" = ? (did not return)")),
         Phase::Callback | Phase::Marker => {}
+        Phase::Command { times, .. } => {
+            let (waited, ran) = (Micros(times.start - times.queued), Micros(times.end - times.start));
+            _ = write!(line.out, " waited {waited}, ran {ran}");
+        }
         Phase::Return => {
             line.outputs();
             line.result();
             if let Some(ns) = call.duration().filter(|_| options.times) {
-                line.painted(DIM, |line| _ = write!(line.out, " <{}.{:03} us>", ns / 1000, ns % 1000));
+                line.painted(DIM, |line| _ = write!(line.out, " <{}>", Micros(ns)));
             }
             line.build_logs();
         }
     }
     line.out.push('\n');
+}
+
+struct Micros(u64);
+
+impl fmt::Display for Micros {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{:03} us", self.0 / 1000, self.0 % 1000)
+    }
 }
 
 fn time_of_day(out: &mut String, unix_ns: u64) {

@@ -69,6 +69,12 @@ pub fn by_id(id: u64) -> Option<&'static Function> {
     FUNCTIONS.get(id).or_else(|| ALL.get(id.checked_sub(FIRST_ID.into())?).copied())
 }
 
+/// Stands for a function that a later version of clshim recorded: it has a name, and no known parameters.
+pub fn stand_in(id: u64, name: &str) -> Option<&'static Function> {
+    let (id, name) = (id.try_into().ok()?, name.to_owned().leak());
+    Some(Box::leak(Box::new(Function { id, ..notice(0, name, &[], &[]) })))
+}
+
 const fn bare(name: &'static str, role: Role) -> Param {
     Param { name, label: "", optional: false, role }
 }

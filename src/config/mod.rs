@@ -13,9 +13,9 @@ use std::path::PathBuf;
 
 pub use filter::{CLASSES, Filter};
 pub use picks::{Candidate, DEVICE_TYPES, Picks};
-pub use run::{mpi_rank, run_id};
+pub use run::{job_id, mpi_rank, run_id};
 pub use table::SETTINGS;
-pub use value::{Setting, Value};
+pub use value::{Setting, Value, duration};
 
 use crate::os;
 pub use crate::os::output::Destination;
@@ -48,6 +48,8 @@ pub struct Settings {
     /// In bytes.
     pub ring: Option<u64>,
     pub run: Option<String>,
+    /// One command in this many is timed on its device.
+    pub timing: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

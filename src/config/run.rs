@@ -29,9 +29,13 @@ pub fn mpi_rank() -> Option<u64> {
     RANK_VARIABLES.iter().find_map(|name| env::var(name).ok()?.parse().ok())
 }
 
-fn job_id() -> Option<String> {
+/// The id of the MPI job that this process is a rank of.
+pub fn job_id() -> Option<String> {
+    // A step of one task is a shell or a script, whose programs are separate runs.
+    let is_alone = env::var("SLURM_STEP_NUM_TASKS").ok().is_none_or(|tasks| tasks == "1");
+    let known = JOB_VARIABLES.into_iter().filter(|names| !(is_alone && names[0] == "SLURM_JOB_ID"));
     let values = |names: &[&str]| names.iter().map(|name| env::var(name).ok()).collect::<Option<Vec<_>>>();
-    JOB_VARIABLES.into_iter().find_map(values).map(|values| format!("mpi-{}", short_digest(&values.join(" "))))
+    known.filter_map(values).next().map(|values| format!("mpi-{}", short_digest(&values.join(" "))))
 }
 
 fn short_digest(text: &str) -> String {

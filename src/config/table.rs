@@ -4,11 +4,13 @@ use super::value::{self, Setting, Value};
 use super::{Color, Destination, Filter, Format, Picks, picks};
 
 /// The verbs under which the real library is opened: `doctor`, and then those that start a program.
-const OPENING: &[&str] = &["doctor", "run", "trace"];
+const OPENING: &[&str] = &["doctor", "run", "trace", "record"];
 /// The verbs that start a program.
 const LAUNCHING: &[&str] = OPENING.split_at(1).1;
 /// The verbs that print a line for each call.
-const PRINTING: &[&str] = &["trace"];
+const PRINTING: &[&str] = &["trace", "show"];
+/// The verbs that can leave calls out.
+const FILTERING: &[&str] = &["trace", "record", "show"];
 /// The verbs that make a recording.
 const RECORDING: &[&str] = &["record"];
 
@@ -42,7 +44,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_FILTER",
         flag: "filter",
         short: Some('e'),
-        verbs: PRINTING,
+        verbs: FILTERING,
         loads_code: false,
         help: "Only these calls: names, globs or classes, with commas between. A `!` before one leaves it out",
         value: Value::List {
@@ -124,12 +126,21 @@ pub static SETTINGS: &[Setting] = &[
         },
     },
     Setting {
+        variable: "CLSHIM_TIMING",
+        flag: "timing",
+        short: None,
+        verbs: &["trace", "record"],
+        loads_code: false,
+        help: "Add each command's times on its device. With a number, time about one command in that many",
+        value: Value::Rate(|settings| &mut settings.timing),
+    },
+    Setting {
         variable: "CLSHIM_RUN",
         flag: "run",
         short: None,
-        verbs: RECORDING,
+        verbs: &["record", "show", "pack"],
         loads_code: false,
-        help: "The name of a run. Processes that share one are read together. The default is the MPI job's, or a new one",
+        help: "The name of a run; processes that share one are read together. By default the MPI job's or a new one is recorded, and the latest is read",
         value: Value::Text {
             name: "NAME",
             set: |settings, text| {

@@ -22,6 +22,8 @@ pub struct Setting {
 /// reason and changes nothing.
 pub enum Value {
     Switch(fn(&mut Settings) -> &mut bool),
+    /// A switch that may say how seldom: on is one in 1.
+    Rate(fn(&mut Settings) -> &mut Option<u32>),
     /// One of `words`, by its index.
     Choice {
         words: &'static [&'static str],
@@ -62,6 +64,7 @@ impl Setting {
             Value::Switch(field) => switch(text)
                 .map(|on| *field(settings) = on)
                 .ok_or_else(|| "expected 1, true, yes or on, or 0, false, no or off".to_owned()),
+            Value::Rate(field) => rate(text).map(|rate| *field(settings) = rate),
             Value::Choice { words, set } => choice(words, text).map(|index| set(settings, index)),
             Value::List { set, .. } | Value::Text { set, .. } => set(settings, &text.to_string_lossy()),
             Value::Path { set, .. } => set(settings, text),
@@ -75,6 +78,7 @@ impl Value {
     pub fn placeholder(&self) -> String {
         match self {
             Self::Switch(_) => "yes|no".to_owned(),
+            Self::Rate(_) => "N".to_owned(),
             Self::Choice { words, .. } => words.join("|"),
             Self::List { name, .. } | Self::Text { name, .. } | Self::Path { name, .. } => (*name).to_owned(),
         }
@@ -98,6 +102,11 @@ fn is_any(text: &OsStr, words: &[&str]) -> bool {
 fn switch(text: &OsStr) -> Option<bool> {
     let on = is_any(text, &["1", "true", "yes", "on"]);
     (on || is_any(text, &["0", "false", "no", "off"])).then_some(on)
+}
+
+fn rate(text: &OsStr) -> Result<Option<u32>, String> {
+    let number = || text.to_str()?.parse().ok().filter(|number| (1..=1_000_000).contains(number)).map(Some);
+    switch(text).map(|on| on.then_some(1)).or_else(number).ok_or("expected yes, no or a number up to 1000000".into())
 }
 
 fn choice(words: &[&str], text: &OsStr) -> Result<usize, String> {
@@ -142,6 +151,25 @@ pub(super) fn size(text: &str) -> Result<u64, String> {
     let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0);
     let (number, power) = number.zip(power).ok_or("expected a size, such as 64M or 1.5G")?;
     Ok((number * 1024f64.powi(power as i32)) as u64)
+}
+
+/// Nanoseconds, from `1.5s`, `200 ms` or `10min`. A bare number is seconds.
+pub fn duration(text: &str) -> Result<u64, String> {
+    let text = text.trim().to_lowercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let scale = match unit {
+        "ns" => Some(1.0),
+        "us" | "\u{b5}s" | "\u{3bc}s" => Some(1e3),
+        "ms" => Some(1e6),
+        "" | "s" | "sec" => Some(1e9),
+        "m" | "min" => Some(6e10),
+        "h" => Some(3.6e12),
+        _ => None,
+    };
+    let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0);
+    let (number, scale) =
+        number.zip(scale).ok_or("expected a time, such as 1.5s; the units are ns, us, ms, s, min and h")?;
+    Ok((number * scale).round() as u64)
 }
 
 pub(super) fn ring_size(text: &str) -> Result<u64, String> {

@@ -1,5 +1,6 @@
 //! The monotonic clock, read through the processor's counter where there is a steady one.
 
+use std::sync::OnceLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::sys::monotonic_ns;
@@ -12,9 +13,11 @@ const MAX_MEASURE_NS: u64 = 1_000_000_000;
 const MAX_READ_TICKS: u64 = 4000;
 
 /// Added to a monotonic time, this gives nanoseconds since the Unix epoch.
+/// It is measured once, so that a process's log and its recording agree.
 pub fn offset() -> u64 {
-    let wall = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    (wall.as_nanos() as u64).wrapping_sub(monotonic_ns())
+    static OFFSET: OnceLock<u64> = OnceLock::new();
+    let wall = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
+    *OFFSET.get_or_init(|| wall().wrapping_sub(monotonic_ns()))
 }
 
 #[derive(Clone, Copy, Default)]

@@ -1,14 +1,14 @@
 //! Gives each object a name that outlasts its address.
 
-use std::collections::{HashMap, VecDeque};
-use std::hash::{BuildHasherDefault, Hasher};
+use std::collections::VecDeque;
+use std::hash::BuildHasherDefault;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, fence};
 
 use crate::api::Kind;
 use crate::os::lock::Lock;
-use crate::trace::{Kernel, Object};
+use crate::trace::{Kernel, NumberMap, Object, scatter};
 
 /// How many released objects keep their names. Drivers hand them out again, as parents and in callbacks.
 const REMEMBERED: usize = 16_384;
@@ -30,13 +30,13 @@ struct Entry {
 }
 
 struct Registry {
-    entries: HashMap<u64, Entry, BuildHasherDefault<AddressHasher>>,
+    entries: NumberMap<u64, Entry>,
     serials: [u64; Kind::ALL.len()],
     released: VecDeque<(u64, Object)>,
 }
 
 static REGISTRY: Lock<Registry> = Lock::new(Registry {
-    entries: HashMap::with_hasher(BuildHasherDefault::new()),
+    entries: NumberMap::with_hasher(BuildHasherDefault::new()),
     serials: [0; _],
     released: VecDeque::new(),
 });
@@ -208,24 +208,5 @@ impl Recent {
         self.handle.store(handle, Relaxed);
         self.packed.store(known.map_or(0, pack), Relaxed);
         self.version.store(version + 2, Release);
-    }
-}
-
-#[inline(always)]
-fn scatter(address: u64) -> u64 {
-    address.wrapping_mul(0x9E37_79B9_7F4A_7C15)
-}
-
-#[derive(Default)]
-struct AddressHasher(u64);
-
-impl Hasher for AddressHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 = scatter(self.0 ^ crate::os::memory::unsigned(bytes));
-    }
-
-    fn finish(&self) -> u64 {
-        // An address's low bits are mostly zero, and the table looks at the low bits of this.
-        self.0.rotate_left(26)
     }
 }

@@ -48,6 +48,12 @@ impl<'a> Call<'a> {
         self.function.param(name).map_or(Value::Absent, |index| self.inputs.at(index))
     }
 
+    /// When it began, in nanoseconds since the Unix epoch.
+    #[inline]
+    pub fn unix_start(&self) -> u64 {
+        self.start.wrapping_add(self.process.clock_offset)
+    }
+
     #[inline]
     pub fn duration(&self) -> Option<u64> {
         Some(self.exit?.end.saturating_sub(self.start))

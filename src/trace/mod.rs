@@ -3,12 +3,16 @@
 #![forbid(unsafe_code)]
 
 mod call;
+mod command;
+mod hash;
 mod kernel;
 pub mod record;
 mod value;
 mod writer;
 
 pub use call::{Call, Exit, Process};
+pub use command::{Command, DeviceTimes, Enqueue};
+pub use hash::{NumberMap, scatter};
 pub use kernel::{AddressSpace, Kernel, KernelArgument, Kernels};
 pub use value::{Object, Value, Values};
 pub use writer::{Writer, digest, put_number};

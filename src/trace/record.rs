@@ -20,8 +20,10 @@ pub mod header {
     pub const DESCRIPTION_LEN: usize = 20;
     /// Eight bytes: how many records found no place in a ring.
     pub const LOST: usize = 24;
+    /// Eight bytes: how long the file has grown, which tells a copy that was cut short.
+    pub const LENGTH: usize = 32;
     /// Encoded values: the text of a key, then its value, and so on.
-    pub const DESCRIPTION: usize = 32;
+    pub const DESCRIPTION: usize = 40;
 }
 
 /// Offsets in a chunk, which holds records of one thread and decodes alone.
@@ -123,6 +125,13 @@ pub struct Description {
 impl Description {
     /// The file's header, for a first chunk at the next multiple of `alignment`.
     pub fn header(&self, alignment: usize) -> Vec<u8> {
+        let described = self.encode();
+        let size = (header::DESCRIPTION + described.len()).next_multiple_of(alignment);
+        let fixed = [VERSION, size as u32, 0, described.len() as u32, 0, 0, 0, 0].map(u32::to_le_bytes);
+        [&MAGIC, fixed.as_flattened(), &described].concat()
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
         let mut out = Writer::default();
         for (key, text) in [("run", &self.run), ("host", &self.host), ("writer", &self.writer)] {
             out.text(key.as_bytes());
@@ -143,10 +152,7 @@ impl Description {
             out.number(*id);
             out.text(name.as_bytes());
         }
-
-        let size = (header::DESCRIPTION + out.len()).next_multiple_of(alignment);
-        let fixed = [VERSION, size as u32, 0, out.len() as u32, 0, 0].map(u32::to_le_bytes);
-        [&MAGIC, fixed.as_flattened(), out.since(0)].concat()
+        out.since(0).into()
     }
 
     /// Keys that it does not know are skipped.

@@ -55,6 +55,11 @@ impl<'a> Value<'a> {
         if let Value::Object(object) = self { Some(object) } else { None }
     }
 
+    #[inline]
+    pub fn bytes(self) -> Option<&'a [u8]> {
+        if let Value::Bytes(bytes) = self { Some(bytes) } else { None }
+    }
+
     /// A text, or the part of it that was kept.
     pub fn text(self) -> Option<&'a [u8]> {
         if let Value::Text(text) = self.kept() { Some(text) } else { None }

@@ -22,7 +22,7 @@ fn flag(setting: &Setting) -> Arg {
         .value_name(setting.value.placeholder())
         .value_parser(value_parser!(OsString));
     match setting.value {
-        Value::Switch(_) => flag.num_args(0..=1).require_equals(true).default_missing_value("yes"),
+        Value::Switch(_) | Value::Rate(_) => flag.num_args(0..=1).require_equals(true).default_missing_value("yes"),
         Value::List { .. } => flag.action(ArgAction::Append),
         Value::Choice { .. } | Value::Text { .. } | Value::Path { .. } => flag,
     }

@@ -4,7 +4,13 @@ mod doctor;
 mod flags;
 mod launcher;
 mod libdir;
+mod outputs;
+mod pack;
+mod progress;
+mod record;
+mod recording;
 mod run;
+mod show;
 mod trace;
 mod unpack;
 
@@ -19,6 +25,9 @@ type Verb = (fn() -> Command, fn(&ArgMatches) -> Result<ExitCode, Failure>);
 
 const VERBS: &[Verb] = &[
     (trace::command, trace::run),
+    (record::command, record::run),
+    (show::command, show::run),
+    (pack::command, pack::run),
     (run::command, run::run),
     (doctor::command, doctor::run),
     (libdir::command, libdir::run),
@@ -28,6 +37,7 @@ const EXAMPLES: &str = "\
 Examples:
   clshim trace -- clinfo                      Print every OpenCL call
   clshim trace -o calls.log -- python3 a.py   Write them to a file
+  clshim record -- ./app                      Record them at little cost, to read later
   clshim doctor                               Find out why a device is missing
   clshim help trace                           A verb's flags, with more examples";
 

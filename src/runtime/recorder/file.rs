@@ -128,8 +128,12 @@ impl RecordingFile {
     }
 
     fn extend(&self, len: usize) -> Option<Space> {
-        match self.file.map(self.end.fetch_add(len as u64, Relaxed), len) {
-            Ok(map) => Some(Space { map: Arc::new(map), slot: 0, start: 0, end: len }),
+        let offset = self.end.fetch_add(len as u64, Relaxed);
+        match self.file.map(offset, len) {
+            Ok(map) => {
+                self.header.u64_at(header::LENGTH).fetch_max(offset + len as u64, Relaxed);
+                Some(Space { map: Arc::new(map), slot: 0, start: 0, end: len })
+            }
             Err(error) => {
                 let full =
                     matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge);

@@ -1,0 +1,54 @@
+//! `clshim pack`: makes one compressed file of a run.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use OpenCL::trace::record;
+use clap::{Arg, ArgMatches, Command, value_parser};
+use indicatif::HumanBytes;
+
+use crate::recording::{self, Recording};
+use crate::{Failure, flags, outputs, say};
+
+const EXTENSION: &str = "clpack";
+
+const EXAMPLES: &str = "\
+Examples:
+  clshim pack                       Makes clshim-recording.clpack
+  clshim pack run -o bug.clpack
+  clshim pack run --rank 3
+
+Every reader takes the result in place of the folder. It holds the program's command line, kernel sources and arguments.";
+
+pub fn command() -> Command {
+    let output = Arg::new("output")
+        .short('o')
+        .long("output")
+        .value_name("FILE")
+        .help("The file to make. The default is the recording's name with .clpack")
+        .value_parser(value_parser!(PathBuf));
+    let about = "Compress a recording into one file, as for a bug report";
+    recording::verb("pack").about(about).arg(output).after_help(EXAMPLES)
+}
+
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
+    let (source, settings) = (recording::path(matches), flags::settings(matches)?);
+    let mut recording = Recording::open(source, recording::selection(matches, &settings)?)?;
+    let path = matches.get_one("output").cloned().unwrap_or_else(|| default_name(source));
+    let is_source = path.canonicalize().is_ok_and(|path| source.canonicalize().is_ok_and(|source| path == source));
+    if is_source || path.extension().is_some_and(|extension| extension == record::EXTENSION) {
+        return Err(format!("{} would take a recording's place; name another file with -o", path.display()).into());
+    }
+    outputs::write_file(&path, |out| recording.pack(out))?;
+    recording.tell_gaps();
+    let size = HumanBytes(path.metadata().map_or(0, |file| file.len()));
+    say(&format!("packed {} of calls into {} ({size})", HumanBytes(recording.size()), path.display()));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// In the working folder. `.` and `..` have the names of the folders that they stand for.
+fn default_name(source: &Path) -> PathBuf {
+    let whole = source.canonicalize().unwrap_or_else(|_| source.into());
+    let name = if whole.is_dir() { whole.file_name() } else { whole.file_stem() };
+    Path::new(name.unwrap_or(recording::DEFAULT_FOLDER.as_ref())).with_added_extension(EXTENSION)
+}

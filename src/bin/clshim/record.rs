@@ -1,0 +1,138 @@
+//! `clshim record`: runs a program and records its calls.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::convert::Infallible;
+use std::ops::ControlFlow;
+use std::path::{self, Path, PathBuf};
+use std::process::ExitCode;
+
+use OpenCL::analysis::{LineOptions, Printer};
+use OpenCL::config;
+use OpenCL::os::{clock, mapping, sys};
+use clap::{ArgMatches, Command};
+use indicatif::HumanBytes;
+
+use crate::launcher::{self, Ended, Launch};
+use crate::recording::{DEFAULT_FOLDER, Recording, Selection, What};
+use crate::{Failure, say};
+
+/// When a program dies inside OpenCL: for how many threads, and with how many calls before the last.
+const THREADS_SHOWN: usize = 8;
+const CALLS_BEFORE: usize = 4;
+
+const EXAMPLES: &str = "\
+Examples:
+  clshim record -- ./app                  Then: clshim show, summary, export or pack
+  clshim record -o run --timing -- ./app
+  clshim record --ring 64M -- ./server
+  mpirun -n 8 clshim record -o run -- ./solver
+
+The default folder is clshim-recording.";
+
+pub fn command() -> Command {
+    let about = "Run a program and record its OpenCL calls, at little cost, to read later";
+    launcher::verb("record").about(about).after_help(EXAMPLES)
+}
+
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
+    let recorded = record(Launch::new(matches)?)?;
+    if let Some(recording) = recorded.open() {
+        let (size, count) = (HumanBytes(recording.size()), recording.processes.len());
+        let processes = if count == 1 { "1 process".into() } else { format!("{count} processes") };
+        let folder = shorter(&recorded.folder).display();
+        say(&format!("recorded {size} from {processes} in {folder}; `clshim show` and `clshim summary` read it"));
+    }
+    Ok(recorded.ended.pass_on())
+}
+
+/// A program that has run and was recorded.
+pub struct Finished {
+    pub ended: Ended,
+    pub folder: PathBuf,
+    run: String,
+    /// When it was started, in nanoseconds since the Unix epoch.
+    start: u64,
+}
+
+/// Runs the program. If it fails inside OpenCL, says where.
+pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
+    let folder = launch.settings.record.clone().map_or_else(|| path::absolute(DEFAULT_FOLDER), Ok);
+    let folder = folder.map_err(|error| format!("the working folder is unknown: {error}"))?;
+    let is_ours_alone = !folder.exists() && launch.settings.run.is_none() && config::job_id().is_none();
+    mapping::create_folder(&folder)
+        .and_then(|()| tempfile::tempfile_in(&folder))
+        .map_err(|error| format!("cannot record in {}: {}", folder.display(), reason(&folder, &error)))?;
+
+    let (run, start) = (config::run_id(&launch.settings), sys::monotonic_ns().wrapping_add(clock::offset()));
+    launch.settings.record = Some(folder.clone());
+    launch.program.env("CLSHIM_RUN", &run);
+    let ended = launch.run();
+    if is_ours_alone {
+        // This fails unless nothing was recorded.
+        _ = std::fs::remove_dir(&folder);
+    }
+
+    let finished = Finished { ended: ended?, folder, run, start };
+    if let Some(recording) = finished.open().filter(|_| !finished.ended.status.success()) {
+        tell_last_calls(recording);
+    }
+    Ok(finished)
+}
+
+fn reason(folder: &Path, error: &std::io::Error) -> String {
+    if folder.is_file() { "it is a file, and a recording is a folder".into() } else { error.to_string() }
+}
+
+impl Finished {
+    /// The processes that this command started, if any made a call. Other ranks of the run may still be running.
+    pub fn open(&self) -> Option<Recording> {
+        let selection = Selection { run: Some(self.run.clone()), ..Selection::default() };
+        let mut recording = Recording::open(&self.folder, selection).ok()?;
+        // Another host's clock may be a little behind.
+        let (rank, host) = (config::job_id().and(config::mpi_rank()), mapping::host_name());
+        recording.processes.retain(|process| {
+            (process.start() >= self.start.saturating_sub(1000) || process.description.host != host)
+                && (rank.is_none() || process.description.rank == rank)
+        });
+        Some(recording).filter(|recording| !recording.processes.is_empty())
+    }
+}
+
+fn tell_last_calls(mut recording: Recording) {
+    let printer = Printer(LineOptions::default());
+    let mut latest = BTreeMap::<(usize, u32), VecDeque<String>>::new();
+    let mut inside = Vec::new();
+    recording.keep_ends();
+    _ = recording.read(|event| -> ControlFlow<Infallible> {
+        let mut line = String::new();
+        match event.what {
+            What::Returned(call) => {
+                printer.returned(&mut line, call);
+                let lines = latest.entry((event.process, call.thread)).or_default();
+                lines.extend(Some(line).filter(|line| !line.is_empty()));
+                lines.drain(..lines.len().saturating_sub(CALLS_BEFORE));
+            }
+            What::Unfinished(call) => {
+                printer.unfinished(&mut line, call);
+                let thread = (event.process, call.thread);
+                latest.entry(thread).or_default().push_back(line);
+                inside.extend(Some(thread).filter(|thread| inside.last() != Some(thread)));
+            }
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    });
+    for key @ (process, thread) in inside.iter().take(THREADS_SHOWN) {
+        say(&format!("{} ended while thread {thread} was inside OpenCL:", recording.processes[*process].title()));
+        latest[key].iter().flat_map(|lines| lines.lines()).for_each(|line| say(&format!("  {line}")));
+    }
+    if inside.len() > THREADS_SHOWN {
+        say(&format!("and {} more threads; `clshim show` marks their calls", inside.len() - THREADS_SHOWN));
+    }
+}
+
+/// A path as the user would type it.
+fn shorter(path: &Path) -> &Path {
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here).ok().filter(|rest| *rest != Path::new("")).unwrap_or(path)
+}

@@ -1,0 +1,240 @@
+//! Reads a recording, in a folder or packed, as one stream of events in the order of time.
+
+mod flags;
+mod merge;
+mod pack;
+mod plain;
+mod store;
+mod strand;
+
+use std::collections::HashMap;
+use std::fs;
+use std::ops::{ControlFlow, Range};
+use std::path::{Path, PathBuf};
+
+use OpenCL::api::{COUNT, FUNCTIONS, Function};
+use OpenCL::config::Filter;
+use OpenCL::trace::record::{self, Description};
+use OpenCL::trace::{Call, Command};
+
+pub use flags::{DEFAULT_FOLDER, path, selection, verb};
+use store::{Piece, Store};
+
+use crate::say;
+
+/// One run.
+pub struct Recording {
+    /// In the order in which they began.
+    pub processes: Vec<Recorded>,
+    /// When the run's first process began, in nanoseconds since the Unix epoch.
+    pub start: u64,
+    /// Why calls may be missing. Reading adds to it.
+    pub gaps: Vec<String>,
+    /// Whether a long read may draw a bar, if standard error is a terminal.
+    pub progress: bool,
+    selection: Selection,
+    store: Store,
+}
+
+/// One process.
+pub struct Recorded {
+    pub description: Description,
+    /// Its file's index in the store.
+    file: usize,
+    /// By thread, and then in order.
+    pieces: Vec<Piece>,
+    gaps: Vec<String>,
+    /// Functions that came after this version of clshim.
+    newer: HashMap<u64, &'static Function>,
+}
+
+/// The part of a recording that the user asked for.
+#[derive(Clone, Default)]
+pub struct Selection {
+    /// The latest, if none is named.
+    pub run: Option<String>,
+    /// All, if none is named.
+    pub processes: Vec<ProcessChoice>,
+    /// When a call must begin, in nanoseconds after the run did.
+    pub window: Option<Range<u64>>,
+    pub filter: Filter,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProcessChoice {
+    Id(u32),
+    Rank(u64),
+}
+
+pub struct Event<'a> {
+    /// An index of [`Recording::processes`].
+    pub process: usize,
+    /// Whether its call passes the filter and begins in the time window. Others still tell which objects there are.
+    pub selected: bool,
+    pub what: What<'a>,
+}
+
+pub enum What<'a> {
+    Entered(&'a Call<'a>),
+    Returned(&'a Call<'a>),
+    /// It was entered, and no return is recorded. These come just before `End`.
+    Unfinished(&'a Call<'a>),
+    /// It comes when the program waited, which may be long after it ran and after other queues' later commands.
+    Command(&'a Command<'a>),
+    /// The process has no more events.
+    End,
+}
+
+impl Recording {
+    /// `path` is a folder, one process's file, or a pack.
+    pub fn open(path: &Path, selection: Selection) -> Result<Self, String> {
+        let (mut store, mut gaps) = (Store::default(), Vec::new());
+        let mut processes = find(path, &mut store, &mut gaps)?;
+        processes.sort_by_key(Recorded::start);
+        let run = choose_run(path, &processes, selection.run.as_deref())?;
+        processes.retain(|process| process.description.run == run);
+        let start = processes.first().map_or(0, Recorded::start);
+        choose_processes(&mut processes, &selection.processes)?;
+        for process in &mut processes {
+            process.pieces.sort_by_key(|piece| (piece.thread, piece.sequence));
+        }
+        Ok(Self { processes, start, gaps, progress: true, selection, store })
+    }
+
+    /// Gives `visit` every event, until it breaks off. Memory use does not grow with the number of calls.
+    pub fn read<B>(&mut self, mut visit: impl FnMut(Event<'_>) -> ControlFlow<B>) -> ControlFlow<B> {
+        let Selection { filter, window, .. } = &self.selection;
+        let admitted: [bool; COUNT] = FUNCTIONS.each_ref().map(|function| filter.admits(function));
+        let (start, window) = (self.start, window.clone());
+        let selects = |call: &Call<'_>| {
+            admitted.get(usize::from(call.function.id)).copied().unwrap_or_else(|| filter.admits(call.function))
+                && window.as_ref().is_none_or(|window| window.contains(&call.unix_start().saturating_sub(start)))
+        };
+        let progress = crate::progress::bar(self.size(), self.progress);
+        merge::read(&mut self.processes, &mut self.store, &progress, &mut |process, what| {
+            let selected = match what {
+                What::Entered(call) | What::Returned(call) | What::Unfinished(call) => selects(call),
+                What::Command(command) => selects(&command.call),
+                What::End => true,
+            };
+            visit(Event { process, selected, what })
+        })
+    }
+
+    /// Forgets all but the end of each thread's calls.
+    pub fn keep_ends(&mut self) {
+        for process in &mut self.processes {
+            let threads = process.pieces.chunk_by(|a, b| a.thread == b.thread);
+            process.pieces = threads.flat_map(|pieces| &pieces[pieces.len().saturating_sub(2)..]).copied().collect();
+        }
+    }
+
+    /// The bytes that its records take where they are stored.
+    pub fn size(&self) -> u64 {
+        self.processes.iter().flat_map(|process| &process.pieces).map(|piece| u64::from(piece.len)).sum()
+    }
+
+    /// Every reason why calls are missing, as far as reading has come.
+    pub fn all_gaps(&self) -> impl Iterator<Item = &str> {
+        self.gaps.iter().chain(self.processes.iter().flat_map(|process| &process.gaps)).map(String::as_str)
+    }
+
+    /// Every reader ends with this.
+    pub fn tell_gaps(&self) {
+        self.all_gaps().for_each(say);
+    }
+}
+
+impl Recorded {
+    /// A process has no more messages than this, however damaged its file is.
+    const MAX_GAPS: usize = 10;
+
+    /// In nanoseconds since the Unix epoch.
+    pub fn start(&self) -> u64 {
+        self.description.start.wrapping_add(self.description.clock_offset)
+    }
+
+    /// As in `process 4211` or `rank 3 (process 4211)`.
+    pub fn title(&self) -> String {
+        let Description { pid, rank, .. } = self.description;
+        rank.map_or_else(|| format!("process {pid}"), |rank| format!("rank {rank} (process {pid})"))
+    }
+
+    fn add_gap(&mut self, message: String) {
+        match self.gaps.len() {
+            ..Self::MAX_GAPS => self.gaps.push(message),
+            Self::MAX_GAPS => self.gaps.push(format!("{} has more damage than is listed", self.title())),
+            _ => {}
+        }
+    }
+}
+
+fn find(path: &Path, store: &mut Store, gaps: &mut Vec<String>) -> Result<Vec<Recorded>, String> {
+    if !path.is_dir() {
+        return store.add(path, gaps);
+    }
+    let entries = fs::read_dir(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let is_recording = |file: &PathBuf| {
+        // macOS leaves `._NAME` beside each file that it copies to another system's disk.
+        file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(record::EXTENSION))
+            && !file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
+    };
+    let mut files: Vec<_> = entries.flatten().map(|entry| entry.path()).filter(is_recording).collect();
+    files.sort();
+    let mut processes = Vec::new();
+    for file in files {
+        match store.add(&file, gaps) {
+            Ok(found) => processes.extend(found),
+            Err(problem) => gaps.push(problem),
+        }
+    }
+    match gaps.first() {
+        _ if !processes.is_empty() => Ok(processes),
+        Some(problem) => Err(problem.clone()),
+        None => Err(format!("{} holds no recording: it has no .{} file", path.display(), record::EXTENSION)),
+    }
+}
+
+/// `processes` are in the order in which they began.
+fn choose_run(path: &Path, processes: &[Recorded], wanted: Option<&str>) -> Result<String, String> {
+    const LISTED: usize = 10;
+    let mut seen = std::collections::HashSet::new();
+    let mut runs: Vec<_> = processes.iter().map(|process| &process.description.run).collect();
+    runs.retain(|&run| seen.insert(run));
+    let list = |runs: &[&String]| {
+        let names: Vec<_> = runs.iter().rev().take(LISTED).map(|run| run.as_str()).collect();
+        names.join(", ") + if runs.len() > LISTED { ", …" } else { "" }
+    };
+    match (wanted, &runs[..]) {
+        (Some(wanted), _) if runs.iter().any(|run| *run == wanted) => Ok(wanted.into()),
+        (Some(wanted), _) => Err(format!("{} has no run {wanted:?}; it has {}", path.display(), list(&runs))),
+        (None, []) => Err(format!("{} holds no process", path.display())),
+        (None, [earlier @ .., latest]) => {
+            if !earlier.is_empty() {
+                let path = path.display();
+                say(&format!(
+                    "reading {latest}, the latest run in {path}; --run takes an earlier one: {}",
+                    list(earlier)
+                ));
+            }
+            Ok((*latest).clone())
+        }
+    }
+}
+
+fn choose_processes(processes: &mut Vec<Recorded>, choices: &[ProcessChoice]) -> Result<(), String> {
+    let fits = |process: &Recorded, choice: &ProcessChoice| match *choice {
+        ProcessChoice::Id(id) => process.description.pid == id,
+        ProcessChoice::Rank(rank) => process.description.rank == Some(rank),
+    };
+    if let Some(missing) = choices.iter().find(|choice| !processes.iter().any(|process| fits(process, choice))) {
+        let wanted = match missing {
+            ProcessChoice::Id(id) => format!("process {id}"),
+            ProcessChoice::Rank(rank) => format!("rank {rank}"),
+        };
+        let titles: Vec<_> = processes.iter().take(20).map(Recorded::title).collect();
+        return Err(format!("the run has no {wanted}; it has {}", titles.join(", ")));
+    }
+    processes.retain(|process| choices.is_empty() || choices.iter().any(|choice| fits(process, choice)));
+    Ok(())
+}

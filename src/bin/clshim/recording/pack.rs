@@ -1,0 +1,181 @@
+//! A whole run in one compressed file. `docs/format.md` describes it.
+
+use std::io::{self, Write};
+
+use OpenCL::trace::record::{self, Record};
+use OpenCL::trace::{Values, Writer};
+use miniz_oxide::{deflate, inflate};
+
+use super::store::{MAX_CHUNK, Piece, Source, WINDOW, field};
+use super::strand::Cursor;
+use super::{Recorded, Recording, plain};
+
+pub const MAGIC: [u8; 8] = *b"\x89CLPACK\n";
+const FIRST_BLOCK: u64 = 12;
+
+/// A block is this mark, four bytes each of type, length and a check on both, and then its contents.
+const MARK: [u8; 4] = *b"\x8aBLK";
+const BLOCK_HEAD: usize = 16;
+/// The types of blocks. A reader skips those that it does not know.
+const END: u32 = 0;
+const PROCESS: u32 = 1;
+const RECORDS: u32 = 2;
+const GAP: u32 = 3;
+/// Before a block's compressed records: the process and the thread in four bytes each, the sequence and time in eight.
+const RECORDS_HEAD: usize = 24;
+
+/// Higher levels take several times as long over the times, which hardly repeat.
+const LEVEL: u8 = 2;
+
+impl Recording {
+    /// Writes all that can be read of the chosen processes, and what is known to be missing.
+    pub fn pack(&mut self, out: &mut impl Write) -> io::Result<()> {
+        let progress = crate::progress::bar(self.size(), self.progress);
+        out.write_all(&[&MAGIC[..], &record::VERSION.to_le_bytes()].concat())?;
+        for (index, process) in self.processes.iter_mut().enumerate() {
+            let number = (index as u32).to_le_bytes();
+            write_block(out, PROCESS, &[&number, &compress(&process.description.encode())])?;
+            for place in 0..process.pieces.len() {
+                let (piece, mut cursor) = (process.pieces[place], Cursor::new(place..place + 1));
+                let mut columns = Columns { start: piece.time, ..Columns::default() };
+                while let Some(time) = cursor.advance(process, &mut self.store, &progress) {
+                    columns.push(cursor.record());
+                    if columns.records.len() >= WINDOW {
+                        columns.write(out, number, &piece)?;
+                        columns = Columns { start: time, ..Columns::default() };
+                    }
+                }
+                columns.write(out, number, &piece)?;
+            }
+        }
+        self.all_gaps().try_for_each(|gap| write_block(out, GAP, &[gap.as_bytes()]))?;
+        write_block(out, END, &[])
+    }
+}
+
+/// Records with their times set apart, so that what repeats stands together.
+#[derive(Default)]
+struct Columns {
+    start: u64,
+    times: Writer,
+    records: Writer,
+}
+
+impl Columns {
+    fn push(&mut self, record: Record<'_>) {
+        self.times.number(record.since_last);
+        self.records.number(record.kind);
+        self.records.bytes(record.values.as_bytes());
+    }
+
+    fn write(&self, out: &mut impl Write, process: [u8; 4], piece: &Piece) -> io::Result<()> {
+        if self.records.is_empty() {
+            return Ok(());
+        }
+        let (times, records) = (compress(self.times.since(0)), compress(self.records.since(0)));
+        let (thread, sequence, time) =
+            (piece.thread.to_le_bytes(), piece.sequence.to_le_bytes(), self.start.to_le_bytes());
+        let times_len = (times.len() as u32).to_le_bytes();
+        write_block(out, RECORDS, &[&process, &thread, &sequence, &time, &times_len, &times, &records])
+    }
+}
+
+/// Appends the records that [`Columns`] stored, as a chunk holds them.
+pub fn expand(stored: &[u8], out: &mut Vec<u8>) -> Option<()> {
+    let (times_len, rest) = stored.split_first_chunk()?;
+    let (times, records) = rest.split_at_checked(u32::from_le_bytes(*times_len) as usize)?;
+    let (times, records) = (decompress(times, 8 * WINDOW)?, decompress(records, MAX_CHUNK)?);
+    let mut at = out.len();
+    // A length takes at most one byte more here than there, and a record has a byte of time at least.
+    out.resize(at + records.len() + 2 * times.len() + record::OVERHEAD, 0);
+    let (mut times, mut records) = (Values::new(&times), Values::new(&records));
+    while !records.is_empty() {
+        let (kind, since_last, values) = (records.number()?, times.number()?, records.next()?.bytes()?);
+        at += record::put(&mut out[at..], kind, since_last, values);
+    }
+    out.truncate(at);
+    Some(())
+}
+
+fn compress(bytes: &[u8]) -> Vec<u8> {
+    deflate::compress_to_vec_zlib(bytes, LEVEL)
+}
+
+fn decompress(bytes: &[u8], limit: usize) -> Option<Vec<u8>> {
+    inflate::decompress_to_vec_zlib_with_limit(bytes, limit).ok()
+}
+
+fn block_head(kind: u32, len: u32) -> Vec<u8> {
+    [MARK, kind.to_le_bytes(), len.to_le_bytes(), (!(kind ^ len)).to_le_bytes()].concat()
+}
+
+fn write_block(out: &mut impl Write, kind: u32, parts: &[&[u8]]) -> io::Result<()> {
+    out.write_all(&block_head(kind, parts.iter().map(|part| part.len() as u32).sum()))?;
+    parts.iter().try_for_each(|part| out.write_all(part))
+}
+
+pub fn scan(source: &Source<'_>, gaps: &mut Vec<String>) -> Result<Vec<Recorded>, String> {
+    const MAX_GAPS: usize = 100;
+    let mut add_gap = |gap| gaps.extend((gaps.len() < MAX_GAPS).then_some(gap));
+    let mut processes: Vec<(u64, Recorded)> = Vec::new();
+    let mut at = FIRST_BLOCK;
+    loop {
+        if !source.has(at, BLOCK_HEAD) {
+            add_gap(source.cut_short());
+            break;
+        }
+        let (head, contents) = (source.read(at, BLOCK_HEAD)?, at + BLOCK_HEAD as u64);
+        let (kind, len) = (field::<4>(&head, 4) as u32, field::<4>(&head, 8) as usize);
+        if head != block_head(kind, len as u32) || len > 2 * MAX_CHUNK {
+            let next = next_mark(source, at + 1)?;
+            add_gap(source.damaged(std::mem::replace(&mut at, next), next));
+            continue;
+        }
+        let next = contents + len as u64;
+        let understood = match kind {
+            END => break,
+            _ if next > source.len => Some(()),
+            PROCESS => process(source, &source.read(contents, len)?).map(|process| processes.push(process)),
+            RECORDS if len > RECORDS_HEAD => {
+                let head = source.read(contents, RECORDS_HEAD)?;
+                let (thread, sequence, time) =
+                    (field::<4>(&head, 4) as u32, field::<8>(&head, 8), field::<8>(&head, 16));
+                let (offset, len) = (contents + RECORDS_HEAD as u64, (len - RECORDS_HEAD) as u32);
+                let owner = processes.last_mut().filter(|(number, _)| *number == field::<4>(&head, 0));
+                owner.map(|(_, process)| process.pieces.push(Piece { thread, sequence, time, offset, len }))
+            }
+            RECORDS => None,
+            GAP => {
+                add_gap(String::from_utf8_lossy(&source.read(contents, len.min(1024))?).into());
+                Some(())
+            }
+            _ => Some(()),
+        };
+        if understood.is_none() {
+            add_gap(source.damaged(at, next));
+        }
+        at = next;
+    }
+    if processes.is_empty() {
+        return Err(source.damaged_header());
+    }
+    Ok(processes.into_iter().map(|(_, process)| process).collect())
+}
+
+fn process(source: &Source<'_>, contents: &[u8]) -> Option<(u64, Recorded)> {
+    let described = decompress(contents.get(4..)?, plain::MAX_DESCRIPTION)?;
+    Some((field::<4>(contents, 0), plain::describe(source, &described)?))
+}
+
+/// The first place from `at` on where a block may start, or the end of the file.
+fn next_mark(source: &Source<'_>, mut at: u64) -> Result<u64, String> {
+    const STEP: u64 = 4096;
+    while source.has(at, MARK.len()) {
+        let bytes = source.read(at, (source.len - at).min(STEP + MARK.len() as u64) as usize)?;
+        match bytes.windows(MARK.len()).position(|window| window == MARK) {
+            Some(place) => return Ok(at + place as u64),
+            None => at += STEP,
+        }
+    }
+    Ok(source.len)
+}

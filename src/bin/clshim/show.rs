@@ -1,0 +1,49 @@
+//! `clshim show`: prints a recording as the live log would have.
+
+use std::io::{self, IsTerminal, Write};
+use std::ops::ControlFlow;
+use std::process::ExitCode;
+
+use OpenCL::analysis::Printer;
+use clap::{ArgMatches, Command};
+
+use crate::recording::{self, Recording, What};
+use crate::{Failure, flags, outputs};
+
+const EXAMPLES: &str = "\
+Examples:
+  clshim show
+  clshim show run --failures --threads
+  clshim show run.clpack -e kernel --times --from 2s --to 2.5s
+  clshim show run --format jsonl --rank 0";
+
+pub fn command() -> Command {
+    recording::verb("show").about("Print a recording's calls, as text or JSONL").after_help(EXAMPLES)
+}
+
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
+    let settings = flags::settings(matches)?;
+    let mut recording = Recording::open(recording::path(matches), recording::selection(matches, &settings)?)?;
+    let mut out = io::stdout().lock();
+    let printer = Printer(settings.line_options(out.is_terminal()));
+    recording.progress = !out.is_terminal();
+
+    let mut lines = String::new();
+    let stopped = recording.read(|event| {
+        match event.what {
+            _ if !event.selected => {}
+            What::Entered(call) => printer.entered(&mut lines, call),
+            What::Returned(call) => printer.returned(&mut lines, call),
+            What::Unfinished(call) => printer.unfinished(&mut lines, call),
+            What::Command(command) => printer.command(&mut lines, command),
+            What::End => {}
+        }
+        if lines.len() < 1 << 16 {
+            return ControlFlow::Continue(());
+        }
+        out.write_all(lines.drain(..).as_str().as_bytes()).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+    });
+    outputs::printed(stopped.break_value().map_or_else(|| out.write_all(lines.as_bytes()), Err))?;
+    recording.tell_gaps();
+    Ok(ExitCode::SUCCESS)
+}

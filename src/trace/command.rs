@@ -1,0 +1,68 @@
+//! A command's times on its device.
+
+use super::{Call, Kernels, Object, Process, Values, Writer};
+use crate::api::{FunctionId, notices};
+
+/// Nanoseconds on the process's monotonic clock, each no earlier than the one before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct DeviceTimes {
+    pub queued: u64,
+    pub submitted: u64,
+    pub start: u64,
+    pub end: u64,
+}
+
+/// It is recorded some time after it ran, so it repeats its call: a ring may have dropped that by then.
+#[derive(Clone, Copy)]
+pub struct Command<'a> {
+    /// The call that queued it, without its exit. `thread` and `start` tell it from every other call.
+    pub call: Call<'a>,
+    pub queue: Object,
+    pub times: DeviceTimes,
+    /// How many commands it stands for: 1, unless timing was sampled.
+    pub weight: u64,
+}
+
+/// The call that queued a command, kept until the command's times are known.
+#[derive(Clone, Debug)]
+pub struct Enqueue {
+    pub function: FunctionId,
+    pub thread: u32,
+    pub start: u64,
+    pub queue: Object,
+    pub inputs: Vec<u8>,
+}
+
+impl Enqueue {
+    /// The values of a command's record that is made at `now`.
+    pub fn encode(&self, out: &mut Writer, now: u64, times: DeviceTimes, weight: u64) {
+        out.number(self.function.into());
+        out.number(self.thread.into());
+        out.object(self.queue);
+        out.number(weight);
+        out.number(now.wrapping_sub(self.start));
+        let moments = [self.start, times.queued, times.submitted, times.start, times.end];
+        moments.windows(2).for_each(|pair| out.number(pair[1].saturating_sub(pair[0])));
+        out.bytes(&self.inputs);
+    }
+}
+
+impl<'a> Command<'a> {
+    pub fn decode(mut values: Values<'a>, now: u64, process: Process, kernels: &'a dyn Kernels) -> Option<Self> {
+        let (function, thread) = (notices::by_id(values.number()?)?, values.number()?.try_into().ok()?);
+        let (queue, weight) = (values.next()?.object()?, values.number()?);
+        let start = now.checked_sub(values.number()?)?;
+        let mut time = start;
+        let mut later = || time.checked_add(values.number()?).inspect(|&next| time = next);
+        let times = DeviceTimes { queued: later()?, submitted: later()?, start: later()?, end: later()? };
+        let inputs = Values::new(values.next()?.bytes()?);
+        let call = Call { function, process, thread, start, inputs, exit: None, kernels };
+        (times.end <= now && (1..=u32::MAX.into()).contains(&weight)).then_some(Self { call, queue, times, weight })
+    }
+
+    /// How long it ran.
+    #[inline]
+    pub fn duration(&self) -> u64 {
+        self.times.end - self.times.start
+    }
+}
