@@ -101,6 +101,14 @@ mod threads {
     }
 
     #[test]
+    fn start_up_fits_the_smallest_stack() {
+        for way in Way::ALL {
+            let run = scenario("threads", "small_stack").env("STACK_SIZE", "0").way(way);
+            run.env("CLSHIM_TIMES", "maybe").succeeds().assert_one_message("CLSHIM_TIMES");
+        }
+    }
+
+    #[test]
     fn first_calls_may_race() {
         unharmed_and_logged("threads", "racing_first_calls", "clGetPlatformIDs", 4);
     }

@@ -9,6 +9,7 @@ pub mod once;
 pub mod output;
 mod privilege;
 pub mod search;
+pub mod stack;
 pub mod sys;
 
 pub use privilege::is_privileged;

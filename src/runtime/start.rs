@@ -49,7 +49,8 @@ fn starting<T>(work: impl FnOnce() -> T) -> Option<T> {
     if STARTING.replace(true) {
         return None;
     }
-    let done = LastError::of_this_thread().kept(|| sys::uncancelled(|| catch_unwind(AssertUnwindSafe(work))));
+    let roomy = || os::stack::with_room(|| catch_unwind(AssertUnwindSafe(work)));
+    let done = LastError::of_this_thread().kept(|| sys::uncancelled(roomy));
     STARTING.set(false);
     done.ok()
 }
