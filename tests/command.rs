@@ -112,6 +112,7 @@ fn what_is_wrong_is_refused_before_the_program_starts() {
     for (run, cause) in [
         (trace(&["--format", "xml"]), r#"--format="xml": expected text or jsonl"#),
         (trace(&["-e", "clFinnish"]), "did you mean clFinish?"),
+        (trace(&["--library", "./missing.so"]), "missing.so (--library or CLSHIM_LIBRARY) is not a file"),
         (trace(&["-o", ""]), "--log is empty"),
         (trace(&["-o", "missing/log"]), "missing/log: No such file"),
         (trace(&[]).env("CLSHIM_LOG", "."), "Is a directory"),
@@ -264,8 +265,9 @@ fn a_cache_that_is_unfit_is_passed_over() {
 fn help_and_version_answer() {
     assert_eq!(Run::clshim(["--version"]).succeeds().stdout, format!("clshim {}\n", env!("CARGO_PKG_VERSION")));
     assert!(Run::clshim(["--help"]).succeeds().stdout.contains("clshim trace -- clinfo"));
-    let help = Run::clshim(["trace", "--help"]).succeeds().stdout;
-    for setting in OpenCL::config::SETTINGS.iter().filter(|setting| setting.verbs.contains(&"trace")) {
-        assert!(help.contains(setting.variable), "{help}");
+    for setting in OpenCL::config::SETTINGS {
+        for verb in setting.verbs {
+            assert!(Run::clshim([verb, "--help"]).succeeds().stdout.contains(setting.variable), "{verb}");
+        }
     }
 }

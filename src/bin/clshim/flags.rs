@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::path::Path;
 
 use OpenCL::config::{SETTINGS, Setting, Settings, Value};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
@@ -48,4 +49,15 @@ pub fn settings(matches: &ArgMatches) -> Result<Settings, Failure> {
         problems.extend(setting.apply(&mut settings, &text, &flag).err());
     }
     if problems.is_empty() { Ok(settings) } else { Err(problems.into()) }
+}
+
+/// Refuses a library's path that leads to no file. A bare name is left to the program's own search, and so is any
+/// path on macOS, whose system libraries are not on disk.
+pub fn check_library(settings: &Settings) -> Result<(), Failure> {
+    match settings.library.as_deref().map(Path::new) {
+        Some(path) if path.is_absolute() && !path.is_file() && !cfg!(target_vendor = "apple") => {
+            Err(format!("the library {} (--library or CLSHIM_LIBRARY) is not a file", path.display()).into())
+        }
+        _ => Ok(()),
+    }
 }

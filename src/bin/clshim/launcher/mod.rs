@@ -57,6 +57,7 @@ impl Launch {
     /// Fails if a flag or a variable is wrong.
     pub fn new(matches: &ArgMatches) -> Result<Self, Failure> {
         let settings = flags::settings(matches)?;
+        flags::check_library(&settings)?;
         let mut words = matches.get_raw(PROGRAM).into_iter().flatten();
         let mut program = process::Command::new(words.next().expect("clap requires a program"));
         program.args(words).envs(flags::given(matches).map(|(setting, text)| (setting.variable, text)));
