@@ -83,6 +83,14 @@ mod answers {
     }
 
     #[test]
+    fn an_exception_from_a_callback_reaches_the_program() {
+        let program = Build::program("harmless/throws.cpp").finish();
+        for outcome in unharmed(|| Run::new(&program).driver(Driver::Mock)) {
+            assert!(outcome.log().text.ends_with("clFinish(queue#1) = CL_SUCCESS\n"), "{outcome}");
+        }
+    }
+
+    #[test]
     fn no_reference_is_kept_and_no_build_option_added() {
         unharmed(|| scenario("answers", "references").driver(Driver::Pocl));
     }

@@ -206,6 +206,33 @@ static void failed_build(void) {
     LATER_LINE("  | ~undeclared identifier 'b'");
 }
 
+static void CL_CALLBACK free_shared(cl_command_queue queue, cl_uint count, void *pointers[], void *freed) {
+    CHECK(queue == s.queue && count == 1);
+    *(void **)freed = pointers[0];
+}
+
+static void svm_free_callback(void) {
+    void *shared = clSVMAlloc(s.context, CL_MEM_READ_WRITE, 256, 0), *freed = NULL;
+    OK(clEnqueueSVMFree(s.queue, 1, &shared, free_shared, &freed, 0, NULL, NULL));
+    OK(clFinish(s.queue));
+    CHECK(freed == shared);
+    LATER_LINE("svm_free_callback(queue#1, ~[0x%llx], user_data=0x%llx)", ADDRESS(shared), ADDRESS(&freed));
+}
+
+static void CL_CALLBACK linked(cl_program program, void *noted) { *(cl_program *)noted = program; }
+
+/* The callback gets the program before the call has returned it. Both lines give it the same name. */
+static void link_callback(void) {
+    const cl_program part = clCreateProgramWithSource(s.context, 1, (const char *[]){"kernel void k() {}"}, NULL, NULL);
+    OK(clCompileProgram(part, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
+    skip_log();
+    cl_program noted = NULL;
+    const cl_program whole = clLinkProgram(s.context, 0, NULL, NULL, 1, &part, linked, &noted, NULL);
+    CHECK(whole && whole == noted);
+    NEXT_LINE("build_callback(program#5, user_data=0x%llx)", ADDRESS(&noted));
+    NEXT_LINE("clLinkProgram(context#1, ~[program#4], ~) = program#5");
+}
+
 /* PoCL gives a context even so, for the loader to release. */
 static void context_without_a_device(void) {
     skip_log();
@@ -222,6 +249,8 @@ int main(void) {
     events();
     kernels();
     failed_build();
+    svm_free_callback();
+    link_callback();
     context_without_a_device();
     OK(clFinish(s.queue));
     return 0;

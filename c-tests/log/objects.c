@@ -60,6 +60,20 @@ static void failed_event(void) {
     NEXT_LINE("clSetUserEventStatus(event#2, status=CL_OUT_OF_RESOURCES) = CL_SUCCESS");
 }
 
+static void CL_CALLBACK on_error(const char *text, const void *details, size_t size, void *calls) {
+    CHECK(!strcmp(text, "too many devices") && size == 2 && !memcmp(details, "\1\2", size));
+    ++*(int *)calls;
+}
+
+static void context_error(void) {
+    int calls = 0;
+    CHECK(clCreateContext(NULL, 2, (cl_device_id[]){s.device, s.device}, on_error, &calls, NULL));
+    CHECK_EQUAL(calls, 1);
+    NEXT_LINE("context_error_callback(~\"too many devices\", ~<0102>, user_data=0x%llx)", ADDRESS(&calls));
+    NEXT_LINE("clCreateContext(devices=[device#1, device#1], callback=0x%llx, user_data=0x%llx) = context#2",
+              ADDRESS(on_error), ADDRESS(&calls));
+}
+
 /* The new event takes the place of one in the list. */
 static void overwritten_wait_list(void) {
     cl_event event;
@@ -101,6 +115,7 @@ int main(void) {
     released_parent();
     undeclared_arguments();
     failed_event();
+    context_error();
     overwritten_wait_list();
     hostile_text();
     long_source();

@@ -3,6 +3,7 @@
  *
  * Buffers hold real bytes. Any kernel name exists, and a launch does nothing. Any source builds, unless it holds
  * "#error ": what follows that is the build log. Commands are complete at once; only user events wait.
+ * A context keeps its first device, and tells its error callback if there were more.
  * A new object always takes the lowest free address, so addresses are reused at once.
  * A released object gives its CL_INVALID_* code until then. The driver takes no lock, so it is safe across fork.
  *

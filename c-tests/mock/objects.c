@@ -86,6 +86,7 @@ cl_context CL_API_CALL clCreateContext(const cl_context_properties *properties, 
     ENTER();
     if (!count || !devices) return mock_fail(CL_INVALID_VALUE, error);
     if (!mock_is(devices[0], DEVICE)) return mock_fail(CL_INVALID_DEVICE, error);
+    if (count > 1 && notify) notify("too many devices", "\1\2", 2, user);
     return mock_create(CONTEXT, devices[0], error);
 }
 

@@ -114,3 +114,21 @@ fn exports_of(library: &Library) -> driver::Table {
     FUNCTIONS.iter().for_each(|function| table.set(function.id, library.symbol(function.name).unwrap_or(0)));
     table
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::thread::Thread;
+    use super::*;
+    use crate::config::Destination;
+
+    #[test]
+    fn a_panic_ends_the_work_and_reaches_no_caller() {
+        assert_eq!(starting(|| panic!("a bug in start-up")), None::<()>);
+        assert_eq!(starting(|| 1), Some(1));
+
+        let observer = Observer::new(&Settings { log: Some(Destination::Stderr), ..Settings::default() }).unwrap();
+        assert_eq!(observer.guarded(Thread::current(), |_| 1), Some(1));
+        assert_eq!(observer.guarded(Thread::current(), |_| panic!("a bug in a call")), None::<()>);
+        assert_eq!(observer.guarded(Thread::current(), |_| 1), None);
+    }
+}
