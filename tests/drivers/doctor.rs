@@ -142,8 +142,23 @@ fn a_conflict_names_both_drivers_whichever_comes_first() {
     let builtin = |drivers| report(doctor(&Machine::with(drivers)).arg("--library=builtin"));
     let crash = builtin(&["A", "B", "C start=crash beside=A"]);
     assert_problems(&crash, &[("conflict", "C.icd", "A.icd, it crashes as it starts"), ("crash", "builtin", "above")]);
-    assert_problems(&builtin(&["A", "B start=none beside=A"]), &[("conflict", "B.icd", "A.icd")]);
     assert_problems(&builtin(&["A start=none beside=B", "B"]), &[("conflict", "A.icd", "B.icd")]);
+}
+
+#[test]
+fn the_order_that_avoids_a_conflict_is_advised_if_there_is_one() {
+    let builtin = |machine| doctor(machine).arg("--library=builtin");
+    let one_way = Machine::with(&["A", "B start=none beside=A"]);
+    let library = one_way.0.join("libB.so");
+    let advice = format!("OCL_ICD_FILENAMES={}", library.display());
+    assert_problems(&report(builtin(&one_way)), &[("conflict", "B.icd", &advice)]);
+    let mended = report(builtin(&one_way).env("OCL_ICD_FILENAMES", library));
+    assert_eq!(mended["platforms"].as_array().unwrap().len(), 2);
+
+    let both_ways = Machine::with(&["A start=none beside=B", "B start=none beside=A"]);
+    let both_ways = report(builtin(&both_ways));
+    assert_problems(&both_ways, &[("conflict", "B.icd", "Keep one"), ("conflict", "A.icd", "Keep one")]);
+    assert!(!both_ways.to_string().contains("OCL_ICD_FILENAMES"));
 }
 
 #[test]

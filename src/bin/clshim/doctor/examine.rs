@@ -1,5 +1,6 @@
 //! Probes the drivers alone, together and through the loader, and draws the conclusions.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
@@ -8,7 +9,7 @@ use OpenCL::config::Settings;
 use OpenCL::driver::BUILTIN;
 use OpenCL::driver::loader::discover::{self, Entry};
 
-use super::findings::{Driver, Fault, Kind, Mention, Platform, Problem, Report, devices};
+use super::findings::{Driver, Fault, Kind, Loader, Mention, Platform, Problem, Report, devices};
 use super::hardware;
 use super::probe::{Probed, Prober};
 
@@ -108,6 +109,16 @@ fn advice(kind: Kind, entry: &Entry) -> String {
     }
 }
 
+/// The probes get by with the built-in loader, but a program that is started without clshim does not.
+fn missing_loader(loaders: &[Loader]) -> Option<Problem> {
+    matches!(loaders, [only] if only.path == BUILTIN).then(|| Problem {
+        kind: Kind::NoLoader,
+        subject: "loaders".into(),
+        message: "none is installed, so programs find OpenCL only when they are started by clshim".into(),
+        advice: "Install the library in the folder that `clshim libdir` prints, or another ICD loader.".into(),
+    })
+}
+
 fn count_working(platforms: &[Platform]) -> usize {
     devices(platforms).filter(|device| device.works).count()
 }
@@ -138,6 +149,10 @@ impl Examination<'_> {
         let file = |platforms: &[Platform]| platforms.first().and_then(|platform| platform.file.clone());
         let own_file = file(&survey.platforms);
         let twin = self.sound.iter().find(|other| own_file.is_some() && file(&other.platforms) == own_file);
+        // That is how a driver is moved to the front.
+        if twin.is_some_and(|other| other.entry.source == Path::new("OCL_ICD_FILENAMES")) {
+            return Ok(survey.platforms);
+        }
         let twin = twin.map(|other| format!("is the same driver as that of {}", other.entry.source.display()));
 
         let fault = survey.fault.or(twin.map(|message| Fault::new(Kind::Twin, message)));
@@ -172,13 +187,23 @@ impl Examination<'_> {
                 return Ok(());
             }
         }
-        for (&first, &second) in all.iter().flat_map(|first| all.iter().map(move |second| (first, second))) {
-            if let Some(harm) = if first == second { None } else { self.conflict(&[first, second])? } {
-                let (first, second) = (self.sound[first].entry.clone(), self.sound[second].entry.clone());
-                let message = format!("it works alone, but loaded after {}, {harm}", first.source.display());
-                let advice = format!("Keep one of the two: {} or {}.", leave_out(&first), short_name(&second));
-                self.note(Kind::Conflict, second.source.display(), message, advice);
+        let mut harms = BTreeMap::new();
+        for pair in all.iter().flat_map(|&first| all.iter().map(move |&second| [first, second])) {
+            if pair[0] != pair[1] {
+                harms.extend(self.conflict(&pair)?.map(|harm| (pair, harm)));
             }
+        }
+        for (&[first, second], harm) in &harms {
+            let other_order_works = !harms.contains_key(&[second, first]);
+            let (first, second) = (&self.sound[first], &self.sound[second]);
+            let message = format!("it works alone, but loaded after {}, {harm}", first.entry.source.display());
+            let mut advice =
+                format!("Keep one of the two: {} or {}.", leave_out(&first.entry), short_name(&second.entry));
+            if other_order_works {
+                let library = second.library.display();
+                advice += &format!(" Or load it first, with CLSHIM_LIBRARY={BUILTIN} and OCL_ICD_FILENAMES={library}.");
+            }
+            self.note(Kind::Conflict, second.entry.source.display().to_string(), message, advice);
         }
         if let Some(harm) = of_all.filter(|_| !self.has_noted(&[Kind::Conflict])) {
             let advice = "Leave out the drivers that you do not need, with CLSHIM_SKIP_DRIVERS.";
@@ -206,6 +231,7 @@ impl Examination<'_> {
         for warning in &probed.warnings {
             self.note(Kind::Setting, "settings", warning.clone(), "Correct the setting.");
         }
+        self.problems.extend(missing_loader(&survey.loaders));
         if drivers.is_empty() && survey.platforms.is_empty() {
             let advice = "Install your hardware's OpenCL driver, or PoCL to compute on the CPU. If one is installed, \
                 check OCL_ICD_VENDORS and OPENCL_VENDOR_PATH.";
@@ -241,5 +267,18 @@ impl Examination<'_> {
                 self.note(Kind::NotSeen, source, format!("the driver loads, but {loader} does not list it"), advice);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_loader_is_missing_unless_one_is_installed_even_if_that_is_clshim() {
+        let builtin = Loader { path: BUILTIN.into(), used: true, unusable: None };
+        let installed = Loader { path: "libOpenCL.so.1".into(), used: false, unusable: Some("is clshim".into()) };
+        assert!(missing_loader(std::slice::from_ref(&builtin)).is_some());
+        assert!(missing_loader(&[builtin, installed]).is_none());
     }
 }

@@ -81,6 +81,7 @@ pub struct Problem {
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
+    NoLoader,
     NoDriver,
     BadEntry,
     MissingFile,
