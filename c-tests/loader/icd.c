@@ -2,7 +2,8 @@
  *
  *   name=N        names the platform, and is the suffix of its extension function, clNameN
  *   devices=gca   a GPU, a CPU and an accelerator, named "N gpu0", "N cpu1" and so on
- *   version=1.2   what the platform reports; its table ends there, and what follows aborts
+ *   version=1.2   what the platform reports; its table ends there, and another library's function follows
+ *   tail=T        what follows instead: one function of its own (code), its `data`, or the `rest` of the table
  *   icd2          cl_khr_icd 2.0; with `half`, less one of its functions
  *   exports_only  its lookup function does not know clIcdGetPlatformIDsKHR
  *   bound         its slot for clFlush holds the process's clFlush, as the dynamic linker may bind it
@@ -220,8 +221,13 @@ void *clGetExtensionFunctionAddress(const char *name) {
 static void fill_table(void) {
     for (size_t i = 0; i < FUNCTIONS; i++) table[functions[i].slot] = functions[i].address;
     if (is("bound")) table[FLUSH] = dlsym(RTLD_DEFAULT, "clFlush");
-    const int end = is("icd2") ? 0 : strcmp(trait("version", ""), "1.2") ? SLOTS - 1 : FIRST_SLOT_OF_2_0;
-    for (int slot = end; slot < SLOTS; slot++) table[slot] = abort;
+    const char *tail = trait("tail", "");
+    const int is_short = !strcmp(trait("version", ""), "1.2") && strcmp(tail, "rest");
+    for (int slot = is("icd2") ? 0 : is_short ? FIRST_SLOT_OF_2_0 : SLOTS - 1; slot < SLOTS; slot++) {
+        table[slot] = abort;
+        if (!strcmp(tail, "code")) table[slot] = own_name;
+        if (!strcmp(tail, "data")) table[slot] = traits + slot;
+    }
     if (is("icd2")) table[0] = table[UNLOAD_COMPILER] = (void *)(uintptr_t)0x4F50454E434C3331;
 }
 

@@ -1,6 +1,7 @@
 //! What differs from one operating system to the next.
 
 pub mod clock;
+pub mod code;
 pub mod library;
 pub mod lock;
 pub mod mapping;

@@ -244,6 +244,12 @@ mod dispatch {
     }
 
     #[test]
+    fn a_table_that_goes_on_past_its_version_is_told_from_one_that_does_not() {
+        let machine = Machine::with(&["A version=1.2 tail=rest", "B version=1.2 tail=code", "C version=1.2 tail=data"]);
+        expect_idle_too(&machine, "slots", &["0 0 -59", "0 -59 -59", "0 -59 -59"]);
+    }
+
+    #[test]
     fn bad_arguments_are_refused() {
         expect_idle_too(&Machine::with(&["A"]), "bad_arguments no_properties", &["refused", "-32"]);
     }

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, OsStr};
 use std::fmt;
 
-use super::dispatch;
+use super::{dispatch, extent};
 use crate::api::{BY_SLOT, FUNCTIONS, FunctionId, SLOTS, cl, id};
 use crate::driver::ask::{Asker, ICD2_TAG};
 use crate::driver::foreign::{Foreign, is_own};
@@ -161,17 +161,18 @@ impl Driver {
         Ok(platform)
     }
 
-    /// Version 1: the table carries no length, so the platform's version has to tell where it ends.
+    /// Version 1: the driver's own table is used, as far as it goes.
     unsafe fn read_table(&self, platform: &mut Platform) {
         // SAFETY: every table has the slots of OpenCL 1.0.
         let get_info = usable(unsafe { word(platform.table, slot(id::clGetPlatformInfo)) });
         let get_info = get_info.or_else(|| self.function(c"clGetPlatformInfo")).unwrap_or(0);
         platform.functions.set(id::clGetPlatformInfo, get_info);
-        let version = platform.asker().platform_version(platform.handle.to_word()).unwrap_or(u16::MAX);
+        let reported = platform.asker().platform_version(platform.handle.to_word()).unwrap_or(u16::MAX);
+        let version = extent::version_of_table(platform.table, reported, get_info);
 
         for (slot, id) in BY_SLOT.into_iter().enumerate() {
             let is_there = FUNCTIONS[usize::from(id)].since <= version;
-            // SAFETY: the table has the slots of the platform's version.
+            // SAFETY: the table has the slots of this version.
             let found = if is_there { unsafe { word(platform.table, slot) } } else { 0 };
             let address = if id == id::clGetPlatformInfo { get_info } else { usable(found).unwrap_or(0) };
             platform.functions.set(id, address);

@@ -4,6 +4,7 @@
 pub mod discover;
 mod dispatch;
 mod extensions;
+mod extent;
 pub mod icd;
 mod layers;
 mod once;

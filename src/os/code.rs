@@ -1,0 +1,39 @@
+//! Tells a library's code from its data.
+
+use std::ops::Range;
+
+/// The stretch of machine code that `address` lies in. `None` if it is no code, or the system does not tell.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub fn around(address: usize) -> Option<Range<usize>> {
+    use std::ffi::{c_int, c_void};
+
+    struct Search {
+        address: usize,
+        found: Option<Range<usize>>,
+    }
+
+    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
+        // SAFETY: the dynamic linker describes a loaded object, and passes the `Search` on.
+        let (object, search) = unsafe { (&*object, &mut *search.cast::<Search>()) };
+        // SAFETY: as above.
+        let headers = unsafe { std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
+        let code = headers.iter().filter(|header| header.p_type == libc::PT_LOAD && header.p_flags & libc::PF_X != 0);
+        let mut stretches = code.map(|header| {
+            let start = object.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+            start..start + header.p_memsz as usize
+        });
+        search.found = stretches.find(|stretch| stretch.contains(&search.address));
+        search.found.is_some().into()
+    }
+
+    let mut search = Search { address, found: None };
+    // SAFETY: `visit` takes its last argument for the `Search` that is passed here.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+    search.found
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn around(_address: usize) -> Option<Range<usize>> {
+    None
+}
