@@ -94,17 +94,23 @@ impl Runtime {
     }
 
     fn connect_exports(&self) {
+        driver::loader::on_shortcuts(|id, address| {
+            Below::LIBRARY.table().set(id, address);
+            RUNTIME.get().inspect(|runtime| runtime.connect(id, address));
+        });
         let library = first_copy::get().map_or_else(|| driver::open(&self.settings), exports_of);
         let found = || FUNCTIONS.iter().filter_map(|function| Some((function.id, library.get(function.id)?)));
         // The table is whole before any route is: a call on another thread may ask questions through it.
         found().for_each(|(id, address)| Below::LIBRARY.table().set(id, address));
-        for (id, address) in found() {
-            let is_probed = id == id::clGetExtensionFunctionAddress;
-            let address = if is_probed { extensions::lookup_for_programs as *const () as usize } else { address };
-            routes::bind_export(id, address);
-            if !self.watches(id) {
-                exports::bypass(id, address);
-            }
+        found().for_each(|(id, address)| self.connect(id, address));
+    }
+
+    fn connect(&self, id: FunctionId, address: usize) {
+        let is_probed = id == id::clGetExtensionFunctionAddress;
+        let address = if is_probed { extensions::lookup_for_programs as *const () as usize } else { address };
+        routes::bind_export(id, address);
+        if !self.watches(id) {
+            exports::bypass(id, address);
         }
     }
 }

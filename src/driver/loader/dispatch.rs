@@ -1,13 +1,12 @@
-//! The loader's entry points: three typed functions for each slot of a dispatch table.
+//! The loader's entry points: typed functions for each slot of a dispatch table.
 
 use std::mem::transmute;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::icd::{slot, table_of, word};
+use super::icd::{Platform, slot, table_of, word};
 use super::{layers, route};
-use crate::api::{self, COUNT, FUNCTIONS, FunctionId, SLOTS};
-use crate::driver::{Word, pad};
+use crate::api::{self, BY_SLOT, COUNT, FUNCTIONS, FunctionId};
+use crate::driver::{Table, Word, pad};
 
 pub struct Entries([*const (); COUNT]);
 
@@ -20,27 +19,20 @@ impl Entries {
     }
 }
 
-/// For each slot, whether every driver's table may be read there and what it holds be called.
-static TRUSTED: [AtomicBool; SLOTS] = [const { AtomicBool::new(false) }; SLOTS];
+/// For each function that every driver has, an entry point that relies on it.
+static SHORTCUTS: Table = Table::empty();
 
-pub fn trust(is_sound: impl Fn(usize) -> bool) {
-    for (slot, trusted) in TRUSTED.iter().enumerate() {
-        trusted.store(is_sound(slot), Ordering::Relaxed);
-    }
+/// The shortest way to the drivers that is known so far. Earlier answers stay good.
+pub fn to_drivers(id: FunctionId) -> usize {
+    SHORTCUTS.get(id).unwrap_or(GENERAL.address(id))
 }
 
-/// The driver's function for the object that is a call's first argument, or zero if finding it takes more care.
-#[inline(always)]
-unsafe fn shortcut(slot: usize, args: &[u64]) -> usize {
-    let handle = args.first().map_or(0, |&handle| handle as usize);
-    if handle == 0 || !TRUSTED[slot].load(Ordering::Relaxed) {
-        return 0;
-    }
-    // SAFETY: the program vouches for its handle, and every driver's table has this slot.
-    unsafe {
-        match table_of(handle) {
-            0 => 0,
-            table => word(table, slot),
+/// `platforms` are all that the process will have.
+pub fn find_shortcuts(platforms: &[Platform]) {
+    let entries = if platforms.iter().any(|platform| platform.is_tagged) { &TAGGED } else { &UNTAGGED };
+    for (slot, id) in BY_SLOT.into_iter().enumerate() {
+        if route::follows_first_argument(id) && platforms.iter().all(|platform| platform.callable[slot]) {
+            SHORTCUTS.set(id, entries.address(id));
         }
     }
 }
@@ -63,16 +55,15 @@ macro_rules! dispatchers {
             type Signature = unsafe extern "system-unwind" fn($($type),*) -> $result;
 
             /// Ends in a jump whichever way it goes, so it needs no stack frame.
-            pub unsafe extern "system-unwind" fn direct($($param: $type),*) -> $result {
-                // SAFETY: the program vouches for its arguments, and a table's slot has this signature.
+            pub unsafe extern "system-unwind" fn shortcut<const ANY_TAGGED: bool>($($param: $type),*) -> $result {
+                let handle = [$($param.to_word(),)* 0][0] as usize;
+                // SAFETY: the program vouches for its arguments, and every driver's table has a function in this slot.
                 unsafe {
-                    if const { route::follows_first_argument($id) } {
-                        let address = shortcut(const { slot($id) }, &[$($param.to_word()),*]);
-                        if address != 0 {
-                            return transmute::<usize, Signature>(address)($($param),*);
-                        }
+                    if handle == 0 {
+                        return general($($param),*);
                     }
-                    general($($param),*)
+                    let table = if ANY_TAGGED { table_of(handle) } else { word(handle, 0) };
+                    transmute::<usize, Signature>(word(table, const { slot($id) }))($($param),*)
                 }
             }
 
@@ -89,8 +80,10 @@ macro_rules! dispatchers {
             }
         })*
 
-        /// To the drivers, by the shortest way.
-        pub static DIRECT: Entries = entries!($($id $name::direct),*);
+        /// Straight to drivers that all have `cl_khr_icd` 1.
+        static UNTAGGED: Entries = entries!($($id $name::shortcut::<false>),*);
+        /// Straight to drivers of either version.
+        static TAGGED: Entries = entries!($($id $name::shortcut::<true>),*);
         /// To the drivers, with every check.
         pub static GENERAL: Entries = entries!($($id $name::general),*);
         /// To the layer that is nearest the program.

@@ -26,8 +26,10 @@ pub struct Platform {
     pub functions: Box<Table>,
     /// The table that its objects lead to.
     pub(super) table: usize,
-    /// For each slot, whether it is there in that table and holds the driver's function or NULL.
-    pub(super) sound: [bool; SLOTS],
+    /// Whether the driver has `cl_khr_icd` 2.0.
+    pub(super) is_tagged: bool,
+    /// For each slot, whether it is there in that table and holds a function that may be called.
+    pub(super) callable: [bool; SLOTS],
     /// What the names of the driver's own extension functions end with.
     pub(super) suffix: String,
 }
@@ -58,7 +60,7 @@ impl fmt::Display for Failure {
     }
 }
 
-/// The table that an object's calls go through, or zero.
+/// The table that an object's calls go through.
 ///
 /// # Safety
 /// `handle` is a driver's object.
@@ -67,7 +69,7 @@ pub(super) unsafe fn table_of(handle: usize) -> usize {
     // SAFETY: every object starts with a table. Only where that is tagged is there a second word, the loader's table.
     unsafe {
         let table = word(handle, 0);
-        if table != 0 && word(table, 0) == TAG { word(handle, 1) } else { table }
+        if word(table, 0) == TAG { word(handle, 1) } else { table }
     }
 }
 
@@ -140,10 +142,13 @@ impl Driver {
             return Err(Failure::BadPlatform("lacks a dispatch table"));
         }
         let functions = Box::new(Table::empty());
-        let mut platform = Platform { handle, functions, table, sound: [true; SLOTS], suffix: String::new() };
         // SAFETY: even the shortest table has its first slot.
+        let is_tagged = unsafe { word(table, 0) } == TAG;
+        let mut platform =
+            Platform { handle, functions, table, is_tagged, callable: [true; SLOTS], suffix: String::new() };
+        // SAFETY: the table is of that version.
         unsafe {
-            if word(table, 0) == TAG {
+            if is_tagged {
                 self.build_table(&mut platform)?;
             } else {
                 self.read_table(&mut platform);
@@ -176,7 +181,7 @@ impl Driver {
             let found = if is_there { unsafe { word(platform.table, slot) } } else { 0 };
             let address = if id == id::clGetPlatformInfo { get_info } else { usable(found).unwrap_or(0) };
             platform.functions.set(id, address);
-            platform.sound[slot] = is_there && address == found;
+            platform.callable[slot] = found != 0 && address == found;
         }
     }
 

@@ -9,7 +9,7 @@ use once_cell::race::OnceBox;
 use super::discover::{self, Entry};
 use super::icd::{slot, usable, word};
 use super::once::Once;
-use super::{dispatch, is_switched_on, platforms, report};
+use super::{announce_shortcuts, dispatch, is_switched_on, platforms, report};
 use crate::api::{BY_SLOT, FunctionId, SLOTS, cl};
 use crate::driver::foreign::Foreign;
 use crate::os::library::at_unload;
@@ -44,13 +44,13 @@ pub(super) fn are_wanted() -> bool {
 pub(super) fn outermost(id: FunctionId) -> usize {
     match CHAIN.get_or_start(start).and_then(|chain| chain.last()) {
         Some(layer) if !HAS_ENDED.load(Ordering::Relaxed) => layer.table[slot(id)],
-        _ => dispatch::DIRECT.address(id),
+        _ => dispatch::to_drivers(id),
     }
 }
 
 fn start() -> Vec<Layer> {
     platforms::get();
-    let drivers: &[usize] = BY_SLOT.into_iter().map(|id| dispatch::DIRECT.address(id)).collect::<Vec<_>>().leak();
+    let drivers: &[usize] = BY_SLOT.into_iter().map(dispatch::to_drivers).collect::<Vec<_>>().leak();
     let mut chain: Vec<Layer> = Vec::new();
     for Entry { source, library } in entries() {
         let below = chain.last().map_or(drivers, |layer| layer.table);
@@ -62,6 +62,9 @@ fn start() -> Vec<Layer> {
             Ok((library, Err(reason))) => report(format_args!("skipping {source:?}: {library:?} {reason}")),
             Err(reason) => report(format_args!("skipping {source:?}, which {reason}")),
         }
+    }
+    if chain.is_empty() {
+        announce_shortcuts();
     }
     if chain.iter().any(|layer| layer.deinit.is_some()) {
         at_unload(end);

@@ -13,10 +13,25 @@ mod route;
 
 use std::fmt;
 
+use once_cell::race::OnceBox;
+
 use super::Table;
 use crate::api::{BY_SLOT, FunctionId};
 use crate::config::Settings;
 use crate::os::library::Library;
+
+static LISTENER: OnceBox<fn(FunctionId, usize)> = OnceBox::new();
+
+/// Has `listener` told of the address that is best for each function once the drivers have started.
+pub fn on_shortcuts(listener: fn(FunctionId, usize)) {
+    LISTENER.get_or_init(|| Box::new(listener));
+}
+
+fn announce_shortcuts() {
+    if let Some(listener) = LISTENER.get() {
+        BY_SLOT.into_iter().for_each(|id| listener(id, dispatch::to_drivers(id)));
+    }
+}
 
 /// The loader's functions. There is one loader in a process, and the first settings count.
 pub fn table(settings: &Settings) -> Table {
@@ -30,7 +45,7 @@ pub fn table(settings: &Settings) -> Table {
 
 /// Where the program's calls of a function come in.
 fn entry(id: FunctionId) -> usize {
-    if layers::are_wanted() { dispatch::LAYERED.address(id) } else { dispatch::DIRECT.address(id) }
+    if layers::are_wanted() { dispatch::LAYERED.address(id) } else { dispatch::to_drivers(id) }
 }
 
 /// Whether the process has one of the machine's drivers already.

@@ -7,7 +7,7 @@ use once_cell::race::OnceBox;
 use super::discover::{self, Entry};
 use super::icd::{self, Failure, Platform};
 use super::once::Once;
-use super::{dispatch, report};
+use super::{announce_shortcuts, dispatch, layers, report};
 use crate::api::cl;
 
 static LEFT_OUT: OnceBox<Vec<String>> = OnceBox::new();
@@ -53,7 +53,10 @@ fn start() -> Platforms {
         }
     }
     sort(&mut all);
-    dispatch::trust(|slot| all.iter().all(|platform| platform.sound[slot]));
+    dispatch::find_shortcuts(&all);
+    if !layers::are_wanted() {
+        announce_shortcuts();
+    }
     Platforms { default: default_index().and_then(|index| Some(all.get(index)?.handle)), all }
 }
 

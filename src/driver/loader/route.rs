@@ -90,7 +90,7 @@ unsafe fn listed_platform(properties: u64) -> Option<Result<usize, i32>> {
 /// `handle` is a driver's object.
 pub unsafe fn function_of(handle: usize, id: FunctionId) -> Result<usize, i32> {
     // SAFETY: as the caller vouches.
-    let table = unsafe { table_of(handle) };
+    let table = unsafe { if word(handle, 0) == 0 { 0 } else { table_of(handle) } };
     let all = platforms::if_started().map_or(&[][..], |platforms| &platforms.all);
     let mut owners = all.iter().filter(|platform| platform.table == table).peekable();
     let found = if table == 0 || owners.peek().is_some() {
