@@ -23,7 +23,7 @@ pub fn emit(api: &Api) -> Result<String> {
         }
         let entry = Entry { types: &types, section, function };
         table += &entry.row(since(function, &slots)).map_err(|error| format!("{name}: {error}"))?;
-        signatures += &entry.signature().map_err(|error| format!("{name}: {error}"))?;
+        signatures += &signature(&types, function).map_err(|error| format!("{name}: {error}"))?;
         ids += &format!("pub const {name}: FunctionId = {place};\n");
     }
     let mut by_name: Vec<_> = functions.iter().map(|&(_, function)| function).collect();
@@ -47,6 +47,16 @@ pub fn emit(api: &Api) -> Result<String> {
         ids_of(&by_name),
         module("pub", "id", "The id of each function.", &ids),
     ))
+}
+
+/// A function as macros get it.
+pub fn signature(types: &Types, function: &Function) -> Result<String> {
+    let Function { name, id, export, params, returns, .. } = function;
+    let params = params.iter().map(|param| Ok(format!("{}: {}", param.name, types.integer(&param.ty)?)));
+    let params = params.collect::<Result<Vec<_>>>()?.join(", ");
+    let returns = returns.as_ref().map_or(Ok("()"), |ty| types.integer(ty))?;
+    let visibility = if export.is_some() { "exported" } else { "hidden" };
+    Ok(format!("[{id} {name} {visibility} ({params}) -> {returns}]\n"))
 }
 
 /// A dispatch table grows at its end, so an extension's slot is as old as the newest core function before it.
@@ -80,15 +90,6 @@ impl Entry<'_> {
             marked("errcode"),
             rows.collect::<Result<String>>()?,
         ))
-    }
-
-    fn signature(&self) -> Result<String> {
-        let Function { name, id, export, params, returns, .. } = self.function;
-        let params = params.iter().map(|param| Ok(format!("{}: {}", param.name, self.types.integer(&param.ty)?)));
-        let params = params.collect::<Result<Vec<_>>>()?.join(", ");
-        let returns = returns.as_ref().map_or(Ok("()"), |ty| self.types.integer(ty))?;
-        let visibility = if export.is_some() { "exported" } else { "hidden" };
-        Ok(format!("[{id} {name} {visibility} ({params}) -> {returns}]\n"))
     }
 
     fn returns(&self) -> Result<String> {

@@ -1,6 +1,7 @@
 //! Turns the description in `src/spec` into everything that is generated. Only `build.rs` compiles this.
 
 mod attributes;
+mod carry;
 mod description;
 mod exports;
 mod functions;
@@ -19,7 +20,6 @@ type Result<T> = std::result::Result<T, String>;
 pub fn run() {
     println!("cargo::rerun-if-changed=src/spec");
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
-    link::configure(&out_dir);
     if let Err(message) = generate(&out_dir) {
         eprintln!("error: {message}");
         process::exit(1);
@@ -30,7 +30,7 @@ fn generate(out_dir: &Path) -> Result<()> {
     let api = parse::folder(Path::new("src/spec"))?;
     write(&out_dir.join("api.rs"), &(tables::emit(&api)? + &functions::emit(&api)?))?;
     headers::emit(&api, out_dir)?;
-    write(&out_dir.join("exports.map"), &exports::emit(&api))
+    link::configure(&api, out_dir)
 }
 
 fn write(path: &Path, text: &str) -> Result<()> {

@@ -66,6 +66,7 @@ impl Gate {
             match tries {
                 0..100 => std::hint::spin_loop(),
                 100..120 => std::thread::yield_now(),
+                _ if super::sys::others_were_killed() => return,
                 // Only sleeping lets a holder of lower priority run.
                 _ => super::sys::nap(Duration::from_micros(50)),
             }

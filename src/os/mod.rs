@@ -12,5 +12,9 @@ mod privilege;
 pub mod search;
 pub mod stack;
 pub mod sys;
+#[cfg(windows)]
+mod token;
+#[cfg(windows)]
+pub mod wide;
 
 pub use privilege::is_privileged;

@@ -14,3 +14,11 @@ pub fn is_privileged() -> bool {
     // SAFETY: it has no preconditions.
     unsafe { libc::issetugid() != 0 }
 }
+
+/// The process is elevated, or may drive the windows of those that are.
+#[cfg(windows)]
+pub fn is_privileged() -> bool {
+    use windows_sys::Win32::Security::{TokenElevation, TokenUIAccess};
+    let is_set = |class| super::token::information(class).is_ok_and(|words| words[0] != 0);
+    is_set(TokenElevation) || is_set(TokenUIAccess)
+}

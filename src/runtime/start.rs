@@ -57,6 +57,7 @@ fn starting<T>(work: impl FnOnce() -> T) -> Option<T> {
 
 impl Runtime {
     fn new() -> Self {
+        os::library::stay_loaded();
         let is_first = first_copy::get().is_none();
         let (settings, problems) = if is_first { Settings::from_environment() } else { Default::default() };
         diagnostics::start(settings.debug);

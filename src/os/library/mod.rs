@@ -1,16 +1,16 @@
 //! Shared libraries: opening them, and telling which one an address belongs to.
 #![allow(unsafe_code)]
 
-#[cfg(unix)]
-mod unix;
+#[cfg(target_os = "macos")]
+mod interposer;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 use std::ffi::OsStr;
 use std::mem::ManuallyDrop;
 
-#[cfg(unix)]
-use unix as system;
-
-pub use system::{at_unload, module_of, path_of};
+pub use system::{at_unload, module_of, path_of, stay_loaded};
 
 /// An open library. Dropping it leaves it loaded, since the addresses taken from it live on.
 pub struct Library(ManuallyDrop<libloading::Library>);
@@ -34,7 +34,10 @@ impl Library {
     pub fn symbol(&self, name: &str) -> Option<usize> {
         // SAFETY: the address is only taken, not followed.
         let symbol = unsafe { self.0.get::<*const ()>(name.as_bytes()) }.ok()?;
-        Some(*symbol as usize).filter(|&address| address != 0)
+        let address = *symbol as usize;
+        #[cfg(target_os = "macos")]
+        let address = interposer::original(address);
+        Some(address).filter(|&address| address != 0)
     }
 
     /// Gives the library up. No address taken from it may be used afterwards.

@@ -37,6 +37,10 @@ pub fn path_of(address: usize) -> Option<PathBuf> {
     Some(OsStr::from_bytes(unsafe { CStr::from_ptr(name) }.to_bytes()).into())
 }
 
+/// Keeps clshim in the process for good. Linux has that from a linker flag, and macOS never unloads a library with
+/// thread-local variables.
+pub fn stay_loaded() {}
+
 static UNLOAD_HOOK: OnceCell<fn()> = OnceCell::new();
 
 /// Runs one hook when this library is unloaded or the process ends. Unlike `atexit`, that is after all of the

@@ -36,6 +36,13 @@ impl MappedFile {
     }
 }
 
+/// Takes disk blocks where the system has no call for that.
+#[cfg(not(target_os = "linux"))]
+fn write_zeros(offset: u64, len: usize, write_at: impl Fn(&[u8], u64) -> io::Result<()>) -> io::Result<()> {
+    let zeros = vec![0; GRANULE];
+    (0..len).step_by(GRANULE).try_for_each(|at| write_at(&zeros[..GRANULE.min(len - at)], offset + at as u64))
+}
+
 pub struct Mapping(MmapRaw);
 
 impl Mapping {

@@ -58,10 +58,7 @@ fn take_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
 #[cfg(not(target_os = "linux"))]
 fn take_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
     use std::os::unix::fs::FileExt;
-    let zeros = vec![0; super::GRANULE];
-    (0..len)
-        .step_by(zeros.len())
-        .try_for_each(|at| file.write_all_at(&zeros[..zeros.len().min(len - at)], offset + at as u64))
+    super::write_zeros(offset, len, |zeros, at| file.write_all_at(zeros, at))
 }
 
 /// Takes all page faults at once, which is cheaper, and reports as an error what would later be a signal.

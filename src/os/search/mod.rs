@@ -11,11 +11,19 @@ mod elf;
 mod ld_cache;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+#[cfg(windows)]
+mod windows;
 
 use std::path::PathBuf;
 
 #[cfg(target_os = "linux")]
 pub use linux::{in_process, on_disk};
+#[cfg(target_os = "macos")]
+pub use macos::{in_process, on_disk};
+#[cfg(windows)]
+pub use windows::{in_process, on_disk};
 
 /// The OpenCL libraries in the process.
 #[derive(Default)]

@@ -58,6 +58,11 @@ pub fn at_exit(handler: extern "C" fn()) {
     unsafe { libc::atexit(handler) };
 }
 
+/// Whether the system has killed all other threads, wherever they were. Unix runs none of our code after that.
+pub fn others_were_killed() -> bool {
+    false
+}
+
 pub fn around_fork(before: extern "C" fn(), in_parent: extern "C" fn(), in_child: extern "C" fn()) {
     // SAFETY: the library is never unloaded, so the handlers stay mapped.
     unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };

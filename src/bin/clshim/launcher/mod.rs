@@ -1,6 +1,8 @@
 //! Runs a program with the library inside it, for every verb that takes `-- PROGRAM…`.
 
+mod lists;
 #[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
 use std::ffi::OsString;

@@ -3,12 +3,12 @@
 
 use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
-pub const LIBRARY_NAME: &str = "libOpenCL.so.1";
-const LINK_NAME: &str = "libOpenCL.so";
+/// Names the folder that holds the first cache.
+pub const VARIABLE: &str = "XDG_CACHE_HOME";
 
 /// Others may read, since a program may change its user before it starts a child.
 const MODE: u32 = 0o755;
@@ -18,7 +18,7 @@ const STICKY: u32 = 0o1000;
 
 /// The best first.
 pub fn caches() -> Vec<PathBuf> {
-    let own = [env::var_os("XDG_CACHE_HOME").map(PathBuf::from), env::home_dir().map(|home| home.join(".cache"))];
+    let own = [env::var_os(VARIABLE).map(PathBuf::from), env::home_dir().map(|home| home.join(".cache"))];
     let shared = [env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
     let mut caches: Vec<_> = (own.into_iter().flatten().map(|folder| folder.join("clshim")))
         .chain(shared.map(|folder| folder.join(format!("clshim-{}", user_and_group().0))))
@@ -95,9 +95,12 @@ pub fn make_loadable(library: &File) -> io::Result<()> {
     library.set_permissions(Permissions::from_mode(MODE))
 }
 
-pub fn add_other_names(folder: &Path) -> io::Result<()> {
-    let link = folder.join(LINK_NAME);
-    match symlink(LIBRARY_NAME, &link) {
+/// The name that `-lOpenCL` looks for.
+#[cfg(target_os = "linux")]
+pub fn add_link_name(folder: &Path) -> io::Result<()> {
+    use super::LIBRARY_NAME;
+    let link = folder.join("libOpenCL.so");
+    match std::os::unix::fs::symlink(LIBRARY_NAME, &link) {
         Err(_) if fs::read_link(&link).is_ok_and(|target| target == Path::new(LIBRARY_NAME)) => Ok(()),
         result => result,
     }

@@ -1,14 +1,13 @@
 //! Which drivers and layers the machine and the environment name. Nothing is loaded here.
 
-#[cfg(unix)]
-mod unix;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod system;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::config::secure_var;
-#[cfg(unix)]
-use unix as system;
 
 /// One mention of a driver or a layer.
 #[derive(Clone, Debug)]

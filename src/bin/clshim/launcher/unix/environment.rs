@@ -1,13 +1,12 @@
 //! The variables that get the library into a program, however it opens OpenCL.
 
-use std::env;
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
+use crate::launcher::lists::{Place, add};
 use crate::unpack::LIBRARY_NAME;
 
+#[cfg(not(target_os = "macos"))]
 pub fn bring_library(program: &mut Command, folder: &Path) {
     let library = folder.join(LIBRARY_NAME);
     for (variable, item, place) in [
@@ -19,23 +18,16 @@ pub fn bring_library(program: &mut Command, folder: &Path) {
         // For programs that open `libOpenCL.so`, which is not the preload's soname.
         ("LD_LIBRARY_PATH", folder.as_os_str(), Place::First),
         // AddressSanitizer stops a program that has any library before it, lest that replace `malloc`. We do not.
-        ("ASAN_OPTIONS", OsStr::new("verify_asan_link_order=0"), Place::First),
+        ("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref(), Place::First),
     ] {
-        program.env(variable, add(env::var_os(variable).unwrap_or_default(), item, place));
+        add(program, variable, item, place);
     }
 }
 
-enum Place {
-    First,
-    Last,
-}
-
-/// Never makes an empty item, which in a search path means the working folder.
-fn add(list: OsString, item: &OsStr, place: Place) -> OsString {
-    match place {
-        _ if list.is_empty() => item.to_owned(),
-        _ if list.as_bytes().split(|&byte| byte == b':').any(|present| present == item.as_bytes()) => list,
-        Place::First => [item, &list].join(OsStr::new(":")),
-        Place::Last => [&list, item].join(OsStr::new(":")),
-    }
+#[cfg(target_os = "macos")]
+pub fn bring_library(program: &mut Command, folder: &Path) {
+    // For programs that use Apple's framework.
+    add(program, "DYLD_INSERT_LIBRARIES", folder.join(env!("INTERPOSER_NAME")).as_os_str(), Place::First);
+    // For those that bring an ICD loader.
+    add(program, "OPENCL_LAYERS", folder.join(LIBRARY_NAME).as_os_str(), Place::Last);
 }

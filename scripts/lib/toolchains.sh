@@ -1,0 +1,108 @@
+# shellcheck shell=bash
+# The compilers, linkers and emulators of scripts/cross. Those that Debian lacks come from conda-forge, into a folder
+# that all checkouts share.
+
+toolchains=${XDG_CACHE_HOME:-$HOME/.cache}/clshim-toolchains
+rust_version=$(sed -n 's/^rust-version = "\(.*\)"/\1.0/p' Cargo.toml)
+rust=$toolchains/rust-$rust_version
+
+# from_conda_forge FOLDER PACKAGE...
+from_conda_forge() (
+    mkdir -p "$toolchains"
+    exec 7>"$1.lock"
+    flock 7
+    [[ $(cat "$1/packages" 2>/dev/null) != "${*:2}" ]] || exit 0
+    command -v micromamba >/dev/null ||
+        die "please install micromamba (https://mamba.readthedocs.io), which fetches ${*:2} from conda-forge"
+    say "installing ${*:2} into $1"
+    rm -rf "$1"
+    micromamba create --yes --quiet --no-deps --channel conda-forge --prefix "$1" "${@:2}" >/dev/null
+    echo "${*:2}" >"$1/packages"
+)
+
+has_package() { [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1") == installed ]]; }
+
+need_for() {
+    case $1 in
+        windows | windows32)
+            local machine=x86_64
+            [[ $1 == windows ]] || machine=i686
+            need "MinGW's g++ for $machine" "g++-mingw-w64-${machine/_/-}-posix" command -v "$machine-w64-mingw32-g++-posix"
+            need "Wine" wine command -v wine
+            need "Wine for 64-bit programs" wine64 has_package wine64
+            need_basics
+            ;;
+        aarch64)
+            need "g++ for aarch64" g++-aarch64-linux-gnu command -v aarch64-linux-gnu-g++
+            need "QEMU's user mode" qemu-user command -v qemu-aarch64
+            ;;
+        macos-*) need "llvm-objdump" llvm command -v llvm-objdump ;;
+    esac
+    need "CMake" cmake command -v cmake
+    need "make" make command -v make
+    need "Python" python3 command -v python3
+}
+
+# install_for SYSTEM...: Rust for every system, and what building and testing these takes. Puts that Rust on PATH.
+install_for() {
+    [[ $(uname -sm) == "Linux x86_64" ]] || die "this needs x86-64 Linux; elsewhere, see docs/platforms.md"
+    local system targets=({x86_64,aarch64}-{unknown-linux-gnu,apple-darwin} x86_64-pc-windows-msvc)
+    local packages=(rust rust-src "${targets[@]/#/rust-std-}")
+    from_conda_forge "$rust" "${packages[@]/%/=$rust_version}" &
+    need "a C compiler" build-essential command -v cc
+    for system; do need_for "$system"; done
+    install_missing
+    wait $!
+    # The variable lets this Rust build its standard library. It is always set, since a change rebuilds some crates.
+    export PATH=$rust/bin:$PATH RUSTC_BOOTSTRAP=1
+}
+
+# What links a system's binaries, beyond the packages.
+prepare_for() {
+    case $1 in
+        windows) export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_LINKER=x86_64-w64-mingw32-gcc-posix ;;
+        windows32) prepare_windows32 ;;
+        aarch64) export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc ;;
+        macos-*) prepare_macos ;;
+        *) die "$1 can only be checked here" ;;
+    esac
+}
+
+# Building the standard library leaves out two objects that this target's binaries start and end with.
+prepare_windows32() {
+    local part folder=$rust/lib/rustlib/i686-pc-windows-gnu/lib
+    export CARGO_TARGET_I686_PC_WINDOWS_GNU_LINKER=i686-w64-mingw32-gcc-posix
+    mkdir -p "$folder"
+    for part in rsbegin rsend; do
+        [[ -f $folder/$part.o ]] || rustc --target i686-pc-windows-gnu --emit obj -Cpanic=unwind \
+            -o "$folder/$part.o" "$rust/lib/rustlib/src/rust/library/rtstartup/$part.rs"
+    done
+}
+
+# An SDK of link stubs: Zig's list of what libSystem exports, and the functions of OpenCL 1.2 for the framework.
+prepare_macos() {
+    local name linker=$rust/lib/rustlib/x86_64-unknown-linux-gnu/bin/rust-lld
+    export SDKROOT=$CARGO_TARGET_DIR/MacOSX.sdk
+    export CARGO_TARGET_AARCH64_APPLE_DARWIN_LINKER=$linker CARGO_TARGET_X86_64_APPLE_DARWIN_LINKER=$linker
+    from_conda_forge "$toolchains/zig" zig=0.13.0
+    local framework=System/Library/Frameworks/OpenCL.framework
+    mkdir -p "$SDKROOT/usr/lib" "$SDKROOT/$framework"
+    for name in System c m iconv; do
+        ln -sf "$toolchains/zig/lib/zig/libc/darwin/libSystem.tbd" "$SDKROOT/usr/lib/lib$name.tbd"
+    done
+    cat >"$SDKROOT/$framework/OpenCL.tbd" <<STUB
+--- !tapi-tbd
+tbd-version: 4
+targets: [ x86_64-macos, arm64-macos ]
+install-name: /$framework/Versions/A/OpenCL
+exports:
+  - targets: [ x86_64-macos, arm64-macos ]
+    symbols: [ $(opencl_1_2_functions | sed 's/^/_/' | paste -sd,) ]
+...
+STUB
+}
+
+opencl_1_2_functions() {
+    cc -E -P -Iinclude -DCL_TARGET_OPENCL_VERSION=120 -DCL_USE_DEPRECATED_OPENCL_1_0_APIS include/CL/cl_gl.h |
+        grep -oP '\bcl[A-Z]\w+(?<!KHR|INTEL|_t)(?=\()' | sort -u
+}

@@ -1,0 +1,79 @@
+//! Drivers and layers that Windows knows of, from the same places and in the same order as in the Khronos loader.
+
+mod adapters;
+mod devices;
+mod package;
+
+use std::ffi::OsString;
+
+use windows_registry::{LOCAL_MACHINE, Type};
+use windows_sys::Win32::Foundation::FALSE;
+use windows_sys::Win32::System::Threading::{GetCurrentProcess, IsWow64Process};
+
+use super::Entry;
+
+/// A 32-bit process on 64-bit Windows gets keys of its own under these names.
+const VENDORS: &str = r"SOFTWARE\Khronos\OpenCL\Vendors";
+const LAYERS: &str = r"SOFTWARE\Khronos\OpenCL\Layers";
+
+pub fn drivers() -> Vec<Entry> {
+    let registered = numbered(VENDORS, |library, number| match number {
+        0 => Ok(library),
+        _ => Err(format!("has {library:?} switched off: its value is {number}, not 0")),
+    });
+    let mut entries: Vec<Entry> = Vec::new();
+    for entry in [adapters::drivers(), devices::drivers(), package::driver().into_iter().collect(), registered].concat()
+    {
+        // Most drivers are known both as an adapter's and as a device's.
+        let is_known = |library: &OsString| {
+            entries.iter().any(|known| known.library.as_ref().is_ok_and(|known| known.eq_ignore_ascii_case(library)))
+        };
+        if !entry.library.as_ref().is_ok_and(is_known) {
+            entries.push(entry);
+        }
+    }
+    entries
+}
+
+pub fn layers() -> Vec<Entry> {
+    numbered(LAYERS, |library, _| Ok(library))
+}
+
+/// The values of a key, each named after a library and holding a number. The lowest numbers come first.
+fn numbered(key: &str, judge: fn(OsString, u32) -> Result<OsString, String>) -> Vec<Entry> {
+    let opened = LOCAL_MACHINE.open(key);
+    let values = opened.iter().filter_map(|key| key.values().ok()).flatten();
+    let mut values: Vec<_> = values
+        .map(|(name, value)| {
+            (name, Some(value).filter(|value| value.ty() == Type::U32).and_then(|value| value.try_into().ok()))
+        })
+        .collect();
+    values.sort_by_key(|&(_, number)| number.unwrap_or(u32::MAX));
+    let entry = |(name, number): (String, Option<u32>)| Entry {
+        source: format!(r"HKLM\{key}").into(),
+        library: match number {
+            Some(number) => judge(name.trim().trim_matches('"').into(), number),
+            None => Err(format!("has {name:?} with a value that is no DWORD")),
+        },
+    };
+    values.into_iter().map(entry).collect()
+}
+
+/// The registry value in which a display driver names its OpenCL library for this kind of process.
+fn value_name() -> &'static str {
+    let mut is_guest = FALSE;
+    // SAFETY: the answer is writable.
+    unsafe { IsWow64Process(GetCurrentProcess(), &raw mut is_guest) };
+    if is_guest == FALSE { "OpenCLDriverName" } else { "OpenCLDriverNameWow" }
+}
+
+/// A function of one of the system's libraries, which only a program that uses the built-in loader has to load.
+///
+/// # Safety
+/// `F` is the function's type.
+unsafe fn system_function<F: Copy>(library: &str, name: &str) -> Option<F> {
+    // SAFETY: the library is the system's.
+    let address = unsafe { crate::os::library::Library::open(library.as_ref()) }.ok()?.symbol(name)?;
+    // SAFETY: as the caller vouches; the library stays loaded.
+    Some(unsafe { std::mem::transmute_copy(&address) })
+}

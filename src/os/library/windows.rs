@@ -1,0 +1,66 @@
+//! Libraries through `LoadLibrary`.
+
+use std::error::Error;
+use std::ffi::OsStr;
+use std::path::{self, Path, PathBuf};
+use std::ptr;
+
+use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
+use once_cell::sync::OnceCell;
+use windows_sys::Win32::Foundation::HMODULE;
+use windows_sys::Win32::System::LibraryLoader::{
+    GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN,
+    GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT, GetModuleFileNameW, GetModuleHandleExW,
+};
+
+use crate::os::{sys, wide};
+
+/// A library that is named by its path finds its dependencies beside itself, as drivers expect.
+pub unsafe fn open(name: &OsStr) -> Result<libloading::Library, String> {
+    // SAFETY: the caller accepts the initialisers.
+    let load = |name: &OsStr, flags| unsafe { Library::load_with_flags(name, flags) };
+    let library = match path::absolute(name) {
+        Ok(path) if Path::new(name).is_absolute() => load(path.as_os_str(), LOAD_WITH_ALTERED_SEARCH_PATH),
+        _ => load(name, 0),
+    };
+    library.map(Into::into).map_err(|error| error.source().unwrap_or(&error).to_string())
+}
+
+pub fn loaded(name: &OsStr) -> Option<libloading::Library> {
+    Library::open_already_loaded(name).ok().map(Into::into)
+}
+
+fn module_at(address: usize, flag: u32) -> Option<HMODULE> {
+    let (flags, mut module) = (GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | flag, ptr::null_mut());
+    // SAFETY: with that flag the address is not followed, and `module` is writable.
+    (address != 0 && unsafe { GetModuleHandleExW(flags, address as *const u16, &raw mut module) } != 0)
+        .then_some(module)
+}
+
+/// A number that is the same for all addresses in one library or program.
+pub fn module_of(address: usize) -> Option<usize> {
+    module_at(address, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT).map(|module| module as usize)
+}
+
+/// The file that an address was loaded from.
+pub fn path_of(address: usize) -> Option<PathBuf> {
+    let module = module_of(address)? as HMODULE;
+    // SAFETY: the buffer has that length.
+    wide::path(|buffer, len| unsafe { GetModuleFileNameW(module, buffer, len) })
+}
+
+/// Keeps clshim in the process for good: drivers and loaders keep pointers to our code after the program closes us.
+pub fn stay_loaded() {
+    module_at(stay_loaded as *const () as usize, GET_MODULE_HANDLE_EX_FLAG_PIN);
+}
+
+/// Runs one hook as the process ends, after the program's exit handlers.
+pub fn at_unload(hook: fn()) {
+    static HOOK: OnceCell<fn()> = OnceCell::new();
+    extern "C" fn run_hook() {
+        HOOK.get().inspect(|hook| hook());
+    }
+    if HOOK.set(hook).is_ok() {
+        sys::at_exit(run_hook);
+    }
+}
