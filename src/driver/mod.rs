@@ -8,6 +8,6 @@ pub mod loader;
 mod real;
 mod table;
 
-pub use call::{Word, address, context_platform, invoke, pad, refuse, write_list};
+pub use call::{Word, address, context_platform, invoke, pad, refuse, write_list, write_optional};
 pub use real::{BUILTIN, Real, Unusable, choose, open, try_library};
 pub use table::Table;

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Intervention, Invocation};
 use crate::api::{Args, Function};
+use crate::os::memory::Memory;
 
 pub struct Chain(Vec<Link>);
 
@@ -32,11 +33,26 @@ impl Chain {
         self.0.iter().any(|link| link.intervention.wants(function))
     }
 
+    pub fn before_callback(&self, notice: &Function, args: &[u64], memory: &Memory) {
+        let working = self.0.iter().filter(|link| !link.failed.load(Relaxed));
+        working.for_each(|link| _ = link.guarded(|| link.intervention.before_callback(notice, args, memory)));
+    }
+
     /// # Safety
     /// As [`Intervention::around`].
     pub unsafe fn run(&self, call: &Invocation<'_>, driver_call: &dyn Fn(&Args) -> u64) -> u64 {
         // SAFETY: the program's own arguments.
         unsafe { Next { links: &self.0, call, driver_call, result: &Cell::new(None) }.run(call.args) }
+    }
+}
+
+impl Link {
+    fn guarded<R>(&self, work: impl FnOnce() -> R) -> Option<R> {
+        let outcome = catch_unwind(AssertUnwindSafe(work)).ok();
+        if outcome.is_none() && !self.failed.swap(true, Relaxed) {
+            log::error!("{} stops here, after a bug in clshim", self.intervention.name());
+        }
+        outcome
     }
 }
 
@@ -52,12 +68,9 @@ impl Next<'_> {
                 let (link, links, below) = (&self.links[index], &self.links[index + 1..], Cell::new(None));
                 let next = || Next { links, call, driver_call: self.driver_call, result: &below };
                 // SAFETY: the caller vouches for the arguments.
-                let outcome = catch_unwind(AssertUnwindSafe(|| unsafe { link.intervention.around(call, next()) }));
-                if outcome.is_err() && !link.failed.swap(true, Relaxed) {
-                    log::error!("{} stops here, after a bug in clshim", link.intervention.name());
-                }
+                let outcome = link.guarded(|| unsafe { link.intervention.around(call, next()) });
                 // SAFETY: as above.
-                outcome.ok().or(below.get()).unwrap_or_else(|| unsafe { next().run(args) })
+                outcome.or(below.get()).unwrap_or_else(|| unsafe { next().run(args) })
             }
         };
         self.result.set(Some(result));
@@ -70,7 +83,6 @@ mod tests {
     use super::*;
     use crate::api::{FUNCTIONS, id};
     use crate::driver::Table;
-    use crate::os::memory::Memory;
 
     struct Panics {
         after_the_driver: bool,
@@ -100,7 +112,7 @@ mod tests {
         for after_the_driver in [false, true] {
             let chain = Chain::new(vec![Box::new(Panics { after_the_driver })]);
             let (function, memory) = (&FUNCTIONS[usize::from(id::clFinish)], &Memory::of_this_thread());
-            let call = Invocation { function, args: &[7; _], driver: &DRIVER, memory };
+            let call = Invocation { function, args: &[7; _], driver: &DRIVER, memory, entry: None };
             let calls = Cell::new(0);
             let driver_call = |args: &Args| args[0] + calls.replace(calls.get() + 1);
             // SAFETY: the test's driver follows no pointer.

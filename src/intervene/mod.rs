@@ -4,6 +4,9 @@
 
 mod chain;
 pub mod selection;
+mod timing;
+
+use std::sync::Arc;
 
 pub use chain::{Chain, Next};
 
@@ -13,6 +16,7 @@ use crate::api::{Args, Function};
 use crate::config::Settings;
 use crate::driver::Table;
 use crate::os::memory::Memory;
+use crate::trace::{DeviceTimes, Enqueue, Kernel, Object};
 
 /// One call by the program, on its way to the driver.
 #[derive(Clone, Copy)]
@@ -23,6 +27,26 @@ pub struct Invocation<'a> {
     /// The functions below clshim on this call's way. Calls through it are neither logged nor intervened in.
     pub driver: &'static Table,
     pub memory: &'a Memory,
+    /// Gives the call as it was recorded. `None` if it is filtered out or paused, or nothing is being written.
+    pub entry: Option<&'a dyn Fn() -> Option<Entry>>,
+}
+
+/// A call's first record.
+pub struct Entry {
+    pub thread: u32,
+    pub start: u64,
+    pub inputs: Vec<u8>,
+}
+
+/// What an intervention may learn from the log and the recording, and add to them.
+pub trait Journal: Sync {
+    /// The time on the clock of the records.
+    fn now(&self) -> u64;
+    fn object(&self, handle: u64) -> Option<Object>;
+    fn kernel(&self, handle: u64) -> Option<Arc<Kernel>>;
+    fn command(&self, enqueue: &Enqueue, times: DeviceTimes, weight: u64);
+    /// Runs `work` as clshim's own, in a callback that an intervention gave the driver.
+    fn in_callback(&self, work: &dyn Fn(&Memory));
 }
 
 pub trait Intervention: Send + Sync {
@@ -37,11 +61,22 @@ pub trait Intervention: Send + Sync {
     /// # Safety
     /// `call` must be a call that the program is making now, on this thread.
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64;
+
+    /// The driver is about to call the program back, with these arguments.
+    fn before_callback(&self, _notice: &Function, _args: &[u64], _memory: &Memory) {}
 }
 
 /// The interventions that the settings ask for. The first is nearest to the program.
-pub fn chosen(settings: &Settings) -> Vec<Box<dyn Intervention>> {
+/// There is no journal unless something is being written.
+pub fn chosen(settings: &Settings, journal: Option<&'static dyn Journal>) -> Vec<Box<dyn Intervention>> {
     let mut chosen: Vec<Box<dyn Intervention>> = Vec::new();
+    match (settings.timing, journal) {
+        (Some(rate), Some(journal)) => chosen.push(Box::new(timing::Timing { rate, journal })),
+        (Some(_), None) if settings.record.is_none() && settings.log.is_none() => {
+            log::warn!("CLSHIM_TIMING does nothing without CLSHIM_RECORD or CLSHIM_LOG");
+        }
+        _ => {}
+    }
     // Last, since it answers some calls itself.
     if let Some(selection) = selection::Selection::new(settings) {
         chosen.push(Box::new(selection));

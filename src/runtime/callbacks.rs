@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::journal::Observed;
 use super::thread::Thread;
-use super::{objects, observe};
+use super::{objects, observe, start};
 use crate::api::{CallbackShape, Function, FunctionId, Kind, id, notices};
-use crate::intervene::ask;
+use crate::intervene::{Journal, ask};
 use crate::os::lock::Lock;
 
 /// The program's own function and data. The driver gets the address of this as its `user_data`.
@@ -70,6 +71,9 @@ fn fire(notice: &'static Function, args: &[u64], call: impl FnOnce()) {
         let _outside = thread.set_inside(false);
         call();
     };
+    if let Some(runtime) = start::runtime() {
+        Observed.in_callback(&|memory| runtime.interventions.before_callback(notice, args, memory));
+    }
     match observe::observer() {
         Some(observer) => observer.notice(thread, notice, args, in_program),
         None => in_program(),

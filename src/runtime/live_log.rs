@@ -8,7 +8,7 @@ use crate::api::Function;
 use crate::config::{Destination, Format, Settings};
 use crate::os::output::Output;
 use crate::os::{clock, sys};
-use crate::trace::{Call, Exit, Kernels, Process, Values};
+use crate::trace::{Call, Command, Exit, Kernels, Process, Values};
 
 pub struct LiveLog {
     destination: Destination,
@@ -59,7 +59,22 @@ impl LiveLog {
             None => self.printer.entered(line, &call),
             Some(_) => self.printer.returned(line, &call),
         }
+        self.put(line);
+    }
+
+    /// `values` are those of a command's record that was made at `now`.
+    pub fn write_command(&self, line: &mut String, now: u64, values: &[u8], kernels: &dyn Kernels) {
+        let process = Process { id: std::process::id(), clock_offset: self.clock_offset };
+        line.clear();
+        if let Some(command) = Command::decode(Values::new(values), now, process, kernels) {
+            self.printer.command(line, &command);
+        }
+        self.put(line);
+    }
+
+    fn put(&self, line: &str) {
         if !line.is_empty()
+            && !self.stopped.load(Relaxed)
             && let Err(error) = self.output.write_line(line.as_bytes())
             && !self.stopped.swap(true, Relaxed)
         {

@@ -8,6 +8,7 @@ mod explain;
 mod exports;
 mod extensions;
 mod first_copy;
+mod journal;
 mod layer;
 mod live_log;
 mod markers;

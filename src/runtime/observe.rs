@@ -14,10 +14,12 @@ use super::{explain, objects, start};
 use crate::api::{Args, COUNT, Effect, FUNCTIONS, Function, Kind, Returns, cl, id, notices};
 use crate::config::Settings;
 use crate::driver::{self, Table};
+use crate::intervene::Entry;
 use crate::intervene::ask::Asker;
 use crate::os::clock::Clock;
 use crate::os::memory::Memory;
-use crate::trace::{Kernel, Writer, record};
+use crate::os::{lock, sys};
+use crate::trace::{DeviceTimes, Enqueue, Kernel, Writer, record};
 
 /// The most bytes that a call's arguments, or its results, take before texts and arrays are cut.
 const MAX_VALUES: usize = 1 << 20;
@@ -57,6 +59,17 @@ pub struct Notes {
     kernels: Vec<Arc<Kernel>>,
     line: String,
     pub track: Track,
+    /// The thread's id, and the fork count when it was asked for.
+    id: Option<(u32, u32)>,
+}
+
+impl Notes {
+    pub fn entry(&mut self, frame: &Frame) -> Entry {
+        let forks = lock::fork_count();
+        self.id.take_if(|(_, then)| *then != forks);
+        let (thread, _) = *self.id.get_or_insert_with(|| (sys::thread_id(), forks));
+        Entry { thread, start: frame.start, inputs: self.values.since(frame.inputs.start)[..frame.inputs.len()].into() }
+    }
 }
 
 /// A call under way.
@@ -162,6 +175,22 @@ impl Observer {
             self.encoder(notes, &thread.memory).out.number(0);
             self.leave(notes, notice, &frame, end);
             Some(())
+        });
+    }
+
+    /// Tells of a command's times on its device.
+    pub fn command(&self, thread: &Thread, enqueue: &Enqueue, times: DeviceTimes, weight: u64) {
+        self.guarded(thread, |notes| {
+            let (first, now) = (notes.values.len(), notes.clock.now().max(times.end));
+            enqueue.encode(&mut notes.values, now, times, weight);
+            let values = notes.values.since(first);
+            if let Some(recorder) = &self.recorder {
+                notes.track.append_command(recorder, now, values, enqueue.kernel.as_ref());
+            }
+            if let Some(log) = &self.log {
+                log.write_command(&mut notes.line, now, values, &Vec::from_iter(enqueue.kernel.clone()));
+            }
+            notes.values.truncate(first);
         });
     }
 

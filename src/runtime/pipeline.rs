@@ -1,6 +1,7 @@
 //! A call's way from a thunk to the driver and back. Whatever fails in clshim, the driver is called exactly once.
 
 use super::extensions;
+use super::observe::Frame;
 use super::routes::{self, Below, EXPORT};
 use super::stand_ins::Spare;
 use super::start::{self, Runtime};
@@ -59,7 +60,7 @@ unsafe fn watch(
     // SAFETY: the arguments are the program's, but for stand-ins of the same types that outlive the call.
     let mut result = unsafe {
         if runtime.intervenes(function) {
-            intervene(runtime, thread, function, target, below, args, frame.is_some())
+            intervene(runtime, thread, function, target, below, args, frame.as_ref())
         } else {
             forward(function, target, args)
         }
@@ -85,12 +86,14 @@ unsafe fn intervene(
     target: Option<usize>,
     below: Below,
     args: &Args,
-    observed: bool,
+    frame: Option<&Frame>,
 ) -> u64 {
-    if !observed {
+    if frame.is_none() {
         thread.memory.forget();
     }
-    let call = Invocation { function, args, driver: below.table(), memory: &thread.memory };
+    let entry = || Some(thread.notes.try_borrow_mut().ok()?.entry(frame?));
+    let entry = frame.filter(|frame| frame.shown).map(|_| &entry as _);
+    let call = Invocation { function, args, driver: below.table(), memory: &thread.memory, entry };
     // The program gets the `errno` that the driver leaves, and the driver the one that the program left.
     let error = std::cell::Cell::new(thread.last_error.get());
     let driver_call = |args: &Args| {

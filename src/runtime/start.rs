@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::journal::Observed;
 use super::observe::Observer;
 use super::routes::{self, Below};
 use super::{exports, extensions, first_copy};
@@ -65,7 +66,7 @@ impl Runtime {
         config::announce_first_call();
 
         let observer = Observer::new(&settings);
-        let interventions = Chain::new(intervene::chosen(&settings));
+        let interventions = Chain::new(intervene::chosen(&settings, observer.as_ref().map(|_| &Observed as _)));
         let intervened = FUNCTIONS.each_ref().map(|function| interventions.wants(function));
         let wraps_extensions = intervened.contains(&true);
         let watched = FUNCTIONS.each_ref().map(|function| {

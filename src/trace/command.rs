@@ -1,6 +1,8 @@
 //! A command's times on its device.
 
-use super::{Call, Kernels, Object, Process, Values, Writer};
+use std::sync::Arc;
+
+use super::{Call, Kernel, Kernels, Object, Process, Values, Writer};
 use crate::api::{FunctionId, notices};
 
 /// Nanoseconds on the process's monotonic clock, each no earlier than the one before.
@@ -31,6 +33,8 @@ pub struct Enqueue {
     pub start: u64,
     pub queue: Object,
     pub inputs: Vec<u8>,
+    /// The kernel that it launches, which may be released before it has run.
+    pub kernel: Option<Arc<Kernel>>,
 }
 
 impl Enqueue {

@@ -40,7 +40,19 @@ impl Track {
             {
                 chunk.put(kind, time, values);
             }
-            _ => self.append_slowly(recorder, kind, time, values, kernels),
+            _ => self.append_naming(recorder, kind, time, values, kernels),
+        }
+    }
+
+    pub fn append_command(&mut self, recorder: &Recorder, time: u64, values: &[u8], kernel: Option<&Arc<Kernel>>) {
+        match &mut self.0 {
+            Some(chunk)
+                if chunk.has_room(record::OVERHEAD + values.len())
+                    && kernel.is_none_or(|kernel| chunk.describes(kernel.serial)) =>
+            {
+                chunk.put(record::COMMAND, time, values);
+            }
+            _ => self.append_slowly(recorder, record::COMMAND, time, values, &Vec::from_iter(kernel.cloned())),
         }
     }
 
@@ -52,7 +64,15 @@ impl Track {
     }
 
     #[cold]
-    fn append_slowly(&mut self, recorder: &Recorder, kind: u64, time: u64, values: &[u8], kernels: &[(u64, u64)]) {
+    fn append_naming(&mut self, recorder: &Recorder, kind: u64, time: u64, values: &[u8], kernels: &[(u64, u64)]) {
+        let known: Vec<_> = kernels.iter().filter_map(|&(handle, _)| objects::kernel(handle)).collect();
+        self.append_slowly(recorder, kind, time, values, &known);
+        // A kernel that the driver would not describe must not send every later call this way.
+        self.0.iter_mut().for_each(|chunk| kernels.iter().for_each(|&(_, serial)| chunk.note_described(serial)));
+    }
+
+    #[cold]
+    fn append_slowly(&mut self, recorder: &Recorder, kind: u64, time: u64, values: &[u8], kernels: &[Arc<Kernel>]) {
         let descriptions = describe(kernels, recorder.max_values().unwrap_or(usize::MAX));
         let needed = descriptions.iter().map(Writer::len).chain([values.len()]).map(|len| record::OVERHEAD + len).sum();
         if !self.0.as_ref().is_some_and(|chunk| chunk.has_room(needed)) {
@@ -60,9 +80,7 @@ impl Track {
         }
         let Some(chunk) = &mut self.0 else { return };
         descriptions.iter().for_each(|description| chunk.put(record::KERNEL, time, description.since(0)));
-        for &(_, serial) in kernels {
-            chunk.described[serial as usize % chunk.described.len()] = serial;
-        }
+        kernels.iter().for_each(|kernel| chunk.note_described(kernel.serial));
         chunk.put(kind, time, values);
     }
 
@@ -87,17 +105,17 @@ impl Drop for Track {
 }
 
 /// Each kernel's description. Past `limit` bytes in all, they lose their arguments, and then are left out.
-fn describe(kernels: &[(u64, u64)], mut limit: usize) -> Vec<Writer> {
+fn describe(kernels: &[Arc<Kernel>], mut limit: usize) -> Vec<Writer> {
     let mut fitting = |kernel: &Kernel| {
         let mut out = Writer::default();
         kernel.encode(&mut out);
         limit = limit.checked_sub(record::OVERHEAD + out.len())?;
         Some(out)
     };
-    let known = kernels.iter().filter_map(|&(handle, _)| objects::kernel(handle));
-    known
+    kernels
+        .iter()
         .filter_map(|kernel| {
-            fitting(&kernel).or_else(|| fitting(&Kernel { arguments: Vec::new(), ..(*kernel).clone() }))
+            fitting(kernel).or_else(|| fitting(&Kernel { arguments: Vec::new(), ..Kernel::clone(kernel) }))
         })
         .collect()
 }
@@ -126,6 +144,10 @@ impl Chunk {
     #[inline(always)]
     fn describes(&self, serial: u64) -> bool {
         self.described[serial as usize % self.described.len()] == serial
+    }
+
+    fn note_described(&mut self, serial: u64) {
+        self.described[serial as usize % self.described.len()] = serial;
     }
 
     #[inline(always)]

@@ -1,0 +1,217 @@
+//! Reads the times of the commands that have finished. It never waits for one, and holds no lock while it asks.
+
+use std::collections::VecDeque;
+use std::mem::take;
+use std::time::Duration;
+
+use super::alignment::{Alignment, Sighting};
+use super::queues;
+use crate::api::{cl, id};
+use crate::driver::Table;
+use crate::driver::ask::{self, Asker};
+use crate::intervene::Journal;
+use crate::os::memory::Memory;
+use crate::os::once::Once;
+use crate::os::sys;
+use crate::trace::{DeviceTimes, Enqueue};
+
+/// A program that never waits is looked after each time that its backlog grows by this much.
+const LONG_BACKLOG: usize = 2048;
+/// What each collection earns towards asking about all of an out-of-order queue's commands.
+const CREDIT: usize = 256;
+/// How long to let another thread finish collecting. The program may end as soon as this one goes on.
+const PATIENCE_NS: u64 = 50_000_000;
+
+static JOURNAL: Once<&'static dyn Journal> = Once::new();
+
+/// A command whose event we hold a reference to.
+pub struct Pending {
+    pub event: u64,
+    pub enqueue: Enqueue,
+    /// When the call that queued it returned.
+    pub returned: u64,
+    pub weight: u32,
+    /// Whether the driver will call us when it has finished.
+    pub watched: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Collector<'a> {
+    pub journal: &'static dyn Journal,
+    pub memory: &'a Memory,
+}
+
+/// A queue's backlog, while one thread has it.
+struct Batch {
+    queue: u64,
+    driver: &'static Table,
+    pending: VecDeque<Pending>,
+    alignment: Alignment,
+    last_end: Option<(u64, u64)>,
+    /// Whether to look behind a command that has not finished.
+    thorough: bool,
+    watch: bool,
+}
+
+enum Claim {
+    Nothing,
+    Taken,
+    Won(Batch),
+}
+
+impl Collector<'_> {
+    /// Returns whether the queue is one that is timed.
+    pub fn add(self, queue: u64, pending: Pending) -> bool {
+        let backlog = queues::with(|queues| {
+            let backlog = &mut queues.by_handle.get_mut(&queue)?.backlog.pending;
+            backlog.push_back(pending);
+            queues.busy.extend((backlog.len() == 1).then_some(queue));
+            Some(backlog.len())
+        });
+        if backlog.is_some_and(|len| len.is_multiple_of(LONG_BACKLOG)) {
+            self.collect(queue, false);
+        }
+        backlog.is_some()
+    }
+
+    pub fn everywhere(self) {
+        queues::busy().into_iter().for_each(|queue| self.collect(queue, true));
+    }
+
+    /// What this queue waited for in others has finished too.
+    pub fn after_waiting_for(self, waited: u64) {
+        queues::busy().into_iter().for_each(|queue| self.collect(queue, queue == waited));
+    }
+
+    /// For when the program may never call again. Callbacks are too slow to use for every command.
+    pub fn now_or_when_done(self, queue: u64) {
+        JOURNAL.get_or_make(|| self.journal);
+        queues::with_one(queue, |queue| queue.backlog.watch = true);
+        self.collect(queue, true);
+    }
+
+    /// With `insist`, what has finished by now is recorded even if another thread is collecting.
+    fn collect(self, queue: u64, insist: bool) {
+        match claim(queue, insist) {
+            Claim::Won(mut batch) => loop {
+                self.read(&mut batch);
+                if !put_back(&mut batch) {
+                    break;
+                }
+            },
+            // A callback that one of our own calls set off would be waiting for its own thread.
+            Claim::Taken if insist && !ask::is_asking() => {
+                let deadline = sys::monotonic_ns() + PATIENCE_NS;
+                let is_taken = || queues::with_one(queue, |queue| queue.backlog.collecting) == Some(true);
+                while is_taken() && sys::monotonic_ns() < deadline {
+                    sys::nap(Duration::from_micros(10));
+                }
+            }
+            Claim::Taken | Claim::Nothing => {}
+        }
+    }
+
+    fn read(self, batch: &mut Batch) {
+        // SAFETY: we hold a reference to each event that is asked about.
+        let asker = unsafe { Asker::new(batch.driver, self.memory) };
+        let (mut finished, mut unfinished) = (Vec::new(), Vec::new());
+        while let Some(pending) = batch.pending.pop_front() {
+            let question = [pending.event, cl::CL_EVENT_COMMAND_EXECUTION_STATUS.into()];
+            let status = asker.number::<i32>(id::clGetEventInfo, &question).map(|status| status as i32);
+            if status > Some(cl::CL_COMPLETE) {
+                unfinished.push(pending);
+                if batch.thorough { continue } else { break }
+            }
+            let times = device_times(asker, pending.event).filter(|_| status == Some(cl::CL_COMPLETE));
+            // SAFETY: the reference is ours, and is not used again.
+            unsafe { asker.call(id::clReleaseEvent, &[pending.event]) };
+            finished.extend(times.map(|times| (pending, times)));
+        }
+        unfinished.into_iter().rev().for_each(|pending| batch.pending.push_front(pending));
+        self.record(batch, &finished);
+
+        if take(&mut batch.watch) {
+            for pending in batch.pending.iter_mut().filter(|pending| !pending.watched) {
+                let args = [pending.event, cl::CL_COMPLETE as u64, on_completion as *const () as u64, batch.queue];
+                // SAFETY: the function has the callback's signature, and its data is only a key.
+                pending.watched = unsafe { asker.call(id::clSetEventCallback, &args) };
+            }
+        }
+    }
+
+    fn record(self, batch: &mut Batch, finished: &[(Pending, DeviceTimes)]) {
+        let seen = self.journal.now();
+        let sighting = |(pending, device): &(Pending, DeviceTimes)| Sighting {
+            device: *device,
+            called: pending.enqueue.start,
+            returned: pending.returned,
+            seen,
+        };
+        finished.iter().for_each(|each| batch.alignment.learn(&sighting(each)));
+        for each @ (pending, device) in finished {
+            let times = batch.alignment.place(&sighting(each), batch.last_end);
+            batch.last_end = Some((device.end, times.end));
+            self.journal.command(&pending.enqueue, times, pending.weight.into());
+        }
+    }
+}
+
+fn device_times(asker: Asker<'_>, event: u64) -> Option<DeviceTimes> {
+    let time = |query: u32| asker.number::<u64>(id::clGetEventProfilingInfo, &[event, query.into()]);
+    let (start, end) = (time(cl::CL_PROFILING_COMMAND_START)?, time(cl::CL_PROFILING_COMMAND_END)?);
+    let [queued, submitted] = [cl::CL_PROFILING_COMMAND_QUEUED, cl::CL_PROFILING_COMMAND_SUBMIT].map(time);
+    Some(DeviceTimes { queued: queued.unwrap_or(0), submitted: submitted.unwrap_or(0), start, end })
+}
+
+fn claim(handle: u64, insist: bool) -> Claim {
+    queues::with(|queues| {
+        let Some(queue) = queues.by_handle.get_mut(&handle) else {
+            queues.busy.remove(&handle);
+            return Claim::Nothing;
+        };
+        let backlog = &mut queue.backlog;
+        if backlog.collecting {
+            backlog.again |= insist;
+            return Claim::Taken;
+        }
+        backlog.collecting = true;
+        // Asking about every command at every wait would take the square of their number.
+        backlog.credit += CREDIT;
+        let thorough = queue.out_of_order && backlog.credit >= backlog.pending.len();
+        backlog.credit = if thorough || !queue.out_of_order { 0 } else { backlog.credit };
+        Claim::Won(Batch {
+            queue: handle,
+            driver: queue.driver,
+            pending: take(&mut backlog.pending),
+            alignment: queues.alignments.get(&queue.device).copied().unwrap_or_default(),
+            last_end: backlog.last_end,
+            thorough,
+            watch: take(&mut backlog.watch),
+        })
+    })
+}
+
+/// Returns whether the batch, now with the newer commands, is to be read again instead.
+fn put_back(batch: &mut Batch) -> bool {
+    queues::with(|queues| {
+        let Some(queue) = queues.by_handle.get_mut(&batch.queue) else { return false };
+        let backlog = &mut queue.backlog;
+        batch.pending.append(&mut backlog.pending);
+        batch.watch = take(&mut backlog.watch);
+        if take(&mut backlog.again) || batch.watch {
+            return true;
+        }
+        (backlog.pending, backlog.last_end, backlog.collecting) = (take(&mut batch.pending), batch.last_end, false);
+        if backlog.pending.is_empty() {
+            queues.busy.remove(&batch.queue);
+        }
+        queues.alignments.insert(queue.device, batch.alignment);
+        false
+    })
+}
+
+extern "system" fn on_completion(_event: usize, _status: i32, queue: usize) {
+    if let Some(&journal) = JOURNAL.get() {
+        journal.in_callback(&|memory| Collector { journal, memory }.collect(queue as u64, true));
+    }
+}

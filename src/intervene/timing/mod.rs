@@ -1,0 +1,193 @@
+//! Device times: gives commands an event, and reads its times where the program learns that they have finished.
+
+mod alignment;
+mod collect;
+mod disguise;
+mod queues;
+mod sampler;
+
+use self::collect::{Collector, Pending};
+use self::sampler::Sampler;
+use super::ask::Asker;
+use super::{Entry, Intervention, Invocation, Journal, Next};
+use crate::api::{Class, Function, Kind, Returns, Role, Type, cl, id, notices};
+use crate::driver::{self, Word};
+use crate::os::lock::Lock;
+use crate::os::memory::Memory;
+use crate::trace::{Enqueue, digest};
+
+const POINTER: usize = size_of::<usize>();
+
+static SAMPLER: Lock<Sampler> = Lock::new(Sampler::new());
+
+pub struct Timing {
+    /// One command in this many is timed.
+    pub rate: u32,
+    pub journal: &'static dyn Journal,
+}
+
+impl Intervention for Timing {
+    fn name(&self) -> &'static str {
+        "device timing"
+    }
+
+    fn wants(&self, function: &Function) -> bool {
+        function.classes.contains(&Class::Enqueue)
+            || function.returns == Returns::Object(Kind::Queue)
+            || matches!(
+                function.id,
+                id::clRetainCommandQueue
+                    | id::clReleaseCommandQueue
+                    | id::clSetCommandQueueProperty
+                    | id::clGetCommandQueueInfo
+                    | id::clGetContextInfo
+                    | id::clGetEventInfo
+                    | id::clGetEventProfilingInfo
+                    | id::clFinish
+                    | id::clWaitForEvents
+                    | id::clMemBlockingFreeINTEL
+                    | id::clReleaseContext
+                    | id::clReleaseMemObject
+                    | id::clSetMemObjectDestructorCallback
+            )
+    }
+
+    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        let (collector, args) = (self.collector(call.memory), call.args);
+        let asks = |query: u32| args[1] == u64::from(query);
+        // Our events hold references, which must be gone before the program counts them or lets go of its own.
+        match call.function.id {
+            id::clGetCommandQueueInfo if asks(cl::CL_QUEUE_REFERENCE_COUNT) => collector.everywhere(),
+            id::clGetContextInfo if asks(cl::CL_CONTEXT_REFERENCE_COUNT) => collector.everywhere(),
+            id::clGetEventInfo if asks(cl::CL_EVENT_REFERENCE_COUNT) => collector.everywhere(),
+            id::clReleaseContext => collector.everywhere(),
+            id::clReleaseCommandQueue if queues::release(args[0]) => collector.now_or_when_done(args[0]),
+            id::clSetMemObjectDestructorCallback => queues::expect_destructors(),
+            id::clReleaseMemObject if queues::expects_destructors() => {
+                queues::busy().into_iter().for_each(|queue| collector.now_or_when_done(queue));
+            }
+            _ => {}
+        }
+
+        // SAFETY: each passes on the program's arguments, or stand-ins for them that outlive the call.
+        let result = unsafe {
+            match call.function.id {
+                _ if call.function.classes.contains(&Class::Enqueue) => return self.enqueue(call, next),
+                _ if call.function.returns == Returns::Object(Kind::Queue) => disguise::create_queue(call, next),
+                id::clSetCommandQueueProperty => disguise::set_queue_property(call, next),
+                id::clGetCommandQueueInfo => disguise::queue_info(call, next),
+                id::clGetEventInfo => disguise::event_info(call, next),
+                id::clGetEventProfilingInfo => disguise::profiling_info(call, next),
+                _ => next.run(args),
+            }
+        };
+
+        let succeeded = i32::from_word(result) == cl::CL_SUCCESS;
+        let tells_of_an_end = || call.memory.number(args[3], 4).is_some_and(|status| status as i32 <= cl::CL_COMPLETE);
+        match call.function.id {
+            id::clRetainCommandQueue if succeeded => queues::retain(args[0]),
+            id::clFinish => collector.after_waiting_for(args[0]),
+            id::clWaitForEvents | id::clMemBlockingFreeINTEL => collector.everywhere(),
+            id::clGetEventProfilingInfo if succeeded => collector.everywhere(),
+            id::clGetEventInfo if succeeded && asks(cl::CL_EVENT_COMMAND_EXECUTION_STATUS) && tells_of_an_end() => {
+                collector.everywhere();
+            }
+            _ => {}
+        }
+        result
+    }
+
+    fn before_callback(&self, notice: &Function, args: &[u64], memory: &Memory) {
+        // A driver may hold an event's lock while it reports an earlier status.
+        let is_an_end = notice.id == notices::EVENT_STATUS.id && args[1] as i32 <= cl::CL_COMPLETE;
+        if is_an_end || notice.id == notices::SVM_FREE.id {
+            self.collector(memory).everywhere();
+        }
+    }
+}
+
+impl Timing {
+    fn collector<'a>(&self, memory: &'a Memory) -> Collector<'a> {
+        Collector { journal: self.journal, memory }
+    }
+
+    /// # Safety
+    /// As [`Intervention::around`].
+    unsafe fn enqueue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        let Invocation { function, args, memory, .. } = *call;
+        // `clEnqueueMarker` without an event must fail.
+        let slot = event_slot(function).filter(|&slot| args[slot] != 0 || function.id != id::clEnqueueMarker);
+        let timed = slot.filter(|_| call.entry.is_some()).and_then(|slot| Some((slot, self.weight(call)?)));
+
+        let (mut ours, mut args) = (0usize, *args);
+        if let Some((slot, _)) = timed.filter(|&(slot, _)| args[slot] == 0) {
+            args[slot] = driver::address(&raw mut ours);
+        }
+        // SAFETY: the stand-in for the event outlives the call.
+        let result = unsafe { next.run(&args) };
+        if if function.returns == Returns::Status { i32::from_word(result) != cl::CL_SUCCESS } else { result == 0 } {
+            return result;
+        }
+
+        if let Some((slot, weight)) = timed {
+            let is_ours = call.args[slot] == 0;
+            let event = if is_ours { ours.to_word() } else { memory.number(args[slot], POINTER).unwrap_or(0) };
+            // SAFETY: the driver has just made the event.
+            unsafe { self.keep(call, event, is_ours, weight) };
+        }
+        let blocking = function.params.iter().position(|param| param.name.starts_with("blocking"));
+        if blocking.is_some_and(|index| args[index] != 0) {
+            self.collector(memory).after_waiting_for(args[0]);
+        }
+        result
+    }
+
+    /// How many commands this one is to stand for, if it is to be timed.
+    fn weight(&self, call: &Invocation<'_>) -> Option<u32> {
+        if self.rate == 1 {
+            return Some(1);
+        }
+        let name = kernel_handle(call).and_then(|kernel| self.journal.kernel(kernel));
+        let kind = (call.function.id, name.map_or(0, |kernel| digest(kernel.name.as_bytes())));
+        SAMPLER.with(|sampler| sampler.next(kind, self.rate))
+    }
+
+    /// Holds a reference to the event until its times are read.
+    ///
+    /// # Safety
+    /// `event` must be zero, or what the call has just made.
+    unsafe fn keep(&self, call: &Invocation<'_>, event: u64, is_ours: bool, weight: u32) {
+        let returned = self.journal.now();
+        // SAFETY: the event is alive, and these functions take nothing else.
+        let (asker, count) = unsafe {
+            let asker = Asker::new(call.driver, call.memory);
+            (asker, move |function| asker.call(function, &[event]))
+        };
+        if event == 0 || !(is_ours || count(id::clRetainEvent)) {
+            return;
+        }
+        let queue = match call.function.params[0].role {
+            Role::Value(Type::Handle(Kind::Queue)) => Some(call.args[0]),
+            _ => asker.number::<usize>(id::clGetEventInfo, &[event, cl::CL_EVENT_COMMAND_QUEUE.into()]),
+        };
+        let pending = |queue| {
+            let (function, Entry { thread, start, inputs }) = (call.function.id, call.entry?()?);
+            let kernel = kernel_handle(call).and_then(|kernel| self.journal.kernel(kernel));
+            let enqueue = Enqueue { function, thread, start, queue: self.journal.object(queue)?, inputs, kernel };
+            Some(Pending { event, enqueue, returned, weight, watched: false })
+        };
+        if !queue.is_some_and(|queue| pending(queue).is_some_and(|it| self.collector(call.memory).add(queue, it))) {
+            count(id::clReleaseEvent);
+        }
+    }
+}
+
+/// The parameter that receives the command's event.
+fn event_slot(function: &Function) -> Option<usize> {
+    function.params.iter().rposition(|param| matches!(param.role, Role::Out { of: Type::Handle(Kind::Event), .. }))
+}
+
+fn kernel_handle(call: &Invocation<'_>) -> Option<u64> {
+    let second = call.function.params.get(1)?;
+    matches!(second.role, Role::Value(Type::Handle(Kind::Kernel))).then_some(call.args[1])
+}

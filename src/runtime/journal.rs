@@ -1,0 +1,37 @@
+//! The runtime's side of [`Journal`].
+
+use std::sync::Arc;
+
+use super::thread::Thread;
+use super::{objects, observe};
+use crate::intervene::Journal;
+use crate::os::memory::Memory;
+use crate::os::sys;
+use crate::trace::{DeviceTimes, Enqueue, Kernel, Object};
+
+pub struct Observed;
+
+impl Journal for Observed {
+    fn now(&self) -> u64 {
+        Thread::current().notes.try_borrow_mut().map_or_else(|_| sys::monotonic_ns(), |mut notes| notes.clock.now())
+    }
+
+    fn object(&self, handle: u64) -> Option<Object> {
+        Some(objects::find(handle)?.object)
+    }
+
+    fn kernel(&self, handle: u64) -> Option<Arc<Kernel>> {
+        objects::kernel(handle)
+    }
+
+    fn command(&self, enqueue: &Enqueue, times: DeviceTimes, weight: u64) {
+        observe::observer().inspect(|observer| observer.command(Thread::current(), enqueue, times, weight));
+    }
+
+    fn in_callback(&self, work: &dyn Fn(&Memory)) {
+        let thread = Thread::current();
+        let _inside = thread.set_inside(true);
+        thread.memory.forget();
+        thread.guarded(|| work(&thread.memory));
+    }
+}
