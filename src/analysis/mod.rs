@@ -4,9 +4,13 @@
 
 mod argument;
 pub mod escape;
+mod image;
 mod json;
+pub mod memory;
 mod printer;
+mod recent;
 mod render;
 mod text;
+pub mod transfer;
 
 pub use printer::{LineOptions, Printer};
