@@ -1,6 +1,6 @@
 //! Drivers and layers that are named by files: `*.icd` and `*.lay`.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -93,10 +93,16 @@ fn library_name(content: &[u8]) -> Option<OsString> {
         [0xEF, 0xBB, 0xBF, rest @ ..] | rest => rest.to_vec(),
     };
     let mut lines = text.split(|byte| b"\r\n\0".contains(byte)).map(<[u8]>::trim_ascii);
-    let name = match lines.find(|line| !line.is_empty() && !line.starts_with(b"#"))? {
+    let name = match without_comment(lines.find(|line| !line.is_empty() && !line.starts_with(b"#"))?) {
         [b'"', name @ .., b'"'] | [b'\'', name @ .., b'\''] | name => name,
     };
     (!name.is_empty()).then(|| OsString::from_vec(name.to_vec()))
+}
+
+/// A `#` after a space begins a comment, unless it is part of the name of a file that is there.
+fn without_comment(line: &[u8]) -> &[u8] {
+    let end = line.windows(2).position(|pair| pair[0].is_ascii_whitespace() && pair[1] == b'#');
+    end.filter(|_| !Path::new(OsStr::from_bytes(line)).exists()).map_or(line, |end| line[..end].trim_ascii_end())
 }
 
 #[cfg(test)]
@@ -106,11 +112,23 @@ mod tests {
     #[test]
     fn a_name_is_read_however_it_was_saved() {
         let utf16 = |unit: fn(u16) -> [u8; 2]| "\u{feff}my lib.so\r\n".encode_utf16().flat_map(unit).collect();
-        let plain = ["my lib.so", "my lib.so\r\n", "\u{feff}# note\n\n\t my lib.so \nother.so\n", "\"my lib.so\"\r"];
+        let plain = [
+            "my lib.so",
+            "my lib.so \t# note #2",
+            "my lib.so\r\n",
+            "\u{feff}# note\n\n\t my lib.so \nother.so\n",
+            "\"my lib.so\"\r",
+        ];
         let saved = plain.map(Vec::from).into_iter().chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]);
         for content in saved {
             assert_eq!(library_name(&content), Some("my lib.so".into()), "{content:?}");
         }
+    }
+
+    #[test]
+    fn a_path_that_exists_keeps_what_looks_like_a_comment() {
+        let file = tempfile::Builder::new().suffix(" #2.so").tempfile().unwrap();
+        assert_eq!(library_name(file.path().as_os_str().as_encoded_bytes()), Some(file.path().into()));
     }
 
     #[test]
