@@ -240,7 +240,8 @@ __attribute__((constructor)) static void start(void) {
         object *device = &devices[platform.device_count];
         const char *word = *kind == 'g' ? "gpu" : *kind == 'c' ? "cpu" : "accelerator";
         device->table = table;
-        device->type = *kind == 'g' ? CL_DEVICE_TYPE_GPU : *kind == 'c' ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_ACCELERATOR;
+        device->type =
+            *kind == 'g' ? CL_DEVICE_TYPE_GPU : *kind == 'c' ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_ACCELERATOR;
         snprintf(device->name, sizeof device->name, "%.20s %s%zu", platform.name, word, platform.device_count++);
     }
     if (is("loud")) printf("loaded %s\n", platform.name);

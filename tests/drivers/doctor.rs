@@ -6,8 +6,10 @@ use crate::mocks::Machine;
 use crate::support::{Build, Run, system_loader};
 use serde_json::Value;
 
-/// Long enough for a mock on a busy machine. Only the tests of hangs wait for it.
-const TIMEOUT: &str = "--timeout=3";
+/// A hang is waited for only as long as a mock may need on a busy machine.
+fn timeout(fault: &str) -> &'static str {
+    if fault == "hang" { "--timeout=3" } else { "--timeout=60" }
+}
 
 fn doctor(machine: &Machine) -> Run {
     machine.install(Run::clshim(["doctor"]))
@@ -111,7 +113,7 @@ fn what_keeps_a_driver_from_loading_is_named() {
 fn a_driver_that_ends_the_process_is_named_and_the_advice_works() {
     for (fault, kind, words) in [("crash", "crash", "SIGSEGV"), ("exit", "crash", "7"), ("hang", "hang", "3 s")] {
         let machine = Machine::with(&["A", &format!("Bad start={fault}")]);
-        let broken = report(doctor(&machine).arg(TIMEOUT));
+        let broken = report(doctor(&machine).arg(timeout(fault)));
         assert_problems(&broken, &[(kind, "Bad.icd", "CLSHIM_SKIP_DRIVERS=Bad.icd"), (kind, "", words)]);
         assert_eq!(broken["works"], false);
         assert_eq!(broken["drivers"][0]["platforms"][0]["devices"][0]["works"], true);
@@ -130,7 +132,7 @@ fn a_device_that_fails_the_kernel_does_not_hide_the_next() {
         ("crash", "crash", "A cpu0 crashes when it builds and runs a kernel"),
         ("hang", "hang", "A cpu0 hangs"),
     ] {
-        let report = report(doctor(&Machine::with(&[&format!("A devices=cg kernel={fault}")])).arg(TIMEOUT));
+        let report = report(doctor(&Machine::with(&[&format!("A devices=cg kernel={fault}")])).arg(timeout(fault)));
         assert_problems(&report, &[(kind, "A.icd", words)]);
         let devices = &report["platforms"][0]["devices"];
         assert_eq!([&devices[0]["works"], &devices[1]["works"], &report["works"]], [false, true, true]);
@@ -154,6 +156,7 @@ fn the_order_that_avoids_a_conflict_is_advised_if_there_is_one() {
     assert_problems(&report(builtin(&one_way)), &[("conflict", "B.icd", &advice)]);
     let mended = report(builtin(&one_way).env("OCL_ICD_FILENAMES", library));
     assert_eq!(mended["platforms"].as_array().unwrap().len(), 2);
+    assert_problems(&mended, &[("conflict", "libB.so", "spared in the present order")]);
 
     let both_ways = Machine::with(&["A start=none beside=B", "B start=none beside=A"]);
     let both_ways = report(builtin(&both_ways));

@@ -80,10 +80,14 @@ fn mention(entry: &Entry) -> Mention {
     Mention { source: entry.source.display().to_string(), library }
 }
 
+/// The driver's file or, since a variable or a key may name several drivers, its library.
+fn name(entry: &Entry) -> &Path {
+    entry.library.as_ref().ok().map(Path::new).filter(|_| !entry.source.is_file()).unwrap_or(&entry.source)
+}
+
 /// What `CLSHIM_SKIP_DRIVERS` can know the driver by.
 fn short_name(entry: &Entry) -> String {
-    let library = entry.library.as_ref().ok().map(Path::new).filter(|_| !entry.source.is_file());
-    library.unwrap_or(&entry.source).file_name().unwrap_or_default().display().to_string()
+    name(entry).file_name().unwrap_or_default().display().to_string()
 }
 
 fn leave_out(entry: &Entry) -> String {
@@ -196,14 +200,14 @@ impl Examination<'_> {
         for (&[first, second], harm) in &harms {
             let other_order_works = !harms.contains_key(&[second, first]);
             let (first, second) = (&self.sound[first], &self.sound[second]);
-            let message = format!("it works alone, but loaded after {}, {harm}", first.entry.source.display());
+            let message = format!("it works alone, but loaded after {}, {harm}", name(&first.entry).display());
             let mut advice =
                 format!("Keep one of the two: {} or {}.", leave_out(&first.entry), short_name(&second.entry));
             if other_order_works {
                 let library = second.library.display();
                 advice += &format!(" Or load it first, with CLSHIM_LIBRARY={BUILTIN} and OCL_ICD_FILENAMES={library}.");
             }
-            self.note(Kind::Conflict, second.entry.source.display().to_string(), message, advice);
+            self.note(Kind::Conflict, name(&second.entry).display().to_string(), message, advice);
         }
         if let Some(harm) = of_all.filter(|_| !self.has_noted(&[Kind::Conflict])) {
             let advice = "Leave out the drivers that you do not need, with CLSHIM_SKIP_DRIVERS.";
@@ -256,8 +260,15 @@ impl Examination<'_> {
         }
 
         let is_seen = |platform: &Platform| survey.platforms.iter().any(|seen| seen.name == platform.name);
+        let alone: usize = self.sound.iter().map(|one| count_working(&one.platforms)).sum();
+        if count_working(&survey.platforms) >= alone {
+            for conflict in self.problems.iter_mut().filter(|one| one.kind == Kind::Conflict) {
+                conflict.advice =
+                    "Programs are spared in the present order of loading, which another loader changes.".into();
+            }
+        }
         for Sound { entry, platforms, .. } in std::mem::take(&mut self.sound) {
-            let source = entry.source.display().to_string();
+            let source = name(&entry).display().to_string();
             let is_in_conflict = self.problems.iter().any(|one| one.kind == Kind::Conflict && one.subject == source);
             if !platforms.iter().all(is_seen) && !is_in_conflict {
                 let advice = format!(
