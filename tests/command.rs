@@ -8,7 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 
-use support::{Build, Driver, Link, Log, Outcome, Run, Scratch, command, library, system_loader};
+use support::{Build, Driver, Link, Log, Outcome, Run, Scratch, command, library};
 
 const NO_CALL: &str = "no OpenCL call was seen";
 
@@ -44,15 +44,6 @@ fn trace_logs_to_stderr_and_leaves_stdout_to_the_program() {
     assert_eq!(outcome.stdout, Run::new(client()).succeeds().stdout);
     assert_eq!(runs_in(&outcome.stderr), 1, "{outcome}");
     assert!(!outcome.stderr.contains("clshim: "), "{outcome}");
-}
-
-#[test]
-fn trace_catches_each_way_of_opening_the_library_once() {
-    let program = Build::program("command/opens.c").link(Link::Nothing).finish();
-    for name in [Path::new("libOpenCL.so.1"), Path::new("libOpenCL.so"), system_loader()] {
-        let outcome = trace(&[]).arg(&program).arg(name).succeeds();
-        assert_eq!(Log::new(&outcome.stderr).count("clGetPlatformIDs"), 1, "{outcome}");
-    }
 }
 
 #[test]

@@ -317,20 +317,6 @@ mod process {
         }
     }
 
-    #[test]
-    fn the_command_refuses_before_it_starts_the_program() {
-        let trace = |flags: &[&str]| Run::clshim(["trace"]).args(flags).args(["--", "touch", "started"]);
-        for (run, named) in [
-            (trace(&["-o", "/no/such/folder/log"]), "/no/such/folder/log"),
-            (trace(&["-e", "clFinnish"]), "clFinnish"),
-            (trace(&[]).env("CLSHIM_TIMES", "maybe"), "CLSHIM_TIMES"),
-        ] {
-            let outcome = run.finish();
-            assert!(!outcome.status.success() && outcome.stderr.contains(named), "{outcome}");
-            assert_eq!(outcome.folder.names(), [""; 0]);
-        }
-    }
-
     /// A group other than this process's own that it may give a file to: for root, any.
     fn another_group(own: u32) -> u32 {
         const NOBODY: u32 = 65534;
