@@ -39,7 +39,7 @@ pub fn address<T>(pointer: *const T) -> u64 {
 }
 
 /// A function's arguments, filled up with zeros.
-#[inline]
+#[inline(always)]
 pub fn pad(args: &[u64]) -> Args {
     let mut padded = [0; MAX_PARAMS];
     padded[..args.len()].copy_from_slice(args);

@@ -29,10 +29,21 @@ impl Memory {
 
     #[inline(always)]
     pub fn bytes(&self, address: u64, len: usize) -> Option<&[u8]> {
+        self.bytes_if(address, len, |start, end| self.probe(start, end))
+    }
+
+    /// As [`Self::bytes`], but `None` too if the system would have to be asked.
+    #[inline(always)]
+    pub fn known_bytes(&self, address: u64, len: usize) -> Option<&[u8]> {
+        self.bytes_if(address, len, |_, _| false)
+    }
+
+    #[inline(always)]
+    fn bytes_if(&self, address: u64, len: usize, probe: impl FnOnce(usize, usize) -> bool) -> Option<&[u8]> {
         let start = usize::try_from(address).ok().filter(|&start| start != 0)?;
         let end = start.checked_add(len)?;
         let in_one_known_page = || start % PAGE + len <= PAGE && self.slot(start / PAGE).get() == start / PAGE;
-        if !(self.is_in_live_frames(start, end) || in_one_known_page() || self.probe(start, end)) {
+        if !(self.is_in_live_frames(start, end) || in_one_known_page() || probe(start, end)) {
             return None;
         }
         // SAFETY: the range is mapped, and the API forbids the program to change it during the call.

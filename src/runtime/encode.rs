@@ -5,7 +5,7 @@ use crate::api::{Args, Function, Kind, Len, ParamIndex, PropertyList, Returns, R
 use crate::os::memory::{self, Memory};
 use crate::trace::{Object, Writer};
 
-const POINTER: usize = size_of::<usize>();
+pub const POINTER: usize = size_of::<usize>();
 /// The most items kept of an array, and of a property list that does not end.
 const MAX_ITEMS: usize = 4096;
 const MAX_PROPERTIES: usize = 64;
@@ -138,10 +138,9 @@ impl Encoder<'_> {
         let Some(bytes) = self.memory.bytes(address, size as usize) else { return self.out.unreadable(address) };
         let handle = memory::unsigned(bytes);
         if bytes.len() == POINTER
-            && handle >= 4096
-            && handle.is_multiple_of(4)
+            && objects::may_be_handle(handle)
             && let Some(known) = objects::find(handle)
-            && matches!(objects::family(known.object.kind), Kind::Memory | Kind::Sampler | Kind::Queue)
+            && fits_a_kernel(known.object.kind)
             && (!known.released || takes_pointer(args[0], args[1]))
         {
             return self.out.object(known.object);
@@ -308,11 +307,16 @@ impl Encoder<'_> {
 
 /// `None` for a length that the driver will refuse without reading the array.
 #[inline(always)]
-fn length(len: Len, args: &Args) -> Option<u64> {
+pub fn length(len: Len, args: &[u64]) -> Option<u64> {
     match len {
         Len::Fixed(count) => Some(count.into()),
         Len::Param { index, max } => Some(args[usize::from(index)]).filter(|&count| count <= max.into()),
     }
+}
+
+#[inline(always)]
+pub fn fits_a_kernel(kind: Kind) -> bool {
+    matches!(objects::family(kind), Kind::Memory | Kind::Sampler | Kind::Queue)
 }
 
 fn before_terminator(bytes: &[u8]) -> &[u8] {

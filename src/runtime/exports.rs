@@ -3,10 +3,10 @@
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use super::pipeline;
 use super::routes::{EXPORT, ROUTES};
-use crate::api::{self, Args, COUNT, FunctionId};
-use crate::driver::Word;
+use super::{pipeline, quick};
+use crate::api::{self, COUNT, FunctionId};
+use crate::driver::{Word, pad};
 
 struct Thunk(*const ());
 
@@ -21,13 +21,6 @@ pub fn thunk(id: FunctionId, route: usize) -> usize {
 /// Has an export jump straight to `address` from now on.
 pub fn bypass(id: FunctionId, address: usize) {
     JUMPS[usize::from(id)].store(address as *mut (), Release);
-}
-
-#[inline(always)]
-fn padded<const N: usize>(words: [u64; N]) -> Args {
-    let mut args = Args::default();
-    args[..N].copy_from_slice(&words);
-    args
 }
 
 macro_rules! export {
@@ -48,8 +41,23 @@ macro_rules! entry_points {
             use super::*;
             $(
                 pub unsafe extern "system-unwind" fn $name<const ROUTE: usize>($($arg: $type),*) -> $result {
+                    /// All the routes but the export's share one copy of the short way.
+                    #[inline(never)]
+                    #[allow(clippy::too_many_arguments)]
+                    unsafe fn shared($($arg: $type,)* route: usize) -> u64 {
+                        // SAFETY: as below.
+                        unsafe { quick::enter::<$id, _>(route, [$($arg.to_word()),*]) }
+                    }
                     // SAFETY: these are the program's arguments for this function.
-                    Word::from_word(unsafe { pipeline::enter($id, ROUTE, &mut padded([$($arg.to_word()),*])) })
+                    Word::from_word(unsafe {
+                        if const { !quick::serves($id) } {
+                            pipeline::enter($id, ROUTE, &mut pad(&[$($arg.to_word()),*]))
+                        } else if const { ROUTE == EXPORT } {
+                            quick::enter::<$id, _>(EXPORT, [$($arg.to_word()),*])
+                        } else {
+                            shared($($arg,)* ROUTE)
+                        }
+                    })
                 }
             )*
         }

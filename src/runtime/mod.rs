@@ -15,6 +15,7 @@ mod markers;
 mod objects;
 mod observe;
 mod pipeline;
+mod quick;
 mod recorder;
 mod routes;
 mod stand_ins;

@@ -41,10 +41,26 @@ static REGISTRY: Lock<Registry> = Lock::new(Registry {
     released: VecDeque::new(),
 });
 
+/// Bounds of the handles so far. One in the first page, as a mock may give, cannot be told from a small number.
+static LOWEST: AtomicU64 = AtomicU64::new(u64::MAX);
+static HIGHEST: AtomicU64 = AtomicU64::new(0);
+
 /// The object at `handle`, if one was ever seen there.
 #[inline(always)]
 pub fn find(handle: u64) -> Option<Known> {
-    Recent::of(handle).get(handle).or_else(|| find_slowly(handle))
+    find_recent(handle).or_else(|| find_slowly(handle))
+}
+
+/// As [`find`], with no lock, but it may miss.
+#[inline(always)]
+pub fn find_recent(handle: u64) -> Option<Known> {
+    Recent::of(handle).get(handle)
+}
+
+/// Rules out most numbers without a look at the registry.
+#[inline(always)]
+pub fn may_be_handle(number: u64) -> bool {
+    number.is_multiple_of(4) && number >= LOWEST.load(Relaxed) && number <= HIGHEST.load(Relaxed)
 }
 
 #[cold]
@@ -121,6 +137,7 @@ pub fn kernel(handle: u64) -> Option<Arc<Kernel>> {
 }
 
 /// The kind that stands for all whose handles have one C type.
+#[inline(always)]
 pub fn family(kind: Kind) -> Kind {
     if matches!(kind, Kind::Buffer | Kind::Image | Kind::Pipe) { Kind::Memory } else { kind }
 }
@@ -147,6 +164,10 @@ impl Entry {
 
 impl Registry {
     fn name(&mut self, handle: u64, kind: Kind, created: bool) -> Object {
+        if !may_be_handle(handle) {
+            LOWEST.fetch_min(handle.max(4096), Relaxed);
+            HIGHEST.fetch_max(handle, Relaxed);
+        }
         self.serials[kind as usize] += 1;
         let object = Object { kind, serial: self.serials[kind as usize] };
         let entry = Entry { object, references: created.into(), created, kernel: None };

@@ -10,7 +10,7 @@ use super::live_log::LiveLog;
 use super::recorder::{Recorder, Track};
 use super::stand_ins::{Spare, StandIns};
 use super::thread::Thread;
-use super::{explain, objects, start};
+use super::{explain, objects, quick, start};
 use crate::api::{Args, COUNT, Effect, FUNCTIONS, Function, Kind, Returns, cl, id, notices};
 use crate::config::Settings;
 use crate::driver::{self, Table};
@@ -32,6 +32,11 @@ pub fn set_paused(paused: bool) {
     PAUSED.store(paused, Relaxed);
 }
 
+#[inline(always)]
+pub fn is_paused() -> bool {
+    PAUSED.load(Relaxed)
+}
+
 pub fn observer() -> Option<&'static Observer> {
     start::runtime()?.observer.as_ref()
 }
@@ -50,7 +55,8 @@ pub struct Observer {
 #[derive(Default)]
 pub struct Notes {
     pub clock: Clock,
-    trust_ends: u64,
+    /// Until then, a page that was readable counts as readable.
+    pub trust_ends: u64,
     /// The inputs of the calls under way; there are several when a callback makes its own.
     values: Writer,
     /// The handle and serial of each kernel among the values last encoded.
@@ -83,6 +89,14 @@ pub struct Frame {
     stand_ins: StandIns,
 }
 
+impl Frame {
+    /// For a call whose entry is in the recording already, with nothing changed in its arguments.
+    pub fn after_entry(notes: &Notes, start: u64) -> Self {
+        let (inputs, first_kernel) = (notes.values.len()..notes.values.len(), notes.kernels.len());
+        Self { start, inputs, first_kernel, shown: true, released: false, stand_ins: StandIns::NONE }
+    }
+}
+
 impl Observer {
     /// `None` if nothing is to be written.
     pub fn new(settings: &Settings) -> Option<Self> {
@@ -96,6 +110,10 @@ impl Observer {
             log,
             recorder,
         })
+    }
+
+    pub fn only_records(&self, function: &Function) -> bool {
+        self.log.is_none() && self.admitted[usize::from(function.id)]
     }
 
     /// May put stand-ins among `args`, some of which point into `spare`.
@@ -208,6 +226,7 @@ impl Observer {
     #[cold]
     fn fail(&self) {
         if !self.failed.swap(true, Relaxed) {
+            quick::open_to(|_| false);
             log::error!("tracing stops here, after a bug in clshim; the program runs on");
             self.recorder.iter().for_each(Recorder::mark_failed);
         }
@@ -238,7 +257,7 @@ impl Observer {
             notes.trust_ends = start + self.trust_ns;
             memory.forget();
         }
-        let (first, shown) = (notes.values.len(), admitted && !PAUSED.load(Relaxed));
+        let (first, shown) = (notes.values.len(), admitted && !is_paused());
         if shown {
             let mut encoder = self.encoder(notes, memory);
             (0..function.params.len()).for_each(|index| encoder.input(function, args, index));

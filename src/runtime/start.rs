@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::journal::Observed;
 use super::observe::Observer;
 use super::routes::{self, Below};
-use super::{exports, extensions, first_copy};
+use super::{exports, extensions, first_copy, quick};
 use crate::api::{COUNT, FUNCTIONS, Function, FunctionId, id};
 use crate::config::{self, Settings};
 use crate::intervene::{self, Chain, ask};
@@ -74,6 +74,9 @@ impl Runtime {
                 || intervened[usize::from(function.id)]
                 || wraps_extensions && extensions::is_lookup(function.id)
         });
+        if let Some(observer) = &observer {
+            quick::open_to(|function| observer.only_records(function) && !intervened[usize::from(function.id)]);
+        }
         if watched.contains(&true) {
             extern "C" fn exiting() {
                 ask::stop_asking();

@@ -43,6 +43,13 @@ impl Thread {
         unsafe { CURRENT.get().as_ref().unwrap_or_else(|| &*Self::create()) }
     }
 
+    /// `None` before the thread's first call.
+    #[inline(always)]
+    pub fn existing<'a>() -> Option<&'a Self> {
+        // SAFETY: as above.
+        unsafe { CURRENT.get().as_ref() }
+    }
+
     #[cold]
     fn create() -> *const Self {
         unsafe extern "system" fn ended(thread: *mut c_void) {

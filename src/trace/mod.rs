@@ -4,6 +4,7 @@
 
 mod call;
 mod command;
+mod draft;
 mod hash;
 mod kernel;
 pub mod record;
@@ -12,6 +13,7 @@ mod writer;
 
 pub use call::{Call, Exit, Process};
 pub use command::{Command, DeviceTimes, Enqueue};
+pub use draft::Draft;
 pub use hash::{NumberMap, scatter};
 pub use kernel::{AddressSpace, Kernel, KernelArgument, Kernels};
 pub use value::{Object, Value, Values};

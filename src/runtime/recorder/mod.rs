@@ -6,7 +6,7 @@ mod track;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use track::Track;
+pub use track::{Described, Track};
 
 use crate::config::{self, Settings};
 use crate::os::lock::{self, Lock};

@@ -9,10 +9,10 @@ use super::file::{RecordingFile, Space};
 use crate::os::{lock, sys};
 use crate::runtime::objects;
 use crate::trace::record::{self, chunk};
-use crate::trace::{Kernel, Writer};
+use crate::trace::{Draft, Kernel, Writer};
 
 /// A chunk with less room than this is given up between calls, where the time that it takes distorts no duration.
-const LOW_WATER: usize = 256;
+const LOW_WATER: usize = 512;
 
 #[derive(Default)]
 pub struct Track(Option<Chunk>);
@@ -25,8 +25,21 @@ struct Chunk {
     /// Where the next record goes, in the mapping.
     at: usize,
     time: u64,
-    /// The serials of kernels that this chunk describes, each at its remainder.
-    described: [u64; 64],
+    described: Described,
+}
+
+/// The serials of kernels that a chunk describes, each at its remainder.
+pub struct Described([u64; 256]);
+
+impl Described {
+    #[inline(always)]
+    pub fn has(&self, serial: u64) -> bool {
+        self.0[serial as usize % self.0.len()] == serial
+    }
+
+    fn add(&mut self, serial: u64) {
+        self.0[serial as usize % self.0.len()] = serial;
+    }
 }
 
 impl Track {
@@ -36,7 +49,7 @@ impl Track {
         match &mut self.0 {
             Some(chunk)
                 if chunk.has_room(record::OVERHEAD + values.len())
-                    && kernels.iter().all(|&(_, serial)| chunk.describes(serial)) =>
+                    && kernels.iter().all(|&(_, serial)| chunk.described.has(serial)) =>
             {
                 chunk.put(kind, time, values);
             }
@@ -44,11 +57,30 @@ impl Track {
         }
     }
 
+    /// Appends the record whose values `fill` writes, unless that gives up or the chunk is nearly full.
+    #[inline(always)]
+    pub fn append_in_place(
+        &mut self,
+        kind: u64,
+        time: u64,
+        fill: impl FnOnce(&mut Draft<'_>, &Described) -> Option<()>,
+    ) -> Option<()> {
+        const { assert!(Draft::ROOM <= LOW_WATER) };
+        let chunk = self.0.as_mut().filter(|chunk| chunk.has_room(LOW_WATER))?;
+        // SAFETY: the rest of the space is this thread's alone.
+        let room = unsafe { chunk.space.map.bytes(chunk.at, Draft::ROOM) };
+        let mut draft = Draft::new(room.first_chunk_mut()?, kind, time.checked_sub(chunk.time)?);
+        fill(&mut draft, &chunk.described)?;
+        let len = draft.finish()?;
+        chunk.publish(len, time);
+        Some(())
+    }
+
     pub fn append_command(&mut self, recorder: &Recorder, time: u64, values: &[u8], kernel: Option<&Arc<Kernel>>) {
         match &mut self.0 {
             Some(chunk)
                 if chunk.has_room(record::OVERHEAD + values.len())
-                    && kernel.is_none_or(|kernel| chunk.describes(kernel.serial)) =>
+                    && kernel.is_none_or(|kernel| chunk.described.has(kernel.serial)) =>
             {
                 chunk.put(record::COMMAND, time, values);
             }
@@ -68,7 +100,7 @@ impl Track {
         let known: Vec<_> = kernels.iter().filter_map(|&(handle, _)| objects::kernel(handle)).collect();
         self.append_slowly(recorder, kind, time, values, &known);
         // A kernel that the driver would not describe must not send every later call this way.
-        self.0.iter_mut().for_each(|chunk| kernels.iter().for_each(|&(_, serial)| chunk.note_described(serial)));
+        self.0.iter_mut().for_each(|chunk| kernels.iter().for_each(|&(_, serial)| chunk.described.add(serial)));
     }
 
     #[cold]
@@ -80,7 +112,7 @@ impl Track {
         }
         let Some(chunk) = &mut self.0 else { return };
         descriptions.iter().for_each(|description| chunk.put(record::KERNEL, time, description.since(0)));
-        kernels.iter().for_each(|kernel| chunk.note_described(kernel.serial));
+        kernels.iter().for_each(|kernel| chunk.described.add(kernel.serial));
         chunk.put(kind, time, values);
     }
 
@@ -128,7 +160,7 @@ impl Chunk {
         map.u32_at(start + chunk::THREAD).store(sys::thread_id().to_le(), Relaxed);
         map.u64_at(start + chunk::SEQUENCE).store(file.next_sequence().to_le(), Relaxed);
         map.u64_at(start + chunk::TIME).store(time.to_le(), Relaxed);
-        Self { forks: file.forks, file, space, at: start + chunk::RECORDS, time, described: [0; _] }
+        Self { forks: file.forks, file, space, at: start + chunk::RECORDS, time, described: Described([0; _]) }
     }
 
     #[inline(always)]
@@ -142,20 +174,16 @@ impl Chunk {
     }
 
     #[inline(always)]
-    fn describes(&self, serial: u64) -> bool {
-        self.described[serial as usize % self.described.len()] == serial
-    }
-
-    fn note_described(&mut self, serial: u64) {
-        self.described[serial as usize % self.described.len()] = serial;
-    }
-
-    #[inline(always)]
     fn put(&mut self, kind: u64, time: u64, values: &[u8]) {
         // SAFETY: the rest of the space is this thread's alone.
         let room = unsafe { self.space.map.bytes(self.at, self.space.end - self.at) };
-        self.at += record::put(room, kind, time.saturating_sub(self.time), values);
-        self.time = self.time.max(time);
+        let len = record::put(room, kind, time.saturating_sub(self.time), values);
+        self.publish(len, self.time.max(time));
+    }
+
+    #[inline(always)]
+    fn publish(&mut self, len: usize, time: u64) {
+        (self.at, self.time) = (self.at + len, time);
         let used = (self.at - self.space.start) as u32;
         self.space.map.u32_at(self.space.start + chunk::USED).store(used.to_le(), Release);
     }

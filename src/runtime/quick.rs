@@ -1,0 +1,202 @@
+//! The short way for the calls that programs make by the million, when they are only to be recorded.
+//!
+//! It is compiled for each such function, with that function's description folded in, and writes the same bytes as the
+//! pipeline. At anything unusual it hands the call over: a handle or page that was not seen lately, a chunk that is
+//! nearly full, a failure, an event to name. It makes no system call, so `errno` needs no care.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use super::encode::{self, POINTER};
+use super::observe::{self, Frame};
+use super::recorder::Described;
+use super::routes::{self, Below};
+use super::thread::Thread;
+use super::{objects, pipeline};
+use crate::api::{COUNT, Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, Role, Type, id};
+use crate::driver::{self, pad};
+use crate::os::memory::{self, Memory};
+use crate::trace::{Draft, record};
+
+static OPEN: [AtomicBool; COUNT] = [const { AtomicBool::new(false) }; _];
+
+pub const fn serves(function: FunctionId) -> bool {
+    matches!(
+        function,
+        id::clSetKernelArg
+            | id::clSetKernelArgSVMPointer
+            | id::clSetKernelArgMemPointerINTEL
+            | id::clEnqueueNDRangeKernel
+            | id::clEnqueueReadBuffer
+            | id::clEnqueueWriteBuffer
+            | id::clEnqueueCopyBuffer
+            | id::clEnqueueSVMMemcpy
+            | id::clEnqueueMemcpyINTEL
+            | id::clWaitForEvents
+            | id::clFlush
+            | id::clFinish
+    )
+}
+
+/// Opens the short way to the functions for which `is_only_recorded` holds, and closes it to the rest.
+pub fn open_to(is_only_recorded: impl Fn(&Function) -> bool) {
+    FUNCTIONS.iter().zip(&OPEN).for_each(|(function, open)| open.store(is_only_recorded(function), Release));
+}
+
+/// # Safety
+/// `args` must be what the program passed to the function.
+#[inline(always)]
+pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u64; N]) -> u64 {
+    let function = const {
+        let function = &FUNCTIONS[ID as usize];
+        assert!(!serves(ID) || matches!((function.returns, function.effect), (Returns::Status, Effect::None)));
+        function
+    };
+    if OPEN[usize::from(ID)].load(Acquire)
+        && let (Some(target), below) = routes::follow(ID, route)
+        && let Some(thread) = Thread::existing()
+    {
+        // SAFETY: the program's arguments, for the function that the route leads to.
+        let forward = || unsafe { driver::invoke(ID, target, &pad(&args)) };
+        if thread.is_inside() {
+            return forward();
+        }
+        let _inside = thread.set_inside(true);
+        if let Ok(Some(start)) = catch_unwind(AssertUnwindSafe(|| record_entry(thread, function, &args))) {
+            let result = forward();
+            let is_plain = result as i32 == 0 && asks_for_nothing(function, &args);
+            if !(is_plain && matches!(catch_unwind(AssertUnwindSafe(|| record_exit(thread, function))), Ok(Some(())))) {
+                // SAFETY: the driver has just answered.
+                unsafe { finish_slowly(thread, function, &{ args }, result, below, start) };
+            }
+            return result;
+        }
+    }
+    // SAFETY: as the caller vouches.
+    unsafe { pipeline::enter(ID, route, &mut pad(&args)) }
+}
+
+/// Runs the body for each parameter. Unlike a loop, this is sure to leave only what the function at hand needs.
+macro_rules! for_each_param {
+    ($index:ident, $role:ident in $function:expr => $body:expr) => {
+        for_each_param!($index, $role, $function, $body, 0 1 2 3 4 5 6 7 8)
+    };
+    ($index:ident, $role:ident, $function:expr, $body:expr, $($each:literal)*) => {$(
+        if let Some(param) = $function.params.get($each) {
+            let ($index, $role) = ($each, &param.role);
+            $body;
+        }
+    )*};
+}
+
+/// Gives the time at which the call began.
+#[inline(always)]
+fn record_entry<const N: usize>(thread: &Thread, function: &Function, args: &[u64; N]) -> Option<u64> {
+    let mut notes = thread.notes.try_borrow_mut().ok().filter(|_| N <= 9 && !observe::is_paused())?;
+    let start = notes.clock.now();
+    if start >= notes.trust_ends {
+        return None;
+    }
+    notes.track.append_in_place(record::entry(function.id), start, |out, described| {
+        let mut encoder = Encoder { out, described, memory: &thread.memory };
+        for_each_param!(index, role in function => encoder.input(role, args, index)?);
+        Some(())
+    })?;
+    Some(start)
+}
+
+#[inline(always)]
+fn asks_for_nothing(function: &Function, args: &[u64]) -> bool {
+    let mut wanted = 0;
+    for_each_param!(index, role in function => wanted |= if role.is_output() { args[index] } else { 0 });
+    wanted == 0
+}
+
+/// For a call that succeeded and was asked for no output.
+#[inline(always)]
+fn record_exit(thread: &Thread, function: &Function) -> Option<()> {
+    let mut notes = thread.notes.try_borrow_mut().ok()?;
+    let end = notes.clock.now();
+    notes.track.append_in_place(record::EXIT, end, |out, _| {
+        out.number(0);
+        for_each_param!(_index, role in function => role.is_output().then(|| out.absent()));
+        Some(())
+    })
+}
+
+#[inline(never)]
+unsafe fn finish_slowly(
+    thread: &Thread,
+    function: &'static Function,
+    args: &[u64],
+    result: u64,
+    below: Below,
+    start: u64,
+) {
+    if let (Some(observer), Ok(notes)) = (observe::observer(), thread.notes.try_borrow()) {
+        let frame = Frame::after_entry(&notes, start);
+        drop(notes);
+        // SAFETY: as the caller vouches.
+        unsafe { observer.finish(thread, function, &pad(args), result, below.table(), frame) };
+    }
+}
+
+/// Each method gives `None` for what only [`encode::Encoder`] can do.
+struct Encoder<'a, 'b> {
+    out: &'a mut Draft<'b>,
+    described: &'a Described,
+    memory: &'a Memory,
+}
+
+impl Encoder<'_, '_> {
+    #[inline(always)]
+    fn input(&mut self, role: &Role, args: &[u64], index: usize) -> Option<()> {
+        let value = args[index];
+        match role {
+            Role::Value(Type::Handle(_)) => self.handle(value)?,
+            Role::Value(_) | Role::Count => self.out.number(value),
+            Role::Out { .. } => self.out.number((value != 0).into()),
+            Role::Array { .. } | Role::Argument { .. } if value == 0 => self.out.number(0),
+            Role::Array { of, len } => self.array(of, value, encode::length(*len, args)?)?,
+            Role::Argument { size } => self.argument(value, args[usize::from(*size)])?,
+            _ => return None,
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn handle(&mut self, handle: u64) -> Option<()> {
+        let object = objects::find_recent(handle)?.object;
+        (object.kind != Kind::Kernel || self.described.has(object.serial)).then(|| self.out.object(object))
+    }
+
+    /// Of sizes or of handles.
+    #[inline(always)]
+    fn array(&mut self, of: &Type, address: u64, count: u64) -> Option<()> {
+        let count = Some(count as usize).filter(|_| count <= Draft::MAX_LEN as u64 && of.size() == Some(POINTER))?;
+        let (items, _) = self.memory.known_bytes(address, count * POINTER)?.as_chunks();
+        self.out.list(count);
+        for item in items.iter().map(|&item| usize::from_ne_bytes(item) as u64) {
+            match of {
+                Type::Handle(_) => self.handle(item)?,
+                Type::Unsigned(_) => self.out.number(item),
+                _ => return None,
+            }
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn argument(&mut self, address: u64, size: u64) -> Option<()> {
+        let bytes =
+            self.memory.known_bytes(address, Some(size).filter(|&size| size <= Draft::MAX_LEN as u64)? as usize)?;
+        if bytes.len() == POINTER && objects::may_be_handle(memory::unsigned(bytes)) {
+            let known = objects::find_recent(memory::unsigned(bytes))?;
+            return (encode::fits_a_kernel(known.object.kind) && !known.released)
+                .then(|| self.out.object(known.object));
+        }
+        self.out.bytes(bytes);
+        Some(())
+    }
+}
