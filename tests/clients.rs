@@ -4,9 +4,9 @@
 mod support;
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use support::{Log, Outcome, Run, Way, cache, library, repository, system_loader};
+use support::{Log, Outcome, Run, Way, cache, library, python_of, repository, system_loader};
 
 /// Runs a program with and without `clshim trace`, and demands the same output.
 fn traced(words: &[&OsStr], prepare: impl Fn(Run) -> Run) -> (Outcome, Log) {
@@ -54,13 +54,6 @@ fn ruby_with_fiddle_and_an_absolute_path() {
 #[test]
 fn ruby_with_ffi_and_the_development_name() {
     ruby("ffi", Path::new("libOpenCL.so"));
-}
-
-/// The interpreter of an environment that `scripts/test` made.
-fn python_of(environment: &str) -> PathBuf {
-    let python = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("venv").join(environment).join("bin/python");
-    assert!(python.exists(), "{} is missing; scripts/test makes it", python.display());
-    python
 }
 
 /// Returns the versions of the platforms that the script saw.

@@ -10,7 +10,7 @@ const LAUNCHING: &[&str] = OPENING.split_at(1).1;
 /// The verbs that print a line for each call.
 const PRINTING: &[&str] = &["trace", "show"];
 /// The verbs that can leave calls out.
-const FILTERING: &[&str] = &["trace", "record", "show"];
+const FILTERING: &[&str] = &["trace", "record", "show", "export"];
 /// The verbs that make a recording.
 const RECORDING: &[&str] = &["record"];
 
@@ -138,7 +138,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_RUN",
         flag: "run",
         short: None,
-        verbs: &["record", "show", "pack"],
+        verbs: &["record", "show", "export", "pack"],
         loads_code: false,
         help: "The name of a run; processes that share one are read together. By default the MPI job's or a new one is recorded, and the latest is read",
         value: Value::Text {

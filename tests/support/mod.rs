@@ -18,5 +18,5 @@ mod run;
 pub use build::{Build, Link, mock_driver};
 pub use headers::{Headers, TARGETS, output};
 pub use log::Log;
-pub use places::{Scratch, cache, command, libdir, library, repository, system_loader};
+pub use places::{Scratch, cache, command, libdir, library, python_of, repository, system_loader};
 pub use run::{Driver, Outcome, Run, Running, Way};

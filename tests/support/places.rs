@@ -54,6 +54,13 @@ pub fn system_loader() -> &'static Path {
     &PATH
 }
 
+/// The interpreter of an environment that `scripts/test` made.
+pub fn python_of(environment: &str) -> PathBuf {
+    let python = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("venv").join(environment).join("bin/python");
+    assert!(python.exists(), "{} is missing; scripts/test makes it", python.display());
+    python
+}
+
 /// A folder that all tests share, and that lasts from one run to the next.
 pub fn cache(name: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);

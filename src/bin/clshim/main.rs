@@ -1,6 +1,7 @@
 //! The `clshim` command.
 
 mod doctor;
+mod export;
 mod flags;
 mod launcher;
 mod libdir;
@@ -27,6 +28,7 @@ const VERBS: &[Verb] = &[
     (trace::command, trace::run),
     (record::command, record::run),
     (show::command, show::run),
+    (export::command, export::run),
     (pack::command, pack::run),
     (run::command, run::run),
     (doctor::command, doctor::run),
