@@ -162,6 +162,8 @@ impl Recorded {
 
     fn add_gap(&mut self, message: String) {
         match self.gaps.len() {
+            // A second read meets the same damage.
+            _ if self.gaps.contains(&message) => {}
             ..Self::MAX_GAPS => self.gaps.push(message),
             Self::MAX_GAPS => self.gaps.push(format!("{} has more damage than is listed", self.title())),
             _ => {}
