@@ -94,12 +94,13 @@ def read_chrome(path: Path) -> Timeline:
             assert each["start"] <= each["end"] <= min(ends, default=2**63), f"{each} does not nest"
             ends.append(each["end"])
 
-    def first_at(track: Any, time: int, test: Any) -> Slice:
+    def first_at(place: tuple[Any, int], test: Any) -> Slice:
+        track, time = place
         return next(each for each in tracks[track] if each["start"] == time and test(each))
 
     for flow in flows.values():
-        source = first_at(*flow["s"], lambda each: each["name"].startswith("clEnqueue"))
-        first_at(*flow["f"], lambda each: "enqueue" not in each)["enqueue"] = origin(source)
+        source = first_at(flow["s"], lambda each: each["name"].startswith("clEnqueue"))
+        first_at(flow["f"], lambda each: "enqueue" not in each)["enqueue"] = origin(source)
     return slices, levels
 
 
