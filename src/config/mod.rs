@@ -50,6 +50,7 @@ pub struct Settings {
     pub run: Option<String>,
     /// One command in this many is timed on its device.
     pub timing: Option<u32>,
+    pub argument_info: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -135,6 +135,15 @@ pub static SETTINGS: &[Setting] = &[
         value: Value::Rate(|settings| &mut settings.timing),
     },
     Setting {
+        variable: "CLSHIM_ARGUMENT_INFO",
+        flag: "argument-info",
+        short: None,
+        verbs: &["trace", "record"],
+        loads_code: false,
+        help: "Learn the names and types of kernels' arguments: build with `-cl-kernel-arg-info`, unseen by the program",
+        value: Value::Switch(|settings| &mut settings.argument_info),
+    },
+    Setting {
         variable: "CLSHIM_RUN",
         flag: "run",
         short: None,

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod argument_info;
 mod chain;
 pub mod selection;
 mod timing;
@@ -76,6 +77,9 @@ pub fn chosen(settings: &Settings, journal: Option<&'static dyn Journal>) -> Vec
             log::warn!("CLSHIM_TIMING does nothing without CLSHIM_RECORD or CLSHIM_LOG");
         }
         _ => {}
+    }
+    if settings.argument_info {
+        chosen.push(Box::new(argument_info::ArgumentInfo));
     }
     // Last, since it answers some calls itself.
     if let Some(selection) = selection::Selection::new(settings) {
