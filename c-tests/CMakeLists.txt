@@ -28,12 +28,20 @@ file(GLOB mock_sources CONFIGURE_DEPENDS mock/*.c)
 add_library(mock MODULE ${mock_sources})
 target_link_libraries(mock PRIVATE Threads::Threads)
 
+get_filename_component(library "${CLSHIM_LINK_LIBRARY}" ABSOLUTE)
+get_filename_component(library_folder "${library}" DIRECTORY)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_options(mock PRIVATE -Wl,-Bsymbolic)
   # A program asks for the library by its soname, and cargo makes no file of that name.
-  get_filename_component(library "${CLSHIM_LINK_LIBRARY}" ABSOLUTE)
   file(CREATE_LINK "${library}" "${PROJECT_BINARY_DIR}/libOpenCL.so.1" SYMBOLIC)
   set(CMAKE_BUILD_RPATH "${PROJECT_BINARY_DIR}")
+elseif(WIN32)
+  # Only a DLL beside the program comes before the system's. MinGW's own DLLs are not there.
+  configure_file("${library_folder}/OpenCL.dll" OpenCL.dll COPYONLY)
+  link_libraries(-static)
+  target_link_options(mock PRIVATE -static -Wl,--kill-at)
+else()
+  set(CMAKE_BUILD_RPATH "${library_folder}")
 endif()
 
 # client(SOURCE [driver] [mock]): a program, and a test of it on each of the drivers named.

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 /// It is a layer too, and may be the library that the program is linked to. All these then share one copy.
 const LIBRARY: &CStr = c"@loader_path/libOpenCL.dylib";
 const RTLD_LAZY: c_int = 1;
-const RTLD_LOCAL: c_int = 4;
+const RTLD_LOCAL: c_int = if cfg!(target_os = "macos") { 4 } else { 0 };
 
 unsafe extern "C" {
     fn dlopen(path: *const c_char, mode: c_int) -> *mut c_void;
@@ -66,7 +66,7 @@ macro_rules! interpose {
         })*
 
         #[used]
-        #[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__interpose"))]
+        #[unsafe(link_section = "__DATA,__interpose")]
         static PAIRS: [Pair; [$($id),*].len()] =
             [$(Pair { replacement: $name as _, original: framework::$name as _ }),*];
     };

@@ -5,7 +5,9 @@
 #include <signal.h>
 #include <stdio.h>
 #ifdef _WIN32
+#define CONTEXT PROCESSOR_CONTEXT /* the name is one of our kinds too */
 #include <windows.h>
+#undef CONTEXT
 #else
 #include <pthread.h>
 #include <time.h>

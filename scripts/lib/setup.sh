@@ -33,12 +33,16 @@ install_missing() {
         printf '  %s\n' "${missing_things[@]}" >&2
         exit 1
     fi
-    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+    local as_root=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
     if ((EUID != 0)); then
         command -v sudo >/dev/null || die "please run as root: apt-get install ${missing_packages[*]}"
+        as_root=(sudo)
         apt=(sudo "${apt[@]}")
     fi
     say "installing ${missing_packages[*]}"
+    if [[ ${missing_packages[*]} == *:i386* ]]; then
+        "${as_root[@]}" dpkg --add-architecture i386
+    fi
     # One unreachable source must not stop us: the packages may well come from another.
     "${apt[@]}" update || say "apt-get update failed; trying with the lists at hand"
     "${apt[@]}" install -y --no-install-recommends "${missing_packages[@]}" >/dev/null

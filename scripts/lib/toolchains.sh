@@ -30,9 +30,11 @@ need_for() {
             need "MinGW's g++ for $machine" "g++-mingw-w64-${machine/_/-}-posix" command -v "$machine-w64-mingw32-g++-posix"
             need "Wine" wine command -v wine
             need "Wine for 64-bit programs" wine64 has_package wine64
+            [[ $1 == windows ]] || need "Wine for 32-bit programs" wine32:i386 has_package wine32:i386
             need_basics
             ;;
         aarch64)
+            need_basics
             need "g++ for aarch64" g++-aarch64-linux-gnu command -v aarch64-linux-gnu-g++
             need "QEMU's user mode" qemu-user command -v qemu-aarch64
             ;;

@@ -12,9 +12,11 @@ const WRAPPERS_COPY: &str = "carried-library";
 const INTERPOSER: &str = "libclshim_interposer.dylib";
 
 pub fn configure(api: &Api, out_dir: &Path) -> Result<()> {
+    // On every system, since the interposer is tested on Linux.
+    write(&out_dir.join("interposed.rs"), &exports::interposed(api)?)?;
     let (library, files) = match target("OS").as_str() {
         "linux" => ("libOpenCL.so.1", linux(api, out_dir)?),
-        "macos" => ("libOpenCL.dylib", macos(api, out_dir)?),
+        "macos" => ("libOpenCL.dylib", macos(out_dir)?),
         "windows" => ("OpenCL.dll", windows(api, out_dir)?),
         other => return Err(format!("clshim runs on Linux, macOS and Windows, not on {other}")),
     };
@@ -61,9 +63,8 @@ fn linux(api: &Api, out_dir: &Path) -> Result<Carried> {
     Ok(vec![("libOpenCL.so.1", copy)])
 }
 
-fn macos(api: &Api, out_dir: &Path) -> Result<Carried> {
+fn macos(out_dir: &Path) -> Result<Carried> {
     link_with(&["-install_name", "@rpath/libOpenCL.dylib"]);
-    write(&out_dir.join("interposed.rs"), &exports::interposed(api)?)?;
     let Some(folder) = carry::library_folder(out_dir) else { return Ok(Vec::new()) };
     let interposer = out_dir.join(INTERPOSER);
     let mut rustc = carry::rustc("src/interposer.rs");

@@ -22,6 +22,9 @@ pub use crate::os::output::Destination;
 
 const PREFIX: &str = "CLSHIM_";
 
+/// The value of `CLSHIM_LIBRARY` that names clshim's own loader.
+pub const BUILTIN: &str = "builtin";
+
 /// Names a file that the launcher looks for once the program has ended.
 pub const FIRST_CALL_VARIABLE: &str = "_CLSHIM_FIRST_CALL";
 
@@ -78,7 +81,13 @@ impl Settings {
     /// This process's settings, and a message for each wrong variable, whose setting keeps its default.
     pub fn from_environment() -> (Self, Vec<String>) {
         let privileged = os::is_privileged();
-        Self::from_variables(env::vars_os().filter(|(name, _)| !privileged || is_safe_when_privileged(name)))
+        let (heeded, ignored): (Vec<_>, Vec<_>) =
+            env::vars_os().partition(|(name, text)| !privileged || is_safe_when_privileged(name, text));
+        let (settings, mut problems) = Self::from_variables(heeded);
+        if cfg!(windows) {
+            problems.extend(ignored.iter().map(|(name, _)| format!("{} is ignored when elevated", name.display())));
+        }
+        (settings, problems)
     }
 
     /// As [`Self::from_environment`], for any environment.
@@ -103,7 +112,12 @@ impl Settings {
 
 /// A variable that may name code to load, as a loader's do: `None` if it is empty or the process is privileged.
 pub fn secure_var(name: &str) -> Option<OsString> {
-    env::var_os(name).filter(|text| !text.is_empty() && !os::is_privileged())
+    let text = env::var_os(name).filter(|text| !text.is_empty())?;
+    if os::is_privileged() {
+        log::info!("{name} is ignored, since the process is privileged");
+        return None;
+    }
+    Some(text)
 }
 
 /// Tells the launcher, if there is one, that OpenCL is in use. The runtime calls it once, as it starts.
@@ -115,8 +129,9 @@ pub fn announce_first_call() {
 }
 
 /// A set-id process runs for someone who is not trusted; an elevated one on Windows only must not load their code.
-fn is_safe_when_privileged(name: &OsStr) -> bool {
-    cfg!(windows) && !Setting::of_variable(name).is_some_and(|setting| setting.loads_code)
+fn is_safe_when_privileged(name: &OsStr, text: &OsStr) -> bool {
+    let names_a_library = || !["", BUILTIN].iter().any(|word| value::clean(text).eq_ignore_ascii_case(word));
+    cfg!(windows) && !Setting::of_variable(name).is_some_and(|setting| setting.loads_code && names_a_library())
 }
 
 fn has_prefix(name: &OsStr) -> bool {

@@ -8,6 +8,7 @@ pub mod loader;
 mod real;
 mod table;
 
+pub use crate::config::BUILTIN;
 pub use call::{Word, address, context_platform, invoke, pad, refuse, write_list, write_optional};
-pub use real::{BUILTIN, Real, Unusable, choose, open, try_library};
+pub use real::{Real, Unusable, choose, open, try_library};
 pub use table::Table;

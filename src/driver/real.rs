@@ -7,11 +7,8 @@ use std::path::{Path, PathBuf};
 use super::foreign::Foreign;
 use super::{Table, loader};
 use crate::api::FUNCTIONS;
-use crate::config::Settings;
+use crate::config::{BUILTIN, Settings};
 use crate::os::search;
-
-/// The value of `CLSHIM_LIBRARY` that names clshim's own loader.
-pub const BUILTIN: &str = "builtin";
 
 /// No OpenCL library lacks this function.
 const ESSENTIAL: &str = "clGetPlatformIDs";

@@ -47,13 +47,14 @@ pub fn open_library(runtime: &Runtime) {
 
 #[cold]
 fn starting<T>(work: impl FnOnce() -> T) -> Option<T> {
-    if STARTING.replace(true) {
-        return None;
-    }
-    let roomy = || os::stack::with_room(|| catch_unwind(AssertUnwindSafe(work)));
-    let done = LastError::of_this_thread().kept(|| sys::uncancelled(roomy));
-    STARTING.set(false);
-    done.ok()
+    LastError::of_this_thread().kept(|| {
+        if STARTING.replace(true) {
+            return None;
+        }
+        let done = sys::uncancelled(|| os::stack::with_room(|| catch_unwind(AssertUnwindSafe(work))));
+        STARTING.set(false);
+        done.ok()
+    })
 }
 
 impl Runtime {

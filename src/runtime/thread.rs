@@ -39,8 +39,11 @@ impl Drop for Restore<'_> {
 impl Thread {
     #[inline(always)]
     pub fn current<'a>() -> &'a Self {
+        // With MinGW, reading a thread-local variable clears the last error.
+        let is_mingw = cfg!(all(windows, target_env = "gnu"));
+        let current = if is_mingw { LastError::of_this_thread().kept(|| CURRENT.get()) } else { CURRENT.get() };
         // SAFETY: the state lives until its thread ends, and the reference cannot leave the thread.
-        unsafe { CURRENT.get().as_ref().unwrap_or_else(|| &*Self::create()) }
+        unsafe { current.as_ref().unwrap_or_else(|| &*Self::create()) }
     }
 
     /// `None` before the thread's first call.

@@ -9,10 +9,13 @@ use std::{env, mem, process, ptr};
 use windows_sys::Win32::Foundation::{DUPLICATE_SAME_ACCESS, DuplicateHandle, FALSE, FILETIME, HANDLE};
 use windows_sys::Win32::System::Console::{ENABLE_VIRTUAL_TERMINAL_PROCESSING, GetConsoleMode, WriteConsoleW};
 use windows_sys::Win32::System::Threading::{
-    GetCurrentProcess, GetProcessTimes, OpenProcess, PROCESS_DUP_HANDLE, PROCESS_QUERY_LIMITED_INFORMATION,
+    CreateMutexW, GetCurrentProcess, GetProcessTimes, INFINITE, OpenProcess, PROCESS_DUP_HANDLE,
+    PROCESS_QUERY_LIMITED_INFORMATION, ReleaseMutex, WaitForSingleObject,
 };
+use windows_sys::core::w;
 
 use super::Destination;
+use crate::os::sys;
 
 /// Holds `PROCESS:START:HANDLE`. The start time tells the launcher from a later process with its id.
 const VARIABLE: &str = "_CLSHIM_STDERR";
@@ -21,6 +24,8 @@ pub struct Output {
     file: File,
     /// The mode, if the file is a console.
     console: Option<u32>,
+    /// A mutex that all processes share, under Wine: that appends in two steps, so writers would overwrite each other.
+    turn: Option<OwnedHandle>,
 }
 
 impl Output {
@@ -32,11 +37,22 @@ impl Output {
         let mut mode = 0;
         // SAFETY: the handle is open, and `mode` is writable.
         let is_console = unsafe { GetConsoleMode(file.as_raw_handle(), &raw mut mode) } != 0;
-        Ok(Self { file, console: is_console.then_some(mode) })
+        let turn = (sys::is_wine() && matches!(destination, Destination::File(_))).then(shared_mutex).flatten();
+        Ok(Self { file, console: is_console.then_some(mode), turn })
     }
 
-    /// Writes one or more whole lines, in one piece. It needs no lock: the system does one write at a time.
+    /// Writes one or more whole lines, in one piece. Windows itself does one write at a time.
     pub fn write_line(&self, line: &[u8]) -> io::Result<()> {
+        let Some(turn) = self.turn.as_ref().map(AsRawHandle::as_raw_handle) else { return self.write(line) };
+        // SAFETY: the mutex is open. It passes on when its holder dies.
+        unsafe { WaitForSingleObject(turn, INFINITE) };
+        let result = self.write(line);
+        // SAFETY: as above.
+        unsafe { ReleaseMutex(turn) };
+        result
+    }
+
+    fn write(&self, line: &[u8]) -> io::Result<()> {
         if self.console.is_none() {
             return (&self.file).write_all(line);
         }
@@ -54,6 +70,11 @@ impl Output {
     pub fn is_terminal(&self) -> bool {
         self.console.is_some_and(|mode| mode & ENABLE_VIRTUAL_TERMINAL_PROCESSING != 0)
     }
+}
+
+fn shared_mutex() -> Option<OwnedHandle> {
+    // SAFETY: the name is terminated, and the new handle is ours.
+    unsafe { HandleOrNull::from_raw_handle(CreateMutexW(ptr::null(), FALSE, w!("clshim-log"))) }.try_into().ok()
 }
 
 fn own_stderr() -> io::Result<OwnedHandle> {

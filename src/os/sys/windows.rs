@@ -13,14 +13,10 @@ use windows_sys::Win32::System::Threading::{
     FLS_OUT_OF_INDEXES, FlsAlloc, FlsSetValue, GetCurrentThreadId, GetCurrentThreadStackLimits,
 };
 
-#[link(name = "ntdll", kind = "raw-dylib")]
-#[cfg(not(target_arch = "x86"))]
-unsafe extern "system" {
-    safe fn RtlDllShutdownInProgress() -> u8;
-}
+use crate::os::library::Library;
 
-#[link(name = "ntdll", kind = "raw-dylib", import_name_type = "undecorated")]
-#[cfg(target_arch = "x86")]
+#[cfg_attr(not(target_arch = "x86"), link(name = "ntdll", kind = "raw-dylib"))]
+#[cfg_attr(target_arch = "x86", link(name = "ntdll", kind = "raw-dylib", import_name_type = "undecorated"))]
 unsafe extern "system" {
     safe fn RtlDllShutdownInProgress() -> u8;
 }
@@ -131,6 +127,10 @@ pub fn at_exit(handler: extern "C" fn()) {
 /// Whether the system has killed all other threads, wherever they were, as it does before DLLs' destructors run.
 pub fn others_were_killed() -> bool {
     RtlDllShutdownInProgress() != 0
+}
+
+pub fn is_wine() -> bool {
+    Library::loaded("ntdll.dll".as_ref()).is_some_and(|ntdll| ntdll.symbol("wine_get_version").is_some())
 }
 
 /// Windows has no `fork`.

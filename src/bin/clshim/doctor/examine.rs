@@ -98,6 +98,9 @@ fn leave_out(entry: &Entry) -> String {
 fn advice(kind: Kind, entry: &Entry) -> String {
     let source = entry.source.display();
     match kind {
+        Kind::BadEntry if cfg!(windows) => {
+            "A value under Vendors must be a DWORD of 0. A new driver needs a restart.".into()
+        }
         Kind::BadEntry => format!("Put the driver's library on the first line of {source}, or remove it."),
         Kind::MissingFile => format!("Install the driver again, or correct or remove {source}."),
         Kind::MissingDependency => "Install or update that library, or put its folder on the search path.".into(),

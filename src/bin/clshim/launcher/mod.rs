@@ -2,7 +2,7 @@
 
 mod lists;
 #[cfg_attr(unix, path = "unix/mod.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
 
 use std::ffi::OsString;
@@ -81,7 +81,7 @@ impl Launch {
         let first_call = folder.as_ref().map(|folder| folder.path().join("called"));
         self.program.envs(first_call.iter().map(|path| (FIRST_CALL_VARIABLE, path)));
 
-        let status = system::run(&mut self.program).map_err(|error| self.cannot_run(&error))?;
+        let status = system::run(&mut self.program, &self.library_folder).map_err(|error| self.cannot_run(&error))?;
         // A program may have emptied the temporary folder.
         if first_call.is_some_and(|path| !path.exists() && path.parent().is_some_and(Path::exists)) {
             NO_CALLS.iter().for_each(|line| say(line));

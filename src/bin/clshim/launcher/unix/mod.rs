@@ -39,7 +39,7 @@ pub fn path_for_children(path: &Path, file: &File) -> PathBuf {
     if names_a_descriptor(path) && ours.exists() { ours } else { path.to_owned() }
 }
 
-pub fn run(program: &mut Command) -> io::Result<ExitStatus> {
+pub fn run(program: &mut Command, _library_folder: &Path) -> io::Result<ExitStatus> {
     let relay = signals::Relay::prepare();
     inheritance::hand_down(program, relay.original_mask());
     let child = program.spawn()?;

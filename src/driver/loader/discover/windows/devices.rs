@@ -1,9 +1,9 @@
 //! Reads each display device's own registry key, and those of its software components.
 
+use std::ffi::OsString;
 use std::os::windows::ffi::OsStringExt;
-use std::{ffi::OsString, iter, ptr};
+use std::{iter, ptr};
 
-use windows_registry::Key;
 use windows_sys::Win32::Devices::DeviceAndDriverInstallation::{
     CM_DRP_CLASSGUID, CM_GETIDLIST_FILTER_CLASS, CM_GETIDLIST_FILTER_PRESENT, CM_Get_Child,
     CM_Get_DevNode_Registry_PropertyW, CM_Get_DevNode_Status, CM_Get_Device_ID_List_SizeW, CM_Get_Device_ID_ListW,
@@ -13,7 +13,7 @@ use windows_sys::Win32::Devices::DeviceAndDriverInstallation::{
 use windows_sys::Win32::System::Registry::KEY_QUERY_VALUE;
 use windows_sys::core::{PCWSTR, w};
 
-use super::{Entry, value_name};
+use super::{Entry, Key, value_name};
 use crate::os::wide;
 
 const DISPLAY_CLASS: PCWSTR = w!("{4d36e968-e325-11ce-bfc1-08002be10318}");
@@ -34,7 +34,7 @@ pub fn drivers() -> Vec<Entry> {
         // The files of the new driver may not match the part of the old one that still runs.
         let library = match display.awaits_restart()? || device.awaits_restart()? {
             true => Err(format!("has {library:?} waiting for Windows to restart")),
-            false => Ok(library.into()),
+            false => Ok(library),
         };
         Some(Entry { source: OsString::from_wide(id).into(), library })
     };
@@ -88,15 +88,10 @@ impl Device {
             .then_some(status & DN_NEED_RESTART != 0 || status & DN_HAS_PROBLEM != 0 && problem == CM_PROB_NEED_RESTART)
     }
 
-    fn library(self) -> Option<String> {
-        let (mut key, existing) = (ptr::null_mut(), RegDisposition_OpenExisting);
-        // SAFETY: the key is writable, and ours once it is open.
-        let key = unsafe {
-            let status = CM_Open_DevNode_Key(self.0, KEY_QUERY_VALUE, 0, existing, &raw mut key, CM_REGISTRY_SOFTWARE);
-            (status == CR_SUCCESS).then(|| Key::from_raw(key))?
-        };
-        // Some vendors write a list, of which the first string counts.
-        let strings = Vec::<String>::try_from(key.get_value(value_name()).ok()?).ok()?;
-        strings.into_iter().next().filter(|library| !library.is_empty())
+    fn library(self) -> Option<OsString> {
+        let (existing, which) = (RegDisposition_OpenExisting, CM_REGISTRY_SOFTWARE);
+        // SAFETY: the key is writable.
+        Key::opened(|key| unsafe { CM_Open_DevNode_Key(self.0, KEY_QUERY_VALUE, 0, existing, key, which) })?
+            .string(value_name())
     }
 }

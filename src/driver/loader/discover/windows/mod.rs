@@ -3,14 +3,15 @@
 mod adapters;
 mod devices;
 mod package;
+mod registry;
 
 use std::ffi::OsString;
 
-use windows_registry::{LOCAL_MACHINE, Type};
 use windows_sys::Win32::Foundation::FALSE;
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, IsWow64Process};
 
 use super::Entry;
+use registry::Key;
 
 /// A 32-bit process on 64-bit Windows gets keys of its own under these names.
 const VENDORS: &str = r"SOFTWARE\Khronos\OpenCL\Vendors";
@@ -19,7 +20,7 @@ const LAYERS: &str = r"SOFTWARE\Khronos\OpenCL\Layers";
 pub fn drivers() -> Vec<Entry> {
     let registered = numbered(VENDORS, |library, number| match number {
         0 => Ok(library),
-        _ => Err(format!("has {library:?} switched off: its value is {number}, not 0")),
+        _ => Err(format!("is switched off: its value is {number}, not 0")),
     });
     let mut entries: Vec<Entry> = Vec::new();
     for entry in [adapters::drivers(), devices::drivers(), package::driver().into_iter().collect(), registered].concat()
@@ -41,19 +42,13 @@ pub fn layers() -> Vec<Entry> {
 
 /// The values of a key, each named after a library and holding a number. The lowest numbers come first.
 fn numbered(key: &str, judge: fn(OsString, u32) -> Result<OsString, String>) -> Vec<Entry> {
-    let opened = LOCAL_MACHINE.open(key);
-    let values = opened.iter().filter_map(|key| key.values().ok()).flatten();
-    let mut values: Vec<_> = values
-        .map(|(name, value)| {
-            (name, Some(value).filter(|value| value.ty() == Type::U32).and_then(|value| value.try_into().ok()))
-        })
-        .collect();
+    let mut values = Key::of_machine(key).map(|key| key.numbers()).unwrap_or_default();
     values.sort_by_key(|&(_, number)| number.unwrap_or(u32::MAX));
-    let entry = |(name, number): (String, Option<u32>)| Entry {
-        source: format!(r"HKLM\{key}").into(),
+    let entry = |(name, number): (OsString, Option<u32>)| Entry {
+        source: format!(r"HKLM\{key}\{}", name.display()).into(),
         library: match number {
-            Some(number) => judge(name.trim().trim_matches('"').into(), number),
-            None => Err(format!("has {name:?} with a value that is no DWORD")),
+            Some(number) => judge(name.to_string_lossy().trim().trim_matches('"').into(), number),
+            None => Err("has a value that is no DWORD".to_owned()),
         },
     };
     values.into_iter().map(entry).collect()

@@ -1,6 +1,8 @@
 //! Launching on Windows.
 #![allow(unsafe_code)]
 
+mod wine;
+
 use std::fs::File;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 use std::path::{Path, PathBuf};
@@ -50,14 +52,17 @@ pub fn path_for_children(path: &Path, _: &File) -> PathBuf {
     path.to_owned()
 }
 
-pub fn run(program: &mut Command) -> io::Result<ExitStatus> {
+pub fn run(program: &mut Command, library_folder: &Path) -> io::Result<ExitStatus> {
     // The console sends Ctrl-C to the program too, which decides whether it ends. Children inherit no handler.
     extern "system" fn wait_on(_: u32) -> BOOL {
         TRUE
     }
     // SAFETY: the handler has the right signature, and does nothing.
     unsafe { SetConsoleCtrlHandler(Some(wait_on), TRUE) };
-    let mut child = program.spawn()?;
+    let mut child = match wine::Wine::detect() {
+        Some(wine) => wine.spawn(program, &library_folder.join(LIBRARY_NAME))?,
+        None => program.spawn()?,
+    };
     let _job = tie_to_us(&child);
     child.wait()
 }
