@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use super::routes::{EXPORT, ROUTES};
 use super::{pipeline, quick};
 use crate::api::{self, COUNT, FunctionId};
-use crate::driver::{Word, pad};
+use crate::driver::{Word, invoke, pad};
 
 struct Thunk(*const ());
 
@@ -54,6 +54,8 @@ macro_rules! entry_points {
                             pipeline::enter($id, ROUTE, &mut pad(&[$($arg.to_word()),*]))
                         } else if const { ROUTE == EXPORT } {
                             quick::enter::<$id, _>(EXPORT, [$($arg.to_word()),*])
+                        } else if let Some(target) = quick::passing_through($id, ROUTE) {
+                            invoke($id, target, &pad(&[$($arg.to_word()),*]))
                         } else {
                             shared($($arg,)* ROUTE)
                         }

@@ -193,8 +193,9 @@ impl Registry {
 struct Recent {
     /// Odd during a write.
     version: AtomicU64,
+    /// Or 0.
     handle: AtomicU64,
-    /// The serial, then a bit for "released", then seven for the kind; or 0.
+    /// The serial, then a bit for "released", then seven for the kind.
     packed: AtomicU64,
 }
 
@@ -214,10 +215,10 @@ impl Recent {
         let version = self.version.load(Acquire);
         let (held, packed) = (self.handle.load(Relaxed), self.packed.load(Relaxed));
         fence(Acquire);
-        if held != handle || packed == 0 || self.version.load(Relaxed) != version & !1 {
+        if held != handle || handle == 0 || self.version.load(Relaxed) != version & !1 {
             return None;
         }
-        let kind = *Kind::ALL.get(packed as usize & 0x7F)?;
+        let kind = Kind::ALL[packed as usize % 0x80 % Kind::ALL.len()];
         Some(Known { object: Object { kind, serial: packed >> 8 }, released: packed & 0x80 != 0 })
     }
 
@@ -226,7 +227,7 @@ impl Recent {
         let version = self.version.load(Relaxed);
         self.version.store(version + 1, Relaxed);
         fence(Release);
-        self.handle.store(handle, Relaxed);
+        self.handle.store(known.map_or(0, |_| handle), Relaxed);
         self.packed.store(known.map_or(0, pack), Relaxed);
         self.version.store(version + 2, Release);
     }

@@ -2,9 +2,9 @@
 //!
 //! It is compiled for each such function, with that function's description folded in, and writes the same bytes as the
 //! pipeline. At anything unusual it hands the call over: a handle or page that was not seen lately, a chunk that is
-//! nearly full, a failure, an event to name. It makes no system call, so `errno` needs no care.
+//! nearly full, a failure, an event to name. It leaves `errno` alone, and nothing in it may panic: to catch one would cost
+//! a sixth of its time.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -16,7 +16,7 @@ use super::thread::Thread;
 use super::{objects, pipeline};
 use crate::api::{COUNT, Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, Role, Type, id};
 use crate::driver::{self, pad};
-use crate::os::memory::{self, Memory};
+use crate::os::memory::Memory;
 use crate::trace::{Draft, record};
 
 static OPEN: [AtomicBool; COUNT] = [const { AtomicBool::new(false) }; _];
@@ -44,6 +44,12 @@ pub fn open_to(is_only_recorded: impl Fn(&Function) -> bool) {
     FUNCTIONS.iter().zip(&OPEN).for_each(|(function, open)| open.store(is_only_recorded(function), Release));
 }
 
+/// Where to go at once, for a call that is already being recorded and has come back through the layer.
+#[inline(always)]
+pub fn passing_through(function: FunctionId, route: usize) -> Option<usize> {
+    Thread::existing().filter(|thread| thread.is_inside()).and_then(|_| routes::follow(function, route).0)
+}
+
 /// # Safety
 /// `args` must be what the program passed to the function.
 #[inline(always)]
@@ -55,20 +61,16 @@ pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u
     };
     if OPEN[usize::from(ID)].load(Acquire)
         && let (Some(target), below) = routes::follow(ID, route)
-        && let Some(thread) = Thread::existing()
+        && let Some(thread) = Thread::existing().filter(|thread| !thread.is_inside())
     {
-        // SAFETY: the program's arguments, for the function that the route leads to.
-        let forward = || unsafe { driver::invoke(ID, target, &pad(&args)) };
-        if thread.is_inside() {
-            return forward();
-        }
         let _inside = thread.set_inside(true);
-        if let Ok(Some(start)) = catch_unwind(AssertUnwindSafe(|| record_entry(thread, function, &args))) {
-            let result = forward();
+        if let Some(start) = record_entry::<ID, N>(thread, &args) {
+            // SAFETY: the program's arguments, for the function that the route leads to.
+            let result = unsafe { driver::invoke(ID, target, &pad(&args)) };
             let is_plain = result as i32 == 0 && asks_for_nothing(function, &args);
-            if !(is_plain && matches!(catch_unwind(AssertUnwindSafe(|| record_exit(thread, function))), Ok(Some(())))) {
+            if !is_plain || record_exit::<ID>(thread).is_none() {
                 // SAFETY: the driver has just answered.
-                unsafe { finish_slowly(thread, function, &{ args }, result, below, start) };
+                unsafe { finish_slowly(thread, function, &args, result, below, start) };
             }
             return result;
         }
@@ -92,17 +94,22 @@ macro_rules! for_each_param {
 
 /// Gives the time at which the call began.
 #[inline(always)]
-fn record_entry<const N: usize>(thread: &Thread, function: &Function, args: &[u64; N]) -> Option<u64> {
+fn record_entry<const ID: FunctionId, const N: usize>(thread: &Thread, args: &[u64; N]) -> Option<u64> {
     let mut notes = thread.notes.try_borrow_mut().ok().filter(|_| N <= 9 && !observe::is_paused())?;
     let start = notes.clock.now();
     if start >= notes.trust_ends {
         return None;
     }
-    notes.track.append_in_place(record::entry(function.id), start, |out, described| {
-        let mut encoder = Encoder { out, described, memory: &thread.memory };
-        for_each_param!(index, role in function => encoder.input(role, args, index)?);
-        Some(())
-    })?;
+    notes.track.append_in_place(
+        record::entry(ID),
+        start,
+        #[inline(always)]
+        |out, described| {
+            let mut encoder = Encoder { out, described, memory: &thread.memory };
+            for_each_param!(index, role in FUNCTIONS[usize::from(ID)] => encoder.input(role, args, index)?);
+            Some(())
+        },
+    )?;
     Some(start)
 }
 
@@ -115,14 +122,19 @@ fn asks_for_nothing(function: &Function, args: &[u64]) -> bool {
 
 /// For a call that succeeded and was asked for no output.
 #[inline(always)]
-fn record_exit(thread: &Thread, function: &Function) -> Option<()> {
+fn record_exit<const ID: FunctionId>(thread: &Thread) -> Option<()> {
     let mut notes = thread.notes.try_borrow_mut().ok()?;
     let end = notes.clock.now();
-    notes.track.append_in_place(record::EXIT, end, |out, _| {
-        out.number(0);
-        for_each_param!(_index, role in function => role.is_output().then(|| out.absent()));
-        Some(())
-    })
+    notes.track.append_in_place(
+        record::EXIT,
+        end,
+        #[inline(always)]
+        |out, _| {
+            out.number(0);
+            for_each_param!(_index, role in FUNCTIONS[usize::from(ID)] => role.is_output().then(|| out.absent()));
+            Some(())
+        },
+    )
 }
 
 #[inline(never)]
@@ -174,13 +186,13 @@ impl Encoder<'_, '_> {
     /// Of sizes or of handles.
     #[inline(always)]
     fn array(&mut self, of: &Type, address: u64, count: u64) -> Option<()> {
-        let count = Some(count as usize).filter(|_| count <= Draft::MAX_LEN as u64 && of.size() == Some(POINTER))?;
+        let count = Some(count as usize).filter(|_| count <= Draft::MAX_LEN as u64)?;
         let (items, _) = self.memory.known_bytes(address, count * POINTER)?.as_chunks();
         self.out.list(count);
         for item in items.iter().map(|&item| usize::from_ne_bytes(item) as u64) {
             match of {
                 Type::Handle(_) => self.handle(item)?,
-                Type::Unsigned(_) => self.out.number(item),
+                Type::Unsigned(bytes) if usize::from(*bytes) == POINTER => self.out.number(item),
                 _ => return None,
             }
         }
@@ -191,8 +203,10 @@ impl Encoder<'_, '_> {
     fn argument(&mut self, address: u64, size: u64) -> Option<()> {
         let bytes =
             self.memory.known_bytes(address, Some(size).filter(|&size| size <= Draft::MAX_LEN as u64)? as usize)?;
-        if bytes.len() == POINTER && objects::may_be_handle(memory::unsigned(bytes)) {
-            let known = objects::find_recent(memory::unsigned(bytes))?;
+        if let Ok(word) = bytes.try_into().map(|word| usize::from_ne_bytes(word) as u64)
+            && objects::may_be_handle(word)
+        {
+            let known = objects::find_recent(word)?;
             return (encode::fits_a_kernel(known.object.kind) && !known.released)
                 .then(|| self.out.object(known.object));
         }

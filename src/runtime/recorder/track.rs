@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
-use std::sync::atomic::compiler_fence;
+use std::sync::atomic::{AtomicU32, compiler_fence};
 
 use super::Recorder;
 use super::file::{RecordingFile, Space};
@@ -22,8 +22,10 @@ struct Chunk {
     /// As the file's. A forked child must leave its parent's chunks alone.
     forks: u32,
     space: Space,
-    /// Where the next record goes, in the mapping.
-    at: usize,
+    /// The space's first byte, and how many of its bytes hold the header and the records.
+    base: *mut u8,
+    used: usize,
+    size: usize,
     time: u64,
     described: Described,
 }
@@ -67,9 +69,9 @@ impl Track {
     ) -> Option<()> {
         const { assert!(Draft::ROOM <= LOW_WATER) };
         let chunk = self.0.as_mut().filter(|chunk| chunk.has_room(LOW_WATER))?;
-        // SAFETY: the rest of the space is this thread's alone.
-        let room = unsafe { chunk.space.map.bytes(chunk.at, Draft::ROOM) };
-        let mut draft = Draft::new(room.first_chunk_mut()?, kind, time.checked_sub(chunk.time)?);
+        // SAFETY: the rest of the space is this thread's alone, and is long enough.
+        let room = unsafe { &mut *chunk.base.add(chunk.used).cast() };
+        let mut draft = Draft::new(room, kind, time.checked_sub(chunk.time)?);
         fill(&mut draft, &chunk.described)?;
         let len = draft.finish()?;
         chunk.publish(len, time);
@@ -90,7 +92,7 @@ impl Track {
 
     #[inline(always)]
     pub fn make_room(&mut self, recorder: &Recorder, time: u64) {
-        if self.0.as_ref().is_some_and(|chunk| chunk.space.end - chunk.at < LOW_WATER) {
+        if self.0.as_ref().is_some_and(|chunk| chunk.size - chunk.used < LOW_WATER) {
             self.turn(recorder, LOW_WATER, time);
         }
     }
@@ -160,7 +162,10 @@ impl Chunk {
         map.u32_at(start + chunk::THREAD).store(sys::thread_id().to_le(), Relaxed);
         map.u64_at(start + chunk::SEQUENCE).store(file.next_sequence().to_le(), Relaxed);
         map.u64_at(start + chunk::TIME).store(time.to_le(), Relaxed);
-        Self { forks: file.forks, file, space, at: start + chunk::RECORDS, time, described: Described([0; _]) }
+        let size = space.end - start;
+        // SAFETY: the space lies in its mapping, and has just been given to this thread.
+        let base = unsafe { map.bytes(start, size) }.as_mut_ptr();
+        Self { forks: file.forks, file, space, base, used: chunk::RECORDS, size, time, described: Described([0; _]) }
     }
 
     #[inline(always)]
@@ -170,22 +175,22 @@ impl Chunk {
 
     #[inline(always)]
     fn has_room(&self, needed: usize) -> bool {
-        self.space.end - self.at >= needed && self.is_ours()
+        self.size - self.used >= needed && self.is_ours()
     }
 
     #[inline(always)]
     fn put(&mut self, kind: u64, time: u64, values: &[u8]) {
         // SAFETY: the rest of the space is this thread's alone.
-        let room = unsafe { self.space.map.bytes(self.at, self.space.end - self.at) };
+        let room = unsafe { std::slice::from_raw_parts_mut(self.base.add(self.used), self.size - self.used) };
         let len = record::put(room, kind, time.saturating_sub(self.time), values);
         self.publish(len, self.time.max(time));
     }
 
     #[inline(always)]
     fn publish(&mut self, len: usize, time: u64) {
-        (self.at, self.time) = (self.at + len, time);
-        let used = (self.at - self.space.start) as u32;
-        self.space.map.u32_at(self.space.start + chunk::USED).store(used.to_le(), Release);
+        (self.used, self.time) = (self.used + len, time);
+        // SAFETY: the field is in the chunk's header, and a chunk starts at a multiple of eight.
+        unsafe { AtomicU32::from_ptr(self.base.add(chunk::USED).cast()) }.store((self.used as u32).to_le(), Release);
     }
 
     fn retire(self) -> Arc<RecordingFile> {
@@ -195,7 +200,7 @@ impl Chunk {
 
     /// Splits off the unused end, so that short-lived threads share one space instead of wasting one each.
     fn leave(self) {
-        let (start, split) = (self.space.start, self.at.next_multiple_of(8));
+        let (start, split) = (self.space.start, self.space.start + self.used.next_multiple_of(8));
         if self.space.end - split < 2 * LOW_WATER {
             self.retire();
             return;
