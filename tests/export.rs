@@ -3,8 +3,6 @@
 
 #[path = "export/browser.rs"]
 mod browser;
-#[path = "export/made.rs"]
-mod made;
 mod support;
 
 use std::path::{Path, PathBuf};
@@ -16,7 +14,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::{Value, json};
 
 use browser::Page;
-use made::Made;
+use support::made::Made;
 use support::{Build, Driver, Link, Outcome, Run, Scratch, command, python_of, repository};
 
 const HOSTILE: &str = "</script><img src=x onerror=\"throw 1\"><!--<script>'\\\n\u{2028}${1}";

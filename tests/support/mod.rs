@@ -12,6 +12,7 @@
 mod build;
 mod headers;
 mod log;
+pub mod made;
 mod places;
 mod run;
 

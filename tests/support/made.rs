@@ -19,7 +19,10 @@ pub struct Made {
 
 impl Made {
     pub fn new(command: &str) -> Self {
-        let description = Description { pid: 5, command: vec![command.into()], ..Description::default() };
+        Self::of(&Description { pid: 5, command: vec![command.into()], ..Description::default() })
+    }
+
+    pub fn of(description: &Description) -> Self {
         let mut file = description.header(chunk::ALIGNMENT);
         file.resize(file.len().next_multiple_of(chunk::ALIGNMENT), 0);
         Self { file, records: Vec::new(), chunks: 0, chunk_time: 0, time: 0 }

@@ -1,0 +1,99 @@
+//! Commands get their times, and the program cannot tell.
+
+use serde_json::Value;
+
+use crate::lines;
+use crate::support::{Build, Driver, Run};
+
+/// Demands the same output as without clshim. Returns every line of the recording.
+#[track_caller]
+fn timed(scenario: &str, flag: &str, driver: Driver, variables: &[(&str, &str)]) -> Vec<Value> {
+    let program = Build::program("recording/timing.c").finish();
+    let alone = Run::new(&program).arg(scenario).driver(driver).envs(variables).succeeds();
+    let run = Run::clshim(["record", "-o", "run", flag, "--"]).arg(&program).arg(scenario);
+    let outcome = run.driver(driver).envs(variables).succeeds();
+    assert_eq!(outcome.stdout, alone.stdout);
+    lines(&outcome.folder.join("run"), &[])
+}
+
+fn commands(lines: &[Value]) -> Vec<&Value> {
+    lines.iter().filter(|line| line["phase"] == "command").collect()
+}
+
+#[track_caller]
+fn count_timed(scenario: &str, driver: Driver) -> usize {
+    commands(&timed(scenario, "--timing", driver, &[])).len()
+}
+
+#[test]
+fn queues_and_events_answer_as_without_clshim() {
+    assert_eq!([Driver::Pocl, Driver::Mock].map(|driver| count_timed("questions", driver)), [14; 2]);
+    assert_eq!(count_timed("counts", Driver::Mock), 2);
+}
+
+#[test]
+fn threads_that_drop_their_events_at_once_leave_nothing_behind() {
+    assert_eq!([Driver::Pocl, Driver::Mock].map(|driver| count_timed("threads", driver)), [1600; 2]);
+}
+
+#[test]
+fn every_way_of_waiting_brings_the_times() {
+    for scenario in ["by_callback", "by_polling", "by_event"] {
+        assert_eq!(count_timed(scenario, Driver::Pocl), 10, "{scenario}");
+    }
+    let lines = timed("by_map", "--timing", Driver::Pocl, &[]);
+    let others: Vec<_> = commands(&lines).into_iter().filter(|line| line["kernel_name"] != "often").collect();
+    assert_eq!((commands(&lines).len(), others.len()), (11, 1));
+    assert!(others[0]["function"] == "clEnqueueMapBuffer" && others[0]["args"]["size"] == 64);
+}
+
+#[test]
+fn a_gated_command_blocks_nothing_and_keeps_no_context_alive() {
+    assert!(count_timed("gated", Driver::Pocl) >= 1);
+}
+
+#[test]
+fn a_program_that_never_waits_does_not_pile_up_events() {
+    assert!(count_timed("no_wait", Driver::Mock) > 7900);
+}
+
+#[test]
+fn times_lie_between_the_call_and_the_wait_whatever_the_devices_clock() {
+    for (offset, drift) in [("0", "0"), ("86400000000000", "300"), ("-1000000", "-300"), ("5", "200000")] {
+        let variables = [
+            ("MOCK_CLOCK_OFFSET", offset),
+            ("MOCK_CLOCK_DRIFT", drift),
+            ("MOCK_NO_TIMER", "1"),
+            ("MOCK_KERNEL_NS", "5000"),
+        ];
+        let lines = timed("rhythm", "--timing", Driver::Mock, &variables);
+        assert_eq!(commands(&lines).len(), 4040);
+        // Seconds since the epoch keep a quarter of a microsecond in a double.
+        let moment = |line: &Value, key: &str| line["time"].as_f64().unwrap() + line[key].as_f64().unwrap() / 1e9;
+        let mut last_end = 0.0;
+        for line in &lines {
+            if line["phase"] == "command" {
+                let times = ["queued_ns", "submitted_ns", "start_ns", "end_ns"].map(|key| line[key].as_u64().unwrap());
+                assert!(times.is_sorted() && times[3] - times[2] == 5000, "{line}");
+                assert!(moment(line, "start_ns") >= last_end - 1e-6, "{line}");
+                last_end = moment(line, "end_ns");
+            } else if line["function"] == "clFinish" {
+                assert!(last_end <= moment(line, "duration_ns") + 1e-6, "{line}");
+            }
+        }
+    }
+}
+
+#[test]
+fn sampling_is_fair_to_a_rare_kernel() {
+    let lines = timed("rhythm", "--timing=32", Driver::Mock, &[]);
+    let weights = |name: &str| -> Vec<u64> {
+        commands(&lines)
+            .iter()
+            .filter(|line| line["kernel_name"] == name)
+            .map(|line| line["weight"].as_u64().unwrap())
+            .collect()
+    };
+    assert_eq!((weights("often").len(), weights("often").iter().sum()), (130, 4000));
+    assert!(weights("seldom").starts_with(&[1, 1, 2, 4, 8, 16]));
+}
