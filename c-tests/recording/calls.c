@@ -123,7 +123,8 @@ static void variety(void) {
     cl_event waits[40], made = NULL;
     for (size_t i = 0; i < COUNT(waits); i++) OK(clEnqueueMarkerWithWaitList(s.queue, 0, NULL, &waits[i]));
     for (int round = amount(); round > 0; round--) {
-        const size_t sizes[4] = {any_size(), any_size(), any_size(), any_size()};
+        size_t *sizes = (size_t *)(page + 64);
+        for (int i = 0; i < 4; i++) sizes[i] = any_size();
         const cl_uint count = pick(2) ? 0 : pick(COUNT(waits));
         const cl_event *list = count ? waits : NULL;
         cl_event *event = pick(4) ? NULL : &made;

@@ -128,7 +128,9 @@ fn mpi_ranks_merge_whoever_starts_whom() {
     let record = [command().to_str().unwrap(), "record", "-o", "run", "--"];
     let variable = ["env", "CLSHIM_RECORD=run"];
     for words in [[&mpirun[..], &record].concat(), [&record[..], &mpirun].concat(), [&variable[..], &mpirun].concat()] {
-        let outcome = Run::new(words[0]).args(&words[1..]).arg(calls()).arg("ranks").driver(Driver::Mock).succeeds();
+        // `mpirun` would otherwise make calls of its own, to list the machine's devices.
+        let run = Run::new(words[0]).env("HWLOC_COMPONENTS", "-opencl");
+        let outcome = run.args(&words[1..]).arg(calls()).arg("ranks").driver(Driver::Mock).succeeds();
         let (run, shown) = (outcome.folder.join("run"), show(&outcome.folder.join("run"), &[]));
         assert_eq!((numbers(&shown.stdout).len(), files_of(&run).len(), &*shown.stderr), (21, 7, ""), "{outcome}");
         assert_eq!(numbers(&show(&run, &["--rank", "7"]).stdout), up_to(3));
