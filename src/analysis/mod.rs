@@ -10,6 +10,7 @@ pub mod memory;
 mod printer;
 mod recent;
 mod render;
+pub mod summary;
 mod text;
 pub mod transfer;
 

@@ -20,14 +20,30 @@ impl<K: Hash + Eq, V, const KEPT: usize> Recent<K, V, KEPT> {
     pub fn insert(&mut self, key: K, value: V) {
         self.older.remove(&key);
         if self.newer.len() >= KEPT {
-            std::mem::swap(&mut self.newer, &mut self.older);
-            self.newer.clear();
+            self.age();
         }
         self.newer.insert(key, value);
     }
 
     pub fn get(&self, key: &K) -> Option<&V> {
         self.newer.get(key).or_else(|| self.older.get(key))
+    }
+
+    /// The value for `key`, which counts as the latest entry from now on.
+    #[inline]
+    pub fn refresh(&mut self, key: K) -> &mut V
+    where
+        V: Default,
+    {
+        if self.newer.len() >= KEPT && !self.newer.contains_key(&key) {
+            self.age();
+        }
+        self.newer.entry(key).or_insert_with_key(|key| self.older.remove(key).unwrap_or_default())
+    }
+
+    fn age(&mut self) {
+        std::mem::swap(&mut self.newer, &mut self.older);
+        self.newer.clear();
     }
 
     pub fn remove(&mut self, key: &K) -> Option<V> {

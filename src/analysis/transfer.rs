@@ -27,6 +27,8 @@ pub struct Transfer {
     pub direction: Direction,
     /// Unknown where it depends on a call that the recording lacks, such as the one that made an image.
     pub bytes: Option<u64>,
+    /// Whether it is complete when its call returns.
+    pub blocking: bool,
 }
 
 impl Direction {
@@ -42,6 +44,11 @@ impl Direction {
             Self::Unmap => "unmap",
             Self::Migrate => "migrate",
         }
+    }
+
+    /// Whether all its bytes are sure to be written, so that it has a bandwidth.
+    pub const fn moves_its_bytes(self) -> bool {
+        !matches!(self, Self::Map | Self::Unmap | Self::Migrate)
     }
 }
 
@@ -108,7 +115,9 @@ impl Transfers {
                 (false, false) => Direction::HostToHost,
             },
         };
-        Some(Transfer { direction, bytes })
+        let blocking = matches!(shape.size, Size::Created { .. })
+            || shape.blocking.is_some_and(|index| input(index) != Value::NULL);
+        Some(Transfer { direction, bytes, blocking })
     }
 }
 
@@ -116,6 +125,7 @@ impl Transfers {
 struct Shape {
     way: Way,
     size: Size,
+    blocking: Option<usize>,
     /// For a map: the parameter that holds the address, unless that is the result.
     mapped_address: Option<Option<usize>>,
 }
@@ -145,7 +155,7 @@ impl Shape {
         let param = |names: &[&str]| names.iter().find_map(|name| function.param(name));
         if DeviceMemory::allocates(function) && param(&["host_ptr"]).is_some() {
             let size = Size::Created { flags: param(&["flags"])? };
-            return Some(Self { way: Way::Fixed(Direction::HostToDevice), size, mapped_address: None });
+            return Some(Self { way: Way::Fixed(Direction::HostToDevice), size, blocking: None, mapped_address: None });
         }
         if !(function.classes.contains(&Class::Transfer) && function.classes.contains(&Class::Enqueue)) {
             return None;
@@ -173,7 +183,8 @@ impl Shape {
             _ => Size::Mapping(param(&["mapped_ptr", "svm_ptr"])?),
         };
         let mapped_address = matches!(way, Way::Fixed(Direction::Map)).then(|| param(&["svm_ptr"]));
-        Some(Self { way, size, mapped_address })
+        let blocking = function.params.iter().position(|param| param.name.starts_with("blocking"));
+        Some(Self { way, size, blocking, mapped_address })
     }
 
     fn is_in_the_arguments(&self) -> bool {

@@ -4,15 +4,15 @@ use super::value::{self, Setting, Value};
 use super::{Color, Destination, Filter, Format, Picks, picks};
 
 /// The verbs under which the real library is opened: `doctor`, and then those that start a program.
-const OPENING: &[&str] = &["doctor", "run", "trace", "record"];
+const OPENING: &[&str] = &["doctor", "run", "trace", "profile", "record"];
 /// The verbs that start a program.
 const LAUNCHING: &[&str] = OPENING.split_at(1).1;
 /// The verbs that print a line for each call.
 const PRINTING: &[&str] = &["trace", "show"];
 /// The verbs that can leave calls out.
-const FILTERING: &[&str] = &["trace", "record", "show", "export"];
+const FILTERING: &[&str] = &["trace", "profile", "record", "show", "summary", "export"];
 /// The verbs that make a recording.
-const RECORDING: &[&str] = &["record"];
+const RECORDING: &[&str] = &["profile", "record"];
 
 pub static SETTINGS: &[Setting] = &[
     Setting {
@@ -129,7 +129,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_TIMING",
         flag: "timing",
         short: None,
-        verbs: &["trace", "record"],
+        verbs: &["trace", "profile", "record"],
         loads_code: false,
         help: "Add each command's times on its device. With a number, time about one command in that many",
         value: Value::Rate(|settings| &mut settings.timing),
@@ -147,7 +147,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_RUN",
         flag: "run",
         short: None,
-        verbs: &["record", "show", "export", "pack"],
+        verbs: &["profile", "record", "show", "summary", "export", "pack"],
         loads_code: false,
         help: "The name of a run; processes that share one are read together. By default the MPI job's or a new one is recorded, and the latest is read",
         value: Value::Text {

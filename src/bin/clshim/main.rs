@@ -7,11 +7,13 @@ mod launcher;
 mod libdir;
 mod outputs;
 mod pack;
+mod profile;
 mod progress;
 mod record;
 mod recording;
 mod run;
 mod show;
+mod summary;
 mod trace;
 mod unpack;
 
@@ -26,8 +28,10 @@ type Verb = (fn() -> Command, fn(&ArgMatches) -> Result<ExitCode, Failure>);
 
 const VERBS: &[Verb] = &[
     (trace::command, trace::run),
+    (profile::command, profile::run),
     (record::command, record::run),
     (show::command, show::run),
+    (summary::command, summary::run),
     (export::command, export::run),
     (pack::command, pack::run),
     (run::command, run::run),
@@ -39,6 +43,7 @@ const EXAMPLES: &str = "\
 Examples:
   clshim trace -- clinfo                      Print every OpenCL call
   clshim trace -o calls.log -- python3 a.py   Write them to a file
+  clshim profile -- ./app                     See where the time goes
   clshim record -- ./app                      Record them at little cost, to read later
   clshim doctor                               Find out why a device is missing
   clshim help trace                           A verb's flags, with more examples";

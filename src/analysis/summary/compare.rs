@@ -1,0 +1,75 @@
+//! What changed between two summaries.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::{Launches, Report, Times, WorkSize};
+use crate::analysis::transfer::Direction;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Subject<'a> {
+    Kernel(Option<&'a str>),
+    KernelSize(Option<&'a str>, Option<WorkSize>),
+    Transfer(&'static str, Direction),
+    Range(Option<&'a str>),
+    Function(Option<&'static str>),
+}
+
+#[derive(Debug)]
+pub struct Change<'a> {
+    pub subject: Subject<'a>,
+    /// Whether these are device times. Kernels and transfers have them if both recordings do.
+    pub on_device: bool,
+    pub before: Option<&'a Times>,
+    pub after: Option<&'a Times>,
+    /// Whether the total changed by a tenth, and by a thousandth of the longer run.
+    pub is_notable: bool,
+}
+
+impl Change<'_> {
+    /// How many nanoseconds the total grew by.
+    pub fn growth(&self) -> i64 {
+        let [before, after] = [self.before, self.after].map(total);
+        (i128::from(after) - i128::from(before)).clamp(i64::MIN.into(), i64::MAX.into()) as i64
+    }
+
+    pub fn is_estimate(&self) -> bool {
+        self.before.into_iter().chain(self.after).any(Times::is_estimate)
+    }
+}
+
+fn total(times: Option<&Times>) -> u64 {
+    times.map_or(0, |times| times.total)
+}
+
+/// Whatever either has. What grew most comes first.
+pub fn compare<'a>(before: &'a Report, after: &'a Report) -> Vec<Change<'a>> {
+    let are_timed = before.is_timed && after.is_timed;
+    let mut pairs = BTreeMap::<_, [Option<&Times>; 2]>::new();
+    for (side, report) in [before, after].into_iter().enumerate() {
+        let mut add = |subject, host: &'a Times, device: Option<&'a Times>| {
+            let device = device.filter(|device| are_timed && !device.is_empty());
+            pairs.entry((subject, device.is_some())).or_default()[side] = Some(device.unwrap_or(host));
+        };
+        for kernel in &report.kernels {
+            let (name, Launches { host, device, .. }) = (kernel.name.as_deref(), &kernel.all);
+            add(Subject::Kernel(name), host, Some(device));
+            for (size, Launches { host, device, .. }) in &kernel.sizes {
+                add(Subject::KernelSize(name, *size), host, Some(device));
+            }
+        }
+        for row in &report.transfers {
+            add(Subject::Transfer(row.function, row.direction), &row.traffic.host, Some(&row.traffic.device));
+        }
+        report.ranges.iter().for_each(|row| add(Subject::Range(row.name.as_deref()), &row.times, None));
+        report.functions.iter().for_each(|row| add(Subject::Function(row.name()), &row.times, None));
+    }
+    let least = before.duration.max(after.duration) / 1000;
+    let change = |((subject, on_device), [before, after]): (_, [Option<&'a Times>; 2])| {
+        let is_notable = total(before).abs_diff(total(after)) > least.max(total(before) / 10);
+        Change { subject, on_device, before, after, is_notable }
+    };
+    let mut changes: Vec<_> = pairs.into_iter().map(change).collect();
+    changes.sort_by_key(|change| Reverse(change.growth()));
+    changes
+}

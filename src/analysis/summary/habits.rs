@@ -1,0 +1,98 @@
+//! Spots the sequences of calls that advice is about, in one process.
+
+use crate::analysis::recent::Recent;
+use crate::analysis::transfer::{Direction, Transfer};
+
+/// A transfer of at most this many bytes costs about as much as an empty one.
+pub const TINY: u64 = 4096;
+
+#[derive(Default)]
+pub struct Habits {
+    threads: Recent<u32, Thread, 4096>,
+    /// By size: how many allocations were freed and not yet replaced, and how long the last took to free.
+    freed: Recent<u64, (u64, u64), 4096>,
+    /// The host may read SVM or USM with no call, so that any wait may be needed.
+    pub shares_memory: bool,
+}
+
+#[derive(Default)]
+struct Thread {
+    since_wait: Since,
+    /// Whether there was a tiny write since the last launch, and a tiny read.
+    tiny: [bool; 2],
+}
+
+/// What a thread has queued since it last waited.
+#[derive(Clone, Copy, Default)]
+enum Since {
+    #[default]
+    Nothing,
+    /// Nothing, and that wait was for one launch alone.
+    LoneLaunch(Round),
+    OneLaunch {
+        place: Option<usize>,
+        start: u64,
+    },
+    More,
+}
+
+/// A launch and the wait for it.
+#[derive(Clone, Copy)]
+pub struct Round {
+    /// The launch's row, if it is to be counted.
+    pub place: Option<usize>,
+    pub duration: u64,
+}
+
+impl Habits {
+    /// Gives the round before this launch, if the thread took no result from it.
+    #[inline]
+    pub fn launched(&mut self, thread: u32, place: Option<usize>, start: u64) -> Option<Round> {
+        let thread = self.threads.refresh(thread);
+        let before = thread.since_wait;
+        let is_first = matches!(before, Since::Nothing | Since::LoneLaunch(_));
+        *thread = Thread {
+            since_wait: if is_first { Since::OneLaunch { place, start } } else { Since::More },
+            tiny: [false; 2],
+        };
+        match before {
+            Since::LoneLaunch(round) if !self.shares_memory => Some(round),
+            _ => None,
+        }
+    }
+
+    pub fn waited(&mut self, thread: u32, end: u64) {
+        let since = &mut self.threads.refresh(thread).since_wait;
+        *since = match *since {
+            Since::OneLaunch { place, start } => {
+                Since::LoneLaunch(Round { place, duration: end.saturating_sub(start) })
+            }
+            Since::LoneLaunch(round) => Since::LoneLaunch(round),
+            _ => Since::Nothing,
+        };
+    }
+
+    /// Takes any command but a launch. Is it a tiny transfer that could have gone with an earlier one?
+    pub fn enqueued(&mut self, thread: u32, transfer: Option<Transfer>) -> bool {
+        let thread = self.threads.refresh(thread);
+        thread.since_wait = Since::More;
+        let way = match transfer {
+            Some(Transfer { direction: Direction::HostToDevice, bytes: Some(..=TINY), .. }) => 0,
+            Some(Transfer { direction: Direction::DeviceToHost, bytes: Some(..=TINY), .. }) => 1,
+            _ => return false,
+        };
+        std::mem::replace(&mut thread.tiny[way], true)
+    }
+
+    pub fn freed(&mut self, size: u64, duration: u64) {
+        let (spare, latest) = self.freed.refresh(size);
+        (*spare, *latest) = (*spare + 1, duration);
+    }
+
+    /// If a freed allocation would have served in place of this one, gives the time that freeing it took.
+    pub fn allocated(&mut self, size: u64) -> Option<u64> {
+        let (spare, latest) = self.freed.refresh(size);
+        *spare = spare.checked_sub(1)?;
+        Some(*latest)
+    }
+}

@@ -1,0 +1,313 @@
+//! Where a run's time went. It takes calls and commands one at a time, in memory that does not grow with their number.
+
+mod advice;
+mod compare;
+mod coverage;
+mod habits;
+mod kernels;
+mod queues;
+mod ranges;
+mod report;
+mod rows;
+mod sources;
+#[cfg(test)]
+mod tests;
+mod times;
+mod transfers;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+pub use advice::{Advice, Basis, Fault};
+pub use compare::{Change, Subject, compare};
+pub use habits::TINY;
+pub use kernels::{KernelRow, Launches, WorkSize};
+pub use queues::QueueRow;
+pub use ranges::RangeRow;
+pub use report::{Build, Builds, FunctionRow, Report, TransferRow};
+pub use times::Times;
+pub use transfers::{Bandwidth, Traffic};
+
+use super::memory::DeviceMemory;
+use super::transfer::{Direction, Transfers};
+use crate::api::{COUNT, Class, FUNCTIONS, Function, FunctionId, Kind, Returns, cl, id, notices};
+use crate::trace::{Call, Command, NumberMap};
+
+/// `process` is any number that tells a process from the others. What is not `selected` counts in no table, but still
+/// tells which objects there are and what came before.
+pub struct Summary {
+    /// By id.
+    functions: Box<[(Part, FunctionRow); COUNT]>,
+    /// Callbacks, and functions that are newer than this clshim.
+    others: rows::Rows<&'static str, FunctionRow, 256>,
+    /// The first start and the last end, since the Unix epoch.
+    first: u64,
+    last: u64,
+    processes: NumberMap<usize, Process>,
+    /// By all live processes together.
+    allocated: u64,
+    kernels: kernels::Kernels,
+    transfers: BTreeMap<(FunctionId, Direction), Traffic>,
+    queues: queues::Queues,
+    ranges: ranges::Ranges,
+    waste: advice::Waste,
+    /// The fields that need no finishing.
+    report: Report,
+}
+
+#[derive(Default)]
+struct Process {
+    memory: DeviceMemory,
+    transfers: Transfers,
+    sources: sources::Sources,
+    habits: habits::Habits,
+}
+
+/// What a function's calls tell beyond their own time.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    None,
+    Launch,
+    OtherCommand,
+    Wait,
+    Memory,
+    Source,
+    Build,
+    Queue,
+}
+
+impl Part {
+    fn of(function: &Function) -> Self {
+        match function.id {
+            id::clEnqueueNDRangeKernel | id::clEnqueueTask | id::clEnqueueNativeKernel => Self::Launch,
+            id::clEnqueueCommandBufferKHR => Self::Launch,
+            id::clFinish | id::clWaitForEvents => Self::Wait,
+            id::clCreateContext | id::clCreateContextFromType | id::clCreateProgramWithSource => Self::Source,
+            id::clBuildProgram | id::clCompileProgram | id::clLinkProgram => Self::Build,
+            _ if DeviceMemory::concerns(function) || function.id == id::clHostMemAllocINTEL => Self::Memory,
+            _ if function.classes.contains(&Class::Enqueue) => Self::OtherCommand,
+            _ if function.returns == Returns::Object(Kind::Queue) => Self::Queue,
+            _ => Self::None,
+        }
+    }
+}
+
+impl Default for Summary {
+    fn default() -> Self {
+        let row = |function| (Part::of(function), FunctionRow { function: Some(function), ..FunctionRow::default() });
+        Self {
+            functions: Box::new(FUNCTIONS.each_ref().map(row)),
+            others: Default::default(),
+            first: u64::MAX,
+            last: 0,
+            processes: Default::default(),
+            allocated: 0,
+            kernels: Default::default(),
+            transfers: Default::default(),
+            queues: Default::default(),
+            ranges: Default::default(),
+            waste: Default::default(),
+            report: Default::default(),
+        }
+    }
+}
+
+impl Summary {
+    #[inline(always)]
+    pub fn returned(&mut self, process: usize, call: &Call<'_>, selected: bool) {
+        let duration = call.duration().unwrap_or(0);
+        if selected {
+            self.stretch(call.unix_start(), duration);
+        }
+        let Some((part, row)) = self.functions.get_mut(usize::from(call.function.id)) else {
+            return self.notice(process, call, selected);
+        };
+        let failed = call.failed();
+        if selected {
+            row.times.add(duration, 1);
+            row.failed += u64::from(failed);
+        }
+        match *part {
+            Part::None => {}
+            Part::Build => self.built(process, call, selected),
+            _ if failed => {}
+            Part::Launch => self.launched(process, call, selected),
+            part => self.follow(part, process, call, selected),
+        }
+    }
+
+    pub fn unfinished(&mut self, call: &Call<'_>, selected: bool) {
+        if selected {
+            self.stretch(call.unix_start(), 0);
+            match self.functions.get_mut(usize::from(call.function.id)) {
+                Some((_, row)) => row.unfinished += 1,
+                None => self.other(call.function).unfinished += 1,
+            }
+        }
+    }
+
+    pub fn command(&mut self, process: usize, command: &Command<'_>, selected: bool) {
+        if !selected {
+            return;
+        }
+        let Command { call, weight, .. } = *command;
+        self.report.is_timed = true;
+        self.report.is_sampled |= weight > 1;
+        self.queues.ran(process, command);
+        if self.functions.get(usize::from(call.function.id)).is_some_and(|(part, _)| *part == Part::Launch) {
+            let place = self.kernels.place(process, &call);
+            return self.kernels.launches[place].device.add(command.duration(), weight);
+        }
+        let state = self.processes.entry(process).or_default();
+        if let Some(transfer) = state.transfers.command(command, &state.memory) {
+            let traffic = self.transfers.entry((call.function.id, transfer.direction)).or_default();
+            traffic.ran(transfer, command.duration(), weight);
+        }
+    }
+
+    /// The process has no more calls.
+    pub fn end(&mut self, process: usize) {
+        let freed = self.processes.remove(&process).map_or(0, |state| state.memory.allocated());
+        self.allocated = self.allocated.saturating_sub(freed);
+    }
+
+    /// `is_filtered` says that some kinds of command may have been left out, so that no device is known to be idle.
+    pub fn finish(self, is_filtered: bool) -> Report {
+        let others = self.others.rows.into_iter().map(|(_, row)| row);
+        let mut functions: Vec<_> = self.functions.into_iter().map(|(_, row)| row).chain(others).collect();
+        functions.retain(|row| !row.times.is_empty() || row.unfinished > 0);
+        functions.sort_by_key(|row| Reverse(row.times.total));
+
+        let row = |((id, direction), traffic): ((FunctionId, _), _)| TransferRow {
+            function: FUNCTIONS[usize::from(id)].name,
+            direction,
+            traffic,
+        };
+        let mut transfers: Vec<_> = self.transfers.into_iter().map(row).collect();
+        if self.report.is_sampled {
+            transfers.iter_mut().for_each(|row| row.traffic.device.extrapolate(row.traffic.host.count()));
+        }
+        transfers.sort_by_key(|row| Reverse((row.traffic.device.total, row.traffic.host.total)));
+
+        let (duration, kernels) = (self.last.saturating_sub(self.first), self.kernels.finish(self.report.is_sampled));
+        let (queues, idleness) = self.queues.finish();
+        let advice = advice::advise(&self.waste, &kernels, if is_filtered { &[] } else { &idleness }, duration);
+        Report { duration, functions, kernels, transfers, queues, ranges: self.ranges.finish(), advice, ..self.report }
+    }
+
+    /// Takes a selected call into the run's duration, and the memory of that moment into the peak.
+    #[inline(always)]
+    fn stretch(&mut self, start: u64, duration: u64) {
+        (self.first, self.last) = (self.first.min(start), self.last.max(start.saturating_add(duration)));
+        self.report.peak_memory = self.report.peak_memory.max(self.allocated);
+    }
+
+    #[inline(never)]
+    fn notice(&mut self, process: usize, call: &Call<'_>, selected: bool) {
+        match call.function.id {
+            id if id == notices::RANGE_BEGIN.id => self.ranges.begin(process, call, selected),
+            id if id == notices::RANGE_END.id => self.ranges.end(process, call),
+            id if id == notices::MARKER.id || !selected => {}
+            _ => {
+                let row = self.other(call.function);
+                row.times.add(call.duration().unwrap_or(0), 1);
+                row.failed += u64::from(call.failed());
+            }
+        }
+    }
+
+    fn other(&mut self, function: &'static Function) -> &mut FunctionRow {
+        let place = self.others.place(&function.name);
+        let (name, row) = &mut self.others.rows[place];
+        row.function = name.and(Some(function));
+        row
+    }
+
+    #[inline(never)]
+    fn launched(&mut self, process: usize, call: &Call<'_>, selected: bool) {
+        let mut counted = None;
+        if selected {
+            let place = self.kernels.place(process, call);
+            let host = &mut self.kernels.launches[place].host;
+            // Drivers compile at a kernel's first launch with a size, whether or not the program waits for it.
+            counted = Some(place).filter(|_| !host.is_empty());
+            host.add(call.duration().unwrap_or(0), 1);
+            self.queues.enqueued(process, call, true);
+        }
+        let habits = &mut self.processes.entry(process).or_default().habits;
+        if let Some(habits::Round { place: Some(place), duration }) = habits.launched(call.thread, counted, call.start)
+        {
+            let launches = &mut self.kernels.launches[place];
+            launches.awaited += 1;
+            launches.awaited_time = launches.awaited_time.saturating_add(duration);
+        }
+    }
+
+    #[cold]
+    fn built(&mut self, process: usize, call: &Call<'_>, selected: bool) {
+        let duration = call.duration().unwrap_or(0);
+        let is_repeat = !call.failed() && self.processes.entry(process).or_default().sources.is_repeat(call);
+        if !selected {
+            return;
+        }
+        if is_repeat {
+            self.waste.builds.add(duration, 0);
+        }
+        self.queues.built(process, call.start, call.start.saturating_add(duration));
+        let program = call.input("program").object().or(call.result().object());
+        let options = rows::text(rows::short(call.input("options").text().unwrap_or_default()));
+        self.report
+            .builds
+            .add(Build { process, program, function: call.function.name, options, duration }, call.failed());
+    }
+
+    /// Takes a call that succeeded.
+    #[inline(never)]
+    fn follow(&mut self, part: Part, process: usize, call: &Call<'_>, selected: bool) {
+        let (state, duration) = (self.processes.entry(process).or_default(), call.duration().unwrap_or(0));
+        match part {
+            Part::Wait => return state.habits.waited(call.thread, call.start.saturating_add(duration)),
+            Part::Source => return state.sources.created(call).unwrap_or_default(),
+            Part::Queue => return self.queues.created(process, call),
+            Part::Memory => {
+                let (before, after) = (state.memory.allocated(), state.memory.update(call));
+                self.allocated = self.allocated.saturating_sub(before).saturating_add(after);
+                self.report.peak_is_lower_bound |= state.memory.overflowed();
+                state.habits.shares_memory |= call.function.returns == Returns::Address;
+                if after < before {
+                    state.habits.freed(before - after, duration);
+                } else if after > before
+                    && !wraps_host_memory(call)
+                    && let Some(freeing) = state.habits.allocated(after - before).filter(|_| selected)
+                {
+                    self.waste.allocations.add(duration.saturating_add(freeing), after - before);
+                }
+                if selected {
+                    self.report.peak_memory = self.report.peak_memory.max(self.allocated);
+                }
+            }
+            _ => {}
+        }
+        let transfer = state.transfers.returned(call, &state.memory);
+        let is_command = call.function.classes.contains(&Class::Enqueue);
+        let could_be_merged = is_command && state.habits.enqueued(call.thread, transfer);
+        if selected && is_command {
+            self.queues.enqueued(process, call, false);
+        }
+        if let Some(transfer) = transfer.filter(|_| selected) {
+            self.transfers.entry((call.function.id, transfer.direction)).or_default().called(transfer, duration);
+            if could_be_merged {
+                self.waste.transfers.add(duration, transfer.bytes.unwrap_or(0));
+            }
+        }
+    }
+}
+
+/// Such an object cannot be kept for other data.
+fn wraps_host_memory(call: &Call<'_>) -> bool {
+    call.input("flags").number().is_some_and(|flags| flags & cl::CL_MEM_USE_HOST_PTR != 0)
+}
+
+fn sum(numbers: impl IntoIterator<Item = u64>) -> u64 {
+    numbers.into_iter().fold(0, u64::saturating_add)
+}

@@ -1,0 +1,126 @@
+//! How busy each queue was, and how long each device had nothing to do.
+
+use super::coverage::Coverage;
+use super::rows::Rows;
+use crate::analysis::recent::Recent;
+use crate::trace::{Call, Command, Object};
+
+const MAX_QUEUES: usize = 256;
+
+#[derive(Clone, Debug, Default)]
+pub struct QueueRow {
+    /// The process's index and the queue. `None` for all those that the table had no room for.
+    pub name: Option<(usize, Object)>,
+    pub device: Option<Object>,
+    pub commands: u64,
+    /// How many commands have device times, and how many those stand for.
+    pub timed: u64,
+    represented: u64,
+    running: Coverage,
+    /// Its place among the devices.
+    place: Option<usize>,
+}
+
+impl QueueRow {
+    /// How long some command was running, and the time from the first one's start to the last one's end.
+    pub fn busy(&self) -> Option<(u64, u64)> {
+        (self.timed > 0 && self.name.is_some()).then(|| (self.running.covered(), self.running.span()))
+    }
+
+    pub fn is_estimate(&self) -> bool {
+        self.represented > self.timed
+    }
+}
+
+/// One process's use of one device, from its first launch there.
+#[derive(Default)]
+struct Device {
+    first_launch: Option<u64>,
+    /// When a command was queued or running, or the process was building a program.
+    occupied: Coverage,
+}
+
+/// A device's time without work.
+pub struct Idleness {
+    pub process: usize,
+    pub device: Option<Object>,
+    pub idle: u64,
+    pub span: u64,
+    pub is_estimate: bool,
+}
+
+#[derive(Default)]
+pub struct Queues {
+    queues: Rows<(usize, Object), QueueRow, MAX_QUEUES>,
+    devices: Rows<(usize, Option<Object>), Device, MAX_QUEUES>,
+    made_for: Recent<(usize, Object), Object, 16_384>,
+}
+
+impl Queues {
+    pub fn created(&mut self, process: usize, call: &Call<'_>) {
+        if let (Some(queue), Some(device)) = (call.result().object(), call.inputs.at(1).object()) {
+            self.made_for.insert((process, queue), device);
+        }
+    }
+
+    #[inline]
+    pub fn enqueued(&mut self, process: usize, call: &Call<'_>, is_launch: bool) {
+        // A command buffer that runs on the queue it was made for names none here.
+        let first = call.inputs.at(0).object();
+        let Some(queue) = first.or_else(|| call.inputs.at(1).items().next()?.object()) else { return };
+        let (queue, device) = self.find(process, queue);
+        queue.commands += 1;
+        if is_launch {
+            device.first_launch.get_or_insert(call.start);
+        }
+    }
+
+    #[inline]
+    pub fn ran(&mut self, process: usize, command: &Command<'_>) {
+        let (Command { times, weight, .. }, (queue, device)) = (*command, self.find(process, command.queue));
+        (queue.timed, queue.represented) = (queue.timed + 1, queue.represented.saturating_add(weight));
+        queue.running.add(times.start, times.end, weight);
+        if let Some(first) = device.first_launch.filter(|&first| first <= times.end) {
+            device.occupied.add(times.queued.max(first), times.end, weight);
+        }
+    }
+
+    /// Build time is reported by itself, and not again as idleness.
+    pub fn built(&mut self, process: usize, start: u64, end: u64) {
+        for (key, device) in &mut self.devices.rows {
+            if let Some(first) = device.first_launch.filter(|_| key.is_some_and(|key| key.0 == process)) {
+                device.occupied.add(start.max(first), end.max(first), 1);
+            }
+        }
+    }
+
+    #[inline]
+    fn find(&mut self, process: usize, queue: Object) -> (&mut QueueRow, &mut Device) {
+        let (key, place) = ((process, queue), self.queues.place(&(process, queue)));
+        let (name, row) = &mut self.queues.rows[place];
+        if row.place.is_none() || name.is_none() {
+            let device = self.made_for.get(&key).copied();
+            (row.name, row.device) = (*name, name.and(device));
+            row.place = Some(self.devices.place(&(process, device)));
+        }
+        let device = &mut self.devices.rows[row.place.unwrap_or(0)].1;
+        (row, device)
+    }
+
+    pub fn finish(self) -> (Vec<QueueRow>, Vec<Idleness>) {
+        let mut queues: Vec<_> = self.queues.rows.into_iter().map(|(_, row)| row).collect();
+        queues.sort_by_key(|row| (row.name.is_none(), row.name));
+        let idleness = self.devices.rows.iter().enumerate().filter_map(|(place, (key, Device { occupied, .. }))| {
+            let ((process, device), span) = ((*key)?, occupied.span());
+            let its_queues = || queues.iter().filter(|row| row.place == Some(place) || row.name.is_none());
+            // Commands without times would pass for idleness. A sample's weights come only near the count.
+            let is_timed = its_queues().all(|row| {
+                row.commands.saturating_sub(row.represented) <= row.commands / if row.is_estimate() { 2 } else { 10 }
+            });
+            let is_estimate = its_queues().any(QueueRow::is_estimate);
+            is_timed.then_some(Idleness { process, device, idle: span - occupied.covered(), span, is_estimate })
+        });
+        let idleness = idleness.collect();
+        (queues, idleness)
+    }
+}

@@ -1,0 +1,90 @@
+//! A finished summary. All times are nanoseconds, and tables have their costliest rows first.
+
+use super::{Advice, KernelRow, QueueRow, RangeRow, Times, Traffic, sum};
+use crate::analysis::transfer::Direction;
+use crate::api::{Class, Function};
+use crate::trace::Object;
+
+#[derive(Debug, Default)]
+pub struct Report {
+    /// From the start of the first call to the end of the last.
+    pub duration: u64,
+    /// Whether any command has device times.
+    pub is_timed: bool,
+    /// Whether any of those stands for others too.
+    pub is_sampled: bool,
+    pub functions: Vec<FunctionRow>,
+    pub kernels: Vec<KernelRow>,
+    pub transfers: Vec<TransferRow>,
+    pub builds: Builds,
+    pub peak_memory: u64,
+    /// Whether there were too many allocations to follow them all.
+    pub peak_is_lower_bound: bool,
+    pub queues: Vec<QueueRow>,
+    pub ranges: Vec<RangeRow>,
+    pub advice: Vec<Advice>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FunctionRow {
+    /// `None` for all those that the table had no room for, which only a later clshim knows.
+    pub function: Option<&'static Function>,
+    /// Of the calls that returned.
+    pub times: Times,
+    pub failed: u64,
+    pub unfinished: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct TransferRow {
+    pub function: &'static str,
+    pub direction: Direction,
+    pub traffic: Traffic,
+}
+
+/// Builds, compilations and links.
+#[derive(Clone, Debug, Default)]
+pub struct Builds {
+    pub times: Times,
+    pub failed: u64,
+    pub slowest: Vec<Build>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Build {
+    pub process: usize,
+    pub program: Option<Object>,
+    pub function: &'static str,
+    pub options: String,
+    pub duration: u64,
+}
+
+impl Builds {
+    const LISTED: usize = 10;
+
+    pub(super) fn add(&mut self, build: Build, failed: bool) {
+        self.times.add(build.duration, 1);
+        self.failed += u64::from(failed);
+        self.slowest.insert(self.slowest.partition_point(|other| other.duration >= build.duration), build);
+        self.slowest.truncate(Self::LISTED);
+    }
+}
+
+impl FunctionRow {
+    pub fn name(&self) -> Option<&'static str> {
+        self.function.map(|function| function.name)
+    }
+}
+
+impl Report {
+    /// The sum of something over the program's own calls. Callbacks are the driver's.
+    pub fn over_calls(&self, value: impl Fn(&FunctionRow) -> u64) -> u64 {
+        let is_callback = |row: &FunctionRow| row.function.is_some_and(|f| f.classes.contains(&Class::Callback));
+        sum(self.functions.iter().filter(|row| !is_callback(row)).map(value))
+    }
+
+    /// The device time of all kernels.
+    pub fn kernel_time(&self) -> u64 {
+        sum(self.kernels.iter().map(|kernel| kernel.all.device.total))
+    }
+}

@@ -1,0 +1,72 @@
+//! Tells when a process builds what it has built before.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use crate::analysis::recent::Recent;
+use crate::api::id;
+use crate::trace::{Call, Object, Value, digest};
+
+#[derive(Default)]
+pub struct Sources {
+    /// A fingerprint of each context's devices.
+    contexts: Recent<Object, u64, 4096>,
+    /// Those made from source: a fingerprint of that, and one of the context's devices.
+    programs: Recent<Object, (u64, u64), 16_384>,
+    built: Recent<u64, (), 16_384>,
+}
+
+impl Sources {
+    /// Takes a call that made a context, or a program from source.
+    pub fn created(&mut self, call: &Call<'_>) -> Option<()> {
+        let object = call.result().object()?;
+        match call.function.id {
+            id::clCreateContext => self.contexts.insert(object, hash(call.input("devices").items().as_bytes())),
+            id::clCreateContextFromType => {
+                let choice = (call.input("properties").items().as_bytes(), call.input("device_type").number());
+                self.contexts.insert(object, hash(choice));
+            }
+            _ => {
+                let context = call.input("context").object()?;
+                let devices = self.contexts.get(&context).copied().unwrap_or_else(|| hash(context));
+                self.programs.insert(object, (fingerprint(call.input("strings"))?, devices));
+            }
+        }
+        Some(())
+    }
+
+    /// Takes a build that succeeded. Was this source built before, with these options and for these devices?
+    pub fn is_repeat(&mut self, call: &Call<'_>) -> bool {
+        self.recipe(call).is_some_and(|recipe| {
+            let is_known = self.built.get(&recipe).is_some();
+            self.built.insert(recipe, ());
+            is_known
+        })
+    }
+
+    fn recipe(&self, call: &Call<'_>) -> Option<u64> {
+        let source = |program: Value<'_>| self.programs.get(&program.object()?).copied();
+        let (text, all_devices) = source(call.input("program"))?;
+        let listed = call.input("device_list").items();
+        let devices = if listed.is_empty() { all_devices } else { hash(listed.as_bytes()) };
+        let headers: Vec<_> = call.input("input_headers").items().map(source).collect::<Option<_>>()?;
+        let texts = (fingerprint(call.input("options"))?, fingerprint(call.input("header_include_names"))?);
+        Some(hash((call.function.id, text, devices, headers, texts)))
+    }
+}
+
+/// Of a text or a list of them. `None` if a part was neither kept nor digested.
+fn fingerprint(texts: Value<'_>) -> Option<u64> {
+    match texts {
+        Value::NULL | Value::Absent => Some(digest(b"")),
+        Value::Text(text) => Some(digest(text)),
+        Value::Cut { digest, .. } if digest != 0 => Some(digest),
+        Value::List(mut parts) => parts.try_fold(0, |before, part| Some(hash((before, fingerprint(part)?)))),
+        _ => None,
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,304 @@
+//! Summaries of made-up calls, whose every figure is known.
+
+use std::sync::Arc;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::api::by_name;
+use crate::trace::{DeviceTimes, Exit, Kernel, Object, Values, Writer};
+
+const MS: u64 = 1_000_000;
+const QUEUE: Arg = Arg::Object(Kind::Queue, 1);
+
+#[derive(Clone, Debug)]
+enum Arg {
+    Number(u64),
+    Object(Kind, u64),
+    Text(String),
+    List(Vec<Arg>),
+}
+
+use Arg::Number;
+
+fn numbers<const N: usize>(numbers: [u64; N]) -> Arg {
+    Arg::List(numbers.map(Number).into())
+}
+
+fn encode(out: &mut Writer, arg: &Arg) {
+    match *arg {
+        Number(number) => out.number(number),
+        Arg::Object(kind, serial) => out.object(Object { kind, serial }),
+        Arg::Text(ref text) => out.text(text.as_bytes()),
+        Arg::List(ref items) => {
+            out.list(items.len());
+            items.iter().for_each(|item| encode(out, item));
+        }
+    }
+}
+
+/// A program whose every call takes a millisecond.
+#[derive(Default)]
+struct Program {
+    summary: Summary,
+    now: u64,
+    is_outside_window: bool,
+    last: Last,
+}
+
+#[derive(Default)]
+struct Last {
+    function: Option<&'static Function>,
+    start: u64,
+    inputs: Writer,
+    kernels: Vec<Arc<Kernel>>,
+}
+
+impl Last {
+    fn call(&self) -> Call<'_> {
+        let (function, inputs) = (self.function.unwrap(), Values::new(self.inputs.since(0)));
+        Call {
+            function,
+            process: Default::default(),
+            thread: 1,
+            start: self.start,
+            inputs,
+            exit: None,
+            kernels: &self.kernels,
+        }
+    }
+}
+
+impl Program {
+    /// Arguments that are not named are zero.
+    fn make(&mut self, name: &str, args: &[(&str, Arg)], result: Arg) {
+        let function = by_name(name.as_bytes()).or(notices::ALL.into_iter().find(|each| each.name == name)).unwrap();
+        assert!(args.iter().all(|(name, _)| function.param(name).is_some()), "{name} {args:?}");
+        let arg = |name| args.iter().find(|arg| arg.0 == name).map_or(Number(0), |arg| arg.1.clone());
+        self.returned(function, &function.params.iter().map(|param| arg(param.name)).collect::<Vec<_>>(), &result);
+    }
+
+    fn call(&mut self, name: &str, args: &[(&str, Arg)]) {
+        self.make(name, args, Number(0));
+    }
+
+    fn returned(&mut self, function: &'static Function, args: &[Arg], result: &Arg) {
+        let mut exit = Writer::default();
+        [&Number(0), result].iter().for_each(|value| encode(&mut exit, value));
+        self.last.inputs.truncate(0);
+        args.iter().for_each(|arg| encode(&mut self.last.inputs, arg));
+        (self.last.function, self.last.start, self.now) = (Some(function), self.now, self.now.wrapping_add(MS));
+        let exit = Some(Exit { end: self.now, values: Values::new(exit.since(0)) });
+        self.summary.returned(0, &Call { exit, ..self.last.call() }, !self.is_outside_window);
+    }
+
+    /// The last call's command runs from when that call began.
+    fn runs(&mut self, duration: u64, weight: u64) {
+        let (call, start) = (self.last.call(), self.last.start);
+        let times = DeviceTimes { queued: start, submitted: start, start, end: start.saturating_add(duration) };
+        let queue = call.inputs.at(0).object().unwrap_or(Object { kind: Kind::Queue, serial: 1 });
+        self.summary.command(0, &Command { call, queue, times, weight }, true);
+    }
+
+    fn launch(&mut self, queue: u64, kernel: u64, items: u64) {
+        let (queue, kernel) = (Arg::Object(Kind::Queue, queue), Arg::Object(Kind::Kernel, kernel));
+        let args = [("command_queue", queue), ("kernel", kernel), ("global_work_size", numbers([items]))];
+        self.call("clEnqueueNDRangeKernel", &args);
+    }
+
+    fn buffer(&mut self, serial: u64, size: u64, flags: u64) {
+        self.make(
+            "clCreateBuffer",
+            &[("size", Number(size)), ("flags", Number(flags))],
+            Arg::Object(Kind::Buffer, serial),
+        );
+    }
+
+    fn release(&mut self, kind: Kind, serial: u64) {
+        self.call("clReleaseMemObject", &[("memobj", Arg::Object(kind, serial))]);
+    }
+
+    fn report(self) -> Report {
+        self.summary.finish(false)
+    }
+}
+
+/// The advice on fifty rounds of something.
+fn advice_on(mut round: impl FnMut(&mut Program, u64)) -> Vec<Advice> {
+    let mut program = Program::default();
+    (1..=50).for_each(|number| round(&mut program, number));
+    program.report().advice
+}
+
+#[test]
+fn storage_lasts_until_its_last_reference_and_view_are_gone() {
+    let mut program = Program::default();
+    let (buffer, format) = (Arg::Object(Kind::Buffer, 1), numbers([cl::CL_RGBA.into(), cl::CL_FLOAT.into()]));
+    program.buffer(1, 1000, 0);
+    program.call("clRetainMemObject", &[("memobj", buffer.clone())]);
+    let region = ("buffer_create_info", numbers([0, 100]));
+    program.make("clCreateSubBuffer", &[("buffer", buffer.clone()), region], Arg::Object(Kind::Buffer, 2));
+    let mut description = [cl::CL_MEM_OBJECT_IMAGE1D_BUFFER.into(), 10, 0, 0, 0, 0, 0, 0, 0].map(Number).to_vec();
+    description.push(buffer);
+    let args = [("image_format", format), ("image_desc", Arg::List(description))];
+    program.make("clCreateImage", &args, Arg::Object(Kind::Image, 1));
+    for (kind, serial) in [(Kind::Buffer, 1), (Kind::Buffer, 1), (Kind::Buffer, 2), (Kind::Image, 1)] {
+        assert_eq!(program.summary.allocated, 1000);
+        program.release(kind, serial);
+    }
+    assert_eq!(program.summary.allocated, 0);
+}
+
+#[test]
+fn a_window_sees_the_memory_that_was_there_before_it() {
+    let mut program = Program { is_outside_window: true, ..Program::default() };
+    program.buffer(1, 9000, 0);
+    program.release(Kind::Buffer, 1);
+    let sizes = [("pipe_packet_size", Number(4)), ("pipe_max_packets", Number(25))];
+    program.make("clCreatePipe", &sizes, Arg::Object(Kind::Pipe, 1));
+    program.is_outside_window = false;
+    program.call("clFinish", &[]);
+    let report = program.report();
+    assert_eq!((report.peak_memory, report.functions.len(), report.duration), (100, 1, MS));
+}
+
+#[test]
+fn a_copy_between_addresses_keeps_its_direction_after_they_are_freed() {
+    let mut program = Program::default();
+    program.make("clDeviceMemAllocINTEL", &[("size", Number(4000))], Number(0x10000));
+    let args =
+        [("command_queue", QUEUE), ("dst_ptr", Number(0x10100)), ("src_ptr", Number(0x10fa0)), ("size", Number(2000))];
+    program.call("clEnqueueMemcpyINTEL", &args);
+    let copy = std::mem::take(&mut program.last);
+    program.call("clMemFreeINTEL", &[("ptr", Number(0x10000))]);
+    program.last = copy;
+    program.runs(1000, 1);
+    assert_eq!(program.summary.allocated, 0);
+    let [TransferRow { direction, traffic, .. }] = &program.report().transfers[..] else { panic!("not one row") };
+    assert_eq!((*direction, traffic.bytes), (Direction::HostToDevice, 2000));
+    assert_eq!(traffic.bandwidth(), Some(Bandwidth { bytes_per_second: 2e9, is_lower_bound: false }));
+}
+
+#[test]
+fn a_sample_stands_for_all_launches() {
+    let mut program = Program::default();
+    for launch in 0..10 {
+        program.launch(1, 1, 64);
+        if launch % 8 == 0 {
+            program.runs(500, 8);
+        }
+    }
+    let report = program.report();
+    let device = &report.kernels[0].all.device;
+    assert_eq!((device.count(), device.measured(), device.total, device.median()), (10, 2, 5000, 500));
+    assert!(report.is_sampled && device.is_estimate() && report.queues[0].is_estimate());
+}
+
+#[test]
+fn a_wait_costs_what_is_left_of_its_round_after_the_kernel() {
+    let waits = |kernel_time: Option<u64>, reads: bool| {
+        advice_on(|program, _| {
+            program.launch(1, 1, 64);
+            kernel_time.into_iter().for_each(|time| program.runs(time, 1));
+            program.call("clFinish", &[]);
+            if reads {
+                program.call("clEnqueueReadBuffer", &[("size", Number(4))]);
+            }
+        })
+    };
+    // Neither the first launch counts, nor the last.
+    let fault = || Fault::WaitAfterLaunch { count: 48, kernel: Some("kernel#1".into()) };
+    assert_eq!(waits(Some(MS + MS / 2), false), [Advice { fault: fault(), at_stake: 24 * MS, basis: Basis::Estimate }]);
+    assert_eq!(waits(None, false), [Advice { fault: fault(), at_stake: 96 * MS, basis: Basis::UpperBound }]);
+    assert_eq!(waits(Some(2 * MS - 1000), false), [], "the kernel fills the round");
+    assert_eq!(waits(None, true), [], "the host needs each result");
+}
+
+#[test]
+fn only_a_buffer_that_could_have_been_kept_is_one_too_many() {
+    let churn = |flags, size: fn(u64) -> u64| {
+        advice_on(|program, round| {
+            program.buffer(round, size(round), flags);
+            program.release(Kind::Buffer, round);
+        })
+    };
+    let fault = Fault::BuffersInLoop { count: 49, bytes: 4900 };
+    assert_eq!(churn(0, |_| 100), [Advice { fault, at_stake: 98 * MS, basis: Basis::Measured }]);
+    assert_eq!(churn(0, |round| round * 100), []);
+    assert_eq!(churn(cl::CL_MEM_USE_HOST_PTR, |_| 100), []);
+}
+
+#[test]
+fn a_device_is_idle_only_when_no_queue_and_no_build_fills_the_gap() {
+    let between = |filler: fn(&mut Program)| {
+        advice_on(|program, _| {
+            program.launch(1, 1, 64);
+            program.runs(MS / 4, 1);
+            filler(program);
+        })
+    };
+    let fault = Fault::IdleDevice { process: 0, device: None, span: 98 * MS + MS / 4, devices: 1 };
+    assert_eq!(
+        between(|program| program.now += MS),
+        [Advice { fault, at_stake: 49 * 7 * MS / 4, basis: Basis::Measured }]
+    );
+    assert_eq!(between(|program| program.call("clBuildProgram", &[])), []);
+    assert_eq!(between(|program| program.launch(2, 2, 64)), [], "nobody knows how long that one ran");
+    let other_queue = |program: &mut Program| {
+        program.launch(2, 2, 64);
+        program.runs(MS, 1);
+    };
+    assert_eq!(between(other_queue), []);
+}
+
+#[test]
+fn tables_stay_small_and_lose_no_count() {
+    const ROUNDS: u64 = 10_000;
+    let mut program = Program::default();
+    for round in 1..=ROUNDS {
+        program.launch(round, 1, round);
+        program.launch(round, round + 1, 64);
+        program.call("clshim_range_begin", &[("name", Arg::Text(round.to_string()))]);
+        program.call("clshim_range_end", &[]);
+    }
+    let Report { kernels, queues, ranges, .. } = program.report();
+    let sizes = || kernels.iter().flat_map(|kernel| &kernel.sizes);
+    assert!(sizes().count() < 4200 && queues.len() == 257 && ranges.len() == 1025);
+    assert_eq!(sum(sizes().map(|(_, launches)| launches.host.count())), 2 * ROUNDS);
+    assert_eq!(sum(queues.iter().map(|queue| queue.commands)), 2 * ROUNDS);
+    assert_eq!((&ranges[0].name, ranges[0].times.count()), (&None, ROUNDS - 1024));
+    assert_eq!((kernels[0].sizes[0].0, kernels[0].sizes[0].1.host.count()), (None, ROUNDS - 256));
+    assert_eq!((&kernels[1].name, kernels[1].all.host.count()), (&None, ROUNDS - 2047));
+}
+
+fn number() -> impl Strategy<Value = u64> {
+    prop_oneof![0..4_u64, 0x10B0..0x10F7_u64, u64::MAX - 2..=u64::MAX, any::<u64>()]
+}
+
+fn arg() -> impl Strategy<Value = Arg> {
+    let object = (3..10_usize, 0..3_u64).prop_map(|(kind, serial)| Arg::Object(Kind::ALL[kind], serial));
+    let leaf = prop_oneof![3 => number().prop_map(Number), 2 => object, 1 => Just(Arg::Text("x".into()))];
+    leaf.prop_recursive(1, 5, 5, |item| prop::collection::vec(item, 0..5).prop_map(Arg::List))
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn no_calls_can_make_it_panic(
+        calls in prop::collection::vec((any::<usize>(), prop::collection::vec(arg(), 7), arg(), number(), number()), 200)
+    ) {
+        let functions: Vec<_> = FUNCTIONS.iter().filter(|each| Part::of(each) != Part::None).chain(notices::ALL).collect();
+        let mut program = Program::default();
+        for (choice, args, result, start, duration) in &calls {
+            program.now = *start;
+            program.returned(functions[choice % functions.len()], args, result);
+            program.runs(*duration, duration % u64::from(u32::MAX) + 1);
+        }
+        let report = program.report();
+        prop_assert!(report.queues.iter().filter_map(QueueRow::busy).all(|(busy, span)| busy <= span));
+        prop_assert!(report.functions.iter().all(|row| row.times.median() <= row.times.max));
+        prop_assert!(compare(&report, &report).iter().all(|change| change.growth() == 0 && !change.is_notable));
+    }
+}

@@ -1,0 +1,175 @@
+//! `clshim summary`: where a recording's time went, or what changed between two.
+
+mod advice;
+mod changes;
+mod csv;
+mod json;
+mod table;
+mod text;
+mod units;
+
+use std::convert::Infallible;
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use OpenCL::analysis::summary::{Report, Summary};
+use OpenCL::config::Filter;
+use OpenCL::trace::Object;
+use OpenCL::trace::record::Description;
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+
+use crate::recording::{self, Event, Recording, Selection, What};
+use crate::{Failure, flags, outputs};
+
+const AFTER: &str = "AFTER";
+
+const EXAMPLES: &str = "\
+Examples:
+  clshim summary
+  clshim summary run --from 2s --to 3s --all
+  clshim summary run.clpack --format json
+  clshim summary before after         What got slower
+  clshim summary --before-run NAME    The same, for two runs in one folder";
+
+pub fn command() -> Command {
+    let after =
+        Arg::new(AFTER).help("A later recording, to compare with the first").value_parser(value_parser!(PathBuf));
+    let before_run = Arg::new("before-run").long("before-run").value_name("NAME");
+    recording::verb("summary")
+        .about("Show where a recording's time went, with advice; or what got slower between two")
+        .after_help(EXAMPLES)
+        .args([after, before_run.help("Compare with this run of the first recording; --run then names the later run")])
+        .args(Style::flags())
+}
+
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
+    let (selection, style) = (recording::selection(matches, &flags::settings(matches)?)?, Style::of(matches));
+    let (first, after) = (recording::path(matches), matches.get_one::<PathBuf>(AFTER));
+    let before_run = matches.get_one::<String>("before-run").cloned();
+    let is_comparison = after.is_some() || before_run.is_some();
+
+    // Both are opened first, so that a wrong name is refused at once.
+    let earlier = Selection { run: before_run.or(selection.run.clone()), ..selection.clone() };
+    let mut recordings = vec![Recording::open(first, earlier)?];
+    if is_comparison {
+        recordings.push(Recording::open(after.map_or(first, PathBuf::as_path), selection.clone())?);
+    }
+    let summaries: Vec<_> = recordings.iter_mut().map(|each| Summarized::read(each, &selection.filter)).collect();
+    let output = match &summaries[..] {
+        [before, after] => style.comparison(before, after),
+        _ => style.summary(&summaries[0]),
+    };
+    outputs::printed(io::stdout().write_all(output.as_bytes()))?;
+    recordings.iter().for_each(Recording::tell_gaps);
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Gives a summary one event of a recording.
+#[inline(always)]
+pub fn feed(summary: &mut Summary, event: &Event<'_>) {
+    match event.what {
+        What::Entered(_) => {}
+        What::Returned(call) => summary.returned(event.process, call, event.selected),
+        What::Unfinished(call) => summary.unfinished(call, event.selected),
+        What::Command(command) => summary.command(event.process, command, event.selected),
+        What::End => summary.end(event.process),
+    }
+}
+
+/// A finished summary, with what it is of.
+pub struct Summarized {
+    report: Report,
+    /// By the indices that the report uses.
+    processes: Vec<Description>,
+    gaps: Vec<String>,
+}
+
+impl Summarized {
+    pub fn read(recording: &mut Recording, filter: &Filter) -> Self {
+        let mut summary = Summary::default();
+        _ = recording.read(|event| -> ControlFlow<Infallible> {
+            feed(&mut summary, &event);
+            ControlFlow::Continue(())
+        });
+        Self::new(summary, recording, filter)
+    }
+
+    /// `summary` has been [fed](feed) every event of `recording`, as `filter` selected them.
+    pub fn new(summary: Summary, recording: &Recording, filter: &Filter) -> Self {
+        let processes = recording.processes.iter().map(|process| {
+            let Description { run, host, pid, rank, command, .. } = &process.description;
+            Description {
+                run: run.clone(),
+                host: host.clone(),
+                pid: *pid,
+                rank: *rank,
+                command: command.clone(),
+                ..Description::default()
+            }
+        });
+        let gaps = recording.all_gaps().map(str::to_owned).collect();
+        Self { report: summary.finish(*filter != Filter::default()), processes: processes.collect(), gaps }
+    }
+
+    /// What `--format json` prints.
+    pub fn json(&self) -> serde_json::Value {
+        json::summary(self)
+    }
+
+    /// An object's name, with its process where there are several.
+    fn name(&self, process: usize, object: impl ToString) -> String {
+        let name = object.to_string();
+        match &self.processes[process] {
+            _ if self.processes.len() == 1 => name,
+            Description { rank: Some(rank), .. } => format!("{name} of rank {rank}"),
+            Description { pid, .. } => format!("{name} of process {pid}"),
+        }
+    }
+}
+
+fn name_or(object: Option<Object>, unknown: &str) -> String {
+    object.map_or_else(|| unknown.to_owned(), |object| object.to_string())
+}
+
+/// How a summary is written.
+pub struct Style {
+    format: String,
+    /// The most rows of a table in text.
+    rows: usize,
+}
+
+impl Style {
+    const ROWS: usize = 10;
+
+    pub fn flags() -> [Arg; 2] {
+        let format = Arg::new("format").long("format").value_parser(["text", "csv", "json"]).ignore_case(true);
+        let all = Arg::new("all").long("all").action(ArgAction::SetTrue);
+        [
+            format.default_value("text").help("How the summary is written"),
+            all.help("In text, every row and whole names. CSV and JSON always have them"),
+        ]
+    }
+
+    pub fn of(matches: &ArgMatches) -> Self {
+        let format = matches.get_one::<String>("format").expect("it has a default").to_lowercase();
+        Self { format, rows: if matches.get_flag("all") { usize::MAX } else { Self::ROWS } }
+    }
+
+    pub fn summary(&self, summary: &Summarized) -> String {
+        match self.format.as_str() {
+            "json" => format!("{:#}\n", summary.json()),
+            "csv" => csv::summary(summary),
+            _ => text::summary(summary, self.rows),
+        }
+    }
+
+    fn comparison(&self, before: &Summarized, after: &Summarized) -> String {
+        match self.format.as_str() {
+            "json" => format!("{:#}\n", changes::json(before, after)),
+            "csv" => changes::csv(before, after),
+            _ => changes::text(before, after, self.rows),
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! `clshim summary` and `clshim profile`, on real programs.
+
+mod support;
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+use support::{Build, Driver, Link, Outcome, Run, Scratch, cache};
+
+const HOSTILE_RANGE: &str = "=1+1,\"x\";-2\n\x1b[2J";
+
+fn habits() -> PathBuf {
+    Build::program("summary/habits.c").finish()
+}
+
+/// `known.c` on PoCL, recorded without device times and with them.
+fn known(timed: bool) -> &'static Path {
+    static FOLDERS: LazyLock<[PathBuf; 2]> = LazyLock::new(|| {
+        let program = Build::program("summary/known.c").link(Link::Clshim).finish();
+        ["no", "yes"].map(|timing| {
+            let folder = cache(&format!("summary-timing-{timing}"));
+            std::fs::remove_dir_all(&folder).unwrap();
+            Run::clshim(["record", &format!("--timing={timing}"), "-o"]).arg(&folder).arg(&program).succeeds();
+            folder
+        })
+    });
+    &FOLDERS[usize::from(timed)]
+}
+
+fn summary(recording: &Path, flags: &[&str]) -> String {
+    Run::clshim(["summary"]).arg(recording).args(flags).succeeds().stdout
+}
+
+fn summary_json(recording: &Path, flags: &[&str]) -> Value {
+    serde_json::from_str(&summary(recording, &[flags, &["--format", "json"]].concat())).unwrap()
+}
+
+fn profile_json(run: Run) -> Value {
+    let outcome = run.succeeds();
+    serde_json::from_str(&outcome.stderr).unwrap_or_else(|error| panic!("{error}: {outcome}"))
+}
+
+fn rows(table: &Value) -> &[Value] {
+    table.as_array().unwrap()
+}
+
+#[track_caller]
+fn row<'a>(table: &'a Value, name: &str) -> &'a Value {
+    rows(table).iter().find(|row| row["name"] == name).unwrap_or_else(|| panic!("no {name} in {table:#}"))
+}
+
+fn number(value: &Value) -> u64 {
+    value.as_u64().unwrap()
+}
+
+#[test]
+fn counts_and_bytes_are_exact() {
+    for timed in [false, true] {
+        let all = summary_json(known(timed), &[]);
+        assert_eq!(all["peak_memory_bytes"], 65536 + 32768 + 2048 + 4096);
+        assert_eq!((&all["failed"], &row(&all["functions"], "clEnqueueReadBuffer")["failed"]), (&json!(1), &json!(1)));
+        assert_eq!(all["build_ns"], row(&all["functions"], "clBuildProgram")["host"]["total_ns"]);
+
+        let transfers = [
+            ("clCreateBuffer", "host_to_device", 65536),
+            ("clEnqueueWriteBuffer", "host_to_device", 20000),
+            ("clEnqueueReadBufferRect", "device_to_host", 100),
+            ("clEnqueueCopyBuffer", "device_to_device", 3000),
+            ("clEnqueueFillBuffer", "fill", 400),
+            ("clEnqueueWriteImage", "host_to_device", 128),
+            ("clEnqueueSVMMemcpy", "device_to_host", 700),
+            ("clEnqueueMapBuffer", "map", 512),
+            ("clEnqueueUnmapMemObject", "unmap", 512),
+        ];
+        assert_eq!(rows(&all["transfers"]).len(), transfers.len());
+        for (name, direction, bytes) in transfers {
+            let row = row(&all["transfers"], name);
+            assert!(row["direction"] == direction && row["bytes"] == bytes, "{row}");
+            assert_eq!(row["device"].is_object(), timed && name != "clCreateBuffer", "{row}");
+        }
+        let write = row(&all["transfers"], "clEnqueueWriteBuffer");
+        let time = number(&write[if timed { "device" } else { "host" }]["total_ns"]);
+        assert!(number(&write["bytes_per_second"]).abs_diff(20_000_000_000_000 / time) <= 1, "{write}");
+        assert_eq!(write["bandwidth_is_lower_bound"], !timed);
+
+        let size =
+            |size: &Value| json!([size["host"]["count"], size["global"], size["local"], size["device"]["count"]]);
+        let mut sizes: Vec<_> = rows(&row(&all["kernels"], "count")["sizes"]).iter().map(size).collect();
+        sizes.sort_by_key(Value::to_string);
+        assert_eq!(
+            sizes,
+            [json!([2, [64, 2], [8, 1], timed.then_some(2)]), json!([3, [64], null, timed.then_some(3)])]
+        );
+        let queue = row(&all["queues"], "queue#1");
+        assert!(queue["commands"] == 13 && queue["device"] == "device#1", "{queue}");
+        assert_eq!(queue["busy_share"].as_f64().is_some_and(|share| share > 0.0 && share <= 1.0), timed);
+    }
+}
+
+#[test]
+fn times_agree_with_the_calls_that_show_prints() {
+    let lines = Run::clshim(["show", "--format", "jsonl", "--times", "-e", "clEnqueueNDRangeKernel"]).arg(known(false));
+    let lines = lines.succeeds().stdout;
+    let duration = |line| number(&serde_json::from_str::<Value>(line).unwrap()["duration_ns"]);
+    let mut durations: Vec<_> = lines.lines().map(duration).collect();
+    durations.sort_unstable();
+    let all = summary_json(known(false), &[]);
+    let host = &row(&all["functions"], "clEnqueueNDRangeKernel")["host"];
+    assert_eq!(
+        [&host["total_ns"], &host["max_ns"], &host["p99_ns"]].map(number),
+        [durations.iter().sum(), durations[4], durations[4]]
+    );
+    assert!(number(&host["median_ns"]).abs_diff(durations[2]) <= durations[2] / 64);
+
+    let [outer, step] = [HOSTILE_RANGE, "step"].map(|name| &row(&all["ranges"], name)["host"]);
+    assert!(outer["count"] == 1 && step["count"] == 5 && row(&all["ranges"], "left open")["unfinished"] == 1);
+    assert!([host, step, outer].map(|times| number(&times["total_ns"])).is_sorted());
+}
+
+#[test]
+fn text_says_what_timing_would_add_and_keeps_names_harmless() {
+    let [plain, timed] = [false, true].map(|timed| summary(known(timed), &[]));
+    assert!(plain.contains("--timing") && plain.contains("Kernels, in the host's call"), "{plain}");
+    assert!(!timed.contains("--timing") && timed.contains("Kernels, on the device"), "{timed}");
+    assert!(timed.contains("64x2 / 8x1") && timed.contains(r#"=1+1,"x";-2\n\x1b[2J"#), "{timed}");
+    assert!(timed.contains("more rows; --all") && !timed.contains('\x1b'), "{timed}");
+    assert!(!summary(known(true), &["--all"]).contains("more row"));
+}
+
+#[test]
+fn csv_is_one_table_in_which_no_name_is_a_formula() {
+    const READ: &str = "import csv, json, sys; print(json.dumps(list(csv.DictReader(sys.stdin, strict=True))))";
+    let csv = summary(known(true), &["--format", "CSV"]);
+    let read: Value =
+        serde_json::from_str(&Run::new("python3").args(["-c", READ]).stdin(&csv).succeeds().stdout).unwrap();
+    assert!(rows(&read).iter().all(|row| row.as_object().unwrap().values().all(Value::is_string)), "{csv}");
+    assert_eq!(row(&read, r#"'=1+1,"x";'-2\n\x1b[2J"#)["table"], "range");
+    let is_wide = |row: &&Value| row["global"] == "64x2" && row["local"] == "8x1" && row["count"] == "2";
+    assert_eq!(rows(&read).iter().filter(is_wide).map(|row| &row["clock"]).collect::<Vec<_>>(), ["host", "device"]);
+}
+
+#[test]
+fn filters_windows_and_packs_are_read_like_any_recording() {
+    let kernels = summary_json(known(true), &["-e", "clEnqueueNDRangeKernel"]);
+    assert!(kernels["calls"] == 5 && kernels["transfers"] == json!([]), "{kernels:#}");
+    assert_eq!(kernels["peak_memory_bytes"], 65536 + 32768);
+    assert!(summary(known(true), &["--from", "60min"]).ends_with(": 0 calls in 0 ns\n"));
+
+    let packed = Run::clshim(["pack", "-o", "run.clpack"]).arg(known(true)).succeeds();
+    assert_eq!(summary_json(&packed.folder.join("run.clpack"), &[]), summary_json(known(true), &[]));
+}
+
+fn is_advised_only_when_bad(habit: &str, count: u64) {
+    let advice = |form| {
+        profile_json(Run::clshim(["profile", "--format=json"]).arg(habits()).args([habit, form]))["advice"].take()
+    };
+    // The first run also fills the driver's cache, so that compiling does not dwarf the fault in the second.
+    assert_eq!(advice("good"), json!([]));
+    let bad = advice("bad");
+    let found = rows(&bad).iter().find(|advice| advice["kind"] == habit).unwrap_or_else(|| panic!("{bad:#}"));
+    assert!(found["count"] == count && number(&found["at_stake_ns"]) >= 1_000_000, "{found:#}");
+}
+
+#[test]
+fn advice_on_repeated_builds() {
+    is_advised_only_when_bad("repeated_builds", 1);
+}
+
+#[test]
+fn advice_on_tiny_transfers() {
+    is_advised_only_when_bad("tiny_transfers", 1999);
+}
+
+#[test]
+fn advice_on_a_wait_after_each_launch() {
+    is_advised_only_when_bad("wait_after_launch", 498);
+}
+
+#[test]
+fn advice_on_buffers_made_in_a_loop() {
+    is_advised_only_when_bad("buffers_in_loop", 49_999);
+}
+
+#[test]
+fn advice_on_an_idle_device() {
+    is_advised_only_when_bad("idle_device", 1);
+}
+
+/// 500 launches of a kernel that takes this long, on the mock.
+fn launches(flags: &[&str], kernel_ns: &str) -> Run {
+    let run = Run::clshim(["profile"]).args(flags).arg(habits()).args(["wait_after_launch", "bad"]);
+    run.driver(Driver::Mock).env("MOCK_KERNEL_NS", kernel_ns)
+}
+
+#[test]
+fn sampled_figures_are_called_estimates() {
+    let all = profile_json(launches(&["--timing=16", "--format=json"], "1000"));
+    let kernel = row(&all["kernels"], "count");
+    assert!(all["timing"] == "sampled" && kernel["host"]["estimate"] == false && kernel["device"]["estimate"] == true);
+    assert!(kernel["device"]["count"] == 500 && number(&kernel["device"]["measured"]) < 50, "{kernel:#}");
+    let text = launches(&["--timing=16"], "1000").succeeds().stderr;
+    assert!(text.contains("are estimates") && text.lines().any(|line| line.starts_with("count") && line.contains('~')));
+}
+
+#[test]
+fn a_comparison_shows_the_kernel_that_got_slower() {
+    let folder = Scratch::new();
+    let [both, after] = ["both", "after"].map(|name| folder.join(name).display().to_string());
+    launches(&["-o", &both, "--run", "quick"], "0").succeeds();
+    launches(&["-o", &both, "--run", "slow"], "4000000").succeeds();
+    let compared = summary_json(both.as_ref(), &["--before-run", "quick", "--run", "slow"]);
+    let kernel = rows(&compared["changes"]).iter().find(|change| change["table"] == "kernel").unwrap();
+    assert!(kernel["clock"] == "device" && kernel["notable"] == true, "{kernel:#}");
+    assert_eq!(
+        number(&kernel["change_ns"]),
+        number(&compared["after"]["kernel_ns"]) - number(&compared["before"]["kernel_ns"])
+    );
+
+    launches(&["-o", &after, "--run", "quick"], "0").succeeds();
+    let text = summary(after.as_ref(), &[&both]);
+    let slower = text.split("\n\n").find(|part| part.starts_with("Slower")).unwrap_or_else(|| panic!("{text}"));
+    assert!(slower.contains("\nkernel count "), "{text}");
+    assert!(summary(after.as_ref(), &[&after]).contains("Nothing got slower"));
+    assert!(summary(after.as_ref(), &[&both, "--format=csv"]).contains("\nkernel_size,count,64,,,device,"));
+}
+
+#[test]
+fn profile_leaves_the_program_its_output_and_status_and_leaves_no_files() {
+    let temporary = Scratch::new();
+    let profile = |script: &str| -> Outcome {
+        let run = Run::clshim(["profile", "sh", "-c", script]).arg(habits()).driver(Driver::Mock);
+        run.env("TMPDIR", temporary.path()).finish()
+    };
+    let twice = profile(r#""$0" wait_after_launch bad; "$0" wait_after_launch bad; echo mine; exit 7"#);
+    assert!(twice.status.code() == Some(7) && twice.stdout == "mine\n", "{twice}");
+    assert!(twice.stderr.contains("from 2 processes") && twice.stderr.contains("queue#1 of process "), "{twice}");
+
+    let crashed = profile(r#"MOCK_CRASH_IN=clFinish exec "$0" wait_after_launch bad"#);
+    assert!(crashed.status.code().is_none() && crashed.stderr.contains("1 more never returned"), "{crashed}");
+    assert_eq!([temporary.names(), twice.folder.names()].concat(), [""; 0]);
+}
