@@ -22,7 +22,7 @@ cl_int mock_command(cl_command_queue queue, cl_command_type type, WAITS) {
     cl_int status;
     object *made = mock_create(EVENT, queue, &status);
     if (!made) return status;
-    made->status = CL_COMPLETE;
+    made->status = is_launch ? mock_setting("MOCK_KERNEL_STATUS") : CL_COMPLETE;
     made->command = type;
     memcpy(made->times, times, sizeof times);
     *event = (cl_event)made;

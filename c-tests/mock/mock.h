@@ -17,6 +17,7 @@
  *   MOCK_CLOCK_DRIFT=PPM    and runs that much faster
  *   MOCK_NO_TIMER=1         clGetDeviceAndHostTimer and clGetHostTimer fail, as on many real drivers
  *   MOCK_KERNEL_NS=NS       a launch takes that long; otherwise no time
+ *   MOCK_KERNEL_STATUS=N    a launch is accepted, and its event ends with that error
  *
  * Extension functions, a separate one for each platform:
  *   cl_int clTerminateContextKHR(cl_context)   returns MOCK_ANSWER(index of the platform that the pointer came from)

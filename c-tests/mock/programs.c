@@ -23,6 +23,16 @@ cl_program CL_API_CALL clCreateProgramWithSource(cl_context context, cl_uint cou
     return (cl_program)program;
 }
 
+/* The IL passes for the source. */
+cl_program CL_API_CALL clCreateProgramWithIL(cl_context context, const void *il, size_t length, cl_int *error) {
+    ENTER();
+    if (!mock_is(context, CONTEXT)) return mock_fail(CL_INVALID_CONTEXT, error);
+    if (!il || !length) return mock_fail(CL_INVALID_VALUE, error);
+    object *program = mock_create(PROGRAM, context, error);
+    if (program) append(program, il, length);
+    return (cl_program)program;
+}
+
 /* A source with "#error " does not build, and the rest of it is the build log. */
 static const char *complaint(cl_program program) {
     const char *found = strstr(OBJECT(program)->bytes, "#error ");

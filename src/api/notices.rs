@@ -1,4 +1,4 @@
-//! What passes through clshim without being an OpenCL function: callbacks, and the markers of `clshim.h`.
+//! What passes through clshim without being an OpenCL function: callbacks, the markers of `clshim.h`, and labels.
 //!
 //! Each is described as a function, so that filters, logs and recordings need nothing special for it.
 
@@ -7,8 +7,8 @@ use super::{Class, Effect, FUNCTIONS, Function, FunctionId, Kind, Len, Param, Re
 /// Far above the ids of OpenCL's functions. Recordings hold these, so new ones go at the end.
 const FIRST_ID: FunctionId = 0x4000;
 
-pub static ALL: [&Function; 8] =
-    [&MARKER, &RANGE_BEGIN, &RANGE_END, &CONTEXT_ERROR, &BUILD_DONE, &DESTRUCTOR, &EVENT_STATUS, &SVM_FREE];
+pub static ALL: [&Function; 9] =
+    [&MARKER, &RANGE_BEGIN, &RANGE_END, &CONTEXT_ERROR, &BUILD_DONE, &DESTRUCTOR, &EVENT_STATUS, &SVM_FREE, &CHANGED];
 
 pub static MARKER: Function = notice(0, "clshim_marker", &[Class::Marker], &[bare("text", Role::Text)]);
 pub static RANGE_BEGIN: Function = notice(1, "clshim_range_begin", &[Class::Marker], &[bare("name", Role::Text)]);
@@ -57,6 +57,18 @@ pub static SVM_FREE: Function = notice(
         optional("num_svm_pointers", Role::Count),
         bare("svm_pointers", Role::Array { of: Type::Address, len: Len::Param { index: 1, max: u32::MAX } }),
         USER_DATA,
+    ],
+);
+/// The label on a call that an experiment changed. It lies inside that call, and is shown whenever the call is.
+pub static CHANGED: Function = notice(
+    8,
+    "clshim_changed",
+    &[Class::Marker],
+    &[
+        bare("text", Role::Text),
+        optional("by", Role::Text),
+        optional("function", Role::Text),
+        optional("failed", Role::Value(Type::Named(&groups::cl_bool))),
     ],
 );
 

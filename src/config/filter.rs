@@ -54,7 +54,8 @@ impl Filter {
 
     pub fn admits(&self, function: &Function) -> bool {
         let any = |terms: &[Term]| terms.iter().any(|term| term.matches(function));
-        (self.wanted.is_empty() || any(&self.wanted)) && !any(&self.unwanted)
+        // A label goes with its call, so it is that call which a filter decides on.
+        function.id == api::notices::CHANGED.id || (self.wanted.is_empty() || any(&self.wanted)) && !any(&self.unwanted)
     }
 }
 

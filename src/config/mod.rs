@@ -1,6 +1,9 @@
 //! What the user asks of clshim. [`SETTINGS`] declares each setting once, for variables, flags and the manual alike.
 
+mod answer;
+mod experiments;
 mod filter;
+mod injection;
 mod picks;
 mod run;
 mod table;
@@ -11,7 +14,9 @@ use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::PathBuf;
 
+pub use experiments::{Experiments, Override};
 pub use filter::{CLASSES, Filter};
+pub use injection::Injection;
 pub use picks::{Candidate, DEVICE_TYPES, Picks};
 pub use run::{job_id, mpi_rank, run_id};
 pub use table::SETTINGS;
@@ -54,6 +59,7 @@ pub struct Settings {
     /// One command in this many is timed on its device.
     pub timing: Option<u32>,
     pub argument_info: bool,
+    pub experiments: Experiments,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Every setting. A new one is an entry here and a field of [`super::Settings`].
 
 use super::value::{self, Setting, Value};
-use super::{Color, Destination, Filter, Format, Picks, picks};
+use super::{Color, Destination, Filter, Format, Injection, Override, Picks, experiments, picks};
 
 /// The verbs under which the real library is opened: `doctor`, and then those that start a program.
 const OPENING: &[&str] = &["doctor", "run", "trace", "profile", "record"];
@@ -208,6 +208,116 @@ pub static SETTINGS: &[Setting] = &[
         value: Value::List {
             name: "DEVICES",
             set: |settings, text| Picks::parse_devices(text).map(|picks| settings.devices = picks),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_INJECT",
+        flag: "inject",
+        short: None,
+        verbs: LAUNCHING,
+        loads_code: false,
+        help: "Make calls fail or wait, as in `clCreateBuffer:error=CL_OUT_OF_RESOURCES:when=3+`. Also `delay=5ms`, `chance=10%` and `seed=7`",
+        value: Value::List {
+            name: "CALLS:ACTION",
+            set: |settings, text| Injection::parse_all(text).map(|it| settings.experiments.injections = it),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_MEMORY_LIMIT",
+        flag: "memory-limit",
+        short: None,
+        verbs: LAUNCHING,
+        loads_code: false,
+        help: "Fail the allocations that would take a process past this much device memory, such as `256M`",
+        value: Value::Text {
+            name: "SIZE",
+            set: |settings, text| value::size(text).map(|it| settings.experiments.memory_limit = Some(it)),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_DUMP_PROGRAMS",
+        flag: "dump-programs",
+        short: None,
+        verbs: LAUNCHING,
+        loads_code: false,
+        help: "Write each program's source, IL, binaries, options and build logs to this folder",
+        value: Value::Path {
+            name: "DIR",
+            set: |settings, text| {
+                experiments::folder_to_write(text).map(|it| settings.experiments.dump_programs = Some(it))
+            },
+            get: |settings| settings.experiments.dump_programs.as_deref().map(AsRef::as_ref),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_REPLACE_PROGRAMS",
+        flag: "replace-programs",
+        short: None,
+        verbs: LAUNCHING,
+        loads_code: true,
+        help: "Use the edited files in this folder, named as `--dump-programs` names them, in place of what the program gives",
+        value: Value::Path {
+            name: "DIR",
+            set: |settings, text| {
+                experiments::folder_to_read(text).map(|it| settings.experiments.replace_programs = Some(it))
+            },
+            get: |settings| settings.experiments.replace_programs.as_deref().map(AsRef::as_ref),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_BUILD_OPTIONS",
+        flag: "build-options",
+        short: None,
+        verbs: LAUNCHING,
+        loads_code: true,
+        help: "Append these options to every build and compilation",
+        value: Value::Options {
+            name: "OPTIONS",
+            set: |settings, text| {
+                experiments::build_options(text).map(|it| settings.experiments.build_options = Some(it))
+            },
+        },
+    },
+    Setting {
+        variable: "CLSHIM_OVERRIDE",
+        flag: "override",
+        short: None,
+        verbs: LAUNCHING,
+        loads_code: false,
+        help: "Give this answer to a platform or device query, as in `CL_DEVICE_TYPE=CL_DEVICE_TYPE_GPU`",
+        value: Value::List {
+            name: "QUERY=VALUE",
+            set: |settings, text| Override::parse_all(text).map(|it| settings.experiments.overrides = it),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_SYNC",
+        flag: "sync",
+        short: None,
+        verbs: LAUNCHING,
+        loads_code: false,
+        help: "Wait for each command as it is queued, so that a crash or a failure shows at its cause",
+        value: Value::Switch(|settings| &mut settings.experiments.sync),
+    },
+    Setting {
+        variable: "CLSHIM_IN_ORDER",
+        flag: "in-order",
+        short: None,
+        verbs: LAUNCHING,
+        loads_code: false,
+        help: "Make out-of-order queues run their commands in order",
+        value: Value::Switch(|settings| &mut settings.experiments.in_order),
+    },
+    Setting {
+        variable: "CLSHIM_FILL_BUFFERS",
+        flag: "fill-buffers",
+        short: None,
+        verbs: LAUNCHING,
+        loads_code: false,
+        help: "Fill new buffers, SVM and USM with this byte, such as `0xff`, to bring out reads of what nothing wrote",
+        value: Value::Text {
+            name: "BYTE",
+            set: |settings, text| experiments::byte(text).map(|it| settings.experiments.fill_buffers = Some(it)),
         },
     },
     Setting {

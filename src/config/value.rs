@@ -34,6 +34,11 @@ pub enum Value {
         name: &'static str,
         set: fn(&mut Settings, &str) -> Result<(), String>,
     },
+    /// A compiler's options, which may begin with a hyphen. A repeated flag adds more, after a space.
+    Options {
+        name: &'static str,
+        set: fn(&mut Settings, &str) -> Result<(), String>,
+    },
     /// One word or number.
     Text {
         name: &'static str,
@@ -66,7 +71,9 @@ impl Setting {
                 .ok_or_else(|| "expected 1, true, yes or on, or 0, false, no or off".to_owned()),
             Value::Rate(field) => rate(text).map(|rate| *field(settings) = rate),
             Value::Choice { words, set } => choice(words, text).map(|index| set(settings, index)),
-            Value::List { set, .. } | Value::Text { set, .. } => set(settings, &text.to_string_lossy()),
+            Value::List { set, .. } | Value::Options { set, .. } | Value::Text { set, .. } => {
+                set(settings, &text.to_string_lossy())
+            }
             Value::Path { set, .. } => set(settings, text),
         };
         result.map_err(|reason| format!("{source}={text:?}: {reason}"))
@@ -80,7 +87,10 @@ impl Value {
             Self::Switch(_) => "yes|no".to_owned(),
             Self::Rate(_) => "N".to_owned(),
             Self::Choice { words, .. } => words.join("|"),
-            Self::List { name, .. } | Self::Text { name, .. } | Self::Path { name, .. } => (*name).to_owned(),
+            Self::List { name, .. }
+            | Self::Options { name, .. }
+            | Self::Text { name, .. }
+            | Self::Path { name, .. } => (*name).to_owned(),
         }
     }
 }
@@ -99,7 +109,7 @@ fn is_any(text: &OsStr, words: &[&str]) -> bool {
     words.iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
-fn switch(text: &OsStr) -> Option<bool> {
+pub(super) fn switch(text: &OsStr) -> Option<bool> {
     let on = is_any(text, &["1", "true", "yes", "on"]);
     (on || is_any(text, &["0", "false", "no", "off"])).then_some(on)
 }

@@ -4,12 +4,15 @@
 
 mod argument_info;
 mod chain;
+pub mod experiments;
+mod invocation;
 pub mod selection;
 mod timing;
 
 use std::sync::Arc;
 
 pub use chain::{Chain, Next};
+pub use invocation::in_program_callback;
 
 pub use crate::driver::ask;
 
@@ -46,6 +49,8 @@ pub trait Journal: Sync {
     fn object(&self, handle: u64) -> Option<Object>;
     fn kernel(&self, handle: u64) -> Option<Arc<Kernel>>;
     fn command(&self, enqueue: &Enqueue, times: DeviceTimes, weight: u64);
+    /// Says what the experiment with this `flag` changed in the call of `function` that is under way on this thread.
+    fn label(&self, function: &Function, flag: &str, change: &str, failed: bool);
     /// Runs `work` as clshim's own, in a callback that an intervention gave the driver.
     fn in_callback(&self, work: &dyn Fn(&Memory));
 }
@@ -65,12 +70,18 @@ pub trait Intervention: Send + Sync {
 
     /// The driver is about to call the program back, with these arguments.
     fn before_callback(&self, _notice: &Function, _args: &[u64], _memory: &Memory) {}
+
+    /// A message for each thing that the user asked for and that has not happened. Asked as the process ends.
+    fn unfulfilled(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// The interventions that the settings ask for. The first is nearest to the program.
 /// There is no journal unless something is being written.
 pub fn chosen(settings: &Settings, journal: Option<&'static dyn Journal>) -> Vec<Box<dyn Intervention>> {
     let mut chosen: Vec<Box<dyn Intervention>> = Vec::new();
+    chosen.extend(experiments::chosen(&settings.experiments, journal));
     match (settings.timing, journal) {
         (Some(rate), Some(journal)) => chosen.push(Box::new(timing::Timing { rate, journal })),
         (Some(_), None) if settings.record.is_none() && settings.log.is_none() => {

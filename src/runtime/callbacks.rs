@@ -6,7 +6,7 @@ use super::journal::Observed;
 use super::thread::Thread;
 use super::{objects, observe, start};
 use crate::api::{CallbackShape, Function, FunctionId, Kind, id, notices};
-use crate::intervene::{Journal, ask};
+use crate::intervene::{Journal, ask, in_program_callback};
 use crate::os::lock::Lock;
 
 /// The program's own function and data. The driver gets the address of this as its `user_data`.
@@ -69,7 +69,7 @@ fn fire(notice: &'static Function, args: &[u64], call: impl FnOnce()) {
     let thread = Thread::current();
     let in_program = || {
         let _outside = thread.set_inside(false);
-        call();
+        in_program_callback(call);
     };
     if let Some(runtime) = start::runtime() {
         Observed.in_callback(&|memory| runtime.interventions.before_callback(notice, args, memory));

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use super::thread::Thread;
 use super::{objects, observe};
+use crate::api::{Function, notices};
+use crate::driver::address;
 use crate::intervene::Journal;
 use crate::os::memory::Memory;
 use crate::os::sys;
@@ -26,6 +28,14 @@ impl Journal for Observed {
 
     fn command(&self, enqueue: &Enqueue, times: DeviceTimes, weight: u64) {
         observe::observer().inspect(|observer| observer.command(Thread::current(), enqueue, times, weight));
+    }
+
+    fn label(&self, function: &Function, flag: &str, change: &str, failed: bool) {
+        let texts = [change, flag, function.name].map(|text| format!("{text}\0"));
+        let [change, flag, function] = texts.each_ref().map(|text| address(text.as_ptr()));
+        if let Some(observer) = observe::observer() {
+            observer.notice(Thread::current(), &notices::CHANGED, &[change, flag, function, failed.into()], || ());
+        }
     }
 
     fn in_callback(&self, work: &dyn Fn(&Memory)) {

@@ -3,10 +3,10 @@
 use super::extensions;
 use super::observe::Frame;
 use super::routes::{self, Below, EXPORT};
-use super::stand_ins::Spare;
+use super::stand_ins::{Spare, StandIns};
 use super::start::{self, Runtime};
 use super::thread::Thread;
-use crate::api::{Args, FUNCTIONS, Function, FunctionId, cl};
+use crate::api::{Args, FUNCTIONS, Function, FunctionId, Returns, cl};
 use crate::driver;
 use crate::intervene::Invocation;
 
@@ -91,6 +91,10 @@ unsafe fn intervene(
     if frame.is_none() {
         thread.memory.forget();
     }
+    // Without an observer, nobody has put clshim between the driver and the program's callbacks yet.
+    let (mut args, mut spare) = (*args, Spare::default());
+    let stand_ins = runtime.observer.is_none().then(|| StandIns::put(function, &mut args, &mut spare));
+    let args = &args;
     let entry = || Some(thread.notes.try_borrow_mut().ok()?.entry(frame?));
     let entry = frame.filter(|frame| frame.shown).map(|_| &entry as _);
     let call = Invocation { function, args, driver: below.table(), memory: &thread.memory, entry };
@@ -105,6 +109,10 @@ unsafe fn intervene(
     };
     // SAFETY: the program is making this call now.
     let result = unsafe { runtime.interventions.run(&call, &driver_call) };
+    if let Some(stand_ins) = stand_ins.filter(|_| function.returns == Returns::Status && result != 0) {
+        // SAFETY: the call was refused.
+        unsafe { stand_ins.discard(function, args) };
+    }
     thread.last_error.set(error.get());
     result
 }

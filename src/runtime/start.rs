@@ -7,8 +7,8 @@ use super::journal::Observed;
 use super::observe::Observer;
 use super::routes::{self, Below};
 use super::{exports, extensions, first_copy, quick};
-use crate::api::{COUNT, FUNCTIONS, Function, FunctionId, id};
-use crate::config::{self, Settings};
+use crate::api::{COUNT, FUNCTIONS, Function, FunctionId, Role, id};
+use crate::config::{self, Experiments, Settings};
 use crate::intervene::{self, Chain, ask};
 use crate::os::library::Library;
 use crate::os::once::Once;
@@ -68,8 +68,13 @@ impl Runtime {
 
         let observer = Observer::new(&settings);
         let interventions = Chain::new(intervene::chosen(&settings, observer.as_ref().map(|_| &Observed as _)));
-        let intervened = FUNCTIONS.each_ref().map(|function| interventions.wants(function));
-        let wraps_extensions = intervened.contains(&true);
+        let wraps_extensions = FUNCTIONS.iter().any(|function| interventions.wants(function));
+        // Experiments must see the calls that callbacks make, and know them as such. An observer sees to that anyway.
+        let wraps_callbacks = observer.is_none() && settings.experiments != Experiments::default();
+        let intervened = FUNCTIONS.each_ref().map(|function| {
+            interventions.wants(function)
+                || wraps_callbacks && function.params.iter().any(|param| matches!(param.role, Role::Callback { .. }))
+        });
         let watched = FUNCTIONS.each_ref().map(|function| {
             observer.is_some()
                 || intervened[usize::from(function.id)]
@@ -81,6 +86,10 @@ impl Runtime {
         if watched.contains(&true) {
             extern "C" fn exiting() {
                 ask::stop_asking();
+                // A forked child has only a part of its parent's story.
+                if let Some(runtime) = RUNTIME.get().filter(|_| os::lock::fork_count() == 0) {
+                    runtime.interventions.warn_of_unfulfilled();
+                }
             }
             sys::at_exit(exiting);
             os::lock::watch_forks();

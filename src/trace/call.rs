@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Kernel, KernelArgument, Kernels, Object, Value, Values};
-use crate::api::{Function, Kind, Param, Returns, Role};
+use crate::api::{self, Function, Kind, Param, Returns, Role, notices};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Process {
@@ -46,6 +46,23 @@ impl<'a> Call<'a> {
     /// The argument of the parameter that the specification calls `name`, or `Absent`.
     pub fn input(&self, name: &str) -> Value<'a> {
         self.function.param(name).map_or(Value::Absent, |index| self.inputs.at(index))
+    }
+
+    /// The function that a filter goes by: for a label, that of the call which was changed.
+    #[inline]
+    pub fn subject(&self) -> &'static Function {
+        let labelled = || api::by_name(self.input("function").text()?);
+        self.is_label().then(labelled).flatten().unwrap_or(self.function)
+    }
+
+    /// Whether it labels a call, or a command, that failed.
+    pub fn labels_a_failure(&self) -> bool {
+        self.is_label() && self.input("failed").number() == Some(1)
+    }
+
+    #[inline]
+    fn is_label(&self) -> bool {
+        self.function.id == notices::CHANGED.id
     }
 
     /// When it began, in nanoseconds since the Unix epoch.

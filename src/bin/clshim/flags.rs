@@ -25,6 +25,7 @@ fn flag(setting: &Setting) -> Arg {
     match setting.value {
         Value::Switch(_) | Value::Rate(_) => flag.num_args(0..=1).require_equals(true).default_missing_value("yes"),
         Value::List { .. } => flag.action(ArgAction::Append),
+        Value::Options { .. } => flag.action(ArgAction::Append).allow_hyphen_values(true),
         Value::Choice { .. } | Value::Text { .. } | Value::Path { .. } => flag,
     }
 }
@@ -33,7 +34,8 @@ fn flag(setting: &Setting) -> Arg {
 pub fn given(matches: &ArgMatches) -> impl Iterator<Item = (&'static Setting, OsString)> {
     SETTINGS.iter().filter_map(|setting| {
         let values: Vec<_> = matches.try_get_raw(setting.variable).ok()??.collect();
-        Some((setting, values.join(OsStr::new(","))))
+        let separator = if matches!(setting.value, Value::Options { .. }) { " " } else { "," };
+        Some((setting, values.join(OsStr::new(separator))))
     })
 }
 

@@ -10,14 +10,12 @@ use crate::intervene::{Invocation, Next};
 
 const PROFILING: u64 = cl::CL_QUEUE_PROFILING_ENABLE;
 const PROPERTIES_KEY: u64 = cl::CL_QUEUE_PROPERTIES as u64;
-/// A longer list is one that the program forgot to end.
-const MAX_PROPERTIES: u64 = 64;
 
 pub unsafe fn create_queue(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     let mut args = *call.args;
     let given = match call.function.id {
         id::clCreateCommandQueue => Some(Vec::new()),
-        id::clCreateCommandQueueWithProperties | id::clCreateCommandQueueWithPropertiesKHR => property_list(call),
+        id::clCreateCommandQueueWithProperties | id::clCreateCommandQueueWithPropertiesKHR => call.property_list(2),
         _ => None,
     };
     let mut list = given.clone().unwrap_or_default();
@@ -45,18 +43,6 @@ pub unsafe fn create_queue(call: &Invocation<'_>, next: Next<'_>) -> u64 {
         queues::set(handle, queue);
     }
     handle
-}
-
-/// With its terminator; empty for NULL. `None` if it cannot be read, and must reach the driver as it is.
-fn property_list(call: &Invocation<'_>) -> Option<Vec<u64>> {
-    let (address, mut list) = (call.args[2], Vec::new());
-    for index in (0..MAX_PROPERTIES).take_while(|_| address != 0) {
-        list.push(call.memory.number(address.checked_add(8 * index)?, 8)?);
-        if index % 2 == 0 && list.ends_with(&[0]) {
-            return Some(list);
-        }
-    }
-    (address == 0).then_some(list)
 }
 
 /// The value of `CL_QUEUE_PROPERTIES`, which is added if it is missing.

@@ -115,8 +115,7 @@ impl Timing {
     /// As [`Intervention::around`].
     unsafe fn enqueue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let Invocation { function, args, memory, .. } = *call;
-        // `clEnqueueMarker` without an event must fail.
-        let slot = event_slot(function).filter(|&slot| args[slot] != 0 || function.id != id::clEnqueueMarker);
+        let slot = call.event_slot();
         let timed = slot.filter(|_| call.entry.is_some()).and_then(|slot| Some((slot, self.weight(call)?)));
 
         let (mut ours, mut args) = (0usize, *args);
@@ -125,7 +124,7 @@ impl Timing {
         }
         // SAFETY: the stand-in for the event outlives the call.
         let result = unsafe { next.run(&args) };
-        if if function.returns == Returns::Status { i32::from_word(result) != cl::CL_SUCCESS } else { result == 0 } {
+        if call.has_failed(result) {
             return result;
         }
 
@@ -147,7 +146,7 @@ impl Timing {
         if self.rate == 1 {
             return Some(1);
         }
-        let name = kernel_handle(call).and_then(|kernel| self.journal.kernel(kernel));
+        let name = call.kernel().and_then(|kernel| self.journal.kernel(kernel));
         let kind = (call.function.id, name.map_or(0, |kernel| digest(kernel.name.as_bytes())));
         SAMPLER.with(|sampler| sampler.next(kind, self.rate))
     }
@@ -172,7 +171,7 @@ impl Timing {
         };
         let pending = |queue| {
             let (function, Entry { thread, start, inputs }) = (call.function.id, call.entry?()?);
-            let kernel = kernel_handle(call).and_then(|kernel| self.journal.kernel(kernel));
+            let kernel = call.kernel().and_then(|kernel| self.journal.kernel(kernel));
             let enqueue = Enqueue { function, thread, start, queue: self.journal.object(queue)?, inputs, kernel };
             Some(Pending { event, enqueue, returned, weight, watched: false })
         };
@@ -180,14 +179,4 @@ impl Timing {
             count(id::clReleaseEvent);
         }
     }
-}
-
-/// The parameter that receives the command's event.
-fn event_slot(function: &Function) -> Option<usize> {
-    function.params.iter().rposition(|param| matches!(param.role, Role::Out { of: Type::Handle(Kind::Event), .. }))
-}
-
-fn kernel_handle(call: &Invocation<'_>) -> Option<u64> {
-    let second = call.function.params.get(1)?;
-    matches!(second.role, Role::Value(Type::Handle(Kind::Kernel))).then_some(call.args[1])
 }

@@ -107,7 +107,7 @@ impl Recording {
         let admitted: [bool; COUNT] = FUNCTIONS.each_ref().map(|function| filter.admits(function));
         let (start, window) = (self.start, window.clone());
         let selects = |call: &Call<'_>| {
-            admitted.get(usize::from(call.function.id)).copied().unwrap_or_else(|| filter.admits(call.function))
+            admitted.get(usize::from(call.function.id)).copied().unwrap_or_else(|| filter.admits(call.subject()))
                 && window.as_ref().is_none_or(|window| window.contains(&call.unix_start().saturating_sub(start)))
         };
         let progress = crate::progress::bar(self.size(), self.progress);

@@ -1,0 +1,172 @@
+//! `--dump-programs`: writes what each program is made from, and what each of its builds takes and gives.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::programs::{self, Form, Given};
+use crate::api::{Class, Function, Kind, Returns, cl, id};
+use crate::driver::address;
+use crate::intervene::ask::Asker;
+use crate::intervene::{Intervention, Invocation, Next};
+use crate::os::lock::Lock;
+use crate::os::memory::MAX_READ;
+use crate::os::{mapping, sys};
+use crate::trace::digest;
+
+pub struct Dump {
+    folder: PathBuf,
+    has_tried: AtomicBool,
+    has_failed: AtomicBool,
+}
+
+struct Program {
+    name: String,
+    /// The name of a build whose results are not written yet.
+    building: Option<String>,
+}
+
+/// By handle. A new program takes the place of a released one.
+static PROGRAMS: Lock<BTreeMap<u64, Program>> = Lock::new(BTreeMap::new());
+
+impl Intervention for Dump {
+    fn name(&self) -> &'static str {
+        "--dump-programs"
+    }
+
+    fn wants(&self, function: &Function) -> bool {
+        function.classes.contains(&Class::Program) && !function.params.is_empty()
+            || matches!(function.id, id::clCreateKernel | id::clCreateKernelsInProgram)
+    }
+
+    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        // SAFETY: it is asked about programs that the driver has just made, or gets in the program's own call.
+        let asker = unsafe { call.asker() };
+        let makes_one = call.function.returns == Returns::Object(Kind::Program);
+        let name = if makes_one { linked_name(call) } else { name_of(call.args[0]) };
+        // A build with a callback may have ended since the program was last used.
+        self.write_results(asker, call.args[0]);
+        // The options come first, in case the compiler crashes.
+        let building = name.as_ref().and_then(|name| self.write_options(call, name));
+
+        // SAFETY: the program's own arguments.
+        let result = unsafe { next.run(call.args) };
+        let handle = if makes_one { result } else { call.args[0] };
+        if handle != 0 && (makes_one || building.is_some()) {
+            let program = name.or_else(|| self.write_code(call)).map(|name| (handle, Program { name, building }));
+            PROGRAMS.with(|programs| {
+                programs.remove(&handle);
+                programs.extend(program);
+            });
+            self.write_results(asker, handle);
+        }
+        result
+    }
+
+    fn unfulfilled(&self) -> Vec<String> {
+        let message = || "--dump-programs wrote nothing: the process made no program".to_owned();
+        Vec::from_iter((!self.has_tried.load(Relaxed)).then(message))
+    }
+}
+
+impl Dump {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, has_tried: false.into(), has_failed: false.into() }
+    }
+
+    /// Gives the program's name. A file that is there already may have been edited, and stays.
+    fn write_code(&self, call: &Invocation<'_>) -> Option<String> {
+        let Some(Given { form, pieces }) = Given::read(call) else {
+            if programs::makes_a_program(call.function) {
+                log::warn!("--dump-programs leaves out a program of more than {} MiB", MAX_READ >> 20);
+            }
+            return None;
+        };
+        for piece in &pieces {
+            let file = programs::file_name(form, piece);
+            self.has_tried.store(true, Relaxed);
+            if !self.folder.join(&file).exists() {
+                self.write(&file, piece);
+            }
+        }
+        Some(programs::name(form, &pieces[0]))
+    }
+
+    /// Gives the build's name, if the call is a build.
+    fn write_options(&self, call: &Invocation<'_>, program: &str) -> Option<String> {
+        let options = call.memory.string(call.arg("options")?).unwrap_or_default();
+        // Compiling gives other results than building does with the same options.
+        let mark = u32::from(call.function.id == id::clCompileProgram);
+        let build = format!("{program}-{:08x}", (digest(options) >> 32) as u32 ^ mark);
+        self.write(&format!("{build}.options"), options);
+        Some(build)
+    }
+
+    /// Does nothing unless `handle` is a program with a build that has just ended.
+    fn write_results(&self, asker: Asker<'_>, handle: u64) {
+        let Some(build) = PROGRAMS.with(|programs| programs.get(&handle)?.building.clone()) else { return };
+        let devices = asker.handles(id::clGetProgramInfo, &[handle, cl::CL_PROGRAM_DEVICES.into()]);
+        let status = |&device: &u64| {
+            let status =
+                asker.number::<i32>(id::clGetProgramBuildInfo, &[handle, device, cl::CL_PROGRAM_BUILD_STATUS.into()]);
+            status.map_or(cl::CL_BUILD_NONE, |status| status as i32)
+        };
+        let statuses: Vec<_> = devices.iter().map(status).collect();
+        if statuses.contains(&cl::CL_BUILD_IN_PROGRESS) {
+            return;
+        }
+        PROGRAMS.with(|programs| programs.get_mut(&handle).map(|program| program.building = None));
+
+        for (index, &device) in devices.iter().enumerate() {
+            let log = asker.text(id::clGetProgramBuildInfo, &[handle, device, cl::CL_PROGRAM_BUILD_LOG.into()]);
+            log.inspect(|log| self.write(&format!("{build}.{index}.log"), log));
+        }
+        let binaries = if statuses.contains(&cl::CL_BUILD_SUCCESS) { binaries(asker, handle) } else { Vec::new() };
+        for index in 0..devices.len() {
+            let file = format!("{build}.{index}.bin");
+            match binaries.get(index).filter(|binary| !binary.is_empty()) {
+                Some(binary) => self.write(&file, binary),
+                // One from an earlier run would pass for this build's.
+                None => _ = fs::remove_file(self.folder.join(file)),
+            }
+        }
+    }
+
+    /// Several processes may write the same file, and none must read half of it.
+    fn write(&self, file: &str, contents: &[u8]) {
+        let partial = self.folder.join(format!(".{file}.{}.{}", std::process::id(), sys::thread_id()));
+        let written = mapping::create_folder(&self.folder)
+            .and_then(|()| fs::write(&partial, contents))
+            .and_then(|()| fs::rename(&partial, self.folder.join(file)));
+        if let Err(error) = written {
+            _ = fs::remove_file(partial);
+            if !self.has_failed.swap(true, Relaxed) {
+                log::error!("--dump-programs cannot write {}: {error}", self.folder.join(file).display());
+            }
+        }
+    }
+}
+
+fn name_of(handle: u64) -> Option<String> {
+    PROGRAMS.with(|programs| Some(programs.get(&handle)?.name.clone()))
+}
+
+/// A linked program is named after its parts.
+fn linked_name(call: &Invocation<'_>) -> Option<String> {
+    let parts = call.words(call.arg("input_programs")?, call.arg("num_input_programs")?)?;
+    Some(programs::name(Form::Binary, parts.into_iter().filter_map(name_of).collect::<String>().as_bytes()))
+}
+
+/// One for each of the program's devices.
+fn binaries(asker: Asker<'_>, program: u64) -> Vec<Vec<u8>> {
+    let sizes = asker.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_BINARY_SIZES.into()]);
+    let mut binaries: Vec<_> = sizes.into_iter().map(|size| vec![0u8; size as usize]).collect();
+    let place = |binary: &mut Vec<u8>| if binary.is_empty() { 0 } else { binary.as_mut_ptr() as usize };
+    let mut places: Vec<_> = binaries.iter_mut().map(place).collect();
+    let room = size_of_val(&places[..]) as u64;
+    let question = [program, cl::CL_PROGRAM_BINARIES.into(), room, address(places.as_mut_ptr()), 0];
+    // SAFETY: each place has the size that the driver named.
+    if room > 0 && unsafe { asker.call(id::clGetProgramInfo, &question) } { binaries } else { Vec::new() }
+}

@@ -1,0 +1,85 @@
+//! `--inject`: makes chosen calls wait, or fail without reaching the driver.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use super::{Labeller, sleep, status_name};
+use crate::api::{COUNT, FUNCTIONS, Function, Returns};
+use crate::config::Injection;
+use crate::driver;
+use crate::intervene::{Intervention, Invocation, Next};
+
+pub struct Inject {
+    rules: Vec<Rule>,
+    by: Labeller,
+}
+
+struct Rule {
+    injection: Injection,
+    concerns: [bool; COUNT],
+    calls: AtomicU64,
+    has_struck: AtomicBool,
+}
+
+impl Inject {
+    pub(super) fn new(injections: Vec<Injection>, by: Labeller) -> Self {
+        let rule = |injection: Injection| {
+            let concerns = FUNCTIONS.each_ref().map(|function| injection.concerns(function));
+            Rule { injection, concerns, calls: 0.into(), has_struck: false.into() }
+        };
+        Self { rules: injections.into_iter().map(rule).collect(), by }
+    }
+
+    fn rules_for(&self, function: &Function) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(|rule| rule.concerns[usize::from(function.id)])
+    }
+}
+
+impl Intervention for Inject {
+    fn name(&self) -> &'static str {
+        self.by.flag
+    }
+
+    fn wants(&self, function: &Function) -> bool {
+        self.rules_for(function).next().is_some()
+    }
+
+    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        // Every rule counts the call, whatever the others do to it. Delays add up, and the first error wins.
+        let (mut failure, mut changes) = (None, Vec::new());
+        for rule in self.rules_for(call.function) {
+            let number = rule.calls.fetch_add(1, Relaxed) + 1;
+            if !rule.injection.strikes(number) {
+                continue;
+            }
+            if let Some(delay) = rule.injection.delay {
+                rule.has_struck.store(true, Relaxed);
+                sleep(delay);
+                changes.push(format!("call {number} is delayed by {delay:?}"));
+            }
+            let can_fail = failure.is_none() && call.function.returns != Returns::Nothing;
+            if let Some(status) = rule.injection.error.filter(|_| can_fail) {
+                rule.has_struck.store(true, Relaxed);
+                failure = Some(status);
+                changes.push(format!("call {number} fails with {}", status_name(status)));
+            }
+        }
+        // SAFETY: the program's own arguments.
+        let result = unsafe {
+            failure.map_or_else(|| next.run(call.args), |status| driver::refuse(call.function, call.args, status))
+        };
+        changes.into_iter().fold(result, |result, change| self.by.label(call, result, change))
+    }
+
+    fn unfulfilled(&self) -> Vec<String> {
+        let message = |rule: &Rule| {
+            let calls = match rule.calls.load(Relaxed) {
+                0 => "no such call".to_owned(),
+                1 => "1 such call".to_owned(),
+                count => format!("{count} such calls"),
+            };
+            format!("--inject {} changed nothing: the process made {calls}", rule.injection.text)
+        };
+        self.rules.iter().filter(|rule| !rule.has_struck.load(Relaxed)).map(message).collect()
+    }
+}

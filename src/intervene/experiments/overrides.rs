@@ -1,0 +1,117 @@
+//! `--override`: answers platform and device queries, and finds devices by the type that they are said to have.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Labeller;
+use crate::api::{Function, FunctionId, cl, id};
+use crate::config::{DEVICE_TYPES, Override};
+use crate::driver::{self, Word};
+use crate::intervene::{Intervention, Invocation, Next};
+use crate::os::memory;
+
+const TYPE_QUERY: u64 = cl::CL_DEVICE_TYPE as u64;
+
+pub struct Overrides {
+    /// Each with whether it has been of use.
+    all: Vec<(Override, AtomicBool)>,
+    by: Labeller,
+}
+
+impl Intervention for Overrides {
+    fn name(&self) -> &'static str {
+        self.by.flag
+    }
+
+    fn wants(&self, function: &Function) -> bool {
+        match function.id {
+            id::clGetDeviceIDs | id::clCreateContextFromType => self.find(id::clGetDeviceInfo, TYPE_QUERY).is_some(),
+            _ => self.all.iter().any(|(one, _)| one.function == function.id),
+        }
+    }
+
+    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        let is_query = matches!(call.function.id, id::clGetDeviceInfo | id::clGetPlatformInfo);
+        let (function, query) =
+            if is_query { (call.function.id, call.args[1]) } else { (id::clGetDeviceInfo, TYPE_QUERY) };
+        let found = self.find(function, query).filter(|_| is_query || asks_for_a_type(call));
+        // SAFETY: the program is making this call.
+        unsafe {
+            let Some((one, used)) = found else { return next.run(call.args) };
+            used.store(true, Relaxed);
+            if is_query { self.answer(one, call, next) } else { self.select(memory::unsigned(&one.answer), call, next) }
+        }
+    }
+
+    fn unfulfilled(&self) -> Vec<String> {
+        let unused = self.all.iter().filter(|(_, used)| !used.load(Relaxed));
+        unused
+            .map(|(one, _)| format!("--override {} changed nothing: the process never asked for it", one.name))
+            .collect()
+    }
+}
+
+impl Overrides {
+    pub(super) fn new(all: Vec<Override>, by: Labeller) -> Self {
+        Self { all: all.into_iter().map(|one| (one, false.into())).collect(), by }
+    }
+
+    fn find(&self, function: FunctionId, query: u64) -> Option<&(Override, AtomicBool)> {
+        self.all.iter().find(|(one, _)| (one.function, one.query) == (function, query))
+    }
+
+    /// # Safety
+    /// As [`Intervention::around`].
+    unsafe fn answer(&self, one: &Override, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        let [handle, _, room, value, size_ret, ..] = *call.args;
+        // The driver may not know the query, so it judges the handle by one that every driver knows.
+        let known = if one.function == id::clGetDeviceInfo { cl::CL_DEVICE_NAME } else { cl::CL_PLATFORM_NAME };
+        let mut its_size = 0usize;
+        // SAFETY: the handle is the program's, with room for a size alone.
+        let result =
+            unsafe { next.run(&driver::pad(&[handle, known.into(), 0, 0, driver::address(&raw mut its_size)])) };
+        let size = one.answer.len();
+        if call.has_failed(result) {
+            return result;
+        } else if value != 0 && room < size as u64 {
+            let change = format_args!("{} takes {size} bytes, and there is room for {room}", one.name);
+            return self.by.label(call, cl::CL_INVALID_VALUE.to_word(), change);
+        }
+        // SAFETY: the program gave room for both answers, or declined them.
+        unsafe {
+            driver::write_optional(size_ret, size);
+            if value != 0 {
+                std::ptr::copy_nonoverlapping(one.answer.as_ptr(), value as usize as *mut u8, size);
+            }
+        }
+        self.by.label(call, result, format_args!("{} is not the driver's", one.name))
+    }
+
+    /// Every device now has the types in `claimed`, and no other.
+    ///
+    /// # Safety
+    /// As [`Intervention::around`].
+    unsafe fn select(&self, claimed: u64, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        let mut args = *call.args;
+        args[1] = if args[1] & claimed != 0 { cl::CL_DEVICE_TYPE_ALL } else { args[1] & cl::CL_DEVICE_TYPE_DEFAULT };
+        let change = if args[1] == cl::CL_DEVICE_TYPE_ALL { "every device has" } else { "no device has" };
+        // SAFETY: the program's arguments, but for a number.
+        let result = unsafe {
+            if args[1] == 0 {
+                driver::write_optional(call.arg("num_devices").unwrap_or(0), 0u32);
+                driver::refuse(call.function, &args, cl::CL_DEVICE_NOT_FOUND)
+            } else {
+                next.run(&args)
+            }
+        };
+        self.by.label(call, result, format_args!("{change} this type"))
+    }
+}
+
+/// Whether a call that picks devices names a kind of device, and nothing that the driver should refuse.
+fn asks_for_a_type(call: &Invocation<'_>) -> bool {
+    let kinds = DEVICE_TYPES.iter().fold(0, |all, (_, kind)| all | kind);
+    let [_, types, room, list, count, ..] = *call.args;
+    let has_a_place = call.function.id != id::clGetDeviceIDs || if list == 0 { count != 0 } else { room != 0 };
+    has_a_place && types & kinds != 0 && types & !(kinds | cl::CL_DEVICE_TYPE_DEFAULT) == 0
+}
