@@ -115,7 +115,7 @@ static void devices(char **args) {
     (void)args;
     const cl_device_type types[] = {CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_DEFAULT};
     for (size_t i = 0; i < COUNT(types); i++) {
-        cl_uint count = 9;
+        cl_uint count = 0;
         cl_int status;
         clGetDeviceIDs(s.platform, types[i], 0, NULL, &count);
         const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)s.platform, 0};

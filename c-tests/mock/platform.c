@@ -158,6 +158,7 @@ void (*const mock_dispatch[DISPATCH_SLOTS])(void) = {
     SLOT(106, clEnqueueBarrierWithWaitList),
     SLOT(107, clGetExtensionFunctionAddressForPlatform),
     SLOT(123, clCreateCommandQueueWithProperties),
+    SLOT(138, clCreateProgramWithIL),
     SLOT(140, clGetDeviceAndHostTimer),
     SLOT(141, clGetHostTimer),
     SLOT(148, clSetContextDestructorCallback),

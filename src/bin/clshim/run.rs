@@ -11,10 +11,12 @@ const EXAMPLES: &str = "\
 Examples:
   clshim run --devices gpu -- ./app
   clshim run --platforms 'nvidia,all' -- python3 train.py
-  clshim run --skip-drivers mesa -- clinfo";
+  clshim run --skip-drivers mesa -- clinfo
+  clshim run --inject clCreateBuffer:error=CL_OUT_OF_RESOURCES:when=3+ -- ./app
+  clshim run --override CL_DEVICE_TYPE=CL_DEVICE_TYPE_GPU -- ./gpu_only_test";
 
 pub fn command() -> Command {
-    launcher::verb("run").about("Run a program on the devices that you choose, without a log").after_help(EXAMPLES)
+    launcher::verb("run").about("Run a program on the devices that you choose, or with an experiment, without a log").after_help(EXAMPLES)
 }
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
