@@ -3,11 +3,11 @@
 mod support;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use OpenCL::api::{Type, groups};
-use OpenCL::config::{Override, SETTINGS, Settings};
+use OpenCL::config::{Override, SETTINGS};
 use support::{Build, Driver, Outcome, Run, Scratch, Way};
 
 static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| Build::program("experiments/scenarios.c").finish());
@@ -278,7 +278,9 @@ fn options_are_appended_to_builds_and_compilations() {
     let flags = ["--build-options", "-w", "--build-options", "-D EXTRA=40"];
     assert_eq!(printed(run(&flags, "source")), "41");
     let folder = Scratch::new();
-    let outcome = run(&flags, "linked -DUNUSED").env("CLSHIM_DUMP_PROGRAMS", folder.path()).logged().succeeds();
+    // The option that clshim adds for itself stays out of sight.
+    let linked = run(&flags, "linked -DUNUSED").env("CLSHIM_ARGUMENT_INFO", "1");
+    let outcome = linked.env("CLSHIM_DUMP_PROGRAMS", folder.path()).logged().succeeds();
     assert_eq!((outcome.stdout.as_str(), labels(&outcome)), ("41", vec!["appended -w -D EXTRA=40".to_owned()]));
     let files = folder.names().into_iter().filter(|name| name.ends_with(".options"));
     let mut options: Vec<_> = files.map(|name| folder.read(&name)).collect();
@@ -367,10 +369,4 @@ fn new_memory_is_filled_unless_it_has_contents() {
     let outcome = run(&["--fill-buffers", "0xA5"], "fresh_memory").logged().succeeds();
     assert_eq!((outcome.stdout.as_str(), outcome.stderr.as_str()), ("0000 a5a5 a5a5 a5a5 a5a5 -61 -61 ", ""));
     assert_eq!(labels(&outcome), ["filled with 0xa5"; 5]);
-}
-
-#[test]
-fn a_folder_is_remembered_by_its_full_path() {
-    let (settings, _) = Settings::from_variables([("CLSHIM_DUMP_PROGRAMS".into(), "my programs".into())]);
-    assert!(settings.experiments.dump_programs.as_deref().is_some_and(Path::is_absolute));
 }

@@ -102,6 +102,20 @@ pub unsafe fn write_optional<T>(address: u64, value: T) {
     }
 }
 
+/// Answers a query: with the bytes at `value` and their number at `size_ret`, either of which may be zero.
+///
+/// # Safety
+/// Each that is not zero has room for its part.
+pub unsafe fn write_answer(answer: &[u8], value: u64, size_ret: u64) {
+    // SAFETY: as the caller vouches.
+    unsafe {
+        write_optional(size_ret, answer.len());
+        if value != 0 {
+            std::ptr::copy_nonoverlapping(answer.as_ptr(), value as usize as *mut u8, answer.len());
+        }
+    }
+}
+
 /// Answers a request for a list of handles: as many as there is `room` for, and the `count` of them all.
 ///
 /// # Safety

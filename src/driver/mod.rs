@@ -9,6 +9,6 @@ mod real;
 mod table;
 
 pub use crate::config::BUILTIN;
-pub use call::{Word, address, context_platform, invoke, pad, refuse, write_list, write_optional};
+pub use call::{Word, address, context_platform, invoke, pad, refuse, write_answer, write_list, write_optional};
 pub use real::{Real, Unusable, choose, open, try_library};
 pub use table::Table;

@@ -134,12 +134,7 @@ unsafe fn build_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
         return unsafe { next.run(call.args) };
     }
     // SAFETY: the program gave room for both answers, or declined them.
-    unsafe {
-        driver::write_optional(size_ret, options.len());
-        for (index, &byte) in options.iter().enumerate().filter(|_| value != 0) {
-            driver::write_optional(value + index as u64, byte);
-        }
-    }
+    unsafe { driver::write_answer(&options, value, size_ret) };
     cl::CL_SUCCESS.to_word()
 }
 

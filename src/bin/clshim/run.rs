@@ -16,7 +16,9 @@ Examples:
   clshim run --override CL_DEVICE_TYPE=CL_DEVICE_TYPE_GPU -- ./gpu_only_test";
 
 pub fn command() -> Command {
-    launcher::verb("run").about("Run a program on the devices that you choose, or with an experiment, without a log").after_help(EXAMPLES)
+    launcher::verb("run")
+        .about("Run a program on the devices that you choose, or with an experiment, without a log")
+        .after_help(EXAMPLES)
 }
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {

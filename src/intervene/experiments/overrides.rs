@@ -78,12 +78,7 @@ impl Overrides {
             return self.by.label(call, cl::CL_INVALID_VALUE.to_word(), change);
         }
         // SAFETY: the program gave room for both answers, or declined them.
-        unsafe {
-            driver::write_optional(size_ret, size);
-            if value != 0 {
-                std::ptr::copy_nonoverlapping(one.answer.as_ptr(), value as usize as *mut u8, size);
-            }
-        }
+        unsafe { driver::write_answer(&one.answer, value, size_ret) };
         self.by.label(call, result, format_args!("{} is not the driver's", one.name))
     }
 

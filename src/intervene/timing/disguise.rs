@@ -94,12 +94,7 @@ pub unsafe fn queue_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
             return cl::CL_INVALID_VALUE.to_word();
         }
         // SAFETY: the program gave room for both answers, or declined them.
-        unsafe {
-            driver::write_optional(size_ret, size);
-            for (index, &word) in given.iter().enumerate().filter(|_| value != 0) {
-                driver::write_optional(value + 8 * index as u64, word);
-            }
-        }
+        unsafe { driver::write_answer(&Vec::from_iter(given.into_iter().flat_map(u64::to_ne_bytes)), value, size_ret) };
         return result;
     }
     // SAFETY: the program's own arguments, and an answer that the driver has just written.
