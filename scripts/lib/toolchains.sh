@@ -76,7 +76,7 @@ prepare_windows32() {
     export CARGO_TARGET_I686_PC_WINDOWS_GNU_LINKER=i686-w64-mingw32-gcc-posix
     mkdir -p "$folder"
     for part in rsbegin rsend; do
-        [[ -f $folder/$part.o ]] || rustc --target i686-pc-windows-gnu --emit obj -Cpanic=unwind \
+        [[ -f $folder/$part.o ]] || rustc --target i686-pc-windows-gnu --emit obj -Awarnings \
             -o "$folder/$part.o" "$rust/lib/rustlib/src/rust/library/rtstartup/$part.rs"
     done
 }

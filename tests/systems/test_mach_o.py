@@ -9,8 +9,8 @@ from exports import api_of
 from harness import system, tool
 
 FRAMEWORK = "/System/Library/Frameworks/OpenCL.framework/Versions/A/OpenCL"
-# OpenCL 1.2 has 88 functions, and 9 more for GL.
-FRAMEWORK_COUNT = 97
+# OpenCL 1.2 with what it deprecates has 89 functions, and 9 more for GL.
+FRAMEWORK_COUNT = 98
 
 
 def dump(option: str, file: Path) -> str:

@@ -13,6 +13,7 @@
 
 #include <cfgmgr32.h>
 #include <dxgi.h>
+#include <stddef.h>
 #include <stdio.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
