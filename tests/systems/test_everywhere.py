@@ -43,6 +43,10 @@ class Library(Case):
         outcome = self.clshim("trace", "--", *calls(), CLSHIM_LIBRARY="builtin", OCL_ICD_FILENAMES=system.mock)
         self.assertEqual((outcome.stdout, functions(outcome.stderr)), ("Mock 0\n", CALLS))
 
+    def test_platforms_can_be_chosen(self) -> None:
+        outcome = self.clshim("run", "--platforms", "1", "--", *calls(), MOCK_PLATFORMS="2")
+        self.assertEqual((outcome.stdout, outcome.stderr), ("Mock 1\n", ""))
+
     def test_a_pointer_to_nowhere_reaches_the_driver(self) -> None:
         self.clshim("trace", "-o", system.plain_log, "--", *system.child(system.program("systems/bad_pointers.c")))
 
@@ -101,3 +105,12 @@ class Record(Case):
     def test_a_ring_keeps_the_latest_calls(self) -> None:
         self.clshim("record", "-o", "run", "--ring", "1M", "--", *calls())
         self.assertEqual(functions(self.clshim("show", "run").stdout), CALLS)
+
+    def test_device_times_reach_the_summary_and_an_export(self) -> None:
+        outcome = self.clshim("profile", "-o", "run", "--", *calls())
+        self.assertIn("clEnqueueReadBuffer", outcome.stderr)
+        lines = map(json.loads, self.clshim("show", "run", "--format", "jsonl").stdout.splitlines())
+        self.assertEqual([line["function"] for line in lines if line["phase"] == "command"], ["clEnqueueReadBuffer"])
+        self.clshim("export", "run", "-o", "trace.json")
+        events = json.loads(self.read("trace.json"))["traceEvents"]
+        self.assertLessEqual(set(CALLS), {event.get("name") for event in events})

@@ -26,7 +26,13 @@ const NOT_FOUND: u8 = 127;
 const NO_CALLS: &[&str] = &[
     "no OpenCL call was seen. Either the program made none before it ended, or:",
     "  it clears the environment, or hands the work to sudo, a container or a service",
-    "  it is set-id or statically linked, or built for another architecture",
+    if cfg!(windows) {
+        "  it has an OpenCL.dll without layers in its own folder, or is built for another architecture"
+    } else if cfg!(target_os = "macos") {
+        "  it is hardened or part of the system, or is started by such a program, as a shell script is"
+    } else {
+        "  it is set-id or statically linked, or built for another architecture"
+    },
     "  it opens a driver itself, or an old loader without layers by its full path",
 ];
 
