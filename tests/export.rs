@@ -113,11 +113,23 @@ fn a_real_run_as_traces() {
 
 #[test]
 fn a_real_run_as_a_report() {
-    let mut page = report(&heat().succeeds().folder.join("run"), &[]);
+    let run = heat().succeeds();
+    let mut page = report(&run.folder.join("run"), &[]);
     assert!(page.text("h1").ends_with("/heat"));
     assert_eq!(page.text("#notices"), "");
     assert!(page.place_of("memory").is_some() && page.place_of("failed").is_none());
 
+    let summary = Run::clshim(["summary", "--format", "json"]).arg(run.folder.join("run")).succeeds().stdout;
+    let summary: Value = serde_json::from_str(&summary).unwrap();
+    assert!(page.text("#totals").contains(&format!("Calls{}Host", summary["calls"])));
+    let tables = page.text("#summary");
+    for cells in ["diffuse1024×102416", "clEnqueueReadBufferdevice to host416.0 MiB", "queue#2device#14", "save4"] {
+        assert!(tables.contains(cells) && !tables.contains("undefined") && !tables.contains("NaN"), "{tables}");
+    }
+    page.eval("document.querySelector('#summary > :last-child th:nth-child(2)').click()");
+    assert_eq!(page.text("#summary > :last-child td"), "clSetKernelArg");
+
+    assert_eq!(page.strokes("bezierCurveTo"), 25, "an arrow for each command");
     let whole = page.text("#shown");
     let (name, line) = page.find("DIFFUSE");
     assert_eq!(name, "diffuse");
@@ -150,7 +162,7 @@ fn a_crash_shows_in_every_format() {
     assert!(is_inside(unfinished[0], trace.with("name", "frame 0 (did not end)")[0]));
 
     let mut page = report(&run.folder.join("run"), &[]);
-    assert!(page.place_of("unfinished").is_some());
+    assert!(page.text("#notices").starts_with("1 call never returned") && page.place_of("unfinished").is_some());
     assert_eq!(page.find("did not return").1, "clFinish(queue#1) = ? (did not return)");
 }
 
@@ -169,6 +181,7 @@ fn names_stay_text() {
     let mut page = report(folder.path(), &[]);
     assert!(page.text("h1").starts_with(HOSTILE));
     assert_eq!([page.find("marker").0, page.find("kernel").0], names[1..]);
+    assert!(page.text("#summary").contains(&names[0]));
     assert_eq!(page.eval("document.images.length"), 0);
 }
 
@@ -288,14 +301,6 @@ fn many_calls(count: u64, failing: u64) -> Scratch {
 
 #[test]
 fn a_million_calls_are_whole_and_more_are_thinned() {
-    // Counts what one repaint draws.
-    let drawn = "new Promise((done) => {
-        const [pen, fill] = [CanvasRenderingContext2D.prototype, CanvasRenderingContext2D.prototype.fillRect];
-        let count = 0;
-        pen.fillRect = function (...box) { count++; fill.apply(this, box); };
-        document.querySelector('#fit').click();
-        requestAnimationFrame(() => done(count));
-    })";
     let folder = many_calls(2_000_001, 999_999);
     for (flags, is_thinned) in [(&["--to", "100ms"][..], false), (&[], true)] {
         let outcome = export(folder.path(), "a.html", flags);
@@ -303,7 +308,8 @@ fn a_million_calls_are_whole_and_more_are_thinned() {
         let mut page = Page::open(&outcome.folder.join("a.html"));
         let notices = page.text("#notices");
         assert_eq!(notices.contains("The timeline is thinned. The recording has 2,000,001 slices"), is_thinned);
-        assert!((500..2000).contains(&page.eval(drawn).as_u64().unwrap()));
+        assert!(page.text("#totals").contains(if is_thinned { "Calls2,000,001" } else { "Calls1,000,000" }));
+        assert!((500..2000).contains(&page.strokes("fillRect")));
         assert!(page.place_of("failed").is_some());
         assert_eq!(page.find("clFinish").1, "clFinish(queue#1) = CL_OUT_OF_RESOURCES");
         let next = page.find("clUnload").0;

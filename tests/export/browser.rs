@@ -114,6 +114,19 @@ impl Page {
         place[0].as_f64().zip(place[1].as_f64())
     }
 
+    /// How often drawing the whole timeline calls this method of the canvas.
+    pub fn strokes(&mut self, method: &str) -> u64 {
+        let script = "(method) => new Promise((done) => {
+            const pen = CanvasRenderingContext2D.prototype;
+            const draw = pen[method];
+            let count = 0;
+            pen[method] = function (...numbers) { count++; draw.apply(this, numbers); };
+            document.querySelector('#fit').click();
+            requestAnimationFrame(() => done(count));
+        })";
+        self.eval(&format!("({script})({method:?})")).as_u64().unwrap()
+    }
+
     /// Fails if the page throws, has an error logged, or asks for anything but itself.
     fn ask(&mut self, method: &str, params: Value) -> Value {
         let mut request = json!({ "id": 1, "method": method, "params": params });

@@ -6,9 +6,12 @@ mod thinning;
 
 use std::io::{self, Write};
 
-use serde_json::{Value, json};
+use OpenCL::config::Filter;
+use serde_json::json;
 
 use super::timeline::{Item, Timeline, TrackKind};
+use crate::recording::Selection;
+use crate::summary::Summarized;
 use blocks::Blocks;
 use thinning::Thinning;
 
@@ -23,6 +26,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("page/paint.js"),
     include_str!("page/details.js"),
     include_str!("page/controls.js"),
+    include_str!("page/table.js"),
     include_str!("page/summary.js"),
     include_str!("page/main.js"),
 ];
@@ -51,7 +55,15 @@ pub fn write(timeline: &mut Timeline, out: &mut dyn Write) -> io::Result<()> {
         ));
         json!({ "slices": slices, "limit": thinning::MAX_BARS, "max_count": max_count, "max_span": max_span })
     });
-    let report = json!({ "run": run(timeline), "tracks": tracks, "bars": blocks.bars, "thinned": thinned });
+    let Timeline { recording, selection } = timeline;
+    let report = json!({
+        "summary": Summarized::read(recording, &selection.filter).json(),
+        "start_ms": recording.start / 1_000_000,
+        "is_part": is_part(selection),
+        "tracks": tracks,
+        "bars": blocks.bars,
+        "thinned": thinned,
+    });
     // Only a `<` could end the element early, and in JSON it occurs only inside strings.
     let report = report.to_string().replace('<', "\\u003c");
     writeln!(out, r#"<script type="application/json" id="report">{report}</script>"#)?;
@@ -68,14 +80,6 @@ fn kind_name(kind: TrackKind) -> &'static str {
     }
 }
 
-fn run(Timeline { recording, selection }: &Timeline) -> Value {
-    let first = recording.processes.first().map(|process| &process.description);
-    json!({
-        "command": first.map(|first| &first.command),
-        "host": first.map(|first| &first.host),
-        "start_ms": recording.start / 1_000_000,
-        "processes": recording.processes.len(),
-        "is_part": selection.window.is_some() || !selection.processes.is_empty() || selection.filter != Default::default(),
-        "gaps": recording.all_gaps().collect::<Vec<_>>(),
-    })
+fn is_part(selection: &Selection) -> bool {
+    selection.window.is_some() || !selection.processes.is_empty() || selection.filter != Filter::default()
 }

@@ -1,17 +1,33 @@
 // Fills the page.
 
+const MAX_GAPS = 5;
+
 function showNotice(text) {
   byId("notices").append(element("p", "notice", text));
 }
 
-function showRun({ command, host, start_ms, processes, is_part, gaps }) {
-  const words = command?.join(" ") || "An unnamed program";
+function showHeading({ start_ms, summary: { processes } }) {
+  const words = processes[0]?.command.join(" ") || "An unnamed program";
   document.title = `${words} · clshim report`;
   byId("command").textContent = words;
   const date = new Date(start_ms).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "long" });
-  byId("facts").textContent = [date, host, counted(processes, "process", "processes")].filter(Boolean).join(" · ");
+  const hosts = [...new Set(processes.map((process) => process.host))];
+  const place = hosts.length > 1 ? counted(hosts.length, "host") : hosts[0];
+  byId("facts").textContent = [date, place, counted(processes.length, "process", "processes")]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+function showCaveats({ is_part, thinned, summary: { unfinished, timing, queues, gaps } }) {
   if (is_part) showNotice("This report is of a part of the recording, chosen by a filter, a time window or a process.");
-  for (const gap of gaps) showNotice(`Calls may be missing: ${gap}.`);
+  if (thinned) showThinning(thinned);
+  if (unfinished) showNotice(`${counted(unfinished, "call")} never returned. Find “did not return” in the timeline.`);
+  if (timing === "sampled")
+    showNotice("Device times were sampled: queues show only some commands, and figures marked ~ are estimates.");
+  if (timing === "none" && queues.length)
+    showNotice("There are no device times here. Record with --timing to see the queues.");
+  const more = gaps.length > MAX_GAPS ? [`and for ${counted(gaps.length - MAX_GAPS, "more reason")}`] : [];
+  if (gaps.length) showNotice(`Calls may be missing: ${[...gaps.slice(0, MAX_GAPS), ...more].join("; ")}.`);
 }
 
 function showThinning({ slices, limit, max_count, max_span }) {
@@ -23,8 +39,8 @@ function showThinning({ slices, limit, max_count, max_span }) {
 }
 
 const report = JSON.parse(byId("report").textContent);
-showRun(report.run);
-if (report.thinned) showThinning(report.thinned);
+showHeading(report);
+showCaveats(report);
 showSummary(report.summary);
 try {
   const bars = await Bars.load(report.bars);

@@ -115,7 +115,8 @@ class Painter {
     this.#walk(sequence, (first, next, left, width) => {
       // A long run is sampled. The odd step meets both phases of a loop that allocates and frees.
       let most = 0;
-      for (let at = first; at < next; at += ((next - first) >> 8) | 1) most = Math.max(most, this.bars.bytes[members[at]]);
+      for (let at = first; at < next; at += ((next - first) >> 8) | 1)
+        most = Math.max(most, this.bars.bytes[members[at]]);
       const level = most && Math.max((most / peak) * (height - 2), 1);
       this.#fill("memory", Math.floor(left), top + height - level, Math.ceil(left + width) - Math.floor(left), level);
     });
@@ -123,9 +124,11 @@ class Painter {
 
   #arrows(rows) {
     const { bars, view } = this;
-    const inSight = rows.filter((row) => row.track.kind === "queue").map(({ sequence }) => {
-      return sequence.members.subarray(sequence.firstEndingFrom(view.from), sequence.firstEndingFrom(view.to) + 1);
-    });
+    const inSight = rows
+      .filter((row) => row.track.kind === "queue")
+      .map(({ sequence }) => {
+        return sequence.members.subarray(sequence.firstEndingFrom(view.from), sequence.firstEndingFrom(view.to) + 1);
+      });
     if (inSight.reduce((sum, commands) => sum + commands.length, 0) <= MAX_ARROWS) {
       this.pen.globalAlpha = 0.55;
       for (const commands of inSight) commands.forEach((command) => this.#arrow("faint", command));
@@ -144,7 +147,12 @@ class Painter {
     const [source, target] = [this.rows.ofEnqueue(command), this.rows.of(command)];
     if (!source || bars.queuedAt[command] > view.to || bars.start[command] < view.from) return;
     const x = (time) => Math.min(Math.max(view.x(time), -view.width), 2 * view.width);
-    const [fromX, fromY, toX, toY] = [x(bars.queuedAt[command]), source.top + source.height - 1, x(bars.start[command]), target.top + 1];
+    const [fromX, fromY, toX, toY] = [
+      x(bars.queuedAt[command]),
+      source.top + source.height - 1,
+      x(bars.start[command]),
+      target.top + 1,
+    ];
     const bend = (fromY + toY) / 2;
     pen.strokeStyle = this.colour(colour);
     pen.beginPath();

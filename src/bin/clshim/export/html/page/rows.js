@@ -64,7 +64,10 @@ class Rows {
         top: this.height,
         height: ROW_HEIGHTS[track.kind],
         sequence: new Sequence(this.bars, members),
-        standingOut: new Sequence(this.bars, members.filter((bar) => STANDING_OUT.has(this.bars.family(bar)))),
+        standingOut: new Sequence(
+          this.bars,
+          members.filter((bar) => STANDING_OUT.has(this.bars.family(bar))),
+        ),
         peak: members.reduce((peak, bar) => Math.max(peak, this.bars.bytes[bar]), 0),
       };
       track.rows.push(row);
@@ -77,7 +80,10 @@ class Rows {
 
   between(top, bottom) {
     const first = firstWhere(0, this.all.length, (at) => this.all[at].top + this.all[at].height > top);
-    return this.all.slice(first, firstWhere(first, this.all.length, (at) => this.all[at].top > bottom));
+    return this.all.slice(
+      first,
+      firstWhere(first, this.all.length, (at) => this.all[at].top > bottom),
+    );
   }
 
   of(bar) {

@@ -1,1 +1,124 @@
-function showSummary() {}
+// Shows what `clshim summary --format json` gives.
+
+const OTHERS = "(others)";
+const BASES = { measured: "", estimate: "~", upper_bound: "≤ " };
+
+const about = (isEstimate, text) => (isEstimate ? `~${text}` : text);
+const atLeast = (isLowerBound, text) => (isLowerBound ? `≥ ${text}` : text);
+
+const textColumn = (title, value) => ({ title, value });
+const nameColumn = textColumn("name", (row) => row.name ?? OTHERS);
+const countColumn = (title, value) => ({ title, value: (row) => value(row) || null, format: formatCount });
+
+// `times` gives the figures of a row's calls or commands, or null.
+function timeColumn(title, times, key) {
+  const format = (ns, row) => about(times(row).estimate, formatDuration(ns));
+  return { title, value: (row) => times(row)?.[key], format, isShare: title === "total" };
+}
+
+const spreadColumns = (times) =>
+  ["total", "median", "p99", "max"].map((title) => timeColumn(title, times, `${title}_ns`));
+
+const hostColumns = [
+  nameColumn,
+  countColumn("count", (row) => row.host?.count),
+  ...spreadColumns((row) => row.host),
+  countColumn("failed", (row) => row.failed),
+  countColumn("unfinished", (row) => row.unfinished),
+];
+
+function showTotals(summary) {
+  const totals = [
+    ["Duration", formatDuration(summary.duration_ns)],
+    ["Calls", formatCount(summary.calls)],
+    ["Failed calls", summary.failed && formatCount(summary.failed)],
+    ["Host in OpenCL", formatDuration(summary.host_ns)],
+    ["Building", summary.build_ns && formatDuration(summary.build_ns)],
+    ["Device in kernels", summary.kernel_ns && about(summary.timing === "sampled", formatDuration(summary.kernel_ns))],
+    ["Peak memory", atLeast(summary.peak_memory_is_lower_bound, formatBytes(summary.peak_memory_bytes))],
+  ];
+  for (const [title, figure] of totals.filter(([, figure]) => figure)) {
+    byId("totals").append(element("div", "", element("dt", "", title), element("dd", "", figure)));
+  }
+}
+
+function showAdvice(advice) {
+  const each = advice.map(({ basis, at_stake_ns, finding, remedy }) => {
+    const words = element("p", "", `${finding} `, element("span", "faint", remedy));
+    return element("div", "advice", element("b", "", BASES[basis] + formatDuration(at_stake_ns)), words);
+  });
+  if (each.length)
+    byId("summary").append(element("section", "", element("h2", "", "Advice, with the time at stake"), ...each));
+}
+
+function showKernels({ kernels, timing }) {
+  const side = timing === "none" ? "host" : "device";
+  const withSizes = (kernel) => {
+    const all = kernel.sizes.length === 1 ? [] : [{ ...kernel, size: "all sizes" }];
+    const size = ({ global, local }) =>
+      global
+        ? [global, local]
+            .filter(Boolean)
+            .map((each) => each.join("×"))
+            .join(" / ")
+        : null;
+    return [...all, ...kernel.sizes.map((its) => ({ ...its, name: kernel.name, size: size(its) }))];
+  };
+  showTable(side === "host" ? "Kernels, in the host's call" : "Kernels, on the device", kernels.flatMap(withSizes), [
+    nameColumn,
+    textColumn("global / local", (row) => row.size),
+    countColumn("count", (row) => row.host?.count),
+    ...spreadColumns((row) => row[side]),
+    countColumn("timed", (row) => timing === "sampled" && row.device?.measured),
+  ]);
+}
+
+function showTransfers({ transfers }) {
+  const bandwidth = (rate, row) =>
+    about(row.device?.estimate, atLeast(row.bandwidth_is_lower_bound, formatBandwidth(rate)));
+  showTable("Transfers", transfers, [
+    nameColumn,
+    textColumn("way", (row) => row.direction.replaceAll("_", " ")),
+    countColumn("count", (row) => row.host?.count),
+    {
+      title: "bytes",
+      value: (row) => row.bytes,
+      format: (bytes, row) => atLeast(row.of_unknown_size, formatBytes(bytes)),
+      isShare: true,
+    },
+    timeColumn("on host", (row) => row.host, "total_ns"),
+    timeColumn("on device", (row) => row.device, "total_ns"),
+    { title: "bandwidth", value: (row) => row.bytes_per_second, format: bandwidth },
+  ]);
+}
+
+function showQueuesAndBuilds({ queues, builds, processes }) {
+  const process = textColumn("process", (row) => (processes.length > 1 ? row.pid?.toString() : null));
+  const percent = (share, row) => about(row.estimate, `${(100 * share).toFixed(1)}%`);
+  showTable("Queues", queues, [
+    nameColumn,
+    process,
+    textColumn("device", (row) => row.device),
+    countColumn("commands", (row) => row.commands),
+    timeColumn("busy", (row) => row, "busy_ns"),
+    { title: "out of", value: (row) => row.span_ns, format: formatDuration },
+    { title: "share", value: (row) => row.busy_share, format: percent },
+  ]);
+  showTable("Slowest builds", builds.slowest, [
+    textColumn("program", (row) => row.program),
+    process,
+    textColumn("function", (row) => row.function),
+    textColumn("options", (row) => row.options || null),
+    timeColumn("time", (row) => row, "duration_ns"),
+  ]);
+}
+
+function showSummary(summary) {
+  showTotals(summary);
+  showAdvice(summary.advice);
+  showKernels(summary);
+  showTransfers(summary);
+  showQueuesAndBuilds(summary);
+  showTable("Ranges", summary.ranges, hostColumns);
+  showTable("Functions, on the host", summary.functions, hostColumns);
+}

@@ -13,8 +13,26 @@ const formatCount = (count) => Math.round(count).toLocaleString("en-US");
 
 const counted = (count, one, many = `${one}s`) => `${formatCount(count)} ${count === 1 ? one : many}`;
 
-const TIME_UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]];
-const BYTE_UNITS = [[2 ** 40, "TiB"], [2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"], [1, "B"]];
+const TIME_UNITS = [
+  [1e9, "s"],
+  [1e6, "ms"],
+  [1e3, "µs"],
+  [1, "ns"],
+];
+const BYTE_UNITS = [
+  [2 ** 40, "TiB"],
+  [2 ** 30, "GiB"],
+  [2 ** 20, "MiB"],
+  [2 ** 10, "KiB"],
+  [1, "B"],
+];
+const RATE_UNITS = [
+  [1e12, "TB/s"],
+  [1e9, "GB/s"],
+  [1e6, "MB/s"],
+  [1e3, "kB/s"],
+  [1, "B/s"],
+];
 
 const unitFor = (units, amount) => units.find(([size]) => amount >= size) ?? units.at(-1);
 
@@ -26,6 +44,7 @@ function scaled(units, amount) {
 
 const formatDuration = (ns) => scaled(TIME_UNITS, ns);
 const formatBytes = (bytes) => scaled(BYTE_UNITS, bytes);
+const formatBandwidth = (bytesPerSecond) => scaled(RATE_UNITS, bytesPerSecond);
 
 // With enough digits to tell it from a moment that is `step` away. `scale` chooses the unit.
 function formatMoment(ns, step, scale = ns) {
