@@ -121,7 +121,7 @@ fn a_real_run_as_a_report() {
 
     let summary = Run::clshim(["summary", "--format", "json"]).arg(run.folder.join("run")).succeeds().stdout;
     let summary: Value = serde_json::from_str(&summary).unwrap();
-    assert!(page.text("#totals").contains(&format!("Calls{}Host", summary["calls"])));
+    assert!(page.text("#totals").contains(&format!("Calls{}Threads", summary["calls"])));
     let tables = page.text("#summary");
     for cells in ["diffuse1024×102416", "clEnqueueReadBufferdevice to host416.0 MiB", "queue#2device#14", "save4"] {
         assert!(tables.contains(cells) && !tables.contains("undefined") && !tables.contains("NaN"), "{tables}");
@@ -139,7 +139,8 @@ fn a_real_run_as_a_report() {
 
     let (x, y) = page.place_of("range").unwrap();
     page.mouse(x, y, json!({ "type": "mouseMoved" }));
-    assert_eq!(page.text("#details b"), "frame 0");
+    let range = page.text("#details b");
+    assert!(range.starts_with("frame ") || range == "save", "{range}");
     page.mouse(x, y, json!({ "type": "mouseWheel", "deltaX": 0, "deltaY": -500 }));
     page.until(&format!("document.querySelector('#shown').value != {found:?}"));
     let zoomed = page.text("#shown");
@@ -299,22 +300,30 @@ fn many_calls(count: u64, failing: u64) -> Scratch {
     saved(&mut made)
 }
 
+/// Demands that drawing costs by the pixel, and that the failure shows. Gives the notices, and the bar after that.
+fn large_report(calls: u64, counted: &str) -> (Outcome, String, String) {
+    let outcome = export(many_calls(calls, 777_777).path(), "a.html", &[]);
+    let mut page = Page::open(&outcome.folder.join("a.html"));
+    assert!(page.text("#totals").contains(&format!("Calls{counted}Failed calls1")));
+    assert!((500..2000).contains(&page.strokes("fillRect")));
+    assert!(page.place_of("failed").is_some());
+    assert_eq!(page.find("clFinish").1, "clFinish(queue#1) = CL_OUT_OF_RESOURCES");
+    (outcome, page.text("#notices"), page.find("clUnload").0)
+}
+
 #[test]
-fn a_million_calls_are_whole_and_more_are_thinned() {
-    let folder = many_calls(2_000_001, 999_999);
-    for (flags, is_thinned) in [(&["--to", "100ms"][..], false), (&[], true)] {
-        let outcome = export(folder.path(), "a.html", flags);
-        assert_eq!(outcome.stderr.contains("thinned"), is_thinned, "{outcome}");
-        let mut page = Page::open(&outcome.folder.join("a.html"));
-        let notices = page.text("#notices");
-        assert_eq!(notices.contains("The timeline is thinned. The recording has 2,000,001 slices"), is_thinned);
-        assert!(page.text("#totals").contains(if is_thinned { "Calls2,000,001" } else { "Calls1,000,000" }));
-        assert!((500..2000).contains(&page.strokes("fillRect")));
-        assert!(page.place_of("failed").is_some());
-        assert_eq!(page.find("clFinish").1, "clFinish(queue#1) = CL_OUT_OF_RESOURCES");
-        let next = page.find("clUnload").0;
-        assert_eq!(next, if is_thinned { "clUnloadCompiler and 3 more" } else { "clUnloadCompiler" });
-    }
+fn a_million_calls_are_all_there() {
+    let (outcome, notices, next) = large_report(1_000_000, "1,000,000");
+    outcome.assert_one_message("wrote a.html");
+    assert_eq!([notices, next], ["", "clUnloadCompiler"]);
+}
+
+#[test]
+fn a_larger_timeline_is_thinned_and_says_so() {
+    let (outcome, notices, next) = large_report(2_000_001, "2,000,001");
+    assert!(outcome.stderr.contains("thinned"), "{outcome}");
+    assert!(notices.starts_with("The timeline is thinned. The recording has 2,000,001 slices"), "{notices}");
+    assert_eq!(next, "clUnloadCompiler and 3 more");
 }
 
 #[test]

@@ -34,7 +34,7 @@ class Painter {
     this.#fill("card", 0, 0, view.width, AXIS_HEIGHT);
     for (const { x, text } of ticks) {
       this.#fill("rule", x, 0, 1, AXIS_HEIGHT);
-      this.#text("faint", text, x + 5, AXIS_HEIGHT / 2, Infinity);
+      this.#text("faint", text, x + 5, AXIS_HEIGHT / 2, view.width - x - 5);
     }
   }
 

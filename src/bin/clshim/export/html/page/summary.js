@@ -32,7 +32,7 @@ function showTotals(summary) {
     ["Duration", formatDuration(summary.duration_ns)],
     ["Calls", formatCount(summary.calls)],
     ["Failed calls", summary.failed && formatCount(summary.failed)],
-    ["Host in OpenCL", formatDuration(summary.host_ns)],
+    ["Threads in OpenCL", formatDuration(summary.host_ns)],
     ["Building", summary.build_ns && formatDuration(summary.build_ns)],
     ["Device in kernels", summary.kernel_ns && about(summary.timing === "sampled", formatDuration(summary.kernel_ns))],
     ["Peak memory", atLeast(summary.peak_memory_is_lower_bound, formatBytes(summary.peak_memory_bytes))],
