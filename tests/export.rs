@@ -7,8 +7,8 @@ mod support;
 
 use std::path::{Path, PathBuf};
 
-use OpenCL::api::{cl, id, notices};
-use OpenCL::trace::record;
+use OpenCL::api::{Kind, cl, id, notices};
+use OpenCL::trace::{Object, record};
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::{Value, json};
@@ -151,6 +151,18 @@ fn a_real_run_as_a_report() {
     assert!(moved != zoomed && moved.split(" from ").next() == zoomed.split(" from ").next(), "{zoomed}, {moved}");
     page.eval("document.querySelector('#fit').click()");
     assert_eq!(page.text("#shown"), whole);
+}
+
+#[test]
+fn the_report_gives_the_advice() {
+    let mut made = Made::new("app");
+    for time in (1..=100).map(|round| round * 1_000_000) {
+        let buffer = Object { kind: Kind::Buffer, serial: time };
+        made.buffer(time, 4096).record(record::entry(id::clReleaseMemObject), time, |out| out.object(buffer));
+        made.leave(time + 500_000, 0);
+    }
+    let advice = report(saved(&mut made).path(), &[]).text(".advice");
+    assert!(advice.contains(" ms99 allocations") && advice.contains("before the loop"), "{advice}");
 }
 
 #[test]
