@@ -8,7 +8,7 @@ static cl_kernel kernel;
 
 static void prepare(void) {
     s = open_session(0);
-    kernel = build_kernel(s, "kernel void often(void) {}", "often");
+    kernel = build_kernel(s, "kernel void often() {}", "often");
 }
 
 static void launch(cl_command_queue queue, cl_event wait, cl_event *event) {
@@ -163,7 +163,7 @@ static void gated(void) {
 /* 4000 launches of one kernel and, always just before a wait, 40 of another. */
 static void rhythm(void) {
     prepare();
-    const cl_kernel often = kernel, seldom = build_kernel(s, "kernel void seldom(void) {}", "seldom");
+    const cl_kernel often = kernel, seldom = build_kernel(s, "kernel void seldom() {}", "seldom");
     for (int i = 1; i <= 4040; i++) {
         kernel = i % 101 ? often : seldom;
         launch(s.queue, NULL, NULL);

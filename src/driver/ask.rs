@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Table, Word};
+use super::{Table, Word, pad};
 use crate::api::{FUNCTIONS, FunctionId, cl, id};
 use crate::os::memory::{self, Memory};
 
@@ -31,15 +31,24 @@ pub fn is_asking() -> bool {
 #[derive(Clone, Copy)]
 pub struct Asker<'a> {
     driver: &'a Table,
-    /// `None` if the question is asked whatever the risk.
+    /// To look for a gap in the table of the handle's driver first.
     memory: Option<&'a Memory>,
+    stops_at_exit: bool,
 }
 
 impl<'a> Asker<'a> {
     /// # Safety
     /// Every handle given to the asker must be alive. A function must be no newer than the handle's driver.
     pub unsafe fn new(driver: &'a Table, memory: &'a Memory) -> Self {
-        Self { driver, memory: Some(memory) }
+        Self { driver, memory: Some(memory), stops_at_exit: true }
+    }
+
+    /// For questions that are asked by the million, and that every driver answers.
+    ///
+    /// # Safety
+    /// As [`Self::new`], and the handles' driver must have the functions.
+    pub unsafe fn trusting(driver: &'a Table) -> Self {
+        Self { driver, memory: None, stops_at_exit: true }
     }
 
     /// For questions that the program's own call cannot do without: they are asked even while the process ends.
@@ -47,7 +56,7 @@ impl<'a> Asker<'a> {
     /// # Safety
     /// As [`Self::new`], and whatever function the table has must be safe to call.
     pub unsafe fn insistent(driver: &'a Table) -> Self {
-        Self { driver, memory: None }
+        Self { driver, memory: None, stops_at_exit: false }
     }
 
     /// Calls `function`, whose first argument is a handle, unless it would be unsafe to. Gives whether it succeeded.
@@ -83,6 +92,7 @@ impl<'a> Asker<'a> {
     }
 
     /// An answer that is one number or handle of type `T`.
+    #[inline]
     pub fn number<T: Copy>(&self, function: FunctionId, question: &[u64]) -> Option<u64> {
         let mut answer = 0u64;
         self.ask(function, question, [size_of::<T>().min(8) as u64, &raw mut answer as u64, 0])?;
@@ -155,13 +165,18 @@ impl<'a> Asker<'a> {
         Ok(handles.into_iter().filter(|&handle| handle != 0).map(Word::to_word).collect())
     }
 
+    #[inline]
     fn ask(&self, function: FunctionId, question: &[u64], room: [u64; 3]) -> Option<()> {
+        let mut args = pad(question);
+        args[question.len()..][..room.len()].copy_from_slice(&room);
         // SAFETY: this file's callers give room of the size that they state.
-        unsafe { self.call(function, &[question, &room].concat()) }.then_some(())
+        unsafe { self.call(function, &args) }.then_some(())
     }
 
+    #[inline]
     unsafe fn attempt(&self, function: FunctionId, args: &[u64]) -> Result<(), i32> {
-        if self.memory.is_some_and(|memory| EXITING.load(Relaxed) || has_gap(memory, function, args[0])) {
+        let is_late = self.stops_at_exit && EXITING.load(Relaxed);
+        if is_late || self.memory.is_some_and(|memory| has_gap(memory, function, args[0])) {
             return Err(cl::CL_INVALID_OPERATION);
         }
         let before = ASKING.replace(true);

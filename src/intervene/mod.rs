@@ -83,7 +83,7 @@ pub fn chosen(settings: &Settings, journal: Option<&'static dyn Journal>) -> Vec
     let mut chosen: Vec<Box<dyn Intervention>> = Vec::new();
     chosen.extend(experiments::chosen(&settings.experiments, journal));
     match (settings.timing, journal) {
-        (Some(rate), Some(journal)) => chosen.push(Box::new(timing::Timing { rate, journal })),
+        (Some(rate), Some(journal)) => chosen.push(Box::new(timing::Timing::new(rate, journal))),
         (Some(_), None) if settings.record.is_none() && settings.log.is_none() => {
             log::warn!("CLSHIM_TIMING does nothing without CLSHIM_RECORD or CLSHIM_LOG");
         }

@@ -51,6 +51,7 @@ struct Batch {
     /// Whether to look behind a command that has not finished.
     thorough: bool,
     watch: bool,
+    drained: u64,
 }
 
 enum Claim {
@@ -78,8 +79,9 @@ impl Collector<'_> {
         queues::busy().into_iter().for_each(|queue| self.collect(queue, true));
     }
 
-    /// What this queue waited for in others has finished too.
-    pub fn after_waiting_for(self, waited: u64) {
+    /// What this queue waited for in others has finished too. So has all that it was given before the time `drained`.
+    pub fn after_waiting_for(self, waited: u64, drained: u64) {
+        queues::with_one(waited, |queue| queue.backlog.drained = queue.backlog.drained.max(drained));
         queues::busy().into_iter().for_each(|queue| self.collect(queue, queue == waited));
     }
 
@@ -112,17 +114,22 @@ impl Collector<'_> {
     }
 
     fn read(self, batch: &mut Batch) {
-        // SAFETY: we hold a reference to each event that is asked about.
-        let asker = unsafe { Asker::new(batch.driver, self.memory) };
+        // SAFETY: we hold a reference to each event that is asked about, and its driver took the profiling flag.
+        let (asker, wary) = unsafe { (Asker::trusting(batch.driver), Asker::new(batch.driver, self.memory)) };
         let (mut finished, mut unfinished) = (Vec::new(), Vec::new());
         while let Some(pending) = batch.pending.pop_front() {
             let question = [pending.event, cl::CL_EVENT_COMMAND_EXECUTION_STATUS.into()];
-            let status = asker.number::<i32>(id::clGetEventInfo, &question).map(|status| status as i32);
+            // A command that has failed has no times to give.
+            let status = match pending.returned < batch.drained {
+                true => Some(cl::CL_COMPLETE),
+                false => wary.number::<i32>(id::clGetEventInfo, &question).map(|status| status as i32),
+            };
             if status > Some(cl::CL_COMPLETE) {
                 unfinished.push(pending);
                 if batch.thorough { continue } else { break }
             }
-            let times = device_times(asker, pending.event).filter(|_| status == Some(cl::CL_COMPLETE));
+            let times =
+                status.filter(|&status| status == cl::CL_COMPLETE).and_then(|_| device_times(asker, pending.event));
             // SAFETY: the reference is ours, and is not used again.
             unsafe { asker.call(id::clReleaseEvent, &[pending.event]) };
             finished.extend(times.map(|times| (pending, times)));
@@ -134,7 +141,7 @@ impl Collector<'_> {
             for pending in batch.pending.iter_mut().filter(|pending| !pending.watched) {
                 let args = [pending.event, cl::CL_COMPLETE as u64, on_completion as *const () as u64, batch.queue];
                 // SAFETY: the function has the callback's signature, and its data is only a key.
-                pending.watched = unsafe { asker.call(id::clSetEventCallback, &args) };
+                pending.watched = unsafe { wary.call(id::clSetEventCallback, &args) };
             }
         }
     }
@@ -186,6 +193,7 @@ fn claim(handle: u64, insist: bool) -> Claim {
             alignment: queues.alignments.get(&queue.device).copied().unwrap_or_default(),
             last_end: backlog.last_end,
             thorough,
+            drained: backlog.drained,
             watch: take(&mut backlog.watch),
         })
     })

@@ -6,15 +6,17 @@ mod disguise;
 mod queues;
 mod sampler;
 
+use std::sync::Arc;
+
 use self::collect::{Collector, Pending};
 use self::sampler::Sampler;
 use super::ask::Asker;
 use super::{Entry, Intervention, Invocation, Journal, Next};
-use crate::api::{Class, Function, Kind, Returns, Role, Type, cl, id, notices};
+use crate::api::{COUNT, Class, FUNCTIONS, Function, Kind, Param, Returns, Role, Type, cl, id, notices};
 use crate::driver::{self, Word};
 use crate::os::lock::Lock;
 use crate::os::memory::Memory;
-use crate::trace::{Enqueue, digest};
+use crate::trace::{Enqueue, Kernel, digest};
 
 const POINTER: usize = size_of::<usize>();
 
@@ -22,8 +24,11 @@ static SAMPLER: Lock<Sampler> = Lock::new(Sampler::new());
 
 pub struct Timing {
     /// One command in this many is timed.
-    pub rate: u32,
-    pub journal: &'static dyn Journal,
+    rate: u32,
+    journal: &'static dyn Journal,
+    /// For each function: whether it queues a command, and which parameter makes it wait for that.
+    enqueues: [bool; COUNT],
+    blocking: [Option<usize>; COUNT],
 }
 
 impl Intervention for Timing {
@@ -32,7 +37,7 @@ impl Intervention for Timing {
     }
 
     fn wants(&self, function: &Function) -> bool {
-        function.classes.contains(&Class::Enqueue)
+        self.enqueues[usize::from(function.id)]
             || function.returns == Returns::Object(Kind::Queue)
             || matches!(
                 function.id,
@@ -53,7 +58,11 @@ impl Intervention for Timing {
     }
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let (collector, args) = (self.collector(call.memory), call.args);
+        if self.enqueues[usize::from(call.function.id)] {
+            // SAFETY: as the caller vouches.
+            return unsafe { self.enqueue(call, next) };
+        }
+        let (collector, args, start) = (self.collector(call.memory), call.args, self.journal.now());
         let asks = |query: u32| args[1] == u64::from(query);
         // Our events hold references, which must be gone before the program counts them or lets go of its own.
         match call.function.id {
@@ -72,7 +81,6 @@ impl Intervention for Timing {
         // SAFETY: each passes on the program's arguments, or stand-ins for them that outlive the call.
         let result = unsafe {
             match call.function.id {
-                _ if call.function.classes.contains(&Class::Enqueue) => return self.enqueue(call, next),
                 _ if call.function.returns == Returns::Object(Kind::Queue) => disguise::create_queue(call, next),
                 id::clSetCommandQueueProperty => disguise::set_queue_property(call, next),
                 id::clGetCommandQueueInfo => disguise::queue_info(call, next),
@@ -86,7 +94,7 @@ impl Intervention for Timing {
         let tells_of_an_end = || call.memory.number(args[3], 4).is_some_and(|status| status as i32 <= cl::CL_COMPLETE);
         match call.function.id {
             id::clRetainCommandQueue if succeeded => queues::retain(args[0]),
-            id::clFinish => collector.after_waiting_for(args[0]),
+            id::clFinish => collector.after_waiting_for(args[0], if succeeded { start } else { 0 }),
             id::clWaitForEvents | id::clMemBlockingFreeINTEL => collector.everywhere(),
             id::clGetEventProfilingInfo if succeeded => collector.everywhere(),
             id::clGetEventInfo if succeeded && asks(cl::CL_EVENT_COMMAND_EXECUTION_STATUS) && tells_of_an_end() => {
@@ -107,6 +115,13 @@ impl Intervention for Timing {
 }
 
 impl Timing {
+    pub fn new(rate: u32, journal: &'static dyn Journal) -> Self {
+        let enqueues = FUNCTIONS.each_ref().map(|function| function.classes.contains(&Class::Enqueue));
+        let is_blocking = |param: &Param| param.name.starts_with("blocking");
+        let blocking = FUNCTIONS.each_ref().map(|function| function.params.iter().position(is_blocking));
+        Self { rate, journal, enqueues, blocking }
+    }
+
     fn collector<'a>(&self, memory: &'a Memory) -> Collector<'a> {
         Collector { journal: self.journal, memory }
     }
@@ -115,8 +130,10 @@ impl Timing {
     /// As [`Intervention::around`].
     unsafe fn enqueue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let Invocation { function, args, memory, .. } = *call;
-        let slot = call.event_slot();
-        let timed = slot.filter(|_| call.entry.is_some()).and_then(|slot| Some((slot, self.weight(call)?)));
+        let (slot, kernel) = (call.event_slot(), call.kernel().and_then(|kernel| self.journal.kernel(kernel)));
+        let timed = slot
+            .filter(|_| call.entry.is_some())
+            .and_then(|slot| Some((slot, self.weight(function, kernel.as_deref())?)));
 
         let (mut ours, mut args) = (0usize, *args);
         if let Some((slot, _)) = timed.filter(|&(slot, _)| args[slot] == 0) {
@@ -132,22 +149,20 @@ impl Timing {
             let is_ours = call.args[slot] == 0;
             let event = if is_ours { ours.to_word() } else { memory.number(args[slot], POINTER).unwrap_or(0) };
             // SAFETY: the driver has just made the event.
-            unsafe { self.keep(call, event, is_ours, weight) };
+            unsafe { self.keep(call, event, is_ours, weight, kernel) };
         }
-        let blocking = function.params.iter().position(|param| param.name.starts_with("blocking"));
-        if blocking.is_some_and(|index| args[index] != 0) {
-            self.collector(memory).after_waiting_for(args[0]);
+        if self.blocking[usize::from(function.id)].is_some_and(|index| args[index] != 0) {
+            self.collector(memory).after_waiting_for(args[0], 0);
         }
         result
     }
 
     /// How many commands this one is to stand for, if it is to be timed.
-    fn weight(&self, call: &Invocation<'_>) -> Option<u32> {
+    fn weight(&self, function: &Function, kernel: Option<&Kernel>) -> Option<u32> {
         if self.rate == 1 {
             return Some(1);
         }
-        let name = call.kernel().and_then(|kernel| self.journal.kernel(kernel));
-        let kind = (call.function.id, name.map_or(0, |kernel| digest(kernel.name.as_bytes())));
+        let kind = (function.id, kernel.map_or(0, |kernel| digest(kernel.name.as_bytes())));
         SAMPLER.with(|sampler| sampler.next(kind, self.rate))
     }
 
@@ -155,11 +170,11 @@ impl Timing {
     ///
     /// # Safety
     /// `event` must be zero, or what the call has just made.
-    unsafe fn keep(&self, call: &Invocation<'_>, event: u64, is_ours: bool, weight: u32) {
+    unsafe fn keep(&self, call: &Invocation<'_>, event: u64, is_ours: bool, weight: u32, kernel: Option<Arc<Kernel>>) {
         let returned = self.journal.now();
-        // SAFETY: the event is alive, and these functions take nothing else.
+        // SAFETY: the event is alive, its driver must be able to count references, and those calls take nothing else.
         let (asker, count) = unsafe {
-            let asker = Asker::new(call.driver, call.memory);
+            let asker = Asker::trusting(call.driver);
             (asker, move |function| asker.call(function, &[event]))
         };
         if event == 0 || !(is_ours || count(id::clRetainEvent)) {
@@ -171,7 +186,6 @@ impl Timing {
         };
         let pending = |queue| {
             let (function, Entry { thread, start, inputs }) = (call.function.id, call.entry?()?);
-            let kernel = call.kernel().and_then(|kernel| self.journal.kernel(kernel));
             let enqueue = Enqueue { function, thread, start, queue: self.journal.object(queue)?, inputs, kernel };
             Some(Pending { event, enqueue, returned, weight, watched: false })
         };

@@ -37,6 +37,8 @@ pub struct Backlog {
     pub watch: bool,
     /// How many unfinished commands may be asked about, behind the first.
     pub credit: usize,
+    /// Every command that was queued before this time has ended.
+    pub drained: u64,
     /// The latest end that was read, on the device's clock and on the host's.
     pub last_end: Option<(u64, u64)>,
 }
