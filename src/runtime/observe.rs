@@ -91,9 +91,17 @@ pub struct Frame {
 
 impl Frame {
     /// For a call whose entry is in the recording already, with nothing changed in its arguments.
-    pub fn after_entry(notes: &Notes, start: u64) -> Self {
-        let (inputs, first_kernel) = (notes.values.len()..notes.values.len(), notes.kernels.len());
+    /// The frame holds the last `len` bytes that the thread recorded, as the call's inputs.
+    pub fn after_entry(notes: &mut Notes, start: u64, len: usize) -> Self {
+        let first = notes.values.len();
+        notes.values.raw(notes.track.latest(len));
+        let (inputs, first_kernel) = (first..notes.values.len(), notes.kernels.len());
         Self { start, inputs, first_kernel, shown: true, released: false, stand_ins: StandIns::NONE }
+    }
+
+    pub fn forget(&self, notes: &mut Notes) {
+        notes.values.truncate(self.inputs.start);
+        notes.kernels.truncate(self.first_kernel);
     }
 }
 
@@ -295,8 +303,7 @@ impl Observer {
                 tell(log, notes, function, frame, Some(end));
             }
         }
-        notes.values.truncate(frame.inputs.start);
-        notes.kernels.truncate(frame.first_kernel);
+        frame.forget(notes);
     }
 }
 

@@ -78,8 +78,10 @@ unsafe fn watch(
     result
 }
 
+/// # Safety
+/// As [`enter`], on a thread that is marked as inside.
 #[inline(never)]
-unsafe fn intervene(
+pub unsafe fn intervene(
     runtime: &Runtime,
     thread: &Thread,
     function: &'static Function,

@@ -1,4 +1,4 @@
-//! The short way for the calls that programs make by the million, when they are only to be recorded.
+//! The short way for the calls that programs make by the million, when they are recorded and not logged.
 //!
 //! It is compiled for each such function, with that function's description folded in, and writes the same bytes as the
 //! pipeline. At anything unusual it hands the call over: a handle or page that was not seen lately, a chunk that is
@@ -12,6 +12,7 @@ use super::encode::{self, POINTER};
 use super::observe::{self, Frame};
 use super::recorder::Described;
 use super::routes::{self, Below};
+use super::start::{self, Runtime};
 use super::thread::Thread;
 use super::{objects, pipeline};
 use crate::api::{COUNT, Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, Role, Type, id};
@@ -64,9 +65,14 @@ pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u
         && let Some(thread) = Thread::existing().filter(|thread| !thread.is_inside())
     {
         let _inside = thread.set_inside(true);
-        if let Some(start) = record_entry::<ID, N>(thread, &args) {
+        if let Some((start, len)) = record_entry::<ID, N>(thread, &args) {
             // SAFETY: the program's arguments, for the function that the route leads to.
-            let result = unsafe { driver::invoke(ID, target, &pad(&args)) };
+            let result = unsafe {
+                match start::started().filter(|runtime| runtime.intervenes(function)) {
+                    None => driver::invoke(ID, target, &pad(&args)),
+                    Some(runtime) => intervene(runtime, thread, function, (target, below), &args, (start, len)),
+                }
+            };
             let is_plain = result as i32 == 0 && asks_for_nothing(function, &args);
             if !is_plain || record_exit::<ID>(thread).is_none() {
                 // SAFETY: the driver has just answered.
@@ -92,15 +98,15 @@ macro_rules! for_each_param {
     )*};
 }
 
-/// Gives the time at which the call began.
+/// Gives the time at which the call began, and the length of its inputs.
 #[inline(always)]
-fn record_entry<const ID: FunctionId, const N: usize>(thread: &Thread, args: &[u64; N]) -> Option<u64> {
+fn record_entry<const ID: FunctionId, const N: usize>(thread: &Thread, args: &[u64; N]) -> Option<(u64, usize)> {
     let mut notes = thread.notes.try_borrow_mut().ok().filter(|_| N <= 9 && !observe::is_paused())?;
     let start = notes.clock.now();
     if start >= notes.trust_ends {
         return None;
     }
-    notes.track.append_in_place(
+    let len = notes.track.append_in_place(
         record::entry(ID),
         start,
         #[inline(always)]
@@ -110,7 +116,7 @@ fn record_entry<const ID: FunctionId, const N: usize>(thread: &Thread, args: &[u
             Some(())
         },
     )?;
-    Some(start)
+    Some((start, len))
 }
 
 #[inline(always)]
@@ -122,7 +128,7 @@ fn asks_for_nothing(function: &Function, args: &[u64]) -> bool {
 
 /// For a call that succeeded and was asked for no output.
 #[inline(always)]
-fn record_exit<const ID: FunctionId>(thread: &Thread) -> Option<()> {
+fn record_exit<const ID: FunctionId>(thread: &Thread) -> Option<usize> {
     let mut notes = thread.notes.try_borrow_mut().ok()?;
     let end = notes.clock.now();
     notes.track.append_in_place(
@@ -138,6 +144,26 @@ fn record_exit<const ID: FunctionId>(thread: &Thread) -> Option<()> {
 }
 
 #[inline(never)]
+unsafe fn intervene(
+    runtime: &Runtime,
+    thread: &Thread,
+    function: &'static Function,
+    (target, below): (usize, Below),
+    args: &[u64],
+    (start, len): (u64, usize),
+) -> u64 {
+    let observer = runtime.observer.as_ref();
+    let frame = observer.and_then(|observer| observer.guarded(thread, |notes| Frame::after_entry(notes, start, len)));
+    // SAFETY: as the caller vouches.
+    let result =
+        unsafe { pipeline::intervene(runtime, thread, function, Some(target), below, &pad(args), frame.as_ref()) };
+    if let (Some(frame), Ok(mut notes)) = (frame, thread.notes.try_borrow_mut()) {
+        frame.forget(&mut notes);
+    }
+    result
+}
+
+#[inline(never)]
 unsafe fn finish_slowly(
     thread: &Thread,
     function: &'static Function,
@@ -146,9 +172,9 @@ unsafe fn finish_slowly(
     below: Below,
     start: u64,
 ) {
-    if let (Some(observer), Ok(notes)) = (observe::observer(), thread.notes.try_borrow()) {
-        let frame = Frame::after_entry(&notes, start);
-        drop(notes);
+    if let Some(observer) = observe::observer()
+        && let Some(frame) = observer.guarded(thread, |notes| Frame::after_entry(notes, start, 0))
+    {
         // SAFETY: as the caller vouches.
         unsafe { observer.finish(thread, function, &pad(args), result, below.table(), frame) };
     }

@@ -37,6 +37,11 @@ pub fn runtime() -> Option<&'static Runtime> {
     RUNTIME.get().or_else(|| starting(|| RUNTIME.get_or_make(Runtime::new)))
 }
 
+#[inline(always)]
+pub fn started() -> Option<&'static Runtime> {
+    RUNTIME.get()
+}
+
 /// Opens the real library if nobody has. A layer never does: it has its loader.
 #[cold]
 pub fn open_library(runtime: &Runtime) {
@@ -81,7 +86,7 @@ impl Runtime {
                 || wraps_extensions && extensions::is_lookup(function.id)
         });
         if let Some(observer) = &observer {
-            quick::open_to(|function| observer.only_records(function) && !intervened[usize::from(function.id)]);
+            quick::open_to(|function| observer.only_records(function));
         }
         if watched.contains(&true) {
             extern "C" fn exiting() {

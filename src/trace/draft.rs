@@ -27,12 +27,12 @@ impl<'a> Draft<'a> {
         draft
     }
 
-    /// The record's length, unless it is too long.
+    /// The lengths of the record and of its values, unless it is too long.
     #[inline(always)]
-    pub fn finish(self) -> Option<usize> {
+    pub fn finish(self) -> Option<(usize, usize)> {
         let len = Some(self.at - self.values).filter(|&len| len < tag::WIDE.into())?;
         self.room[(self.values - 1) % WRAP] = len as u8;
-        Some(self.at)
+        Some((self.at, len))
     }
 
     #[inline(always)]

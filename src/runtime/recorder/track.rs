@@ -59,23 +59,31 @@ impl Track {
         }
     }
 
-    /// Appends the record whose values `fill` writes, unless that gives up or the chunk is nearly full.
+    /// Appends the record whose values `fill` writes, unless that gives up or the chunk is nearly full. Gives
+    /// their length.
     #[inline(always)]
     pub fn append_in_place(
         &mut self,
         kind: u64,
         time: u64,
         fill: impl FnOnce(&mut Draft<'_>, &Described) -> Option<()>,
-    ) -> Option<()> {
+    ) -> Option<usize> {
         const { assert!(Draft::ROOM <= LOW_WATER) };
         let chunk = self.0.as_mut().filter(|chunk| chunk.has_room(LOW_WATER))?;
         // SAFETY: the rest of the space is this thread's alone, and is long enough.
         let room = unsafe { &mut *chunk.base.add(chunk.used).cast() };
         let mut draft = Draft::new(room, kind, time.checked_sub(chunk.time)?);
         fill(&mut draft, &chunk.described)?;
-        let len = draft.finish()?;
+        let (len, values) = draft.finish()?;
         chunk.publish(len, time);
-        Some(())
+        Some(values)
+    }
+
+    /// The last `len` bytes that were appended.
+    pub fn latest(&self, len: usize) -> &[u8] {
+        // SAFETY: these bytes of the chunk are written, and only this thread could change them.
+        let written = self.0.as_ref().map(|chunk| unsafe { std::slice::from_raw_parts(chunk.base, chunk.used) });
+        written.map_or(&[], |written| &written[written.len().saturating_sub(len)..])
     }
 
     pub fn append_command(&mut self, recorder: &Recorder, time: u64, values: &[u8], kernel: Option<&Arc<Kernel>>) {

@@ -274,10 +274,12 @@ impl Examination<'_> {
             let source = name(&entry).display().to_string();
             let is_in_conflict = self.problems.iter().any(|one| one.kind == Kind::Conflict && one.subject == source);
             if !platforms.iter().all(is_seen) && !is_in_conflict {
-                let advice = format!(
-                    "Most loaders need an .icd file with the library's name alone on one line: no CR, BOM, spaces or \
-                     comment. Or run programs through clshim with CLSHIM_LIBRARY={BUILTIN}."
-                );
+                let cause = if entry.source == Path::new("OCL_ICD_FILENAMES") {
+                    "Some loaders ignore OCL_ICD_FILENAMES; name the library in an .icd file"
+                } else {
+                    "Most loaders need an .icd file with the library's name alone on one line: no CR, BOM, spaces or comment"
+                };
+                let advice = format!("{cause}. Or run programs through clshim with CLSHIM_LIBRARY={BUILTIN}.");
                 self.note(Kind::NotSeen, source, format!("the driver loads, but {loader} does not list it"), advice);
             }
         }
