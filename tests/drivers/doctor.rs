@@ -173,6 +173,14 @@ fn a_file_that_only_the_builtin_loader_can_read_is_named() {
 }
 
 #[test]
+fn a_variable_that_the_loader_ignores_is_named() {
+    let machine = Machine::with(&["A"]);
+    let loader = crate::support::mock_driver();
+    let report = report(doctor(&machine).env("OCL_ICD_FILENAMES", machine.driver("B")).env("CLSHIM_LIBRARY", loader));
+    assert!(report["problems"].to_string().contains("Some loaders ignore OCL_ICD_FILENAMES"), "{report}");
+}
+
+#[test]
 fn a_wrong_flag_is_refused() {
     for flag in ["--timeout=0", "--timeout=soon", "--format=xml", "--platforms=0:1"] {
         let outcome = Run::clshim(["doctor", flag]).finish();
