@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::convert::Infallible;
+use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
@@ -60,7 +61,7 @@ pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
     let folder = folder.map_err(|error| format!("the working folder is unknown: {error}"))?;
     let is_ours_alone = !folder.exists() && launch.settings.run.is_none() && config::job_id().is_none();
     mapping::create_folder(&folder)
-        .and_then(|()| tempfile::tempfile_in(&folder))
+        .and_then(|()| tempfile::tempfile_in(&folder)?.write_all(&[0]))
         .map_err(|error| format!("cannot record in {}: {}", folder.display(), reason(&folder, &error)))?;
 
     let (run, start) = (config::run_id(&launch.settings), sys::monotonic_ns().wrapping_add(clock::offset()));
