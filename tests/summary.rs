@@ -133,7 +133,7 @@ fn csv_is_one_table_in_which_no_name_is_a_formula() {
     const READ: &str = "import csv, json, sys; print(json.dumps(list(csv.DictReader(sys.stdin, strict=True))))";
     let csv = summary(known(true), &["--format", "CSV"]);
     let read: Value =
-        serde_json::from_str(&Run::new("python3").args(["-c", READ]).stdin(&csv).succeeds().stdout).unwrap();
+        serde_json::from_str(&Run::new("/usr/bin/python3").args(["-c", READ]).stdin(&csv).succeeds().stdout).unwrap();
     assert!(rows(&read).iter().all(|row| row.as_object().unwrap().values().all(Value::is_string)), "{csv}");
     assert_eq!(row(&read, r#"'=1+1,"x";'-2\n\x1b[2J"#)["table"], "range");
     let is_wide = |row: &&Value| row["global"] == "64x2" && row["local"] == "8x1" && row["count"] == "2";

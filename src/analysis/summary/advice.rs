@@ -48,6 +48,13 @@ pub enum Fault {
     },
 }
 
+impl Fault {
+    /// Whether the proof is that no command came between two others.
+    pub(super) fn rests_on_absence(&self) -> bool {
+        matches!(self, Self::TinyTransfers { .. } | Self::WaitAfterLaunch { .. } | Self::IdleDevice { .. })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Basis {
     Measured,

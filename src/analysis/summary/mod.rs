@@ -171,7 +171,7 @@ impl Summary {
         self.allocated = self.allocated.saturating_sub(freed);
     }
 
-    /// `is_filtered` says that some kinds of command may have been left out, so that no device is known to be idle.
+    /// `is_filtered` says that some functions were left out, so that nothing follows from the absence of a call.
     pub fn finish(self, is_filtered: bool) -> Report {
         let others = self.others.rows.into_iter().map(|(_, row)| row);
         let mut functions: Vec<_> = self.functions.into_iter().map(|(_, row)| row).chain(others).collect();
@@ -191,7 +191,8 @@ impl Summary {
 
         let (duration, kernels) = (self.last.saturating_sub(self.first), self.kernels.finish(self.report.is_sampled));
         let (queues, idleness) = self.queues.finish();
-        let advice = advice::advise(&self.waste, &kernels, if is_filtered { &[] } else { &idleness }, duration);
+        let mut advice = advice::advise(&self.waste, &kernels, &idleness, duration);
+        advice.retain(|one| !(is_filtered && one.fault.rests_on_absence()));
         Report { duration, functions, kernels, transfers, queues, ranges: self.ranges.finish(), advice, ..self.report }
     }
 

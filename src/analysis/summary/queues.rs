@@ -1,5 +1,7 @@
 //! How busy each queue was, and how long each device had nothing to do.
 
+use std::cmp::Reverse;
+
 use super::coverage::Coverage;
 use super::rows::Rows;
 use crate::analysis::recent::Recent;
@@ -109,7 +111,7 @@ impl Queues {
 
     pub fn finish(self) -> (Vec<QueueRow>, Vec<Idleness>) {
         let mut queues: Vec<_> = self.queues.rows.into_iter().map(|(_, row)| row).collect();
-        queues.sort_by_key(|row| (row.name.is_none(), row.name));
+        queues.sort_by_key(|row| (Reverse((row.running.covered(), row.commands)), row.name));
         let idleness = self.devices.rows.iter().enumerate().filter_map(|(place, (key, Device { occupied, .. }))| {
             let ((process, device), span) = ((*key)?, occupied.span());
             let its_queues = || queues.iter().filter(|row| row.place == Some(place) || row.name.is_none());

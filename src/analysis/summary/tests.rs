@@ -216,6 +216,23 @@ fn a_wait_costs_what_is_left_of_its_round_after_the_kernel() {
 }
 
 #[test]
+fn tiny_transfers_are_a_fault_only_if_no_launch_can_lie_between() {
+    let writes = |launches: bool, is_filtered| {
+        let mut program = Program::default();
+        for _ in 0..200 {
+            program.call("clEnqueueWriteBuffer", &[("size", Number(8))]);
+            if launches {
+                program.launch(1, 1, 64);
+            }
+        }
+        program.summary.finish(is_filtered).advice
+    };
+    let fault = Fault::TinyTransfers { count: 199, bytes: 199 * 8 };
+    assert_eq!(writes(false, false), [Advice { fault, at_stake: 199 * MS, basis: Basis::Measured }]);
+    assert_eq!([writes(true, false), writes(false, true)], [[], []]);
+}
+
+#[test]
 fn only_a_buffer_that_could_have_been_kept_is_one_too_many() {
     let churn = |flags, size: fn(u64) -> u64| {
         advice_on(|program, round| {

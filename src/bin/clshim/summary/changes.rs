@@ -103,6 +103,7 @@ fn percent(before: u64, after: u64) -> String {
     match (before, after) {
         (0, _) => "new".into(),
         (_, 0) => "gone".into(),
+        _ if after / before >= 10 => format!("x{}", count(after / before)),
         _ => format!("{}{}", if after < before { '-' } else { '+' }, units::share(before.abs_diff(after), before)),
     }
 }
