@@ -113,6 +113,8 @@ fn a_label_is_shown_whenever_its_call_is_live_or_from_a_recording() {
             assert_eq!((log.contains(failure), log.contains(delay)), (has_failure, has_delay), "{choice:?}:\n{log}");
         }
     }
+    let summary = Run::clshim(["summary", "--all"]).arg(recorded.folder.join("run")).succeeds().stdout;
+    assert!(summary.contains("clCreateBuffer") && !summary.contains("clshim_changed"), "{summary}");
 }
 
 #[test]

@@ -208,7 +208,7 @@ impl Summary {
         match call.function.id {
             id if id == notices::RANGE_BEGIN.id => self.ranges.begin(process, call, selected),
             id if id == notices::RANGE_END.id => self.ranges.end(process, call),
-            id if id == notices::MARKER.id || !selected => {}
+            _ if call.function.classes.contains(&Class::Marker) || !selected => {}
             _ => {
                 let row = self.other(call.function);
                 row.times.add(call.duration().unwrap_or(0), 1);
