@@ -124,6 +124,9 @@ fn a_program_that_cannot_run_gives_a_shells_status() {
         ("crlf", 127, "did you mean ./crlf?"),
         ("./crlf", 127, "interpreter"),
         ("./text", 126, "Permission denied"),
+        ("/", 126, "Permission denied"),
+        ("A=1", 127, "use sh -c"),
+        ("ls -l", 127, "use sh -c"),
     ] {
         let run = trace(&[]).arg(program);
         run.folder().write("text", "");
@@ -134,6 +137,29 @@ fn a_program_that_cannot_run_gives_a_shells_status() {
         assert!(outcome.stderr.contains(cause) && !outcome.stderr.contains(NO_CALL), "{outcome}");
         assert_eq!(outcome.status.code(), Some(status));
     }
+}
+
+#[test]
+fn a_forgotten_name_for_the_log_does_not_cost_the_program() {
+    for (word, status) in [("missing", 127), ("./input", 126), ("./app", 2)] {
+        let run = trace(&["--output", "app"]).arg(word);
+        run.folder().write("input", "");
+        fs::set_permissions(run.folder().write("app", "precious"), Permissions::from_mode(0o755)).unwrap();
+        let outcome = run.finish();
+        assert_eq!((outcome.status.code(), &*outcome.folder.read("app")), (Some(status), "precious"), "{outcome}");
+    }
+}
+
+#[test]
+fn a_driver_that_a_wrapper_preloads_is_traced() {
+    let driver = Build::library("mock").flag("-Wl,--defsym=clIcdGetPlatformIDsKHR=clGetPlatformIDs").finish();
+    let preloads = format!("libm.so.6 {}", driver.display());
+    // Without the preloaded driver there would be no platform.
+    let outcome = trace(&[]).arg(client()).drivers([""; 0]).env("LD_PRELOAD", &preloads).succeeds();
+    assert_eq!(runs_in(&outcome.stderr), 1, "{outcome}");
+
+    let too_late = trace(&[]).arg("env").arg(format!("LD_PRELOAD={preloads}")).arg(client()).succeeds();
+    assert!(too_late.stderr.contains("put the wrapper first"), "{too_late}");
 }
 
 #[test]

@@ -19,6 +19,7 @@ fn flag(setting: &Setting) -> Arg {
     let flag = Arg::new(setting.variable)
         .long(setting.flag)
         .short(setting.short)
+        .aliases((setting.short == Some('o')).then_some("output"))
         .help(format!("{} [{}]", setting.help, setting.variable))
         .value_name(setting.value.placeholder())
         .value_parser(value_parser!(OsString));

@@ -24,9 +24,13 @@ pub fn command() -> Command {
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let mut launch = Launch::new(matches)?;
+    let program = Path::new(launch.program.get_program()).canonicalize().ok();
     // It stays open while the program runs, so that the reader of a named pipe does not see its end early.
     let _log = match launch.settings.log.get_or_insert(Destination::Stderr) {
         Destination::Stderr => None,
+        Destination::File(path) if program.is_some() && program == path.canonicalize().ok() => {
+            return Err(format!("cannot write the log to {}: it is the program", path.display()).into());
+        }
         Destination::File(path) => {
             let empty = matches.contains_id("CLSHIM_LOG") && !launcher::names_a_descriptor(path);
             let file =

@@ -34,6 +34,8 @@ const NO_CALLS: &[&str] = &[
         "  it is set-id or statically linked, or built for another architecture"
     },
     "  it opens a driver itself, or an old loader without layers by its full path",
+    #[cfg(target_os = "linux")]
+    "  a wrapper preloads a driver; put the wrapper first, as in `oclgrind clshim trace -- PROGRAM`",
 ];
 
 /// A verb with its flags from the table of settings, and the program after them.
@@ -62,14 +64,17 @@ pub struct Ended {
 }
 
 impl Launch {
-    /// Fails if a flag or a variable is wrong.
+    /// Fails if a flag or a variable is wrong, or there is no such program; so before a verb touches any file.
     pub fn new(matches: &ArgMatches) -> Result<Self, Failure> {
         let settings = flags::settings(matches)?;
         flags::check_library(&settings)?;
         let mut words = matches.get_raw(PROGRAM).into_iter().flatten();
         let mut program = process::Command::new(words.next().expect("clap requires a program"));
         program.args(words).envs(flags::given(matches).map(|(setting, text)| (setting.variable, text)));
-        Ok(Self { settings, program, library_folder: unpack::folder()? })
+        let launch = Self { settings, program, library_folder: unpack::folder()? };
+        #[cfg(unix)]
+        system::find(launch.program.get_program()).map_err(|error| launch.cannot_run(&error))?;
+        Ok(launch)
     }
 
     /// Runs the program to its end, and says so if it made no call. Standard input and output are the program's alone
@@ -105,11 +110,19 @@ impl Launch {
             io::ErrorKind::NotFound if here.is_file() => {
                 (NOT_FOUND, "its interpreter is missing; a script's first line may end in CRLF".to_owned())
             }
+            io::ErrorKind::NotFound if is_shell_syntax(program) => {
+                (NOT_FOUND, format!("{error}; for a shell's syntax, use sh -c '...'"))
+            }
             io::ErrorKind::NotFound => (NOT_FOUND, error.to_string()),
             _ => (NOT_RUNNABLE, error.to_string()),
         };
         Failure { messages: vec![format!("cannot run {}: {reason}", program.display())], status }
     }
+}
+
+/// Whether the first word is an assignment, or a whole command line in quotes.
+fn is_shell_syntax(program: &Path) -> bool {
+    program.to_string_lossy().contains(['=', ' ']) && cfg!(unix)
 }
 
 impl Ended {

@@ -9,9 +9,8 @@ use crate::unpack::LIBRARY_NAME;
 #[cfg(not(target_os = "macos"))]
 pub fn bring_library(program: &mut Command, folder: &Path) {
     let library = folder.join(LIBRARY_NAME);
+    preload(program, library.as_os_str());
     for (variable, item, place) in [
-        // The user's preloads keep their turn: one that wraps OpenCL calls passes them on to us.
-        ("LD_PRELOAD", library.as_os_str(), Place::Last),
         // The last layer is nearest the program. And ocl-icd cuts the variable to its first item, so children inherit
         // the layer that they would without us.
         ("OPENCL_LAYERS", library.as_os_str(), Place::Last),
@@ -21,6 +20,28 @@ pub fn bring_library(program: &mut Command, folder: &Path) {
         ("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref(), Place::First),
     ] {
         add(program, variable, item, place);
+    }
+}
+
+/// The user's preloads keep their turn: one that wraps OpenCL calls passes them on to us. But a driver, such as the one
+/// that `oclgrind` preloads, passes nothing on, so we go before it.
+#[cfg(not(target_os = "macos"))]
+fn preload(program: &mut Command, library: &std::ffi::OsStr) {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    use OpenCL::os::library::Library;
+
+    let list = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+    let items = list.as_bytes().split(|byte| b": ".contains(byte)).filter(|item| !item.is_empty());
+    let mut items: Vec<_> = items.map(OsStr::from_bytes).collect();
+    // The command has the same preloads as the program will.
+    let is_driver =
+        |item: &&OsStr| Library::loaded(item).is_some_and(|it| it.symbol("clIcdGetPlatformIDsKHR").is_some());
+    let place = items.iter().position(is_driver).unwrap_or(items.len());
+    if !items.iter().take(place + 1).any(|&item| item == library) {
+        items.insert(place, library);
+        program.env("LD_PRELOAD", items.join(OsStr::new(":")));
     }
 }
 

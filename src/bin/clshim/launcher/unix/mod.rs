@@ -4,7 +4,8 @@ mod environment;
 mod inheritance;
 mod signals;
 
-use std::fs::{File, Permissions};
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
@@ -37,6 +38,24 @@ pub fn names_a_descriptor(path: &Path) -> bool {
 pub fn path_for_children(path: &Path, file: &File) -> PathBuf {
     let ours = PathBuf::from(format!("/proc/{}/fd/{}", process::id(), file.as_raw_fd()));
     if names_a_descriptor(path) && ours.exists() { ours } else { path.to_owned() }
+}
+
+/// Fails as `execvp` would, if it would find nothing to run. With no PATH, only the C library knows where it looks.
+pub fn find(program: &OsStr) -> io::Result<()> {
+    let candidates = match env::var_os("PATH") {
+        _ if program.as_encoded_bytes().contains(&b'/') => vec![PathBuf::from(program)],
+        Some(folders) => env::split_paths(&folders).map(|folder| folder.join(program)).collect(),
+        None => return Ok(()),
+    };
+    let mut code = libc::ENOENT;
+    for found in candidates.iter().map(fs::metadata) {
+        match found {
+            Ok(file) if file.is_file() && file.permissions().mode() & 0o111 != 0 => return Ok(()),
+            Err(error) if error.kind() != io::ErrorKind::PermissionDenied => {}
+            _ => code = libc::EACCES,
+        }
+    }
+    Err(io::Error::from_raw_os_error(code))
 }
 
 pub fn run(program: &mut Command, _library_folder: &Path) -> io::Result<ExitStatus> {
