@@ -155,6 +155,22 @@ fn failures_only() {
 }
 
 #[test]
+fn a_build_that_fails_only_in_its_callback_shows_its_log() {
+    let program = Build::program("log/late_failure.c").finish();
+    let run = |way| Run::new(&program).driver(Driver::Mock).way(way).logged().env("CLSHIM_FAILURES", "1");
+    for way in Way::ALL {
+        for on_another_thread in ["0", "1"] {
+            let text = run(way).env("MOCK_CALLBACK_THREAD", on_another_thread).succeeds().log().text;
+            let (callback, log) = text.split_once('\n').unwrap();
+            assert!(callback.starts_with("build_callback(program#2, "), "{text}");
+            assert_eq!(log, "  build log of device#1:\n  | too late\n");
+        }
+    }
+    let lines = json_lines(&run(Way::Preload).env("CLSHIM_FORMAT", "jsonl").succeeds());
+    assert_eq!(lines[0]["build_logs"], json!([{"device": "device#1", "log": "too late"}]));
+}
+
+#[test]
 fn a_switch_takes_the_words_that_people_use() {
     for (word, lines) in [("true", 2), ("yes", 2), ("ON", 2), ("0", 10), ("false", 10), ("no", 10), ("off", 10)] {
         let outcome = with_variables(&[("CLSHIM_FAILURES", word)]).succeeds();

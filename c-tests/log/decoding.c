@@ -118,7 +118,7 @@ static void images(void) {
               " -> formats=[{image_channel_order=CL_~, image_channel_data_type=CL_~}] = CL_SUCCESS");
     const size_t origin[] = {1, 2, 0}, region[] = {3, 4, 1};
     clEnqueueFillImage(s.queue, image, (cl_float[]){1, 0, 0.5f, 1}, origin, region, 0, NULL, NULL);
-    NEXT_LINE("clEnqueueFillImage(queue#1, image#1, color=<0000803f 00000000 0000003f 0000803f>, origin=[1, 2, 0], "
+    NEXT_LINE("clEnqueueFillImage(queue#1, image#1, color=[1.0, 0.0, 0.5, 1.0], origin=[1, 2, 0], "
               "region=[3, 4, 1]) = CL_SUCCESS");
     size_t pitch;
     clEnqueueMapImage(s.queue, image, CL_TRUE, CL_MAP_READ, origin, region, &pitch, NULL, 0, NULL, NULL, NULL);
@@ -186,6 +186,10 @@ static void kernels(void) {
     NEXT_LINE("clSetKernelArg(kernel#2 \"k\", index=0 \"float a\", size=4, value=0.001) = CL_SUCCESS");
 
     size_t size;
+    const size_t local[] = {4, 2};
+    clGetKernelSubGroupInfo(kernel, s.device, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, sizeof local, local, sizeof size,
+                            &size, NULL);
+    NEXT_LINE("clGetKernelSubGroupInfo(kernel#1 \"k\", device#1, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, ~input=[4, 2]~");
     clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
     NEXT_LINE("clGetProgramInfo(program#1, CL_PROGRAM_BINARY_SIZES) -> [~] = CL_SUCCESS");
     unsigned char *binary = malloc(size);
@@ -204,6 +208,21 @@ static void failed_build(void) {
     NEXT_LINE("clBuildProgram(program#3) = CL_BUILD_PROGRAM_FAILURE");
     NEXT_LINE("  build log of device#1:");
     LATER_LINE("  | ~undeclared identifier 'b'");
+}
+
+static void whole_number_colours(void) {
+    const cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE1D, .image_width = 1};
+    const cl_int colour[] = {-1, 2, 3, 4};
+    const size_t origin[] = {0, 0, 0}, region[] = {1, 1, 1};
+    cl_mem image = clCreateImage(s.context, 0, &(cl_image_format){CL_RGBA, CL_SIGNED_INT8}, &shape, NULL, NULL);
+    OK(clEnqueueFillImage(s.queue, image, colour, origin, region, 0, NULL, NULL));
+    LATER_LINE("clEnqueueFillImage(~color=[-1, 2, 3, 4], ~");
+    image = clCreateImage(s.context, 0, &(cl_image_format){CL_RGBA, CL_UNSIGNED_INT32}, &shape, NULL, NULL);
+    OK(clEnqueueFillImage(s.queue, image, colour, origin, region, 0, NULL, NULL));
+    LATER_LINE("clEnqueueFillImage(~color=[4294967295, 2, 3, 4], ~");
+    OK(clFinish(s.queue));
+    clEnqueueFillImage(s.queue, NULL, colour, origin, region, 0, NULL, NULL);
+    LATER_LINE("clEnqueueFillImage(queue#1, NULL, color=<ffffffff 02000000 03000000 04000000>, ~");
 }
 
 static void CL_CALLBACK free_shared(cl_command_queue queue, cl_uint count, void *pointers[], void *freed) {
@@ -249,6 +268,7 @@ int main(void) {
     events();
     kernels();
     failed_build();
+    whole_number_colours();
     svm_free_callback();
     link_callback();
     context_without_a_device();

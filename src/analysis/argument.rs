@@ -1,4 +1,4 @@
-//! Shows the bytes of a kernel argument as the type that the kernel declares.
+//! Shows the bytes of a kernel argument, or of a fill colour, as their OpenCL C type.
 
 use std::fmt::{Debug, Write};
 
@@ -14,7 +14,9 @@ enum Scalar {
 }
 
 /// The kind and size of each element of an OpenCL C scalar or vector type, and how many there are.
-fn parse(type_name: &str) -> Option<(Scalar, usize, usize)> {
+type Shape = (Scalar, usize, usize);
+
+fn parse(type_name: &str) -> Option<Shape> {
     let element = type_name.trim_end_matches(|c: char| c.is_ascii_digit());
     let lanes = match &type_name[element.len()..] {
         "" => 1,
@@ -40,18 +42,32 @@ fn parse(type_name: &str) -> Option<(Scalar, usize, usize)> {
 pub fn write<S: Style>(style: &mut S, declared: Option<&KernelArgument>, value: Value<'_>) {
     let Value::Bytes(bytes) = value else { return render::typed(style, &Type::Blob, value) };
     // A vector of three takes the room of four.
-    let fits = |&(_, size, lanes): &(Scalar, usize, usize)| bytes.len() == size * lanes.next_power_of_two();
+    let fits = |&(_, size, lanes): &Shape| bytes.len() == size * lanes.next_power_of_two();
     match declared.and_then(|argument| parse(&argument.type_name)).filter(fits) {
-        Some((scalar, _, 1)) => element(style, scalar, bytes),
-        Some((scalar, size, lanes)) => {
-            style.list(['[', ']'], bytes.chunks(size).take(lanes), |style, lane| element(style, scalar, lane));
-        }
+        Some(shape) => shaped(style, shape, bytes),
         None if matches!(bytes.len(), 1 | 2 | 4 | 8) => {
             let is_pointer = declared.is_some_and(|argument| argument.type_name.ends_with('*'));
             render::typed(style, if is_pointer { &Type::Address } else { &Type::Hex(8) }, Value::Number(bits(bytes)));
         }
         None => render::typed(style, &Type::Blob, value),
     }
+}
+
+/// More bytes may have been kept than the image's type takes.
+pub fn colour<S: Style>(style: &mut S, type_name: Option<&str>, value: Value<'_>) {
+    match (type_name.and_then(parse), value) {
+        (Some(shape @ (_, size, lanes)), Value::Bytes(bytes)) if bytes.len() >= size * lanes => {
+            shaped(style, shape, bytes)
+        }
+        _ => render::typed(style, &Type::Blob, value),
+    }
+}
+
+fn shaped<S: Style>(style: &mut S, (scalar, size, lanes): Shape, bytes: &[u8]) {
+    if lanes == 1 {
+        return element(style, scalar, &bytes[..size]);
+    }
+    style.list(['[', ']'], bytes.chunks(size).take(lanes), |style, lane| element(style, scalar, lane));
 }
 
 fn bits(bytes: &[u8]) -> u64 {

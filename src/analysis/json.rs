@@ -26,6 +26,7 @@ pub fn line(out: &mut String, call: &Call<'_>, phase: Phase) {
     json.inputs(call);
     match phase {
         Phase::Return => json.exit(call),
+        Phase::Callback => json.build_logs(call),
         Phase::Command { times: DeviceTimes { queued, submitted, start, end }, queue, weight } => {
             json.member("queue").object(queue);
             for (key, time) in
@@ -77,6 +78,10 @@ impl Json<'_> {
             _ = write!(self.member("code").0, "{status}");
         }
         _ = write!(self.member("duration_ns").0, "{}", call.duration().unwrap_or(0));
+        self.build_logs(call);
+    }
+
+    fn build_logs(&mut self, call: &Call<'_>) {
         if call.build_logs().next().is_some() {
             self.member("build_logs").list(['[', ']'], call.build_logs(), |json, (device, log)| {
                 json.0.push_str(r#"{"device":"#);

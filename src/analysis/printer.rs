@@ -38,7 +38,7 @@ impl Printer {
     /// Appends the line, if any, for a call that has just begun.
     pub fn entered(&self, out: &mut String, call: &Call<'_>) {
         match single_phase(call.function) {
-            _ if self.0.failures && !call.labels_a_failure() => {}
+            _ if self.0.failures && !call.labels_a_failure() && call.build_logs().next().is_none() => {}
             Some(phase) => self.line(out, call, phase),
             None if self.0.entries => self.line(out, call, Phase::Entry),
             None => {}

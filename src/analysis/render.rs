@@ -65,6 +65,7 @@ pub fn input<S: Style>(style: &mut S, call: &Call<'_>, index: usize, value: Valu
         Role::Strings { .. } => elements(style, &Type::Text, value),
         Role::Properties(list) => typed(style, &Type::Properties(list), value),
         Role::Argument { .. } => argument::write(style, call.kernel_argument(), value),
+        Role::Colour => argument::colour(style, call.colour_type(), value),
         Role::Keyed { key, .. } => typed(style, selected_type(call, Some(*key)), value),
         _ => typed(style, &Type::Blob, value),
     }

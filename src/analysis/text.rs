@@ -40,7 +40,8 @@ pub fn line(out: &mut String, call: &Call<'_>, phase: Phase, options: &LineOptio
     match phase {
         Phase::Entry => line.out.push_str(" ..."),
         Phase::Unfinished => line.painted(RED, |line| line.out.push_str(" = ? (did not return)")),
-        Phase::Callback | Phase::Marker => {}
+        Phase::Callback => line.build_logs(),
+        Phase::Marker => {}
         Phase::Command { times, .. } => {
             let (waited, ran) = (Micros(times.start - times.queued), Micros(times.end - times.start));
             _ = write!(line.out, " waited {waited}, ran {ran}");
@@ -157,6 +158,7 @@ fn is_count_evident(call: &Call<'_>, index: usize) -> bool {
         Role::Array { len: Len::Param { index: count, .. }, .. } | Role::Strings { count, .. } => {
             is_it(count) && matches!(value.kept(), Value::List(_))
         }
+        Role::Array { len: Len::SizesIn(size), .. } => is_it(size) && call.status() == Some(0),
         Role::Bytes { size } | Role::Argument { size } | Role::Keyed { size: Some(size), .. } => {
             is_it(size) && value != Value::NULL
         }

@@ -162,6 +162,8 @@ pub enum Len {
         index: ParamIndex,
         max: u32,
     },
+    /// As many `size_t` as fit in the bytes that another parameter gives.
+    SizesIn(ParamIndex),
 }
 
 /// The signature of a callback.

@@ -7,9 +7,9 @@ use super::tables::{module, option};
 use super::types::Types;
 
 /// The attributes that say what lies behind a pointer. Each pointer has exactly one.
-pub const ROLES: [&str; 15] = [
+pub const ROLES: [&str; 16] = [
     "address", "answer", "argument", "bytes", "callback", "colour", "errcode", "fills", "keyed", "len", "list", "one",
-    "out", "strings", "text",
+    "out", "sizes", "strings", "text",
 ];
 
 pub fn emit(api: &Api) -> Result<String> {
@@ -143,7 +143,7 @@ impl Entry<'_> {
     }
 
     fn is_count(&self, param: &Member) -> bool {
-        [("len", 0), ("fills", 0), ("strings", 0), ("bytes", 0), ("keyed", 1), ("answer", 1)]
+        [("len", 0), ("fills", 0), ("strings", 0), ("bytes", 0), ("sizes", 0), ("keyed", 1), ("answer", 1)]
             .into_iter()
             .any(|(role, place)| self.is_argument(param, role, place))
     }
@@ -184,6 +184,9 @@ impl Entry<'_> {
             "list" => format!("Properties({})", self.types.list(target()?.name().unwrap_or_default())?),
             "strings" => format!("Strings {{ count: {}, lengths: {:?} }}", index(0)?, maybe(1)?),
             "bytes" => format!("Bytes {{ size: {} }}", index(0)?),
+            "sizes" => {
+                format!("Array {{ of: Type::Unsigned(size_of::<usize>() as _), len: Len::SizesIn({}) }}", index(0)?)
+            }
             "argument" => format!("Argument {{ size: {} }}", index(0)?),
             "keyed" => format!("Keyed {{ key: {}, size: {:?} }}", self.key(index(0)?)?, maybe(1)?),
             "answer" => {

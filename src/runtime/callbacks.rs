@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::encode::Encoder;
 use super::journal::Observed;
+use super::routes::Below;
 use super::thread::Thread;
-use super::{objects, observe, start};
+use super::{explain, objects, observe, start};
 use crate::api::{CallbackShape, Function, FunctionId, Kind, id, notices};
 use crate::intervene::{Journal, ask, in_program_callback};
 use crate::os::lock::Lock;
@@ -15,14 +17,22 @@ struct Registration {
     function: usize,
     user_data: usize,
     registered_by: FunctionId,
+    below: Below,
 }
 
 /// Those that a driver may call any number of times, even after refusing the call. Each distinct one is kept for good.
 static LASTING: Lock<BTreeMap<Registration, &'static Registration>> = Lock::new(BTreeMap::new());
 
 /// The function and `user_data` to give the driver instead of the program's.
-pub fn wrap(registered_by: FunctionId, shape: CallbackShape, function: u64, user_data: u64) -> (u64, u64) {
-    let registration = Registration { function: function as usize, user_data: user_data as usize, registered_by };
+pub fn wrap(
+    registered_by: FunctionId,
+    below: Below,
+    shape: CallbackShape,
+    function: u64,
+    user_data: u64,
+) -> (u64, u64) {
+    let registration =
+        Registration { function: function as usize, user_data: user_data as usize, registered_by, below };
     let stand_in = match shape {
         CallbackShape::ContextError => context_error as *const (),
         CallbackShape::Object(Kind::Program) => build_done as *const (),
@@ -56,16 +66,16 @@ fn fires_once(shape: CallbackShape) -> bool {
 /// Calls the program's function with the driver's arguments, between an entry and an exit.
 macro_rules! deliver {
     ($notice:expr, $registration:expr, $($arg:ident: $type:ty),*) => {{
-        let Registration { function, user_data, .. } = $registration;
+        let Registration { function, user_data, below, .. } = $registration;
         // SAFETY: the program registered a function of this signature, for the driver to call like this.
         let call = || unsafe {
             std::mem::transmute::<usize, unsafe extern "system-unwind" fn($($type,)* usize)>(function)($($arg,)* user_data)
         };
-        fire($notice, &[$($arg as u64,)* user_data as u64], call)
+        fire($notice, below, &[$($arg as u64,)* user_data as u64], call)
     }};
 }
 
-fn fire(notice: &'static Function, args: &[u64], call: impl FnOnce()) {
+fn fire(notice: &'static Function, below: Below, args: &[u64], call: impl FnOnce()) {
     let thread = Thread::current();
     let in_program = || {
         let _outside = thread.set_inside(false);
@@ -74,8 +84,19 @@ fn fire(notice: &'static Function, args: &[u64], call: impl FnOnce()) {
     if let Some(runtime) = start::runtime() {
         Observed.in_callback(&|memory| runtime.interventions.before_callback(notice, args, memory));
     }
+    // A build that was given a callback may return success, and tell of its failure only here.
+    let explain = |encoder: &mut Encoder<'_>| {
+        if notice.id == notices::BUILD_DONE.id && args[0] != 0 {
+            let _inside = thread.set_inside(true);
+            // SAFETY: the driver hands this program to the callback, for questions like these.
+            let asker = unsafe { ask::Asker::new(below.table(), &thread.memory) };
+            if explain::has_failed(asker, args[0]) {
+                observe::append_build_logs(asker, args[0], encoder);
+            }
+        }
+    };
     match observe::observer() {
-        Some(observer) => observer.notice(thread, notice, args, in_program),
+        Some(observer) => observer.explained_notice(thread, notice, args, explain, in_program),
         None => in_program(),
     }
 }

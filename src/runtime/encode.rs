@@ -311,6 +311,7 @@ pub fn length(len: Len, args: &[u64]) -> Option<u64> {
     match len {
         Len::Fixed(count) => Some(count.into()),
         Len::Param { index, max } => Some(args[usize::from(index)]).filter(|&count| count <= max.into()),
+        Len::SizesIn(bytes) => Some(args[usize::from(bytes)] / POINTER as u64),
     }
 }
 

@@ -48,12 +48,47 @@ pub fn failed_program(function: FunctionId, args: &Args, result: u64, status: i3
     }
 }
 
+/// Whether the program's last build failed for any device.
+pub fn has_failed(asker: Asker<'_>, program: u64) -> bool {
+    asker.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_DEVICES.into()]).into_iter().any(|device| {
+        let question = [program, device, cl::CL_PROGRAM_BUILD_STATUS.into()];
+        asker
+            .number::<i32>(id::clGetProgramBuildInfo, &question)
+            .is_some_and(|status| status as i32 == cl::CL_BUILD_ERROR)
+    })
+}
+
 /// Each device that has something to say about the program.
 pub fn build_logs(asker: Asker<'_>, program: u64) -> Vec<(u64, Vec<u8>)> {
     let log = |device| asker.text(id::clGetProgramBuildInfo, &[program, device, cl::CL_PROGRAM_BUILD_LOG.into()]);
     let devices = asker.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_DEVICES.into()]);
     let logs = devices.into_iter().filter_map(|device| Some((device, log(device)?)));
     logs.filter(|(_, log)| !log.trim_ascii().is_empty()).collect()
+}
+
+/// The image that a call fills with a colour.
+#[inline(always)]
+pub fn filled_image(function: FunctionId, args: &Args) -> Option<u64> {
+    match function {
+        id::clEnqueueFillImage => Some(args[1]),
+        id::clCommandFillImageKHR => Some(args[3]),
+        _ => None,
+    }
+}
+
+/// The OpenCL C type of a colour that fills this image.
+#[cold]
+pub fn colour_type(asker: Asker<'_>, image: u64) -> Option<&'static str> {
+    let format = asker.bytes(id::clGetImageInfo, &[image, cl::CL_IMAGE_FORMAT.into()])?;
+    let (&[order, channel], _) = format.as_chunks() else { return None };
+    Some(match (u32::from_ne_bytes(order), u32::from_ne_bytes(channel)) {
+        (cl::CL_DEPTH, _) => "float",
+        (_, cl::CL_SIGNED_INT8 | cl::CL_SIGNED_INT16 | cl::CL_SIGNED_INT32) => "int4",
+        (_, cl::CL_UNSIGNED_INT8 | cl::CL_UNSIGNED_INT16 | cl::CL_UNSIGNED_INT32) => "uint4",
+        // The formats of extensions have their own rules.
+        (_, cl::CL_SNORM_INT8..=cl::CL_UNORM_INT_101010_2) => "float4",
+        _ => return None,
+    })
 }
 
 fn string(bytes: Vec<u8>) -> String {

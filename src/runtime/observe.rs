@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::encode::Encoder;
 use super::live_log::LiveLog;
 use super::recorder::{Recorder, Track};
+use super::routes::Below;
 use super::stand_ins::{Spare, StandIns};
 use super::thread::Thread;
 use super::{explain, objects, quick, start};
@@ -130,13 +131,15 @@ impl Observer {
         &self,
         thread: &Thread,
         function: &'static Function,
+        below: Below,
         args: &mut Args,
         spare: &mut Spare,
     ) -> Option<Frame> {
         self.guarded(thread, |notes| {
-            let mut frame = self.enter(notes, &thread.memory, function, args, self.admitted[usize::from(function.id)]);
+            let admitted = self.admitted[usize::from(function.id)];
+            let mut frame = self.enter(notes, &thread.memory, function, args, admitted, |_| ());
             frame.released = function.effect == Effect::Release && objects::release(args[0]);
-            frame.stand_ins = StandIns::put(function, args, spare);
+            frame.stand_ins = StandIns::put(function, below, args, spare);
             frame
         })
     }
@@ -186,15 +189,30 @@ impl Observer {
             if let Some(program) = explain::failed_program(function.id, args, result, status).filter(|_| frame.shown) {
                 append_build_logs(asker, program, &mut encoder);
             }
+            if let Some(image) = explain::filled_image(function.id, args).filter(|_| status == 0 && frame.shown) {
+                explain::colour_type(asker, image).into_iter().for_each(|name| encoder.text(name.as_bytes()));
+            }
             self.leave(notes, function, &frame, end);
         });
     }
 
     /// Tells of a callback or a marker, which lasts while `work` runs.
     pub fn notice(&self, thread: &Thread, notice: &'static Function, args: &[u64], work: impl FnOnce()) {
+        self.explained_notice(thread, notice, args, |_| (), work);
+    }
+
+    /// As [`Self::notice`], with what `explain` writes after the arguments.
+    pub fn explained_notice(
+        &self,
+        thread: &Thread,
+        notice: &'static Function,
+        args: &[u64],
+        explain: impl FnOnce(&mut Encoder<'_>),
+        work: impl FnOnce(),
+    ) {
         let admitted = notices::ALL.iter().zip(self.admitted_notices).any(|(each, on)| on && each.id == notice.id);
-        let frame =
-            self.guarded(thread, |notes| self.enter(notes, &thread.memory, notice, &driver::pad(args), admitted));
+        let frame = self
+            .guarded(thread, |notes| self.enter(notes, &thread.memory, notice, &driver::pad(args), admitted, explain));
         work();
         self.guarded(thread, |notes| {
             let (end, frame) = (notes.clock.now(), frame?);
@@ -259,6 +277,7 @@ impl Observer {
         function: &'static Function,
         args: &Args,
         admitted: bool,
+        explain: impl FnOnce(&mut Encoder<'_>),
     ) -> Frame {
         let start = notes.clock.now();
         if start >= notes.trust_ends {
@@ -269,6 +288,7 @@ impl Observer {
         if shown {
             let mut encoder = self.encoder(notes, memory);
             (0..function.params.len()).for_each(|index| encoder.input(function, args, index));
+            explain(&mut encoder);
         }
         let inputs = first..notes.values.len();
         let frame = Frame {
@@ -339,7 +359,7 @@ fn describe_kernels(asker: Asker<'_>, kernels: &[(u64, u64)]) {
 }
 
 #[cold]
-fn append_build_logs(asker: Asker<'_>, program: u64, encoder: &mut Encoder<'_>) {
+pub fn append_build_logs(asker: Asker<'_>, program: u64, encoder: &mut Encoder<'_>) {
     let logs = explain::build_logs(asker, program);
     encoder.out.list(2 * logs.len());
     for (device, log) in logs {

@@ -55,7 +55,7 @@ unsafe fn watch(
     let _inside = thread.set_inside(true);
     let mut spare = Spare::default();
     let observer = runtime.observer.as_ref();
-    let frame = observer.and_then(|observer| observer.begin(thread, function, args, &mut spare));
+    let frame = observer.and_then(|observer| observer.begin(thread, function, below, args, &mut spare));
 
     // SAFETY: the arguments are the program's, but for stand-ins of the same types that outlive the call.
     let mut result = unsafe {
@@ -95,7 +95,7 @@ pub unsafe fn intervene(
     }
     // Without an observer, nobody has put clshim between the driver and the program's callbacks yet.
     let (mut args, mut spare) = (*args, Spare::default());
-    let stand_ins = runtime.observer.is_none().then(|| StandIns::put(function, &mut args, &mut spare));
+    let stand_ins = runtime.observer.is_none().then(|| StandIns::put(function, below, &mut args, &mut spare));
     let args = &args;
     let entry = || Some(thread.notes.try_borrow_mut().ok()?.entry(frame?));
     let entry = frame.filter(|frame| frame.shown).map(|_| &entry as _);

@@ -18,7 +18,7 @@ pub const EXPORT: usize = 0;
 pub const LOADERS: usize = 4;
 
 /// What lies below clshim: the real library, or the rest of a loader that took clshim as a layer.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Below(u8);
 
 static TABLES: [Table; 1 + LOADERS] = [const { Table::empty() }; _];

@@ -1,6 +1,7 @@
 //! What clshim passes in place of some arguments, to learn what the program did not ask to be told.
 
 use super::callbacks;
+use super::routes::Below;
 use crate::api::{Args, Function, Role};
 
 /// Room for the outputs that the program left NULL. It must stay where it is until the call has returned.
@@ -20,7 +21,7 @@ impl StandIns {
 
     /// Nothing is put where that would turn a call that must fail into one that succeeds, as with both outputs NULL.
     #[inline(always)]
-    pub fn put(function: &Function, args: &mut Args, spare: &mut Spare) -> Self {
+    pub fn put(function: &Function, below: Below, args: &mut Args, spare: &mut Spare) -> Self {
         let mut ours = Self::NONE;
         for (index, param) in function.params.iter().enumerate() {
             let given = args[index] != 0;
@@ -36,7 +37,8 @@ impl StandIns {
                 }
                 Role::Callback { shape, user_data } if given => {
                     let user_data = usize::from(user_data);
-                    (args[index], args[user_data]) = callbacks::wrap(function.id, shape, args[index], args[user_data]);
+                    (args[index], args[user_data]) =
+                        callbacks::wrap(function.id, below, shape, args[index], args[user_data]);
                     ours.0 |= 1 << index;
                 }
                 _ => {}

@@ -20,6 +20,7 @@ pub struct Call<'a> {
     /// Nanoseconds on the process's monotonic clock.
     pub start: u64,
     /// One value per parameter. For an output, 1 if the program asked for it and 0 if it passed NULL.
+    /// The callback of a failed build has the build logs after them, as in [`Exit::values`].
     pub inputs: Values<'a>,
     /// `None` until the call returns.
     pub exit: Option<Exit<'a>>,
@@ -30,7 +31,8 @@ pub struct Call<'a> {
 pub struct Exit<'a> {
     pub end: u64,
     /// The status; the result, if the function returns an object or an address; a value for each output parameter;
-    /// and after a failed build, a list of devices, each followed by its build log.
+    /// and after a failed build, a list of devices, each followed by its build log;
+    /// or after an image was filled, the colour's type.
     pub values: Values<'a>,
 }
 
@@ -107,9 +109,15 @@ impl<'a> Call<'a> {
 
     /// After a failed build, each device with its log.
     pub fn build_logs(&self) -> impl Iterator<Item = (Value<'a>, Value<'a>)> + use<'a> {
-        let outputs = self.function.params.iter().filter(|param| param.role.is_output()).count();
-        let mut logs = self.after_result().at(outputs).items();
+        let is_callback = self.function.id == notices::BUILD_DONE.id;
+        let mut logs =
+            if is_callback { self.inputs.at(self.function.params.len()) } else { self.after_outputs() }.items();
         std::iter::from_fn(move || Some((logs.next()?, logs.next()?)))
+    }
+
+    /// After an image was filled, the colour's type as OpenCL C spells it.
+    pub fn colour_type(&self) -> Option<&'a str> {
+        str::from_utf8(self.after_outputs().text()?).ok()
     }
 
     pub fn describe(&self, object: Object) -> Option<&'a Arc<Kernel>> {
@@ -130,6 +138,10 @@ impl<'a> Call<'a> {
     #[inline]
     fn has_result(&self) -> bool {
         matches!(self.function.returns, Returns::Object(_) | Returns::Address)
+    }
+
+    fn after_outputs(&self) -> Value<'a> {
+        self.after_result().at(self.function.params.iter().filter(|param| param.role.is_output()).count())
     }
 
     fn after_result(&self) -> Values<'a> {

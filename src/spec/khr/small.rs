@@ -126,7 +126,7 @@ mod cl_khr_subgroups {
         in_device: cl_device_id,
         param_name: cl_kernel_sub_group_info,
         input_value_size: usize,
-        #[bytes(input_value_size)] #[label = "input"] input_value: Option<*const c_void>,
+        #[sizes(input_value_size)] #[label = "input"] input_value: Option<*const c_void>,
         param_value_size: usize,
         #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
         #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
