@@ -114,5 +114,5 @@ fn khronos_cpp_bindings_compile() {
 #[test]
 fn a_program_for_the_legacy_cpp_bindings_runs() {
     let program = Build::program("headers/legacy.cpp").flag("-std=c++11").finish();
-    assert_eq!(Run::new(program).succeeds().stdout, "Portable Computing Language\n42\n-46\n");
+    assert_eq!(Run::new(program).succeeds().stdout, "Portable Computing Language\n42\n50\n-46\n");
 }

@@ -20,11 +20,17 @@ int main() {
     program.build();
 
     cl::Kernel kernel(program, "answer");
-    cl::Buffer buffer(context, CL_MEM_WRITE_ONLY, sizeof(cl_int));
+    cl::Buffer buffer(context, CL_MEM_READ_WRITE, sizeof(cl_int));
     kernel.setArg(0, buffer);
     cl::CommandQueue queue(context, context.getInfo<CL_CONTEXT_DEVICES>().at(0));
     queue.enqueueTask(kernel);
     cl_int answer = 0;
+    queue.enqueueReadBuffer(buffer, CL_TRUE, 0, sizeof answer, &answer);
+    std::cout << answer << "\n";
+
+    cl::Program adder(context, std::string("kernel void add(global int *n, local int *t, int a) { *n += a; }"), true);
+    cl::make_kernel<cl::Buffer, cl::LocalSpaceArg, int> add(adder, "add");
+    add(cl::EnqueueArgs(queue, cl::NDRange(1)), buffer, cl::__local(sizeof(cl_int)), 8).wait();
     queue.enqueueReadBuffer(buffer, CL_TRUE, 0, sizeof answer, &answer);
     std::cout << answer << "\n";
 

@@ -67,6 +67,14 @@ inline std::int32_t getInfoHelper(Query query, std::uint32_t name, std::string *
 
 #include <CL/opencl.hpp>
 
+namespace cl {
+
+using compatibility::make_kernel;
+
+inline LocalSpaceArg __local(std::size_t size) { return Local(size); }
+
+} // namespace cl
+
 #define VECTOR_CLASS std::vector
 
 #endif
