@@ -39,6 +39,11 @@ fn parse(type_name: &str) -> Option<Shape> {
     Some((scalar, bytes, lanes))
 }
 
+/// The bytes of a scalar or a vector. One of three elements takes the room of four.
+pub fn size_of_type(type_name: &str) -> Option<u64> {
+    parse(type_name).map(|(_, bytes, lanes)| (bytes * lanes.next_power_of_two()) as u64)
+}
+
 pub fn write<S: Style>(style: &mut S, declared: Option<&KernelArgument>, value: Value<'_>) {
     let Value::Bytes(bytes) = value else { return render::typed(style, &Type::Blob, value) };
     // A vector of three takes the room of four.

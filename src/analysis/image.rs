@@ -30,19 +30,24 @@ pub fn pixel_bytes(format: Value<'_>) -> Option<u64> {
 
 /// How many pixels the image has that `call` makes, without padding or further mip levels.
 pub fn pixels(call: &Call<'_>) -> u64 {
+    product(extent(call))
+}
+
+/// Its pixels in each direction, as a region counts them.
+pub fn extent(call: &Call<'_>) -> [u64; 3] {
     let mut description = call.input("image_desc").items();
     let Some(shape) = description.number() else {
-        return product(["image_width", "image_height", "image_depth"].iter().filter_map(|n| call.input(n).number()));
+        return ["image_width", "image_height", "image_depth"].map(|name| call.input(name).number().unwrap_or(1));
     };
     // Fields that the shape does not use may hold anything.
     let [width, height, depth, layers] = [(); 4].map(|()| description.number().unwrap_or(0));
-    product(match shape as u32 {
-        cl::CL_MEM_OBJECT_IMAGE1D_ARRAY => [width, 1, layers],
+    match shape as u32 {
+        cl::CL_MEM_OBJECT_IMAGE1D_ARRAY => [width, layers, 1],
         cl::CL_MEM_OBJECT_IMAGE2D => [width, height, 1],
         cl::CL_MEM_OBJECT_IMAGE2D_ARRAY => [width, height, layers],
         cl::CL_MEM_OBJECT_IMAGE3D => [width, height, depth],
         _ => [width, 1, 1],
-    })
+    }
 }
 
 pub fn product(sizes: impl IntoIterator<Item = u64>) -> u64 {

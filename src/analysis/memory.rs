@@ -159,7 +159,7 @@ impl DeviceMemory {
 
 /// The parameter that holds the address, or the list of addresses, that a function frees.
 #[inline]
-fn freed_param(function: &Function) -> Option<usize> {
+pub(super) fn freed_param(function: &Function) -> Option<usize> {
     match function.id {
         id::clSVMFree | id::clSVMFreeARM | id::clMemFreeINTEL | id::clMemBlockingFreeINTEL => Some(1),
         id::clEnqueueSVMFree | id::clEnqueueSVMFreeARM => Some(2),

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod argument;
+pub mod check;
 pub mod escape;
 mod image;
 mod json;

@@ -97,7 +97,8 @@ fn no_match(word: &str) -> String {
     format!("no function or class matches {word:?}; {advice}")
 }
 
-fn glob_matches(glob: &str, name: &str) -> bool {
+/// `glob` is in lower case, and may have `*` and `?`.
+pub fn glob_matches(glob: &str, name: &str) -> bool {
     let (glob, name) = (glob.as_bytes(), name.as_bytes());
     let (mut g, mut n) = (0, 0);
     // Where to go on from if the latest `*` has to take one more letter.

@@ -7,6 +7,7 @@ mod injection;
 mod picks;
 mod run;
 mod table;
+pub mod text;
 mod value;
 
 use std::env;
@@ -15,13 +16,14 @@ use std::fs::File;
 use std::path::PathBuf;
 
 pub use experiments::{Experiments, Override};
-pub use filter::{CLASSES, Filter};
+pub use filter::{CLASSES, Filter, glob_matches};
 pub use injection::Injection;
 pub use picks::{Candidate, DEVICE_TYPES, Picks};
 pub use run::{job_id, mpi_rank, run_id};
 pub use table::SETTINGS;
-pub use value::{Setting, Value, duration};
+pub use value::{Setting, Value, duration, problems};
 
+use crate::analysis::check::Problem;
 use crate::os;
 pub use crate::os::output::Destination;
 
@@ -32,6 +34,9 @@ pub const BUILTIN: &str = "builtin";
 
 /// Names a file that the launcher looks for once the program has ended.
 pub const FIRST_CALL_VARIABLE: &str = "_CLSHIM_FIRST_CALL";
+
+/// Names the file from which `clshim check` reads findings as JSON, to symbolise and print them.
+pub const FINDINGS_VARIABLE: &str = "_CLSHIM_FINDINGS";
 
 /// The value of every setting. The default has everything off.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -60,6 +65,10 @@ pub struct Settings {
     pub timing: Option<u32>,
     pub argument_info: bool,
     pub experiments: Experiments,
+    /// Where findings go. The checks are off without it.
+    pub check: Option<Destination>,
+    pub ignore: Vec<Problem>,
+    pub traps: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -124,6 +133,11 @@ pub fn secure_var(name: &str) -> Option<OsString> {
         return None;
     }
     Some(text)
+}
+
+/// The file of [`FINDINGS_VARIABLE`], if `clshim check` is reading one.
+pub fn findings_file() -> Option<PathBuf> {
+    env::var_os(FINDINGS_VARIABLE).map(PathBuf::from).filter(|path| path.is_file())
 }
 
 /// Tells the launcher, if there is one, that OpenCL is in use. The runtime calls it once, as it starts.

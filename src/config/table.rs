@@ -4,7 +4,7 @@ use super::value::{self, Setting, Value};
 use super::{Color, Destination, Filter, Format, Injection, Override, Picks, experiments, picks};
 
 /// The verbs under which the real library is opened: `doctor`, and then those that start a program.
-const OPENING: &[&str] = &["doctor", "run", "trace", "profile", "record"];
+const OPENING: &[&str] = &["doctor", "run", "trace", "profile", "record", "check"];
 /// The verbs that start a program.
 const LAUNCHING: &[&str] = OPENING.split_at(1).1;
 /// The verbs that print a line for each call.
@@ -32,9 +32,9 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_FORMAT",
         flag: "format",
         short: None,
-        verbs: PRINTING,
+        verbs: &["trace", "show", "check"],
         loads_code: false,
-        help: "How each call is written: as `text` for people (the default), or as `jsonl`, one JSON object a line",
+        help: "How each call or finding is written: as `text` for people (the default), or as `jsonl`, one JSON object a line",
         value: Value::Choice {
             words: &["text", "jsonl"],
             set: |settings, index| settings.format = [Format::Text, Format::Jsonl][index],
@@ -92,7 +92,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_COLOR",
         flag: "color",
         short: None,
-        verbs: PRINTING,
+        verbs: &["trace", "show", "check"],
         loads_code: false,
         help: "When text has colour. The default, `auto`, means on a terminal, unless `NO_COLOR` is set",
         value: Value::Choice {
@@ -147,7 +147,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_RUN",
         flag: "run",
         short: None,
-        verbs: &["profile", "record", "show", "summary", "export", "pack"],
+        verbs: &["profile", "record", "show", "summary", "export", "pack", "check"],
         loads_code: false,
         help: "The name of a run; processes that share one are read together. By default the MPI job's or a new one is recorded, and the latest is read",
         value: Value::Text {
@@ -157,6 +157,40 @@ pub static SETTINGS: &[Setting] = &[
                 Ok(())
             },
         },
+    },
+    Setting {
+        variable: "CLSHIM_CHECK",
+        flag: "findings",
+        short: Some('o'),
+        verbs: &["check"],
+        loads_code: false,
+        help: "Where findings go: a file, or `stderr`. The variable turns the checks on and appends; the flag empties the file first",
+        value: Value::Path {
+            name: "FILE",
+            set: |settings, text| value::destination(text).map(|check| settings.check = check),
+            get: |settings| settings.check.as_ref().map(Destination::as_os_str),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_IGNORE",
+        flag: "ignore",
+        short: None,
+        verbs: &["check"],
+        loads_code: false,
+        help: "Leave out these kinds of findings, such as `leak`, with commas between",
+        value: Value::List {
+            name: "KINDS",
+            set: |settings, text| value::problems(text).map(|kinds| settings.ignore = kinds),
+        },
+    },
+    Setting {
+        variable: "CLSHIM_BREAK",
+        flag: "break",
+        short: None,
+        verbs: &["check"],
+        loads_code: false,
+        help: "Stop in the debugger at the call of each new finding. Without a debugger, that ends the program",
+        value: Value::Switch(|settings| &mut settings.traps),
     },
     Setting {
         variable: "CLSHIM_LIBRARY",

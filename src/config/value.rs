@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
 
 use super::{Destination, SETTINGS, Settings};
+use crate::analysis::check::Problem;
 
 pub struct Setting {
     pub variable: &'static str,
@@ -184,4 +185,20 @@ pub fn duration(text: &str) -> Result<u64, String> {
 
 pub(super) fn ring_size(text: &str) -> Result<u64, String> {
     Some(size(text)?).filter(|size| (1 << 18..=1 << 36).contains(size)).ok_or("a ring takes from 256K to 64G".into())
+}
+
+/// Kinds of findings, with commas or spaces between.
+pub fn problems(text: &str) -> Result<Vec<Problem>, String> {
+    let names = || Problem::ALL.iter().map(|problem| problem.name());
+    let one = |word: &str| {
+        let name = word.to_lowercase().replace('_', "-").replace("ised", "ized");
+        let known = Problem::ALL
+            .iter()
+            .find(|problem| problem.name() == name.strip_suffix('s').unwrap_or(&name) || problem.name() == name);
+        known.copied().ok_or_else(|| match super::closest(&name, names()) {
+            Some(likely) => format!("{word:?} is no kind of finding; did you mean {likely}?"),
+            None => format!("{word:?} is no kind of finding; they are {}", names().collect::<Vec<_>>().join(", ")),
+        })
+    };
+    text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty()).map(one).collect()
 }

@@ -7,12 +7,10 @@ use super::{Intervention, Invocation, Next};
 use crate::api::{Function, Kind, Returns, cl, id};
 use crate::driver::{self, Word, address};
 use crate::os::lock::Lock;
-use crate::os::memory;
 use crate::trace::NumberMap;
 
 /// It goes first, where no unfinished option of the program's can swallow it.
 const OPTION: &[u8] = b"-cl-kernel-arg-info";
-const POINTER: usize = size_of::<usize>();
 
 /// The programs that have the option only because of us. An entry lasts until its address is a new program's.
 static ALTERED: Lock<NumberMap<u64, Recipe>> = Lock::new(NumberMap::with_hasher(BuildHasherDefault::new()));
@@ -81,8 +79,7 @@ unsafe fn create(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     let program = unsafe { next.run(call.args) };
     let inherited = || {
         options_without_ours(call)?;
-        let inputs = call.memory.bytes(call.args[5], (call.args[4] as usize).checked_mul(POINTER)?)?;
-        let compiled = inputs.chunks_exact(POINTER).find_map(|input| recipe(memory::unsigned(input)))?;
+        let compiled = call.words(call.args[5], call.args[4])?.into_iter().find_map(recipe)?;
         Some(Recipe { link_has_options: Some(call.args[3] != 0), would_tell: None, ..compiled })
     };
     set_recipe(program, if program != 0 && call.function.id == id::clLinkProgram { inherited() } else { None });
@@ -91,7 +88,7 @@ unsafe fn create(call: &Invocation<'_>, next: Next<'_>) -> u64 {
 
 unsafe fn build(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     // SAFETY: as the caller vouches.
-    let (asker, mut args) = (unsafe { Asker::new(call.driver, call.memory) }, *call.args);
+    let (asker, mut args) = (unsafe { call.asker() }, *call.args);
     let options = options_without_ours(call).filter(|_| args[0] != 0 && takes_option(asker, args[0]));
     let ours = options.map(|options| [OPTION, if options.is_empty() { b"" } else { b" " }, options, b"\0"].concat());
     let recipe = ours.as_ref().map(|_| Recipe { has_options: args[3] != 0, link_has_options: None, would_tell: None });
@@ -118,7 +115,7 @@ unsafe fn build_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     let shown = || {
         recipe(program).filter(|_| query == u64::from(cl::CL_PROGRAM_BUILD_OPTIONS))?;
         // SAFETY: as the caller vouches.
-        let asker = unsafe { Asker::new(call.driver, call.memory) };
+        let asker = unsafe { call.asker() };
         let mut options = asker.bytes(id::clGetProgramBuildInfo, &[program, device, query])?;
         let start = place_of_option(&options)?;
         let end = start + OPTION.len();
@@ -140,7 +137,7 @@ unsafe fn build_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
 
 unsafe fn argument_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     // SAFETY: as the caller vouches.
-    let (asker, [kernel, index, ..]) = (unsafe { Asker::new(call.driver, call.memory) }, *call.args);
+    let (asker, [kernel, index, ..]) = (unsafe { call.asker() }, *call.args);
     let is_hidden = || {
         let program = asker.number::<usize>(id::clGetKernelInfo, &[kernel, cl::CL_KERNEL_PROGRAM.into()])?;
         let recipe = recipe(program)?;

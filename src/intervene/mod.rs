@@ -5,7 +5,10 @@
 mod argument_info;
 mod chain;
 pub mod experiments;
+mod facts;
+mod guard;
 mod invocation;
+mod quarantine;
 pub mod selection;
 mod timing;
 
@@ -16,6 +19,7 @@ pub use invocation::in_program_callback;
 
 pub use crate::driver::ask;
 
+use crate::analysis::check::{Advice, Facts};
 use crate::api::{Args, Function};
 use crate::config::Settings;
 use crate::driver::Table;
@@ -55,6 +59,16 @@ pub trait Journal: Sync {
     fn in_callback(&self, work: &dyn Fn(&Memory));
 }
 
+/// The checks' side of the interventions that serve them.
+pub trait Referee: Sync {
+    /// What should happen to this thread's call.
+    fn advice(&self) -> Advice;
+    /// Gives the driver's answers about this thread's call, which has failed.
+    fn tell(&self, facts: Facts);
+    /// The SVM or USM at this address is about to be freed at last.
+    fn leave_quarantine(&self, address: u64);
+}
+
 pub trait Intervention: Send + Sync {
     /// For the message, should it fail.
     fn name(&self) -> &'static str;
@@ -78,9 +92,18 @@ pub trait Intervention: Send + Sync {
 }
 
 /// The interventions that the settings ask for. The first is nearest to the program.
-/// There is no journal unless something is being written.
-pub fn chosen(settings: &Settings, journal: Option<&'static dyn Journal>) -> Vec<Box<dyn Intervention>> {
+/// There is no journal unless something is being written, and no referee unless the checks are on.
+pub fn chosen(
+    settings: &Settings,
+    journal: Option<&'static dyn Journal>,
+    referee: Option<&'static dyn Referee>,
+) -> Vec<Box<dyn Intervention>> {
     let mut chosen: Vec<Box<dyn Intervention>> = Vec::new();
+    // No other may ask the driver about a dead object.
+    if let Some((journal, referee)) = journal.zip(referee) {
+        chosen.push(Box::new(guard::Guard(referee)));
+        chosen.push(Box::new(facts::Inquiry { journal, referee }));
+    }
     chosen.extend(experiments::chosen(&settings.experiments, journal));
     match (settings.timing, journal) {
         (Some(rate), Some(journal)) => chosen.push(Box::new(timing::Timing::new(rate, journal))),
@@ -89,7 +112,8 @@ pub fn chosen(settings: &Settings, journal: Option<&'static dyn Journal>) -> Vec
         }
         _ => {}
     }
-    if settings.argument_info {
+    chosen.extend(referee.map(|referee| Box::new(quarantine::Quarantine(referee)) as _));
+    if settings.argument_info || referee.is_some() {
         chosen.push(Box::new(argument_info::ArgumentInfo));
     }
     // Last, since it answers some calls itself.

@@ -4,13 +4,29 @@ use std::ops::Range;
 
 /// The stretch of machine code that `address` lies in. `None` if it is no code, or the system does not tell.
 #[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
 pub fn around(address: usize) -> Option<Range<usize>> {
-    use std::ffi::{c_int, c_void};
+    loaded_at(address).map(|loaded| loaded.stretch)
+}
+
+#[cfg(target_os = "linux")]
+pub struct Loaded {
+    stretch: Range<usize>,
+    /// Empty for the program itself.
+    pub path: std::path::PathBuf,
+    /// What was added to the file's addresses.
+    pub bias: usize,
+}
+
+/// The file whose code lies at `address`.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub fn loaded_at(address: usize) -> Option<Loaded> {
+    use std::ffi::{CStr, OsStr, c_int, c_void};
+    use std::os::unix::ffi::OsStrExt;
 
     struct Search {
         address: usize,
-        found: Option<Range<usize>>,
+        found: Option<Loaded>,
     }
 
     unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
@@ -23,7 +39,11 @@ pub fn around(address: usize) -> Option<Range<usize>> {
             let start = object.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
             start..start + header.p_memsz as usize
         });
-        search.found = stretches.find(|stretch| stretch.contains(&search.address));
+        search.found = stretches.find(|stretch| stretch.contains(&search.address)).map(|stretch| {
+            // SAFETY: as above.
+            let name = if object.dlpi_name.is_null() { c"" } else { unsafe { CStr::from_ptr(object.dlpi_name) } };
+            Loaded { stretch, path: OsStr::from_bytes(name.to_bytes()).into(), bias: object.dlpi_addr as usize }
+        });
         search.found.is_some().into()
     }
 

@@ -1,5 +1,6 @@
 //! What differs from one operating system to the next.
 
+pub mod backtrace;
 pub mod clock;
 pub mod code;
 pub mod library;
@@ -12,6 +13,7 @@ mod privilege;
 pub mod search;
 pub mod stack;
 pub mod sys;
+pub mod threads;
 #[cfg(windows)]
 mod token;
 #[cfg(windows)]

@@ -1,12 +1,13 @@
-//! The runtime's side of [`Journal`].
+//! The runtime's side of [`Journal`] and [`Referee`].
 
 use std::sync::Arc;
 
 use super::thread::Thread;
-use super::{objects, observe};
+use super::{live_check, objects, observe};
+use crate::analysis::check::{Advice, Facts};
 use crate::api::{Function, notices};
 use crate::driver::address;
-use crate::intervene::Journal;
+use crate::intervene::{Journal, Referee};
 use crate::os::memory::Memory;
 use crate::os::sys;
 use crate::trace::{DeviceTimes, Enqueue, Kernel, Object};
@@ -43,5 +44,21 @@ impl Journal for Observed {
         let _inside = thread.set_inside(true);
         thread.memory.forget();
         thread.guarded(|| work(&thread.memory));
+    }
+}
+
+impl Referee for Observed {
+    fn advice(&self) -> Advice {
+        observe::observer()
+            .and_then(|observer| observer.guarded(Thread::current(), |notes| notes.memo.advice))
+            .unwrap_or_default()
+    }
+
+    fn tell(&self, facts: Facts) {
+        observe::observer().and_then(|observer| observer.guarded(Thread::current(), |notes| notes.memo.facts = facts));
+    }
+
+    fn leave_quarantine(&self, address: u64) {
+        live_check::leave_quarantine(address);
     }
 }

@@ -1,4 +1,4 @@
-//! Encodes each call as it enters and as it returns, and hands the bytes to the log and the recording.
+//! Encodes each call as it enters and as it returns, and hands the bytes to the log, the recording and the checks.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::encode::Encoder;
+use super::live_check::{LiveCheck, Memo};
 use super::live_log::LiveLog;
 use super::recorder::{Recorder, Track};
 use super::routes::Below;
@@ -20,7 +21,7 @@ use crate::intervene::ask::Asker;
 use crate::os::clock::Clock;
 use crate::os::memory::Memory;
 use crate::os::{lock, sys};
-use crate::trace::{DeviceTimes, Enqueue, Kernel, Writer, record};
+use crate::trace::{Call, DeviceTimes, Enqueue, Exit, Kernel, Process, Values, Writer, record};
 
 /// The most bytes that a call's arguments, or its results, take before texts and arrays are cut.
 const MAX_VALUES: usize = 1 << 20;
@@ -45,6 +46,7 @@ pub fn observer() -> Option<&'static Observer> {
 pub struct Observer {
     log: Option<LiveLog>,
     pub recorder: Option<Recorder>,
+    pub check: Option<LiveCheck>,
     admitted: [bool; COUNT],
     admitted_notices: [bool; notices::ALL.len()],
     max_values: usize,
@@ -62,19 +64,24 @@ pub struct Notes {
     values: Writer,
     /// The handle and serial of each kernel among the values last encoded.
     named: Vec<(u64, u64)>,
-    /// For the log: the kernels of the calls under way.
+    /// For the log and the checks: the kernels of the calls under way.
     kernels: Vec<Arc<Kernel>>,
     line: String,
     pub track: Track,
     /// The thread's id, and the fork count when it was asked for.
     id: Option<(u32, u32)>,
+    pub memo: Memo,
 }
 
 impl Notes {
-    pub fn entry(&mut self, frame: &Frame) -> Entry {
+    fn thread_id(&mut self) -> u32 {
         let forks = lock::fork_count();
         self.id.take_if(|(_, then)| *then != forks);
-        let (thread, _) = *self.id.get_or_insert_with(|| (sys::thread_id(), forks));
+        self.id.get_or_insert_with(|| (sys::thread_id(), forks)).0
+    }
+
+    pub fn entry(&mut self, frame: &Frame) -> Entry {
+        let thread = self.thread_id();
         Entry { thread, start: frame.start, inputs: self.values.since(frame.inputs.start)[..frame.inputs.len()].into() }
     }
 }
@@ -109,8 +116,8 @@ impl Frame {
 impl Observer {
     /// `None` if nothing is to be written.
     pub fn new(settings: &Settings) -> Option<Self> {
-        let (log, recorder) = (LiveLog::open(settings), Recorder::new(settings));
-        (log.is_some() || recorder.is_some()).then(|| Self {
+        let (log, recorder, check) = (LiveLog::open(settings), Recorder::new(settings), LiveCheck::open(settings));
+        (log.is_some() || recorder.is_some() || check.is_some()).then(|| Self {
             admitted: FUNCTIONS.each_ref().map(|function| settings.filter.admits(function)),
             admitted_notices: notices::ALL.map(|notice| settings.filter.admits(notice)),
             max_values: recorder.as_ref().and_then(Recorder::max_values).unwrap_or(MAX_VALUES),
@@ -118,11 +125,12 @@ impl Observer {
             failed: AtomicBool::new(false),
             log,
             recorder,
+            check,
         })
     }
 
     pub fn only_records(&self, function: &Function) -> bool {
-        self.log.is_none() && self.admitted[usize::from(function.id)]
+        self.log.is_none() && self.check.is_none() && self.admitted[usize::from(function.id)]
     }
 
     /// May put stand-ins among `args`, some of which point into `spare`.
@@ -186,13 +194,15 @@ impl Observer {
             if function.returns == Returns::Object(Kind::Kernel) || function.id == id::clCreateKernelsInProgram {
                 describe_kernels(asker, encoder.kernels);
             }
-            if let Some(program) = explain::failed_program(function.id, args, result, status).filter(|_| frame.shown) {
+            if let Some(program) = explain::failed_program(function.id, args, result, status)
+                .filter(|_| frame.shown || self.check.is_some())
+            {
                 append_build_logs(asker, program, &mut encoder);
             }
             if let Some(image) = explain::filled_image(function.id, args).filter(|_| status == 0 && frame.shown) {
                 explain::colour_type(asker, image).into_iter().for_each(|name| encoder.text(name.as_bytes()));
             }
-            self.leave(notes, function, &frame, end);
+            self.leave(notes, memory, function, &frame, end);
         });
     }
 
@@ -217,7 +227,7 @@ impl Observer {
         self.guarded(thread, |notes| {
             let (end, frame) = (notes.clock.now(), frame?);
             self.encoder(notes, &thread.memory).out.number(0);
-            self.leave(notes, notice, &frame, end);
+            self.leave(notes, &thread.memory, notice, &frame, end);
             Some(())
         });
     }
@@ -285,7 +295,7 @@ impl Observer {
             memory.forget();
         }
         let (first, shown) = (notes.values.len(), admitted && !is_paused());
-        if shown {
+        if shown || self.check.is_some() {
             let mut encoder = self.encoder(notes, memory);
             (0..function.params.len()).for_each(|index| encoder.input(function, args, index));
             explain(&mut encoder);
@@ -299,39 +309,53 @@ impl Observer {
             released: false,
             stand_ins: StandIns::NONE,
         };
-        if shown {
-            if let Some(recorder) = &self.recorder {
-                let values = notes.values.since(first);
-                notes.track.append(recorder, record::entry(function.id), start, values, &notes.named);
-            }
-            if let Some(log) = &self.log {
-                tell(log, notes, function, &frame, None);
-            }
+        if shown && let Some(recorder) = &self.recorder {
+            let values = notes.values.since(first);
+            notes.track.append(recorder, record::entry(function.id), start, values, &notes.named);
+        }
+        if self.log.is_some() || self.check.is_some() {
+            self.tell(notes, memory, function, &frame, None);
         }
         frame
     }
 
     /// The exit's values are those written since the last [`Self::encoder`].
     #[inline(always)]
-    fn leave(&self, notes: &mut Notes, function: &'static Function, frame: &Frame, end: u64) {
-        if frame.shown {
-            if let Some(recorder) = &self.recorder {
-                notes.track.append(recorder, record::EXIT, end, notes.values.since(frame.inputs.end), &notes.named);
-                notes.track.make_room(recorder, end);
-            }
-            if let Some(log) = &self.log {
-                tell(log, notes, function, frame, Some(end));
-            }
+    fn leave(&self, notes: &mut Notes, memory: &Memory, function: &'static Function, frame: &Frame, end: u64) {
+        if frame.shown
+            && let Some(recorder) = &self.recorder
+        {
+            notes.track.append(recorder, record::EXIT, end, notes.values.since(frame.inputs.end), &notes.named);
+            notes.track.make_room(recorder, end);
+        }
+        if self.log.is_some() || self.check.is_some() {
+            self.tell(notes, memory, function, frame, Some(end));
         }
         frame.forget(notes);
     }
-}
 
-#[inline(never)]
-fn tell(log: &LiveLog, notes: &mut Notes, function: &'static Function, frame: &Frame, end: Option<u64>) {
-    notes.kernels.extend(notes.named.iter().filter_map(|&(handle, _)| objects::kernel(handle)));
-    let (inputs, exit) = notes.values.since(frame.inputs.start).split_at(frame.inputs.len());
-    log.write(&mut notes.line, function, &notes.kernels, (frame.start, inputs), end.map(|end| (end, exit)));
+    /// Hands the call to those who read it now. The checks see it even if it is filtered out or paused.
+    #[inline(never)]
+    fn tell(&self, notes: &mut Notes, memory: &Memory, function: &'static Function, frame: &Frame, end: Option<u64>) {
+        if !frame.shown && self.check.is_none() {
+            return;
+        }
+        notes.kernels.extend(notes.named.iter().filter_map(|&(handle, _)| objects::kernel(handle)));
+        let thread = notes.thread_id();
+        let (inputs, exit) = notes.values.since(frame.inputs.start).split_at(frame.inputs.len());
+        if let Some(log) = self.log.as_ref().filter(|_| frame.shown) {
+            log.write(&mut notes.line, function, &notes.kernels, (frame.start, inputs), end.map(|end| (end, exit)));
+        }
+        if let Some(check) = &self.check {
+            let (inputs, exit) = (Values::new(inputs), end.map(|end| Exit { end, values: Values::new(exit) }));
+            let (process, start, kernels) = (Process::default(), frame.start, &notes.kernels);
+            let call = Call { function, process, thread, start, inputs, exit, kernels };
+            match exit {
+                None => check.entered(&mut notes.memo, memory, &call),
+                Some(_) => check.returned(&mut notes.memo, &call),
+            }
+        }
+    }
 }
 
 /// The error code, wherever the function puts it.

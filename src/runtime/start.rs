@@ -72,7 +72,9 @@ impl Runtime {
         config::announce_first_call();
 
         let observer = Observer::new(&settings);
-        let interventions = Chain::new(intervene::chosen(&settings, observer.as_ref().map(|_| &Observed as _)));
+        let journal = observer.as_ref().map(|_| &Observed as _);
+        let referee = observer.as_ref().and_then(|observer| observer.check.as_ref()).map(|_| &Observed as _);
+        let interventions = Chain::new(intervene::chosen(&settings, journal, referee));
         let wraps_extensions = FUNCTIONS.iter().any(|function| interventions.wants(function));
         // Experiments must see the calls that callbacks make, and know them as such. An observer sees to that anyway.
         let wraps_callbacks = observer.is_none() && settings.experiments != Experiments::default();

@@ -116,6 +116,8 @@ pub struct Description {
     pub clock_offset: u64,
     /// The size of the ring, or 0.
     pub ring: u64,
+    /// Whether a filter left calls out.
+    pub is_filtered: bool,
     /// The version of clshim that wrote it.
     pub writer: String,
     /// The name of each function id, so that a reader can name those that are newer than it is.
@@ -139,7 +141,8 @@ impl Description {
         }
         let numbers =
             [("pid", self.pid.into()), ("start", self.start), ("clock_offset", self.clock_offset), ("ring", self.ring)];
-        for (key, number) in numbers.into_iter().chain(self.rank.map(|rank| ("rank", rank))) {
+        let optional = [self.rank.map(|rank| ("rank", rank)), self.is_filtered.then_some(("filtered", 1))];
+        for (key, number) in numbers.into_iter().chain(optional.into_iter().flatten()) {
             out.text(key.as_bytes());
             out.number(number);
         }
@@ -170,6 +173,7 @@ impl Description {
                 b"start" => found.start = value.number()?,
                 b"clock_offset" => found.clock_offset = value.number()?,
                 b"ring" => found.ring = value.number()?,
+                b"filtered" => found.is_filtered = value.number()? != 0,
                 b"command" => found.command = value.items().map(string).collect::<Option<_>>()?,
                 b"functions" => {
                     let mut items = value.items();

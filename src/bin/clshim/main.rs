@@ -1,5 +1,6 @@
 //! The `clshim` command.
 
+mod check;
 mod doctor;
 mod export;
 mod flags;
@@ -33,6 +34,7 @@ const VERBS: &[Verb] = &[
     (show::command, show::run),
     (summary::command, summary::run),
     (export::command, export::run),
+    (check::command, check::run),
     (pack::command, pack::run),
     (run::command, run::run),
     (doctor::command, doctor::run),
@@ -45,6 +47,7 @@ Examples:
   clshim trace -o calls.log -- python3 a.py   Write them to a file
   clshim profile -- ./app                     See where the time goes
   clshim record -- ./app                      Record them at little cost, to read later
+  clshim check -- ./app                       Find its OpenCL bugs, and name the lines
   clshim doctor                               Find out why a device is missing
   clshim help trace                           A verb's flags, with more examples";
 

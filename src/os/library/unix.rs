@@ -41,12 +41,12 @@ pub fn path_of(address: usize) -> Option<PathBuf> {
 /// thread-local variables.
 pub fn stay_loaded() {}
 
-static UNLOAD_HOOK: OnceCell<fn()> = OnceCell::new();
+static UNLOAD_HOOKS: [OnceCell<fn()>; 4] = [const { OnceCell::new() }; _];
 
-/// Runs one hook when this library is unloaded or the process ends. Unlike `atexit`, that is after all of the
+/// Runs a hook, one of a few, when this library is unloaded or the process ends. Unlike `atexit`, that is after all of the
 /// program's exit handlers, whenever they were registered.
 pub fn at_unload(hook: fn()) {
-    UNLOAD_HOOK.get_or_init(|| hook);
+    _ = UNLOAD_HOOKS.iter().find(|place| place.set(hook).is_ok());
 }
 
 #[used]
@@ -54,9 +54,7 @@ pub fn at_unload(hook: fn()) {
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_term_func"))]
 static DESTRUCTOR: extern "C" fn() = {
     extern "C" fn run_hook() {
-        if let Some(hook) = UNLOAD_HOOK.get() {
-            hook();
-        }
+        UNLOAD_HOOKS.iter().filter_map(OnceCell::get).for_each(|hook| hook());
     }
     run_hook
 };

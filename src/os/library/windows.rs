@@ -54,13 +54,13 @@ pub fn stay_loaded() {
     module_at(stay_loaded as *const () as usize, GET_MODULE_HANDLE_EX_FLAG_PIN);
 }
 
-/// Runs one hook as the process ends, after the program's exit handlers.
+/// Runs a hook, one of a few, as the process ends, after the program's exit handlers.
 pub fn at_unload(hook: fn()) {
-    static HOOK: OnceCell<fn()> = OnceCell::new();
+    static HOOKS: [OnceCell<fn()>; 4] = [const { OnceCell::new() }; _];
     extern "C" fn run_hook() {
-        HOOK.get().inspect(|hook| hook());
+        HOOKS.iter().filter_map(OnceCell::get).for_each(|hook| hook());
     }
-    if HOOK.set(hook).is_ok() {
+    if HOOKS.iter().position(|place| place.set(hook).is_ok()) == Some(0) {
         sys::at_exit(run_hook);
     }
 }

@@ -173,6 +173,7 @@ fn describe(recorder: &Recorder) -> Description {
         start: sys::monotonic_ns(),
         clock_offset: clock::offset(),
         ring: recorder.ring.unwrap_or(0),
+        is_filtered: recorder.is_filtered,
         writer: env!("CARGO_PKG_VERSION").into(),
         functions: FUNCTIONS
             .iter()

@@ -18,6 +18,7 @@ pub struct Recorder {
     /// Forked children keep it.
     run: String,
     ring: Option<u64>,
+    is_filtered: bool,
 }
 
 /// The file of the process that made it, or `None` if that failed.
@@ -30,7 +31,8 @@ static CURRENT: Lock<Option<Current>> = Lock::new(None);
 
 impl Recorder {
     pub fn new(settings: &Settings) -> Option<Self> {
-        Some(Self { folder: settings.record.clone()?, run: config::run_id(settings), ring: settings.ring })
+        let is_filtered = settings.filter != config::Filter::default();
+        Some(Self { folder: settings.record.clone()?, run: config::run_id(settings), ring: settings.ring, is_filtered })
     }
 
     /// A ring's chunks are of one size, and every record must fit one.

@@ -17,7 +17,7 @@ pub use system::{names_a_descriptor, path_for_children};
 
 use crate::{Failure, flags, say, unpack};
 
-const PROGRAM: &str = "PROGRAM";
+pub const PROGRAM: &str = "PROGRAM";
 
 /// A shell's statuses for a program that it cannot run.
 const NOT_RUNNABLE: u8 = 126;

@@ -139,6 +139,11 @@ impl Recording {
         self.gaps.iter().chain(self.processes.iter().flat_map(|process| &process.gaps)).map(String::as_str)
     }
 
+    /// Whether no call of the process is missing, as far as reading has come.
+    pub fn is_whole(&self, process: &Recorded) -> bool {
+        self.gaps.is_empty() && process.gaps.is_empty() && !process.description.is_filtered
+    }
+
     /// Every reader ends with this.
     pub fn tell_gaps(&self) {
         self.all_gaps().for_each(say);

@@ -1,7 +1,6 @@
 //! The names of programs' files, and the finding of edited ones. Both hold for any run, live or replayed.
 
 mod given;
-mod text;
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -9,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 pub(super) use given::{Given, makes_a_program};
 
+use crate::config::text;
 use crate::os::memory::MAX_READ;
 use crate::trace::digest;
 

@@ -11,6 +11,7 @@ use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+pub use shield::with_all_signals_blocked;
 pub use stderr::{lend_stderr, remember_stderr};
 
 use super::Destination;

@@ -1,4 +1,4 @@
-//! Source files as editors save them.
+//! Text files as editors save them.
 
 /// The text, as a compiler wants it. Bytes of an 8-bit encoding stay as they are. `None` if it is not plain text.
 pub fn decode(file: &[u8]) -> Option<Vec<u8>> {

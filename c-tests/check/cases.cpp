@@ -1,0 +1,347 @@
+/* Mistakes, each with the finding that it must give, and correct programs that come close to one. */
+#include "stage.h"
+
+#include <atomic>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static cl_int launch(cl_command_queue on, cl_kernel kernel = saxpy, const size_t *local = NULL, cl_event *done = NULL) {
+    return clEnqueueNDRangeKernel(on, kernel, 1, NULL, &n, local, 0, NULL, done);
+}
+
+static cl_int fill(cl_command_queue on, cl_mem buffer, size_t from, size_t to, cl_event after = NULL, cl_event *done = NULL) {
+    return clEnqueueFillBuffer(on, buffer, host, 4, from, to - from, after != NULL, after ? &after : NULL, done);
+}
+
+static cl_mem buffer(cl_mem_flags flags = 0, size_t bytes = size) { return clCreateBuffer(context, flags, bytes, NULL, NULL); }
+
+static cl_mem part(cl_mem whole, size_t from, size_t to, cl_mem_flags flags = 0) {
+    const cl_buffer_region region = {from, to - from};
+    return clCreateSubBuffer(whole, flags, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
+}
+
+static cl_command_queue unordered() { return clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL); }
+
+static void close_queue(cl_command_queue it) { OK(clFinish(it)), OK(clReleaseCommandQueue(it)); }
+
+static void release(std::initializer_list<cl_mem> objects) {
+    for (cl_mem object : objects) OK(clReleaseMemObject(object));
+}
+
+/* Writes four rows of a buffer that has 32 bytes to a row. */
+static cl_int write_columns(cl_command_queue on, size_t from, size_t to) {
+    const size_t origin[] = {from, 0, 0}, zero[3] = {}, region[] = {to - from, 4, 1};
+    return clEnqueueWriteBufferRect(on, x, CL_FALSE, origin, zero, region, 32, 0, 0, 0, host, 0, NULL, NULL);
+}
+
+SCENE(failed_launches) {
+    const cl_kernel fixed = clCreateKernel(program, "fixed", NULL), bare = clCreateKernel(program, "saxpy", NULL);
+    const size_t three = 3, four = 4, huge[] = {1 << 20, 1}, square[] = {1024, 1024};
+    FINDS("error[unset-argument]: kernel \"saxpy\" was launched without argument 0 (float a) and argument 2 (global float *y)");
+    OK(clSetKernelArg(bare, 1, sizeof x, &x));
+    launch(queue, bare);
+    FINDS("error[wrong-argument]: kernel \"saxpy\" has no argument 3; it has 3, counted from 0");
+    clSetKernelArg(bare, 3, 4, host);
+    FINDS("error[wrong-argument]: argument 0 (float a) of kernel \"saxpy\" takes 4 bytes, but was given 8");
+    clSetKernelArg(bare, 0, 8, host);
+    FINDS("error[wrong-argument]: argument 2 (global float *y) of * bytes of a buffer's handle, but was given 256");
+    clSetKernelArg(bare, 2, size, host);
+    FINDS("error[wrong-argument]: argument 0 (local float *scratch) of kernel \"fixed\" is local memory: *");
+    clSetKernelArg(fixed, 0, size, host);
+    OK(clSetKernelArg(fixed, 0, size, NULL));
+    FINDS("error[work-size]: * a local size of 4, but it was compiled for 8 x 1 x 1 (reqd_work_group_size)");
+    launch(queue, fixed, &four);
+    FINDS("error[work-size]: * but 3 does not divide the global size of 64 in dimension 0");
+    launch(queue, saxpy, &three);
+    FINDS("error[work-size]: * 1048576 x 1, but the device allows * in dimension 0 (CL_DEVICE_MAX_WORK_ITEM_SIZES)");
+    clEnqueueNDRangeKernel(queue, saxpy, 2, NULL, huge, huge, 0, NULL, NULL);
+    FINDS("error[work-size]: * 1048576 work-items, but it can have * (CL_KERNEL_WORK_GROUP_SIZE)");
+    clEnqueueNDRangeKernel(queue, saxpy, 2, NULL, square, square, 0, NULL, NULL);
+    FINDS("error[work-size]: * in 0 dimensions; there can be 1 to 3");
+    clEnqueueNDRangeKernel(queue, saxpy, 0, NULL, &n, NULL, 0, NULL, NULL);
+    FINDS("error[failed-call]: * CL_INVALID_KERNEL: kernel is NULL");
+    launch(queue, NULL);
+    FINDS("error[failed-call]: * the wait list is NULL, and its length is 2");
+    clEnqueueNDRangeKernel(queue, saxpy, 1, NULL, &n, NULL, 2, NULL, NULL);
+    OK(clReleaseKernel(fixed)), OK(clReleaseKernel(bare));
+}
+
+SCENE(failed_programs) {
+    FINDS("error[failed-call]: * has no kernel \"sax\\npy\"; it has *saxpy*");
+    clCreateKernel(program, "sax\npy", NULL);
+    FINDS("error[failed-call]: * still has 1 kernel");
+    clBuildProgram(program, 0, NULL, NULL, NULL, NULL);
+    const char *source = kernels;
+    const cl_program fresh = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    FINDS("error[failed-call]: * no call has built program#2 with success");
+    clCreateKernel(fresh, "saxpy", NULL);
+    FINDS("error[build-failure]: * refuses the options \"-no-such\"");
+    clBuildProgram(fresh, 0, NULL, "-no-such", NULL, NULL);
+    OK(clReleaseProgram(fresh));
+    FINDS("note[failed-call]: * no device of that type");
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
+    clCreateContextFromType(properties, CL_DEVICE_TYPE_GPU, NULL, NULL, NULL);
+    CHECK(clGetDeviceInfo(device, 1, 0, NULL, NULL) != CL_SUCCESS);
+}
+
+SCENE(failed_memory) {
+    FINDS("error[failed-call]: * bytes are more than the device's * (CL_DEVICE_MAX_MEM_ALLOC_SIZE)");
+    buffer(0, SIZE_MAX / 2);
+    FINDS("error[failed-call]: * the flags CL_MEM_WRITE_ONLY|CL_MEM_READ_ONLY exclude each other");
+    buffer(CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY);
+    FINDS("error[failed-call]: * the origin, 4, is no multiple of * bytes (CL_DEVICE_MEM_BASE_ADDR_ALIGN)");
+    part(x, 4, 8);
+    FINDS("error[out-of-bounds]: bytes 128..512 lie outside buffer#*, which has 256 bytes");
+    part(x, 128, 512);
+    FINDS("error[failed-call]: * the source, bytes 0..32, and the destination, bytes 16..48, share memory");
+    clEnqueueCopyBuffer(queue, x, x, 0, 16, 32, 0, NULL, NULL);
+    FINDS("error[failed-call]: * the offset, 2, is no multiple of the pattern's 4 bytes");
+    fill(queue, x, 2, 10);
+    FINDS("error[failed-call]: * has no open mapping at 0x*");
+    clEnqueueUnmapMemObject(queue, x, host, 0, NULL, NULL);
+
+    const cl_mem closed = buffer(CL_MEM_READ_ONLY | CL_MEM_HOST_NO_ACCESS), half = part(closed, 0, 128);
+    FINDS("error[forbidden-access]: * cannot be mapped for reading: it was created with CL_MEM_HOST_NO_ACCESS");
+    clEnqueueMapBuffer(queue, half, CL_TRUE, CL_MAP_READ, 0, 4, 0, NULL, NULL, NULL);
+    FINDS("error[forbidden-access]: * has CL_MEM_READ_ONLY, so no part of it can have CL_MEM_READ_WRITE");
+    part(closed, 0, 128, CL_MEM_READ_WRITE);
+
+    const cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT8};
+    const cl_mem image = clCreateImage2D(context, 0, &format, 4, 4, 0, NULL, NULL);
+    const size_t origin[] = {0, 2, 0}, region[] = {4, 4, 1};
+    FINDS("error[out-of-bounds]: 4 x 4 x 1 pixels at [0, 2, 0] lie outside image#1, which has 4 x 4 x 1");
+    clEnqueueWriteImage(queue, image, CL_TRUE, origin, region, 0, 0, host, 0, NULL, NULL);
+    release({closed, half, image});
+}
+
+SCENE(dead_objects) {
+    const cl_mem stale = buffer();
+    release({stale});
+    std::vector<cl_mem> newer;
+    for (int count = 0; count < 50; count++) newer.push_back(buffer()), CHECK(newer.back() != stale);
+    FINDS("error[use-after-release]: buffer#* was passed to clSetKernelArg after its last release");
+    CHECK_EQUAL(clSetKernelArg(saxpy, 1, sizeof stale, &stale), CL_INVALID_MEM_OBJECT);
+    FINDS("error[double-release]: buffer#* was released once more than it was retained");
+    CHECK_EQUAL(clReleaseMemObject(stale), CL_INVALID_MEM_OBJECT);
+    FINDS("error[use-after-release]: buffer#* was passed to clCreateSubBuffer *");
+    CHECK(!part(stale, 0, 128));
+    for (cl_mem each : newer) release({each});
+
+    cl_event done;
+    const cl_command_queue gone = unordered();
+    OK(fill(gone, x, 0, 4, NULL, &done));
+    close_queue(gone), OK(clReleaseEvent(done));
+    FINDS("error[use-after-release]: event#* was passed to clEnqueueFillBuffer *");
+    CHECK_EQUAL(fill(queue, x, 0, 4, done), CL_INVALID_EVENT_WAIT_LIST);
+    FINDS("error[use-after-release]: queue#* was passed to clFinish *");
+    CHECK_EQUAL(clFinish(gone), CL_INVALID_COMMAND_QUEUE);
+}
+
+SCENE(dead_pointers) {
+    float *shared = (float *)clSVMAlloc(context, CL_MEM_READ_WRITE, size, 0);
+    OK(clSetKernelArgSVMPointer(saxpy, 2, shared));
+    OK(clEnqueueSVMMemFill(queue, shared, host, 4, size, 0, NULL, NULL));
+    FINDS("error[use-after-release]: the SVM at 0x* (256 bytes) was freed before a command that uses it was waited for");
+    clSVMFree(context, shared);
+    FINDS("error[released-argument]: kernel \"saxpy\" was launched with the SVM at *");
+    CHECK_EQUAL(launch(queue), CL_INVALID_KERNEL_ARGS);
+    FINDS("error[use-after-release]: the SVM at * was passed to clEnqueueSVMMemcpy after it was freed");
+    CHECK_EQUAL(clEnqueueSVMMemcpy(queue, CL_TRUE, host, shared + 4, 4, 0, NULL, NULL), CL_INVALID_VALUE);
+    FINDS("error[double-release]: the SVM at * was freed twice");
+    clSVMFree(context, shared);
+}
+
+SCENE(dead_wait) {
+    const cl_command_queue stuck = unordered();
+    const cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueMarkerWithWaitList(stuck, 1, &gate, NULL));
+    OK(clReleaseEvent(gate));
+    FINDS("error[endless-wait]: clFinish waits for the user event *, which was released without being set");
+    std::thread([&] { CHECK_EQUAL(clFinish(stuck), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST); }).join();
+    OK(clReleaseCommandQueue(stuck));
+}
+
+SCENE(racing_parts) {
+    const cl_mem whole = buffer(0, 1024), low = part(whole, 0, 512), high = part(whole, 256, 1024);
+    OK(fill(queue, low, 256, 512));
+    FINDS("error[race]: clEnqueueFillBuffer writes bytes 0..4 of buffer#* (a part of *) while * bytes 256..512 of *");
+    OK(fill(other, high, 0, 4));
+    release({whole, low, high});
+    OK(write_columns(queue, 0, 16));
+    FINDS("error[race]: clEnqueueWriteBufferRect writes *");
+    OK(write_columns(other, 12, 32));
+}
+
+SCENE(racing_out_of_order) {
+    const cl_command_queue loose = unordered();
+    const cl_event gate = clCreateUserEvent(context, NULL);
+    OK(fill(loose, x, 0, 8, gate));
+    OK(clEnqueueMarkerWithWaitList(loose, 0, NULL, NULL));
+    FINDS("error[race]: clEnqueueFillBuffer writes bytes 4..12 of * while clEnqueueFillBuffer writes bytes 0..8 of *");
+    OK(fill(loose, x, 4, 12, gate));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE)), OK(clReleaseEvent(gate));
+    close_queue(loose);
+}
+
+SCENE(racing_kernels) {
+    OK(launch(queue));
+    FINDS("note[race]: clEnqueueReadBuffer reads * while kernel \"saxpy\" may write *");
+    OK(clEnqueueReadBuffer(other, y, CL_TRUE, 0, size, host, 0, NULL, NULL));
+    const cl_mem output = buffer(CL_MEM_WRITE_ONLY), input = buffer();
+    OK(clSetKernelArg(saxpy, 1, sizeof input, &input)), OK(clSetKernelArg(saxpy, 2, sizeof output, &output));
+    FINDS("note[uninitialized-read]: kernel \"saxpy\" reads buffer#* as argument 1 (global const float *x), which *");
+    OK(launch(queue));
+    FINDS("error[race]: clEnqueueReadBuffer reads * while kernel \"saxpy\" writes buffer#* as argument 2 *");
+    OK(clEnqueueReadBuffer(other, output, CL_TRUE, 0, size, host, 0, NULL, NULL));
+    release({output, input});
+}
+
+SCENE(racing_on_the_host) {
+    OK(clEnqueueReadBuffer(queue, x, CL_FALSE, 0, size, host, 0, NULL, NULL));
+    FINDS("error[race]: clEnqueueWriteBuffer reads the host's memory at * while clEnqueueReadBuffer writes *");
+    OK(clEnqueueWriteBuffer(other, y, CL_FALSE, 0, size, host, 0, NULL, NULL));
+}
+
+SCENE(leaks) {
+    FINDS("error[leak]: 5 buffers of 1280 bytes in all were never released: buffer#3, buffer#4, buffer#5, ...");
+    for (int count = 0; count < 5; count++) buffer();
+    FINDS("error[leak]: 1 allocation of 100 bytes was never released: the SVM at *");
+    clSVMAlloc(context, CL_MEM_READ_WRITE, 100, 0);
+}
+
+SCENE(crash) {
+    FINDS("error[out-of-bounds]: *");
+    for (size_t offset = 1; offset <= 7; offset++) fill(queue, x, size, size + 4 * offset);
+    raise(SIGKILL);
+}
+
+SCENE(hang) {
+    const cl_event gate = clCreateUserEvent(context, NULL);
+    alarm(1);
+    clWaitForEvents(1, &gate);
+}
+
+SCENE(sound_disjoint_memory) {
+    const cl_mem low = part(y, 0, 128), high = part(y, 128, 256);
+    OK(fill(queue, low, 0, 128)), OK(fill(other, high, 0, 128));
+    OK(write_columns(queue, 0, 16)), OK(write_columns(other, 16, 32));
+    release({low, high});
+}
+
+SCENE(sound_barriers_and_markers) {
+    const cl_command_queue loose = unordered();
+    cl_event all;
+    OK(fill(loose, x, 0, size)), OK(fill(loose, y, 0, size));
+    OK(clEnqueueBarrierWithWaitList(loose, 0, NULL, NULL));
+    OK(launch(loose));
+    OK(clEnqueueMarkerWithWaitList(loose, 0, NULL, &all)), OK(clFlush(loose));
+    OK(fill(queue, x, 0, size, all));
+    OK(clReleaseEvent(all)), close_queue(loose);
+}
+
+SCENE(sound_ways_to_learn_of_an_end) {
+    static std::atomic<bool> has_ended;
+    cl_event done;
+    cl_int status = CL_QUEUED;
+    OK(fill(queue, x, 0, size, NULL, &done)), OK(clFlush(queue));
+    while (status != CL_COMPLETE) OK(clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    OK(clReleaseEvent(done));
+
+    OK(fill(other, x, 0, size, NULL, &done));
+    const auto ended = [](cl_event event, cl_int, void *) {
+        OK(clRetainEvent(event)), OK(clReleaseEvent(event));
+        has_ended = true;
+    };
+    OK(clSetEventCallback(done, CL_COMPLETE, ended, NULL));
+    OK(clReleaseEvent(done)), OK(clFlush(other));
+    while (!has_ended) std::this_thread::yield();
+
+    OK(fill(queue, x, 0, size));
+    std::thread([] { OK(clFinish(queue)); }).join();
+    OK(fill(other, x, 0, size));
+}
+
+SCENE(sound_user_events) {
+    const cl_mem late = buffer();
+    const cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueCopyBuffer(queue, late, y, 0, 0, size, 1, &gate, NULL));
+    OK(fill(other, late, 0, size)), OK(clFinish(other));
+    std::thread opener([&] { usleep(50000), OK(clSetUserEventStatus(gate, CL_COMPLETE)); });
+    OK(clFinish(queue));
+    opener.join();
+    OK(clReleaseEvent(gate)), release({late});
+}
+
+SCENE(sound_parents_that_outlive_their_handles) {
+    const cl_mem whole = buffer(), half = part(whole, 0, 128);
+    cl_mem parent;
+    release({whole});
+    OK(clGetMemObjectInfo(half, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof parent, &parent, NULL));
+    OK(fill(queue, parent, 0, size));
+    OK(clRetainMemObject(parent));
+    OK(clEnqueueReadBuffer(queue, half, CL_TRUE, 0, 128, host, 0, NULL, NULL));
+    release({half, parent});
+}
+
+SCENE(sound_frees_that_the_program_can_see) {
+    static int ends;
+    const cl_context own = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    const cl_mem watched = clCreateBuffer(own, 0, size, NULL, NULL);
+    OK(clSetMemObjectDestructorCallback(watched, [](cl_mem, void *) { ends++; }, NULL));
+    release({watched});
+    CHECK_EQUAL(ends, 1);
+
+    cl_uint references;
+    release({clCreateBuffer(own, 0, size, NULL, NULL)});
+    OK(clGetContextInfo(own, CL_CONTEXT_REFERENCE_COUNT, sizeof references, &references, NULL));
+    CHECK_EQUAL(references, 1);
+    OK(clSetContextDestructorCallback(own, [](cl_context, void *) { ends++; }, NULL));
+    release({clCreateBuffer(own, 0, size, NULL, NULL)});
+    OK(clReleaseContext(own));
+    CHECK_EQUAL(ends, 2);
+}
+
+SCENE(sound_pinned_memory) {
+    const cl_mem pinned = buffer(CL_MEM_ALLOC_HOST_PTR);
+    void *staging = clEnqueueMapBuffer(queue, pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, 0, NULL, NULL, NULL);
+    OK(clEnqueueReadBuffer(queue, x, CL_TRUE, 0, size, staging, 0, NULL, NULL));
+    OK(clEnqueueUnmapMemObject(queue, pinned, staging, 0, NULL, NULL));
+    OK(clEnqueueCopyBuffer(queue, pinned, y, 0, 0, size, 0, NULL, NULL));
+    release({pinned});
+}
+
+SCENE(sound_handing_a_kernel_over) {
+    const float a = 5;
+    std::thread([&] { OK(clSetKernelArg(saxpy, 0, sizeof a, &a)); }).join();
+    OK(launch(queue));
+}
+
+SCENE(sound_fork) {
+    fflush(stdout);
+    if (fork() == 0) exit(0);
+    wait(NULL);
+}
+
+/* Prints the growth of the process, in KiB, over rounds that never wait for all that they have queued. */
+SCENE(long_run) {
+    const cl_command_queue loose = unordered();
+    const auto resident = [] {
+        long pages = 0;
+        FILE *file = fopen("/proc/self/statm", "r");
+        CHECK_EQUAL(fscanf(file, "%*d %ld", &pages), 1);
+        fclose(file);
+        return pages * (sysconf(_SC_PAGESIZE) / 1024);
+    };
+    long before = 0;
+    for (int round = 0; round < 45000; round++) {
+        if (round == 25000) before = resident();
+        const cl_mem scratch = buffer();
+        cl_event done;
+        OK(clEnqueueWriteBuffer(loose, scratch, CL_FALSE, 0, 4, host, 0, NULL, &done));
+        OK(clEnqueueCopyBuffer(queue, x, y, 0, 0, 4, 1, &done, NULL));
+        OK(clReleaseEvent(done)), release({scratch});
+    }
+    printf("grew %ld\n", resident() - before);
+    close_queue(loose);
+}

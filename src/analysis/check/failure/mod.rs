@@ -1,0 +1,95 @@
+//! Says why a call failed. Each explanation is tried in turn, and the meaning of the error code is the last resort.
+
+mod handles;
+mod kernels;
+mod meaning;
+mod memory;
+mod programs;
+
+use super::model::Model;
+use super::{Finding, Problem, Site, arguments};
+use crate::analysis::{LineOptions, Printer, render};
+use crate::api::{cl, id};
+use crate::trace::{Call, Object};
+
+/// What the driver has answered about a call that failed. A recording has none.
+#[derive(Debug, Default)]
+pub struct Facts {
+    /// Each query's constant, with its answer.
+    pub numbers: Vec<(u32, Vec<u64>)>,
+    /// With semicolons between.
+    pub kernel_names: Option<String>,
+}
+
+impl Facts {
+    fn list(&self, query: u32) -> &[u64] {
+        self.numbers.iter().find(|(known, _)| *known == query).map_or(&[], |(_, answer)| answer)
+    }
+
+    fn number(&self, query: u32) -> Option<u64> {
+        self.list(query).first().copied()
+    }
+}
+
+struct Failure<'a> {
+    call: &'a Call<'a>,
+    status: i32,
+    model: &'a Model,
+    facts: &'a Facts,
+}
+
+const EXPLANATIONS: &[fn(&Failure<'_>) -> Option<Finding>] = &[
+    handles::bad_handle,
+    handles::wait_list,
+    handles::contexts,
+    kernels::unset_argument,
+    kernels::wrong_argument,
+    kernels::work_size,
+    kernels::local_memory,
+    memory::forbidden_access,
+    memory::bounds,
+    memory::transfer,
+    memory::creation,
+    programs::build,
+    programs::kernel_creation,
+];
+
+pub fn explain(call: &Call<'_>, site: Site, model: &Model, facts: &Facts) -> Finding {
+    let failure = Failure { call, status: call.status().unwrap_or(0), model, facts };
+    let mut finding = EXPLANATIONS.iter().find_map(|explanation| explanation(&failure)).unwrap_or_else(|| {
+        let meaning = meaning::of(call.function.id, failure.status);
+        // This is how a program asks whether there is a device of some type.
+        let is_a_question =
+            (call.function.id, failure.status) == (id::clCreateContextFromType, cl::CL_DEVICE_NOT_FOUND);
+        failure.because(meaning).note_unless(!is_a_question)
+    });
+    finding.places.insert(0, (if arguments::launched(call).is_some() { "launched" } else { "called" }, site));
+    Printer(LineOptions::default()).returned(&mut finding.details, call);
+    finding
+}
+
+impl Failure<'_> {
+    fn number(&self, param: &str) -> Option<u64> {
+        self.call.input(param).number()
+    }
+
+    /// A finding about an object, which says where that was made.
+    fn about(&self, object: Object, problem: Problem, message: String) -> Finding {
+        Finding::new(problem, message).at("created", self.model.created(object))
+    }
+
+    /// A finding of no special kind.
+    fn because(&self, reason: impl AsRef<str>) -> Finding {
+        let mut message = format!("{} failed", self.call.function.name);
+        if self.status != 0 {
+            message.push_str(" with ");
+            render::status(&mut message, self.status);
+        }
+        Finding::new(Problem::FailedCall, format!("{message}: {}", reason.as_ref()))
+    }
+}
+
+/// As in `16 x 8`.
+fn sizes(sizes: &[u64]) -> String {
+    sizes.iter().map(u64::to_string).collect::<Vec<_>>().join(" x ")
+}

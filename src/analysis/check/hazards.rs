@@ -1,0 +1,317 @@
+//! What commands do to memory that they should not: race, use it while it is mapped, read it before it is written.
+
+use super::clocks::{Clock, Stamp, Timeline};
+use super::footprint::{Owner, Touch, Writes};
+use super::model::Model;
+use super::region::{Ranges, Region};
+use super::{Checker, Finding, Problem, Site, pointers};
+use crate::api::{Class, Kind, Role, Type, cl, id};
+use crate::trace::{AddressSpace, Call, Object, Value};
+
+/// The most unfinished accesses, and open mappings, that are kept of one allocation. The oldest are forgotten.
+const MAX_KEPT: usize = 64;
+
+#[derive(Default)]
+pub struct Storage {
+    /// What may have been written.
+    pub written: Ranges,
+    accesses: Vec<Access>,
+    mappings: Vec<Mapping>,
+}
+
+struct Access {
+    touch: Touch,
+    stamp: Stamp,
+    gates: Vec<Object>,
+    site: Site,
+}
+
+#[derive(Clone, Copy)]
+struct Mapping {
+    touch: Touch,
+    pointer: u64,
+    site: Site,
+}
+
+/// A command that has just been queued.
+pub struct Command<'a> {
+    pub stamp: Stamp,
+    pub clock: &'a Clock,
+    pub site: Site,
+    /// The tick as its call began. Commands that other threads queued since may lie either side of it.
+    pub entered: u64,
+}
+
+impl Storage {
+    /// Where a command was queued that uses it, and that is not known to have finished.
+    pub fn unfinished(&self, timeline: &Timeline) -> Option<Site> {
+        self.accesses.iter().find(|access| !timeline.has_finished(access.stamp)).map(|access| access.site)
+    }
+
+    pub fn is_mapped_at(&self, pointer: u64) -> bool {
+        self.mappings.iter().any(|mapping| mapping.pointer == pointer)
+    }
+}
+
+/// `None` if the two cannot conflict, and otherwise whether they surely do.
+fn conflict(a: &Touch, b: &Touch) -> Option<bool> {
+    let writes = Some(a.writes.max(b.writes)).filter(|&writes| writes != Writes::No)?;
+    let overlaps = a.region.overlaps(&b.region);
+    let meets = match (a.is_exact, b.is_exact) {
+        _ if overlaps == Some(false) => return None,
+        (true, true) => overlaps == Some(true),
+        (true, false) => a.region.covers(&b.region),
+        (false, true) => b.region.covers(&a.region),
+        (false, false) => false,
+    };
+    Some(meets && writes == Writes::Yes)
+}
+
+impl Model {
+    fn storage(&self, owner: Owner) -> Option<&Storage> {
+        match owner {
+            Owner::Object(object) => Some(&self.memory(object)?.storage),
+            Owner::Allocation(start) => Some(&self.allocations.get(&start)?.storage),
+            Owner::Host => Some(&self.host),
+        }
+    }
+
+    fn storage_mut(&mut self, owner: Owner) -> Option<&mut Storage> {
+        match owner {
+            Owner::Object(object) => Some(&mut self.memory_mut(object)?.storage),
+            Owner::Allocation(start) => Some(&mut self.allocations.get_mut(&start)?.storage),
+            Owner::Host => Some(&mut self.host),
+        }
+    }
+
+    fn origin(&self, owner: Owner) -> Option<Site> {
+        match owner {
+            Owner::Object(object) => self.created(object),
+            Owner::Allocation(start) => Some(self.allocations.get(&start)?.created),
+            Owner::Host => None,
+        }
+    }
+
+    /// As in `clEnqueueReadBuffer reads bytes 0..64 of buffer#1`.
+    fn describe(&self, touch: &Touch, site: Site) -> String {
+        let hull = touch.region.hull();
+        let bytes = |offset: u64| format!("bytes {}..{} of ", hull.start - offset, hull.end - offset);
+        let (part, name) = match touch.named {
+            Owner::Object(object) => {
+                let offset = self.memory(object).map(|memory| memory.offset.min(hull.start));
+                let part = offset.filter(|_| object.kind == Kind::Buffer).map(bytes);
+                let whole = if let Owner::Object(root) = touch.owner { root } else { object };
+                (part, if whole == object { object.to_string() } else { format!("{object} (a part of {whole})") })
+            }
+            Owner::Allocation(start) => {
+                (Some(bytes(0)), self.allocations.get(&start).map(|it| pointers::name(start, it)).unwrap_or_default())
+            }
+            Owner::Host => (None, format!("the host's memory at {:#x}..{:#x}", hull.start, hull.end)),
+        };
+        let verb = ["reads", "may write", "writes"][touch.writes as usize];
+        match touch.argument {
+            Some((kernel, index)) => {
+                let argument = self.arguments(kernel).map(|arguments| format!(" as {}", arguments.name(index)));
+                format!("{} {verb} {name}{}", self.name(kernel), argument.unwrap_or_default())
+            }
+            None => {
+                format!("{} {verb} {}{name}", site.function.name, part.filter(|_| touch.is_exact).unwrap_or_default())
+            }
+        }
+    }
+}
+
+impl Checker {
+    pub(super) fn check_memory(&mut self, call: &Call<'_>, command: &Command<'_>) {
+        let map_flags = match call.function.id {
+            id::clEnqueueMapBuffer | id::clEnqueueMapImage | id::clEnqueueSVMMap | id::clEnqueueSVMMapARM => {
+                call.inputs.at(call.function.param("map_flags").unwrap_or(2)).number()
+            }
+            _ => None,
+        };
+        let unmapped = self.unmap(call).filter(|touch| touch.writes == Writes::Yes);
+        let touches = unmapped.map_or_else(|| self.model.touches(call), |touch| vec![touch]);
+        for touch in &touches {
+            self.check_race(touch, command);
+            // Until its user events are set, commands that are queued later may still run first.
+            if command.clock.gates.is_empty() && unmapped.is_none() {
+                if map_flags.is_none() {
+                    self.check_mappings(touch, command.site);
+                }
+                if map_flags.is_none_or(|flags| flags == cl::CL_MAP_READ) && !self.is_also_written(touch, &touches) {
+                    self.check_written(touch, command.site);
+                }
+            }
+        }
+        for touch in &touches {
+            self.remember(touch, command);
+            if let Some(flags) = map_flags {
+                let pointer = call.result().number().or(call.input("svm_ptr").number()).unwrap_or(0);
+                let writes = if flags == cl::CL_MAP_READ { Writes::No } else { Writes::Yes };
+                self.map(Mapping { touch: Touch { writes, ..*touch }, pointer, site: command.site });
+            }
+        }
+    }
+
+    fn check_race(&mut self, touch: &Touch, command: &Command<'_>) -> Option<()> {
+        // If a user event holds back only one of the two, the host may yet wait for the other before it sets that.
+        let has_same_gates = |earlier: &Access| {
+            earlier.gates.iter().filter(|gate| self.gates.contains_key(gate)).eq(&command.clock.gates)
+        };
+        let unordered = self.model.storage(touch.owner)?.accesses.iter().filter(|earlier| {
+            !command.clock.follows(earlier.stamp)
+                && !self.timeline.has_finished(earlier.stamp)
+                && earlier.stamp.tick <= command.entered
+                && has_same_gates(earlier)
+        });
+        let conflicts = unordered.filter_map(|earlier| Some((conflict(&earlier.touch, touch)?, earlier)));
+        let (is_certain, earlier) =
+            conflicts.max_by_key(|(is_certain, _)| *is_certain).filter(|_| !self.is_partly_blind)?;
+        let (second, first) =
+            (self.model.describe(touch, command.site), self.model.describe(&earlier.touch, earlier.site));
+        let finding = Finding::new(Problem::Race, format!("{second} while {first}; nothing orders the two"));
+        let finding = finding.at("second queued", command.site).at("first queued", earlier.site);
+        self.findings.push(finding.at("created", self.model.origin(touch.owner)).note_unless(is_certain));
+        Some(())
+    }
+
+    fn check_mappings(&mut self, touch: &Touch, site: Site) -> Option<()> {
+        let mappings = self.model.storage(touch.owner)?.mappings.iter();
+        let clashes = mappings.filter(|mapping| conflict(&mapping.touch, touch).is_some());
+        let mapping = clashes.max_by_key(|mapping| mapping.touch.writes)?;
+        let purpose = if mapping.touch.writes == Writes::Yes { "writing" } else { "reading" };
+        let message = format!("{} while it is mapped for {purpose}", self.model.describe(touch, site));
+        let finding = Finding::new(Problem::UseWhileMapped, message).at("queued", site).at("mapped", mapping.site);
+        // A mapping puts all of a memory object out of a kernel's bounds, but of SVM only the part that is mapped.
+        let is_certain = match touch.owner {
+            Owner::Object(_) if touch.named == mapping.touch.named => {
+                mapping.touch.writes.max(touch.writes) == Writes::Yes
+            }
+            _ => conflict(&mapping.touch, touch) == Some(true),
+        };
+        self.findings.push(finding.note_unless(is_certain));
+        Some(())
+    }
+
+    /// A kernel may get the same memory as its input and as its scratch space.
+    fn is_also_written(&self, touch: &Touch, all: &[Touch]) -> bool {
+        touch.argument.is_some() && all.iter().any(|other| other.owner == touch.owner && self.may_write(other))
+    }
+
+    /// Drivers do not stop a kernel from writing to a read-only buffer, so only its declaration rules a write out.
+    fn may_write(&self, touch: &Touch) -> bool {
+        touch.argument.map_or(touch.writes != Writes::No, |(kernel, index)| {
+            let declared = self.model.arguments(kernel).and_then(|arguments| arguments.declared(index));
+            declared.is_none_or(|declared| !declared.constant && declared.space != AddressSpace::Constant)
+        })
+    }
+
+    /// Reading padding along with the data is harmless, so only a read that finds nothing at all counts.
+    fn check_written(&mut self, touch: &Touch, site: Site) -> Option<()> {
+        let is_followed = match touch.owner {
+            Owner::Object(_) => !self.is_partly_blind,
+            Owner::Allocation(_) => !self.is_partly_blind && !self.has_indirect_pointers,
+            Owner::Host => false,
+        };
+        let storage = self.model.storage(touch.owner).filter(|_| is_followed && touch.writes == Writes::No)?;
+        if !storage.written.overlaps(&touch.region.hull()) {
+            let message = format!("{}, which nothing has written", self.model.describe(touch, site));
+            let finding = Finding::new(Problem::UninitializedRead, message).at("read", site);
+            self.findings
+                .push(finding.at("created", self.model.origin(touch.owner)).note_unless(touch.argument.is_none()));
+        }
+        Some(())
+    }
+
+    fn remember(&mut self, touch: &Touch, command: &Command<'_>) -> Option<()> {
+        let may_write = self.may_write(touch);
+        let storage = self.model.storage_mut(touch.owner)?;
+        if may_write {
+            storage.written.add(touch.region.hull());
+        }
+        // Whatever races with such an access races with the new one too.
+        let is_superseded = |earlier: &Access| {
+            let Access { touch: old, stamp, .. } = earlier;
+            let is_as_wide = if touch.is_exact {
+                touch.region.covers(&old.region)
+            } else {
+                !old.is_exact && touch.region == old.region
+            };
+            is_as_wide && touch.writes >= old.writes && command.clock.follows(*stamp)
+        };
+        storage.accesses.retain(|earlier| !is_superseded(earlier) && !self.timeline.has_finished(earlier.stamp));
+        let (stamp, gates, site) = (command.stamp, command.clock.gates.clone(), command.site);
+        push_bounded(&mut storage.accesses, Access { touch: *touch, stamp, gates, site });
+        Some(())
+    }
+
+    fn map(&mut self, mapping: Mapping) -> Option<()> {
+        let needs_no_map = match mapping.touch.owner {
+            Owner::Object(_) => false,
+            Owner::Allocation(start) => self.model.allocations.get(&start)?.is_fine_grained,
+            Owner::Host => true,
+        };
+        let storage = self.model.storage_mut(mapping.touch.owner).filter(|_| !needs_no_map)?;
+        if mapping.touch.writes == Writes::Yes {
+            storage.written.add(mapping.touch.region.hull());
+        }
+        push_bounded(&mut storage.mappings, mapping);
+        Some(())
+    }
+
+    /// Gives what the mapping covered, if the call ends one.
+    fn unmap(&mut self, call: &Call<'_>) -> Option<Touch> {
+        let (whole, pointer) = match call.function.id {
+            id::clEnqueueUnmapMemObject => {
+                (self.model.touch_object(call.inputs.at(1).object()?, None, Writes::No)?, call.inputs.at(2).number()?)
+            }
+            id::clEnqueueSVMUnmap | id::clEnqueueSVMUnmapARM => {
+                let pointer = call.inputs.at(1).number()?;
+                (self.model.touch_address(pointer, Some(Region::line(0, 1)), Writes::No)?, pointer)
+            }
+            _ => return None,
+        };
+        let mappings = &mut self.model.storage_mut(whole.owner)?.mappings;
+        let place = mappings.iter().rposition(|it| it.pointer == pointer && it.touch.named == whole.named)?;
+        Some(mappings.remove(place).touch)
+    }
+
+    /// Whatever memory is named by a call whose effect is not followed, such as a recorded command, may be written.
+    pub(super) fn assume_written(&mut self, call: &Call<'_>) {
+        let classes = call.function.classes;
+        let is_foreign = [Class::Extension, Class::Interop].iter().any(|class| classes.contains(class))
+            && ![Class::Query, Class::Reference].iter().any(|class| classes.contains(class))
+            && !super::arguments::sets_argument(call.function)
+            && super::footprint::sides(call.function.id).is_empty();
+        let makes_memory =
+            classes.contains(&Class::Create) && call.input("host_ptr").number().is_some_and(|it| it != 0);
+        if !(is_foreign || makes_memory || call.function.id == id::clEnqueueNativeKernel) {
+            return;
+        }
+        let mut touches = Vec::new();
+        for (param, value) in call.function.params.iter().zip(call.inputs) {
+            for item in value.items().chain([value]) {
+                match (item, &param.role) {
+                    (Value::Object(kernel), _) if kernel.kind == Kind::Kernel => {
+                        touches.extend(self.model.touches_of_kernel(kernel));
+                    }
+                    (Value::Object(object), _) => touches.extend(self.model.touch_object(object, None, Writes::Maybe)),
+                    (Value::Number(address), Role::Value(Type::Address)) => {
+                        touches.extend(self.model.touch_address(address, None, Writes::Maybe));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        for touch in touches {
+            self.model.storage_mut(touch.owner).into_iter().for_each(|storage| storage.written.add(0..u64::MAX));
+        }
+    }
+}
+
+fn push_bounded<T>(list: &mut Vec<T>, item: T) {
+    if list.len() >= MAX_KEPT {
+        list.remove(0);
+    }
+    list.push(item);
+}

@@ -1,0 +1,258 @@
+//! Finds a program's mistakes in its calls. It is fed the same way live and from a recording.
+//!
+//! A check is a method of [`Checker`] in the file of its topic, called from `entered` or `returned`.
+
+mod arguments;
+mod callbacks;
+mod clocks;
+mod failure;
+mod finding;
+mod footprint;
+mod hazards;
+mod leaks;
+mod lifetimes;
+mod model;
+mod ordering;
+mod pointers;
+mod region;
+mod report;
+
+use std::collections::VecDeque;
+
+pub use failure::Facts;
+pub use finding::{Finding, Problem, Site, counted};
+pub use report::{Frame, Place, Report, file_name};
+
+use self::clocks::Timeline;
+use self::model::{Model, State};
+use self::ordering::Gate;
+use super::memory::freed_param;
+use super::recent::Recent;
+use crate::api::{self, Class, Effect, cl, id};
+use crate::trace::{Call, NumberMap, Object, Value};
+
+/// The most memory that is kept from the driver after its release.
+pub const QUARANTINE_BYTES: u64 = 64 << 20;
+/// More calls than this are under way only if exceptions have left callbacks, which then never return.
+const MAX_UNDER_WAY: usize = 4096;
+
+/// What should happen to a call that has not reached the driver yet.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Advice {
+    #[default]
+    Proceed,
+    /// It would crash or hang the driver, and should fail with this status.
+    Refuse(i32),
+    /// It frees this many bytes, and can be put off, so that nothing new gets the same handle or address.
+    Quarantine(u64),
+    /// It would show the program that frees were put off.
+    EmptyQuarantine,
+}
+
+/// What is known of a call only while the program runs.
+pub struct Live<'a> {
+    pub stack: u64,
+    /// Whether the calling thread is surely the only one that the program has.
+    pub is_alone: &'a dyn Fn() -> bool,
+}
+
+/// Checks one process.
+#[derive(Default)]
+pub struct Checker {
+    /// The caller takes them from here.
+    pub findings: Vec<Finding>,
+    model: Model,
+    timeline: Timeline,
+    gates: NumberMap<Object, Gate>,
+    under_way: Vec<UnderWay>,
+    early_references: Recent<Object, i32, 64>,
+    freed_lately: VecDeque<u64>,
+    pending_callbacks: u64,
+    is_live: bool,
+    /// Calls are missing, so that only those that failed can be judged.
+    has_gaps: bool,
+    /// The program has a function that clshim does not know, and whose calls it does not see.
+    is_partly_blind: bool,
+    /// The program has learnt that kernels may use any memory of the host.
+    may_share_any_memory: bool,
+    /// Kernels may reach SVM that is none of their arguments.
+    has_indirect_pointers: bool,
+}
+
+struct UnderWay {
+    thread: u32,
+    site: Site,
+    tick: u64,
+    /// It was found wrong as it began, which explains a failure.
+    is_condemned: bool,
+}
+
+impl Checker {
+    /// For a recording that lacks some calls.
+    pub fn with_gaps() -> Self {
+        Self { has_gaps: true, ..Self::default() }
+    }
+
+    pub fn entered(&mut self, call: &Call<'_>, live: Option<&Live<'_>>) -> Advice {
+        let site = Site { function: call.function, stack: live.map_or(0, |live| live.stack), time: call.unix_start() };
+        self.is_live = live.is_some();
+        let advice = match call.function.classes {
+            _ if self.has_gaps => Advice::Proceed,
+            [Class::Callback, ..] => {
+                self.enter_callback(call, site);
+                Advice::Proceed
+            }
+            _ => self.judge(call, site, live),
+        };
+        if self.under_way.len() >= MAX_UNDER_WAY {
+            self.under_way.remove(0);
+        }
+        let is_condemned = matches!(advice, Advice::Refuse(_));
+        self.under_way.push(UnderWay { thread: call.thread, site, tick: self.timeline.now(), is_condemned });
+        // The failure is explained like any other.
+        lifetimes::missing_handle(call).map_or(advice, Advice::Refuse)
+    }
+
+    fn judge(&mut self, call: &Call<'_>, site: Site, live: Option<&Live<'_>>) -> Advice {
+        let refusal = self.check_handles(call, site).or_else(|| self.check_pointers(call, site));
+        if let Some(status) = refusal.or_else(|| self.check_arguments(call, site)) {
+            return Advice::Refuse(status);
+        }
+        self.check_blocking(call, site);
+        if let Some(live) = live.filter(|_| !self.gates.is_empty() && ordering::blocks(call)) {
+            let may_be_alone = self.pending_callbacks == 0 && !self.is_partly_blind;
+            let why_nobody =
+                || (may_be_alone && (live.is_alone)()).then_some("no other thread or callback exists to set");
+            if self.check_wait(call, site, &why_nobody) {
+                return Advice::Refuse(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+            }
+        }
+        self.expect_callback(call);
+
+        let (first, second) = (call.inputs.at(0).object(), call.inputs.at(1));
+        match (call.function.id, first) {
+            (_, Some(object)) if call.function.effect == Effect::Release => return self.release(object, site),
+            _ if freed_param(call.function).is_some() => return self.free(call, site),
+            (id::clSetUserEventStatus, Some(event)) => _ = self.gates.remove(&event),
+            (id::clGetContextInfo, _) if second == Value::Number(cl::CL_CONTEXT_REFERENCE_COUNT.into()) => {
+                return Advice::EmptyQuarantine;
+            }
+            (id::clGetMemAllocInfoINTEL | id::clGetSVMPointerInfoKHR, _) => {
+                let asked = call.input("ptr").number().and_then(|address| self.model.allocation(address));
+                if asked.is_some_and(|(_, allocation)| allocation.is_quarantined) {
+                    return Advice::EmptyQuarantine;
+                }
+            }
+            // The threads' clocks in a recording are too far apart to show that two short calls overlap.
+            _ if self.is_live && arguments::sets_argument(call.function) => _ = self.begin_setting(call, site),
+            _ => {}
+        }
+        Advice::Proceed
+    }
+
+    /// `facts` are the driver's answers about a call that failed.
+    pub fn returned(&mut self, call: &Call<'_>, facts: &Facts) {
+        let Some(UnderWay { site, tick, is_condemned, .. }) = self.end_call(call) else { return };
+        let (function, has_failed) = (call.function, call.failed());
+        if has_failed && !is_condemned && !function.classes.contains(&Class::Query) {
+            self.findings.push(failure::explain(call, site, &self.model, facts));
+        }
+        if self.has_gaps || (is_condemned && (has_failed || self.is_live)) {
+            return;
+        }
+        if function.classes.first() == Some(&Class::Callback) {
+            return self.leave_callback(call);
+        }
+        if arguments::sets_argument(function) {
+            self.end_setting(call, site);
+            return;
+        }
+        self.take_results(call, site);
+        if has_failed {
+            return self.take_failure(call, site);
+        }
+        if let Some(kernel) = arguments::launched(call) {
+            self.check_launcher(kernel, call.thread, site);
+        }
+        self.assume_written(call);
+        match call.inputs.at(0).object() {
+            _ if function.classes.contains(&Class::Enqueue) => self.enqueue(call, site, tick),
+            Some(object) if function.effect == Effect::Retain => self.retain(object, site),
+            _ => {
+                self.allocate(call, site);
+                self.synchronise(call, site);
+                self.learn(call);
+            }
+        }
+    }
+
+    fn end_call(&mut self, call: &Call<'_>) -> Option<UnderWay> {
+        let is_it = |it: &UnderWay| it.thread == call.thread && it.site.time == call.unix_start();
+        let place = self.under_way.iter().rposition(|it| is_it(it) && it.site.function.id == call.function.id)?;
+        let ended = self.under_way.remove(place);
+        self.under_way.retain(|inner| inner.thread != call.thread || inner.site.time <= ended.site.time);
+        Some(ended)
+    }
+
+    fn take_failure(&mut self, call: &Call<'_>, site: Site) {
+        self.cancel_callback(call);
+        if let Some(object) = call.inputs.at(0).object().filter(|_| call.function.effect == Effect::Release) {
+            self.retain(object, site);
+            self.lend(object);
+        }
+        if freed_param(call.function).is_some() {
+            self.undo_free(site);
+        }
+        // Commands have ended in an error, and it is not known which.
+        if ordering::blocks(call) {
+            self.timeline.finish_all();
+        }
+    }
+
+    /// Notes what limits the checks from here on.
+    fn learn(&mut self, call: &Call<'_>) {
+        match call.function.id {
+            id::clGetExtensionFunctionAddress | id::clGetExtensionFunctionAddressForPlatform => {
+                let name = call.inputs.last().and_then(Value::text).unwrap_or_default();
+                self.is_partly_blind |=
+                    api::by_name(name).is_none() && !name.starts_with(b"clGet") && !name.starts_with(b"clshim");
+            }
+            id::clGetDeviceInfo => {
+                let answer = call.output(3).number().unwrap_or(0);
+                self.may_share_any_memory |= match call.inputs.at(1).number().unwrap_or(0) as u32 {
+                    cl::CL_DEVICE_SVM_CAPABILITIES => answer & cl::CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0,
+                    cl::CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => answer != 0,
+                    _ => false,
+                };
+            }
+            id::clSetKernelExecInfo | id::clSetKernelExecInfoARM => self.has_indirect_pointers = true,
+            id::clBuildProgram => {
+                if let Some(record) =
+                    call.inputs.at(0).object().and_then(|program| self.model.objects.get_mut(&program))
+                {
+                    record.state = State::Program { is_built: true };
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// A recording ends inside this call.
+    pub fn unfinished(&mut self, call: &Call<'_>) {
+        if let Some(UnderWay { site, .. }) = self.end_call(call).filter(|_| ordering::blocks(call)) {
+            self.check_wait(call, site, &|| Some("had not been set when the process ended"));
+        }
+    }
+
+    /// The process has ended of its own accord.
+    pub fn ended(&mut self) {
+        self.findings.extend(leaks::find(&self.model));
+    }
+
+    /// This is now the child of a `fork`.
+    pub fn forked(&mut self) {
+        self.model.objects.values_mut().for_each(|record| record.is_inherited = true);
+        self.model.allocations.values_mut().for_each(|allocation| allocation.is_inherited = true);
+        self.under_way.clear();
+    }
+}

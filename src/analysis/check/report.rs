@@ -1,0 +1,158 @@
+//! A finding with its stacks spelt out, as text and as JSON.
+
+use std::fmt::Write;
+
+use super::{Finding, Problem, Site};
+use crate::analysis::escape;
+
+/// The most frames of one stack that the text shows. JSON has them all.
+const FRAMES_SHOWN: usize = 8;
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub id: u64,
+    pub problem: Problem,
+    pub is_note: bool,
+    pub message: String,
+    pub process: u32,
+    pub places: Vec<Place>,
+    pub details: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Place {
+    pub label: String,
+    /// The OpenCL function.
+    pub call: String,
+    /// In a recording: nanoseconds since the run began.
+    pub time: Option<u64>,
+    /// The innermost first.
+    pub frames: Vec<Frame>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Frame {
+    pub module: String,
+    /// An address inside the calling instruction: on Linux as the module's file counts, elsewhere from its base.
+    pub offset: u64,
+    pub function: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+impl Report {
+    /// `locate` gives a place its frames or its time.
+    pub fn new(finding: Finding, process: u32, locate: impl Fn(Site) -> Place) -> Self {
+        let id = finding.id();
+        let Finding { problem, is_note, message, places, details } = finding;
+        let place = |(label, site): (&str, Site)| Place {
+            label: label.into(),
+            call: site.function.name.into(),
+            ..locate(site)
+        };
+        Self { id, problem, is_note, message, process, places: places.into_iter().map(place).collect(), details }
+    }
+
+    fn severity(&self) -> &'static str {
+        if self.is_note { "note" } else { "error" }
+    }
+
+    pub fn write(&self, out: &mut String, json: bool, color: bool) {
+        if json { self.json(out) } else { self.text(out, color) }
+    }
+
+    /// Says how often it has happened in all.
+    pub fn write_repeats(&self, out: &mut String, json: bool, count: u64) {
+        if json {
+            let Self { id, process, .. } = self;
+            _ = writeln!(out, r#"{{"type":"repeat","id":"{id:016x}","pid":{process},"count":{count}}}"#);
+        } else {
+            _ = write!(out, "{count} times: {}[{}]: ", self.severity(), self.problem.name());
+            escape::plain(out, self.message.as_bytes());
+            out.push('\n');
+        }
+    }
+
+    fn text(&self, out: &mut String, color: bool) {
+        let (paint, reset) = match (color, self.is_note) {
+            (false, _) => ("", ""),
+            (true, false) => ("\x1b[1;31m", "\x1b[0m"),
+            (true, true) => ("\x1b[1;36m", "\x1b[0m"),
+        };
+        _ = write!(out, "{paint}{}[{}]{reset}: ", self.severity(), self.problem.name());
+        escape::plain(out, self.message.as_bytes());
+        out.push('\n');
+        let width = self.places.iter().map(|place| place.label.len()).max().unwrap_or(0) + " at ".len();
+        for place in &self.places {
+            let mut label = format!("{} at", place.label);
+            for line in place.lines() {
+                _ = write!(out, "  {:width$} ", std::mem::take(&mut label));
+                escape::plain(out, line.as_bytes());
+                out.push('\n');
+            }
+        }
+        for line in self.details.lines() {
+            out.push_str("  ");
+            escape::plain(out, line.as_bytes());
+            out.push('\n');
+        }
+    }
+
+    fn json(&self, out: &mut String) {
+        let Self { id, process, .. } = self;
+        let (severity, kind) = (self.severity(), self.problem.name());
+        _ = write!(out, r#"{{"type":"{severity}","kind":"{kind}","id":"{id:016x}","pid":{process}"#);
+        member(out, ",\"message\":", Some(&self.message));
+        out.push_str(",\"places\":[");
+        for (index, place) in self.places.iter().enumerate() {
+            member(out, if index == 0 { "{\"label\":" } else { ",{\"label\":" }, Some(&place.label));
+            member(out, ",\"call\":", Some(&place.call));
+            place.time.inspect(|time| _ = write!(out, ",\"time_ns\":{time}"));
+            out.push_str(",\"stack\":[");
+            for (index, frame) in place.frames.iter().enumerate() {
+                member(out, if index == 0 { "{\"module\":" } else { ",{\"module\":" }, Some(&frame.module));
+                _ = write!(out, ",\"offset\":{}", frame.offset);
+                member(out, ",\"function\":", frame.function.as_ref());
+                member(out, ",\"file\":", frame.file.as_ref());
+                frame.line.inspect(|line| _ = write!(out, ",\"line\":{line}"));
+                out.push('}');
+            }
+            out.push_str("]}");
+        }
+        out.push(']');
+        member(out, ",\"details\":", Some(&self.details).filter(|details| !details.is_empty()));
+        out.push_str("}\n");
+    }
+}
+
+fn member(out: &mut String, start: &str, text: Option<&String>) {
+    if let Some(text) = text {
+        out.push_str(start);
+        escape::json(out, text.as_bytes());
+    }
+}
+
+impl Place {
+    fn lines(&self) -> Vec<String> {
+        match self.time {
+            Some(time) => vec![format!("{}, {:.6} s into the run", self.call, time as f64 / 1e9)],
+            None if self.frames.is_empty() => vec![self.call.clone()],
+            None => self.frames.iter().take(FRAMES_SHOWN).map(Frame::line).collect(),
+        }
+    }
+}
+
+impl Frame {
+    fn line(&self) -> String {
+        let place = match (&self.file, self.line) {
+            (Some(file), Some(line)) => format!("{}:{line}", file_name(file)),
+            _ => format!("{}+{:#x}", file_name(&self.module), self.offset),
+        };
+        self.function.as_ref().map_or(place.clone(), |function| format!("{function} ({place})"))
+    }
+}
+
+/// The last part of a path of any system.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}

@@ -1,0 +1,93 @@
+//! `clshim check`: finds a program's OpenCL bugs, as it runs or in a recording.
+
+mod live;
+mod recorded;
+mod suppressions;
+mod symbols;
+mod tally;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use OpenCL::config::{Destination, Settings};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+
+use self::suppressions::Suppressions;
+use self::tally::Tally;
+use crate::launcher::{self, Launch, PROGRAM};
+use crate::{Failure, flags, recording};
+
+const SUPPRESSIONS: &str = "suppressions";
+
+const EXAMPLES: &str = "\
+Examples:
+  clshim check -- ./app
+  clshim check --ignore leak --suppressions known.txt -- python3 test.py
+  clshim check --format jsonl -o findings.jsonl -- ctest
+  clshim check --break -- gdb --args ./app
+  clshim check clshim-recording
+
+The exit status is the program's if it failed, else 1 if there is a finding, else 0.";
+
+pub fn command() -> Command {
+    let suppressions = Arg::new(SUPPRESSIONS)
+        .long(SUPPRESSIONS)
+        .value_name("FILE")
+        .action(ArgAction::Append)
+        .value_parser(value_parser!(PathBuf))
+        .help("Leave out the findings that a line of this file matches: KIND:PATTERN, as in `leak:libthird.so`");
+    launcher::verb("check")
+        .about("Find a program's OpenCL bugs, and name the lines")
+        .override_usage("clshim check [OPTIONS] -- <PROGRAM>...\n       clshim check [OPTIONS] <RECORDING>")
+        .mut_arg(PROGRAM, |program| program.help("The program and its arguments, or else a recording's folder or file"))
+        .arg(suppressions)
+        .after_help(EXAMPLES)
+}
+
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
+    let suppressions = Suppressions::read(matches.get_many::<PathBuf>(SUPPRESSIONS).into_iter().flatten())?;
+    let words: Vec<_> = matches.get_many::<OsString>(PROGRAM).into_iter().flatten().map(Path::new).collect();
+    let found = |has_errors| if has_errors { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+    if let [path] = words[..]
+        && is_a_recording(path)
+    {
+        let settings = flags::settings(matches)?;
+        let selection = recording::Selection { run: settings.run.clone(), ..Default::default() };
+        let recording = recording::Recording::open(path, selection)?;
+        let mut tally = tally(&settings, suppressions, io::stdout())?;
+        recorded::check(recording, &mut tally);
+        return tally.finish().map(found);
+    }
+    let launch = Launch::new(matches)?;
+    let tally = tally(&launch.settings, suppressions, io::stderr())?;
+    let (ended, tally) = live::check(launch, tally)?;
+    let verdict = tally.finish();
+    if ended.status.success() { verdict.map(found) } else { Ok(ended.pass_on()) }
+}
+
+/// After `--` stands a program, even if a folder has the same name.
+fn is_a_recording(path: &Path) -> bool {
+    let has_extension = |name: &str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(name));
+    !std::env::args_os().any(|word| word == "--")
+        && (path.is_dir() || has_extension("clrec") || has_extension("clpack"))
+}
+
+fn tally(
+    settings: &Settings,
+    suppressions: Suppressions,
+    usual: impl Write + IsTerminal + Send + 'static,
+) -> Result<Tally, Failure> {
+    let (terminal, out): (bool, Box<dyn Write + Send>) = match &settings.check {
+        Some(Destination::File(path)) => {
+            let file =
+                File::create(path).map_err(|error| format!("cannot write findings to {}: {error}", path.display()))?;
+            (file.is_terminal(), Box::new(file))
+        }
+        Some(Destination::Stderr) => (io::stderr().is_terminal(), Box::new(io::stderr())),
+        None => (usual.is_terminal(), Box::new(usual)),
+    };
+    Ok(Tally::new(out, settings.line_options(terminal), settings.ignore.clone(), suppressions))
+}

@@ -1,0 +1,86 @@
+//! Files that name the findings to leave out, one `KIND:PATTERN` a line.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use OpenCL::analysis::check::{Problem, Report};
+use OpenCL::config::{self, glob_matches};
+
+use crate::Failure;
+
+const MAX_BYTES: u64 = 1 << 20;
+
+struct Rule {
+    /// `None` for any.
+    kinds: Option<Vec<Problem>>,
+    /// In lower case, with a `*` at each end.
+    pattern: String,
+}
+
+pub struct Suppressions(Vec<Rule>);
+
+impl Suppressions {
+    pub fn read<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<Self, Failure> {
+        let (mut rules, mut problems) = (Vec::new(), Vec::new());
+        for path in paths {
+            let text = text_of(path)
+                .map_err(|reason| format!("cannot read the suppressions in {}: {reason}", path.display()))?;
+            for (number, line) in (1..).zip(text.lines()) {
+                match Rule::parse(line) {
+                    Ok(rule) => rules.extend(rule),
+                    Err(reason) => problems.push(format!("{}, line {number}: {reason}", path.display())),
+                }
+            }
+        }
+        problems.truncate(10);
+        if problems.is_empty() { Ok(Self(rules)) } else { Err(problems.into()) }
+    }
+
+    /// Whether a pattern occurs in the message, or in the name of a call, a function, a source file or a module.
+    pub fn cover(&self, report: &Report) -> bool {
+        let frames = report.places.iter().flat_map(|place| &place.frames);
+        let names = frames.flat_map(|frame| frame.function.iter().chain(&frame.file).chain([&frame.module]));
+        let texts = names.chain(report.places.iter().map(|place| &place.call)).chain([&report.message]);
+        let mut rules =
+            self.0.iter().filter(|rule| rule.kinds.as_ref().is_none_or(|kinds| kinds.contains(&report.problem)));
+        rules.any(|rule| texts.clone().any(|text| glob_matches(&rule.pattern, text)))
+    }
+}
+
+fn text_of(path: &Path) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| error.to_string())?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err("it has more than 1 MiB".into());
+    }
+    let text = config::text::decode(&bytes).ok_or("it is not plain text")?;
+    // Bytes that are not UTF-8 are taken for Latin-1.
+    Ok(String::from_utf8(text).unwrap_or_else(|error| error.as_bytes().iter().map(|&byte| char::from(byte)).collect()))
+}
+
+impl Rule {
+    /// `None` for a blank line or a comment.
+    fn parse(line: &str) -> Result<Option<Self>, String> {
+        // Objects have a `#` in their names, so a comment's stands at the start or after a space.
+        let is_comment = |&(at, _): &(usize, &str)| line[..at].chars().next_back().is_none_or(char::is_whitespace);
+        let line = line[..line.match_indices('#').find(is_comment).map_or(line.len(), |(at, _)| at)].trim();
+        if line.is_empty() {
+            return Ok(None);
+        }
+        let (kind, pattern) = line.split_once(':').unwrap_or((line, "*"));
+        let kinds = Some(kind.trim()).filter(|&kind| kind != "*").map(config::problems).transpose()?;
+        let pattern = pattern.trim();
+        let quotes = [('"', '"'), ('\'', '\''), ('\u{201c}', '\u{201d}')];
+        let unquoted = quotes.into_iter().find_map(|(open, close)| pattern.strip_prefix(open)?.strip_suffix(close));
+        match unquoted.unwrap_or(pattern) {
+            _ if kinds.as_ref().is_some_and(Vec::is_empty) => {
+                Err("a kind, or `*` for any, goes before the colon".into())
+            }
+            "" => Err("a pattern, or `*` for any, goes after the colon".into()),
+            pattern => Ok(Some(Self { kinds, pattern: format!("*{}*", pattern.to_ascii_lowercase()) })),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! After a call has failed, asks the driver for the limits that may explain it.
+
+use super::ask::Asker;
+use super::{Intervention, Invocation, Journal, Next, Referee};
+use crate::analysis::check::Facts;
+use crate::api::{Class, Function, FunctionId, Kind, Returns, cl, id};
+
+pub struct Inquiry {
+    pub journal: &'static dyn Journal,
+    pub referee: &'static dyn Referee,
+}
+
+impl Intervention for Inquiry {
+    fn name(&self) -> &'static str {
+        "explaining failures"
+    }
+
+    fn wants(&self, function: &Function) -> bool {
+        let makes_memory = function.classes.contains(&Class::Memory) && function.returns != Returns::Status;
+        makes_memory || function.classes.contains(&Class::Kernel) && !function.classes.contains(&Class::Query)
+    }
+
+    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        // SAFETY: the program's own arguments.
+        let result = unsafe { next.run(call.args) };
+        if call.has_failed(result) {
+            // SAFETY: it is asked only about handles of the right kind, which the guard has let pass.
+            let mut questions = Questions { asker: unsafe { call.asker() }, facts: Facts::default() };
+            let kind = |index: usize| self.journal.object(call.args[index]).map(|object| object.kind);
+            match (kind(0), kind(1).filter(|_| call.function.classes.contains(&Class::Enqueue))) {
+                (Some(Kind::Queue), Some(Kind::Kernel)) => questions.launch(call.args[0], call.args[1]),
+                (Some(Kind::Kernel), _) => questions.kernel(call.args[0]),
+                (Some(Kind::Program), _) => questions.program(call.args[0]),
+                (Some(Kind::Context), _) => questions.context(call.args[0]),
+                (Some(Kind::Buffer), _) => questions.buffer(call.args[0]),
+                _ => None,
+            };
+            self.referee.tell(questions.facts);
+        }
+        result
+    }
+}
+
+struct Questions<'a> {
+    asker: Asker<'a>,
+    facts: Facts,
+}
+
+impl Questions<'_> {
+    fn number<T: Copy>(&mut self, function: FunctionId, about: &[u64], query: u32) -> Option<()> {
+        let answer = self.asker.number::<T>(function, &[about, &[query.into()]].concat())?;
+        self.facts.numbers.push((query, vec![answer]));
+        Some(())
+    }
+
+    fn sizes(&mut self, function: FunctionId, about: &[u64], query: u32) {
+        self.facts.numbers.push((query, self.asker.handles(function, &[about, &[query.into()]].concat())));
+    }
+
+    fn kernel(&mut self, kernel: u64) -> Option<()> {
+        self.number::<u32>(id::clGetKernelInfo, &[kernel], cl::CL_KERNEL_NUM_ARGS)
+    }
+
+    fn launch(&mut self, queue: u64, kernel: u64) -> Option<()> {
+        self.kernel(kernel);
+        let device = self.asker.number::<usize>(id::clGetCommandQueueInfo, &[queue, cl::CL_QUEUE_DEVICE.into()])?;
+        self.sizes(id::clGetDeviceInfo, &[device], cl::CL_DEVICE_MAX_WORK_ITEM_SIZES);
+        self.number::<u64>(id::clGetDeviceInfo, &[device], cl::CL_DEVICE_LOCAL_MEM_SIZE);
+        self.sizes(id::clGetKernelWorkGroupInfo, &[kernel, device], cl::CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+        self.number::<usize>(id::clGetKernelWorkGroupInfo, &[kernel, device], cl::CL_KERNEL_WORK_GROUP_SIZE);
+        self.number::<u64>(id::clGetKernelWorkGroupInfo, &[kernel, device], cl::CL_KERNEL_LOCAL_MEM_SIZE)
+    }
+
+    fn program(&mut self, program: u64) -> Option<()> {
+        self.facts.kernel_names =
+            self.asker.string(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_KERNEL_NAMES.into()]);
+        Some(())
+    }
+
+    /// With several devices, the limits of one explain nothing.
+    fn context(&mut self, context: u64) -> Option<()> {
+        let &[device] = &self.asker.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()])[..] else {
+            return None;
+        };
+        self.number::<u64>(id::clGetDeviceInfo, &[device], cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+        self.number::<u32>(id::clGetDeviceInfo, &[device], cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN);
+        self.number::<usize>(id::clGetDeviceInfo, &[device], cl::CL_DEVICE_IMAGE2D_MAX_WIDTH);
+        self.number::<usize>(id::clGetDeviceInfo, &[device], cl::CL_DEVICE_IMAGE2D_MAX_HEIGHT)
+    }
+
+    fn buffer(&mut self, buffer: u64) -> Option<()> {
+        self.context(self.asker.number::<usize>(id::clGetMemObjectInfo, &[buffer, cl::CL_MEM_CONTEXT.into()])?)
+    }
+}

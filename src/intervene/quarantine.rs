@@ -1,0 +1,76 @@
+//! Puts off freeing memory, so that the driver cannot give a stale handle or address to something new.
+
+use std::collections::VecDeque;
+
+use super::ask::Asker;
+use super::{Intervention, Invocation, Next, Referee};
+use crate::analysis::check::{Advice, QUARANTINE_BYTES};
+use crate::api::{Class, Function, FunctionId, cl, id};
+use crate::driver::{Table, Word};
+use crate::os::lock::{self, Lock};
+
+const MAX_FREES: usize = 1024;
+
+/// A call that the driver has yet to get.
+struct Free {
+    driver: &'static Table,
+    function: FunctionId,
+    args: [u64; 2],
+    bytes: u64,
+    /// What a parent put off is not its child's to free.
+    forks: u32,
+}
+
+struct Waiting {
+    frees: VecDeque<Free>,
+    bytes: u64,
+}
+
+static WAITING: Lock<Waiting> = Lock::new(Waiting { frees: VecDeque::new(), bytes: 0 });
+
+pub struct Quarantine(pub &'static dyn Referee);
+
+impl Intervention for Quarantine {
+    fn name(&self) -> &'static str {
+        "the quarantine"
+    }
+
+    fn wants(&self, function: &Function) -> bool {
+        function.classes.contains(&Class::Memory) || matches!(function.id, id::clReleaseContext | id::clGetContextInfo)
+    }
+
+    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        match self.0.advice() {
+            Advice::Quarantine(bytes) => {
+                let (driver, function, args) = (call.driver, call.function.id, [call.args[0], call.args[1]]);
+                WAITING.with(|waiting| {
+                    waiting.frees.push_back(Free { driver, function, args, bytes, forks: lock::fork_count() });
+                    waiting.bytes += bytes;
+                });
+                self.free_while(call, |waiting| waiting.frees.len() > MAX_FREES || waiting.bytes > QUARANTINE_BYTES);
+                return cl::CL_SUCCESS.to_word();
+            }
+            Advice::EmptyQuarantine => self.free_while(call, |_| true),
+            _ => {}
+        }
+        // SAFETY: the program's own arguments.
+        unsafe { next.run(call.args) }
+    }
+}
+
+impl Quarantine {
+    fn free_while(&self, call: &Invocation<'_>, is_too_full: impl Fn(&Waiting) -> bool) {
+        let oldest = |waiting: &mut Waiting| {
+            is_too_full(waiting).then(|| waiting.frees.pop_front())?.inspect(|free| waiting.bytes -= free.bytes)
+        };
+        while let Some(free) = WAITING.with(oldest) {
+            if free.function != id::clReleaseMemObject {
+                self.0.leave_quarantine(free.args[1]);
+            }
+            if free.forks == lock::fork_count() {
+                // SAFETY: the program made this very call, and its context is still alive.
+                unsafe { Asker::new(free.driver, call.memory).call(free.function, &free.args) };
+            }
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The calls that led to here, and the files that their code came from.
+
+#![allow(unsafe_code)]
+
+use std::ffi::c_void;
+use std::path::PathBuf;
+
+/// With clshim's own frames.
+const MAX_FRAMES: usize = 64;
+
+pub struct Return {
+    pub address: usize,
+    /// Where the address lies on the stack, if calls push it as on x86. Otherwise something else lies there.
+    pub slot: usize,
+}
+
+/// The return addresses of this thread, the innermost first.
+#[cfg(all(unix, not(target_arch = "arm")))]
+pub fn walk() -> Vec<Return> {
+    use std::ffi::c_int;
+
+    unsafe extern "C" {
+        fn _Unwind_Backtrace(visit: extern "C" fn(*mut c_void, *mut c_void) -> c_int, to: *mut c_void) -> c_int;
+        fn _Unwind_GetIP(context: *mut c_void) -> usize;
+        fn _Unwind_GetCFA(context: *mut c_void) -> usize;
+    }
+    extern "C" fn visit(context: *mut c_void, found: *mut c_void) -> c_int {
+        const END_OF_STACK: c_int = 5;
+        // SAFETY: the unwinder gave this context, and passes the list on.
+        let (address, frame, found) =
+            unsafe { (_Unwind_GetIP(context), _Unwind_GetCFA(context), &mut *found.cast::<Vec<Return>>()) };
+        if address == 0 || found.len() == MAX_FRAMES {
+            return END_OF_STACK;
+        }
+        found.push(Return { address, slot: frame.wrapping_sub(size_of::<usize>()) });
+        0
+    }
+    let mut found = Vec::<Return>::with_capacity(MAX_FRAMES);
+    // SAFETY: the unwinder only passes the list on to `visit`.
+    unsafe { _Unwind_Backtrace(visit, (&raw mut found).cast()) };
+    found
+}
+
+/// Windows, and 32-bit ARM, whose unwinder has another interface.
+#[cfg(not(all(unix, not(target_arch = "arm"))))]
+pub fn walk() -> Vec<Return> {
+    let mut addresses = [std::ptr::null_mut::<c_void>(); MAX_FRAMES];
+    let (list, room) = (addresses.as_mut_ptr(), MAX_FRAMES as _);
+    // SAFETY: the list has that room.
+    let count = unsafe {
+        #[cfg(windows)]
+        let count = windows_sys::Win32::System::Diagnostics::Debug::RtlCaptureStackBackTrace(0, room, list, 0 as _);
+        #[cfg(unix)]
+        let count = libc::backtrace(list, room);
+        count as usize
+    };
+    addresses[..count].iter().map(|address| Return { address: address.addr(), slot: usize::MAX }).collect()
+}
+
+/// The file that holds the code at `address`, and the address as the file counts or, outside Linux, from its base.
+pub fn locate(address: usize) -> Option<(PathBuf, usize)> {
+    #[cfg(target_os = "linux")]
+    let (path, base) = super::code::loaded_at(address).map(|loaded| (loaded.path, loaded.bias))?;
+    #[cfg(not(target_os = "linux"))]
+    let (path, base) = (super::library::path_of(address)?, super::library::module_of(address)?);
+    // The program itself has no name there, and a relative one means nothing to another process.
+    let path = if path.as_os_str().is_empty() { std::env::current_exe() } else { std::path::absolute(path) };
+    Some((path.ok()?, address.wrapping_sub(base)))
+}
+
+/// Stops in the debugger. Without one, the process ends.
+pub fn trap() {
+    // SAFETY: zeros are the default action, and the other one is what the system gave.
+    unsafe {
+        // A driver's compiler may have a handler, which would swallow the signal.
+        #[cfg(unix)]
+        {
+            let (default, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+            libc::sigaction(libc::SIGTRAP, &raw const default, &raw mut before);
+            libc::raise(libc::SIGTRAP);
+            libc::sigaction(libc::SIGTRAP, &raw const before, std::ptr::null_mut());
+        }
+        #[cfg(windows)]
+        windows_sys::Win32::System::Diagnostics::Debug::DebugBreak();
+    }
+}

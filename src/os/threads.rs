@@ -1,0 +1,15 @@
+//! The threads of this process.
+
+/// Their ids, as [`super::sys::thread_id`] gives them. `None` if the system does not tell.
+pub fn list() -> Option<Vec<u32>> {
+    let entries = cfg!(target_os = "linux").then(|| std::fs::read_dir("/proc/self/task"))?.ok()?;
+    entries.map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect()
+}
+
+/// Starts a thread that leaves every signal to the others.
+pub fn spawn_deaf<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> std::thread::JoinHandle<T> {
+    let spawn = || std::thread::spawn(work);
+    #[cfg(unix)]
+    let spawn = || super::output::with_all_signals_blocked(spawn);
+    spawn()
+}

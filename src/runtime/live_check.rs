@@ -1,0 +1,189 @@
+//! Feeds each call to the checks as it happens, and writes each finding at once, so that it survives a crash.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::observe;
+use super::stacks::{self, Familiar};
+use super::thread::Thread;
+use crate::analysis::check::{Advice, Checker, Facts, Finding, Live, Place, Problem, Report};
+use crate::config::{self, Destination, Format, Settings};
+use crate::os::lock::{self, Lock};
+use crate::os::memory::Memory;
+use crate::os::output::Output;
+use crate::os::{backtrace, library, sys, threads};
+use crate::trace::{Call, NumberMap};
+
+/// Of each severity. Further findings are dropped, with one message.
+const MAX_FINDINGS: usize = 1000;
+/// Drivers start their threads early: during this many calls, new ones are looked for.
+const WATCHED_CALLS: u32 = 200;
+
+pub struct LiveCheck {
+    destination: Destination,
+    output: Output,
+    json: bool,
+    color: bool,
+    /// The command is reading, and wants the counts of repeats even if the process crashes.
+    counts_at_once: bool,
+    ignored: Vec<Problem>,
+    traps: bool,
+    is_full: AtomicBool,
+    has_failed: AtomicBool,
+}
+
+/// One thread's part.
+#[derive(Default)]
+pub struct Memo {
+    /// For the call that has just begun.
+    pub advice: Advice,
+    /// About the call that is about to return.
+    pub facts: Facts,
+    familiar: Familiar,
+    /// The program had no other thread as the call began, so any new one is the driver's.
+    was_alone: bool,
+}
+
+#[derive(Default)]
+struct State {
+    checker: Checker,
+    forks: u32,
+    calls: u32,
+    driver_threads: Vec<u32>,
+    /// Each finding so far, by id, and how often it has happened.
+    seen: NumberMap<u64, (Finding, u64)>,
+    notes_and_errors: [usize; 2],
+}
+
+static STATE: Lock<Option<State>> = Lock::new(None);
+
+fn with_state<R>(work: impl FnOnce(&mut State) -> R) -> R {
+    STATE.with(|state| {
+        let state = state.get_or_insert_with(State::default);
+        if state.forks != lock::fork_count() {
+            (state.forks, state.seen, state.driver_threads) = (lock::fork_count(), NumberMap::default(), Vec::new());
+            state.checker.forked();
+        }
+        work(state)
+    })
+}
+
+fn other_threads(thread: u32) -> Option<Vec<u32>> {
+    sys::uncancelled(threads::list).map(|ids| ids.into_iter().filter(|&id| id != thread).collect())
+}
+
+pub fn leave_quarantine(address: u64) {
+    with_state(|state| state.checker.leave_quarantine(address));
+}
+
+impl LiveCheck {
+    pub fn open(settings: &Settings) -> Option<Self> {
+        let (chosen, commands) = (settings.check.clone()?, config::findings_file());
+        let counts_at_once = commands.is_some();
+        let destination = commands.map_or(chosen, Destination::File);
+        let complain =
+            |error: &_| log::error!("cannot write findings to {}: {error}", destination.as_os_str().display());
+        let output = Output::open(&destination).inspect_err(complain).ok()?;
+        library::at_unload(|| sys::after_all_destructors(ending));
+        Some(Self {
+            json: counts_at_once || settings.format == Format::Jsonl,
+            color: settings.color.is_on(output.is_terminal()),
+            counts_at_once,
+            ignored: settings.ignore.clone(),
+            traps: settings.traps,
+            is_full: false.into(),
+            has_failed: false.into(),
+            destination,
+            output,
+        })
+    }
+
+    pub fn entered(&self, memo: &mut Memo, memory: &Memory, call: &Call<'_>) {
+        let stack = memo.familiar.current(memory);
+        self.run(self.traps, |State { checker, calls, driver_threads, .. }| {
+            let is_alone =
+                || other_threads(call.thread).is_some_and(|ids| ids.iter().all(|id| driver_threads.contains(id)));
+            *calls = calls.saturating_add(1);
+            memo.was_alone = *calls <= WATCHED_CALLS && is_alone();
+            memo.advice = checker.entered(call, Some(&Live { stack, is_alone: &is_alone }));
+        });
+    }
+
+    pub fn returned(&self, memo: &mut Memo, call: &Call<'_>) {
+        memo.advice = Advice::Proceed;
+        self.run(self.traps, |state| {
+            if std::mem::take(&mut memo.was_alone) {
+                state.driver_threads = other_threads(call.thread).unwrap_or_default();
+            }
+            state.checker.returned(call, &std::mem::take(&mut memo.facts));
+        });
+    }
+
+    /// Writes what `work` finds, once the lock is open again.
+    fn run(&self, traps: bool, work: impl FnOnce(&mut State)) {
+        let news = with_state(|state| {
+            work(state);
+            let found = std::mem::take(&mut state.checker.findings).into_iter();
+            let heeded = found.filter(|finding| !self.ignored.contains(&finding.problem));
+            heeded.map(|finding| (state.count(&finding), finding)).collect::<Vec<_>>()
+        });
+        let is_new_error = news.iter().any(|(count, finding)| *count == Some(1) && !finding.is_note);
+        for (count, finding) in news {
+            match count {
+                Some(count) if count == 1 || self.counts_at_once && (count < 1000 || count % 1000 == 0) => {
+                    self.write(finding, count);
+                }
+                None if !self.is_full.swap(true, Relaxed) => {
+                    log::warn!("there are more than {MAX_FINDINGS} different findings; the rest are left out");
+                }
+                _ => {}
+            }
+        }
+        if traps && is_new_error {
+            backtrace::trap();
+        }
+    }
+
+    fn write(&self, finding: Finding, count: u64) {
+        let locate =
+            |site: crate::analysis::check::Site| Place { frames: stacks::frames(site.stack), ..Place::default() };
+        let (report, mut text) = (Report::new(finding, std::process::id(), locate), String::new());
+        match count {
+            1 => report.write(&mut text, self.json, self.color),
+            _ => report.write_repeats(&mut text, self.json, count),
+        }
+        if let Err(error) = self.output.write_line(text.as_bytes())
+            && !self.has_failed.swap(true, Relaxed)
+        {
+            log::error!("cannot write findings to {}: {error}", self.destination.as_os_str().display());
+        }
+    }
+
+    fn end(&self) {
+        self.run(false, |state| state.checker.ended());
+        let mut repeated: Vec<_> = with_state(|state| state.seen.values().filter(|it| it.1 > 1).cloned().collect());
+        repeated.sort_by_key(|(finding, _)| finding.places.first().map(|(_, site)| site.time));
+        repeated.into_iter().for_each(|(finding, count)| self.write(finding, count));
+    }
+}
+
+impl State {
+    /// How often the finding has happened, with this time. `None` if there is no room for it.
+    fn count(&mut self, finding: &Finding) -> Option<u64> {
+        if let Some((_, count)) = self.seen.get_mut(&finding.id()) {
+            *count += 1;
+            return Some(*count);
+        }
+        let different =
+            Some(&mut self.notes_and_errors[usize::from(!finding.is_note)]).filter(|it| **it < MAX_FINDINGS)?;
+        *different += 1;
+        self.seen.insert(finding.id(), (finding.clone(), 1));
+        Some(1)
+    }
+}
+
+extern "C" fn ending() {
+    if let Some(observer) = observe::observer() {
+        observer.guarded(Thread::current(), |_| observer.check.as_ref().map(LiveCheck::end));
+    }
+}

@@ -1,0 +1,64 @@
+//! The examples in docs/check.md.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use OpenCL::analysis::check::Problem;
+
+use crate::support::{Build, Run, cache, repository};
+use crate::{check, headlines, records};
+
+static MANUAL: LazyLock<String> = LazyLock::new(|| fs::read_to_string(repository("docs/check.md")).unwrap());
+
+/// Each example is a scene, such as `wrong_leak`, whose lines have the numbers that they have in the manual.
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+    let (mut source, mut kind, mut is_open) = (String::from("#include \"check/stage.h\"\n"), String::new(), false);
+    for (number, line) in (1..).zip(MANUAL.lines()) {
+        kind = line.strip_prefix("### ").map_or(kind, |name| name.replace('-', "_"));
+        let begins = matches!(line, "// Wrong" | "// Right");
+        if (begins || line == "```") && std::mem::replace(&mut is_open, begins) {
+            source += "}\n";
+        }
+        if begins {
+            source += &format!("SCENE({}_{kind}) {{\n#line {number} \"check.md\"\n", line[3..].to_lowercase());
+        }
+        if is_open {
+            source.extend([line, "\n"]);
+        }
+    }
+    let path = cache("check").join("examples.cpp");
+    fs::write(&path, source).unwrap();
+    Build::program(path).finish()
+});
+
+#[test]
+fn each_wrong_example_gives_its_finding_at_its_line() {
+    for problem in Problem::ALL {
+        let (kind, scene) = (problem.name(), format!("wrong_{}", problem.name().replace('-', "_")));
+        let run = check(&["--format=jsonl", "-o", "found"], &PROGRAM, &scene).env("CLSHIM_RECORD", "recording");
+        let outcome = run.finish();
+        assert!(outcome.status.code() == Some(1) && outcome.stdout == format!("ran {scene}\n"), "{outcome}");
+        let [finding] = &records(&outcome.folder.read("found"))[..] else { panic!("{}", outcome.folder.read("found")) };
+        assert_eq!([&finding["type"], &finding["kind"]], ["error", kind], "{finding}");
+
+        let mut entry = (1..).zip(MANUAL.lines()).skip_while(|(_, line)| *line != format!("### {kind}"));
+        let (marked, _) = entry.find(|(_, line)| line.ends_with("// here")).unwrap();
+        let frame = &finding["places"][0]["stack"][0];
+        assert!(frame["line"] == marked && frame["file"].as_str().unwrap().ends_with("check.md"), "{finding}");
+
+        // The recording has the refusal of the endless wait, and not the wait.
+        let recorded = Run::clshim(["check"]).arg(outcome.folder.join("recording")).finish();
+        let expected = format!("error[{}]", if kind == "endless-wait" { "failed-call" } else { kind });
+        let is_the_same = matches!(headlines(&recorded.stdout)[..], [line] if line.starts_with(&expected));
+        assert!(is_the_same && recorded.status.code() == Some(1), "{recorded}");
+    }
+}
+
+#[test]
+fn the_right_examples_give_nothing() {
+    let outcome = check(&[], &PROGRAM, "right_").env("CLSHIM_RECORD", "recording").succeeds();
+    assert!(outcome.stderr.is_empty() && outcome.stdout.lines().count() == Problem::ALL.len(), "{outcome}");
+    let recorded = Run::clshim(["check"]).arg(outcome.folder.join("recording")).succeeds();
+    assert_eq!(recorded.stdout + &recorded.stderr, "");
+}
