@@ -7,7 +7,7 @@ use crate::api::Type;
 use crate::trace::{KernelArgument, Value};
 
 #[derive(Clone, Copy)]
-enum Scalar {
+pub enum Scalar {
     Signed,
     Unsigned,
     Float,
@@ -16,7 +16,7 @@ enum Scalar {
 /// The kind and size of each element of an OpenCL C scalar or vector type, and how many there are.
 type Shape = (Scalar, usize, usize);
 
-fn parse(type_name: &str) -> Option<Shape> {
+pub fn parse(type_name: &str) -> Option<Shape> {
     let element = type_name.trim_end_matches(|c: char| c.is_ascii_digit());
     let lanes = match &type_name[element.len()..] {
         "" => 1,
@@ -96,7 +96,7 @@ fn float(style: &mut impl Style, number: impl Debug + Copy + Into<f64>) {
     if number.into().is_finite() { digits(style.out()) } else { style.word(digits) }
 }
 
-fn from_half(bits: u16) -> f32 {
+pub fn from_half(bits: u16) -> f32 {
     let (exponent, fraction) = (u32::from(bits >> 10 & 0x1F), u32::from(bits & 0x3FF));
     let magnitude = match exponent {
         0 => fraction as f32 / (1 << 24) as f32,

@@ -13,5 +13,6 @@ mod generated {
 }
 
 pub use generated::*;
+pub use layout::pixel_bytes;
 pub use lookup::by_name;
 pub use model::*;

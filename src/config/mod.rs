@@ -61,6 +61,9 @@ pub struct Settings {
     /// In bytes.
     pub ring: Option<u64>,
     pub run: Option<String>,
+    /// Whether the recording gets the data too.
+    pub capture: bool,
+    pub results: bool,
     /// One command in this many is timed on its device.
     pub timing: Option<u32>,
     pub argument_info: bool,
@@ -98,11 +101,26 @@ impl Settings {
         let privileged = os::is_privileged();
         let (heeded, ignored): (Vec<_>, Vec<_>) =
             env::vars_os().partition(|(name, text)| !privileged || is_safe_when_privileged(name, text));
-        let (settings, mut problems) = Self::from_variables(heeded);
+        let (mut settings, mut problems) = Self::from_variables(heeded);
+        problems.extend(settings.fit_capture());
         if cfg!(windows) {
             problems.extend(ignored.iter().map(|(name, _)| format!("{} is ignored when elevated", name.display())));
         }
         (settings, problems)
+    }
+
+    /// Turns off what cannot go with a capture, and says what that was.
+    fn fit_capture(&mut self) -> Option<String> {
+        self.capture |= self.results;
+        if self.capture && self.record.is_none() {
+            self.capture = false;
+            return Some("CLSHIM_CAPTURE does nothing without CLSHIM_RECORD".into());
+        }
+        let leaves_out = self.capture && (self.ring.is_some() || self.filter != Filter::default());
+        leaves_out.then(|| {
+            (self.ring, self.filter) = (None, Filter::default());
+            "a capture needs every call, so CLSHIM_RING and CLSHIM_FILTER have no effect".into()
+        })
     }
 
     /// As [`Self::from_environment`], for any environment.

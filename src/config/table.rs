@@ -3,10 +3,15 @@
 use super::value::{self, Setting, Value};
 use super::{Color, Destination, Filter, Format, Injection, Override, Picks, experiments, picks};
 
-/// The verbs under which the real library is opened: `doctor`, and then those that start a program.
-const OPENING: &[&str] = &["doctor", "run", "trace", "profile", "record", "check"];
+/// The verbs under which the real library is opened: those that replay, `doctor`, and those that start a program.
+const LOADING: &[&str] =
+    &["diff", "extract", "replay", "doctor", "run", "trace", "profile", "record", "check", "capture"];
+/// Those of them that show all devices, unless the settings choose some.
+const OPENING: &[&str] = LOADING.split_at(3).1;
 /// The verbs that start a program.
 const LAUNCHING: &[&str] = OPENING.split_at(1).1;
+/// The verbs that build programs, and can change them.
+const BUILDING: &[&str] = &["run", "trace", "profile", "record", "check", "capture", "replay", "diff"];
 /// The verbs that print a line for each call.
 const PRINTING: &[&str] = &["trace", "show"];
 /// The verbs that can leave calls out.
@@ -104,7 +109,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_RECORD",
         flag: "record",
         short: Some('o'),
-        verbs: RECORDING,
+        verbs: &["profile", "record", "capture"],
         loads_code: false,
         help: "The folder to record in. Each process adds a file, and none is ever overwritten",
         value: Value::Path {
@@ -126,10 +131,28 @@ pub static SETTINGS: &[Setting] = &[
         },
     },
     Setting {
+        variable: "CLSHIM_CAPTURE",
+        flag: "capture",
+        short: None,
+        verbs: &["record"],
+        loads_code: false,
+        help: "Add all the data that crosses the API to the recording, so that it can be replayed",
+        value: Value::Switch(|settings| &mut settings.capture),
+    },
+    Setting {
+        variable: "CLSHIM_RESULTS",
+        flag: "results",
+        short: None,
+        verbs: &["capture"],
+        loads_code: false,
+        help: "Capture what is read back too, and each launch's outputs, for comparing by value",
+        value: Value::Switch(|settings| &mut settings.results),
+    },
+    Setting {
         variable: "CLSHIM_TIMING",
         flag: "timing",
         short: None,
-        verbs: &["trace", "profile", "record"],
+        verbs: &["trace", "profile", "record", "capture", "replay"],
         loads_code: false,
         help: "Add each command's times on its device. With a number, time about one command in that many",
         value: Value::Rate(|settings| &mut settings.timing),
@@ -138,7 +161,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_ARGUMENT_INFO",
         flag: "argument-info",
         short: None,
-        verbs: &["trace", "record"],
+        verbs: &["trace", "record", "capture"],
         loads_code: false,
         help: "Learn the names and types of kernels' arguments: build with `-cl-kernel-arg-info`, unseen by the program",
         value: Value::Switch(|settings| &mut settings.argument_info),
@@ -147,7 +170,9 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_RUN",
         flag: "run",
         short: None,
-        verbs: &["profile", "record", "show", "summary", "export", "pack", "check"],
+        verbs: &[
+            "profile", "record", "capture", "show", "summary", "export", "pack", "check", "replay", "diff", "extract",
+        ],
         loads_code: false,
         help: "The name of a run; processes that share one are read together. By default the MPI job's or a new one is recorded, and the latest is read",
         value: Value::Text {
@@ -196,7 +221,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_LIBRARY",
         flag: "library",
         short: None,
-        verbs: OPENING,
+        verbs: LOADING,
         loads_code: true,
         help: "The real OpenCL library, or `builtin` for clshim's loader. The default is the one the program would use",
         value: Value::Path {
@@ -209,7 +234,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_SKIP_DRIVERS",
         flag: "skip-drivers",
         short: None,
-        verbs: OPENING,
+        verbs: LOADING,
         loads_code: false,
         help: "Do not load the drivers that have one of these in their file's name. Implies the built-in loader",
         value: Value::List {
@@ -272,7 +297,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_DUMP_PROGRAMS",
         flag: "dump-programs",
         short: None,
-        verbs: LAUNCHING,
+        verbs: BUILDING,
         loads_code: false,
         help: "Write each program's source, IL, binaries, options and build logs to this folder",
         value: Value::Path {
@@ -287,7 +312,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_REPLACE_PROGRAMS",
         flag: "replace-programs",
         short: None,
-        verbs: LAUNCHING,
+        verbs: BUILDING,
         loads_code: true,
         help: "Use the edited files in this folder, named as `--dump-programs` names them, in place of what the program gives",
         value: Value::Path {
@@ -302,7 +327,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "CLSHIM_BUILD_OPTIONS",
         flag: "build-options",
         short: None,
-        verbs: LAUNCHING,
+        verbs: BUILDING,
         loads_code: true,
         help: "Append these options to every build and compilation",
         value: Value::Options {

@@ -4,6 +4,7 @@
 pub mod ask;
 mod call;
 mod foreign;
+pub mod inventory;
 pub mod loader;
 mod real;
 mod table;

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{invoke, pad, refuse};
-use crate::api::{COUNT, FUNCTIONS, FunctionId, cl};
+use super::{address, invoke, pad, refuse};
+use crate::api::{COUNT, FUNCTIONS, FunctionId, cl, id};
 
 /// One address for each function. Zero stands for a missing one.
 pub struct Table([AtomicUsize; COUNT]);
@@ -35,6 +35,18 @@ impl Table {
                 None => refuse(&FUNCTIONS[usize::from(id)], &args, cl::CL_INVALID_OPERATION),
             }
         }
+    }
+
+    /// A platform's address for an extension function.
+    ///
+    /// # Safety
+    /// As [`Self::call`], and the platform is of OpenCL 1.2 or later.
+    pub unsafe fn extension(&self, platform: u64, function: FunctionId) -> Option<usize> {
+        let name = format!("{}\0", FUNCTIONS[usize::from(function)].name);
+        // SAFETY: as the caller vouches, and the name is terminated.
+        let found =
+            unsafe { self.call(id::clGetExtensionFunctionAddressForPlatform, &[platform, address(name.as_ptr())]) };
+        Some(found as usize).filter(|&found| found != 0)
     }
 }
 

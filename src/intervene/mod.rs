@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod argument_info;
+pub mod capture;
 mod chain;
 pub mod experiments;
 mod facts;
@@ -12,6 +13,7 @@ mod quarantine;
 pub mod selection;
 mod timing;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use chain::{Chain, Next};
@@ -20,10 +22,11 @@ pub use invocation::in_program_callback;
 pub use crate::driver::ask;
 
 use crate::analysis::check::{Advice, Facts};
-use crate::api::{Args, Function};
+use crate::api::{Args, Function, Kind};
 use crate::config::Settings;
 use crate::driver::Table;
 use crate::os::memory::Memory;
+use crate::trace::note::Note;
 use crate::trace::{DeviceTimes, Enqueue, Kernel, Object};
 
 /// One call by the program, on its way to the driver.
@@ -51,6 +54,11 @@ pub trait Journal: Sync {
     /// The time on the clock of the records.
     fn now(&self) -> u64;
     fn object(&self, handle: u64) -> Option<Object>;
+    /// Names an object that the driver has given clshim, and perhaps not yet the program.
+    fn meet(&self, handle: u64, kind: Kind) -> Object;
+    /// The file that this process records in.
+    fn recording(&self) -> Option<PathBuf>;
+    fn note(&self, note: &Note);
     fn kernel(&self, handle: u64) -> Option<Arc<Kernel>>;
     fn command(&self, enqueue: &Enqueue, times: DeviceTimes, weight: u64);
     /// Says what the experiment with this `flag` changed in the call of `function` that is under way on this thread.
@@ -99,6 +107,10 @@ pub fn chosen(
     referee: Option<&'static dyn Referee>,
 ) -> Vec<Box<dyn Intervention>> {
     let mut chosen: Vec<Box<dyn Intervention>> = Vec::new();
+    // First, so that it sees each call as the program made it.
+    if let Some(journal) = journal.filter(|_| settings.capture) {
+        chosen.push(Box::new(capture::Capture { results: settings.results, journal }));
+    }
     // No other may ask the driver about a dead object.
     if let Some((journal, referee)) = journal.zip(referee) {
         chosen.push(Box::new(guard::Guard(referee)));

@@ -1,16 +1,18 @@
 //! The runtime's side of [`Journal`] and [`Referee`].
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::thread::Thread;
 use super::{live_check, objects, observe};
 use crate::analysis::check::{Advice, Facts};
-use crate::api::{Function, notices};
+use crate::api::{Function, Kind, notices};
 use crate::driver::address;
 use crate::intervene::{Journal, Referee};
 use crate::os::memory::Memory;
 use crate::os::sys;
-use crate::trace::{DeviceTimes, Enqueue, Kernel, Object};
+use crate::trace::note::Note;
+use crate::trace::{DeviceTimes, Enqueue, Kernel, Object, record};
 
 pub struct Observed;
 
@@ -21,6 +23,23 @@ impl Journal for Observed {
 
     fn object(&self, handle: u64) -> Option<Object> {
         Some(objects::find(handle)?.object)
+    }
+
+    fn meet(&self, handle: u64, kind: Kind) -> Object {
+        objects::meet(handle, kind)
+    }
+
+    fn recording(&self) -> Option<PathBuf> {
+        observe::observer()?.recorder.as_ref()?.path()
+    }
+
+    fn note(&self, note: &Note) {
+        let Some((observer, recorder)) = observe::observer().and_then(|it| Some((it, it.recorder.as_ref()?))) else {
+            return;
+        };
+        observer.guarded(Thread::current(), |notes| {
+            notes.track.append(recorder, record::NOTE, notes.clock.now(), note.encode().since(0), &[]);
+        });
     }
 
     fn kernel(&self, handle: u64) -> Option<Arc<Kernel>> {

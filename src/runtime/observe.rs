@@ -31,7 +31,8 @@ const TRUST_NS: u64 = 1_000_000;
 static PAUSED: AtomicBool = AtomicBool::new(false);
 
 pub fn set_paused(paused: bool) {
-    PAUSED.store(paused, Relaxed);
+    // A capture is of no use without every call.
+    PAUSED.store(paused && !start::runtime().is_some_and(|runtime| runtime.settings.capture), Relaxed);
 }
 
 #[inline(always)]

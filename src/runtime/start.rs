@@ -17,7 +17,7 @@ use crate::{diagnostics, driver, os};
 
 /// What the settings switched on.
 pub struct Runtime {
-    settings: Settings,
+    pub settings: Settings,
     pub observer: Option<Observer>,
     pub interventions: Chain,
     intervened: [bool; COUNT],

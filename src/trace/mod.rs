@@ -7,6 +7,7 @@ mod command;
 mod draft;
 mod hash;
 mod kernel;
+pub mod note;
 pub mod record;
 mod value;
 mod writer;

@@ -60,6 +60,8 @@ pub const EXIT: u64 = 0;
 pub const KERNEL: u64 = 1;
 /// The device's times for one command.
 pub const COMMAND: u64 = 2;
+/// One of a capture's [notes](super::note::Note).
+pub const NOTE: u64 = 3;
 /// Types below this that a reader does not know are skipped.
 pub const FIRST_ENTRY: u64 = 8;
 

@@ -1,8 +1,11 @@
 //! The `clshim` command.
 
+mod capture;
 mod check;
+mod diff;
 mod doctor;
 mod export;
+mod extract;
 mod flags;
 mod launcher;
 mod libdir;
@@ -12,6 +15,7 @@ mod profile;
 mod progress;
 mod record;
 mod recording;
+mod replay;
 mod run;
 mod show;
 mod summary;
@@ -36,6 +40,10 @@ const VERBS: &[Verb] = &[
     (export::command, export::run),
     (check::command, check::run),
     (pack::command, pack::run),
+    (capture::command, capture::run),
+    (replay::command, replay::run),
+    (diff::command, diff::run),
+    (extract::command, extract::run),
     (run::command, run::run),
     (doctor::command, doctor::run),
     (libdir::command, libdir::run),
@@ -48,6 +56,7 @@ Examples:
   clshim profile -- ./app                     See where the time goes
   clshim record -- ./app                      Record them at little cost, to read later
   clshim check -- ./app                       Find its OpenCL bugs, and name the lines
+  clshim capture -- ./app                     Record their data too, to replay them anywhere
   clshim doctor                               Find out why a device is missing
   clshim help trace                           A verb's flags, with more examples";
 

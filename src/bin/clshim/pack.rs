@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use OpenCL::trace::record;
+use OpenCL::trace::{note, record};
 use clap::{Arg, ArgMatches, Command, value_parser};
 use indicatif::HumanBytes;
 
@@ -18,7 +18,8 @@ Examples:
   clshim pack run -o bug.clpack
   clshim pack run --rank 3
 
-Every reader takes the result in place of the folder. It holds the program's command line, kernel sources and arguments.";
+Every reader takes the result in place of the folder. It holds the program's command line, kernel sources and arguments,
+and a capture's holds its data too.";
 
 pub fn command() -> Command {
     let output = Arg::new("output")
@@ -36,13 +37,18 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let mut recording = Recording::open(source, recording::selection(matches, &settings)?)?;
     let path = matches.get_one("output").cloned().unwrap_or_else(|| default_name(source));
     let is_source = path.canonicalize().is_ok_and(|path| source.canonicalize().is_ok_and(|source| path == source));
-    if is_source || path.extension().is_some_and(|extension| extension == record::EXTENSION) {
+    if is_source
+        || path.extension().is_some_and(|extension| extension == record::EXTENSION || extension == note::DATA_EXTENSION)
+    {
         return Err(format!("{} would take a recording's place; name another file with -o", path.display()).into());
     }
     outputs::write_file(&path, |out| recording.pack(out))?;
     recording.tell_gaps();
     let size = HumanBytes(path.metadata().map_or(0, |file| file.len()));
-    say(&format!("packed {} of calls into {} ({size})", HumanBytes(recording.size()), path.display()));
+    let data =
+        Some(recording.data_size()).filter(|&size| size > 0).map(|size| format!(" and {} of data", HumanBytes(size)));
+    let (calls, data) = (HumanBytes(recording.size()), data.unwrap_or_default());
+    say(&format!("packed {calls} of calls{data} into {} ({size})", path.display()));
     Ok(ExitCode::SUCCESS)
 }
 

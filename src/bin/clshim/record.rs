@@ -133,7 +133,7 @@ fn tell_last_calls(mut recording: Recording) {
 }
 
 /// A path as the user would type it.
-fn shorter(path: &Path) -> &Path {
+pub fn shorter(path: &Path) -> &Path {
     let here = std::env::current_dir().unwrap_or_default();
     path.strip_prefix(here).ok().filter(|rest| *rest != Path::new("")).unwrap_or(path)
 }

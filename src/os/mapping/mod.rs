@@ -34,6 +34,11 @@ impl MappedFile {
         system::populate(&map)?;
         Ok(Mapping(map))
     }
+
+    /// Writes to a part of the file that is not mapped. Several threads may do so at once.
+    pub fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        system::write_at(&*self.0.get()?, offset, bytes)
+    }
 }
 
 /// Takes disk blocks where the system has no call for that.

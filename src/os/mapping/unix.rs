@@ -1,7 +1,7 @@
 use std::fs::{DirBuilder, File};
 use std::io;
 use std::ops::Deref;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use memmap2::MmapRaw;
@@ -35,11 +35,21 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
 }
 
 pub fn allocate(file: &File, offset: u64, len: usize) -> io::Result<()> {
-    // Past the limit, the system would send the program a signal.
+    check_limit(offset, len)?;
+    take_blocks(file, offset, len)
+}
+
+pub fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    check_limit(offset, bytes.len())?;
+    file.write_all_at(bytes, offset)
+}
+
+/// Past the limit, the system would send the program a signal.
+fn check_limit(offset: u64, len: usize) -> io::Result<()> {
     if descriptor::file_size_limit().is_some_and(|limit| offset + len as u64 > limit) {
         return Err(io::Error::from_raw_os_error(libc::EFBIG));
     }
-    take_blocks(file, offset, len)
+    Ok(())
 }
 
 #[cfg(target_os = "linux")]
@@ -57,7 +67,6 @@ fn take_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
 
 #[cfg(not(target_os = "linux"))]
 fn take_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
-    use std::os::unix::fs::FileExt;
     super::write_zeros(offset, len, |zeros, at| file.write_all_at(zeros, at))
 }
 

@@ -81,10 +81,14 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
 
 /// Setting the length instead could shorten the file, when threads extend it at once.
 pub fn allocate(file: &File, offset: u64, len: usize) -> io::Result<()> {
-    super::write_zeros(offset, len, |zeros, at| match file.seek_write(zeros, at)? {
-        written if written == zeros.len() => Ok(()),
+    super::write_zeros(offset, len, |zeros, at| write_at(file, at, zeros))
+}
+
+pub fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    match file.seek_write(bytes, offset)? {
+        written if written == bytes.len() => Ok(()),
         _ => Err(io::ErrorKind::StorageFull.into()),
-    })
+    }
 }
 
 pub fn populate(_: &MmapRaw) -> io::Result<()> {

@@ -30,7 +30,7 @@ pub struct Space {
 }
 
 pub struct RecordingFile {
-    path: PathBuf,
+    pub path: PathBuf,
     file: MappedFile,
     header: Mapping,
     ring: Option<u64>,

@@ -40,6 +40,10 @@ impl Recorder {
         self.ring.map(|ring| file::slot_size(ring) / 4)
     }
 
+    pub fn path(&self) -> Option<PathBuf> {
+        Some(self.file()?.path.clone())
+    }
+
     pub fn mark_failed(&self) {
         self.file().inspect(|file| _ = file.mark(Stop::Bug));
     }

@@ -9,7 +9,7 @@ use super::{ProcessChoice, Selection};
 use crate::Failure;
 
 pub const DEFAULT_FOLDER: &str = "clshim-recording";
-const RECORDING: &str = "RECORDING";
+pub const RECORDING: &str = "RECORDING";
 
 /// A verb that reads a recording. It has a time window if the table of settings gives it a filter.
 pub fn verb(name: &'static str) -> Command {

@@ -1,5 +1,6 @@
 //! Reads a recording, in a folder or packed, as one stream of events in the order of time.
 
+mod data;
 mod flags;
 mod merge;
 mod pack;
@@ -11,13 +12,16 @@ use std::collections::HashMap;
 use std::fs;
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::Sender;
 
 use OpenCL::api::{COUNT, FUNCTIONS, Function};
 use OpenCL::config::Filter;
+use OpenCL::trace::note::Note;
 use OpenCL::trace::record::{self, Description};
 use OpenCL::trace::{Call, Command};
 
-pub use flags::{DEFAULT_FOLDER, path, selection, verb};
+pub use data::Data;
+pub use flags::{DEFAULT_FOLDER, RECORDING, path, selection, verb};
 use store::{Piece, Store};
 
 use crate::say;
@@ -46,6 +50,10 @@ pub struct Recorded {
     gaps: Vec<String>,
     /// Functions that came after this version of clshim.
     newer: HashMap<u64, &'static Function>,
+    /// A capture's data, if that is in a pack.
+    data: data::Pieces,
+    /// Gets a capture's notes, each with its thread, before the event that follows it. A damaged one is `None`.
+    notes: Option<Sender<(u32, Option<Note>)>>,
 }
 
 /// The part of a recording that the user asked for.
@@ -88,10 +96,19 @@ pub enum What<'a> {
 impl Recording {
     /// `path` is a folder, one process's file, or a pack.
     pub fn open(path: &Path, selection: Selection) -> Result<Self, String> {
+        Self::open_telling(path, selection, say)
+    }
+
+    /// For a second look, when the user has been told which run is read.
+    pub fn open_quietly(path: &Path, selection: Selection) -> Result<Self, String> {
+        Self::open_telling(path, selection, |_| ())
+    }
+
+    fn open_telling(path: &Path, selection: Selection, say: fn(&str)) -> Result<Self, String> {
         let (mut store, mut gaps) = (Store::default(), Vec::new());
         let mut processes = find(path, &mut store, &mut gaps)?;
         processes.sort_by_key(Recorded::start);
-        let run = choose_run(path, &processes, selection.run.as_deref())?;
+        let run = choose_run(path, &processes, selection.run.as_deref(), say)?;
         processes.retain(|process| process.description.run == run);
         let start = processes.first().map_or(0, Recorded::start);
         choose_processes(&mut processes, &selection.processes)?;
@@ -119,6 +136,25 @@ impl Recording {
             };
             visit(Event { process, selected, what })
         })
+    }
+
+    /// As [`Self::read`], for all of one process, with its notes.
+    pub fn read_alone<B>(
+        &mut self,
+        process: usize,
+        notes: Sender<(u32, Option<Note>)>,
+        mut visit: impl FnMut(What<'_>) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        self.processes[process].notes = Some(notes);
+        let (alone, progress) = (&mut self.processes[process..=process], crate::progress::bar(0, false));
+        let stopped = merge::read(alone, &mut self.store, &progress, &mut |_, what| visit(what));
+        self.processes[process].notes = None;
+        stopped
+    }
+
+    /// Why calls of this process may be missing.
+    pub fn gaps_of(&self, process: usize) -> impl Iterator<Item = &str> {
+        self.gaps.iter().chain(&self.processes[process].gaps).map(String::as_str)
     }
 
     /// Forgets all but the end of each thread's calls.
@@ -203,7 +239,7 @@ fn find(path: &Path, store: &mut Store, gaps: &mut Vec<String>) -> Result<Vec<Re
 }
 
 /// `processes` are in the order in which they began.
-fn choose_run(path: &Path, processes: &[Recorded], wanted: Option<&str>) -> Result<String, String> {
+fn choose_run(path: &Path, processes: &[Recorded], wanted: Option<&str>, say: fn(&str)) -> Result<String, String> {
     const LISTED: usize = 10;
     let mut seen = std::collections::HashSet::new();
     let mut runs: Vec<_> = processes.iter().map(|process| &process.description.run).collect();

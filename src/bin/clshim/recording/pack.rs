@@ -21,20 +21,33 @@ const END: u32 = 0;
 const PROCESS: u32 = 1;
 const RECORDS: u32 = 2;
 const GAP: u32 = 3;
+const DATA: u32 = 4;
+/// Before a compressed piece of a capture's data: the process in four bytes, and the piece's offset in eight.
+const DATA_HEAD: usize = 12;
 /// Before a block's compressed records: the process and the thread in four bytes each, the sequence and time in eight.
 const RECORDS_HEAD: usize = 24;
 
 /// Higher levels take several times as long over the times, which hardly repeat.
 const LEVEL: u8 = 2;
+/// Data is plentiful, and often does not compress at all.
+const DATA_LEVEL: u8 = 1;
 
 impl Recording {
     /// Writes all that can be read of the chosen processes, and what is known to be missing.
     pub fn pack(&mut self, out: &mut impl Write) -> io::Result<()> {
-        let progress = crate::progress::bar(self.size(), self.progress);
+        let progress = crate::progress::bar(self.size() + self.data_size(), self.progress);
         out.write_all(&[&MAGIC[..], &record::VERSION.to_le_bytes()].concat())?;
-        for (index, process) in self.processes.iter_mut().enumerate() {
-            let number = (index as u32).to_le_bytes();
+        for index in 0..self.processes.len() {
+            let (number, data) = ((index as u32).to_le_bytes(), self.data(index).map_err(io::Error::other)?);
+            let process = &mut self.processes[index];
             write_block(out, PROCESS, &[&number, &compress(&process.description.encode())])?;
+            if let Some(data) = data {
+                data.copy(|start, piece| {
+                    progress.inc(piece.len() as u64);
+                    let stored = deflate::compress_to_vec_zlib(piece, DATA_LEVEL);
+                    write_block(out, DATA, &[&number, &start.to_le_bytes(), &stored])
+                })?;
+            }
             for place in 0..process.pieces.len() {
                 let (piece, mut cursor) = (process.pieces[place], Cursor::new(place..place + 1));
                 let mut columns = Columns { start: piece.time, ..Columns::default() };
@@ -101,7 +114,7 @@ fn compress(bytes: &[u8]) -> Vec<u8> {
     deflate::compress_to_vec_zlib(bytes, LEVEL)
 }
 
-fn decompress(bytes: &[u8], limit: usize) -> Option<Vec<u8>> {
+pub fn decompress(bytes: &[u8], limit: usize) -> Option<Vec<u8>> {
     inflate::decompress_to_vec_zlib_with_limit(bytes, limit).ok()
 }
 
@@ -144,7 +157,12 @@ pub fn scan(source: &Source<'_>, gaps: &mut Vec<String>) -> Result<Vec<Recorded>
                 let owner = processes.last_mut().filter(|(number, _)| *number == field::<4>(&head, 0));
                 owner.map(|(_, process)| process.pieces.push(Piece { thread, sequence, time, offset, len }))
             }
-            RECORDS => None,
+            DATA if len > DATA_HEAD => {
+                let (head, place) = (source.read(contents, DATA_HEAD)?, (contents + DATA_HEAD as u64, len - DATA_HEAD));
+                let owner = processes.last_mut().filter(|(number, _)| *number == field::<4>(&head, 0));
+                owner.map(|(_, process)| _ = process.data.insert(field::<8>(&head, 4), place))
+            }
+            RECORDS | DATA => None,
             GAP => {
                 add_gap(String::from_utf8_lossy(&source.read(contents, len.min(1024))?).into());
                 Some(())

@@ -55,7 +55,8 @@ pub fn describe(source: &Source<'_>, described: &[u8]) -> Option<Recorded> {
     description.functions.truncate(MAX_NEWER);
     description.functions.shrink_to_fit();
     let newer = description.functions.iter().filter_map(|(id, name)| Some((*id, notices::stand_in(*id, name)?)));
-    Some(Recorded { newer: newer.collect(), description, file: source.index, pieces: Vec::new(), gaps: Vec::new() })
+    let (newer, pieces, gaps, data) = (newer.collect(), Vec::new(), Vec::new(), Default::default());
+    Some(Recorded { newer, description, file: source.index, pieces, gaps, data, notes: None })
 }
 
 fn find_chunks(source: &Source<'_>, mut at: u64, process: &mut Recorded) -> Result<(), String> {

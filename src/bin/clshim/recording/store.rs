@@ -93,6 +93,10 @@ impl Store {
         Ok(len)
     }
 
+    pub fn is_packed(&self, index: usize) -> bool {
+        self.files[index].1 == Form::Packed
+    }
+
     pub fn path(&self, index: usize) -> &Path {
         &self.files[index].0
     }

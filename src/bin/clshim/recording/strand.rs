@@ -4,6 +4,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use OpenCL::api::{Function, notices};
+use OpenCL::trace::note::Note;
 use OpenCL::trace::record::{self, Record};
 use OpenCL::trace::{Call, Command, Exit, Kernel, NumberMap, Process, Values};
 use indicatif::ProgressBar;
@@ -172,6 +173,10 @@ impl Strand {
                     self.learn(process, kernel);
                     return ControlFlow::Continue(());
                 }
+            }
+            record::NOTE => {
+                process.notes.iter().for_each(|notes| _ = notes.send((self.thread, Note::decode(values))));
+                return ControlFlow::Continue(());
             }
             record::EXIT => {}
             _ => return ControlFlow::Continue(()),

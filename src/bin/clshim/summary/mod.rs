@@ -6,7 +6,7 @@ mod csv;
 mod json;
 mod table;
 mod text;
-mod units;
+pub mod units;
 
 use std::convert::Infallible;
 use std::io::{self, Write};

@@ -1,0 +1,365 @@
+/* Programs to capture: `scenes NAME`. Each checks its own results, so it also shows that a capture does no harm. */
+#include <client.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#define N 256
+#define NO_EVENTS 0, NULL, NULL
+
+static const char SOURCE[] =
+    "kernel void add(global int *x, int n) { x[get_global_id(0)] += n; }\n"
+    "kernel void sum(global const int *a, global const int *b, global int *c) {\n"
+    "    c[get_global_id(0)] = a[get_global_id(0)] + b[get_global_id(0)]; }\n"
+    "kernel void scale(global float *x, float by) { x[get_global_id(0)] *= by; }\n"
+    "kernel void root(global const float *x, global float *y) { y[get_global_id(0)] = sqrt(x[get_global_id(0)]); }\n"
+    "typedef struct node { global struct node *next; long value; } node;\n"
+    "kernel void walk(global node *at) { for (long n = 0; at; at = at->next) at->value = n += at->value; }\n"
+    "typedef struct { int values[N]; } table;\n"
+    "kernel void pick(global int *x, table from) { x[get_global_id(0)] = from.values[get_global_id(0)]; }\n"
+    "kernel void flip(read_only image2d_t from, sampler_t how, write_only image2d_t to) {\n"
+    "    int2 at = (int2)(get_global_id(0) % 8, get_global_id(0) / 8);\n"
+    "    write_imageui(to, at, read_imageui(from, how, (int2)(7 - at.x, at.y))); }\n";
+
+static session s;
+static cl_program program;
+static cl_int status;
+static int numbers[N];
+
+static cl_kernel kernel(const char *name) {
+    if (!program) {
+        program = clCreateProgramWithSource(s.context, 1, (const char *[]){SOURCE}, NULL, &status);
+        OK(clBuildProgram(program, 0, NULL, "-DN=256", NULL, NULL));
+    }
+    const cl_kernel made = clCreateKernel(program, name, NULL);
+    CHECK(made);
+    return made;
+}
+
+static void launch(cl_command_queue queue, cl_kernel kernel, size_t items, cl_event after, cl_event *event) {
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, (size_t[]){1}, !!after, after ? &after : NULL, event));
+}
+
+#define SET(kernel, index, value) OK(clSetKernelArg(kernel, index, sizeof(value), &(value)))
+
+static void add(cl_command_queue queue, cl_mem buffer, size_t items, int n, cl_event after) {
+    const cl_kernel adding = kernel("add");
+    SET(adding, 0, buffer);
+    SET(adding, 1, n);
+    launch(queue, adding, items, after, NULL);
+    OK(clReleaseKernel(adding));
+}
+
+static cl_mem of_numbers(void) { return create_buffer(s, CL_MEM_COPY_HOST_PTR, sizeof numbers, numbers); }
+
+static void expect(cl_command_queue queue, cl_mem buffer, int index, int value) {
+    int found[N];
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof found, found, NO_EVENTS));
+    CHECK_EQUAL(found[index], value);
+}
+
+/* Four launches, on floats: scale, scale, root, scale. A number after the name is the second factor. */
+static void pipeline(const char *factor) {
+    float x[N], by[] = {2, factor ? atof(factor) : 3, 0.5f};
+    for (int i = 0; i < N; i++) x[i] = i;
+    const cl_mem a = create_buffer(s, CL_MEM_COPY_HOST_PTR, sizeof x, x), b = create_buffer(s, 0, sizeof x, NULL);
+    const cl_kernel scale = kernel("scale"), root = kernel("root");
+    SET(root, 0, a);
+    SET(root, 1, b);
+    for (int step = 0; step < 3; step++) {
+        if (step == 2) launch(s.queue, root, N, NULL, NULL);
+        SET(scale, 0, *(step < 2 ? &a : &b));
+        SET(scale, 1, by[step]);
+        launch(s.queue, scale, N, NULL, NULL);
+    }
+    OK(clEnqueueReadBuffer(s.queue, b, CL_TRUE, 0, sizeof x, x, NO_EVENTS));
+}
+
+static void aliases(void) {
+    const cl_mem whole = of_numbers();
+    const cl_mem half = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){512, 512}, &status);
+    const cl_kernel sum = kernel("sum"), pick = kernel("pick");
+    SET(sum, 0, whole);
+    SET(sum, 1, half);
+    SET(sum, 2, half);
+    launch(s.queue, sum, N / 2, NULL, NULL);
+    expect(s.queue, whole, 129, 130);
+
+    /* A released parent that a query gives back. */
+    cl_mem again;
+    OK(clReleaseMemObject(whole));
+    OK(clGetMemObjectInfo(half, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof again, &again, NULL));
+    OK(clRetainMemObject(again));
+    SET(pick, 0, again);
+    SET(pick, 1, numbers);
+    launch(s.queue, pick, N, NULL, NULL);
+    expect(s.queue, again, 255, 255);
+
+    static int own[N];
+    const cl_mem borrowed = create_buffer(s, CL_MEM_USE_HOST_PTR, sizeof own, memcpy(own, numbers, sizeof own));
+    add(s.queue, borrowed, N, 5, NULL);
+    CHECK(clEnqueueMapBuffer(s.queue, borrowed, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 8, 8, NO_EVENTS, NULL) == own + 2);
+    own[2] *= 10;
+    OK(clEnqueueUnmapMemObject(s.queue, borrowed, own + 2, NO_EVENTS));
+    expect(s.queue, borrowed, 2, 70);
+}
+
+/* What nothing wrote comes back too, and is other garbage in each process. */
+static void unwritten(void) {
+    int *litter[64], found[N];
+    for (size_t i = 0; i < COUNT(litter) * N; i++) (i % N ? litter[i / N] : (litter[i / N] = malloc(sizeof found)))[i % N] = getpid();
+    for (size_t i = 0; i < COUNT(litter); i++) free(litter[i]);
+    const cl_mem a = of_numbers(), hidden = create_buffer(s, CL_MEM_HOST_NO_ACCESS, sizeof found, NULL);
+    const cl_mem copy = create_buffer(s, 0, sizeof found, NULL);
+    const cl_kernel sum = kernel("sum");
+    SET(sum, 0, a);
+    SET(sum, 1, a);
+    SET(sum, 2, hidden);
+    launch(s.queue, sum, 3, NULL, NULL);
+    OK(clEnqueueCopyBuffer(s.queue, hidden, copy, 0, 0, sizeof found / 2, NO_EVENTS));
+    expect(s.queue, copy, 2, 4);
+}
+
+static void images(void) {
+    const cl_mem_flags accesses[] = {0, CL_MEM_HOST_NO_ACCESS, CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY};
+    const cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT8};
+    const size_t zero[3] = {0};
+    const struct {
+        cl_image_desc desc;
+        size_t region[3];
+    } shapes[] = {
+        {{CL_MEM_OBJECT_IMAGE1D, 8, 0, 0, 0, 0, 0, 0, 0, {NULL}}, {8, 1, 1}},
+        {{CL_MEM_OBJECT_IMAGE1D_BUFFER, 8, 0, 0, 0, 0, 0, 0, 0, {of_numbers()}}, {8, 1, 1}},
+        {{CL_MEM_OBJECT_IMAGE1D_ARRAY, 8, 0, 0, 3, 0, 0, 0, 0, {NULL}}, {8, 3, 1}},
+        {{CL_MEM_OBJECT_IMAGE2D, 8, 4, 0, 0, 0, 0, 0, 0, {NULL}}, {8, 4, 1}},
+        {{CL_MEM_OBJECT_IMAGE2D_ARRAY, 8, 4, 0, 2, 0, 0, 0, 0, {NULL}}, {8, 4, 2}},
+        {{CL_MEM_OBJECT_IMAGE3D, 8, 4, 2, 0, 0, 0, 0, 0, {NULL}}, {8, 4, 2}},
+    };
+    const cl_mem from = of_numbers(), to = of_numbers();
+    for (size_t i = 0; i < COUNT(shapes) * COUNT(accesses); i++) {
+        const cl_mem_flags flags = CL_MEM_READ_WRITE | accesses[i % COUNT(accesses)];
+        const size_t *region = shapes[i / COUNT(accesses)].region;
+        const cl_mem image = clCreateImage(s.context, flags, &format, &shapes[i / COUNT(accesses)].desc, NULL, &status);
+        OK(status);
+        cl_mem_flags told;
+        OK(clGetMemObjectInfo(image, CL_MEM_FLAGS, sizeof told, &told, NULL));
+        CHECK_EQUAL(told & ~CL_MEM_COPY_HOST_PTR, flags);
+        OK(clEnqueueCopyBufferToImage(s.queue, from, image, 4 * i, zero, (size_t[]){4, 1, 1}, NO_EVENTS));
+        /* PoCL 3.1 crashes in a copy from an image that has a buffer behind it. */
+        const cl_mem behind = shapes[i / COUNT(accesses)].desc.buffer;
+        if (!behind) OK(clEnqueueCopyImageToBuffer(s.queue, image, to, zero, region, 0, NO_EVENTS));
+        expect(s.queue, behind ? behind : to, 3, i + 3);
+        OK(clReleaseMemObject(image));
+    }
+
+    cl_image_desc padded = shapes[3].desc;
+    padded.image_row_pitch = 48;
+    const cl_mem source = clCreateImage(s.context, CL_MEM_COPY_HOST_PTR, &format, &padded, numbers, NULL);
+    const cl_mem flipped = clCreateImage(s.context, 0, &format, &shapes[3].desc, NULL, NULL);
+    const cl_sampler sampler = clCreateSampler(s.context, CL_FALSE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST, NULL);
+    const cl_kernel flip = kernel("flip");
+    size_t pitch;
+    int found[N];
+    OK(clEnqueueWriteImage(s.queue, source, CL_FALSE, (size_t[]){0, 2, 0}, (size_t[]){2, 2, 1}, 64, 0, numbers, NO_EVENTS));
+    OK(clEnqueueFillImage(s.queue, source, (cl_uint[]){9, 0, 0, 0}, zero, (size_t[]){1, 1, 1}, NO_EVENTS));
+    char *mapped = clEnqueueMapImage(s.queue, source, CL_TRUE, CL_MAP_WRITE, (size_t[]){2, 0, 0}, (size_t[]){3, 2, 1},
+                                     &pitch, NULL, NO_EVENTS, NULL);
+    mapped[pitch] = 77;
+    OK(clEnqueueUnmapMemObject(s.queue, source, mapped, NO_EVENTS));
+    SET(flip, 0, source);
+    SET(flip, 1, sampler);
+    SET(flip, 2, flipped);
+    launch(s.queue, flip, 32, NULL, NULL);
+    OK(clEnqueueReadImage(s.queue, flipped, CL_TRUE, zero, shapes[3].region, 40, 0, found, NO_EVENTS));
+    CHECK(found[7] == 9 && found[15] == 77 && found[10] == 19 && found[37] == 16);
+}
+
+static atomic_int told;
+
+/* The program owns the memory again, and spoils it at once. */
+static void CL_CALLBACK spoil(cl_event event, cl_int state, void *memory) {
+    CHECK(event && state == CL_COMPLETE && ((int *)memory)[1] == 4);
+    memset(memory, 0xEE, sizeof numbers);
+    told = 1;
+}
+
+static void unblocked(void) {
+    static int relay[N], polled[N], called[N];
+    const cl_mem a = of_numbers(), b = of_numbers();
+    cl_event gate = clCreateUserEvent(s.context, NULL), event;
+
+    /* Twice through the same host memory, before the first read can have run. */
+    OK(clEnqueueReadBuffer(s.queue, a, CL_FALSE, 0, sizeof relay, relay, 1, &gate, NULL));
+    OK(clEnqueueWriteBuffer(s.queue, b, CL_FALSE, 0, 64, relay + 8, NO_EVENTS));
+    add(s.queue, a, N, 3, NULL);
+    OK(clEnqueueReadBuffer(s.queue, a, CL_FALSE, 0, sizeof relay, relay, NO_EVENTS));
+    OK(clEnqueueWriteBuffer(s.queue, b, CL_FALSE, 64, 64, relay, NO_EVENTS));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    expect(s.queue, b, 0, 8);
+    expect(s.queue, b, 16, 3);
+
+    OK(clEnqueueReadBuffer(s.queue, a, CL_FALSE, 0, sizeof polled, polled, 0, NULL, &event));
+    OK(clFlush(s.queue));
+    do OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    while (status != CL_COMPLETE);
+    memset(polled, 0xEE, sizeof polled);
+
+    gate = clCreateUserEvent(s.context, NULL);
+    OK(clEnqueueReadBuffer(s.queue, a, CL_FALSE, 0, sizeof called, called, 1, &gate, &event));
+    OK(clSetEventCallback(event, CL_COMPLETE, spoil, called));
+    OK(clReleaseEvent(event));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFlush(s.queue));
+    while (!told) usleep(100);
+}
+
+static cl_event gates[8];
+static atomic_int waiting;
+
+static void *worker(void *gate) {
+    const cl_command_queue queue = clCreateCommandQueue(s.context, s.device, 0, NULL);
+    const cl_mem buffer = of_numbers();
+    add(queue, buffer, N, 1, *(cl_event *)gate);
+    waiting++;
+    if (((cl_event *)gate - gates) % 2) OK(clFinish(queue));
+    for (int round = 1; round < 20; round++) {
+        expect(queue, buffer, 7, 7 + round);
+        add(queue, buffer, N, 1, NULL);
+    }
+    OK(clFinish(queue));
+    OK(clReleaseMemObject(buffer));
+    OK(clReleaseCommandQueue(queue));
+    return NULL;
+}
+
+/* Each thread blocks on what only this one can set. */
+static void threads(void) {
+    pthread_t workers[COUNT(gates)];
+    kernel("add");
+    for (size_t i = 0; i < COUNT(gates); i++) {
+        gates[i] = clCreateUserEvent(s.context, NULL);
+        OK(pthread_create(workers + i, NULL, worker, gates + i));
+    }
+    while (waiting < (int)COUNT(gates)) usleep(100);
+    usleep(50000);
+    for (size_t i = COUNT(gates); i--;) OK(clSetUserEventStatus(gates[i], CL_COMPLETE));
+    for (size_t i = 0; i < COUNT(gates); i++) OK(pthread_join(workers[i], NULL));
+}
+
+typedef struct node {
+    struct node *next;
+    cl_long value;
+} node;
+
+static void svm(void) {
+    const cl_kernel adding = kernel("add"), walk = kernel("walk");
+    int *coarse = clSVMAlloc(s.context, CL_MEM_READ_WRITE, sizeof numbers, 0), found[N];
+    OK(clEnqueueSVMMemcpy(s.queue, CL_FALSE, coarse, numbers, sizeof numbers / 2, NO_EVENTS));
+    OK(clEnqueueSVMMap(s.queue, CL_TRUE, CL_MAP_WRITE, coarse + 64, 64, NO_EVENTS));
+    coarse[65] = 1000;
+    OK(clEnqueueSVMUnmap(s.queue, coarse + 64, NO_EVENTS));
+    OK(clSetKernelArgSVMPointer(adding, 0, coarse + 64));
+    SET(adding, 1, numbers[5]);
+    launch(s.queue, adding, 32, NULL, NULL);
+    OK(clEnqueueSVMMemcpy(s.queue, CL_TRUE, found, coarse, sizeof found, NO_EVENTS));
+    CHECK(found[63] == 63 && found[64] == 69 && found[65] == 1005);
+
+    /* A list that winds through two allocations, which the host writes without a map. */
+    node *halves[2];
+    for (int i = 0; i < 2; i++) halves[i] = clSVMAlloc(s.context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, 8 * sizeof(node), 0);
+    for (int i = 0; i < 16; i++) halves[i % 2][i / 2] = (node){i < 15 ? &halves[(i + 1) % 2][(i + 1) / 2] : NULL, 1};
+    OK(clSetKernelArgSVMPointer(walk, 0, halves[0]));
+    OK(clSetKernelExecInfo(walk, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof *halves, &halves[1]));
+    for (int round = 0; round < 2; round++) {
+        launch(s.queue, walk, 1, NULL, NULL);
+        OK(clFinish(s.queue));
+        CHECK_EQUAL(halves[1][7].value, round ? 120 : 16);
+        halves[1][7].value = 0;
+    }
+    clSVMFree(s.context, coarse);
+    OK(clEnqueueSVMFree(s.queue, 2, (void **)halves, NULL, NULL, NO_EVENTS));
+    OK(clFinish(s.queue));
+}
+
+/* Needs `headers/outer.h`, which defines SEVEN through files of its own. */
+static void programs(void) {
+    static char comment[(1 << 20) + 100];
+    memset(comment, '/', sizeof comment - 1);
+    const char *texts[] = {comment, "\n#include \"outer.h\"\n#include \"given.h\"\nkernel void add(global int *x, int n) {",
+                           "x[get_global_id(0)] += twice(SEVEN * n); }CUT", "int twice(int x);", "int twice(int x) { return 2 * x; }"};
+    cl_program parts[] = {clCreateProgramWithSource(s.context, 3, texts, (size_t[]){0, 0, strlen(texts[2]) - 3}, NULL),
+                          clCreateProgramWithSource(s.context, 1, texts + 4, NULL, NULL)};
+    const cl_program header = clCreateProgramWithSource(s.context, 1, texts + 3, NULL, NULL);
+    OK(clCompileProgram(parts[0], 0, NULL, "-I headers", 1, &header, (const char *[]){"given.h"}, NULL, NULL));
+    OK(clCompileProgram(parts[1], 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
+    program = clLinkProgram(s.context, 0, NULL, NULL, 2, parts, NULL, NULL, NULL);
+    const cl_mem buffer = of_numbers();
+    add(s.queue, buffer, N, 1, NULL);
+    expect(s.queue, buffer, 1, 15);
+}
+
+static void binary(void) {
+    size_t size;
+    program = clCreateProgramWithSource(s.context, 1, (const char *[]){SOURCE}, (size_t[]){strchr(SOURCE, '\n') - SOURCE}, NULL);
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    OK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
+    const unsigned char *code = malloc(size);
+    OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof code, &code, NULL));
+    program = clCreateProgramWithBinary(s.context, 1, &s.device, &size, &code, NULL, NULL);
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    const cl_mem buffer = of_numbers();
+    add(s.queue, buffer, N, 2, NULL);
+    expect(s.queue, buffer, 1, 3);
+}
+
+static void mistakes(void) {
+    const cl_mem buffer = of_numbers();
+    CHECK_EQUAL(clEnqueueWriteBuffer(s.queue, buffer, CL_TRUE, 4, sizeof numbers, numbers, NO_EVENTS), CL_INVALID_VALUE);
+    CHECK_EQUAL(clEnqueueWriteBuffer(s.queue, buffer, CL_TRUE, 0, (size_t)1 << 40, numbers, NO_EVENTS), CL_INVALID_VALUE);
+    CHECK_EQUAL(clEnqueueReadBuffer(s.queue, buffer, CL_FALSE, 0, SIZE_MAX, numbers, NO_EVENTS), CL_INVALID_VALUE);
+    CHECK_EQUAL(clEnqueueReadBuffer(s.queue, NULL, CL_TRUE, 0, 4, numbers, NO_EVENTS), CL_INVALID_MEM_OBJECT);
+    CHECK(!clCreateBuffer(s.context, 0, 64, (void *)8, NULL));
+    expect(s.queue, buffer, 9, 9);
+}
+
+static void CL_CALLBACK nothing(void *arguments) { (void)arguments; }
+
+/* `count` uploads of `size` bytes, each to a buffer of its own. They differ if `step` is not 0. */
+static void uploads(size_t count, size_t size, size_t step) {
+    size_t *bytes = calloc(size, 1);
+    for (size_t i = 0; i < count; i++) {
+        for (size_t at = 0; at < size / sizeof *bytes; at += 512) bytes[at] = at + (i * step << 32);
+        const cl_mem buffer = create_buffer(s, 0, size, NULL);
+        OK(clEnqueueWriteBuffer(s.queue, buffer, CL_TRUE, 0, size, bytes, NO_EVENTS));
+        OK(clReleaseMemObject(buffer));
+    }
+}
+
+int main(int argc, char **argv) {
+    const struct {
+        const char *name;
+        void (*play)(void);
+    } scenes[] = {{"aliases", aliases}, {"unwritten", unwritten}, {"images", images}, {"unblocked", unblocked}, {"threads", threads},
+                  {"svm", svm}, {"programs", programs}, {"binary", binary}, {"mistakes", mistakes}};
+    CHECK(argc > 1);
+    s = open_session(0);
+    for (int i = 0; i < N; i++) numbers[i] = i;
+    if (!strcmp(argv[1], "pipeline")) {
+        pipeline(argv[2]);
+    } else if (!strcmp(argv[1], "uploads") && argc == 5) {
+        uploads(atol(argv[2]), atol(argv[3]), atol(argv[4]));
+    } else if (!strcmp(argv[1], "native")) {
+        OK(clEnqueueNativeKernel(s.queue, nothing, NULL, 0, 0, NULL, NULL, NO_EVENTS));
+    } else if (!strcmp(argv[1], "system")) {
+        OK(clSetKernelArgSVMPointer(kernel("add"), 0, numbers));
+    } else if (!strcmp(argv[1], "unknown")) {
+        CHECK(clGetExtensionFunctionAddressForPlatform(s.platform, "clWhichPlatformMOCK"));
+    } else {
+        size_t at = 0;
+        while (strcmp(scenes[at].name, argv[1])) CHECK(++at < COUNT(scenes));
+        scenes[at].play();
+    }
+    OK(clFinish(s.queue));
+    close_session(s);
+    return 0;
+}

@@ -1,0 +1,163 @@
+//! Replays on two devices in step. Each side leaves a launch's outputs in its folder, and waits until they are compared.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::PathBuf;
+use std::process::{ChildStdout, Stdio};
+
+use OpenCL::trace::note::BLOCK;
+use clap::ArgMatches;
+use serde::{Deserialize, Serialize};
+
+use crate::replay::child::{Ending, Replay, Running, Task};
+use crate::replay::player::{self, Inspector, Launch, Stop};
+use crate::replay::script::Made;
+use crate::replay::values::{Difference, Element, Rules};
+use crate::replay::{self, counted, plain};
+use crate::{Failure, recording};
+
+/// Tells a side's own lines from what kernels and drivers print.
+const READY: &[u8] = b"\x01clshim: the outputs are ready\n";
+const OFFER: &str = "offer";
+
+/// A launch's outputs. Each one's bytes are in a file that has its index for a name.
+#[derive(Serialize, Deserialize)]
+struct Offer {
+    title: String,
+    line: String,
+    devices: String,
+    outputs: Vec<Output>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Output {
+    title: String,
+    type_name: String,
+    element: Option<Element>,
+    len: u64,
+}
+
+pub struct Side {
+    folder: PathBuf,
+    gated: u64,
+}
+
+impl Side {
+    pub fn new(task: &Task) -> Self {
+        Self { folder: task.folder.clone().into(), gated: 0 }
+    }
+}
+
+impl Inspector for Side {
+    fn wants(&mut self, _: &Made, is_gated: bool) -> Result<bool, Stop> {
+        self.gated += u64::from(is_gated);
+        Ok(!is_gated)
+    }
+
+    fn after(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
+        let failed = |error: io::Error| format!("cannot pass on the outputs in {}: {error}", self.folder.display());
+        let mut outputs = Vec::new();
+        for operand in launch.operands.iter().filter(|operand| operand.is_output) {
+            let bytes = launch.read_as_captured(&operand.storage)?;
+            fs::write(self.folder.join(outputs.len().to_string()), &bytes).map_err(failed)?;
+            let (title, type_name) = (operand.title.clone(), operand.type_name.clone());
+            outputs.push(Output { title, type_name, element: operand.element, len: bytes.len() as u64 });
+        }
+        let offer =
+            Offer { title: launch.made.title(), line: launch.made.line(), devices: launch.device_titles(), outputs };
+        let hand_over = || {
+            fs::write(self.folder.join(OFFER), serde_json::to_vec(&offer)?)?;
+            io::stdout().write_all(READY)?;
+            io::stdin().read_exact(&mut [0])
+        };
+        Ok(hand_over().map_err(failed)?)
+    }
+
+    fn end(&mut self, devices: &str) -> Result<Vec<String>, Stop> {
+        player::with_gated(vec![format!("  on {devices}")], self.gated)
+    }
+}
+
+struct Peer {
+    running: Running,
+    output: BufReader<ChildStdout>,
+}
+
+impl Peer {
+    fn start(replay: &Replay) -> Result<Self, Failure> {
+        let mut running = replay.start(|(command, _)| _ = command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
+        Ok(Self { output: BufReader::new(running.child.stdout.take().expect("it is piped")), running })
+    }
+
+    /// `None` once the replay has ended.
+    fn offer(&mut self) -> Option<Offer> {
+        self.output.by_ref().split(b'\n').map_while(Result::ok).find(|line| line.ends_with(READY.trim_ascii_end()))?;
+        serde_json::from_slice(&fs::read(self.running.folder.path().join(OFFER)).ok()?).ok()
+    }
+
+    fn go_on(&mut self) {
+        // If it has died, its next offer says so.
+        self.running.child.stdin.iter_mut().for_each(|input| _ = input.write_all(b"\n"));
+    }
+}
+
+pub fn compare(matches: &ArgMatches, devices: [&String; 2]) -> Result<Ending, Failure> {
+    let (mut recording, surveys) = replay::open(matches, recording::path(matches))?;
+    let (process, rules) = (replay::launching_process(&recording, &surveys)?, Rules::new(matches));
+    let start = |device| Peer::start(&Replay::new(matches, process, &surveys[process], Some(device))?);
+    let mut peers = [start(devices[0])?, start(devices[1])?];
+    let sides = devices.map(|device| format!("on {}", plain(device)));
+    let mut launches = 0;
+    let offers = loop {
+        let offers = peers.each_mut().map(Peer::offer);
+        let [Some(first), Some(second)] = &offers else { break offers };
+        let lines = differences(&peers, first, &rules, [&sides[0], &sides[1]])
+            .map_err(|error| format!("cannot compare: {error}"))?;
+        if !lines.is_empty() {
+            let head = [format!("{} is the first whose outputs differ", first.title), first.line.clone()];
+            let foot = [first, second]
+                .into_iter()
+                .zip(devices)
+                .map(|(it, name)| format!("  {} is {}", plain(name), it.devices));
+            return Ok(Ending { status: Ending::DIFFERS, lines: head.into_iter().chain(lines).chain(foot).collect() });
+        }
+        launches += 1;
+        peers.iter_mut().for_each(Peer::go_on);
+    };
+
+    let mut lines = vec![format!("the outputs of {} agree", counted(launches, "launch"))];
+    for ((peer, side), _) in peers.iter_mut().zip(&sides).zip(&offers).filter(|(_, offer)| offer.is_none()) {
+        let ending = peer.running.finish(&mut recording)?;
+        if ending.status != Ending::AGREES {
+            let head = format!("{}, and {side} the replay ends so:", lines[0]);
+            return Ok(Ending { lines: [head].into_iter().chain(ending.lines).collect(), ..ending });
+        }
+        lines.extend(ending.lines);
+    }
+    Ok(Ending { status: Ending::AGREES, lines })
+}
+
+fn differences(peers: &[Peer; 2], offer: &Offer, rules: &Rules, sides: [&str; 2]) -> io::Result<Vec<String>> {
+    let (mut lines, mut unknown) = (Vec::new(), BTreeSet::new());
+    for (index, output) in offer.outputs.iter().enumerate() {
+        let [first, second] =
+            peers.each_ref().map(|peer| File::open(peer.running.folder.path().join(index.to_string())));
+        let (mut files, mut difference) = ([first?, second?], Difference::new(output.element, rules));
+        for offset in (0..output.len as usize).step_by(BLOCK) {
+            let mut parts = [0; 2].map(|_| vec![0; BLOCK.min(output.len as usize - offset)]);
+            files.iter_mut().zip(&mut parts).try_for_each(|(file, part)| file.read_exact(part))?;
+            difference.add(offset, &parts[0], &parts[1]);
+        }
+        if difference.count > 0 {
+            lines.push(format!("  {}:", output.title));
+            lines.extend(difference.lines(output.len, sides).into_iter().map(|line| format!("  {line}")));
+            let name = Some(output.type_name.trim_end_matches('*')).filter(|name| !name.is_empty()).unwrap_or("*");
+            unknown.extend(output.element.is_none().then(|| plain(name)));
+        }
+    }
+    lines.extend(
+        unknown.iter().map(|name| format!("  the type is not known; --type '{name}=float' would compare such numbers")),
+    );
+    Ok(lines)
+}

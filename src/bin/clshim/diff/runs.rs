@@ -1,0 +1,288 @@
+//! Compares two runs call by call, without a driver. Addresses, times, queries and the choice of device are left out.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use OpenCL::api::{Class, Kind, Role, Type};
+use OpenCL::trace::note::{Content, Note};
+use OpenCL::trace::{Object, Value};
+use clap::ArgMatches;
+
+use crate::recording::{self, Data, Recording};
+use crate::replay::child::Ending;
+use crate::replay::script::{self, Made, Step};
+use crate::replay::values::{Difference, Element, Rules};
+use crate::replay::{counted, plain};
+use crate::{Failure, flags};
+
+const SIDES: [&str; 2] = ["in the first", "in the second"];
+
+/// One process's steps.
+struct Side {
+    steps: Receiver<Result<Step, String>>,
+    data: Option<Data>,
+    /// For each of its calls whose results may still come, its place among the calls that are compared.
+    places: HashMap<u64, u64>,
+    /// Results whose twins have not come yet, by place and by which of the call's results they are.
+    waiting: HashMap<(u64, u64), Option<Content>>,
+    arrived: Vec<(u64, u64)>,
+    /// The place of the latest result, and how many that call has had.
+    latest: (u64, u64, u64),
+    /// Sums up the hashes of memory that nothing had written.
+    initial: u128,
+}
+
+struct Comparison {
+    rules: Rules,
+    sides: [Side; 2],
+    /// What kernels have taken each memory object for.
+    elements: HashMap<Object, Element>,
+    /// The first run's calls whose results may still come, by place.
+    awaited: HashMap<u64, Made>,
+}
+
+type Lines = Vec<String>;
+
+pub fn compare(matches: &ArgMatches, other: &Path) -> Result<Ending, Failure> {
+    let selection = recording::selection(matches, &flags::settings(matches)?)?;
+    let open = |path| -> Result<_, String> {
+        let mut recording = Recording::open(path, selection.clone())?;
+        recording.processes.sort_by_key(|process| process.description.rank);
+        Ok(recording)
+    };
+    let mut recordings = [open(recording::path(matches))?, open(other)?];
+    let (mut calls, counts) = (0, recordings.each_ref().map(|recording| recording.processes.len()));
+    if counts[0] != counts[1] {
+        return Err(format!(
+            "the runs have {} and {} processes; choose with --rank or name one file of each",
+            counts[0], counts[1]
+        )
+        .into());
+    }
+    let mut has_data = true;
+    for process in 0..counts[0] {
+        let title = recordings[0].processes[process].title();
+        let (mut lines, count) = thread::scope(|scope| {
+            let [first, second] = recordings.each_mut().map(|recording| Side::start(scope, recording, process));
+            let (rules, sides) = (Rules::new(matches), [first?, second?]);
+            has_data &= sides.iter().all(|side| side.data.is_some());
+            Comparison { rules, sides, elements: HashMap::new(), awaited: HashMap::new() }.run()
+        })?;
+        if !lines.is_empty() {
+            lines.extend((counts[0] > 1).then(|| format!("  in {title} of the first run")));
+            return Ok(Ending { status: Ending::DIFFERS, lines });
+        }
+        calls += count;
+    }
+    let data = if has_data { "and their data" } else { "but not their data, which only a capture has" };
+    Ok(Ending {
+        status: Ending::AGREES,
+        lines: vec![format!("the runs agree: {} were compared, {data}", counted(calls, "call"))],
+    })
+}
+
+impl Side {
+    fn start<'a>(
+        scope: &'a thread::Scope<'a, '_>,
+        recording: &'a mut Recording,
+        process: usize,
+    ) -> Result<Self, String> {
+        let (data, (sender, steps)) = (recording.data(process)?, mpsc::sync_channel(256));
+        scope.spawn(move || {
+            let read = script::read(recording, process, Some, |step| sender.send(Ok(step)).map_err(|_| None));
+            read.err().flatten().map(|problem| sender.send(Err(problem)).is_ok())
+        });
+        let (places, waiting) = (HashMap::new(), HashMap::new());
+        Ok(Self { steps, data, places, waiting, arrived: Vec::new(), latest: (0, 0, 0), initial: 0 })
+    }
+
+    fn next_call(&mut self) -> Result<Option<Made>, String> {
+        while let Ok(step) = self.steps.recv() {
+            let (place, which, content) = match step? {
+                Step::Call(made) if !made.function.classes.contains(&Class::Query) => return Ok(Some(made)),
+                Step::Note(Note::Finished { number, seen }) => {
+                    self.latest = (number, self.places.remove(&number).unwrap_or(0), 0);
+                    (self.latest.1, 0, seen)
+                }
+                // These follow their call's own result.
+                Step::Note(Note::Settled { number, content, .. }) if number == self.latest.0 => {
+                    self.latest.2 += 1;
+                    (self.latest.1, self.latest.2, Some(content))
+                }
+                Step::Note(Note::Initial { content, .. }) => {
+                    self.initial = content.blocks.iter().fold(self.initial, |sum, block| sum.wrapping_add(block.hash));
+                    continue;
+                }
+                _ => continue,
+            };
+            self.waiting.insert((place, which), content);
+            self.arrived.push((place, which));
+        }
+        Ok(None)
+    }
+}
+
+impl Comparison {
+    /// Gives the first difference, or nothing, and how many calls were compared.
+    fn run(mut self) -> Result<(Lines, u64), String> {
+        for place in 1.. {
+            let calls = [self.sides[0].next_call()?, self.sides[1].next_call()?];
+            let lines = match (self.results()?, calls) {
+                (lines, _) if !lines.is_empty() => lines,
+                (_, [None, None]) => return Ok((Vec::new(), place - 1)),
+                (_, [Some(first), Some(second)]) => self.calls(place, first, &second)?,
+                (_, [Some(made), _]) => {
+                    vec![format!("the second run ends before {} of the first", made.title()), made.line()]
+                }
+                (_, [_, Some(made)]) => {
+                    vec![format!("the first run ends before {} of the second", made.title()), made.line()]
+                }
+            };
+            if !lines.is_empty() {
+                return Ok((lines, place));
+            }
+        }
+        unreachable!("no run has that many calls")
+    }
+
+    fn calls(&mut self, place: u64, first: Made, second: &Made) -> Result<Lines, String> {
+        let (a, b) = (first.call(), second.call());
+        let told =
+            |what: String| vec![format!("the runs part at {}: {what}", first.title()), first.line(), second.line()];
+        let mut inputs = first.function.params.iter().zip(a.inputs.zip(b.inputs));
+        if first.function.id != second.function.id {
+            return Ok(told(format!("the second calls {}", second.function.name)));
+        } else if let Some((param, _)) = inputs.find(|(param, (a, b))| !is_same(is_address(&param.role), *a, *b)) {
+            return Ok(told(format!("its {} differs", param.name)));
+        } else if (a.status(), a.failed()) != (b.status(), b.failed()) {
+            return Ok(told("it ends differently".into()));
+        }
+        if let Some((object, declared)) = a.input("arg_value").object().zip(a.kernel_argument()) {
+            self.elements.extend(self.rules.element(&declared.type_name, None).map(|element| (object, element)));
+        }
+
+        let theirs = self.contents(second);
+        for (what, content, element) in self.contents(&first) {
+            let twin = theirs.iter().find(|other| other.0 == what);
+            let details = twin.map(|twin| self.bytes([content, twin.1], element)).transpose()?.unwrap_or_default();
+            if !details.is_empty() {
+                return Ok([format!("the runs part at {}: {what}", first.title()), first.line()]
+                    .into_iter()
+                    .chain(details)
+                    .collect());
+            }
+        }
+        if first.notes.iter().any(|note| matches!(note, Note::Awaited { .. })) && !first.has_failed() {
+            self.sides[0].places.insert(first.number, place);
+            self.sides[1].places.insert(second.number, place);
+            self.awaited.insert(place, first);
+        }
+        Ok(Vec::new())
+    }
+
+    /// What a call carries, each with the words for its being different.
+    fn contents<'a>(&self, made: &'a Made) -> Vec<(String, &'a Content, Option<Element>)> {
+        let declared = |place: u64| made.kernel()?.arguments.get(usize::try_from(place).ok()?);
+        let of_note = |note: &'a Note| match note {
+            Note::Input { param, value } => {
+                let param = made
+                    .function
+                    .params
+                    .get(*param as usize)
+                    .filter(|param| !matches!(param.role, Role::Array { .. } | Role::Keyed { .. }));
+                Vec::from_iter(param.map(|param| (format!("its {} differs", param.name), value, None)))
+            }
+            Note::Supplied { content, feeds } if feeds.is_empty() => {
+                vec![("the program gives it other bytes".into(), content, self.element(made))]
+            }
+            Note::Includes { files, .. } => {
+                let name = |path: &str| plain(path.rsplit(['/', '\\']).next().unwrap_or(path));
+                files
+                    .iter()
+                    .enumerate()
+                    .map(|(at, (path, text))| {
+                        (format!("its included file {} ({}) differs", at + 1, name(path)), text, None)
+                    })
+                    .collect()
+            }
+            Note::Output { place, content } => {
+                let title = declared(*place).map_or_else(
+                    || format!("operand {}", *place as u32),
+                    |it| format!("argument {place} ({})", plain(&it.declaration())),
+                );
+                let element = self.rules.element(declared(*place).map_or("", |it| &it.type_name), None);
+                vec![(format!("it leaves other values in {title}"), content, element)]
+            }
+            _ => Vec::new(),
+        };
+        made.notes.iter().flat_map(of_note).collect()
+    }
+
+    fn element(&self, made: &Made) -> Option<Element> {
+        self.elements.get(&made.call().inputs.at(1).object()?).copied().or_else(|| self.rules.element("", None))
+    }
+
+    /// Compares the results that both sides have by now.
+    fn results(&mut self) -> Result<Lines, String> {
+        let mut arrived = self.sides.each_mut().map(|side| std::mem::take(&mut side.arrived)).concat();
+        arrived.sort_unstable();
+        arrived.dedup();
+        arrived.retain(|key| self.sides.iter().all(|side| side.waiting.contains_key(key)));
+        for key in &arrived {
+            let [first, second] = self.sides.each_mut().map(|side| side.waiting.remove(key).flatten());
+            let (Some(first), Some(second), Some(made)) = (first, second, self.awaited.get(&key.0)) else { continue };
+            let details = self.bytes([&first, &second], self.element(made))?;
+            if !details.is_empty() {
+                let head =
+                    [format!("the runs part at {}: it gives the program other bytes", made.title()), made.line()];
+                return Ok(head.into_iter().chain(details).collect());
+            }
+        }
+        arrived.iter().for_each(|(place, _)| _ = self.awaited.remove(place));
+        Ok(Vec::new())
+    }
+
+    fn bytes(&self, [first, second]: [&Content; 2], element: Option<Element>) -> Result<Lines, String> {
+        if first.len != second.len {
+            return Ok(vec![format!("  {} bytes {}, {} {}", first.len, SIDES[0], second.len, SIDES[1])]);
+        }
+        let mut difference = Difference::new(element, &self.rules);
+        let mut lines = Vec::new();
+        for ((offset, len, a), &b) in first.pieces().zip(&second.blocks).filter(|((.., a), b)| a.hash != b.hash) {
+            let stored =
+                self.sides[0].data.as_ref().zip(self.sides[1].data.as_ref()).filter(|_| a.offset != 0 && b.offset != 0);
+            let Some((ours, theirs)) = stored else {
+                lines.push(format!("  the first difference is in the {len} bytes from byte {offset} of {}", first.len));
+                lines.push("  if both are captured with --results, values are shown and tolerances apply".into());
+                break;
+            };
+            difference.add(offset, &ours.block(a, len)?, &theirs.block(b, len)?);
+        }
+        if difference.count > 0 {
+            lines = difference.lines(first.len, SIDES);
+        }
+        if !lines.is_empty() && self.sides[0].initial != self.sides[1].initial {
+            lines.push(
+                "  memory that nothing had written differed too; capturing with --fill-buffers 0 rules that out".into(),
+            );
+        }
+        Ok(lines)
+    }
+}
+
+fn is_address(role: &Role) -> bool {
+    matches!(role, Role::Value(Type::Address) | Role::Array { of: Type::Address, .. } | Role::Callback { .. })
+        || matches!(role, Role::Keyed { size: Some(_), .. })
+}
+
+fn is_same(is_address: bool, first: Value<'_>, second: Value<'_>) -> bool {
+    match (first, second) {
+        (Value::Number(a), Value::Number(b)) if is_address => (a == 0) == (b == 0),
+        (Value::Object(a), Value::Object(b)) if matches!(a.kind, Kind::Platform | Kind::Device) => a.kind == b.kind,
+        (Value::List(a), Value::List(b)) => a.count() == b.count() && a.zip(b).all(|(a, b)| is_same(is_address, a, b)),
+        (Value::Unreadable(_), Value::Unreadable(_)) => true,
+        _ => first == second,
+    }
+}

@@ -1,0 +1,246 @@
+//! Each replay runs in a process of its own, where a driver may crash, or be unable to live with another.
+#![allow(unsafe_code)]
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::{self, PathBuf};
+use std::process::{Child, Command, ExitCode, Stdio};
+use std::sync::atomic::Ordering::Relaxed;
+use std::{env, fs};
+
+use OpenCL::api::FUNCTIONS;
+use OpenCL::driver::ask::Asker;
+use OpenCL::driver::loader::discover;
+use OpenCL::driver::{self, Table};
+use OpenCL::os::library::Library;
+use OpenCL::os::mapping::{GRANULE, MappedFile};
+use clap::ArgMatches;
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::counted;
+use super::player::{Devices, Inspector, Player, Setup, Stop, Tally};
+use super::script::{self, Step};
+use super::survey::Survey;
+use super::values::Rules;
+use crate::recording::{self, Recording};
+use crate::{Failure, flags, outputs, unpack};
+
+/// The child has the parent's command line, and its task in this variable.
+const TASK: &str = "_CLSHIM_REPLAY";
+/// In a replay's folder: the number of the call under way, and how the replay ended.
+const PROGRESS: &str = "progress";
+const ENDING: &str = "ending";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Task {
+    library: OsString,
+    pub folder: OsString,
+    process: usize,
+    device: Option<String>,
+    /// Only find out whether the device is there. This is the capture's, and its platform.
+    probe: Option<(String, String)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Ending {
+    pub status: u8,
+    pub lines: Vec<String>,
+}
+
+/// A replay that can be started any number of times.
+pub struct Replay {
+    task: Task,
+    variables: Vec<(&'static str, OsString)>,
+}
+
+pub struct Running {
+    pub child: Child,
+    pub folder: TempDir,
+    process: usize,
+}
+
+impl Ending {
+    pub const AGREES: u8 = 0;
+    pub const DIFFERS: u8 = 1;
+    pub const REFUSED: u8 = 2;
+
+    /// A finding goes to standard output, and a refusal is a failure.
+    pub fn tell(self) -> Result<ExitCode, Failure> {
+        if self.status == Self::REFUSED {
+            return Err(self.lines.into());
+        }
+        outputs::printed(self.lines.iter().try_for_each(|line| writeln!(io::stdout(), "{line}")))?;
+        Ok(self.status.into())
+    }
+}
+
+impl Replay {
+    pub fn new(
+        matches: &ArgMatches,
+        process: usize,
+        survey: &Survey,
+        device: Option<&String>,
+    ) -> Result<Self, Failure> {
+        let library = unpack::folder()?.join(unpack::LIBRARY_NAME).into();
+        let task = Task { library, folder: OsString::new(), process, device: device.cloned(), probe: None };
+        // With the same options as in the capture, a driver finds the programs in its cache.
+        let as_captured =
+            [("CLSHIM_ARGUMENT_INFO", "1"), ("CLSHIM_CAPTURE", ""), ("CLSHIM_RESULTS", ""), ("CLSHIM_RECORD", "")];
+        let given = flags::given(matches).map(|(setting, text)| (setting.variable, text));
+        let variables = as_captured.map(|(name, text)| (name, text.into())).into_iter().chain(given).collect();
+        let mut replay = Self { task, variables };
+
+        // A driver that is missing beside the others may start if it is loaded first.
+        let drivers: Vec<_> = discover::drivers().into_iter().filter_map(|entry| entry.library.ok()).collect();
+        if let Some(captured) = survey.device.as_ref().filter(|_| drivers.len() > 1) {
+            let first = |driver| vec![("CLSHIM_LIBRARY", driver::BUILTIN.into()), ("OCL_ICD_FILENAMES", driver)];
+            let may_reorder = flags::settings(matches)?.library.is_none();
+            let mut ways = [Vec::new()].into_iter().chain(drivers.into_iter().filter(|_| may_reorder).map(first));
+            let probe = Task { probe: Some(captured.clone()), ..replay.task.clone() };
+            let finds = |way: &Vec<_>| {
+                let status = replay.command(&probe).map(|mut it| it.envs(way.clone()).stderr(Stdio::null()).status());
+                matches!(status, Ok(Ok(status)) if status.success())
+            };
+            let way = ways.find(finds);
+            replay.variables.extend(way.unwrap_or_default());
+        }
+        Ok(replay)
+    }
+
+    pub fn start(&self, adjust: impl FnOnce((&mut Command, &TempDir))) -> Result<Running, Failure> {
+        let start = || {
+            let folder = tempfile::Builder::new().prefix("clshim-replay-").tempdir()?;
+            let mut command =
+                self.command(&Task { folder: path::absolute(folder.path())?.into(), ..self.task.clone() })?;
+            adjust((&mut command, &folder));
+            io::Result::Ok(Running { child: command.spawn()?, folder, process: self.task.process })
+        };
+        start().map_err(|error| format!("cannot start the replay: {error}").into())
+    }
+
+    fn command(&self, task: &Task) -> io::Result<Command> {
+        let mut command = Command::new(env::current_exe()?);
+        command.args(env::args_os().skip(1)).envs(self.variables.clone()).env(TASK, serde_json::to_string(task)?);
+        Ok(command)
+    }
+
+    pub fn has(&self, variable: &str) -> bool {
+        self.variables.iter().any(|(name, _)| *name == variable)
+            || env::var_os(variable).is_some_and(|it| !it.is_empty())
+    }
+}
+
+impl Running {
+    pub fn finish(&mut self, recording: &mut Recording) -> Result<Ending, Failure> {
+        let status = self.child.wait().map_err(|error| format!("cannot wait for the replay: {error}"))?;
+        let read = |name| fs::read(self.folder.path().join(name)).unwrap_or_default();
+        if let Ok(ending) = serde_json::from_slice(&read(ENDING)) {
+            return Ok(ending);
+        }
+        let number = read(PROGRESS).first_chunk().map_or(0, |bytes| u64::from_ne_bytes(*bytes));
+        let mut lines = vec![format!("the replay crashed before its first call ({status})")];
+        let mut launch = None;
+        _ = script::read(recording, self.process, drop, |step| {
+            let Step::Call(made) = step else { return Ok(()) };
+            if made.number != number {
+                launch = made.launch.map(|_| made.title()).or(launch.take());
+                return Ok(());
+            }
+            let (place, title) = (if made.is_unfinished() { "in" } else { "in or just after" }, made.title());
+            lines = vec![format!("the replay crashed {place} {title} ({status})"), made.line()];
+            lines.extend(made.is_unfinished().then(|| "  the program itself ended during that call".into()));
+            lines.extend(launch.take().map(|launch| format!("  the last kernel queued before it is {launch}")));
+            Err(())
+        });
+        Ok(Ending { status: if number == 0 { Ending::REFUSED } else { Ending::DIFFERS }, lines })
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+impl Task {
+    pub fn of_this_process() -> Option<Self> {
+        serde_json::from_str(&env::var(TASK).ok()?).ok()
+    }
+
+    pub fn perform(self, matches: &ArgMatches, inspector: Option<Box<dyn Inspector>>) -> Result<ExitCode, Failure> {
+        if let Some((name, platform)) = &self.probe {
+            // SAFETY: it asks only about the platforms and devices that the library lists.
+            let devices = Devices::new(unsafe { Asker::insistent(self.library()?) }, self.device.as_deref())?;
+            return Ok(u8::from(!devices.offers(name, platform)).into());
+        }
+        let ending = match self.replay(matches, inspector) {
+            Ok(lines) | Err(Stop::Done(lines)) => Ending { status: Ending::AGREES, lines },
+            Err(Stop::Found(lines)) => Ending { status: Ending::DIFFERS, lines },
+            Err(Stop::Refused(lines)) => Ending { status: Ending::REFUSED, lines },
+        };
+        let path = PathBuf::from(self.folder).join(ENDING);
+        outputs::write_file(&path, |out| Ok(serde_json::to_writer(out, &ending)?)).map(|()| ExitCode::SUCCESS)
+    }
+
+    fn replay(&self, matches: &ArgMatches, inspector: Option<Box<dyn Inspector>>) -> Result<Vec<String>, Stop> {
+        let folder = PathBuf::from(&self.folder);
+        let unusable = |error: io::Error| format!("cannot work in {}: {error}", folder.display());
+        let selection = flags::settings(matches).and_then(|settings| recording::selection(matches, &settings));
+        let selection = selection.map_err(|failure| Stop::Refused(failure.messages))?;
+        let path = path::absolute(recording::path(matches)).map_err(unusable)?;
+        let mut recording = Recording::open_quietly(&path, selection)?;
+        let data = (self.process < recording.processes.len()).then(|| recording.data(self.process)).transpose()?;
+        let data = data.flatten().ok_or_else(|| "the capture has changed since the replay began".to_owned())?;
+        let progress =
+            MappedFile::create(&folder.join(PROGRESS)).and_then(|file| file.map(0, GRANULE)).map_err(unusable)?;
+
+        let (driver, rules, device) = (self.library()?, Rules::new(matches), self.device.as_deref());
+        let setup = Setup { driver, data: &data, rules: &rules, device, folder: folder.clone() };
+        // Commands may still be using its memory when it stops.
+        let mut player = std::mem::ManuallyDrop::new(Player::new(setup, inspector)?);
+        // From here on a driver finds no header of this machine's by chance.
+        env::set_current_dir(&folder).map_err(unusable)?;
+        let mut fatal = None;
+        let played = script::read(&mut recording, self.process, Stop::from, |step| {
+            if let Step::Call(made) = &step {
+                progress.u64_at(0).store(made.number, Relaxed);
+                fatal = made.is_unfinished().then(|| made.title()).or(fatal.take());
+            }
+            player.step(step)
+        });
+        let devices = player.device_titles();
+        if let Err(Stop::Found(lines)) = played {
+            return Err(Stop::Found(lines.into_iter().chain([format!("  replayed on {devices}")]).collect()));
+        }
+        let fatal = fatal.map(|title| format!("  the program ended during {title}, and the replay went through it"));
+        let verdict = played.and_then(|()| player.end())?.unwrap_or_else(|| agreement(player.tally, &devices));
+        Ok(verdict.into_iter().chain(fatal).collect())
+    }
+
+    /// clshim's own, so that its settings apply to a replay as they do to a program.
+    fn library(&self) -> Result<&'static Table, String> {
+        // SAFETY: it is the library that this command carries.
+        let library =
+            unsafe { Library::open(&self.library) }.map_err(|why| format!("cannot load clshim's library: {why}"))?;
+        let table = Box::leak(Box::new(Table::empty()));
+        let exported = FUNCTIONS.iter().filter(|function| function.exported);
+        exported.for_each(|function| table.set(function.id, library.symbol(function.name).unwrap_or(0)));
+        Ok(table)
+    }
+}
+
+fn agreement(tally: Tally, devices: &str) -> Vec<String> {
+    let (calls, launches) = (counted(tally.calls, "call"), counted(tally.launches, "launch"));
+    let outputs =
+        if tally.outputs > 0 { format!(", the outputs of {}", counted(tally.outputs, "launch")) } else { "".into() };
+    let left_out = [
+        (tally.unchecked, "read", "that the program never waited for, or read over before it did"),
+        (tally.left_out, "call", "that had failed, and cannot be given to a driver safely"),
+    ];
+    let left_out =
+        left_out.into_iter().filter(|it| it.0 > 0).map(|it| format!("  not checked: {} {}", counted(it.0, it.1), it.2));
+    let checked = format!("  checked: every status{outputs} and the bytes of {}", counted(tally.reads, "read"));
+    [format!("all agrees: {calls} and {launches} replayed on {devices}"), checked].into_iter().chain(left_out).collect()
+}

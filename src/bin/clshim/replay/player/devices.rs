@@ -1,0 +1,131 @@
+//! Which of this machine's devices stands for each of the capture's.
+
+use std::collections::HashMap;
+
+use OpenCL::api::{FunctionId, cl, id};
+use OpenCL::config::{Candidate, Picks};
+use OpenCL::driver::ask::Asker;
+use OpenCL::trace::Object;
+
+use crate::replay::plain;
+use crate::say;
+
+#[derive(Clone)]
+pub struct Device {
+    pub handle: u64,
+    pub platform: u64,
+    pub name: String,
+    pub platform_name: String,
+    /// Of its platform: 120 is 1.2.
+    pub version: u16,
+}
+
+pub struct Devices {
+    /// Those that `--device` chose, in its order, or else all.
+    offered: Vec<Device>,
+    is_chosen: bool,
+    taken: HashMap<Object, Device>,
+    /// What the capture's latest device was, for messages.
+    pub captured: String,
+}
+
+impl Devices {
+    pub fn new(asker: Asker<'_>, wanted: Option<&str>) -> Result<Self, String> {
+        let text = |function: FunctionId, handle, query: u32| {
+            asker.string(function, &[handle, query.into()]).unwrap_or_default()
+        };
+        let (mut all, mut candidates) = (Vec::new(), Vec::new());
+        for (at, platform) in asker.platforms().unwrap_or_default().into_iter().enumerate() {
+            let platform_name = text(id::clGetPlatformInfo, platform, cl::CL_PLATFORM_NAME);
+            for (index, handle) in asker.every_device(platform).into_iter().enumerate() {
+                let [name, vendor] =
+                    [cl::CL_DEVICE_NAME, cl::CL_DEVICE_VENDOR].map(|it| text(id::clGetDeviceInfo, handle, it));
+                let names = [format!("{name}\n{platform_name}"), vendor];
+                candidates.push(Candidate { names, types: asker.device_type(handle), place: Some((at, index)) });
+                let version = asker.platform_version(platform).unwrap_or(100);
+                all.push(Device { handle, platform, name, platform_name: platform_name.clone(), version });
+            }
+        }
+        let mut offered = all.clone();
+        if let Some(wanted) = wanted {
+            let picks = Picks::parse_devices(wanted).map_err(|reason| format!("--device {wanted:?}: {reason}"))?;
+            offered = picks.apply(&candidates).into_iter().map(|index| all[index].clone()).collect();
+            let Some(platform) = offered.first().map(|first| first.platform) else {
+                return Err(format!("--device {wanted:?} matches no device; {}", list(&all)));
+            };
+            // One context cannot span platforms.
+            offered.retain(|device| device.platform == platform);
+        }
+        Ok(Self { offered, is_chosen: wanted.is_some(), taken: HashMap::new(), captured: String::new() })
+    }
+
+    /// Devices that were distinct stay so, as far as there are enough.
+    pub fn take(&mut self, object: Object, name: &str, platform: &str, driver: &str) -> Result<(), String> {
+        if self.taken.contains_key(&object) {
+            return Ok(());
+        }
+        self.captured = plain(&format!("{name} ({platform} {driver})"));
+        let is_the_same = |device: &&Device| self.is_chosen || device.name == name && device.platform_name == platform;
+        let is_free = |device: &&Device| self.taken.values().all(|taken| taken.handle != device.handle);
+        let fitting = self.offered.iter().filter(is_the_same);
+        let device = match (fitting.clone().find(is_free).or(fitting.clone().next()), &self.offered[..]) {
+            (Some(device), _) => device,
+            (None, [only]) => {
+                say(&format!(
+                    "the capture was made on {}; using {}, the only device here",
+                    self.captured,
+                    only.title()
+                ));
+                only
+            }
+            (None, all) => {
+                return Err(format!(
+                    "the capture was made on {}, which is not here; choose one with --device: {}",
+                    self.captured,
+                    list(all)
+                ));
+            }
+        };
+        self.taken.insert(object, device.clone());
+        Ok(())
+    }
+
+    pub fn offers(&self, name: &str, platform: &str) -> bool {
+        self.offered.iter().any(|device| self.is_chosen || device.name == name && device.platform_name == platform)
+    }
+
+    pub fn get(&self, object: Object) -> Option<&Device> {
+        self.taken.get(&object)
+    }
+
+    /// One that is in use on this platform.
+    pub fn on(&self, platform: u64) -> Option<&Device> {
+        self.offered
+            .iter()
+            .find(|it| it.platform == platform && self.taken.values().any(|taken| taken.handle == it.handle))
+    }
+
+    /// Those that are in use.
+    pub fn titles(&self) -> String {
+        let used = self.offered.iter().filter(|device| self.taken.values().any(|taken| taken.handle == device.handle));
+        Some(used.map(Device::title).collect::<Vec<_>>().join(" and "))
+            .filter(|it| !it.is_empty())
+            .unwrap_or("no device".into())
+    }
+}
+
+impl Device {
+    pub fn title(&self) -> String {
+        plain(&format!("{} ({})", self.name.trim(), self.platform_name))
+    }
+}
+
+fn list(devices: &[Device]) -> String {
+    let titles: Vec<_> =
+        devices.iter().enumerate().map(|(index, device)| format!("{index} {}", device.title())).collect();
+    if titles.is_empty() {
+        "there is none, and `clshim doctor` may tell why".into()
+    } else {
+        format!("there are: {}", titles.join(", "))
+    }
+}

@@ -1,0 +1,227 @@
+//! Compares bytes as the values that a kernel takes them for.
+
+use std::fmt::Write;
+
+use OpenCL::analysis::{Scalar, from_half, parse_type};
+use OpenCL::api::cl;
+use OpenCL::driver::inventory::Image;
+use clap::{Arg, ArgAction, ArgMatches};
+use serde::{Deserialize, Serialize};
+
+const EXAMPLES: usize = 5;
+
+/// How to take the bytes, and how far apart two numbers may be.
+#[derive(Clone, Default)]
+pub struct Rules {
+    /// Without any, the bits must be the same.
+    pub tolerance: Option<Tolerance>,
+    /// Each name that a kernel defines for a type, and the type.
+    types: Vec<(String, String)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Tolerance {
+    pub absolute: f64,
+    pub relative: f64,
+    pub ulps: u64,
+}
+
+/// One number of a scalar or vector type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Element {
+    pub is_float: bool,
+    pub is_signed: bool,
+    pub size: usize,
+    /// In vectors of three, every fourth is padding.
+    pub is_padded: bool,
+}
+
+/// Adds up the elements that differ between two runs of bytes.
+pub struct Difference {
+    element: Element,
+    tolerance: Option<Tolerance>,
+    pub count: u64,
+    examples: Vec<(usize, u64, u64)>,
+}
+
+impl Rules {
+    pub fn flags() -> [Arg; 4] {
+        let bound = |text: &str| {
+            text.trim().parse().ok().filter(|it: &f64| *it >= 0.0).ok_or("expected a number that is not negative")
+        };
+        let named = |text: &str| {
+            let pair = text.split_once('=').map(|(name, meant)| (name.trim().to_owned(), meant.trim().to_owned()));
+            pair.filter(|(_, meant)| parse_type(meant).is_some()).ok_or("expected a name and a type, as in real=float")
+        };
+        let flag = |name, value| Arg::new(name).long(name).value_name(value);
+        [
+            flag("absolute", "X").value_parser(bound).help("Floating-point numbers agree if they are at most X apart"),
+            flag("relative", "X").value_parser(bound).help("Or if they are at most X times the larger one apart"),
+            flag("ulps", "N")
+                .value_parser(|text: &str| text.trim().parse::<u64>())
+                .help("Or if they are at most N units in the last place apart"),
+            flag("type", "NAME=TYPE")
+                .value_parser(named)
+                .value_delimiter(',')
+                .action(ArgAction::Append)
+                .help("What a kernel's own type stands for, as in real=float. `*` is any that is not known"),
+        ]
+    }
+
+    pub fn new(matches: &ArgMatches) -> Self {
+        let [absolute, relative] = ["absolute", "relative"].map(|name| matches.get_one::<f64>(name).copied());
+        let ulps = matches.get_one::<u64>("ulps").copied();
+        let tolerance = (absolute.or(relative).is_some() || ulps.is_some()).then(|| Tolerance {
+            absolute: absolute.unwrap_or(0.0),
+            relative: relative.unwrap_or(0.0),
+            ulps: ulps.unwrap_or(0),
+        });
+        Self { tolerance, types: matches.get_many("type").into_iter().flatten().cloned().collect() }
+    }
+
+    /// The elements behind a pointer of this type, or of an image. `None` if that is not known.
+    pub fn element(&self, type_name: &str, image: Option<Image>) -> Option<Element> {
+        if let Some(image) = image {
+            return Some(Element::of_image(image));
+        }
+        let name = type_name.trim_end_matches(['*', ' ']);
+        let meant = |name| self.types.iter().rfind(|(own, _)| own == name).and_then(|(_, meant)| parse_type(meant));
+        let (scalar, size, lanes) = meant(name).or_else(|| parse_type(name)).or_else(|| meant("*"))?;
+        let (is_float, is_signed) = (matches!(scalar, Scalar::Float), matches!(scalar, Scalar::Signed));
+        Some(Element { is_float, is_signed, size, is_padded: lanes == 3 })
+    }
+}
+
+impl Element {
+    pub const BYTE: Self = Self { is_float: false, is_signed: false, size: 1, is_padded: false };
+
+    fn of_image(image: Image) -> Self {
+        let (is_float, is_signed, size) = match image.format[1] {
+            cl::CL_FLOAT => (true, false, 4),
+            cl::CL_HALF_FLOAT => (true, false, 2),
+            cl::CL_SIGNED_INT8 | cl::CL_SNORM_INT8 => (false, true, 1),
+            cl::CL_SIGNED_INT16 | cl::CL_SNORM_INT16 => (false, true, 2),
+            cl::CL_SIGNED_INT32 => (false, true, 4),
+            cl::CL_UNSIGNED_INT16 | cl::CL_UNORM_INT16 => (false, false, 2),
+            cl::CL_UNSIGNED_INT32 => (false, false, 4),
+            _ => (false, false, 1),
+        };
+        Self { is_float, is_signed, size, is_padded: false }
+    }
+
+    /// As OpenCL C spells it.
+    pub fn name(self) -> &'static str {
+        let names = match self {
+            Self { is_float: true, .. } => ["half", "half", "float", "double"],
+            Self { is_signed: true, .. } => ["char", "short", "int", "long"],
+            _ => ["uchar", "ushort", "uint", "ulong"],
+        };
+        names[self.size.ilog2() as usize]
+    }
+
+    /// The index and the bits of each element in `bytes`, which start `offset` bytes into the whole.
+    pub fn all(self, offset: usize, bytes: &[u8]) -> impl Iterator<Item = (usize, u64)> {
+        let bits = |bytes: &[u8]| bytes.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte));
+        let elements = (offset / self.size..).zip(bytes.chunks(self.size).map(bits));
+        elements.filter(move |(index, _)| !self.is_padded || index % 4 != 3)
+    }
+
+    pub fn float(self, bits: u64) -> f64 {
+        match self.size {
+            2 => from_half(bits as u16).into(),
+            4 => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits),
+        }
+    }
+
+    pub fn show(self, bits: u64) -> String {
+        let spare = 64 - 8 * self.size;
+        match self {
+            Self { is_float: true, size: 8, .. } => format!("{:?}", self.float(bits)),
+            Self { is_float: true, .. } => format!("{:?}", self.float(bits) as f32),
+            Self { is_signed: true, .. } => ((bits << spare) as i64 >> spare).to_string(),
+            _ => bits.to_string(),
+        }
+    }
+
+    fn ulps(self, a: u64, b: u64) -> u64 {
+        let sign = 1 << (8 * self.size - 1);
+        let rank = |bits: u64| if bits & sign == 0 { bits as i64 } else { -((bits ^ sign) as i64) };
+        rank(a).abs_diff(rank(b))
+    }
+
+    fn agree(self, a: u64, b: u64, tolerance: Option<Tolerance>) -> bool {
+        let Some(Tolerance { absolute, relative, ulps }) = tolerance.filter(|_| self.is_float) else { return a == b };
+        let (x, y) = (self.float(a), self.float(b));
+        if !(x.is_finite() && y.is_finite()) {
+            return x == y || x.is_nan() && y.is_nan();
+        }
+        (x - y).abs() <= absolute.max(relative * x.abs().max(y.abs())) || self.ulps(a, b) <= ulps
+    }
+}
+
+impl Difference {
+    pub fn new(element: Option<Element>, rules: &Rules) -> Self {
+        Self { element: element.unwrap_or(Element::BYTE), tolerance: rules.tolerance, count: 0, examples: Vec::new() }
+    }
+
+    /// Takes a part of each side, which starts `offset` bytes into the whole.
+    pub fn add(&mut self, offset: usize, first: &[u8], second: &[u8]) {
+        if first == second {
+            return;
+        }
+        for ((index, a), (_, b)) in self.element.all(offset, first).zip(self.element.all(offset, second)) {
+            if !self.element.agree(a, b, self.tolerance) {
+                self.count += 1;
+                self.examples.extend((self.examples.len() < EXAMPLES).then_some((index, a, b)));
+            }
+        }
+    }
+
+    /// For a whole of `len` bytes. `sides` says where each value was found, as in `on the CPU`.
+    pub fn lines(&self, len: u64, sides: [&str; 2]) -> Vec<String> {
+        let element = self.element;
+        let noun = if element == Element::BYTE { "bytes".into() } else { format!("{} elements", element.name()) };
+        let verb = if self.count == 1 { "differs" } else { "differ" };
+        let example = |&(index, a, b): &(usize, u64, u64)| {
+            let mut line = format!("  [{index}] {} {}, {} {}", element.show(a), sides[0], element.show(b), sides[1]);
+            let (x, y) = (element.float(a), element.float(b));
+            if element.is_float && x.is_finite() && y.is_finite() && x != y {
+                let (apart, ulps) = ((x - y).abs(), element.ulps(a, b));
+                _ = write!(line, " (absolute {apart:.1e}, relative {:.1e}, ulps {ulps})", apart / x.abs().max(y.abs()));
+            }
+            line
+        };
+        let head = format!("  {} of {} {noun} {verb}", self.count, len.div_ceil(element.size as u64));
+        [head].into_iter().chain(self.examples.iter().map(example)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_tolerance_admits_what_it_says_and_no_more() {
+        let float = Rules::default().element("float*", None).unwrap();
+        let agree = |a: f32, b: f32, (absolute, relative, ulps)| {
+            float.agree(a.to_bits().into(), b.to_bits().into(), Some(Tolerance { absolute, relative, ulps }))
+        };
+        assert!(agree(1.0, 1.25, (0.25, 0.0, 0)) && !agree(1.0, 1.26, (0.25, 0.0, 0)));
+        assert!(agree(99.0, 100.0, (0.0, 0.011, 0)) && !agree(98.0, 100.0, (0.0, 0.011, 0)));
+        let least = f32::from_bits(1);
+        assert!(agree(least, -least, (0.0, 0.0, 2)) && !agree(least, -least, (0.0, 0.0, 1)));
+        assert!(agree(f32::NAN, -f32::NAN, (0.0, 0.0, 0)) && !agree(f32::MAX, f32::INFINITY, (1e99, 1.0, 9)));
+        assert!(!float.agree(0, 1 << 31, None));
+    }
+
+    #[test]
+    fn the_padding_of_a_vector_of_three_is_no_difference() {
+        let mut difference = Difference::new(Rules::default().element("char3*", None), &Rules::default());
+        difference.add(4, &[1, 2, 3, 4], &[1, 255, 3, 9]);
+        assert_eq!(
+            difference.lines(8, ["here", "there"]),
+            ["  1 of 8 char elements differs", "  [5] 2 here, -1 there"]
+        );
+    }
+}

@@ -1,0 +1,279 @@
+//! Capture: adds to a recording all the data that crosses the API, so that the calls can be made again.
+
+pub mod includes;
+mod pending;
+mod programs;
+mod store;
+mod transfers;
+
+use std::cell::Cell;
+use std::collections::HashSet;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex, Once};
+
+use self::includes::Directive;
+use self::pending::{Pending, Shared};
+use self::store::Store;
+use self::transfers::Mapping;
+use super::ask::{self, Asker};
+use super::{Intervention, Invocation, Journal, Next};
+use crate::api::{Class, Function, Kind, Returns, cl, id, notices};
+use crate::driver::inventory::{Form, Inventory, Request, Storage};
+use crate::driver::{self, Table, Word};
+use crate::os::lock::{self, Lock};
+use crate::os::memory::Memory;
+use crate::trace::NumberMap;
+use crate::trace::note::{self, Note};
+
+/// With the fork count of the process whose it is. There is none if its file could not be made.
+static CURRENT: Lock<Option<(u32, Option<&'static Process>)>> = Lock::new(None);
+
+thread_local! {
+    /// How many calls this thread is in. One that the driver calls back outside any is the driver's own, and counts 1.
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
+}
+
+pub struct Capture {
+    /// Whether to keep what is read back, and each launch's outputs.
+    pub results: bool,
+    pub journal: &'static dyn Journal,
+}
+
+struct Process {
+    results: bool,
+    journal: &'static dyn Journal,
+    store: Store,
+    calls: AtomicU64,
+    state: &'static Lock<State>,
+}
+
+#[derive(Default)]
+struct State {
+    inventory: Inventory<Kept>,
+    /// In the order in which they were queued.
+    pending: Vec<Arc<Pending>>,
+    mappings: Vec<Mapping>,
+    /// Of each program whose source includes files.
+    includes: NumberMap<u64, Arc<Vec<Directive>>>,
+    unset_events: HashSet<u64>,
+}
+
+type Stored = Arc<Storage<Kept>>;
+
+struct Kept {
+    /// Whether the capture accounts for every byte without a look at them.
+    is_known: AtomicBool,
+    /// That look. Another thread's first use of the memory must wait for it.
+    initial: Once,
+    shared: Mutex<Shared>,
+}
+
+/// One call's capture.
+struct Session<'a> {
+    process: &'static Process,
+    journal: &'static dyn Journal,
+    request: Request<'a>,
+    driver: &'static Table,
+    /// Only for handles that the driver has accepted.
+    asker: Asker<'a>,
+}
+
+impl Default for Kept {
+    fn default() -> Self {
+        Self { is_known: false.into(), initial: Once::new(), shared: Mutex::default() }
+    }
+}
+
+impl Process {
+    fn with<R>(&self, work: impl FnOnce(&mut State) -> R) -> R {
+        self.state.with(work)
+    }
+}
+
+impl Capture {
+    fn process(&self) -> Option<&'static Process> {
+        let forks = lock::fork_count();
+        if let Some((_, process)) = CURRENT.with(|current| current.filter(|(then, _)| *then == forks)) {
+            return process;
+        }
+        let (recording, mut problem) = (self.journal.recording()?, None);
+        let process = CURRENT.with(|current| {
+            current.take_if(|(then, _)| *then != forks);
+            let make = || {
+                let store = Store::create(&recording).map_err(|error| problem = Some(error)).ok()?;
+                let (results, journal, state) = (self.results, self.journal, Box::new(Lock::new(State::default())));
+                Some(&*Box::leak(Box::new(Process {
+                    results,
+                    journal,
+                    store,
+                    calls: 0.into(),
+                    state: Box::leak(state),
+                })))
+            };
+            current.get_or_insert_with(|| (forks, { make }())).1
+        });
+        problem.inspect(|error| log::error!("cannot keep data beside {}: {error}", recording.display()));
+        process
+    }
+}
+
+impl Intervention for Capture {
+    fn name(&self) -> &'static str {
+        "the capture"
+    }
+
+    fn wants(&self, _: &Function) -> bool {
+        true
+    }
+
+    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        let Invocation { function, args, memory, driver, .. } = *call;
+        let process = self.process().filter(|process| !process.store.has_failed());
+        let Some((process, entry)) = process.zip(call.entry.and_then(|entry| entry())) else {
+            // SAFETY: the program's own arguments.
+            return unsafe { next.run(args) };
+        };
+        let _nested = Nested::enter();
+        // SAFETY: as its field says.
+        let (request, asker) = (Request { function, args, memory }, unsafe { Asker::new(driver, memory) });
+        let session = Session { process, journal: self.journal, request, driver, asker };
+        // SAFETY: the program is making this call now.
+        unsafe { session.run(note::seal(function.id, &entry.inputs), next) }
+    }
+
+    fn before_callback(&self, notice: &Function, args: &[u64], memory: &Memory) {
+        DEPTH.set(DEPTH.get().max(1));
+        let told = (notice.id == notices::EVENT_STATUS.id).then(|| (args[0], args[1] as i32));
+        // A driver may hold an event's lock while it reports an earlier status.
+        let may_tell_of_an_end = match told {
+            Some((_, status)) => status <= cl::CL_COMPLETE,
+            None => [&notices::SVM_FREE, &notices::DESTRUCTOR].iter().any(|it| it.id == notice.id) && !ask::is_asking(),
+        };
+        self.process().filter(|_| may_tell_of_an_end).inspect(|process| process.collect(memory, told));
+    }
+}
+
+impl Session<'_> {
+    /// # Safety
+    /// As [`Intervention::around`].
+    unsafe fn run(&self, seal: u64, next: Next<'_>) -> u64 {
+        let (request, process) = (self.request, self.process);
+        let Request { function, memory, .. } = request;
+        let is_query = function.classes.contains(&Class::Query);
+        let plan = if is_query { Default::default() } else { self.before() };
+        let (mut args, mut ours) = (*request.args, 0usize);
+        let slot = function.param("event").filter(|_| plan.needs_event() && !self.is_blocking());
+        if let Some(slot) = slot.filter(|&slot| args[slot] == 0) {
+            args[slot] = driver::address(&raw mut ours);
+        }
+
+        let number = process.calls.fetch_add(1, Relaxed) + 1;
+        if !process.store.has_failed() {
+            self.note(Note::Sent { number, seal });
+        }
+        // SAFETY: the stand-in for the event outlives the call.
+        let result = unsafe { next.run(&args) };
+
+        if self.may_tell_of_an_end() {
+            process.collect(memory, None);
+        }
+        if !request.succeeded(result) {
+            self.abandon(plan);
+        } else if function.classes.contains(&Class::Enqueue) {
+            let theirs = slot.filter(|_| ours == 0).and_then(|slot| memory.number(args[slot], size_of::<usize>()));
+            // SAFETY: the driver has just made the event.
+            let retained = theirs.filter(|&event| unsafe { self.asker.call(id::clRetainEvent, &[event]) });
+            self.complete(plan, number, result, retained.unwrap_or(ours.to_word()));
+            process.with(|state| state.inventory.succeeded(&request, result));
+        } else {
+            self.after(result);
+        }
+        result
+    }
+
+    fn before(&self) -> transfers::Plan {
+        let (request, process) = (self.request, self.process);
+        self.note_inputs();
+        let freed = match request.function.id {
+            id::clSVMFree | id::clMemFreeINTEL | id::clMemBlockingFreeINTEL => Some(vec![request.args[1]]),
+            id::clEnqueueSVMFree => request.words(request.args[2], request.args[1]),
+            // Our events hold references, which would put off the end of what the program lets go of.
+            id::clReleaseMemObject | id::clReleaseCommandQueue | id::clReleaseContext => Some(Vec::new()),
+            _ => None,
+        };
+        if let Some(freed) = freed {
+            process.collect(request.memory, None);
+            let storage = |address| process.with(|state| state.inventory.allocation(address, 0).cloned());
+            freed.into_iter().filter_map(storage).for_each(|storage| storage.state.mark_freed());
+        }
+        if matches!(request.function.id, id::clBuildProgram | id::clCompileProgram) {
+            self.note_includes();
+        }
+        let plan = self.prepare();
+        process.with(|state| state.inventory.sending(&request));
+        plan
+    }
+
+    /// For a call that has succeeded, and is no command.
+    fn after(&self, result: u64) {
+        let request = self.request;
+        let made = self.process.with(|state| {
+            match request.function.id {
+                id::clCreateUserEvent => state.unset_events.insert(result),
+                id::clSetUserEventStatus => state.unset_events.remove(&request.args[0]),
+                _ => false,
+            };
+            state.inventory.succeeded(&request, result)
+        });
+        let Some(storage) = made else { return self.note_result(result) };
+        self.forget_mappings(&storage);
+        storage.state.is_known.store(request.get("host_ptr") != 0, Relaxed);
+        if storage.form == Form::Opaque && request.function.returns == Returns::Object(Kind::Image) {
+            self.unfaithful("the image has mip levels, several samples or a format of unknown size", true);
+        } else if storage.is_allocation() && storage.flags & cl::CL_MEM_SVM_ATOMICS != 0 {
+            self.unfaithful("with SVM atomics, what the program writes while a kernel runs is not captured", false);
+        }
+    }
+
+    fn is_blocking(&self) -> bool {
+        self.request.blocking_param().is_some_and(|param| self.request.args[param] != 0)
+    }
+
+    fn may_tell_of_an_end(&self) -> bool {
+        let waits = [id::clFinish, id::clWaitForEvents, id::clMemBlockingFreeINTEL];
+        let polls = [id::clGetEventInfo, id::clGetEventProfilingInfo];
+        // Some drivers wait here, and some programs rely on it.
+        let may_wait = [id::clReleaseCommandQueue, id::clEnqueueWaitForEvents];
+        [&waits[..], &polls, &may_wait].iter().any(|ids| ids.contains(&self.request.function.id)) || self.is_blocking()
+    }
+
+    fn note(&self, note: Note) {
+        self.journal.note(&note);
+    }
+
+    fn unfaithful(&self, reason: &str, fatal: bool) {
+        self.note(Note::Unfaithful { reason: reason.into(), fatal });
+    }
+}
+
+/// Counts a call, also when an exception unwinds through it.
+struct Nested;
+
+impl Nested {
+    fn enter() -> Self {
+        DEPTH.set(DEPTH.get() + 1);
+        Self
+    }
+}
+
+impl Drop for Nested {
+    fn drop(&mut self) {
+        DEPTH.set(DEPTH.get() - 1);
+    }
+}
+
+/// Whether the call under way is made from a callback, where waiting may deadlock.
+fn is_in_callback() -> bool {
+    DEPTH.get() > 1
+}

@@ -1,0 +1,152 @@
+//! Commands whose results exist only once they finish. These are noted before the program can learn of that, and
+//! change or free the memory.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Once};
+
+use super::{Kept, Process, Stored};
+use crate::api::{cl, id};
+use crate::driver::Table;
+use crate::driver::ask::Asker;
+use crate::driver::inventory::Region;
+use crate::os::memory::Memory;
+use crate::os::once;
+use crate::trace::note::{Content, Note};
+
+pub struct Pending {
+    pub number: u64,
+    pub driver: &'static Table,
+    /// One that we hold a reference to, or zero for a call that has waited by itself.
+    pub event: u64,
+    /// Zero if the queue's commands may finish in any order.
+    pub ordered_queue: u64,
+    /// The host memory that it fills.
+    pub region: Option<Region>,
+    /// The open allocations that it uses.
+    pub shared: Vec<Stored>,
+    /// A later command writes to the region too, so that the program can never rely on this one's bytes.
+    pub overwritten: AtomicBool,
+    /// It writes to all the region.
+    pub superseded: AtomicBool,
+    /// Another thread that comes to note it must wait until that is done.
+    pub noted: Once,
+    pub seen: once::Once<Content>,
+}
+
+/// What the host last saw in an open allocation, and how many commands are using it.
+#[derive(Default)]
+pub struct Shared {
+    known: Content,
+    users: u64,
+    is_freed: bool,
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if self.event != 0 {
+            // SAFETY: the reference is ours.
+            unsafe { Asker::new(self.driver, &Memory::of_this_thread()).call(id::clReleaseEvent, &[self.event]) };
+        }
+    }
+}
+
+impl Process {
+    /// Notes each command that has finished. It never waits for one. `told` is an event and its status, as a callback
+    /// is about to tell them.
+    pub(super) fn collect(&self, memory: &Memory, told: Option<(u64, i32)>) {
+        let mut busy = Vec::new();
+        for pending in self.with(|state| state.pending.clone()) {
+            let told = told.filter(|(event, _)| *event == pending.event).map(|(_, status)| status);
+            if told.is_none() && busy.contains(&pending.ordered_queue) {
+                continue;
+            }
+            let question = [pending.event, cl::CL_EVENT_COMMAND_EXECUTION_STATUS.into()];
+            // SAFETY: the event lives as long as `pending`.
+            let ask = || unsafe { Asker::new(pending.driver, memory) }.number::<i32>(id::clGetEventInfo, &question);
+            match told.or_else(|| ask().map(|status| status as i32)) {
+                Some(status @ ..=cl::CL_COMPLETE) => self.finish(&pending, status == cl::CL_COMPLETE, memory),
+                _ => busy.extend(Some(pending.ordered_queue).filter(|&queue| queue != 0)),
+            }
+        }
+    }
+
+    /// The caller's reference to `pending` outlives the list's, so that the event is not released under the lock.
+    pub(super) fn finish(&self, pending: &Arc<Pending>, completed: bool, memory: &Memory) {
+        pending.noted.call_once_force(|_| {
+            memory.forget();
+            let is_intact = || completed && !pending.overwritten.load(SeqCst);
+            let region = pending.region.filter(|_| is_intact());
+            let seen = region.and_then(|region| self.store.region(region, memory, |_, _| self.results));
+            let seen = seen.filter(|_| is_intact()).inspect(|seen| _ = pending.seen.get_or_make(|| seen.clone()));
+            self.journal.note(&Note::Finished { number: pending.number, seen });
+            pending
+                .shared
+                .iter()
+                .for_each(|storage| self.stop_using(storage, completed.then_some(pending.number), memory));
+            self.with(|state| {
+                if let Some(at) = state.pending.iter().position(|other| Arc::ptr_eq(other, pending)) {
+                    state.pending.remove(at);
+                }
+            });
+        });
+    }
+
+    /// Before a command that uses an open allocation: notes what the program has written there. While other commands
+    /// use it, the program's writes cannot be told from theirs.
+    pub(super) fn start_using(&self, storage: &Stored, memory: &Memory) {
+        let mut shared = storage.state.shared();
+        if shared.users == 0 {
+            let is_new = |index: usize, hash| shared.known.blocks.get(index).is_none_or(|known| known.hash != hash);
+            let now = whole(storage).and_then(|region| self.store.region(region, memory, is_new));
+            if let Some(content) = now.filter(|now| !now.has_same_bytes(&shared.known)) {
+                shared.known = content.clone();
+                self.journal.note(&Note::Changed { address: storage.handle, content });
+            }
+        }
+        shared.users += 1;
+    }
+
+    /// `number` is the command's, if it ran.
+    pub(super) fn stop_using(&self, storage: &Stored, number: Option<u64>, memory: &Memory) {
+        let mut shared = storage.state.shared();
+        shared.users -= 1;
+        if shared.users > 0 || shared.is_freed {
+            return;
+        }
+        let now = number.and(whole(storage)).and_then(|region| self.store.region(region, memory, |_, _| self.results));
+        // Without a check, the next command supplies it all again.
+        shared.known = now.clone().unwrap_or_default();
+        if let Some((number, content)) = number.zip(now) {
+            self.journal.note(&Note::Settled { address: storage.handle, number, content });
+        }
+    }
+
+    /// The unfinished commands that will write into `region`.
+    pub(super) fn writing_to(&self, region: &Region, memory: &Memory) -> Vec<Arc<Pending>> {
+        let overlaps = |pending: &&Arc<Pending>| {
+            !pending.superseded.load(SeqCst) && pending.region.is_some_and(|theirs| theirs.overlaps(region))
+        };
+        let find = || self.with(|state| state.pending.iter().filter(overlaps).cloned().collect::<Vec<_>>());
+        if find().is_empty() {
+            return Vec::new();
+        }
+        self.collect(memory, None);
+        find()
+    }
+}
+
+impl Kept {
+    pub(super) fn mark_freed(&self) {
+        self.shared().is_freed = true;
+    }
+
+    /// Held while the allocation is hashed, and never across a call to the driver.
+    fn shared(&self) -> std::sync::MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+}
+
+fn whole(storage: &Stored) -> Option<Region> {
+    Region::line(storage.handle, storage.size)
+}

@@ -1,0 +1,297 @@
+//! Notes the bytes that a call takes from the program, gives to it, or finds already in memory.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::Duration;
+
+use super::pending::Pending;
+use super::{Session, Stored};
+use crate::api::{Class, cl, id};
+use crate::driver::inventory::{Courier, Flow, Form, Pointer, Region};
+use crate::trace::note::{Content, Note};
+
+/// How long to wait for a command of our own. A callback may be holding the very thread that would run it.
+const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE_IN_CALLBACK: Duration = Duration::from_secs(2);
+
+const SYSTEM_SVM: &str = "it uses system SVM: a pointer to memory that OpenCL did not allocate";
+
+/// What must be done for a call once the driver has had it.
+#[derive(Default)]
+pub struct Plan {
+    /// The host memory that it fills.
+    fills: Option<Region>,
+    /// The open allocations that it has started to use.
+    shared: Vec<Stored>,
+    /// What it writes every byte of.
+    covers: Option<Stored>,
+    maps: bool,
+    keeps_outputs: bool,
+}
+
+pub struct Mapping {
+    /// The memory object, or zero for SVM.
+    object: u64,
+    writes: bool,
+    region: Region,
+    map: Arc<Pending>,
+}
+
+impl Plan {
+    pub fn needs_event(&self) -> bool {
+        self.is_awaited() || self.keeps_outputs
+    }
+
+    fn is_awaited(&self) -> bool {
+        self.fills.is_some() || self.maps || !self.shared.is_empty()
+    }
+}
+
+impl Session<'_> {
+    pub(super) fn prepare(&self) -> Plan {
+        let (request, mut plan) = (self.request, Plan::default());
+        let is_command = request.function.classes.contains(&Class::Enqueue);
+        let (image, mut used) = self.process.with(|state| {
+            (state.inventory.image(&request), if is_command { state.inventory.named(&request) } else { Vec::new() })
+        });
+        let mut pointers = request.pointers(image);
+        // A copy's source may be in its destination's way, so it comes first.
+        pointers.sort_by_key(|pointer| pointer.flow == Flow::FromDriver);
+        // The driver will refuse these without reading them, and what lies there is none of the capture's business.
+        let room = request.find(&["buffer", "image"]).map(|_| used.first().map_or(0, |(_, storage)| storage.size));
+        pointers.retain(|pointer| room.is_none_or(|room| pointer.region.is_some_and(|it| it.size() as u64 <= room)));
+        for pointer in pointers {
+            let allocation = self.follow(pointer, &mut plan).filter(|_| is_command);
+            used.extend(allocation.map(|storage| (request.function.params[pointer.param].name, storage)));
+        }
+        match request.function.id {
+            id::clEnqueueUnmapMemObject => self.unmap(request.args[1], request.args[2]),
+            id::clEnqueueSVMUnmap => self.unmap(0, request.args[1]),
+            id::clEnqueueMapBuffer | id::clEnqueueMapImage | id::clEnqueueSVMMap => plan.maps = true,
+            id::clSetKernelExecInfo => self.check_reach(),
+            _ => plan.keeps_outputs = request.is_launch() && self.process.results,
+        }
+
+        for (name, storage) in &used {
+            let root = storage.root();
+            if root.is_open() {
+                plan.shared.extend((!plan.shared.iter().any(|it| Arc::ptr_eq(it, root))).then(|| root.clone()));
+            } else if self.covers(name, root) && Arc::ptr_eq(storage, root) {
+                plan.covers = Some(root.clone());
+            } else {
+                self.note_initial(root);
+            }
+        }
+        plan.shared.iter().for_each(|storage| self.process.start_using(storage, request.memory));
+        if plan.is_awaited() {
+            self.note(Note::Awaited { fills_host: plan.fills.is_some() });
+        }
+        plan
+    }
+
+    /// Gives the allocation that the pointer leads into, unless its bytes count as the host's.
+    fn follow(&self, pointer: Pointer, plan: &mut Plan) -> Option<Stored> {
+        let (request, region) = (self.request, pointer.region?);
+        let allocation = self.process.with(|state| {
+            let storage = state.inventory.allocation(region.address, region.span())?;
+            let is_mapped = || state.mappings.iter().any(|it| it.object == 0 && it.region.overlaps(&region));
+            let is_hosts = match request.find(&["host_ptr"]) {
+                Some(_) => request.get("flags") & cl::CL_MEM_USE_HOST_PTR == 0,
+                None => pointer.flow != Flow::Within && !storage.is_open() && is_mapped(),
+            };
+            (!is_hosts).then(|| storage.clone())
+        });
+        match pointer.flow {
+            _ if allocation.is_some() => {}
+            Flow::Within => self.unfaithful(SYSTEM_SVM, true),
+            Flow::ToDriver => self.supply(region, None),
+            Flow::FromDriver => {
+                self.overwrite(region);
+                plan.fills = Some(region);
+            }
+        }
+        allocation
+    }
+
+    /// Blocks that are the same as in `mapped` are not stored.
+    fn supply(&self, region: Region, mapped: Option<&Content>) {
+        let memory = self.request.memory;
+        let feeds = self.process.writing_to(&region, memory);
+        let feeds = feeds.iter().filter_map(|feed| Some((feed.number, feed.region?.address))).collect();
+        let is_new = |index: usize, hash| mapped.is_none_or(|mapped| mapped.blocks[index].hash != hash);
+        if let Some(content) = self.process.store.region(region, memory, is_new) {
+            self.note(Note::Supplied { content, feeds });
+        }
+    }
+
+    fn overwrite(&self, region: Region) {
+        for earlier in self.process.writing_to(&region, self.request.memory) {
+            earlier.overwritten.store(true, SeqCst);
+            earlier.superseded.store(earlier.region == Some(region), SeqCst);
+        }
+    }
+
+    fn unmap(&self, object: u64, address: u64) {
+        let mapping = self.process.with(|state| {
+            let is_it = |it: &Mapping| it.object == object && it.region.address == address;
+            let writing = state.mappings.iter().rposition(|it| is_it(it) && it.writes);
+            Some(state.mappings.remove(writing.or_else(|| state.mappings.iter().rposition(is_it))?))
+        });
+        let Some(Mapping { writes, region, map, .. }) = mapping else { return };
+        self.process.collect(self.request.memory, None);
+        self.note(Note::Unmaps { map: map.number });
+        // Until the map has finished, the program cannot have written through it.
+        if writes && map.noted.is_completed() {
+            self.supply(region, map.seen.get());
+        }
+        self.overwrite(region);
+    }
+
+    /// Those of memory that was released while mapped, and whose place new memory has taken.
+    pub(super) fn forget_mappings(&self, new: &Stored) {
+        let is_stale = |it: &mut Mapping| match new.is_allocation() {
+            true => it.object == 0 && (new.handle..new.handle + new.size).contains(&it.region.address),
+            false => it.object == new.handle,
+        };
+        drop(self.process.with(|state| state.mappings.extract_if(.., is_stale).collect::<Vec<_>>()));
+    }
+
+    fn check_reach(&self) {
+        let (request, [_, key, size, value, ..]) = (self.request, *self.request.args);
+        let is_system = match key as u32 {
+            cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => request.memory.number(value, 4).is_some_and(|on| on != 0),
+            cl::CL_KERNEL_EXEC_INFO_SVM_PTRS | cl::CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
+                let addresses = request.words(value, size / size_of::<usize>() as u64).unwrap_or_default();
+                self.process
+                    .with(|state| addresses.iter().any(|&it| it != 0 && state.inventory.allocation(it, 0).is_none()))
+            }
+            _ => false,
+        };
+        if is_system {
+            self.unfaithful(SYSTEM_SVM, true);
+        }
+    }
+
+    /// Whether the command writes all of the storage that it has as the parameter `name`.
+    fn covers(&self, name: &str, storage: &Stored) -> bool {
+        let request = self.request;
+        let is_written = name.starts_with("dst_")
+            || request.function.param("blocking_write").is_some() && name != "ptr"
+            || request.find(&["pattern", "fill_color"]).is_some()
+            || request.get("map_flags") == cl::CL_MAP_WRITE_INVALIDATE_REGION;
+        is_written
+            && match storage.image() {
+                Some(image) => request.triple("region") == Some(image.extent),
+                None => request.get("size") == storage.size,
+            }
+    }
+
+    /// Memory that nothing has written holds what it happens to. Replay starts from the same bytes, so that it need not
+    /// guess which of them a kernel writes.
+    fn note_initial(&self, storage: &Stored) {
+        if storage.state.is_known.load(Relaxed) || storage.form == Form::Opaque {
+            return;
+        }
+        storage.state.initial.call_once_force(|_| {
+            let (object, address) = (self.journal.object(storage.handle), storage.handle);
+            match self.courier(storage.context, 0).and_then(|courier| self.fetch(&courier, storage)) {
+                Some(content) => {
+                    self.note(Note::Initial { object: object.filter(|_| !storage.is_allocation()), address, content });
+                }
+                None => self.unfaithful("it uses memory that nothing has written, and that could not be read", false),
+            }
+        });
+    }
+
+    fn courier(&self, context: u64, queue: u64) -> Option<Courier<'_>> {
+        let patience = if super::is_in_callback() { PATIENCE_IN_CALLBACK } else { PATIENCE };
+        // SAFETY: a live storage keeps its context alive, and the driver has accepted the queue.
+        unsafe { Courier::new(self.driver, self.request.memory, (context, queue), Some(patience)) }
+    }
+
+    fn fetch(&self, courier: &Courier<'_>, storage: &Stored) -> Option<Content> {
+        let mut content = Content { len: storage.size, blocks: Vec::new() };
+        for (offset, len) in Courier::loads(storage) {
+            content.blocks.extend(self.process.store.bytes(&courier.read(storage, offset, len)?).blocks);
+        }
+        Some(content)
+    }
+
+    /// After the driver has refused the call.
+    pub(super) fn abandon(&self, plan: Plan) {
+        plan.shared.iter().for_each(|storage| self.process.stop_using(storage, None, self.request.memory));
+    }
+
+    /// After the driver has accepted it. `event` is a reference of our own, or zero.
+    pub(super) fn complete(&self, plan: Plan, number: u64, result: u64, event: u64) {
+        let (request, queue) = (self.request, self.request.args[0]);
+        plan.covers.iter().for_each(|storage| storage.state.is_known.store(true, Relaxed));
+        if plan.keeps_outputs {
+            self.note_outputs(event);
+        }
+        if !plan.is_awaited() {
+            // SAFETY: the reference is ours.
+            _ = event != 0 && unsafe { self.asker.call(id::clReleaseEvent, &[event]) };
+            return;
+        }
+
+        let mapped = request.mapped(result, self.process.with(|state| state.inventory.image(&request)));
+        let flags = request.find(&["map_flags", "flags"]).unwrap_or(0);
+        // An open allocation is followed as a whole.
+        let is_followed = !plan.shared.is_empty() && request.function.id == id::clEnqueueSVMMap;
+        let shows = !is_followed && flags & cl::CL_MAP_WRITE_INVALIDATE_REGION == 0;
+        let is_ordered = || {
+            let properties =
+                self.asker.number::<u64>(id::clGetCommandQueueInfo, &[queue, cl::CL_QUEUE_PROPERTIES.into()]);
+            properties.is_some_and(|properties| properties & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0)
+        };
+        let pending = Arc::new(Pending {
+            number,
+            driver: self.driver,
+            event,
+            ordered_queue: if event != 0 && is_ordered() { queue } else { 0 },
+            region: plan.fills.or(mapped.filter(|_| shows)),
+            shared: plan.shared,
+            overwritten: false.into(),
+            superseded: false.into(),
+            noted: std::sync::Once::new(),
+            seen: crate::os::once::Once::new(),
+        });
+        let mapping = mapped.map(|region| Mapping {
+            object: request.find(&["buffer", "image"]).unwrap_or(0),
+            writes: !is_followed && flags != cl::CL_MAP_READ,
+            region,
+            map: pending.clone(),
+        });
+        self.process.with(|state| {
+            state.mappings.extend(mapping);
+            state.pending.extend((event != 0).then(|| pending.clone()));
+        });
+        if self.is_blocking() {
+            self.process.finish(&pending, true, request.memory);
+        }
+    }
+
+    /// Waits for the launch, unless that could take for ever.
+    fn note_outputs(&self, event: u64) {
+        let [queue, kernel, ..] = *self.request.args;
+        let (mut operands, may_wait) =
+            self.process.with(|it| (it.inventory.operands(kernel), it.unset_events.is_empty()));
+        let described = self.journal.kernel(kernel);
+        operands.retain(|operand| operand.is_output(described.as_deref()));
+        let Some(first) = operands.first() else { return };
+        let keep = || {
+            let courier =
+                (may_wait && !super::is_in_callback()).then(|| self.courier(first.storage.context, queue))??;
+            // SAFETY: the driver has just accepted the queue.
+            (unsafe { self.asker.call(id::clFlush, &[queue]) } && courier.wait(event)).then_some(())?;
+            for operand in &operands {
+                self.note(Note::Output { place: operand.place, content: self.fetch(&courier, &operand.storage)? });
+            }
+            Some(())
+        };
+        if keep().is_none() {
+            self.unfaithful("its outputs are not kept: clshim could not wait for it there", false);
+        }
+    }
+}
