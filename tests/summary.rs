@@ -188,6 +188,18 @@ fn advice_on_an_idle_device() {
 }
 
 /// 500 launches of a kernel that takes this long, on the mock.
+#[test]
+fn a_filtered_recording_proves_nothing_by_its_missing_calls() {
+    let run = Run::clshim(["record", "-o", "run", "-e", "!clGetPlatformIDs"])
+        .arg(habits())
+        .args(["wait_after_launch", "bad"]);
+    let recorded = run.succeeds();
+    let packed = Run::clshim(["pack", "-o", "run.clpack"]).arg(recorded.folder.join("run")).succeeds();
+    for path in [recorded.folder.join("run"), packed.folder.join("run.clpack")] {
+        assert_eq!(summary_json(&path, &[])["advice"], json!([]));
+    }
+}
+
 fn launches(flags: &[&str], kernel_ns: &str) -> Run {
     let run = Run::clshim(["profile"]).args(flags).arg(habits()).args(["wait_after_launch", "bad"]);
     run.driver(Driver::Mock).env("MOCK_KERNEL_NS", kernel_ns)

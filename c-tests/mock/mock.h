@@ -16,8 +16,11 @@
  *   MOCK_CLOCK_OFFSET=NS    the device's clock is that far ahead of the host's monotonic one
  *   MOCK_CLOCK_DRIFT=PPM    and runs that much faster
  *   MOCK_NO_TIMER=1         clGetDeviceAndHostTimer and clGetHostTimer fail, as on many real drivers
+ *   MOCK_NVIDIA=1           as NVIDIA's driver: its vendor id, and -cl-kernel-arg-info fails a source that holds "()"
  *   MOCK_KERNEL_NS=NS       a launch takes that long; otherwise no time
  *   MOCK_KERNEL_STATUS=N    a launch is accepted, and its event ends with that error
+ *
+ * Built with -DMOCK_NO_EVENTS, its table has a gap for clGetEventProfilingInfo.
  *
  * Extension functions, a separate one for each platform:
  *   cl_int clTerminateContextKHR(cl_context)   returns MOCK_ANSWER(index of the platform that the pointer came from)

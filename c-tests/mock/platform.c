@@ -52,6 +52,7 @@ cl_int CL_API_CALL clGetDeviceInfo(cl_device_id device, cl_device_info name, QUE
     switch (name) {
     case CL_DEVICE_NAME: return TEXT_ANSWER("Mock device");
     case CL_DEVICE_VENDOR: return TEXT_ANSWER("clshim");
+    case CL_DEVICE_VENDOR_ID: return ANSWER(cl_uint, mock_setting("MOCK_NVIDIA") ? 0x10DE : 0);
     case CL_DRIVER_VERSION: return TEXT_ANSWER("1.0");
     case CL_DEVICE_VERSION: return TEXT_ANSWER("OpenCL 3.0 mock");
     case CL_DEVICE_EXTENSIONS: return TEXT_ANSWER("cl_khr_terminate_context");
@@ -135,7 +136,9 @@ void (*const mock_dispatch[DISPATCH_SLOTS])(void) = {
     SLOT(42, clGetEventInfo),
     SLOT(43, clRetainEvent),
     SLOT(44, clReleaseEvent),
+#ifndef MOCK_NO_EVENTS
     SLOT(45, clGetEventProfilingInfo),
+#endif
     SLOT(46, clFlush),
     SLOT(47, clFinish),
     SLOT(48, clEnqueueReadBuffer),

@@ -48,8 +48,10 @@ cl_int CL_API_CALL clBuildProgram(cl_program program, cl_uint count, const cl_de
     ENTER_WITH(program, PROGRAM, CL_INVALID_PROGRAM);
     if (!notify && user) return CL_INVALID_VALUE;
     if (notify) mock_call_back(run_build_callback, &(callback){NULL, (void (*)(void))notify, user, OBJECT(program), 0});
+    const int has_option = options && strstr(options, "-cl-kernel-arg-info");
+    const int trips = mock_setting("MOCK_NVIDIA") && has_option && strstr(OBJECT(program)->bytes, "()");
     /* With a callback, success says only that the build began. */
-    return complaint(program) && !notify ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS;
+    return (complaint(program) || trips) && !notify ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS;
 }
 
 cl_int CL_API_CALL clGetProgramInfo(cl_program program, cl_program_info name, QUERY) {

@@ -6,9 +6,15 @@
 static session s;
 static cl_kernel kernel;
 
+static cl_kernel ready_kernel(const char *name) {
+    const cl_kernel made = build_kernel(s, "kernel void often(int n) {} kernel void seldom(int n) {}", name);
+    OK(clSetKernelArg(made, 0, sizeof(cl_int), &(cl_int){0}));
+    return made;
+}
+
 static void prepare(void) {
     s = open_session(0);
-    kernel = build_kernel(s, "kernel void often() {}", "often");
+    kernel = ready_kernel("often");
 }
 
 static void launch(cl_command_queue queue, cl_event wait, cl_event *event) {
@@ -163,7 +169,7 @@ static void gated(void) {
 /* 4000 launches of one kernel and, always just before a wait, 40 of another. */
 static void rhythm(void) {
     prepare();
-    const cl_kernel often = kernel, seldom = build_kernel(s, "kernel void seldom() {}", "seldom");
+    const cl_kernel often = kernel, seldom = ready_kernel("seldom");
     for (int i = 1; i <= 4040; i++) {
         kernel = i % 101 ? often : seldom;
         launch(s.queue, NULL, NULL);

@@ -68,6 +68,11 @@ impl<'a> Asker<'a> {
         unsafe { self.attempt(function, args) }.is_ok()
     }
 
+    /// Whether the handle's driver has the function, as far as can be seen.
+    pub fn has(&self, function: FunctionId, handle: u64) -> bool {
+        self.driver.get(function).is_some() && !self.memory.is_some_and(|memory| has_gap(memory, function, handle))
+    }
+
     /// The answer of a `clGet*Info` function. `question` is its arguments up to and with the query's constant.
     pub fn bytes(&self, function: FunctionId, question: &[u64]) -> Option<Vec<u8>> {
         let mut size = 0usize;

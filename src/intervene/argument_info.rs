@@ -91,6 +91,8 @@ unsafe fn build(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     let (asker, mut args) = (unsafe { call.asker() }, *call.args);
     let options = options_without_ours(call).filter(|_| args[0] != 0 && takes_option(asker, args[0]));
     let ours = options.map(|options| [OPTION, if options.is_empty() { b"" } else { b" " }, options, b"\0"].concat());
+    // SAFETY: as the caller vouches.
+    let ours = ours.filter(|options| !unsafe { breaks_the_build(call, asker, options) });
     let recipe = ours.as_ref().map(|_| Recipe { has_options: args[3] != 0, link_has_options: None, would_tell: None });
     // The build's callback may already ask for the options.
     let earlier = set_recipe(args[0], recipe);
@@ -101,6 +103,21 @@ unsafe fn build(call: &Invocation<'_>, next: Next<'_>) -> u64 {
         set_recipe(args[0], earlier);
     }
     result
+}
+
+/// NVIDIA's compiler fails on a kernel without parameters when it has the option, so there the build is rehearsed.
+///
+/// # Safety
+/// `call` must be a build or a compilation of a living program, and `options` terminated.
+unsafe fn breaks_the_build(call: &Invocation<'_>, asker: Asker<'_>, options: &[u8]) -> bool {
+    const NVIDIA: u64 = 0x10DE;
+    let devices = asker.handles(id::clGetProgramInfo, &[call.args[0], cl::CL_PROGRAM_DEVICES.into()]);
+    let vendor = |&device: &u64| asker.number::<u32>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_VENDOR_ID.into()]);
+    // Without its callback and the callback's data, which come last.
+    let mut args = call.args[..call.function.params.len() - 2].to_vec();
+    args[3] = address(options.as_ptr());
+    // SAFETY: the program's own arguments but for the options.
+    devices.iter().any(|device| vendor(device) == Some(NVIDIA)) && !unsafe { asker.call(call.function.id, &args) }
 }
 
 /// The option is for source code, since OpenCL 1.2.

@@ -27,7 +27,7 @@ use crate::config::Settings;
 use crate::driver::Table;
 use crate::os::memory::Memory;
 use crate::trace::note::Note;
-use crate::trace::{DeviceTimes, Enqueue, Kernel, Object};
+use crate::trace::{DeviceTimes, Enqueue, Inputs, Kernel, Object};
 
 /// One call by the program, on its way to the driver.
 #[derive(Clone, Copy)]
@@ -46,7 +46,7 @@ pub struct Invocation<'a> {
 pub struct Entry {
     pub thread: u32,
     pub start: u64,
-    pub inputs: Vec<u8>,
+    pub inputs: Inputs,
 }
 
 /// What an intervention may learn from the log and the recording, and add to them.

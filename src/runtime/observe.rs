@@ -313,6 +313,8 @@ impl Observer {
         if shown && let Some(recorder) = &self.recorder {
             let values = notes.values.since(first);
             notes.track.append(recorder, record::entry(function.id), start, values, &notes.named);
+        } else if let Some(recorder) = &self.recorder {
+            recorder.mark_partial();
         }
         if self.log.is_some() || self.check.is_some() {
             self.tell(notes, memory, function, &frame, None);

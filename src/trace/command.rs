@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{Call, Kernel, Kernels, Object, Process, Values, Writer};
 use crate::api::{FunctionId, notices};
 
@@ -25,6 +27,9 @@ pub struct Command<'a> {
     pub weight: u64,
 }
 
+/// A call's encoded values. Allocating for each command would slow down the driver's own allocations too.
+pub type Inputs = SmallVec<[u8; 32]>;
+
 /// The call that queued a command, kept until the command's times are known.
 #[derive(Clone, Debug)]
 pub struct Enqueue {
@@ -32,7 +37,7 @@ pub struct Enqueue {
     pub thread: u32,
     pub start: u64,
     pub queue: Object,
-    pub inputs: Vec<u8>,
+    pub inputs: Inputs,
     /// The kernel that it launches, which may be released before it has run.
     pub kernel: Option<Arc<Kernel>>,
 }

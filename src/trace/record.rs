@@ -22,8 +22,10 @@ pub mod header {
     pub const LOST: usize = 24;
     /// Eight bytes: how long the file has grown, which tells a copy that was cut short.
     pub const LENGTH: usize = 32;
+    /// Eight bytes: 1 once a filter or a pause has left a call out.
+    pub const PARTIAL: usize = 40;
     /// Encoded values: the text of a key, then its value, and so on.
-    pub const DESCRIPTION: usize = 40;
+    pub const DESCRIPTION: usize = 48;
 }
 
 /// Offsets in a chunk, which holds records of one thread and decodes alone.
@@ -118,8 +120,8 @@ pub struct Description {
     pub clock_offset: u64,
     /// The size of the ring, or 0.
     pub ring: u64,
-    /// Whether a filter left calls out.
-    pub is_filtered: bool,
+    /// Whether a filter or a pause left calls out. A process's own file has this in its header.
+    pub partial: bool,
     /// The version of clshim that wrote it.
     pub writer: String,
     /// The name of each function id, so that a reader can name those that are newer than it is.
@@ -131,7 +133,7 @@ impl Description {
     pub fn header(&self, alignment: usize) -> Vec<u8> {
         let described = self.encode();
         let size = (header::DESCRIPTION + described.len()).next_multiple_of(alignment);
-        let fixed = [VERSION, size as u32, 0, described.len() as u32, 0, 0, 0, 0].map(u32::to_le_bytes);
+        let fixed = [VERSION, size as u32, 0, described.len() as u32, 0, 0, 0, 0, 0, 0].map(u32::to_le_bytes);
         [&MAGIC, fixed.as_flattened(), &described].concat()
     }
 
@@ -143,7 +145,7 @@ impl Description {
         }
         let numbers =
             [("pid", self.pid.into()), ("start", self.start), ("clock_offset", self.clock_offset), ("ring", self.ring)];
-        let optional = [self.rank.map(|rank| ("rank", rank)), self.is_filtered.then_some(("filtered", 1))];
+        let optional = [self.rank.map(|rank| ("rank", rank)), self.partial.then_some(("partial", 1))];
         for (key, number) in numbers.into_iter().chain(optional.into_iter().flatten()) {
             out.text(key.as_bytes());
             out.number(number);
@@ -172,10 +174,10 @@ impl Description {
                 b"writer" => found.writer = string(value)?,
                 b"pid" => found.pid = value.number()?.try_into().ok()?,
                 b"rank" => found.rank = value.number(),
+                b"partial" => found.partial = value.number()? != 0,
                 b"start" => found.start = value.number()?,
                 b"clock_offset" => found.clock_offset = value.number()?,
                 b"ring" => found.ring = value.number()?,
-                b"filtered" => found.is_filtered = value.number()? != 0,
                 b"command" => found.command = value.items().map(string).collect::<Option<_>>()?,
                 b"functions" => {
                     let mut items = value.items();

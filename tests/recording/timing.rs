@@ -53,6 +53,15 @@ fn a_gated_command_blocks_nothing_and_keeps_no_context_alive() {
 }
 
 #[test]
+fn a_driver_without_events_is_left_alone() {
+    let driver = Build::library("mock").flag("-DMOCK_NO_EVENTS").finish();
+    let run = Run::clshim(["trace", "--timing", "-e", "clFinish,enqueue", "--"]).drivers([driver]);
+    let outcome = run.arg(Build::program("recording/timing.c").finish()).arg("rhythm").succeeds();
+    assert_eq!(outcome.stderr.matches("has no events").count(), 1);
+    assert!(outcome.stderr.contains("clFinish(queue#1)") && !outcome.stderr.contains("device:"));
+}
+
+#[test]
 fn a_program_that_never_waits_does_not_pile_up_events() {
     assert!(count_timed("no_wait", Driver::Mock) > 7900);
 }

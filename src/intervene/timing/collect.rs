@@ -17,6 +17,8 @@ use crate::trace::{DeviceTimes, Enqueue};
 
 /// A program that never waits is looked after each time that its backlog grows by this much.
 const LONG_BACKLOG: usize = 2048;
+/// How many commands narrow down the clocks' offset before they are placed. They stay in the processor's cache.
+const AT_ONCE: usize = 32;
 /// What each collection earns towards asking about all of an out-of-order queue's commands.
 const CREDIT: usize = 256;
 /// How long to let another thread finish collecting. The program may end as soon as this one goes on.
@@ -114,7 +116,7 @@ impl Collector<'_> {
     }
 
     fn read(self, batch: &mut Batch) {
-        // SAFETY: we hold a reference to each event that is asked about, and its driver took the profiling flag.
+        // SAFETY: we hold a reference to each event that is asked about, and its driver has events.
         let (asker, wary) = unsafe { (Asker::trusting(batch.driver), Asker::new(batch.driver, self.memory)) };
         let (mut finished, mut unfinished) = (Vec::new(), Vec::new());
         while let Some(pending) = batch.pending.pop_front() {
@@ -133,6 +135,10 @@ impl Collector<'_> {
             // SAFETY: the reference is ours, and is not used again.
             unsafe { asker.call(id::clReleaseEvent, &[pending.event]) };
             finished.extend(times.map(|times| (pending, times)));
+            if finished.len() == AT_ONCE {
+                self.record(batch, &finished);
+                finished.clear();
+            }
         }
         unfinished.into_iter().rev().for_each(|pending| batch.pending.push_front(pending));
         self.record(batch, &finished);

@@ -31,6 +31,12 @@ pub unsafe fn create_queue(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     // SAFETY: the list outlives the call.
     let handle = unsafe { next.run(&args) };
     if handle != 0 {
+        // SAFETY: the driver has just made the queue.
+        let asker = unsafe { call.asker() };
+        let needed = [id::clGetEventInfo, id::clGetEventProfilingInfo, id::clRetainEvent, id::clReleaseEvent];
+        if !needed.into_iter().all(|function| asker.has(function, handle)) {
+            queues::give_up_on(handle);
+        }
         let queue = is_timed.then(|| Queue {
             driver: call.driver,
             device: args[1],

@@ -132,7 +132,7 @@ impl Timing {
         let Invocation { function, args, memory, .. } = *call;
         let (slot, kernel) = (call.event_slot(), call.kernel().and_then(|kernel| self.journal.kernel(kernel)));
         let timed = slot
-            .filter(|_| call.entry.is_some())
+            .filter(|_| call.entry.is_some() && queues::can_time(args[0]))
             .and_then(|slot| Some((slot, self.weight(function, kernel.as_deref())?)));
 
         let (mut ours, mut args) = (0usize, *args);

@@ -49,6 +49,8 @@ pub struct Queues {
     pub busy: BTreeSet<u64>,
     /// By device.
     pub alignments: BTreeMap<u64, Alignment>,
+    /// Those whose driver has no events.
+    untimed: BTreeSet<u64>,
     released: VecDeque<u64>,
     forks: u32,
 }
@@ -57,10 +59,12 @@ static QUEUES: Lock<Queues> = Lock::new(Queues {
     by_handle: BTreeMap::new(),
     busy: BTreeSet::new(),
     alignments: BTreeMap::new(),
+    untimed: BTreeSet::new(),
     released: VecDeque::new(),
     forks: 0,
 });
 static ANY_FORCED: AtomicBool = AtomicBool::new(false);
+static ANY_UNTIMED: AtomicBool = AtomicBool::new(false);
 static DESTRUCTORS: AtomicBool = AtomicBool::new(false);
 
 pub fn with<R>(work: impl FnOnce(&mut Queues) -> R) -> R {
@@ -85,6 +89,17 @@ pub fn set(handle: u64, queue: Option<Queue>) {
         let earlier = queues.by_handle.remove(&handle).map(|earlier| earlier.backlog).unwrap_or_default();
         queues.by_handle.extend(queue.map(|queue| (handle, Queue { backlog: earlier, ..queue })));
     });
+}
+
+pub fn give_up_on(handle: u64) {
+    with(|queues| queues.untimed.insert(handle));
+    if !ANY_UNTIMED.swap(true, Relaxed) {
+        log::warn!("a driver has no events, so its commands get no device times");
+    }
+}
+
+pub fn can_time(handle: u64) -> bool {
+    !ANY_UNTIMED.load(Relaxed) || !with(|queues| queues.untimed.contains(&handle))
 }
 
 pub fn note_forced(queue: &Queue) {
@@ -112,6 +127,7 @@ pub fn release(handle: u64) -> bool {
             && !queues.busy.contains(&oldest)
         {
             queues.by_handle.remove(&oldest);
+            queues.untimed.remove(&oldest);
         }
         is_last
     })

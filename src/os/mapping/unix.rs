@@ -55,10 +55,12 @@ fn check_limit(offset: u64, len: usize) -> io::Result<()> {
 #[cfg(target_os = "linux")]
 fn take_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
     use std::os::fd::AsRawFd;
+    use std::os::unix::fs::FileExt;
+    // A network's file system would report a full disk only some time after the writing.
     loop {
         // SAFETY: the call takes only integers.
         match unsafe { libc::posix_fallocate64(file.as_raw_fd(), offset as i64, len as i64) } {
-            0 => return Ok(()),
+            0 => return super::write_zeros(offset, len, |zeros, at| file.write_all_at(zeros, at)),
             libc::EINTR => {}
             error => return Err(io::Error::from_raw_os_error(error)),
         }

@@ -127,6 +127,10 @@ impl RecordingFile {
         self.header.u32_at(header::STOP).compare_exchange(0, (stop as u32).to_le(), Relaxed, Relaxed).is_ok()
     }
 
+    pub fn mark_partial(&self) {
+        self.header.u64_at(header::PARTIAL).store(1u64.to_le(), Relaxed);
+    }
+
     fn extend(&self, len: usize) -> Option<Space> {
         let offset = self.end.fetch_add(len as u64, Relaxed);
         match self.file.map(offset, len) {
@@ -173,7 +177,7 @@ fn describe(recorder: &Recorder) -> Description {
         start: sys::monotonic_ns(),
         clock_offset: clock::offset(),
         ring: recorder.ring.unwrap_or(0),
-        is_filtered: recorder.is_filtered,
+        partial: false,
         writer: env!("CARGO_PKG_VERSION").into(),
         functions: FUNCTIONS
             .iter()

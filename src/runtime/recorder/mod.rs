@@ -5,6 +5,8 @@ mod track;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub use track::{Described, Track};
 
@@ -18,7 +20,7 @@ pub struct Recorder {
     /// Forked children keep it.
     run: String,
     ring: Option<u64>,
-    is_filtered: bool,
+    partial: AtomicBool,
 }
 
 /// The file of the process that made it, or `None` if that failed.
@@ -31,8 +33,12 @@ static CURRENT: Lock<Option<Current>> = Lock::new(None);
 
 impl Recorder {
     pub fn new(settings: &Settings) -> Option<Self> {
-        let is_filtered = settings.filter != config::Filter::default();
-        Some(Self { folder: settings.record.clone()?, run: config::run_id(settings), ring: settings.ring, is_filtered })
+        Some(Self {
+            folder: settings.record.clone()?,
+            run: config::run_id(settings),
+            ring: settings.ring,
+            partial: false.into(),
+        })
     }
 
     /// A ring's chunks are of one size, and every record must fit one.
@@ -42,6 +48,17 @@ impl Recorder {
 
     pub fn path(&self) -> Option<PathBuf> {
         Some(self.file()?.path.clone())
+    }
+
+    /// Notes that a call was left out. It makes no file for that.
+    pub fn mark_partial(&self) {
+        if !self.partial.load(Relaxed) {
+            CURRENT.with(|current| {
+                self.partial.store(true, Relaxed);
+                let ours = current.as_ref().filter(|current| current.forks == lock::fork_count());
+                ours.and_then(|current| current.file.as_ref()).inspect(|file| file.mark_partial());
+            });
+        }
     }
 
     pub fn mark_failed(&self) {
@@ -55,6 +72,7 @@ impl Recorder {
         let file = CURRENT.with(|current| {
             if current.as_ref().is_none_or(|current| current.forks != forks) {
                 let file = RecordingFile::create(self).map_err(|error| problem = Some(error)).ok().map(Arc::new);
+                file.iter().filter(|_| self.partial.load(Relaxed)).for_each(|file| file.mark_partial());
                 // A parent's file may have been left in the middle of a change, by a thread that the child lacks.
                 std::mem::forget(current.replace(Current { forks, file }));
             }

@@ -177,7 +177,7 @@ impl Recording {
 
     /// Whether no call of the process is missing, as far as reading has come.
     pub fn is_whole(&self, process: &Recorded) -> bool {
-        self.gaps.is_empty() && process.gaps.is_empty() && !process.description.is_filtered
+        self.gaps.is_empty() && process.gaps.is_empty() && !process.description.partial
     }
 
     /// Every reader ends with this.

@@ -110,7 +110,8 @@ impl Summarized {
             }
         });
         let gaps = recording.all_gaps().map(str::to_owned).collect();
-        Self { report: summary.finish(*filter != Filter::default()), processes: processes.collect(), gaps }
+        let partial = *filter != Filter::default() || recording.processes.iter().any(|each| each.description.partial);
+        Self { report: summary.finish(partial), processes: processes.collect(), gaps }
     }
 
     /// What `--format json` prints.
