@@ -104,6 +104,8 @@ fn what_is_wrong_is_refused_before_the_program_starts() {
         (trace(&["--format", "xml"]), r#"--format="xml": expected text or jsonl"#),
         (trace(&["-e", "clFinnish"]), "did you mean clFinish?"),
         (trace(&["--library", "./missing.so"]), "missing.so (--library or CLSHIM_LIBRARY) is not a file"),
+        (trace(&[]).env("CLSHIM_LIBRARY", library()), "is clshim itself"),
+        (trace(&[]).env("CLSHIM_LIBRARY", Build::library("loader/host.c").finish()), "has no clGetPlatformIDs"),
         (trace(&["-o", ""]), "--log is empty"),
         (trace(&["-o", "missing/log"]), "missing/log: No such file"),
         (trace(&[]).env("CLSHIM_LOG", "."), "Is a directory"),

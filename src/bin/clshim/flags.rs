@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use OpenCL::config::{SETTINGS, Setting, Settings, Value};
+use OpenCL::driver::{self, Unusable};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use crate::Failure;
@@ -54,13 +55,17 @@ pub fn settings(matches: &ArgMatches) -> Result<Settings, Failure> {
     if problems.is_empty() { Ok(settings) } else { Err(problems.into()) }
 }
 
-/// Refuses a library's path that leads to no file. A bare name is left to the program's own search, and so is any
-/// path on macOS, whose system libraries are not on disk.
+/// Refuses a path that leads to no OpenCL library. A bare name is left to the program's own search. So is a library that
+/// the command cannot load: it may be for the program's architecture, or need the program's other libraries.
 pub fn check_library(settings: &Settings) -> Result<(), Failure> {
-    match settings.library.as_deref().map(Path::new) {
-        Some(path) if path.is_absolute() && !path.is_file() && !cfg!(target_vendor = "apple") => {
-            Err(format!("the library {} (--library or CLSHIM_LIBRARY) is not a file", path.display()).into())
-        }
-        _ => Ok(()),
-    }
+    let Some(path) = settings.library.as_deref().map(Path::new).filter(|path| path.is_absolute()) else {
+        return Ok(());
+    };
+    let reason = match driver::try_library(path.as_os_str()) {
+        // The system libraries of macOS load, and are not on disk.
+        Err(Unusable::Unloadable(_)) if !path.is_file() => "is not a file".to_owned(),
+        Ok(_) | Err(Unusable::Unloadable(_)) => return Ok(()),
+        Err(reason) => reason.to_string(),
+    };
+    Err(format!("the library {} (--library or CLSHIM_LIBRARY) {reason}", path.display()).into())
 }
