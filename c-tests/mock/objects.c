@@ -133,11 +133,14 @@ cl_command_queue CL_API_CALL clCreateCommandQueueWithProperties(cl_context conte
                                                                 const cl_queue_properties *properties, cl_int *error) {
     ENTER();
     cl_command_queue_properties flags = 0;
+    const size_t size = properties && properties[0] ? 3 * sizeof *properties : 0;
     for (; properties && properties[0]; properties += 2) {
         if (properties[0] != CL_QUEUE_PROPERTIES) return mock_fail(CL_INVALID_VALUE, error);
         flags = properties[1];
     }
-    return create_queue(context, flags, error);
+    const cl_command_queue queue = create_queue(context, flags, error);
+    if (queue) OBJECT(queue)->size = size;
+    return queue;
 }
 
 cl_int CL_API_CALL clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info name, QUERY) {
@@ -147,6 +150,9 @@ cl_int CL_API_CALL clGetCommandQueueInfo(cl_command_queue queue, cl_command_queu
     case CL_QUEUE_CONTEXT: return ANSWER(void *, OBJECT(queue)->parent);
     case CL_QUEUE_DEVICE: return ANSWER(void *, OBJECT(queue)->parent->parent);
     case CL_QUEUE_PROPERTIES: return ANSWER(cl_command_queue_properties, OBJECT(queue)->flags);
+    case CL_QUEUE_PROPERTIES_ARRAY: /* As NVIDIA's driver, it takes an empty list for none. */
+        return mock_answer((cl_queue_properties[]){CL_QUEUE_PROPERTIES, OBJECT(queue)->flags, 0}, OBJECT(queue)->size, room,
+                           value, size_ret);
     default: return CL_INVALID_VALUE;
     }
 }

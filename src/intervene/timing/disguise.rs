@@ -89,6 +89,8 @@ pub unsafe fn queue_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     if query == u64::from(cl::CL_QUEUE_PROPERTIES_ARRAY)
         && let Some(given) = queues::with_one(queue, |queue| queue.properties.clone()).flatten()
     {
+        // SAFETY: the program holds the queue.
+        let given = if given == [0] { unsafe { echo_of_an_empty_list(call) }.unwrap_or(given) } else { given };
         // The driver says whether it knows the query.
         let mut its_size = 0usize;
         // SAFETY: the query is the program's, with room for a size alone.
@@ -110,6 +112,22 @@ pub unsafe fn queue_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
             hide_flag(call, value);
         }
         result
+    }
+}
+
+/// Some drivers answer with the lone terminator and some with nothing, so a queue is made just to ask.
+unsafe fn echo_of_an_empty_list(call: &Invocation<'_>) -> Option<Vec<u64>> {
+    // SAFETY: the context and device are the living queue's, and the new queue is released once.
+    unsafe {
+        let asker = call.asker();
+        let of_queue = |query: u32| asker.number::<usize>(id::clGetCommandQueueInfo, &[call.args[0], query.into()]);
+        let args = [of_queue(cl::CL_QUEUE_CONTEXT)?, of_queue(cl::CL_QUEUE_DEVICE)?, driver::address(&0u64)];
+        asker.version(args[1]).filter(|&version| version >= 300)?;
+        let trial =
+            Some(call.driver.call(id::clCreateCommandQueueWithProperties, &args)).filter(|&queue| queue != 0)?;
+        let answer = asker.bytes(id::clGetCommandQueueInfo, &[trial, cl::CL_QUEUE_PROPERTIES_ARRAY.into()]);
+        asker.call(id::clReleaseCommandQueue, &[trial]);
+        Some(vec![0; answer?.len() / 8])
     }
 }
 
