@@ -101,8 +101,12 @@ cl_int CL_API_CALL clGetKernelArgInfo(cl_kernel kernel, cl_uint index, cl_kernel
     return CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
 }
 
+static object *last_buffer;
+static atomic_int launches;
+
 cl_int CL_API_CALL clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
     ENTER_WITH(kernel, KERNEL, CL_INVALID_KERNEL);
+    if (mock_setting("MOCK_CORRUPT_LAUNCH") && value && size == sizeof(cl_mem)) last_buffer = *(object *const *)value;
     return size && size <= 1 << 16 ? CL_SUCCESS : CL_INVALID_ARG_SIZE;
 }
 
@@ -112,6 +116,7 @@ cl_int CL_API_CALL clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kern
     if (dimensions < 1 || dimensions > 3) return CL_INVALID_WORK_DIMENSION;
     for (cl_uint i = 0; global && local && i < dimensions; i++)
         if (!local[i] || global[i] % local[i]) return CL_INVALID_WORK_GROUP_SIZE;
+    if (OBJECT(kernel)->platform == 1 && ++launches == mock_setting("MOCK_CORRUPT_LAUNCH")) last_buffer->bytes[42] ^= 1;
     return mock_command(queue, CL_COMMAND_NDRANGE_KERNEL, count, waits, event);
 }
 

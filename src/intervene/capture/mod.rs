@@ -6,7 +6,6 @@ mod programs;
 mod store;
 mod transfers;
 
-use std::cell::Cell;
 use std::collections::HashSet;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -28,11 +27,6 @@ use crate::trace::note::{self, Note};
 
 /// With the fork count of the process whose it is. There is none if its file could not be made.
 static CURRENT: Lock<Option<(u32, Option<&'static Process>)>> = Lock::new(None);
-
-thread_local! {
-    /// How many calls this thread is in. One that the driver calls back outside any is the driver's own, and counts 1.
-    static DEPTH: Cell<u32> = const { Cell::new(0) };
-}
 
 pub struct Capture {
     /// Whether to keep what is read back, and each launch's outputs.
@@ -77,6 +71,7 @@ struct Session<'a> {
     driver: &'static Table,
     /// Only for handles that the driver has accepted.
     asker: Asker<'a>,
+    is_in_callback: bool,
 }
 
 impl Default for Kept {
@@ -134,16 +129,15 @@ impl Intervention for Capture {
             // SAFETY: the program's own arguments.
             return unsafe { next.run(args) };
         };
-        let _nested = Nested::enter();
         // SAFETY: as its field says.
         let (request, asker) = (Request { function, args, memory }, unsafe { Asker::new(driver, memory) });
-        let session = Session { process, journal: self.journal, request, driver, asker };
+        let session =
+            Session { process, journal: self.journal, request, driver, asker, is_in_callback: call.is_in_callback() };
         // SAFETY: the program is making this call now.
         unsafe { session.run(note::seal(function.id, &entry.inputs), next) }
     }
 
     fn before_callback(&self, notice: &Function, args: &[u64], memory: &Memory) {
-        DEPTH.set(DEPTH.get().max(1));
         let told = (notice.id == notices::EVENT_STATUS.id).then(|| (args[0], args[1] as i32));
         // A driver may hold an event's lock while it reports an earlier status.
         let may_tell_of_an_end = match told {
@@ -255,25 +249,4 @@ impl Session<'_> {
     fn unfaithful(&self, reason: &str, fatal: bool) {
         self.note(Note::Unfaithful { reason: reason.into(), fatal });
     }
-}
-
-/// Counts a call, also when an exception unwinds through it.
-struct Nested;
-
-impl Nested {
-    fn enter() -> Self {
-        DEPTH.set(DEPTH.get() + 1);
-        Self
-    }
-}
-
-impl Drop for Nested {
-    fn drop(&mut self) {
-        DEPTH.set(DEPTH.get() - 1);
-    }
-}
-
-/// Whether the call under way is made from a callback, where waiting may deadlock.
-fn is_in_callback() -> bool {
-    DEPTH.get() > 1
 }

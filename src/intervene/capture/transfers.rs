@@ -204,7 +204,7 @@ impl Session<'_> {
     }
 
     fn courier(&self, context: u64, queue: u64) -> Option<Courier<'_>> {
-        let patience = if super::is_in_callback() { PATIENCE_IN_CALLBACK } else { PATIENCE };
+        let patience = if self.is_in_callback { PATIENCE_IN_CALLBACK } else { PATIENCE };
         // SAFETY: a live storage keeps its context alive, and the driver has accepted the queue.
         unsafe { Courier::new(self.driver, self.request.memory, (context, queue), Some(patience)) }
     }
@@ -281,8 +281,7 @@ impl Session<'_> {
         operands.retain(|operand| operand.is_output(described.as_deref()));
         let Some(first) = operands.first() else { return };
         let keep = || {
-            let courier =
-                (may_wait && !super::is_in_callback()).then(|| self.courier(first.storage.context, queue))??;
+            let courier = (may_wait && !self.is_in_callback).then(|| self.courier(first.storage.context, queue))??;
             // SAFETY: the driver has just accepted the queue.
             (unsafe { self.asker.call(id::clFlush, &[queue]) } && courier.wait(event)).then_some(())?;
             for operand in &operands {

@@ -76,7 +76,7 @@ impl Inspector for Finder {
         let launches = counted(self.launches, "launch");
         let mut lines = vec![format!("no NaN or infinity comes from inputs that had none, in {launches} on {devices}")];
         if let Some((count, first)) = &self.given_one {
-            lines.push(format!("  {} had one among its inputs already, first {first}", counted(*count, "launch")));
+            lines.push(format!("  {} had one among the inputs already, first {first}", counted(*count, "launch")));
         }
         if !self.unknown_types.is_empty() {
             let names: Vec<_> =

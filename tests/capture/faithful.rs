@@ -1,0 +1,149 @@
+//! Programs behave under a capture as without, and their captures replay to the same bytes.
+
+use crate::support::{Build, Driver, Run, Way, repository};
+use crate::{Capture, says, scenes};
+
+fn replays(scene: &str, reads: u64) {
+    for flags in ["", "--results "] {
+        let capture = Capture::scene(&format!("{flags}{scene}"), Driver::Pocl);
+        let outcome = capture.run("replay").succeeds();
+        assert!(outcome.stdout.contains(&format!("the bytes of {reads} read")), "{outcome}");
+    }
+}
+
+#[test]
+fn sub_buffers_host_pointers_and_long_arguments() {
+    replays("aliases", 4);
+}
+
+#[test]
+fn bytes_that_nothing_wrote() {
+    replays("unwritten", 1);
+}
+
+#[test]
+fn every_type_of_image_with_every_limit_on_the_host() {
+    replays("images", 26);
+}
+
+#[test]
+fn transfers_that_end_in_a_poll_or_a_callback_or_feed_one_another() {
+    replays("unblocked", 5);
+}
+
+#[test]
+fn threads_that_block_on_one_anothers_user_events() {
+    replays("threads", 152);
+}
+
+#[test]
+fn svm_with_inner_pointers_and_a_linked_list() {
+    replays("svm", 6);
+}
+
+#[test]
+fn long_sources_included_files_and_linking() {
+    replays("programs", 1);
+}
+
+#[test]
+fn binaries() {
+    replays("binary", 1);
+}
+
+#[test]
+fn calls_that_fail_keep_their_status_and_sweep_in_no_memory() {
+    let capture = Capture::scene("mistakes", Driver::Pocl);
+    says(capture.run("replay"), 0, &["the bytes of 1 read", "not checked: 3 calls that had failed"]);
+    assert!(capture.file("cldata").metadata().unwrap().len() < 4096);
+}
+
+#[test]
+fn random_programs() {
+    let program = Build::program("capture/random.c").finish();
+    for seed in 1..=12 {
+        let alone = Run::new(&program).arg(seed.to_string()).succeeds();
+        let results = format!("--results={}", seed % 3 == 0);
+        let capture = Run::clshim(["capture", &results, "--"]).arg(&program).arg(seed.to_string());
+        let capture = Capture::of(capture, Driver::Pocl);
+        assert_eq!(capture.outcome.stdout, alone.stdout);
+        says(capture.run("replay"), 0, &["all agrees"]);
+    }
+}
+
+#[test]
+fn the_c_and_cpp_programs() {
+    let programs = repository("c-tests/programs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let others = ["demo/saxpy.c", "log/objects.c", "log/options.c"].map(|source| repository("c-tests").join(source));
+    let mut reads = 0;
+    for source in programs.chain(others) {
+        let driver = if source.parent().unwrap().ends_with("log") { Driver::Mock } else { Driver::Pocl };
+        let run = Run::clshim(["capture", "--"]).arg(Build::program(source).finish()).driver(driver);
+        let capture = Capture::of(run.env("EXPECT_NOTHING", "1").logged(), driver);
+        reads += says(capture.run("replay"), 0, &["all agrees"]).stdout.matches("the bytes of 0").count() ^ 1;
+    }
+    assert!(reads >= 4);
+}
+
+fn python(script: &str) -> Capture {
+    let words = ["/usr/bin/python3".into(), repository("c-tests/capture").join(script)];
+    let prepare = |run: Run| run.env("OPENCV_OPENCL_DEVICE", ":CPU:0").env("OPENCV_OPENCL_CACHE_ENABLE", "0");
+    let capture = Capture::of(prepare(Run::clshim(["capture", "--"]).args(&words)), Driver::Pocl);
+    assert_eq!(capture.outcome.stdout, prepare(Run::new(&words[0]).arg(&words[1])).succeeds().stdout);
+    capture
+}
+
+#[test]
+fn pyopencl_with_images() {
+    assert_eq!(python("images.py").replays(), 1);
+}
+
+#[test]
+fn an_opencv_pipeline() {
+    let capture = python("umat.py");
+    assert!(capture.outcome.stderr.contains(" launches in") && !capture.outcome.stderr.contains(" 0 launches"));
+    assert!(capture.replays() > 0);
+}
+
+fn clblast(routine: &str) {
+    let run = Run::clshim(["capture", "--", &format!("clblast_test_{routine}"), "-q"]);
+    assert!(Capture::of(run, Driver::Pocl).replays() > 100);
+}
+
+#[test]
+fn clblast_xaxpy() {
+    clblast("xaxpy");
+}
+
+#[test]
+fn clblast_xgemv() {
+    clblast("xgemv");
+}
+
+#[test]
+fn a_layer_captures_too_and_no_setting_leaves_calls_out() {
+    let run = Run::new(scenes()).arg("unwritten").way(Way::Layer).env("CLSHIM_RECORD", "clshim-capture");
+    let outcome = run.env("CLSHIM_CAPTURE", "yes").env("CLSHIM_FILTER", "kernel").succeeds();
+    outcome.assert_one_message("a capture needs every call");
+    assert_eq!(Capture { outcome, driver: Driver::Pocl }.replays(), 1);
+}
+
+#[test]
+fn a_pack_replays_and_every_reader_takes_a_capture() {
+    let capture = Capture::scene("--results uploads 3 700000 1", Driver::Mock);
+    let packed = capture.run("pack -o first").succeeds();
+    let again = Run::clshim(["pack", "-o", "second"]).arg(packed.folder.join("first")).succeeds();
+    let pack = again.folder.join("second");
+    assert!(pack.metadata().unwrap().len() < capture.file("cldata").metadata().unwrap().len() / 10);
+    says(Run::clshim(["replay"]).arg(&pack).driver(Driver::Mock), 0, &["all agrees: 16 calls"]);
+    says(capture.run("diff").arg(&pack), 0, &["the runs agree"]);
+    assert_eq!(capture.run("show").succeeds().stdout.lines().count(), 16);
+    says(capture.run("summary"), 0, &["clEnqueueWriteBuffer"]);
+    says(capture.run("export -o report.html"), 0, &[]);
+}
+
+#[test]
+fn equal_content_is_stored_once() {
+    let size = |scene| Capture::scene(scene, Driver::Mock).file("cldata").metadata().unwrap().len();
+    assert_eq!([size("uploads 1000 40000 0"), size("uploads 3 40000 1")], [8 + 40_000, 8 + 120_000]);
+}

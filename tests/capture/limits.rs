@@ -1,0 +1,98 @@
+//! What cannot be replayed is named, and what is damaged is refused.
+
+use std::fs;
+
+use crate::support::{Driver, Run};
+use crate::{Capture, says, scenes};
+
+#[test]
+fn what_cannot_be_replayed_is_named_twice_with_its_call() {
+    for (scene, driver, status, text) in [
+        ("native", Driver::Pocl, 2, "call 5 (clEnqueueNativeKernel) cannot be replayed: a native kernel"),
+        ("system", Driver::Pocl, 2, "call 8 (clSetKernelArgSVMPointer) cannot be replayed: it uses system SVM"),
+        ("unknown", Driver::Mock, 0, "may not replay faithfully: clshim does not know clWhichPlatformMOCK"),
+        ("--build-options=-w pipeline", Driver::Mock, 0, "(clBuildProgram) may not replay faithfully: --build-options"),
+    ] {
+        let capture = Capture::scene(scene, driver);
+        assert!(capture.outcome.stderr.contains(text), "{}", capture.outcome);
+        says(capture.run("replay"), status, &[text]);
+    }
+}
+
+#[test]
+fn a_crash_replays_up_to_the_fatal_call_and_into_it() {
+    for (function, scene) in [("clEnqueueReadBuffer", "pipeline"), ("clEnqueueWriteBuffer", "uploads 1 4096 1")] {
+        let outcome = Capture::prepare(scene, Driver::Mock).env("MOCK_CRASH_IN", function).finish();
+        let capture = Capture { outcome, driver: Driver::Mock };
+        let crash = ["the replay crashed in call", function, "SIGSEGV", "the program itself ended during that call"];
+        says(capture.run("replay").env("MOCK_CRASH_IN", function), 1, &crash);
+        says(capture.run("replay"), 0, &[&format!("({function}), and the replay went through it")]);
+    }
+}
+
+#[test]
+fn another_device_says_what_it_lacks() {
+    let on_mock = |scene| Capture::scene(scene, Driver::Pocl).run("replay").driver(Driver::Mock);
+    says(on_mock("svm"), 1, &["the only device here", "(clSVMAlloc) gives NULL", "may lack this kind of SVM"]);
+    says(on_mock("binary"), 2, &["the program is a binary for", "Portable Computing Language"]);
+    let capture = Capture::scene("pipeline", Driver::Pocl);
+    let among_two = |words| capture.run(words).driver(Driver::Mock).env("MOCK_PLATFORMS", "2");
+    says(among_two("replay"), 2, &["which is not here; choose one with --device", "Mock 1"]);
+    says(among_two("replay --device h100"), 2, &["--device \"h100\" matches no device", "Mock 0"]);
+}
+
+#[test]
+fn a_recording_without_data_is_refused() {
+    let outcome = Run::clshim(["record", "-o", "clshim-capture", "--"]).arg(scenes()).arg("pipeline");
+    let recording = Capture { outcome: outcome.driver(Driver::Mock).succeeds(), driver: Driver::Mock };
+    says(recording.run("replay"), 2, &["has calls but no data"]);
+    says(recording.run("diff").arg(recording.path()), 0, &["but not their data"]);
+}
+
+#[test]
+fn a_full_disk_stops_the_capture_and_not_the_program() {
+    let limited = Run::new("sh").args(["-c", r#"ulimit -f 1024 && exec "$0" uploads 9 400000 1"#]).arg(scenes());
+    let run = limited.driver(Driver::Mock).way(crate::support::Way::Preload).env("CLSHIM_CAPTURE", "1");
+    let outcome = run.env("CLSHIM_RECORD", "clshim-capture").succeeds();
+    outcome.assert_one_message("the capture's data stops here");
+    says(Capture { outcome, driver: Driver::Mock }.run("replay"), 2, &["it has no data from call"]);
+}
+
+#[test]
+fn damaged_data_is_refused() {
+    let capture = Capture::scene("pipeline", Driver::Mock);
+    let (path, mut bytes) = (capture.file("cldata"), fs::read(capture.file("cldata")).unwrap());
+    bytes[100] ^= 1;
+    fs::write(&path, &bytes).unwrap();
+    says(capture.run("replay"), 2, &["cannot replay call 5 (clCreateBuffer)", "is damaged at byte 8"]);
+    fs::write(&path, &bytes[..500]).unwrap();
+    says(capture.run("replay"), 2, &["is cut short at byte 8"]);
+}
+
+#[test]
+fn no_damaged_record_crashes_a_replay_or_changes_what_the_driver_gets() {
+    let capture = Capture::scene("pipeline", Driver::Mock);
+    let calls = |outcome: &crate::support::Outcome| {
+        let log = if outcome.has_log() { outcome.log().text } else { String::new() };
+        let without_addresses = |line: &str| line.split(", ").filter(|part| !part.contains("=0x")).collect::<String>();
+        log.lines()
+            .filter(|line| line.starts_with("clEnqueueNDRange") || line.starts_with("clSetKernelArg"))
+            .map(without_addresses)
+            .collect::<Vec<_>>()
+    };
+    let whole = calls(&capture.run("replay").logged().succeeds());
+    let (path, bytes) = (capture.file("clrec"), fs::read(capture.file("clrec")).unwrap());
+    let first = u32::from_le_bytes(bytes[12..16].try_into().unwrap()) as usize;
+    let used = u32::from_le_bytes(bytes[first + 8..][..4].try_into().unwrap()) as usize;
+    let mut refused = 0;
+    for at in (first + 32..first + used).step_by(13) {
+        let mut damaged = bytes.clone();
+        damaged[at] ^= 1 << (at % 8);
+        fs::write(&path, damaged).unwrap();
+        let outcome = capture.run("replay").logged().finish();
+        let has_crashed = outcome.stdout.contains("crashed") || outcome.stderr.contains("panicked");
+        assert!(!has_crashed && whole.starts_with(&calls(&outcome)), "byte {at}: {outcome}");
+        refused += usize::from(outcome.status.code() == Some(2));
+    }
+    assert!(whole.len() == 12 && refused > used / 13 / 2, "{refused}");
+}

@@ -1,0 +1,79 @@
+//! What `clshim extract` writes builds, runs without clshim, and tells right from wrong.
+
+use std::fs;
+use std::path::Path;
+
+use crate::support::{Driver, Outcome, Run};
+use crate::{Capture, says};
+
+/// Extracts into the outcome's `out`, and builds there.
+fn extract(run: Run) -> Outcome {
+    let outcome = run.args(["-o", "out"]).finish();
+    let build = Run::new("sh").args(["-c", "cc -Wall -Wextra -Werror *.c -lOpenCL"]);
+    assert!(outcome.folder.join("out/main.c").exists(), "{outcome}");
+    build.with(|command| command.current_dir(outcome.folder.join("out"))).succeeds();
+    outcome
+}
+
+fn reproducer(extracted: &Outcome) -> Run {
+    Run::new(extracted.folder.join("out/a.out"))
+}
+
+fn edit(path: &Path, from: &str, to: &str) {
+    fs::write(path, fs::read_to_string(path).unwrap().replace(from, to)).unwrap();
+}
+
+#[test]
+fn it_has_the_inputs_of_that_moment_and_notices_a_change() {
+    let capture = Capture::scene("pipeline", Driver::Pocl);
+    let extracted = extract(capture.run("extract --kernel scale --launch 2 --ulps 2"));
+    let out = extracted.folder.join("out");
+    assert!(extracted.folder.read("out/main.c").contains("/* float by = 3.0 */"));
+    let floats = |factor: f32| (0..256).flat_map(|index| (index as f32 * factor).to_ne_bytes()).collect::<Vec<_>>();
+    assert_eq!(
+        ["input", "expected"].map(|it| fs::read(out.join("argument_0").with_extension(it)).unwrap()),
+        [2.0, 6.0].map(floats)
+    );
+    says(reproducer(&extracted), 0, &["0 of 256 elements differ"]);
+    says(reproducer(&extracted).arg("no such device"), 2, &["no device matches"]);
+
+    let build = extracted.folder.join("build");
+    Run::new("cmake").arg("-S").arg(&out).arg("-B").arg(&build).succeeds();
+    Run::new("cmake").arg("--build").arg(&build).succeeds();
+    edit(&out.join("kernel.cl"), "*= by", "*= by * 1.0000001f");
+    says(Run::new(build.join("reproducer")), 0, &["0 of 256 elements differ"]);
+    edit(&out.join("kernel.cl"), "1.0000001f", "2");
+    says(reproducer(&extracted), 1, &["[1] is 12, not 6", "255 of 256 elements differ"]);
+}
+
+#[test]
+fn every_kind_of_argument_and_program() {
+    for scene in ["aliases", "images", "svm", "programs", "binary"] {
+        let extracted = extract(Capture::scene(scene, Driver::Pocl).run("extract --launch 1"));
+        says(reproducer(&extracted), 0, &[": 0 of "]);
+    }
+}
+
+#[test]
+fn a_launch_that_crashes_the_replay_is_still_extracted() {
+    let capture = Capture::scene("pipeline", Driver::Mock);
+    let extracted = extract(capture.run("extract --launch 1").env("MOCK_CRASH_IN", "clEnqueueNDRangeKernel"));
+    assert!(extracted.status.code() == Some(1) && extracted.stdout.contains("no expected outputs"), "{extracted}");
+    let outcome = reproducer(&extracted).driver(Driver::Mock).env("MOCK_CRASH_IN", "clEnqueueNDRangeKernel").finish();
+    assert_eq!(outcome.status.code(), None, "{outcome}");
+}
+
+#[test]
+fn what_cannot_be_extracted_is_named_and_leaves_nothing() {
+    let capture = Capture::scene("svm", Driver::Pocl);
+    for (words, text) in [
+        ("extract --kernel walk", "cannot extract launch 2 (walk), call 18: argument 0"),
+        ("extract --kernel wlak", "has 0 launches of \"wlak\"; its kernels are add, walk"),
+        ("extract --launch 4", "has 3 launches"),
+    ] {
+        assert_eq!(says(capture.run(words), 2, &[text]).folder.names(), [""; 0]);
+    }
+    let run = capture.run("extract --launch 1 -o .");
+    run.folder().write("main.c", "mine");
+    assert_eq!(says(run, 2, &["is not empty"]).folder.read("main.c"), "mine");
+}
