@@ -30,7 +30,7 @@ impl Chain {
     }
 
     pub fn wants(&self, function: &Function) -> bool {
-        self.0.iter().any(|link| link.intervention.wants(function))
+        self.0.iter().any(|link| link.intervention.wants(function) && !link.intervention.waits_for_advice())
     }
 
     pub fn before_callback(&self, notice: &Function, args: &[u64], memory: &Memory) {

@@ -17,7 +17,7 @@ impl Intervention for Inquiry {
 
     fn wants(&self, function: &Function) -> bool {
         let makes_memory = function.classes.contains(&Class::Memory) && function.returns != Returns::Status;
-        makes_memory || function.classes.contains(&Class::Kernel) && !function.classes.contains(&Class::Query)
+        makes_memory || matches!(function.id, id::clCreateKernel | id::clEnqueueNDRangeKernel | id::clEnqueueTask)
     }
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
@@ -29,7 +29,6 @@ impl Intervention for Inquiry {
             let kind = |index: usize| self.journal.object(call.args[index]).map(|object| object.kind);
             match (kind(0), kind(1).filter(|_| call.function.classes.contains(&Class::Enqueue))) {
                 (Some(Kind::Queue), Some(Kind::Kernel)) => questions.launch(call.args[0], call.args[1]),
-                (Some(Kind::Kernel), _) => questions.kernel(call.args[0]),
                 (Some(Kind::Program), _) => questions.program(call.args[0]),
                 (Some(Kind::Context), _) => questions.context(call.args[0]),
                 (Some(Kind::Buffer), _) => questions.buffer(call.args[0]),
@@ -57,12 +56,8 @@ impl Questions<'_> {
         self.facts.numbers.push((query, self.asker.handles(function, &[about, &[query.into()]].concat())));
     }
 
-    fn kernel(&mut self, kernel: u64) -> Option<()> {
-        self.number::<u32>(id::clGetKernelInfo, &[kernel], cl::CL_KERNEL_NUM_ARGS)
-    }
-
     fn launch(&mut self, queue: u64, kernel: u64) -> Option<()> {
-        self.kernel(kernel);
+        self.number::<u32>(id::clGetKernelInfo, &[kernel], cl::CL_KERNEL_NUM_ARGS);
         let device = self.asker.number::<usize>(id::clGetCommandQueueInfo, &[queue, cl::CL_QUEUE_DEVICE.into()])?;
         self.sizes(id::clGetDeviceInfo, &[device], cl::CL_DEVICE_MAX_WORK_ITEM_SIZES);
         self.number::<u64>(id::clGetDeviceInfo, &[device], cl::CL_DEVICE_LOCAL_MEM_SIZE);

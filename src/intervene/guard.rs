@@ -16,6 +16,10 @@ impl Intervention for Guard {
         true
     }
 
+    fn waits_for_advice(&self) -> bool {
+        true
+    }
+
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         // SAFETY: the program's own arguments.
         unsafe {

@@ -84,6 +84,11 @@ pub trait Intervention: Send + Sync {
     /// Functions that nobody wants keep their single jump to the driver.
     fn wants(&self, function: &Function) -> bool;
 
+    /// Whether it acts only on the referee's advice, so that calls without any need not come its way.
+    fn waits_for_advice(&self) -> bool {
+        false
+    }
+
     /// Returns the call's result: that of `next`, with these arguments or others, or one of its own.
     ///
     /// # Safety

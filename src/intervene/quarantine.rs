@@ -39,6 +39,10 @@ impl Intervention for Quarantine {
         function.classes.contains(&Class::Memory) || matches!(function.id, id::clReleaseContext | id::clGetContextInfo)
     }
 
+    fn waits_for_advice(&self) -> bool {
+        true
+    }
+
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         match self.0.advice() {
             Advice::Quarantine(bytes) => {

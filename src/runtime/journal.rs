@@ -74,7 +74,8 @@ impl Referee for Observed {
     }
 
     fn tell(&self, facts: Facts) {
-        observe::observer().and_then(|observer| observer.guarded(Thread::current(), |notes| notes.memo.facts = facts));
+        observe::observer()
+            .and_then(|observer| observer.guarded(Thread::current(), |notes| notes.memo.facts = Some(facts.into())));
     }
 
     fn leave_quarantine(&self, address: u64) {

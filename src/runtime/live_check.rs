@@ -38,7 +38,7 @@ pub struct Memo {
     /// For the call that has just begun.
     pub advice: Advice,
     /// About the call that is about to return.
-    pub facts: Facts,
+    pub facts: Option<Box<Facts>>,
     familiar: Familiar,
     /// The program had no other thread as the call began, so any new one is the driver's.
     was_alone: bool,
@@ -99,7 +99,7 @@ impl LiveCheck {
     }
 
     pub fn entered(&self, memo: &mut Memo, memory: &Memory, call: &Call<'_>) {
-        let stack = memo.familiar.current(memory);
+        let stack = memo.familiar.current(call.function.id, memory);
         self.run(self.traps, |State { checker, calls, driver_threads, .. }| {
             let is_alone =
                 || other_threads(call.thread).is_some_and(|ids| ids.iter().all(|id| driver_threads.contains(id)));
@@ -115,18 +115,26 @@ impl LiveCheck {
             if std::mem::take(&mut memo.was_alone) {
                 state.driver_threads = other_threads(call.thread).unwrap_or_default();
             }
-            state.checker.returned(call, &std::mem::take(&mut memo.facts));
+            state.checker.returned(call, memo.facts.take().as_deref().unwrap_or(&Facts::default()));
         });
     }
 
     /// Writes what `work` finds, once the lock is open again.
+    #[inline]
     fn run(&self, traps: bool, work: impl FnOnce(&mut State)) {
-        let news = with_state(|state| {
+        let has_found = with_state(|state| {
             work(state);
-            let found = std::mem::take(&mut state.checker.findings).into_iter();
-            let heeded = found.filter(|finding| !self.ignored.contains(&finding.problem));
-            heeded.map(|finding| (state.count(&finding), finding)).collect::<Vec<_>>()
+            (!state.checker.findings.is_empty()).then(|| std::mem::take(&mut state.checker.findings))
         });
+        if let Some(found) = has_found {
+            self.report(found, traps);
+        }
+    }
+
+    #[cold]
+    fn report(&self, found: Vec<Finding>, traps: bool) {
+        let heeded = found.into_iter().filter(|finding| !self.ignored.contains(&finding.problem));
+        let news: Vec<_> = with_state(|state| heeded.map(|finding| (state.count(&finding), finding)).collect());
         let is_new_error = news.iter().any(|(count, finding)| *count == Some(1) && !finding.is_note);
         for (count, finding) in news {
             match count {

@@ -13,6 +13,7 @@ use super::routes::Below;
 use super::stand_ins::{Spare, StandIns};
 use super::thread::Thread;
 use super::{explain, objects, quick, start};
+use crate::analysis::check::Advice;
 use crate::api::{Args, COUNT, Effect, FUNCTIONS, Function, Kind, Returns, cl, id, notices};
 use crate::config::Settings;
 use crate::driver::{self, Table};
@@ -94,6 +95,8 @@ pub struct Frame {
     first_kernel: usize,
     /// Calls that are filtered out or paused still keep the objects' names right.
     pub shown: bool,
+    /// The checks want something else to happen than that it goes to the driver.
+    pub is_advised: bool,
     released: bool,
     stand_ins: StandIns,
 }
@@ -105,7 +108,7 @@ impl Frame {
         let first = notes.values.len();
         notes.values.raw(notes.track.latest(len));
         let (inputs, first_kernel) = (first..notes.values.len(), notes.kernels.len());
-        Self { start, inputs, first_kernel, shown: true, released: false, stand_ins: StandIns::NONE }
+        Self { start, inputs, first_kernel, shown: true, is_advised: false, released: false, stand_ins: StandIns::NONE }
     }
 
     pub fn forget(&self, notes: &mut Notes) {
@@ -147,6 +150,7 @@ impl Observer {
         self.guarded(thread, |notes| {
             let admitted = self.admitted[usize::from(function.id)];
             let mut frame = self.enter(notes, &thread.memory, function, args, admitted, |_| ());
+            frame.is_advised = notes.memo.advice != Advice::Proceed;
             frame.released = function.effect == Effect::Release && objects::release(args[0]);
             frame.stand_ins = StandIns::put(function, below, args, spare);
             frame
@@ -166,7 +170,8 @@ impl Observer {
         frame: Frame,
     ) {
         self.guarded(thread, |notes| {
-            let (end, memory) = (notes.clock.now(), &thread.memory);
+            let is_timed = self.recorder.is_some() || self.log.is_some();
+            let (end, memory) = (if is_timed { notes.clock.now() } else { frame.start }, &thread.memory);
             let status = status(function, args, result, memory);
             if status != 0 {
                 // SAFETY: the driver refused the call.
@@ -307,6 +312,7 @@ impl Observer {
             inputs,
             first_kernel: notes.kernels.len(),
             shown,
+            is_advised: false,
             released: false,
             stand_ins: StandIns::NONE,
         };
@@ -343,7 +349,10 @@ impl Observer {
         if !frame.shown && self.check.is_none() {
             return;
         }
-        notes.kernels.extend(notes.named.iter().filter_map(|&(handle, _)| objects::kernel(handle)));
+        // The checks remember each kernel from the call that made it.
+        if self.log.is_some() || end.is_some() {
+            notes.kernels.extend(notes.named.iter().filter_map(|&(handle, _)| objects::kernel(handle)));
+        }
         let thread = notes.thread_id();
         let (inputs, exit) = notes.values.since(frame.inputs.start).split_at(frame.inputs.len());
         if let Some(log) = self.log.as_ref().filter(|_| frame.shown) {

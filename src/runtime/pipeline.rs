@@ -59,7 +59,7 @@ unsafe fn watch(
 
     // SAFETY: the arguments are the program's, but for stand-ins of the same types that outlive the call.
     let mut result = unsafe {
-        if runtime.intervenes(function) {
+        if runtime.intervenes(function) || frame.as_ref().is_some_and(|frame| frame.is_advised) {
             intervene(runtime, thread, function, target, below, args, frame.as_ref())
         } else {
             forward(function, target, args)

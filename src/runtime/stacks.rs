@@ -4,7 +4,9 @@ use std::hash::BuildHasherDefault;
 use std::sync::Arc;
 
 use crate::analysis::check::Frame;
+use crate::api::FunctionId;
 use crate::os::backtrace::{self, Return};
+use crate::os::code;
 use crate::os::lock::Lock;
 use crate::os::memory::Memory;
 use crate::os::sys;
@@ -30,24 +32,30 @@ static STACKS: Lock<Stacks> = Lock::new(Stacks {
 /// Stacks that one thread had lately. Unwinding takes microseconds, and recognising a stack nanoseconds: it is the
 /// same if it ends at the same place and every return address is still in its slot.
 #[derive(Default)]
-pub struct Familiar(NumberMap<usize, Vec<(Vec<Return>, u64)>>);
+pub struct Familiar(NumberMap<(usize, FunctionId), Vec<Seen>>);
+
+type Seen = (Vec<Return>, u64);
 
 impl Familiar {
     /// No lock may be held, since unwinding takes the dynamic linker's.
     #[inline(never)]
-    pub fn current(&mut self, memory: &Memory) -> u64 {
+    pub fn current(&mut self, function: FunctionId, memory: &Memory) -> u64 {
         let marker = 0u8;
         let depth = std::hint::black_box(&raw const marker).addr();
         let is_intact = |returns: &[Return]| {
             returns.iter().all(|it| memory.number(it.slot as u64, size_of::<usize>()) == Some(it.address as u64))
         };
-        if let Some((_, stack)) = self.0.get(&depth).into_iter().flatten().rfind(|(returns, _)| is_intact(returns)) {
+        if let Some((_, stack)) =
+            self.0.get(&(depth, function)).into_iter().flatten().rfind(|(returns, _)| is_intact(returns))
+        {
             return *stack;
         }
 
         let mut returns = backtrace::walk();
         let stack = identify(&returns);
-        returns.retain(|it| it.slot > depth);
+        // For one function, clshim's own frames are always the same.
+        let ours = code::around(identify as *const () as usize).unwrap_or_default();
+        returns.retain(|it| it.slot > depth && !ours.contains(&it.address));
         if cfg!(all(unix, any(target_arch = "x86_64", target_arch = "x86")))
             && !returns.is_empty()
             && is_intact(&returns)
@@ -55,7 +63,7 @@ impl Familiar {
             if self.0.len() >= MAX_DEPTHS {
                 self.0.clear();
             }
-            let known = self.0.entry(depth).or_default();
+            let known = self.0.entry((depth, function)).or_default();
             known.drain(..known.len().saturating_sub(MAX_PER_DEPTH));
             known.push((returns, stack));
         }

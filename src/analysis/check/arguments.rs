@@ -86,27 +86,31 @@ pub fn launched(call: &Call<'_>) -> Option<Object> {
 impl Checker {
     pub(super) fn begin_setting(&mut self, call: &Call<'_>, site: Site) -> Option<()> {
         let (kernel, thread) = (call.inputs.at(0).object()?, call.thread);
-        let other = self.model.arguments_mut(kernel)?.setter.replace(Caller { thread, site })?;
+        let other = self.model.arguments_mut(kernel)?.setter.replace(Caller { thread, site });
+        // The threads' clocks in a recording are too far apart to show that two short calls overlap.
+        let other = other.filter(|other| other.thread != thread && self.is_live)?;
         let message = format!("two threads were setting arguments of {} at the same time", self.model.name(kernel));
-        let finding = Finding::new(Problem::ArgumentRace, message).at("set", site).at("also set", other.site);
-        (other.thread != thread).then(|| self.findings.push(finding))
+        self.findings.push(Finding::new(Problem::ArgumentRace, message).at("set", site).at("also set", other.site));
+        Some(())
     }
 
-    pub(super) fn end_setting(&mut self, call: &Call<'_>, site: Site) -> Option<()> {
-        let arguments = self.model.arguments_mut(call.inputs.at(0).object()?)?;
+    pub(super) fn end_setting(&mut self, call: &Call<'_>, site: Site, has_failed: bool) -> Option<()> {
+        let mut inputs = call.inputs;
+        let arguments = self.model.arguments_mut(inputs.next()?.object()?)?;
         arguments.setter = None;
-        let index = call.inputs.at(1).number().filter(|&index| index < MAX_ARGUMENTS && !call.failed())? as usize;
+        let index = inputs.number().filter(|&index| index < MAX_ARGUMENTS && !has_failed)? as usize;
         // A number may happen to equal a handle.
-        let is_number = arguments.declared(index).is_some_and(|it| matches!(&*it.type_name, "long" | "ulong"));
-        let bound = match call.inputs.last()? {
-            Value::Object(object) if !is_number => Bound::Object(object),
+        let is_number = || arguments.declared(index).is_some_and(|it| matches!(&*it.type_name, "long" | "ulong"));
+        let digest = digest(inputs.as_bytes());
+        let bound = match inputs.last()? {
+            Value::Object(object) if !is_number() => Bound::Object(object),
             Value::Number(address) if sets_pointer(call.function) => Bound::Address(address),
             _ => Bound::Data,
         };
         if arguments.values.len() <= index {
             arguments.values.resize(index + 1, None);
         }
-        let (set, digest) = (Caller { thread: call.thread, site }, digest(call.inputs.as_bytes()));
+        let set = Caller { thread: call.thread, site };
         let displaced = arguments.values[index].and_then(|old| match old.set.thread == set.thread {
             _ if old.is_launched => None,
             true => old.displaced,

@@ -1,13 +1,12 @@
 //! Callbacks: what they lend the program, and what it may not do inside them.
 
-use super::{Checker, Finding, Problem, Site, ordering};
-use crate::api::{CallbackShape, Role, id, notices};
+use super::{Checker, Finding, Problem, Site, failure, ordering, traits};
+use crate::api::{id, notices};
 use crate::trace::{Call, Value};
 
 /// Whether the call gives the driver a function of the program's to run once.
 fn registers(call: &Call<'_>) -> bool {
-    let is_one = |role: &Role| matches!(role, Role::Callback { shape, .. } if *shape != CallbackShape::ContextError);
-    let callback = call.function.params.iter().position(|param| is_one(&param.role));
+    let callback = traits::of(call.function).callback;
     callback.is_some_and(|index| call.inputs.at(index) != Value::NULL) || call.function.id == id::clEnqueueNativeKernel
 }
 
@@ -37,6 +36,10 @@ impl Checker {
             call.inputs.at(0).object().inspect(|&object| self.lend(object));
         }
         self.synchronise(call, site);
+        // A build that runs inside its call fails there too.
+        if call.build_logs().next().is_some() && self.under_way.iter().all(|outer| outer.thread != call.thread) {
+            self.findings.extend(failure::failed_later(call, &self.model));
+        }
     }
 
     pub(super) fn leave_callback(&mut self, call: &Call<'_>) {

@@ -32,6 +32,8 @@ pub struct Touch {
     /// All of the region is touched. Otherwise, as with a kernel, some part of it is.
     pub is_exact: bool,
     pub writes: Writes,
+    /// Drivers do not stop a kernel from writing to a read-only buffer, so only its declaration rules this out.
+    pub can_write: bool,
     /// The kernel, and the index of its argument.
     pub argument: Option<(Object, usize)>,
 }
@@ -152,7 +154,7 @@ impl Model {
                 Bound::Address(address) => self.touch_address(address, None, writes)?,
                 Bound::Data => return None,
             };
-            Some(Touch { argument: Some((kernel, index)), ..touch })
+            Some(Touch { argument: Some((kernel, index)), can_write: !is_constant, ..touch })
         };
         arguments.each().filter_map(|(index, argument)| touch(index, argument.bound)).collect()
     }
@@ -166,7 +168,15 @@ impl Model {
         let exact = region.filter(|_| !is_view);
         let region = exact.unwrap_or(Region::line(0, size)).moved(memory.offset);
         let (named, owner) = (Owner::Object(object), Owner::Object(memory.root));
-        Some(Touch { named, owner, region, is_exact: exact.is_some(), writes, argument: None })
+        Some(Touch {
+            named,
+            owner,
+            region,
+            is_exact: exact.is_some(),
+            writes,
+            can_write: writes != Writes::No,
+            argument: None,
+        })
     }
 
     pub fn touch_address(&self, address: u64, region: Option<Region>, writes: Writes) -> Option<Touch> {
@@ -178,6 +188,6 @@ impl Model {
             ),
             None => (Owner::Host, region?.moved(address)),
         };
-        Some(Touch { named: owner, owner, region, is_exact, writes, argument: None })
+        Some(Touch { named: owner, owner, region, is_exact, writes, can_write: writes != Writes::No, argument: None })
     }
 }

@@ -4,9 +4,9 @@ use super::clocks::{Clock, Stamp, Timeline};
 use super::footprint::{Owner, Touch, Writes};
 use super::model::Model;
 use super::region::{Ranges, Region};
-use super::{Checker, Finding, Problem, Site, pointers};
-use crate::api::{Class, Kind, Role, Type, cl, id};
-use crate::trace::{AddressSpace, Call, Object, Value};
+use super::{Checker, Finding, Problem, Site, pointers, traits};
+use crate::api::{Kind, Role, Type, cl, id};
+use crate::trace::{Call, Object, Value};
 
 /// The most unfinished accesses, and open mappings, that are kept of one allocation. The oldest are forgotten.
 const MAX_KEPT: usize = 64;
@@ -195,15 +195,7 @@ impl Checker {
 
     /// A kernel may get the same memory as its input and as its scratch space.
     fn is_also_written(&self, touch: &Touch, all: &[Touch]) -> bool {
-        touch.argument.is_some() && all.iter().any(|other| other.owner == touch.owner && self.may_write(other))
-    }
-
-    /// Drivers do not stop a kernel from writing to a read-only buffer, so only its declaration rules a write out.
-    fn may_write(&self, touch: &Touch) -> bool {
-        touch.argument.map_or(touch.writes != Writes::No, |(kernel, index)| {
-            let declared = self.model.arguments(kernel).and_then(|arguments| arguments.declared(index));
-            declared.is_none_or(|declared| !declared.constant && declared.space != AddressSpace::Constant)
-        })
+        touch.argument.is_some() && all.iter().any(|other| other.owner == touch.owner && other.can_write)
     }
 
     /// Reading padding along with the data is harmless, so only a read that finds nothing at all counts.
@@ -224,9 +216,8 @@ impl Checker {
     }
 
     fn remember(&mut self, touch: &Touch, command: &Command<'_>) -> Option<()> {
-        let may_write = self.may_write(touch);
         let storage = self.model.storage_mut(touch.owner)?;
-        if may_write {
+        if touch.can_write {
             storage.written.add(touch.region.hull());
         }
         // Whatever races with such an access races with the new one too.
@@ -278,14 +269,8 @@ impl Checker {
 
     /// Whatever memory is named by a call whose effect is not followed, such as a recorded command, may be written.
     pub(super) fn assume_written(&mut self, call: &Call<'_>) {
-        let classes = call.function.classes;
-        let is_foreign = [Class::Extension, Class::Interop].iter().any(|class| classes.contains(class))
-            && ![Class::Query, Class::Reference].iter().any(|class| classes.contains(class))
-            && !super::arguments::sets_argument(call.function)
-            && super::footprint::sides(call.function.id).is_empty();
-        let makes_memory =
-            classes.contains(&Class::Create) && call.input("host_ptr").number().is_some_and(|it| it != 0);
-        if !(is_foreign || makes_memory || call.function.id == id::clEnqueueNativeKernel) {
+        let traits = traits::of(call.function);
+        if !traits.is_foreign && traits.host_pointer.is_none_or(|index| call.inputs.at(index) == Value::NULL) {
             return;
         }
         let mut touches = Vec::new();

@@ -2,8 +2,8 @@
 
 use super::arguments::{self, Bound};
 use super::model::Grave;
-use super::{Advice, Checker, Finding, Problem, QUARANTINE_BYTES, Site};
-use crate::api::{Class, Effect, Kind, Len, Returns, Role, Type, cl, id};
+use super::{Advice, Checker, Finding, Problem, QUARANTINE_BYTES, Site, traits};
+use crate::api::{Effect, Kind, Param, Returns, Role, Type, cl, id};
 use crate::trace::{Call, Object, Value};
 
 /// An object that the program has no right to.
@@ -15,21 +15,20 @@ struct Released {
 
 /// The status for a command that has NULL in place of objects that it needs. Some drivers crash on that.
 pub fn missing_handle(call: &Call<'_>) -> Option<i32> {
-    if call.function.extension.is_some() || !call.function.classes.contains(&Class::Enqueue) {
-        return None;
-    }
-    call.function.params.iter().zip(call.inputs).find_map(|(param, value)| match param.role {
-        Role::Value(Type::Handle(kind)) if value == Value::NULL => Some(kind.invalid_status()),
-        Role::Array { len: Len::Param { index, .. }, .. }
-            if value == Value::NULL && param.name == "event_wait_list" =>
-        {
-            (call.inputs.at(index.into()) != Value::NULL).then_some(cl::CL_INVALID_EVENT_WAIT_LIST)
+    let traits = Some(traits::of(call.function)).filter(|it| it.is_command && call.function.extension.is_none())?;
+    let mut inputs = call.inputs;
+    for param in &call.function.params[..traits.leading_objects] {
+        if let (Role::Value(Type::Handle(kind)), Value::NULL) = (&param.role, inputs.next()?) {
+            return Some(kind.invalid_status());
         }
-        _ => None,
-    })
+    }
+    // The list's length comes just before it.
+    let count = inputs.nth(traits.wait_list?.checked_sub(traits.leading_objects + 1)?)?;
+    (count != Value::NULL && inputs.next()? == Value::NULL).then_some(cl::CL_INVALID_EVENT_WAIT_LIST)
 }
 
 impl Checker {
+    #[inline]
     fn released(&self, object: Object, is_a_release: bool) -> Option<Released> {
         match self.model.objects.get(&object) {
             Some(record) if record.references > 0 || (record.is_lent && !is_a_release) => None,
@@ -45,33 +44,39 @@ impl Checker {
 
     /// Gives the status with which the call must be refused, if it must.
     pub(super) fn check_handles(&mut self, call: &Call<'_>, site: Site) -> Option<i32> {
-        let is_a_release = call.function.effect == Effect::Release;
-        let mut refusal = None;
-        for (param, value) in call.function.params.iter().zip(call.inputs) {
-            let wanted = match param.role {
-                Role::Value(Type::Handle(kind)) | Role::Array { of: Type::Handle(kind), .. } => Some(kind),
-                Role::Argument { .. } | Role::One(_) => None,
-                _ => continue,
-            };
-            for object in value.items().chain([value]).filter_map(Value::object) {
-                let status = object.kind.invalid_status();
-                let Some(Released { grave, is_gone }) = self.released(object, is_a_release) else { continue };
-                if wanted.is_some_and(|wanted| wanted.invalid_status() != status) {
-                    continue;
+        let (mut inputs, mut refusal) = (call.inputs, None);
+        for param in call.function.params {
+            match inputs.next() {
+                Some(Value::Object(object)) => refusal = refusal.or(self.check_handle(object, param, site)),
+                Some(Value::List(items)) if !matches!(param.role, Role::Array { of: Type::Unsigned(_), .. }) => {
+                    for object in items.filter_map(Value::object) {
+                        refusal = refusal.or(self.check_handle(object, param, site));
+                    }
                 }
-                let finding = if is_a_release {
-                    let message = format!("{object} was released once more than it was retained");
-                    Finding::new(Problem::DoubleRelease, message).at("released again", site)
-                } else {
-                    let message = format!("{object} was passed to {} after its last release", call.function.name);
-                    Finding::new(Problem::UseAfterRelease, message).at("used", site)
-                };
-                self.findings.push(finding.at("released", grave.released).at("created", grave.created));
-                let status = if param.name == "event_wait_list" { cl::CL_INVALID_EVENT_WAIT_LIST } else { status };
-                refusal = refusal.or(is_gone.then_some(status));
+                _ => {}
             }
         }
         refusal
+    }
+
+    fn check_handle(&mut self, object: Object, param: &Param, site: Site) -> Option<i32> {
+        let (is_a_release, status) = (site.function.effect == Effect::Release, object.kind.invalid_status());
+        let Released { grave, is_gone } = self.released(object, is_a_release)?;
+        // The address of a dead object of another kind may be something else's by now.
+        if let Role::Value(Type::Handle(wanted)) | Role::Array { of: Type::Handle(wanted), .. } = param.role
+            && wanted.invalid_status() != status
+        {
+            return None;
+        }
+        let finding = if is_a_release {
+            let message = format!("{object} was released once more than it was retained");
+            Finding::new(Problem::DoubleRelease, message).at("released again", site)
+        } else {
+            let message = format!("{object} was passed to {} after its last release", site.function.name);
+            Finding::new(Problem::UseAfterRelease, message).at("used", site)
+        };
+        self.findings.push(finding.at("released", grave.released).at("created", grave.created));
+        is_gone.then_some(if param.name == "event_wait_list" { cl::CL_INVALID_EVENT_WAIT_LIST } else { status })
     }
 
     /// A kernel does not retain its arguments.
@@ -158,7 +163,7 @@ impl Checker {
                 self.model.bury_if_unused(object);
             }
         }
-        for (_, param, value) in call.outputs() {
+        for (_, param, value) in call.outputs().filter(|output| output.2 != Value::Absent) {
             let creates = matches!(param.role, Role::Out { creates: true, .. } | Role::OutArray { creates: true, .. });
             for object in value.items().chain([value]).filter_map(Value::object) {
                 if creates { self.model.create(object, call, site) } else { self.lend(object) }

@@ -16,6 +16,7 @@ mod ordering;
 mod pointers;
 mod region;
 mod report;
+mod traits;
 
 use std::collections::VecDeque;
 
@@ -118,6 +119,10 @@ impl Checker {
         if let Some(status) = refusal.or_else(|| self.check_arguments(call, site)) {
             return Advice::Refuse(status);
         }
+        if arguments::sets_argument(call.function) {
+            self.begin_setting(call, site);
+            return Advice::Proceed;
+        }
         self.check_blocking(call, site);
         if let Some(live) = live.filter(|_| !self.gates.is_empty() && ordering::blocks(call)) {
             let may_be_alone = self.pending_callbacks == 0 && !self.is_partly_blind;
@@ -129,12 +134,11 @@ impl Checker {
         }
         self.expect_callback(call);
 
-        let (first, second) = (call.inputs.at(0).object(), call.inputs.at(1));
-        match (call.function.id, first) {
+        match (call.function.id, call.inputs.at(0).object()) {
             (_, Some(object)) if call.function.effect == Effect::Release => return self.release(object, site),
             _ if freed_param(call.function).is_some() => return self.free(call, site),
             (id::clSetUserEventStatus, Some(event)) => _ = self.gates.remove(&event),
-            (id::clGetContextInfo, _) if second == Value::Number(cl::CL_CONTEXT_REFERENCE_COUNT.into()) => {
+            (id::clGetContextInfo, _) if call.inputs.at(1) == Value::Number(cl::CL_CONTEXT_REFERENCE_COUNT.into()) => {
                 return Advice::EmptyQuarantine;
             }
             (id::clGetMemAllocInfoINTEL | id::clGetSVMPointerInfoKHR, _) => {
@@ -143,8 +147,6 @@ impl Checker {
                     return Advice::EmptyQuarantine;
                 }
             }
-            // The threads' clocks in a recording are too far apart to show that two short calls overlap.
-            _ if self.is_live && arguments::sets_argument(call.function) => _ = self.begin_setting(call, site),
             _ => {}
         }
         Advice::Proceed
@@ -154,7 +156,7 @@ impl Checker {
     pub fn returned(&mut self, call: &Call<'_>, facts: &Facts) {
         let Some(UnderWay { site, tick, is_condemned, .. }) = self.end_call(call) else { return };
         let (function, has_failed) = (call.function, call.failed());
-        if has_failed && !is_condemned && !function.classes.contains(&Class::Query) {
+        if has_failed && !is_condemned && !traits::of(function).is_query {
             self.findings.push(failure::explain(call, site, &self.model, facts));
         }
         if self.has_gaps || (is_condemned && (has_failed || self.is_live)) {
@@ -164,7 +166,7 @@ impl Checker {
             return self.leave_callback(call);
         }
         if arguments::sets_argument(function) {
-            self.end_setting(call, site);
+            self.end_setting(call, site, has_failed);
             return;
         }
         self.take_results(call, site);
@@ -176,7 +178,7 @@ impl Checker {
         }
         self.assume_written(call);
         match call.inputs.at(0).object() {
-            _ if function.classes.contains(&Class::Enqueue) => self.enqueue(call, site, tick),
+            _ if traits::of(function).is_command => self.enqueue(call, site, tick),
             Some(object) if function.effect == Effect::Retain => self.retain(object, site),
             _ => {
                 self.allocate(call, site);
@@ -189,6 +191,9 @@ impl Checker {
     fn end_call(&mut self, call: &Call<'_>) -> Option<UnderWay> {
         let is_it = |it: &UnderWay| it.thread == call.thread && it.site.time == call.unix_start();
         let place = self.under_way.iter().rposition(|it| is_it(it) && it.site.function.id == call.function.id)?;
+        if place + 1 == self.under_way.len() {
+            return self.under_way.pop();
+        }
         let ended = self.under_way.remove(place);
         self.under_way.retain(|inner| inner.thread != call.thread || inner.site.time <= ended.site.time);
         Some(ended)

@@ -1,6 +1,7 @@
 //! The program's objects, as its calls have made them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::Site;
 use super::arguments::Arguments;
@@ -9,7 +10,7 @@ use super::hazards::Storage;
 use crate::analysis::recent::Recent;
 use crate::analysis::{escape, image};
 use crate::api::{Class, Kind, cl, id};
-use crate::trace::{Call, NumberMap, Object, Value};
+use crate::trace::{Call, Kernel, Kernels, NumberMap, Object, Value};
 
 pub const KERNEL_ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
 pub const HOST_ACCESS: u64 = cl::CL_MEM_HOST_WRITE_ONLY | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_NO_ACCESS;
@@ -231,6 +232,12 @@ impl Model {
             self.graves.insert(object, Grave { created, released });
             parent.inspect(|&parent| self.let_go(parent));
         }
+    }
+}
+
+impl Kernels for Model {
+    fn find(&self, serial: u64) -> Option<&Arc<Kernel>> {
+        self.arguments(Object { kind: Kind::Kernel, serial })?.kernel.as_ref()
     }
 }
 

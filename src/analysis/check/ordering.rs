@@ -3,8 +3,8 @@
 use super::clocks::Clock;
 use super::hazards::Command;
 use super::model::State;
-use super::{Checker, Finding, Problem, Site};
-use crate::api::{Class, cl, id, notices};
+use super::{Checker, Finding, Problem, Site, traits};
+use crate::api::{Kind, cl, id, notices};
 use crate::trace::{Call, Object, Value};
 
 /// A user event that has not been set.
@@ -16,15 +16,12 @@ pub struct Gate {
 
 /// Whether the call waits for commands before it returns.
 pub fn blocks(call: &Call<'_>) -> bool {
-    let flag = || call.function.params.iter().position(|param| param.name.starts_with("blocking"));
     matches!(call.function.id, id::clFinish | id::clWaitForEvents)
-        || call.function.classes.contains(&Class::Transfer)
-            && flag().is_some_and(|at| call.inputs.at(at) != Value::NULL)
+        || traits::of(call.function).blocking_flag.is_some_and(|index| call.inputs.at(index) != Value::NULL)
 }
 
 fn awaited<'a>(call: &Call<'a>) -> impl Iterator<Item = Value<'a>> {
-    let list = call.function.params.iter().rposition(|param| matches!(param.name, "event_wait_list" | "event_list"));
-    list.map_or(Value::Absent, |index| call.inputs.at(index)).items()
+    traits::of(call.function).wait_list.map_or(Value::Absent, |index| call.inputs.at(index)).items()
 }
 
 impl Checker {
@@ -70,7 +67,7 @@ impl Checker {
             self.timeline.finish(&clock);
         }
 
-        let event = call.outputs().last().and_then(|(.., event)| event.object());
+        let event = call.exit.and_then(|exit| exit.values.filter_map(Value::object).find(|it| it.kind == Kind::Event));
         if let Some(record) = event.and_then(|event| self.model.objects.get_mut(&event)) {
             record.state = State::Event(clock.clone());
         }

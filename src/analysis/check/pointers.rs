@@ -54,10 +54,13 @@ impl Checker {
 
     /// Gives the status with which the call must be refused, if it must.
     pub(super) fn check_pointers(&mut self, call: &Call<'_>, site: Site) -> Option<i32> {
+        if self.model.allocations.is_empty() {
+            return None;
+        }
         let (function, mut refusal) = (call.function, None);
         let is_a_free = freed_param(function).is_some();
         let is_a_use = function.classes.contains(&Class::Transfer) || arguments::sets_pointer(function);
-        if self.model.allocations.is_empty() || !(is_a_free || is_a_use) {
+        if !(is_a_free || is_a_use) {
             return None;
         }
         for (param, value) in function.params.iter().zip(call.inputs) {

@@ -42,7 +42,7 @@ impl Region {
 
     pub fn covers(&self, other: &Self) -> bool {
         let (ours, theirs) = (self.hull(), other.hull());
-        self == other || (self.has_no_gaps() && ours.start <= theirs.start && theirs.end <= ours.end)
+        ours.start <= theirs.start && theirs.end <= ours.end && (self == other || self.has_no_gaps())
     }
 
     /// `None` if there are too many rows to tell.
@@ -90,6 +90,9 @@ pub struct Ranges(Vec<Range<u64>>);
 
 impl Ranges {
     pub fn add(&mut self, mut added: Range<u64>) {
+        if self.0.iter().any(|range| range.start <= added.start && added.end <= range.end) {
+            return;
+        }
         let is_full = self.0.len() >= MAX_RANGES;
         self.0.retain(|range| {
             let joins = is_full || (range.start <= added.end && added.start <= range.end);

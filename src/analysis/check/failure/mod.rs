@@ -55,6 +55,7 @@ const EXPLANATIONS: &[fn(&Failure<'_>) -> Option<Finding>] = &[
 ];
 
 pub fn explain(call: &Call<'_>, site: Site, model: &Model, facts: &Facts) -> Finding {
+    let call = &Call { kernels: model, ..*call };
     let failure = Failure { call, status: call.status().unwrap_or(0), model, facts };
     let mut finding = EXPLANATIONS.iter().find_map(|explanation| explanation(&failure)).unwrap_or_else(|| {
         let meaning = meaning::of(call.function.id, failure.status);
@@ -66,6 +67,14 @@ pub fn explain(call: &Call<'_>, site: Site, model: &Model, facts: &Facts) -> Fin
     finding.places.insert(0, (if arguments::launched(call).is_some() { "launched" } else { "called" }, site));
     Printer(LineOptions::default()).returned(&mut finding.details, call);
     finding
+}
+
+/// For the callback of a build that has failed after its call returned.
+pub fn failed_later(callback: &Call<'_>, model: &Model) -> Option<Finding> {
+    let program = callback.inputs.at(0).object()?;
+    let mut finding = Finding::new(Problem::BuildFailure, format!("{program} did not build"));
+    Printer(LineOptions::default()).entered(&mut finding.details, callback);
+    Some(finding.at("created", model.created(program)))
 }
 
 impl Failure<'_> {
