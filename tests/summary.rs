@@ -187,6 +187,23 @@ fn advice_on_an_idle_device() {
     is_advised_only_when_bad("idle_device", 1);
 }
 
+#[test]
+fn a_ring_that_has_dropped_calls_proves_neither_idleness_nor_the_peak() {
+    let claims = |ring: &str| {
+        let run =
+            Run::clshim(["profile", "--format=json", "--ring", ring]).arg(habits()).args(["idle_after_queries", "bad"]);
+        let all = profile_json(run.driver(Driver::Mock));
+        let is_idle = rows(&all["advice"]).iter().any(|advice| advice["kind"] == "idle_device");
+        (is_idle, all["peak_memory_is_lower_bound"] == true)
+    };
+    assert_eq!(["16M", "256K"].map(claims), [(true, false), (false, true)]);
+}
+
+#[test]
+fn an_empty_window_is_explained() {
+    assert!(summary(known(false), &["--from", "100min"]).contains("begins in the time window"));
+}
+
 /// 500 launches of a kernel that takes this long, on the mock.
 #[test]
 fn a_filtered_recording_proves_nothing_by_its_missing_calls() {

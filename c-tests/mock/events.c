@@ -109,7 +109,8 @@ cl_int CL_API_CALL clGetEventInfo(cl_event event, cl_event_info name, QUERY) {
 cl_int CL_API_CALL clGetEventProfilingInfo(cl_event event, cl_profiling_info name, QUERY) {
     ENTER_WITH(event, EVENT, CL_INVALID_EVENT);
     const object *parent = OBJECT(event)->parent;
-    if (parent->kind != QUEUE || !(parent->flags & CL_QUEUE_PROFILING_ENABLE)) return CL_PROFILING_INFO_NOT_AVAILABLE;
+    if (parent->kind != QUEUE) return CL_PROFILING_INFO_NOT_AVAILABLE;
+    if (!(parent->flags & CL_QUEUE_PROFILING_ENABLE) && !getenv("MOCK_OCLGRIND")) return CL_PROFILING_INFO_NOT_AVAILABLE;
     if (name < CL_PROFILING_COMMAND_QUEUED || name > CL_PROFILING_COMMAND_COMPLETE) return CL_INVALID_VALUE;
     return ANSWER(cl_ulong, OBJECT(event)->times[name - CL_PROFILING_COMMAND_QUEUED]);
 }

@@ -50,7 +50,9 @@ cl_int CL_API_CALL clGetDeviceIDs(cl_platform_id platform, cl_device_type type, 
 cl_int CL_API_CALL clGetDeviceInfo(cl_device_id device, cl_device_info name, QUERY) {
     ENTER_WITH(device, DEVICE, CL_INVALID_DEVICE);
     switch (name) {
-    case CL_DEVICE_NAME: return TEXT_ANSWER("Mock device");
+    case CL_DEVICE_NAME:
+        if (getenv("MOCK_OCLGRIND")) return TEXT_ANSWER("Oclgrind Simulator");
+        return TEXT_ANSWER("Mock device");
     case CL_DEVICE_VENDOR: return TEXT_ANSWER("clshim");
     case CL_DEVICE_VENDOR_ID: return ANSWER(cl_uint, mock_setting("MOCK_NVIDIA") ? 0x10DE : 0);
     case CL_DRIVER_VERSION: return TEXT_ANSWER("1.0");

@@ -34,6 +34,7 @@ static void launches(void) {
 
 static void then_exit(void) { launches(), _exit(3); }
 static void then_abort(void) { launches(), abort(); }
+static void then_crash(void) { launches(), raise(SIGSEGV); }
 static void then_kill(void) { launches(), raise(SIGKILL); }
 
 /* Keeps the number of its last completed call in the file "done", until something kills it. */
@@ -147,5 +148,6 @@ static void variety(void) {
     }
 }
 
-MAIN(SCENARIO(launches), SCENARIO(then_exit), SCENARIO(then_abort), SCENARIO(then_kill), SCENARIO(endless),
-     SCENARIO(threads), SCENARIO(short_threads), SCENARIO(forks), SCENARIO(ranks), SCENARIO(paused), SCENARIO(variety))
+MAIN(SCENARIO(launches), SCENARIO(then_exit), SCENARIO(then_abort), SCENARIO(then_crash), SCENARIO(then_kill),
+     SCENARIO(endless), SCENARIO(threads), SCENARIO(short_threads), SCENARIO(forks), SCENARIO(ranks), SCENARIO(paused),
+     SCENARIO(variety))

@@ -46,6 +46,13 @@ static void idle_device(void) {
     launches(10, work_on_host);
 }
 
+/* The queries overfill a small ring. */
+static void idle_after_queries(void) {
+    size_t size;
+    for (int i = 0; i < BUFFERS; i++) OK(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL));
+    idle_device();
+}
+
 static void repeated_builds(void) {
     const char *options[] = {"-DA", bad ? "-DA" : "-DB"};
     for (size_t i = 0; i < COUNT(options); i++) {
@@ -80,7 +87,7 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } habits[] = {HABIT(repeated_builds), HABIT(tiny_transfers), HABIT(wait_after_launch), HABIT(buffers_in_loop),
-                  HABIT(idle_device)};
+                  HABIT(idle_device), HABIT(idle_after_queries)};
     CHECK_EQUAL(argc, 3);
     bad = !strcmp(argv[2], "bad");
     s = open_session(0);

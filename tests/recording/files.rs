@@ -4,14 +4,15 @@ use std::fs;
 use std::path::Path;
 
 use OpenCL::analysis::{LineOptions, Printer};
-use OpenCL::api::{FUNCTIONS, id};
+use OpenCL::api::{FUNCTIONS, Kind, id};
 use OpenCL::trace::record::{self, Description, header};
-use OpenCL::trace::{Call, Exit, Kernel, Process, Values, Writer, scatter};
+use OpenCL::trace::{Call, DeviceTimes, Enqueue, Exit, Kernel, Object, Process, Values, Writer, scatter};
+use miniz_oxide::deflate::compress_to_vec_zlib;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::support::made::{Made, THREAD};
-use crate::support::{Outcome, Run, Scratch, repository};
+use crate::support::{Outcome, Run, Scratch, command, repository};
 use crate::{files_of, numbers, record, show};
 
 /// `STRESS=100` makes the seeded tests run a hundred times as long.
@@ -160,6 +161,74 @@ fn no_damage_makes_a_reader_panic_or_hang() {
             assert!(matches!(outcome.status.code(), Some(0 | 2)), "round {round}, {reader:?}: {}", outcome.stderr);
         }
     }
+}
+
+/// A pack's block. A process's contents, and a thread's records with their times, are compressed.
+fn block(kind: u32, parts: &[&[u8]]) -> Vec<u8> {
+    let (contents, mark) = (parts.concat(), u32::from_le_bytes(*b"\x8aBLK"));
+    let len = contents.len() as u32;
+    [[mark, kind, len, !(kind ^ len)].map(u32::to_le_bytes).as_flattened(), &contents].concat()
+}
+
+fn process_block(description: &Description) -> Vec<u8> {
+    block(1, &[&[0; 4], &compress_to_vec_zlib(&description.encode(), 1)])
+}
+
+/// A block of one record. `packed` is from [`packed_record`].
+fn record_block(sequence: u64, packed: &[u8]) -> Vec<u8> {
+    block(2, &[&[0; 8], &sequence.to_le_bytes(), &[0; 8], packed])
+}
+
+fn packed_record(kind: u64, values: &[u8]) -> Vec<u8> {
+    let (times, mut record) = (compress_to_vec_zlib(&[1], 1), Writer::default());
+    record.number(kind);
+    record.bytes(values);
+    [&(times.len() as u32).to_le_bytes()[..], &times, &compress_to_vec_zlib(record.since(0), 1)].concat()
+}
+
+fn packed_kernel(serial: u64, name_len: usize) -> Vec<u8> {
+    let (kernel, mut out) = (Kernel { serial, name: "k".repeat(name_len), arguments: Vec::new() }, Writer::default());
+    kernel.encode(&mut out);
+    packed_record(record::KERNEL, out.since(0))
+}
+
+#[test]
+fn a_small_pack_cannot_take_much_memory_or_time() {
+    let plain = process_block(&Description::default());
+    let wordy = process_block(&Description { command: vec![String::new(); 400_000], ..Description::default() });
+    let open_call = |len| record_block(0, &packed_record(record::entry(id::clFinish), &vec![0; len]));
+    let short_kernel = packed_kernel(1, 1);
+    let kernel_in_each_chunk: Vec<_> = (1..5000).flat_map(|chunk| record_block(chunk, &short_kernel)).collect();
+    let long_kernels: Vec<_> = (0..256).flat_map(|serial| record_block(0, &packed_kernel(serial, 1 << 20))).collect();
+    for (blocks, message) in [
+        (wordy.repeat(100), "more processes than can be read"),
+        ([plain.clone(), open_call(4 << 20).repeat(64)].concat(), ""),
+        ([plain.clone(), open_call(4 << 20), kernel_in_each_chunk].concat(), ""),
+        ([plain.clone(), long_kernels].concat(), ""),
+        ([plain, record_block(0, &packed_kernel(1, 3 << 20))].concat(), "a record there is damaged"),
+    ] {
+        let run =
+            Run::new("sh").args(["-c", r#"ulimit -d 220000 && ulimit -t 60 && exec "$0" summary file"#]).arg(command());
+        run.folder().write("file", [&b"\x89CLPACK\n\x01\0\0\0"[..], &blocks, &block(0, &[])].concat());
+        assert!(run.succeeds().stderr.contains(message), "{message}");
+    }
+}
+
+#[test]
+fn an_export_has_a_limit_on_queues() {
+    let mut made = Made::new("made");
+    for serial in 1..5000 {
+        let (queue, inputs) = (Object { kind: Kind::Queue, serial }, [].as_slice().into());
+        let enqueue = Enqueue { function: id::clEnqueueMarker, thread: THREAD, start: 0, queue, inputs, kernel: None };
+        let times = DeviceTimes { queued: 0, submitted: 0, start: 2 * serial, end: 2 * serial + 1 };
+        made.record(record::COMMAND, 10_000, |out| enqueue.encode(out, 10_000, times, 1));
+    }
+    let run = Run::clshim(["export", "file", "-o", "out.json"]);
+    run.folder().write("file", made.bytes());
+    let trace = run.succeeds().folder.read("out.json");
+    let counts =
+        [r#""queue#4096""#, r#""queue#4097""#, "other queues", r#""command""#].map(|it| trace.matches(it).count());
+    assert_eq!(counts, [1, 0, 1, 4999]);
 }
 
 /// Any function with any numbers, a text of any length among them, and the time to the next record.

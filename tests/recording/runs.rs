@@ -53,7 +53,7 @@ fn no_ending_loses_a_call() {
     {
         let outcome = record(&[], scenario, 5000).finish();
         assert_eq!((outcome.status.code(), outcome.status.signal()), (code, signal), "{outcome}");
-        assert!(!outcome.stderr.contains("inside OpenCL"), "{outcome}");
+        assert!(!outcome.stderr.contains("OpenCL"), "{outcome}");
         let shown = show(&outcome.folder.join("run"), &[]);
         assert!(numbers(&shown.stdout) == up_to(5000) && shown.stdout.ends_with("clFinish(queue#1) = CL_SUCCESS\n"));
         assert_eq!(shown.stderr, "");
@@ -68,6 +68,22 @@ fn a_crash_inside_opencl_is_shown_with_the_calls_before_it() {
     assert_eq!(numbers(&outcome.stderr), [19_997, 19_998, 19_999, 20_000]);
     assert!(outcome.stderr.contains("clshim:   clFinish(queue#1) = ? (did not return)\n"), "{outcome}");
     assert_eq!(lines(&outcome.folder.join("run"), &["-e", "clFinish"])[0]["phase"], "unfinished");
+}
+
+#[test]
+fn a_crash_between_calls_is_shown_with_the_last_ones() {
+    let outcome = record(&[], "then_crash", 100).finish();
+    assert!(
+        outcome.status.signal() == Some(11) && outcome.stderr.contains("crashed between OpenCL calls"),
+        "{outcome}"
+    );
+    assert_eq!(numbers(&outcome.stderr), [98, 99, 100]);
+}
+
+#[test]
+fn a_rate_without_its_sign_gets_a_hint() {
+    let outcome = record(&["--timing", "16"], "launches", 1).finish();
+    assert!(outcome.status.code() == Some(127) && outcome.stderr.contains("as in --timing=16"), "{outcome}");
 }
 
 #[test]

@@ -32,6 +32,11 @@ fn queues_and_events_answer_as_without_clshim() {
 }
 
 #[test]
+fn a_driver_that_times_every_queue_still_answers() {
+    assert_eq!(commands(&timed("questions", "--timing", Driver::Mock, &[("MOCK_OCLGRIND", "1")])).len(), 14);
+}
+
+#[test]
 fn threads_that_drop_their_events_at_once_leave_nothing_behind() {
     assert_eq!([Driver::Pocl, Driver::Mock].map(|driver| count_timed("threads", driver)), [1600; 2]);
 }

@@ -51,6 +51,7 @@ pub struct Summary {
     queues: queues::Queues,
     ranges: ranges::Ranges,
     waste: advice::Waste,
+    has_gaps: bool,
     /// The fields that need no finishing.
     report: Report,
 }
@@ -107,6 +108,7 @@ impl Default for Summary {
             queues: Default::default(),
             ranges: Default::default(),
             waste: Default::default(),
+            has_gaps: false,
             report: Default::default(),
         }
     }
@@ -171,6 +173,11 @@ impl Summary {
         self.allocated = self.allocated.saturating_sub(freed);
     }
 
+    /// Some stretch of calls is missing, as in a ring: it may have allocated memory, and kept a device busy.
+    pub fn allow_for_gaps(&mut self) {
+        (self.has_gaps, self.report.peak_is_lower_bound) = (true, true);
+    }
+
     /// `is_filtered` says that some functions were left out, so that nothing follows from the absence of a call.
     pub fn finish(self, is_filtered: bool) -> Report {
         let others = self.others.rows.into_iter().map(|(_, row)| row);
@@ -191,7 +198,7 @@ impl Summary {
 
         let (duration, kernels) = (self.last.saturating_sub(self.first), self.kernels.finish(self.report.is_sampled));
         let (queues, idleness) = self.queues.finish();
-        let mut advice = advice::advise(&self.waste, &kernels, &idleness, duration);
+        let mut advice = advice::advise(&self.waste, &kernels, if self.has_gaps { &[] } else { &idleness }, duration);
         advice.retain(|one| !(is_filtered && one.fault.rests_on_absence()));
         Report { duration, functions, kernels, transfers, queues, ranges: self.ranges.finish(), advice, ..self.report }
     }

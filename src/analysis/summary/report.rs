@@ -18,7 +18,7 @@ pub struct Report {
     pub transfers: Vec<TransferRow>,
     pub builds: Builds,
     pub peak_memory: u64,
-    /// Whether there were too many allocations to follow them all.
+    /// Whether there were too many allocations to follow them all, or some may be missing.
     pub peak_is_lower_bound: bool,
     pub queues: Vec<QueueRow>,
     pub ranges: Vec<RangeRow>,

@@ -75,7 +75,7 @@ pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
 
     let finished = Finished { ended: ended?, folder, run, start };
     if let Some(recording) = finished.open().filter(|_| !finished.ended.status.success()) {
-        tell_last_calls(recording);
+        tell_last_calls(recording, finished.ended.crashed());
     }
     Ok(finished)
 }
@@ -99,17 +99,17 @@ impl Finished {
     }
 }
 
-fn tell_last_calls(mut recording: Recording) {
+fn tell_last_calls(mut recording: Recording, crashed: bool) {
     let printer = Printer(LineOptions::default());
     let mut latest = BTreeMap::<(usize, u32), VecDeque<String>>::new();
-    let mut inside = Vec::new();
+    let (mut inside, mut last) = (Vec::new(), None);
     recording.keep_ends();
     _ = recording.read(|event| -> ControlFlow<Infallible> {
         let mut line = String::new();
         match event.what {
             What::Returned(call) => {
                 printer.returned(&mut line, call);
-                let lines = latest.entry((event.process, call.thread)).or_default();
+                let lines = latest.entry(*last.insert((event.process, call.thread))).or_default();
                 lines.extend(Some(line).filter(|line| !line.is_empty()));
                 lines.drain(..lines.len().saturating_sub(CALLS_BEFORE));
             }
@@ -123,9 +123,15 @@ fn tell_last_calls(mut recording: Recording) {
         }
         ControlFlow::Continue(())
     });
+    let tell = |key| latest[key].iter().flat_map(|lines| lines.lines()).for_each(|line| say(&format!("  {line}")));
+    // A driver for the processor runs kernels on threads of its own, while the program's may be anywhere.
+    if let Some(key) = last.as_ref().filter(|_| crashed && inside.is_empty()) {
+        say("the program crashed between OpenCL calls, in its own code or in a kernel; the last calls were:");
+        tell(key);
+    }
     for key @ (process, thread) in inside.iter().take(THREADS_SHOWN) {
         say(&format!("{} ended while thread {thread} was inside OpenCL:", recording.processes[*process].title()));
-        latest[key].iter().flat_map(|lines| lines.lines()).for_each(|line| say(&format!("  {line}")));
+        tell(key);
     }
     if inside.len() > THREADS_SHOWN {
         say(&format!("and {} more threads; `clshim show` marks their calls", inside.len() - THREADS_SHOWN));

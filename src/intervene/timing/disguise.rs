@@ -156,12 +156,19 @@ pub unsafe fn profiling_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     if queues::any_forced()
         && let Some(queue) =
             asker.number::<usize>(id::clGetEventInfo, &[call.args[0], cl::CL_EVENT_COMMAND_QUEUE.into()])
-        && queues::with_one(queue, |queue| queue.forced) == Some(true)
+        && let Some((true, device)) = queues::with_one(queue, |queue| (queue.forced, queue.device))
+        && !times_every_queue(asker, device)
     {
         return cl::CL_PROFILING_INFO_NOT_AVAILABLE.to_word();
     }
     // SAFETY: the program's own arguments.
     unsafe { next.run(call.args) }
+}
+
+/// Oclgrind gives times without the flag, and only a command on a queue of our own could find that out.
+fn times_every_queue(asker: Asker<'_>, device: u64) -> bool {
+    let name = asker.text(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_NAME.into()]);
+    name.is_some_and(|name| name.starts_with(b"Oclgrind"))
 }
 
 fn succeeded(result: u64) -> bool {

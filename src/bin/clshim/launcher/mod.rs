@@ -113,6 +113,10 @@ impl Launch {
             io::ErrorKind::NotFound if is_shell_syntax(program) => {
                 (NOT_FOUND, format!("{error}; for a shell's syntax, use sh -c '...'"))
             }
+            io::ErrorKind::NotFound if program.to_string_lossy().parse::<u32>().is_ok() => (
+                NOT_FOUND,
+                format!("{error}; a value that a flag can do without needs `=`, as in --timing={}", program.display()),
+            ),
             io::ErrorKind::NotFound => (NOT_FOUND, error.to_string()),
             _ => (NOT_RUNNABLE, error.to_string()),
         };
@@ -126,6 +130,11 @@ fn is_shell_syntax(program: &Path) -> bool {
 }
 
 impl Ended {
+    /// Whether the processor refused one of the program's instructions.
+    pub fn crashed(&self) -> bool {
+        system::is_crash(self.status)
+    }
+
     /// The program's exit status, for `main` to return. If a signal killed the program, it kills the command now.
     pub fn pass_on(self) -> ExitCode {
         system::pass_on(self.status)

@@ -201,6 +201,14 @@ impl Recorded {
         rank.map_or_else(|| format!("process {pid}"), |rank| format!("rank {rank} (process {pid})"))
     }
 
+    /// The bytes of memory that its description takes, roughly.
+    fn weight(&self) -> usize {
+        let Description { run, host, writer, command, functions, .. } = &self.description;
+        let texts = [run, host, writer].into_iter().chain(command).chain(functions.iter().map(|(_, name)| name));
+        let texts: usize = texts.map(|text| 2 * size_of::<String>() + text.len()).sum();
+        size_of::<Self>() + texts + functions.len() * size_of::<Function>()
+    }
+
     fn add_gap(&mut self, message: String) {
         match self.gaps.len() {
             // A second read meets the same damage.

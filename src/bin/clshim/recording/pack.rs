@@ -27,6 +27,9 @@ const DATA_HEAD: usize = 12;
 /// Before a block's compressed records: the process and the thread in four bytes each, the sequence and time in eight.
 const RECORDS_HEAD: usize = 24;
 
+/// A small block can describe a process at great length. This much memory serves 50,000 ordinary ones.
+const MAX_PROCESSES_WEIGHT: usize = 64 << 20;
+
 /// Higher levels take several times as long over the times, which hardly repeat.
 const LEVEL: u8 = 2;
 /// Data is plentiful, and often does not compress at all.
@@ -131,8 +134,13 @@ pub fn scan(source: &Source<'_>, gaps: &mut Vec<String>) -> Result<Vec<Recorded>
     const MAX_GAPS: usize = 100;
     let mut add_gap = |gap| gaps.extend((gaps.len() < MAX_GAPS).then_some(gap));
     let mut processes: Vec<(u64, Recorded)> = Vec::new();
-    let mut at = FIRST_BLOCK;
+    let (mut at, mut weight) = (FIRST_BLOCK, 0);
     loop {
+        if weight > MAX_PROCESSES_WEIGHT {
+            let path = source.path.display();
+            add_gap(format!("{path} describes more processes than can be read; all from byte {at} on is missing"));
+            break;
+        }
         if !source.has(at, BLOCK_HEAD) {
             add_gap(source.cut_short());
             break;
@@ -148,7 +156,10 @@ pub fn scan(source: &Source<'_>, gaps: &mut Vec<String>) -> Result<Vec<Recorded>
         let understood = match kind {
             END => break,
             _ if next > source.len => Some(()),
-            PROCESS => process(source, &source.read(contents, len)?).map(|process| processes.push(process)),
+            PROCESS => process(source, &source.read(contents, len)?).map(|process| {
+                weight += process.1.weight();
+                processes.push(process);
+            }),
             RECORDS if len > RECORDS_HEAD => {
                 let head = source.read(contents, RECORDS_HEAD)?;
                 let (thread, sequence, time) =

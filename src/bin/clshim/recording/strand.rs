@@ -3,17 +3,20 @@
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use OpenCL::api::{Function, notices};
+use OpenCL::api::{Function, Kind, notices};
 use OpenCL::trace::note::Note;
 use OpenCL::trace::record::{self, Record};
 use OpenCL::trace::{Call, Command, Exit, Kernel, NumberMap, Process, Values};
 use indicatif::ProgressBar;
 
-use super::store::Store;
+use super::store::{MAX_CHUNK, Store};
 use super::{Recorded, What};
 
 /// Calls nest through callbacks. Beyond this many, the outermost were left by an exception or a jump.
 const MAX_NESTING: usize = 64;
+/// No writer describes a kernel in more bytes, or puts more kernels' worth of memory into one chunk.
+const MAX_KERNEL: usize = 2 << 20;
+const MAX_KERNELS_WEIGHT: usize = 64 << 20;
 
 /// Steps through the records of some of a process's pieces.
 pub struct Cursor {
@@ -104,6 +107,8 @@ pub struct Strand {
     open: Vec<Open>,
     inputs: Vec<u8>,
     kernels: NumberMap<u64, Arc<Kernel>>,
+    /// The memory of those that were learnt since the map was last thinned, roughly.
+    kernels_weight: usize,
     /// The chunk that last described a kernel.
     sequence: u64,
 }
@@ -119,12 +124,12 @@ struct Open {
 impl Strand {
     pub fn new(process: usize, thread: u32, pieces: Range<usize>) -> Self {
         let (cursor, kernels) = (Cursor::new(pieces), NumberMap::default());
-        Self { cursor, process, thread, open: Vec::new(), inputs: Vec::new(), kernels, sequence: 0 }
+        Self { cursor, process, thread, open: Vec::new(), inputs: Vec::new(), kernels, kernels_weight: 0, sequence: 0 }
     }
 
     /// The bytes of memory that it holds, roughly.
     pub fn weight(&self) -> usize {
-        self.cursor.loaded.capacity() + self.inputs.capacity()
+        self.cursor.loaded.capacity() + self.inputs.capacity() + self.kernels_weight
     }
 
     pub fn has_open_calls(&self) -> bool {
@@ -139,7 +144,7 @@ impl Strand {
         store: &Store,
         visit: &mut impl FnMut(usize, What<'_>) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
-        if self.open.len() > MAX_NESTING {
+        if self.open.len() > MAX_NESTING || self.inputs.len() > MAX_CHUNK {
             self.tell_unfinished(process, visit)?;
         }
         let (Record { kind, values, .. }, time) = (self.cursor.record(), self.cursor.time);
@@ -169,8 +174,11 @@ impl Strand {
                 None => {}
             },
             record::KERNEL => {
-                if let Some(kernel) = Kernel::decode(values) {
-                    self.learn(process, kernel);
+                let len = values.as_bytes().len();
+                if len <= MAX_KERNEL
+                    && let Some(kernel) = Kernel::decode(values)
+                {
+                    self.learn(process, kernel, len);
                     return ControlFlow::Continue(());
                 }
             }
@@ -209,12 +217,20 @@ impl Strand {
 
     /// Each chunk describes the kernels that it names, so only those of open calls are needed from earlier ones.
     #[cold]
-    fn learn(&mut self, process: &Recorded, kernel: Kernel) {
+    fn learn(&mut self, process: &Recorded, kernel: Kernel, len: usize) {
         let sequence = self.cursor.piece.map_or(0, |(index, _)| process.pieces[index].sequence);
-        if std::mem::replace(&mut self.sequence, sequence) != sequence {
-            let named: Vec<_> = Values::new(&self.inputs).filter_map(|input| Some(input.object()?.serial)).collect();
-            self.kernels.retain(|serial, _| named.contains(serial));
+        let is_new_chunk = std::mem::replace(&mut self.sequence, sequence) != sequence;
+        if self.kernels_weight > MAX_KERNELS_WEIGHT {
+            (self.kernels, self.kernels_weight) = Default::default();
+        } else if is_new_chunk && self.kernels_weight > self.inputs.len() {
+            // The search waits until it frees as much as it reads, so that long inputs are not read for every chunk.
+            let named =
+                Values::new(&self.inputs).filter_map(|input| input.object().filter(|it| it.kind == Kind::Kernel));
+            self.kernels =
+                named.filter_map(|kernel| self.kernels.remove_entry(&kernel.serial)).take(MAX_NESTING).collect();
+            self.kernels_weight = 0;
         }
+        self.kernels_weight += 2 * size_of::<Kernel>() + len + size_of_val(&kernel.arguments[..]);
         self.kernels.insert(kernel.serial, Arc::new(kernel));
     }
 }

@@ -97,7 +97,10 @@ impl Summarized {
     }
 
     /// `summary` has been [fed](feed) every event of `recording`, as `filter` selected them.
-    pub fn new(summary: Summary, recording: &Recording, filter: &Filter) -> Self {
+    pub fn new(mut summary: Summary, recording: &Recording, filter: &Filter) -> Self {
+        if recording.all_gaps().next().is_some() {
+            summary.allow_for_gaps();
+        }
         let processes = recording.processes.iter().map(|process| {
             let Description { run, host, pid, rank, command, .. } = &process.description;
             Description {

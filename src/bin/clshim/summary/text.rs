@@ -12,7 +12,7 @@ pub const OTHERS: &str = "(others)";
 pub fn summary(summary: &Summarized, rows: usize) -> String {
     let (report, mut out) = (&summary.report, heading(summary) + "\n");
     if report.functions.is_empty() && report.ranges.is_empty() {
-        return out;
+        return out + "No recorded call passes the filter and begins in the time window.\n";
     }
     let tables = [totals(report), kernels(report, rows), transfers(report, rows), queues(summary, rows)];
     let more = [ranges(report, rows), builds(summary, rows), functions(report, rows)];
@@ -165,7 +165,8 @@ fn notes(report: &Report, out: &mut String) {
     } else if !report.is_timed && !report.queues.is_empty() {
         out.push_str(
             "\nThere are no device times here. `clshim record --timing` or `clshim profile` adds each kernel's time on\n\
-             the device, true bandwidth, how busy each queue was, and whether the device stood idle.\n",
+             the device, true bandwidth, how busy each queue was, and whether the device stood idle. A command\n\
+             gets its times only if the program waits for it.\n",
         );
     }
 }

@@ -14,10 +14,13 @@ use super::memory::MemoryLevel;
 use super::thread::Thread;
 use super::{Canvas, Subject, Track, TrackKind};
 
+/// A process's further queues share their tracks, so that one which keeps making queues takes no more memory.
+const MAX_QUEUES: usize = 4096;
+
 pub struct Process {
     track: Track,
     threads: BTreeMap<u32, Thread>,
-    queues: NumberMap<Object, (Lanes, Vec<Track>)>,
+    queues: NumberMap<Option<Object>, (Lanes, Vec<Track>)>,
     memory: DeviceMemory,
     level: MemoryLevel,
     transfers: Transfers,
@@ -72,10 +75,12 @@ impl Process {
         let origin = self.threads.get(&call.thread).and_then(|thread| Some((thread.track_at(queued)?, queued)));
         let bytes = self.transfers.command(command, &self.memory).and_then(|transfer| transfer.bytes);
 
-        let (lanes, tracks) = self.queues.entry(*queue).or_default();
+        let queue = Some(*queue).filter(|&it| self.queues.len() < MAX_QUEUES || self.queues.contains_key(&Some(it)));
+        let (lanes, tracks) = self.queues.entry(queue).or_default();
         let (lane, time) = lanes.place(start..end.max(start));
         if lane == tracks.len() {
-            tracks.push(canvas.track(Some(self.track), TrackKind::Queue, None, &queue.to_string())?);
+            let name = queue.map_or_else(|| "other queues".into(), |queue| queue.to_string());
+            tracks.push(canvas.track(Some(self.track), TrackKind::Queue, None, &name)?);
         }
         canvas.slice(tracks[lane], 0, time, Subject::Command { command, origin, bytes })
     }

@@ -74,3 +74,7 @@ pub fn pass_on(status: ExitStatus) -> ExitCode {
     }
     status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8))
 }
+
+pub fn is_crash(status: ExitStatus) -> bool {
+    matches!(status.signal(), Some(libc::SIGSEGV | libc::SIGBUS | libc::SIGILL | libc::SIGFPE))
+}

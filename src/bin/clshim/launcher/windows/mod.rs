@@ -87,3 +87,8 @@ pub fn pass_on(status: ExitStatus) -> ExitCode {
     // A status has 32 bits here, and a crash uses them all.
     u8::try_from(code).map_or_else(|_| process::exit(code), ExitCode::from)
 }
+
+/// An access violation, an illegal instruction, a division by zero or a stack overflow.
+pub fn is_crash(status: ExitStatus) -> bool {
+    matches!(status.code().map(i32::cast_unsigned), Some(0xC000_0005 | 0xC000_001D | 0xC000_0094 | 0xC000_00FD))
+}
