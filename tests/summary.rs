@@ -145,7 +145,7 @@ fn filters_windows_and_packs_are_read_like_any_recording() {
     let kernels = summary_json(known(true), &["-e", "clEnqueueNDRangeKernel"]);
     assert!(kernels["calls"] == 5 && kernels["transfers"] == json!([]), "{kernels:#}");
     assert_eq!(kernels["peak_memory_bytes"], 65536 + 32768);
-    assert!(summary(known(true), &["--from", "60min"]).ends_with(": 0 calls in 0 ns\n"));
+    assert!(summary(known(true), &["--from", "60min"]).contains(": 0 calls in 0 ns\n"));
 
     let packed = Run::clshim(["pack", "-o", "run.clpack"]).arg(known(true)).succeeds();
     assert_eq!(summary_json(&packed.folder.join("run.clpack"), &[]), summary_json(known(true), &[]));

@@ -22,6 +22,12 @@ from_conda_forge() (
 
 has_package() { [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1") == installed ]]; }
 
+# Even a type check builds MinGW's standard library, which takes dlltool.
+need_for_checks() {
+    need "MinGW's binutils for i686" binutils-mingw-w64-i686 command -v i686-w64-mingw32-dlltool
+    need "MinGW's binutils for x86_64" binutils-mingw-w64-x86-64 command -v x86_64-w64-mingw32-dlltool
+}
+
 need_for() {
     case $1 in
         windows | windows32)

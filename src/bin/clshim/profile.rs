@@ -37,10 +37,14 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let filter = launch.settings.filter.clone();
     let recorded = record::record(launch)?;
     if let Some(mut recording) = recorded.open() {
-        let summary = Style::of(matches).summary(&Summarized::read(&mut recording, &filter));
+        let style = Style::of(matches);
+        let summary = style.summary(&Summarized::read(&mut recording, &filter));
         // A closed standard error must not change the exit status.
         _ = io::stderr().write_all(summary.as_bytes());
-        recording.tell_gaps();
+        // JSON lists the gaps itself, and a message after it would spoil it.
+        if !style.is_json() {
+            recording.tell_gaps();
+        }
     }
     // Passing a signal on ends the command at once.
     drop(temporary);

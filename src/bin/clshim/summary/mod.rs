@@ -161,6 +161,10 @@ impl Style {
         Self { format, rows: if matches.get_flag("all") { usize::MAX } else { Self::ROWS } }
     }
 
+    pub fn is_json(&self) -> bool {
+        self.format == "json"
+    }
+
     pub fn summary(&self, summary: &Summarized) -> String {
         match self.format.as_str() {
             "json" => format!("{:#}\n", summary.json()),
