@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Checker, Finding, Problem, Site};
+use super::{Arrival, Checker, Finding, Problem, Site};
 use crate::api::{Function, id};
 use crate::trace::{Call, Kernel, KernelArgument, Object, Value, digest};
 
@@ -84,14 +84,14 @@ pub fn launched(call: &Call<'_>) -> Option<Object> {
 }
 
 impl Checker {
-    pub(super) fn begin_setting(&mut self, call: &Call<'_>, site: Site) -> Option<()> {
-        let (kernel, thread) = (call.inputs.at(0).object()?, call.thread);
+    pub(super) fn check_setter(&mut self, &Arrival { call, site, .. }: &Arrival<'_>) -> Option<i32> {
+        let (kernel, thread) = (sets_argument(call.function).then(|| call.inputs.at(0).object())??, call.thread);
         let other = self.model.arguments_mut(kernel)?.setter.replace(Caller { thread, site });
         // The threads' clocks in a recording are too far apart to show that two short calls overlap.
         let other = other.filter(|other| other.thread != thread && self.is_live)?;
         let message = format!("two threads were setting arguments of {} at the same time", self.model.name(kernel));
         self.findings.push(Finding::new(Problem::ArgumentRace, message).at("set", site).at("also set", other.site));
-        Some(())
+        None
     }
 
     pub(super) fn end_setting(&mut self, call: &Call<'_>, site: Site, has_failed: bool) -> Option<()> {
@@ -121,7 +121,8 @@ impl Checker {
     }
 
     /// One thread may well set arguments for another. It is a race when both set a value, and both launch.
-    pub(super) fn check_launcher(&mut self, kernel: Object, thread: u32, site: Site) -> Option<()> {
+    pub(super) fn check_launcher(&mut self, call: &Call<'_>, site: Site) -> Option<Finding> {
+        let (kernel, thread) = (launched(call)?, call.thread);
         let arguments = self.model.arguments(kernel)?;
         let lost = arguments.each().find_map(|(index, argument)| {
             let own = argument.displaced.filter(|own| own.thread == thread)?;
@@ -141,8 +142,6 @@ impl Checker {
             arguments.launchers.insert(0, thread);
         }
         arguments.suspicion = lost.or(arguments.suspicion.take());
-        let (_, finding) = arguments.suspicion.take_if(|(other, _)| arguments.launchers.contains(other))?;
-        self.findings.push(finding);
-        Some(())
+        arguments.suspicion.take_if(|(other, _)| arguments.launchers.contains(other)).map(|(_, finding)| finding)
     }
 }

@@ -1,6 +1,6 @@
 //! Callbacks: what they lend the program, and what it may not do inside them.
 
-use super::{Checker, Finding, Problem, Site, failure, ordering, traits};
+use super::{Arrival, Checker, Finding, Problem, Site, failure, ordering, traits};
 use crate::api::{id, notices};
 use crate::trace::{Call, Value};
 
@@ -51,7 +51,7 @@ impl Checker {
         }
     }
 
-    pub(super) fn check_blocking(&mut self, call: &Call<'_>, site: Site) {
+    pub(super) fn check_blocking(&mut self, &Arrival { call, site, .. }: &Arrival<'_>) -> Option<i32> {
         let is_strict = |id| id == notices::EVENT_STATUS.id || id == notices::DESTRUCTOR.id;
         let mut calls =
             self.under_way.iter().filter(|outer| outer.thread == call.thread).map(|outer| outer.site.function);
@@ -64,5 +64,6 @@ impl Checker {
                 format!("{} blocks inside {callback} callback, which can deadlock the driver", call.function.name);
             self.findings.push(Finding::new(Problem::BlockingInCallback, message).at("called", site));
         }
+        None
     }
 }

@@ -1,44 +1,8 @@
 //! What a check finds, and the places that it points to.
 
+use super::Problem;
 use crate::api::Function;
 use crate::trace::digest;
-
-macro_rules! problems {
-    ($($variant:ident $name:literal,)*) => {
-        /// A kind of finding. Each has its entry in `docs/check.md`.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Problem { $($variant,)* }
-
-        impl Problem {
-            pub const ALL: &[Self] = &[$(Self::$variant,)*];
-
-            pub const fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name,)* }
-            }
-        }
-    };
-}
-
-problems! {
-    UnsetArgument "unset-argument",
-    WrongArgument "wrong-argument",
-    WorkSize "work-size",
-    OutOfBounds "out-of-bounds",
-    ContextMismatch "context-mismatch",
-    ForbiddenAccess "forbidden-access",
-    BuildFailure "build-failure",
-    FailedCall "failed-call",
-    Leak "leak",
-    UseAfterRelease "use-after-release",
-    DoubleRelease "double-release",
-    ReleasedArgument "released-argument",
-    Race "race",
-    UseWhileMapped "use-while-mapped",
-    UninitializedRead "uninitialized-read",
-    EndlessWait "endless-wait",
-    ArgumentRace "argument-race",
-    BlockingInCallback "blocking-in-callback",
-}
 
 /// A call, as a finding refers to it.
 #[derive(Clone, Copy, Debug)]

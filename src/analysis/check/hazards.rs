@@ -4,7 +4,7 @@ use super::clocks::{Clock, Stamp, Timeline};
 use super::footprint::{Owner, Touch, Writes};
 use super::model::Model;
 use super::region::{Ranges, Region};
-use super::{Checker, Finding, Problem, Site, pointers, traits};
+use super::{Checker, Finding, Problem, Site, pointers, rules, traits};
 use crate::api::{Kind, Role, Type, cl, id};
 use crate::trace::{Call, Object, Value};
 
@@ -40,6 +40,17 @@ pub struct Command<'a> {
     pub site: Site,
     /// The tick as its call began. Commands that other threads queued since may lie either side of it.
     pub entered: u64,
+}
+
+/// One piece of memory that a command touches.
+pub struct Use<'a> {
+    touch: &'a Touch,
+    /// With the command's others.
+    all: &'a [Touch],
+    command: &'a Command<'a>,
+    map_flags: Option<u64>,
+    /// It finds the memory as the calls so far have left it: it is no unmap, and no user event holds it back.
+    is_in_turn: bool,
 }
 
 impl Storage {
@@ -121,6 +132,62 @@ impl Model {
     }
 }
 
+pub fn race(checker: &Checker, &Use { touch, command, .. }: &Use<'_>) -> Option<Finding> {
+    let Checker { model, timeline, gates, .. } = checker;
+    // If a user event holds back only one of the two, the host may yet wait for the other before it sets that.
+    let has_same_gates =
+        |earlier: &Access| earlier.gates.iter().filter(|gate| gates.contains_key(gate)).eq(&command.clock.gates);
+    let unordered = model.storage(touch.owner)?.accesses.iter().filter(|earlier| {
+        !command.clock.follows(earlier.stamp)
+            && !timeline.has_finished(earlier.stamp)
+            && earlier.stamp.tick <= command.entered
+            && has_same_gates(earlier)
+    });
+    let conflicts = unordered.filter_map(|earlier| Some((conflict(&earlier.touch, touch)?, earlier)));
+    let (is_certain, earlier) =
+        conflicts.max_by_key(|(is_certain, _)| *is_certain).filter(|_| !checker.is_partly_blind)?;
+    let (second, first) = (model.describe(touch, command.site), model.describe(&earlier.touch, earlier.site));
+    let finding = Finding::new(Problem::Race, format!("{second} while {first}; nothing orders the two"));
+    let finding = finding.at("second queued", command.site).at("first queued", earlier.site);
+    Some(finding.at("created", model.origin(touch.owner)).note_unless(is_certain))
+}
+
+pub fn while_mapped(Checker { model, .. }: &Checker, used: &Use<'_>) -> Option<Finding> {
+    let (touch, site) = (used.touch, used.command.site);
+    let storage = model.storage(touch.owner).filter(|_| used.is_in_turn && used.map_flags.is_none())?;
+    let clashes = storage.mappings.iter().filter(|mapping| conflict(&mapping.touch, touch).is_some());
+    let mapping = clashes.max_by_key(|mapping| mapping.touch.writes)?;
+    let purpose = if mapping.touch.writes == Writes::Yes { "writing" } else { "reading" };
+    let message = format!("{} while it is mapped for {purpose}", model.describe(touch, site));
+    let finding = Finding::new(Problem::UseWhileMapped, message).at("queued", site).at("mapped", mapping.site);
+    // A mapping puts all of a memory object out of a kernel's bounds, but of SVM only the part that is mapped.
+    let is_certain = match touch.owner {
+        Owner::Object(_) if touch.named == mapping.touch.named => mapping.touch.writes.max(touch.writes) == Writes::Yes,
+        _ => conflict(&mapping.touch, touch) == Some(true),
+    };
+    Some(finding.note_unless(is_certain))
+}
+
+/// Reading padding along with the data is harmless, so only a read that finds nothing at all counts.
+pub fn unwritten(checker: &Checker, used: &Use<'_>) -> Option<Finding> {
+    let (model, touch, site) = (&checker.model, used.touch, used.command.site);
+    let only_reads = touch.writes == Writes::No && used.map_flags.is_none_or(|flags| flags == cl::CL_MAP_READ);
+    let is_followed = match touch.owner {
+        Owner::Object(_) => !checker.is_partly_blind,
+        Owner::Allocation(_) => !checker.is_partly_blind && !checker.has_indirect_pointers,
+        Owner::Host => false,
+    };
+    // A kernel may get the same memory as its input and as its scratch space.
+    let is_scratch = || touch.argument.is_some() && used.all.iter().any(|it| it.owner == touch.owner && it.can_write);
+    let is_judged = used.is_in_turn && only_reads && is_followed;
+    if !is_judged || model.storage(touch.owner)?.written.overlaps(&touch.region.hull()) || is_scratch() {
+        return None;
+    }
+    let message = format!("{}, which nothing has written", model.describe(touch, site));
+    let finding = Finding::new(Problem::UninitializedRead, message).at("read", site);
+    Some(finding.at("created", model.origin(touch.owner)).note_unless(touch.argument.is_none()))
+}
+
 impl Checker {
     pub(super) fn check_memory(&mut self, call: &Call<'_>, command: &Command<'_>) {
         let map_flags = match call.function.id {
@@ -131,16 +198,11 @@ impl Checker {
         };
         let unmapped = self.unmap(call).filter(|touch| touch.writes == Writes::Yes);
         let touches = unmapped.map_or_else(|| self.model.touches(call), |touch| vec![touch]);
+        let is_in_turn = command.clock.gates.is_empty() && unmapped.is_none();
         for touch in &touches {
-            self.check_race(touch, command);
-            // Until its user events are set, commands that are queued later may still run first.
-            if command.clock.gates.is_empty() && unmapped.is_none() {
-                if map_flags.is_none() {
-                    self.check_mappings(touch, command.site);
-                }
-                if map_flags.is_none_or(|flags| flags == cl::CL_MAP_READ) && !self.is_also_written(touch, &touches) {
-                    self.check_written(touch, command.site);
-                }
+            let used = Use { touch, all: &touches, command, map_flags, is_in_turn };
+            for check in rules::ON_USE {
+                check(self, &used).into_iter().for_each(|finding| self.findings.push(finding));
             }
         }
         for touch in &touches {
@@ -151,68 +213,6 @@ impl Checker {
                 self.map(Mapping { touch: Touch { writes, ..*touch }, pointer, site: command.site });
             }
         }
-    }
-
-    fn check_race(&mut self, touch: &Touch, command: &Command<'_>) -> Option<()> {
-        // If a user event holds back only one of the two, the host may yet wait for the other before it sets that.
-        let has_same_gates = |earlier: &Access| {
-            earlier.gates.iter().filter(|gate| self.gates.contains_key(gate)).eq(&command.clock.gates)
-        };
-        let unordered = self.model.storage(touch.owner)?.accesses.iter().filter(|earlier| {
-            !command.clock.follows(earlier.stamp)
-                && !self.timeline.has_finished(earlier.stamp)
-                && earlier.stamp.tick <= command.entered
-                && has_same_gates(earlier)
-        });
-        let conflicts = unordered.filter_map(|earlier| Some((conflict(&earlier.touch, touch)?, earlier)));
-        let (is_certain, earlier) =
-            conflicts.max_by_key(|(is_certain, _)| *is_certain).filter(|_| !self.is_partly_blind)?;
-        let (second, first) =
-            (self.model.describe(touch, command.site), self.model.describe(&earlier.touch, earlier.site));
-        let finding = Finding::new(Problem::Race, format!("{second} while {first}; nothing orders the two"));
-        let finding = finding.at("second queued", command.site).at("first queued", earlier.site);
-        self.findings.push(finding.at("created", self.model.origin(touch.owner)).note_unless(is_certain));
-        Some(())
-    }
-
-    fn check_mappings(&mut self, touch: &Touch, site: Site) -> Option<()> {
-        let mappings = self.model.storage(touch.owner)?.mappings.iter();
-        let clashes = mappings.filter(|mapping| conflict(&mapping.touch, touch).is_some());
-        let mapping = clashes.max_by_key(|mapping| mapping.touch.writes)?;
-        let purpose = if mapping.touch.writes == Writes::Yes { "writing" } else { "reading" };
-        let message = format!("{} while it is mapped for {purpose}", self.model.describe(touch, site));
-        let finding = Finding::new(Problem::UseWhileMapped, message).at("queued", site).at("mapped", mapping.site);
-        // A mapping puts all of a memory object out of a kernel's bounds, but of SVM only the part that is mapped.
-        let is_certain = match touch.owner {
-            Owner::Object(_) if touch.named == mapping.touch.named => {
-                mapping.touch.writes.max(touch.writes) == Writes::Yes
-            }
-            _ => conflict(&mapping.touch, touch) == Some(true),
-        };
-        self.findings.push(finding.note_unless(is_certain));
-        Some(())
-    }
-
-    /// A kernel may get the same memory as its input and as its scratch space.
-    fn is_also_written(&self, touch: &Touch, all: &[Touch]) -> bool {
-        touch.argument.is_some() && all.iter().any(|other| other.owner == touch.owner && other.can_write)
-    }
-
-    /// Reading padding along with the data is harmless, so only a read that finds nothing at all counts.
-    fn check_written(&mut self, touch: &Touch, site: Site) -> Option<()> {
-        let is_followed = match touch.owner {
-            Owner::Object(_) => !self.is_partly_blind,
-            Owner::Allocation(_) => !self.is_partly_blind && !self.has_indirect_pointers,
-            Owner::Host => false,
-        };
-        let storage = self.model.storage(touch.owner).filter(|_| is_followed && touch.writes == Writes::No)?;
-        if !storage.written.overlaps(&touch.region.hull()) {
-            let message = format!("{}, which nothing has written", self.model.describe(touch, site));
-            let finding = Finding::new(Problem::UninitializedRead, message).at("read", site);
-            self.findings
-                .push(finding.at("created", self.model.origin(touch.owner)).note_unless(touch.argument.is_none()));
-        }
-        Some(())
     }
 
     fn remember(&mut self, touch: &Touch, command: &Command<'_>) -> Option<()> {

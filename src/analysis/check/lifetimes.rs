@@ -2,7 +2,7 @@
 
 use super::arguments::{self, Bound};
 use super::model::Grave;
-use super::{Advice, Checker, Finding, Problem, QUARANTINE_BYTES, Site, traits};
+use super::{Advice, Arrival, Checker, Finding, Problem, QUARANTINE_BYTES, Site, traits};
 use crate::api::{Effect, Kind, Param, Returns, Role, Type, cl, id};
 use crate::trace::{Call, Object, Value};
 
@@ -42,8 +42,7 @@ impl Checker {
         }
     }
 
-    /// Gives the status with which the call must be refused, if it must.
-    pub(super) fn check_handles(&mut self, call: &Call<'_>, site: Site) -> Option<i32> {
+    pub(super) fn check_handles(&mut self, &Arrival { call, site, .. }: &Arrival<'_>) -> Option<i32> {
         let (mut inputs, mut refusal) = (call.inputs, None);
         for param in call.function.params {
             match inputs.next() {
@@ -80,7 +79,7 @@ impl Checker {
     }
 
     /// A kernel does not retain its arguments.
-    pub(super) fn check_arguments(&mut self, call: &Call<'_>, site: Site) -> Option<i32> {
+    pub(super) fn check_arguments(&mut self, &Arrival { call, site, .. }: &Arrival<'_>) -> Option<i32> {
         let kernel = arguments::launched(call)?;
         let (arguments, mut refusal) = (self.model.arguments(kernel)?, None);
         for (index, argument) in arguments.each() {

@@ -1,6 +1,6 @@
 //! Finds a program's mistakes in its calls. It is fed the same way live and from a recording.
 //!
-//! A check is a method of [`Checker`] in the file of its topic, called from `entered` or `returned`.
+//! This file keeps the model of the program up to date, and runs the checks that `rules.rs` lists.
 
 mod arguments;
 mod callbacks;
@@ -16,13 +16,15 @@ mod ordering;
 mod pointers;
 mod region;
 mod report;
+mod rules;
 mod traits;
 
 use std::collections::VecDeque;
 
 pub use failure::Facts;
-pub use finding::{Finding, Problem, Site, counted};
+pub use finding::{Finding, Site, counted};
 pub use report::{Frame, Place, Report, file_name};
+pub use rules::Problem;
 
 use self::clocks::Timeline;
 use self::model::{Model, State};
@@ -55,6 +57,13 @@ pub struct Live<'a> {
     pub stack: u64,
     /// Whether the calling thread is surely the only one that the program has.
     pub is_alone: &'a dyn Fn() -> bool,
+}
+
+/// A call that the driver has not seen yet.
+struct Arrival<'a> {
+    call: &'a Call<'a>,
+    site: Site,
+    live: Option<&'a Live<'a>>,
 }
 
 /// Checks one process.
@@ -115,22 +124,12 @@ impl Checker {
     }
 
     fn judge(&mut self, call: &Call<'_>, site: Site, live: Option<&Live<'_>>) -> Advice {
-        let refusal = self.check_handles(call, site).or_else(|| self.check_pointers(call, site));
-        if let Some(status) = refusal.or_else(|| self.check_arguments(call, site)) {
+        let arrival = Arrival { call, site, live };
+        if let Some(status) = rules::ON_ARRIVAL.iter().find_map(|check| check(self, &arrival)) {
             return Advice::Refuse(status);
         }
         if arguments::sets_argument(call.function) {
-            self.begin_setting(call, site);
             return Advice::Proceed;
-        }
-        self.check_blocking(call, site);
-        if let Some(live) = live.filter(|_| !self.gates.is_empty() && ordering::blocks(call)) {
-            let may_be_alone = self.pending_callbacks == 0 && !self.is_partly_blind;
-            let why_nobody =
-                || (may_be_alone && (live.is_alone)()).then_some("no other thread or callback exists to set");
-            if self.check_wait(call, site, &why_nobody) {
-                return Advice::Refuse(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
-            }
         }
         self.expect_callback(call);
 
@@ -165,6 +164,9 @@ impl Checker {
         if function.classes.first() == Some(&Class::Callback) {
             return self.leave_callback(call);
         }
+        for check in rules::ON_SUCCESS.iter().filter(|_| !has_failed) {
+            check(self, call, site).into_iter().for_each(|finding| self.findings.push(finding));
+        }
         if arguments::sets_argument(function) {
             self.end_setting(call, site, has_failed);
             return;
@@ -172,9 +174,6 @@ impl Checker {
         self.take_results(call, site);
         if has_failed {
             return self.take_failure(call, site);
-        }
-        if let Some(kernel) = arguments::launched(call) {
-            self.check_launcher(kernel, call.thread, site);
         }
         self.assume_written(call);
         match call.inputs.at(0).object() {
@@ -251,7 +250,7 @@ impl Checker {
 
     /// The process has ended of its own accord.
     pub fn ended(&mut self) {
-        self.findings.extend(leaks::find(&self.model));
+        self.findings.extend(rules::AT_EXIT.iter().flat_map(|check| check(&self.model)));
     }
 
     /// This is now the child of a `fork`.

@@ -3,7 +3,7 @@
 use super::clocks::Clock;
 use super::hazards::Command;
 use super::model::State;
-use super::{Checker, Finding, Problem, Site, traits};
+use super::{Arrival, Checker, Finding, Problem, Site, traits};
 use crate::api::{Kind, cl, id, notices};
 use crate::trace::{Call, Object, Value};
 
@@ -140,6 +140,13 @@ impl Checker {
             Some(gate) if gate.is_awaited => gate.released = Some(site),
             _ => _ = self.gates.remove(&object),
         }
+    }
+
+    pub(super) fn check_arriving_wait(&mut self, &Arrival { call, site, live }: &Arrival<'_>) -> Option<i32> {
+        let live = live.filter(|_| !self.gates.is_empty() && blocks(call))?;
+        let may_be_alone = self.pending_callbacks == 0 && !self.is_partly_blind;
+        let why_nobody = || (may_be_alone && (live.is_alone)()).then_some("no other thread or callback exists to set");
+        self.check_wait(call, site, &why_nobody).then_some(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
     }
 
     /// Gives whether a blocking call waits for a user event that nobody can set.

@@ -4,7 +4,7 @@ use super::arguments;
 use super::finding::counted;
 use super::hazards::Storage;
 use super::model::{Allocation, Grave};
-use super::{Advice, Checker, Finding, Problem, Site};
+use super::{Advice, Arrival, Checker, Finding, Problem, Site};
 use crate::analysis::memory::freed_param;
 use crate::api::{Class, Role, Type, cl, id};
 use crate::trace::{Call, Value};
@@ -52,8 +52,7 @@ impl Checker {
         is_sure.then(|| (name(start, allocation), grave))
     }
 
-    /// Gives the status with which the call must be refused, if it must.
-    pub(super) fn check_pointers(&mut self, call: &Call<'_>, site: Site) -> Option<i32> {
+    pub(super) fn check_pointers(&mut self, &Arrival { call, site, .. }: &Arrival<'_>) -> Option<i32> {
         if self.model.allocations.is_empty() {
             return None;
         }

@@ -1,13 +1,13 @@
 //! Says why a call failed. Each explanation is tried in turn, and the meaning of the error code is the last resort.
 
-mod handles;
-mod kernels;
+pub mod handles;
+pub mod kernels;
 mod meaning;
-mod memory;
-mod programs;
+pub mod memory;
+pub mod programs;
 
 use super::model::Model;
-use super::{Finding, Problem, Site, arguments};
+use super::{Finding, Problem, Site, arguments, rules};
 use crate::analysis::{LineOptions, Printer, render};
 use crate::api::{cl, id};
 use crate::trace::{Call, Object};
@@ -31,33 +31,17 @@ impl Facts {
     }
 }
 
-struct Failure<'a> {
+pub struct Failure<'a> {
     call: &'a Call<'a>,
     status: i32,
     model: &'a Model,
     facts: &'a Facts,
 }
 
-const EXPLANATIONS: &[fn(&Failure<'_>) -> Option<Finding>] = &[
-    handles::bad_handle,
-    handles::wait_list,
-    handles::contexts,
-    kernels::unset_argument,
-    kernels::wrong_argument,
-    kernels::work_size,
-    kernels::local_memory,
-    memory::forbidden_access,
-    memory::bounds,
-    memory::transfer,
-    memory::creation,
-    programs::build,
-    programs::kernel_creation,
-];
-
 pub fn explain(call: &Call<'_>, site: Site, model: &Model, facts: &Facts) -> Finding {
     let call = &Call { kernels: model, ..*call };
     let failure = Failure { call, status: call.status().unwrap_or(0), model, facts };
-    let mut finding = EXPLANATIONS.iter().find_map(|explanation| explanation(&failure)).unwrap_or_else(|| {
+    let mut finding = rules::ON_FAILURE.iter().find_map(|explanation| explanation(&failure)).unwrap_or_else(|| {
         let meaning = meaning::of(call.function.id, failure.status);
         // This is how a program asks whether there is a device of some type.
         let is_a_question =
