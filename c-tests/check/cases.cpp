@@ -2,6 +2,7 @@
 #include "stage.h"
 
 #include <atomic>
+#include <dlfcn.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -220,6 +221,13 @@ SCENE(hang) {
     const cl_event gate = clCreateUserEvent(context, NULL);
     alarm(1);
     clWaitForEvents(1, &gate);
+}
+
+SCENE(paused) {
+    const cl_mem kept = buffer();
+    ((void (*)())dlsym(RTLD_DEFAULT, "clshim_pause"))();
+    release({kept});
+    ((void (*)())dlsym(RTLD_DEFAULT, "clshim_resume"))();
 }
 
 SCENE(sound_disjoint_memory) {

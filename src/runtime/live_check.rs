@@ -3,15 +3,13 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::observe;
 use super::stacks::{self, Familiar};
-use super::thread::Thread;
 use crate::analysis::check::{Advice, Checker, Facts, Finding, Live, Place, Problem, Report};
 use crate::config::{self, Destination, Format, Settings};
 use crate::os::lock::{self, Lock};
 use crate::os::memory::Memory;
 use crate::os::output::Output;
-use crate::os::{backtrace, library, sys, threads};
+use crate::os::{backtrace, sys, threads};
 use crate::trace::{Call, NumberMap};
 
 /// Of each severity. Further findings are dropped, with one message.
@@ -84,7 +82,6 @@ impl LiveCheck {
         let complain =
             |error: &_| log::error!("cannot write findings to {}: {error}", destination.as_os_str().display());
         let output = Output::open(&destination).inspect_err(complain).ok()?;
-        library::at_unload(|| sys::after_all_destructors(ending));
         Some(Self {
             json: counts_at_once || settings.format == Format::Jsonl,
             color: settings.color.is_on(output.is_terminal()),
@@ -167,7 +164,7 @@ impl LiveCheck {
         }
     }
 
-    fn end(&self) {
+    pub fn end(&self) {
         self.run(false, |state| state.checker.ended());
         let mut repeated: Vec<_> = with_state(|state| state.seen.values().filter(|it| it.1 > 1).cloned().collect());
         repeated.sort_by_key(|(finding, _)| finding.places.first().map(|(_, site)| site.time));
@@ -187,11 +184,5 @@ impl State {
         *different += 1;
         self.seen.insert(finding.id(), (finding.clone(), 1));
         Some(1)
-    }
-}
-
-extern "C" fn ending() {
-    if let Some(observer) = observe::observer() {
-        observer.guarded(Thread::current(), |_| observer.check.as_ref().map(LiveCheck::end));
     }
 }

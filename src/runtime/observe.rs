@@ -21,7 +21,7 @@ use crate::intervene::Entry;
 use crate::intervene::ask::Asker;
 use crate::os::clock::Clock;
 use crate::os::memory::Memory;
-use crate::os::{lock, sys};
+use crate::os::{library, lock, sys};
 use crate::trace::{Call, DeviceTimes, Enqueue, Exit, Kernel, Process, Values, Writer, record};
 
 /// The most bytes that a call's arguments, or its results, take before texts and arrays are cut.
@@ -121,6 +121,9 @@ impl Observer {
     /// `None` if nothing is to be written.
     pub fn new(settings: &Settings) -> Option<Self> {
         let (log, recorder, check) = (LiveLog::open(settings), Recorder::new(settings), LiveCheck::open(settings));
+        if recorder.is_some() || check.is_some() {
+            library::at_unload(|| sys::after_all_destructors(ending));
+        }
         (log.is_some() || recorder.is_some() || check.is_some()).then(|| Self {
             admitted: FUNCTIONS.each_ref().map(|function| settings.filter.admits(function)),
             admitted_notices: notices::ALL.map(|notice| settings.filter.admits(notice)),
@@ -368,6 +371,14 @@ impl Observer {
             }
         }
     }
+}
+
+extern "C" fn ending() {
+    let Some(observer) = observer() else { return };
+    observer.guarded(Thread::current(), |_| {
+        observer.recorder.iter().for_each(Recorder::mark_exited);
+        observer.check.iter().for_each(LiveCheck::end);
+    });
 }
 
 /// The error code, wherever the function puts it.

@@ -22,8 +22,10 @@ pub mod header {
     pub const LOST: usize = 24;
     /// Eight bytes: how long the file has grown, which tells a copy that was cut short.
     pub const LENGTH: usize = 32;
-    /// Eight bytes: 1 once a filter or a pause has left a call out.
+    /// Four bytes: 1 once a filter or a pause has left a call out.
     pub const PARTIAL: usize = 40;
+    /// Four bytes: 1 once the process has run its destructors.
+    pub const EXITED: usize = 44;
     /// Encoded values: the text of a key, then its value, and so on.
     pub const DESCRIPTION: usize = 48;
 }
@@ -122,6 +124,8 @@ pub struct Description {
     pub ring: u64,
     /// Whether a filter or a pause left calls out. A process's own file has this in its header.
     pub partial: bool,
+    /// Whether the process has run its destructors. That too is in the header of its own file.
+    pub exited: bool,
     /// The version of clshim that wrote it.
     pub writer: String,
     /// The name of each function id, so that a reader can name those that are newer than it is.
@@ -145,7 +149,11 @@ impl Description {
         }
         let numbers =
             [("pid", self.pid.into()), ("start", self.start), ("clock_offset", self.clock_offset), ("ring", self.ring)];
-        let optional = [self.rank.map(|rank| ("rank", rank)), self.partial.then_some(("partial", 1))];
+        let optional = [
+            self.rank.map(|rank| ("rank", rank)),
+            self.partial.then_some(("partial", 1)),
+            self.exited.then_some(("exited", 1)),
+        ];
         for (key, number) in numbers.into_iter().chain(optional.into_iter().flatten()) {
             out.text(key.as_bytes());
             out.number(number);
@@ -175,6 +183,7 @@ impl Description {
                 b"pid" => found.pid = value.number()?.try_into().ok()?,
                 b"rank" => found.rank = value.number(),
                 b"partial" => found.partial = value.number()? != 0,
+                b"exited" => found.exited = value.number()? != 0,
                 b"start" => found.start = value.number()?,
                 b"clock_offset" => found.clock_offset = value.number()?,
                 b"ring" => found.ring = value.number()?,

@@ -91,7 +91,23 @@ fn a_recording_tells_of_a_hang() {
 }
 
 #[test]
-fn a_filtered_recording_gives_no_false_leaks() {
-    let recorded = Run::clshim(["record", "-o", "run", "-e", "!reference", "--"]).arg(cases()).arg("none").succeeds();
-    Run::clshim(["check"]).arg(recorded.folder.join("run")).succeeds().assert_one_message("only those that failed");
+fn a_recording_that_lacks_calls_gives_no_false_leaks() {
+    for (flags, scene) in [(&["-e", "!reference"][..], "none"), (&[], "paused")] {
+        let recorded = Run::clshim(["record", "-o", "run"]).args(flags).arg("--").arg(cases()).arg(scene).succeeds();
+        Run::clshim(["check"]).arg(recorded.folder.join("run")).succeeds().assert_one_message("only those that failed");
+    }
+}
+
+#[test]
+fn only_a_process_that_has_exited_leaks_in_a_recording_or_its_pack() {
+    for (scene, kind, count) in [("crash", "error[out-of-bounds]", 1), ("leaks", "error[leak]", 2)] {
+        let recorded = Run::clshim(["record", "-o", "run", "--"]).arg(cases()).arg(scene).finish();
+        let (run, pack) = (recorded.folder.join("run"), recorded.folder.join("run.clpack"));
+        Run::clshim(["pack"]).arg(&run).arg("-o").arg(&pack).succeeds();
+        for path in [run, pack] {
+            let outcome = Run::clshim(["check"]).arg(path).finish();
+            let found = headlines(&outcome.stdout);
+            assert!(found.len() == count && found.iter().all(|line| line.starts_with(kind)), "{outcome}");
+        }
+    }
 }

@@ -128,7 +128,11 @@ impl RecordingFile {
     }
 
     pub fn mark_partial(&self) {
-        self.header.u64_at(header::PARTIAL).store(1u64.to_le(), Relaxed);
+        self.header.u32_at(header::PARTIAL).store(1u32.to_le(), Relaxed);
+    }
+
+    pub fn mark_exited(&self) {
+        self.header.u32_at(header::EXITED).store(1u32.to_le(), Relaxed);
     }
 
     fn extend(&self, len: usize) -> Option<Space> {
@@ -178,6 +182,7 @@ fn describe(recorder: &Recorder) -> Description {
         clock_offset: clock::offset(),
         ring: recorder.ring.unwrap_or(0),
         partial: false,
+        exited: false,
         writer: env!("CARGO_PKG_VERSION").into(),
         functions: FUNCTIONS
             .iter()

@@ -29,6 +29,12 @@ struct Current {
     file: Option<Arc<RecordingFile>>,
 }
 
+impl Current {
+    fn own_file(&self) -> Option<&RecordingFile> {
+        self.file.as_deref().filter(|_| self.forks == lock::fork_count())
+    }
+}
+
 static CURRENT: Lock<Option<Current>> = Lock::new(None);
 
 impl Recorder {
@@ -55,10 +61,13 @@ impl Recorder {
         if !self.partial.load(Relaxed) {
             CURRENT.with(|current| {
                 self.partial.store(true, Relaxed);
-                let ours = current.as_ref().filter(|current| current.forks == lock::fork_count());
-                ours.and_then(|current| current.file.as_ref()).inspect(|file| file.mark_partial());
+                current.as_ref().and_then(Current::own_file).inspect(|file| file.mark_partial());
             });
         }
+    }
+
+    pub fn mark_exited(&self) {
+        CURRENT.with(|current| _ = current.as_ref().and_then(Current::own_file).inspect(|file| file.mark_exited()));
     }
 
     pub fn mark_failed(&self) {

@@ -20,21 +20,18 @@ pub fn check(mut recording: Recording, tally: &mut Tally) {
             say(&format!("calls of {} are missing, so only those that failed are checked", process.title()));
         }
         let checker = if is_whole { Checker::default() } else { Checker::with_gaps() };
-        processes.push((checker, process.description.pid, false));
+        processes.push((checker, process.description.pid, process.description.exited));
     }
 
     let start = recording.start;
     let locate = |site: Site| Place { time: Some(site.time.saturating_sub(start)), ..Place::default() };
     _ = recording.read(|event| {
-        let (checker, pid, was_cut_off) = &mut processes[event.process];
+        let (checker, pid, has_exited) = &mut processes[event.process];
         match event.what {
             What::Entered(call) => _ = checker.entered(call, None),
             What::Returned(call) => checker.returned(call, &Facts::default()),
-            What::Unfinished(call) => {
-                *was_cut_off = true;
-                checker.unfinished(call);
-            }
-            What::End if !*was_cut_off => checker.ended(),
+            What::Unfinished(call) => checker.unfinished(call),
+            What::End if *has_exited => checker.ended(),
             _ => {}
         }
         for finding in checker.findings.drain(..) {

@@ -23,7 +23,8 @@ pub fn scan(source: &Source<'_>) -> Result<Recorded, String> {
     let mut process = describe(source, &described).ok_or_else(|| source.damaged_header())?;
     find_chunks(source, field::<4>(&fixed, header::SIZE), &mut process)?;
 
-    process.description.partial = field::<8>(&fixed, header::PARTIAL) != 0;
+    process.description.partial = field::<4>(&fixed, header::PARTIAL) != 0;
+    process.description.exited = field::<4>(&fixed, header::EXITED) != 0;
     let title = process.title();
     let stop = match field::<4>(&fixed, header::STOP) {
         0 => None,
