@@ -1,6 +1,7 @@
 /* Mistakes, each with the finding that it must give, and correct programs that come close to one. */
 #include "stage.h"
 
+#include <CL/cl_ext.h>
 #include <atomic>
 #include <dlfcn.h>
 #include <signal.h>
@@ -153,6 +154,32 @@ SCENE(dead_pointers) {
     clSVMFree(context, shared);
 }
 
+#define EXTENSION(name) ((name##_fn)clGetExtensionFunctionAddressForPlatform(platform, #name))
+
+SCENE(usm) {
+    const auto allocate = [] { return EXTENSION(clDeviceMemAllocINTEL)(context, device, NULL, size, 0, NULL); };
+    const auto copy = [](cl_command_queue on, void *to, const void *from) {
+        return EXTENSION(clEnqueueMemcpyINTEL)(on, CL_FALSE, to, from, size, 0, NULL, NULL);
+    };
+    const auto give_back = [](void *memory) { return EXTENSION(clMemFreeINTEL)(context, memory); };
+    void *const stale = allocate();
+    FINDS("error[uninitialized-read]: clEnqueueMemcpyINTEL reads bytes 0..256 of the USM at *");
+    OK(copy(queue, host, stale)), OK(clFinish(queue));
+    OK(copy(queue, stale, host));
+    FINDS("error[race]: clEnqueueMemcpyINTEL writes bytes 0..256 of the USM at *");
+    OK(copy(other, stale, host)), OK(clFinish(queue)), OK(clFinish(other));
+    OK(EXTENSION(clSetKernelArgMemPointerINTEL)(saxpy, 2, stale));
+    OK(give_back(stale));
+    CHECK(allocate() != stale);
+    FINDS("error[released-argument]: kernel \"saxpy\" was launched with the USM at *");
+    CHECK_EQUAL(launch(queue), CL_INVALID_KERNEL_ARGS);
+    FINDS("error[use-after-release]: the USM at * was passed to clEnqueueMemcpyINTEL after it was freed");
+    CHECK_EQUAL(copy(queue, stale, host), CL_INVALID_VALUE);
+    FINDS("error[double-release]: the USM at * was freed twice");
+    CHECK_EQUAL(give_back(stale), CL_INVALID_VALUE);
+    FINDS("error[leak]: 1 allocation of 256 bytes was never released: the USM at *");
+}
+
 SCENE(dead_wait) {
     const cl_command_queue stuck = unordered();
     const cl_event gate = clCreateUserEvent(context, NULL);
@@ -193,6 +220,8 @@ SCENE(racing_kernels) {
     OK(clSetKernelArg(saxpy, 1, sizeof input, &input)), OK(clSetKernelArg(saxpy, 2, sizeof output, &output));
     FINDS("note[uninitialized-read]: kernel \"saxpy\" reads buffer#* as argument 1 (global const float *x), which *");
     OK(launch(queue));
+    /* The kernel may have cast `const` away. */
+    OK(clEnqueueCopyBuffer(queue, input, x, 0, 0, size, 0, NULL, NULL));
     FINDS("error[race]: clEnqueueReadBuffer reads * while kernel \"saxpy\" writes buffer#* as argument 2 *");
     OK(clEnqueueReadBuffer(other, output, CL_TRUE, 0, size, host, 0, NULL, NULL));
     release({output, input});

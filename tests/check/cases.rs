@@ -41,6 +41,11 @@ fn races_are_found_and_guesses_are_notes() {
 }
 
 #[test]
+fn usm_is_checked_too() {
+    assert_as_announced(&check(&[], &cases(), "usm").driver(Driver::Mock).finish());
+}
+
+#[test]
 fn leaks_are_grouped_with_their_sizes() {
     finds_as_announced("leaks");
 }

@@ -32,7 +32,7 @@ pub struct Touch {
     /// All of the region is touched. Otherwise, as with a kernel, some part of it is.
     pub is_exact: bool,
     pub writes: Writes,
-    /// Drivers do not stop a kernel from writing to a read-only buffer, so only its declaration rules this out.
+    /// Drivers do not stop a kernel from writing to a read-only buffer, so only its declaration speaks against this.
     pub can_write: bool,
     /// The kernel, and the index of its argument.
     pub argument: Option<(Object, usize)>,

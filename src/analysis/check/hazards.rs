@@ -217,7 +217,8 @@ impl Checker {
 
     fn remember(&mut self, touch: &Touch, command: &Command<'_>) -> Option<()> {
         let storage = self.model.storage_mut(touch.owner)?;
-        if touch.can_write {
+        // A kernel can cast `const` away.
+        if touch.can_write || touch.argument.is_some() {
             storage.written.add(touch.region.hull());
         }
         // Whatever races with such an access races with the new one too.

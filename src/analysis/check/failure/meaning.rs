@@ -2,6 +2,8 @@
 
 use crate::api::{FunctionId, cl, id};
 
+const UNKNOWN: &str = "the driver gives no reason";
+
 pub fn of(function: FunctionId, status: i32) -> &'static str {
     match (function, status) {
         (id::clSetUserEventStatus, cl::CL_INVALID_OPERATION) => "a user event can be set only once",
@@ -29,6 +31,10 @@ fn of_any(status: i32) -> &'static str {
         cl::CL_MEM_OBJECT_ALLOCATION_FAILURE => "the device has no room for a memory object that the call needs",
         cl::CL_OUT_OF_RESOURCES => "the device lacks resources, or an earlier kernel has faulted",
         cl::CL_OUT_OF_HOST_MEMORY => "the driver could not get memory on the host",
+        cl::CL_PROFILING_INFO_NOT_AVAILABLE => "the queue does not profile, or the command has not finished",
+        cl::CL_KERNEL_ARG_INFO_NOT_AVAILABLE => "the program was not built from source with -cl-kernel-arg-info",
+        cl::CL_BUILD_PROGRAM_FAILURE | cl::CL_COMPILE_PROGRAM_FAILURE => "the driver could not compile the program",
+        cl::CL_LINK_PROGRAM_FAILURE => "the driver could not link the program",
         cl::CL_MEM_COPY_OVERLAP => "the source and the destination overlap",
         cl::CL_IMAGE_FORMAT_MISMATCH => "the two images have different formats",
         cl::CL_IMAGE_FORMAT_NOT_SUPPORTED => "the device lacks that format; clGetSupportedImageFormats lists its own",
@@ -51,7 +57,9 @@ fn of_any(status: i32) -> &'static str {
         cl::CL_INVALID_IMAGE_SIZE => "the image is larger than the device supports",
         cl::CL_INVALID_SAMPLER => "the sampler is not valid",
         cl::CL_INVALID_BINARY => "the binary is damaged, or was made for another device or driver version",
-        cl::CL_INVALID_BUILD_OPTIONS => "the driver refuses the options",
+        cl::CL_INVALID_BUILD_OPTIONS | cl::CL_INVALID_COMPILER_OPTIONS | cl::CL_INVALID_LINKER_OPTIONS => {
+            "the driver refuses the options"
+        }
         cl::CL_INVALID_PROGRAM => "the program is not valid",
         cl::CL_INVALID_PROGRAM_EXECUTABLE => "the program has not been built for this device",
         cl::CL_INVALID_KERNEL_NAME => "the program has no kernel of that name",
@@ -61,6 +69,11 @@ fn of_any(status: i32) -> &'static str {
         cl::CL_INVALID_ARG_VALUE => "the value does not suit the argument",
         cl::CL_INVALID_ARG_SIZE => "the size is not that of the argument's type",
         cl::CL_INVALID_KERNEL_ARGS => "an argument is unset, or points to memory that the kernel cannot use",
+        cl::CL_INVALID_WORK_DIMENSION => "there can be 1 to 3 dimensions",
+        cl::CL_INVALID_WORK_GROUP_SIZE => "the local size does not divide the global size, or does not suit the kernel",
+        cl::CL_INVALID_WORK_ITEM_SIZE => "the local size is above CL_DEVICE_MAX_WORK_ITEM_SIZES in some dimension",
+        cl::CL_INVALID_GLOBAL_OFFSET => "the offset and the global size are together too large for the device",
+        cl::CL_INVALID_GLOBAL_WORK_SIZE => "the global size is NULL, has a 0, or is too large for the device",
         cl::CL_INVALID_EVENT_WAIT_LIST => "the wait list holds an event that is not valid",
         cl::CL_INVALID_EVENT => "an event is not valid",
         cl::CL_INVALID_OPERATION => "the device or the driver lacks this feature, or the object's state forbids it",
@@ -72,6 +85,19 @@ fn of_any(status: i32) -> &'static str {
         cl::CL_INVALID_DEVICE_QUEUE => "the argument takes a queue on the device",
         cl::CL_INVALID_SPEC_ID => "the module has no specialization constant of that id",
         cl::CL_MAX_SIZE_RESTRICTION_EXCEEDED => "the size is above the maximum that the kernel declares",
-        _ => "the driver gives no reason",
+        _ => UNKNOWN,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::groups;
+
+    #[test]
+    fn every_error_of_the_core_has_a_meaning() {
+        let core = groups::cl_status.constants.iter().filter(|it| (-999..0).contains(&(it.value as i32)));
+        let (known, unknown): (Vec<_>, Vec<_>) = core.partition(|it| of_any(it.value as i32) != UNKNOWN);
+        assert!(unknown.is_empty() && known.len() > 60, "{unknown:?}");
     }
 }
