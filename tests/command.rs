@@ -1,4 +1,4 @@
-//! `clshim trace` and `clshim libdir`, as a user runs them.
+//! `clshim trace`, as a user runs it.
 
 mod support;
 
@@ -6,9 +6,9 @@ use std::fs::{self, Permissions};
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use support::{Build, Driver, Link, Log, Outcome, Run, Scratch, command, library};
+use support::{Build, Driver, Link, Log, Run, command, library};
 
 const NO_CALL: &str = "no OpenCL call was seen";
 
@@ -32,10 +32,6 @@ fn shell(script: &str) -> Run {
 
 fn runs_in(log: &str) -> usize {
     Log::new(log).count("clCreateBuffer")
-}
-
-fn libdir(outcome: &Outcome) -> &Path {
-    Path::new(outcome.stdout.strip_suffix('\n').unwrap())
 }
 
 #[test]
@@ -244,40 +240,6 @@ fn the_users_own_variables_are_kept() {
         outcome.stdout,
         format!("libm.so.6:{folder}/libOpenCL.so.1\na.so:b.so:{folder}/libOpenCL.so.1\n{folder}\n")
     );
-}
-
-#[test]
-fn libdir_holds_this_builds_library_after_a_race_and_after_damage() {
-    let cache = Scratch::new();
-    let run = || Run::clshim(["libdir"]).env("XDG_CACHE_HOME", cache.path());
-    let outcomes = [(); 4].map(|()| run().start()).map(|running| running.finish());
-    let folder = libdir(&outcomes[0]);
-    assert!(outcomes.iter().all(|outcome| libdir(outcome) == folder));
-    assert!(folder.starts_with(cache.path().canonicalize().unwrap()), "{}", outcomes[0]);
-
-    fs::write(folder.join("libOpenCL.so.1"), "damaged").unwrap();
-    run().succeeds();
-    for name in ["libOpenCL.so", "libOpenCL.so.1"] {
-        assert!(fs::read(folder.join(name)).unwrap() == fs::read(library()).unwrap(), "{name} is another library");
-    }
-    assert_eq!(fs::read_dir(folder).unwrap().count(), 2);
-}
-
-#[test]
-fn a_cache_that_is_unfit_is_passed_over() {
-    let scratch = Scratch::new();
-    scratch.write("file", "");
-    for open_to_all in ["shared", "planted/clshim"] {
-        fs::create_dir_all(scratch.join(open_to_all)).unwrap();
-        fs::set_permissions(scratch.join(open_to_all), Permissions::from_mode(0o777)).unwrap();
-    }
-    let temporary = Scratch::new();
-    for unfit in ["with space", "with:colon", "$ORIGIN", "file", "shared", "planted"] {
-        let run = Run::clshim(["libdir"]).env("XDG_CACHE_HOME", scratch.join(unfit)).env("HOME", scratch.join(unfit));
-        let outcome = run.env("TMPDIR", temporary.path()).succeeds();
-        let fallback = if unfit == "planted" { scratch.join("planted/.cache") } else { temporary.path().to_owned() };
-        assert!(libdir(&outcome).starts_with(fallback.canonicalize().unwrap()), "{outcome}");
-    }
 }
 
 #[test]

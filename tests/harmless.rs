@@ -9,7 +9,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 
-use support::{Build, Driver, Link, Log, Outcome, Run, Scratch, Way, mock_driver};
+use support::{Build, Driver, Link, Log, Outcome, Run, Scratch, Way, another_group, mock_driver};
 
 fn program(file: &str) -> PathBuf {
     Build::program(format!("harmless/{file}.c")).finish()
@@ -315,13 +315,6 @@ mod process {
             assert_eq!(outcome.stdout, alone.stdout);
             outcome.assert_one_message(named);
         }
-    }
-
-    /// A group other than this process's own that it may give a file to: for root, any.
-    fn another_group(own: u32) -> u32 {
-        const NOBODY: u32 = 65534;
-        let groups = Run::new("id").arg("-G").succeeds().stdout;
-        groups.split_whitespace().map(|group| group.parse().unwrap()).find(|&group| group != own).unwrap_or(NOBODY)
     }
 
     #[test]

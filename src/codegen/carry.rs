@@ -16,13 +16,17 @@ fn from_cargo(name: &str) -> OsString {
 }
 
 /// The folder with the library as Cargo names it, or `None` if none is to be carried.
-pub fn library_folder(out_dir: &Path) -> Option<PathBuf> {
-    env::var_os("CARGO_FEATURE_CLI")?;
+pub fn library_folder(out_dir: &Path) -> Result<Option<PathBuf>> {
+    if env::var_os("CARGO_FEATURE_CLI").is_none() {
+        return Ok(None);
+    }
     println!("cargo::rerun-if-env-changed={BUILT_ELSEWHERE}");
     match env::var_os(BUILT_ELSEWHERE) {
-        Some(folder) => std::path::absolute(folder).ok(),
+        Some(folder) => Ok(std::path::absolute(folder).ok()),
+        // `cargo install` would hide the warning, and leave a command that cannot work.
+        None if from_cargo("PROFILE") == "release" => build(&out_dir.join("lib")).map(Some),
         // A check of another system's code has no linker. Where a build has none, linking the command fails too.
-        None => build(&out_dir.join("lib")).inspect_err(|error| warn(error)).ok(),
+        None => Ok(build(&out_dir.join("lib")).inspect_err(|error| warn(error)).ok()),
     }
 }
 

@@ -65,7 +65,7 @@ fn linux(api: &Api, out_dir: &Path) -> Result<Carried> {
 
 fn macos(out_dir: &Path) -> Result<Carried> {
     link_with(&["-install_name", "@rpath/libOpenCL.dylib"]);
-    let Some(folder) = carry::library_folder(out_dir) else { return Ok(Vec::new()) };
+    let Some(folder) = carry::library_folder(out_dir)? else { return Ok(Vec::new()) };
     let interposer = out_dir.join(INTERPOSER);
     let mut rustc = carry::rustc("src/interposer.rs");
     rustc.args(["--crate-type=cdylib", "-Copt-level=2", "-Cstrip=none", "-o"]).arg(&interposer);
@@ -74,7 +74,7 @@ fn macos(out_dir: &Path) -> Result<Carried> {
 }
 
 fn windows(api: &Api, out_dir: &Path) -> Result<Carried> {
-    let Some(folder) = carry::library_folder(out_dir) else { return Ok(Vec::new()) };
+    let Some(folder) = carry::library_folder(out_dir)? else { return Ok(Vec::new()) };
     let imports = match (target("ENV").as_str(), target("ARCH").as_str()) {
         ("msvc", _) => ("OpenCL.lib", folder.join("OpenCL.dll.lib")),
         (_, "x86") => ("libOpenCL.dll.a", stdcall_imports(api, out_dir)?),

@@ -20,4 +20,4 @@ pub use build::{Build, Link, mock_driver};
 pub use headers::{Headers, TARGETS, output};
 pub use log::Log;
 pub use places::{Scratch, cache, command, libdir, library, python_of, repository, system_loader};
-pub use run::{Driver, Outcome, Run, Running, Way};
+pub use run::{Driver, Outcome, Run, Running, Way, another_group};

@@ -176,6 +176,13 @@ impl Driver {
     }
 }
 
+/// A group other than `own` that a file can be given to: one of the user's, or for root any.
+pub fn another_group(own: u32) -> u32 {
+    const NOBODY: u32 = 65534;
+    let groups = Run::new("id").arg("-G").succeeds().stdout;
+    groups.split_whitespace().map(|group| group.parse().unwrap()).find(|&group| group != own).unwrap_or(NOBODY)
+}
+
 /// A process that leads a group, which is killed if the test ends before the process does.
 struct Group(Child);
 

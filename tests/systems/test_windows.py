@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from exports import OWN, api_of
-from harness import TOP, Case, Outcome, Windows, Word, functions, system, tool
+from harness import SOURCES, TOP, Case, Outcome, Windows, Word, functions, system, tool
 from test_everywhere import CALLS
 
 VENDORS = r"HKLM\SOFTWARE\Khronos\OpenCL\Vendors"
@@ -125,6 +125,29 @@ class Registry(WindowsCase):
         outcome = self.start(self.beside_clshim("ways_in/platforms.c"), CLSHIM_LIBRARY="builtin")
         told = [line for line in outcome.stdout.splitlines() if line.startswith("layer")]
         self.assertEqual(told, ["layer b.dll starts", "layer a.dll starts", "layer a.dll ends", "layer b.dll ends"])
+
+
+class Install(WindowsCase):
+    def test_cmake_finds_it_and_the_installed_command_removes_it(self) -> None:
+        prefix = self.folder / "pre fix"
+        (prefix / "bin").mkdir(parents=True)
+        theirs = Path(shutil.copy(system.mock, prefix / "bin/OpenCL.dll"))
+        self.assertIn("OpenCL.dll", self.clshim("install", "--prefix", prefix, status=2).stderr)
+        self.clshim("install", "--prefix", prefix, "--force")
+
+        compiler = f"-DCMAKE_C_COMPILER={system.prefix}gcc{system.suffix}"
+        for find in ["OpenCL", "clshim"]:
+            build = self.folder / find
+            options = [f"-DFIND={find}", f"-DCMAKE_PREFIX_PATH={prefix}", compiler, *system.cmake_options()]
+            tool("cmake", "-S", SOURCES / "installed", "-B", build, *options)
+            tool("cmake", "--build", build)
+            shutil.copy(prefix / "bin/OpenCL.dll", build)
+            self.start(build / "markers.exe", CLSHIM_LIBRARY=system.mock, CLSHIM_LOG=f"{find}.log")
+            self.assertIn("clFlush", functions(self.read(f"{find}.log")))
+
+        self.start(prefix / "bin/clshim.exe", "uninstall")
+        self.assertEqual(sorted(prefix.rglob("*")), [theirs.parent, theirs])
+        self.assertTrue(theirs.read_bytes() == system.mock.read_bytes())
 
 
 class Launcher(WindowsCase):

@@ -7,6 +7,7 @@ mod doctor;
 mod export;
 mod extract;
 mod flags;
+mod install;
 mod launcher;
 mod libdir;
 mod outputs;
@@ -20,6 +21,7 @@ mod run;
 mod show;
 mod summary;
 mod trace;
+mod uninstall;
 mod unpack;
 
 use std::io::{self, Write};
@@ -47,6 +49,8 @@ const VERBS: &[Verb] = &[
     (run::command, run::run),
     (doctor::command, doctor::run),
     (libdir::command, libdir::run),
+    (install::command, install::run),
+    (uninstall::command, uninstall::run),
 ];
 
 const EXAMPLES: &str = "\

@@ -55,7 +55,7 @@ const OTHER_NAMES: [(&str, &str); 9] = [
     ("OpenCL/opencl.h", "CL/opencl.h"),
 ];
 
-/// Fills `include` under `out_dir`.
+/// Fills `include` under `out_dir`, and lists it in `headers.rs` for the command to carry.
 pub fn emit(api: &Api, out_dir: &Path) -> Result<()> {
     let writer = Writer { api, spelt: declarations::spell(api, &out_dir.join("declarations.rs"))? };
     let folder = out_dir.join("include");
@@ -77,5 +77,7 @@ pub fn emit(api: &Api, out_dir: &Path) -> Result<()> {
     for (name, target) in OTHER_NAMES {
         write(&folder.join(name), &format!("{NOTICE}#include <{target}>\n"))?;
     }
-    Ok(())
+    let row = |&(name, _): &(&str, &str)| format!("({name:?}, include_bytes!({:?})),", folder.join(name));
+    let rows: String = TEMPLATES.iter().chain(&OTHER_NAMES).map(row).collect();
+    write(&out_dir.join("headers.rs"), &format!("&[{rows}]"))
 }

@@ -1,9 +1,9 @@
 //! Which folders may hold the library on Unix.
 #![allow(unsafe_code)]
 
-use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::fs::{self, DirBuilder, Metadata};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
@@ -36,11 +36,16 @@ pub fn make_folder(cache: &Path, name: &str) -> io::Result<PathBuf> {
     resolve(folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&folder))?;
     for own in [cache, &folder] {
         DirBuilder::new().recursive(true).mode(MODE).create(own)?;
-        if fs::symlink_metadata(own)?.uid() != user_and_group().0 || others_may_write(&fs::metadata(own)?) {
+        if !is_ours_alone(own)? {
             return Err(io::Error::other("another user can change it"));
         }
     }
     resolve(&folder)
+}
+
+/// Whether the name is ours, and no other user may write to what it leads to.
+pub fn is_ours_alone(path: &Path) -> io::Result<bool> {
+    Ok(fs::symlink_metadata(path)?.uid() == user_and_group().0 && !others_may_write(&fs::metadata(path)?))
 }
 
 /// The path without links, if it is fit to hold the library.
@@ -70,10 +75,12 @@ fn check_name(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Many systems give each user a group of their own, and let it write.
+/// Many systems give each user a group of their own, with the user's number, and let it write. On others, as on most
+/// clusters, all users share a group.
 fn others_may_write(metadata: &Metadata) -> bool {
-    metadata.mode() & ALL_MAY_WRITE != 0
-        || (metadata.mode() & GROUP_MAY_WRITE != 0 && metadata.gid() != user_and_group().1)
+    let (user, group) = user_and_group();
+    let is_private_group = metadata.gid() == group && group == user;
+    metadata.mode() & ALL_MAY_WRITE != 0 || (metadata.mode() & GROUP_MAY_WRITE != 0 && !is_private_group)
 }
 
 fn user_and_group() -> (libc::uid_t, libc::gid_t) {
@@ -88,20 +95,5 @@ fn is_noexec(path: &Path) -> io::Result<bool> {
     unsafe {
         let mut status: libc::statvfs = std::mem::zeroed();
         Ok(libc::statvfs(path.as_ptr(), &raw mut status) == 0 && status.f_flag & libc::ST_NOEXEC != 0)
-    }
-}
-
-pub fn make_loadable(library: &File) -> io::Result<()> {
-    library.set_permissions(Permissions::from_mode(MODE))
-}
-
-/// The name that `-lOpenCL` looks for.
-#[cfg(target_os = "linux")]
-pub fn add_link_name(folder: &Path) -> io::Result<()> {
-    use super::LIBRARY_NAME;
-    let link = folder.join("libOpenCL.so");
-    match std::os::unix::fs::symlink(LIBRARY_NAME, &link) {
-        Err(_) if fs::read_link(&link).is_ok_and(|target| target == Path::new(LIBRARY_NAME)) => Ok(()),
-        result => result,
     }
 }

@@ -1,0 +1,71 @@
+//! Man pages and shell completions, made from the same definition as `--help`.
+
+use std::io;
+
+use clap::Command;
+use clap_complete::Shell;
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, roman};
+
+/// One for the command, and one for each verb.
+pub fn pages() -> Vec<(String, Vec<u8>)> {
+    let mut top = crate::command().disable_help_subcommand(true);
+    top.build();
+    let page_of = |command: &Command| {
+        // clap_mangen would run the examples together.
+        let man = Man::new(command.clone().after_help(None).after_long_help(None))
+            .source(concat!("clshim ", env!("CARGO_PKG_VERSION")));
+        let mut page = Vec::new();
+        man.render(&mut page).and_then(|()| closing(command, &mut page)).expect("memory can be written");
+        (format!("share/man/man1/{}", man.get_filename()), page)
+    };
+    [&top].into_iter().chain(top.get_subcommands().filter(|verb| !verb.is_hide_set())).map(page_of).collect()
+}
+
+/// What `--help` says after the flags. A line such as `Examples:` begins a section, and indented ones stay as they are.
+fn closing(command: &Command, page: &mut Vec<u8>) -> io::Result<()> {
+    let text = command.get_after_long_help().or(command.get_after_help()).map(ToString::to_string).unwrap_or_default();
+    let mut roff = Roff::new();
+    for (index, line) in text.lines().enumerate() {
+        if let Some(heading) = line.strip_suffix(':').filter(|words| words.split(' ').count() <= 2) {
+            roff.control("SH", [heading.to_uppercase().as_str()]);
+            continue;
+        }
+        if index == 0 {
+            roff.control("SH", ["NOTES"]);
+        }
+        match line.strip_prefix("  ") {
+            Some(verbatim) => roff.control("nf", []).text([roman(verbatim)]).control("fi", []),
+            None if line.is_empty() => roff.control("PP", []),
+            None => roff.text([roman(line)]),
+        };
+    }
+    roff.to_writer(page)
+}
+
+/// Each is where its shell looks, below a prefix that it knows.
+pub fn completions() -> Vec<(String, Vec<u8>)> {
+    let places = [
+        (Shell::Bash, "share/bash-completion/completions/clshim"),
+        (Shell::Zsh, "share/zsh/site-functions/_clshim"),
+        (Shell::Fish, "share/fish/vendor_completions.d/clshim.fish"),
+        (Shell::PowerShell, "share/clshim/completions.ps1"),
+    ];
+    let script_for = |(shell, place): (Shell, &str)| {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut without_hidden(&crate::command()), "clshim", &mut script);
+        (place.to_owned(), script)
+    };
+    places.map(script_for).into()
+}
+
+/// clap_complete offers hidden flags too.
+fn without_hidden(command: &Command) -> Command {
+    let verbs = command.get_subcommands().filter(|verb| !verb.is_hide_set());
+    Command::new(command.get_name().to_owned())
+        .about(command.get_about().cloned().unwrap_or_default())
+        .version(command.get_version().map(|_| env!("CARGO_PKG_VERSION")))
+        .args(command.get_arguments().filter(|flag| !flag.is_hide_set()))
+        .groups(command.get_groups())
+        .subcommands(verbs.map(without_hidden))
+}
