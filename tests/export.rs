@@ -154,6 +154,16 @@ fn a_real_run_as_a_report() {
 }
 
 #[test]
+fn the_report_says_what_its_figures_leave_out() {
+    let program = Build::program("recording/timing.c").finish();
+    let run = Run::clshim(["record", "-o", "run", "--timing", "-e", "enqueue", "--"]).arg(program).arg("no_wait");
+    let run = run.driver(Driver::Mock).succeeds();
+    let mut page = report(&run.folder.join("run"), &[]);
+    assert!(page.text("#notices").contains("kept calls from this recording"));
+    assert!(page.text("#summary").contains("maxtimedoften110,000"));
+}
+
+#[test]
 fn the_report_gives_the_advice() {
     let mut made = Made::new("app");
     for time in (1..=100).map(|round| round * 1_000_000) {

@@ -204,7 +204,6 @@ fn an_empty_window_is_explained() {
     assert!(summary(known(false), &["--from", "100min"]).contains("begins in the time window"));
 }
 
-/// 500 launches of a kernel that takes this long, on the mock.
 #[test]
 fn a_filtered_recording_proves_nothing_by_its_missing_calls() {
     let run = Run::clshim(["record", "-o", "run", "-e", "!clGetPlatformIDs"])
@@ -213,10 +212,14 @@ fn a_filtered_recording_proves_nothing_by_its_missing_calls() {
     let recorded = run.succeeds();
     let packed = Run::clshim(["pack", "-o", "run.clpack"]).arg(recorded.folder.join("run")).succeeds();
     for path in [recorded.folder.join("run"), packed.folder.join("run.clpack")] {
-        assert_eq!(summary_json(&path, &[])["advice"], json!([]));
+        let (all, text) = (summary_json(&path, &[]), summary(&path, &[]));
+        assert!(all["advice"] == json!([]) && all["partial"] == true, "{all:#}");
+        assert!(text.contains("kept calls from this recording") && text.contains("cannot be told"), "{text}");
     }
+    assert_eq!(summary_json(known(false), &[])["partial"], false);
 }
 
+/// 500 launches of a kernel that takes this long, on the mock.
 fn launches(flags: &[&str], kernel_ns: &str) -> Run {
     let run = Run::clshim(["profile"]).args(flags).arg(habits()).args(["wait_after_launch", "bad"]);
     run.driver(Driver::Mock).env("MOCK_KERNEL_NS", kernel_ns)
@@ -230,6 +233,9 @@ fn sampled_figures_are_called_estimates() {
     assert!(kernel["device"]["count"] == 500 && number(&kernel["device"]["measured"]) < 50, "{kernel:#}");
     let text = launches(&["--timing=16"], "1000").succeeds().stderr;
     assert!(text.contains("are estimates") && text.lines().any(|line| line.starts_with("count") && line.contains('~')));
+
+    let few = Run::clshim(["profile", "--timing=16", "--format=json"]).arg(habits()).args(["tiny_transfers", "good"]);
+    assert_eq!(profile_json(few.driver(Driver::Mock))["timing"], "sampled");
 }
 
 #[test]

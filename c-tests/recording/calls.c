@@ -96,6 +96,16 @@ static void ranks(void) {
     if (strcmp(getenv("OMPI_COMM_WORLD_RANK"), "5")) launches();
 }
 
+/* Ranges that straddle a pause, inside one that does not. */
+static void straddling(void) {
+    clshim_range_begin("whole");
+    clshim_pause(), clshim_range_begin("begins in it"), clshim_resume(), clshim_range_end();
+    clshim_marker("between");
+    clshim_range_begin("ends in it"), clshim_pause(), clshim_range_end(), clshim_resume();
+    clshim_marker("after");
+    clshim_range_end();
+}
+
 static void paused(void) {
     clshim_pause();
     prepare();
@@ -149,5 +159,5 @@ static void variety(void) {
 }
 
 MAIN(SCENARIO(launches), SCENARIO(then_exit), SCENARIO(then_abort), SCENARIO(then_crash), SCENARIO(then_kill),
-     SCENARIO(endless), SCENARIO(threads), SCENARIO(short_threads), SCENARIO(forks), SCENARIO(ranks), SCENARIO(paused),
+     SCENARIO(endless), SCENARIO(threads), SCENARIO(short_threads), SCENARIO(forks), SCENARIO(ranks), SCENARIO(paused), SCENARIO(straddling),
      SCENARIO(variety))

@@ -177,6 +177,18 @@ static void rhythm(void) {
     }
 }
 
+/* One kernel and one function, whose work is large once in 500 times. */
+static void lopsided(void) {
+    static char bytes[4096];
+    prepare();
+    const cl_mem buffer = create_buffer(s, 0, sizeof bytes, NULL);
+    for (int i = 1; i <= 3000; i++) {
+        const size_t size = i % 500 ? 4 : sizeof bytes;
+        OK(clEnqueueNDRangeKernel(s.queue, kernel, 2, NULL, (size_t[]){1, size}, NULL, 0, NULL, NULL));
+        OK(clEnqueueWriteBuffer(s.queue, buffer, CL_TRUE, 0, size, bytes, 0, NULL, NULL));
+    }
+}
+
 /* Never waits. */
 static void no_wait(void) {
     prepare();
@@ -184,4 +196,4 @@ static void no_wait(void) {
 }
 
 MAIN(SCENARIO(questions), SCENARIO(counts), SCENARIO(threads), SCENARIO(by_callback), SCENARIO(by_polling),
-     SCENARIO(by_event), SCENARIO(by_map), SCENARIO(gated), SCENARIO(rhythm), SCENARIO(no_wait))
+     SCENARIO(by_event), SCENARIO(by_map), SCENARIO(gated), SCENARIO(rhythm), SCENARIO(lopsided), SCENARIO(no_wait))

@@ -73,6 +73,8 @@ pub struct Notes {
     /// The thread's id, and the fork count when it was asked for.
     id: Option<(u32, u32)>,
     pub memo: Memo,
+    /// For each open range, the innermost in the lowest bit: whether it began in a pause.
+    paused_ranges: u64,
 }
 
 impl Notes {
@@ -80,6 +82,18 @@ impl Notes {
         let forks = lock::fork_count();
         self.id.take_if(|(_, then)| *then != forks);
         self.id.get_or_insert_with(|| (sys::thread_id(), forks)).0
+    }
+
+    /// A range's end goes as its beginning went, or it would seem to end another.
+    fn is_paused_for(&mut self, notice: &Function) -> bool {
+        let (ranges, paused) = (self.paused_ranges, is_paused());
+        if notice.id == notices::RANGE_END.id {
+            self.paused_ranges = ranges >> 1;
+            return ranges & 1 != 0;
+        } else if notice.id == notices::RANGE_BEGIN.id {
+            self.paused_ranges = ranges << 1 | u64::from(paused);
+        }
+        paused
     }
 
     pub fn entry(&mut self, frame: &Frame) -> Entry {
@@ -152,7 +166,7 @@ impl Observer {
     ) -> Option<Frame> {
         self.guarded(thread, |notes| {
             let admitted = self.admitted[usize::from(function.id)];
-            let mut frame = self.enter(notes, &thread.memory, function, args, admitted, |_| ());
+            let mut frame = self.enter(notes, &thread.memory, function, args, admitted && !is_paused(), |_| ());
             frame.is_advised = notes.memo.advice != Advice::Proceed;
             frame.released = function.effect == Effect::Release && objects::release(args[0]);
             frame.stand_ins = StandIns::put(function, below, args, spare);
@@ -230,8 +244,10 @@ impl Observer {
         work: impl FnOnce(),
     ) {
         let admitted = notices::ALL.iter().zip(self.admitted_notices).any(|(each, on)| on && each.id == notice.id);
-        let frame = self
-            .guarded(thread, |notes| self.enter(notes, &thread.memory, notice, &driver::pad(args), admitted, explain));
+        let frame = self.guarded(thread, |notes| {
+            let shown = !notes.is_paused_for(notice) && admitted;
+            self.enter(notes, &thread.memory, notice, &driver::pad(args), shown, explain)
+        });
         work();
         self.guarded(thread, |notes| {
             let (end, frame) = (notes.clock.now(), frame?);
@@ -295,7 +311,7 @@ impl Observer {
         memory: &Memory,
         function: &'static Function,
         args: &Args,
-        admitted: bool,
+        shown: bool,
         explain: impl FnOnce(&mut Encoder<'_>),
     ) -> Frame {
         let start = notes.clock.now();
@@ -303,7 +319,7 @@ impl Observer {
             notes.trust_ends = start + self.trust_ns;
             memory.forget();
         }
-        let (first, shown) = (notes.values.len(), admitted && !is_paused());
+        let first = notes.values.len();
         if shown || self.check.is_some() {
             let mut encoder = self.encoder(notes, memory);
             (0..function.params.len()).for_each(|index| encoder.input(function, args, index));

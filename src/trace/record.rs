@@ -122,6 +122,8 @@ pub struct Description {
     pub clock_offset: u64,
     /// The size of the ring, or 0.
     pub ring: u64,
+    /// One command in this many was to be timed, or 0 for none.
+    pub timing: u64,
     /// Whether a filter or a pause left calls out. A process's own file has this in its header.
     pub partial: bool,
     /// Whether the process has run its destructors. That too is in the header of its own file.
@@ -153,6 +155,7 @@ impl Description {
             self.rank.map(|rank| ("rank", rank)),
             self.partial.then_some(("partial", 1)),
             self.exited.then_some(("exited", 1)),
+            (self.timing > 0).then_some(("timing", self.timing)),
         ];
         for (key, number) in numbers.into_iter().chain(optional.into_iter().flatten()) {
             out.text(key.as_bytes());
@@ -187,6 +190,7 @@ impl Description {
                 b"start" => found.start = value.number()?,
                 b"clock_offset" => found.clock_offset = value.number()?,
                 b"ring" => found.ring = value.number()?,
+                b"timing" => found.timing = value.number()?,
                 b"command" => found.command = value.items().map(string).collect::<Option<_>>()?,
                 b"functions" => {
                     let mut items = value.items();

@@ -192,6 +192,14 @@ fn pauses_ranges_filters_and_windows_work() {
 }
 
 #[test]
+fn a_pause_leaves_ranges_paired() {
+    let outcome = record(&[], "straddling", 0).succeeds();
+    let shown = show(&outcome.folder.join("run"), &[]).stdout.replace("clshim_", "").replace('\n', " ");
+    let inner = r#"marker("between") range_begin("ends in it") range_end() marker("after")"#;
+    assert_eq!(shown, format!(r#"range_begin("whole") {inner} range_end() "#));
+}
+
+#[test]
 fn without_room_the_recording_stops_and_the_program_runs_on() {
     let run = Run::new("bash").args(["-c", r#"ulimit -f 400 && exec "$0" launches"#]).arg(calls());
     let outcome = run.env("COUNT", "50000").env("CLSHIM_RECORD", "run").driver(Driver::Mock).succeeds();
@@ -205,6 +213,14 @@ fn without_room_the_recording_stops_and_the_program_runs_on() {
         "{}",
         shown.stderr
     );
+}
+
+#[test]
+fn a_ring_that_finds_no_room_has_dropped_nothing() {
+    let run = Run::new("bash").args(["-c", r#"ulimit -f 400 && exec "$0" launches"#]).arg(calls()).env("COUNT", "9");
+    let outcome = run.env("CLSHIM_RECORD", "run").env("CLSHIM_RING", "1M").driver(Driver::Mock).succeeds();
+    let shown = show(&outcome.folder.join("run"), &[]);
+    assert!(shown.stderr.contains("stopped early") && !shown.stderr.contains("dropped"), "{shown}");
 }
 
 #[test]

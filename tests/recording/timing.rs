@@ -108,6 +108,17 @@ fn sampling_is_fair_to_a_rare_kernel() {
             .map(|line| line["weight"].as_u64().unwrap())
             .collect()
     };
-    assert_eq!((weights("often").len(), weights("often").iter().sum()), (130, 4000));
-    assert!(weights("seldom").starts_with(&[1, 1, 2, 4, 8, 16]));
+    let [often, seldom] = ["often", "seldom"].map(weights);
+    assert!((125..150).contains(&often.len()) && often.iter().sum::<u64>().abs_diff(4000) < 32, "{often:?}");
+    assert!(seldom.starts_with(&[1; 8]) && seldom.iter().sum::<u64>().abs_diff(40) < 10, "{seldom:?}");
+}
+
+#[test]
+fn sampling_is_fair_to_a_rare_size() {
+    let lines = timed("lopsided", "--timing=256", Driver::Mock, &[]);
+    let all = commands(&lines);
+    let is_large = |line: &&&Value| line["args"]["size"] == 4096 || line["args"]["global_work_size"][1] == 4096;
+    let weights: Vec<_> = all.iter().filter(is_large).map(|line| line["weight"].as_u64()).collect();
+    assert_eq!(weights, [Some(1); 12]);
+    assert!(all.len() < 120, "{}", all.len());
 }

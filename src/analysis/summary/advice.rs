@@ -68,6 +68,8 @@ pub struct Tally {
     count: u64,
     time: u64,
     bytes: u64,
+    /// Whether they also did work that the program needs, such as copying its data.
+    pub holds_needed_time: bool,
 }
 
 impl Tally {
@@ -77,7 +79,8 @@ impl Tally {
     }
 
     fn advice(self, min_count: u64, fault: impl FnOnce(u64, u64) -> Fault) -> Option<Advice> {
-        let advice = Advice { fault: fault(self.count, self.bytes), at_stake: self.time, basis: Basis::Measured };
+        let basis = if self.holds_needed_time { Basis::UpperBound } else { Basis::Measured };
+        let advice = Advice { fault: fault(self.count, self.bytes), at_stake: self.time, basis };
         (self.count >= min_count).then_some(advice)
     }
 }

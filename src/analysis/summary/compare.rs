@@ -18,7 +18,7 @@ pub enum Subject<'a> {
 #[derive(Debug)]
 pub struct Change<'a> {
     pub subject: Subject<'a>,
-    /// Whether these are device times. Kernels and transfers have them if both recordings do.
+    /// Whether these are device times. A kernel or transfer is compared on the host if either side lacks them.
     pub on_device: bool,
     pub before: Option<&'a Times>,
     pub after: Option<&'a Times>,
@@ -38,6 +38,9 @@ impl Change<'_> {
     }
 }
 
+/// A subject's times on the host and on the device, if the recording has it.
+type Side<'a> = Option<(&'a Times, Option<&'a Times>)>;
+
 fn total(times: Option<&Times>) -> u64 {
     times.map_or(0, |times| times.total)
 }
@@ -45,11 +48,11 @@ fn total(times: Option<&Times>) -> u64 {
 /// Whatever either has. What grew most comes first.
 pub fn compare<'a>(before: &'a Report, after: &'a Report) -> Vec<Change<'a>> {
     let are_timed = before.is_timed && after.is_timed;
-    let mut pairs = BTreeMap::<_, [Option<&Times>; 2]>::new();
+    let mut pairs = BTreeMap::<_, [Side<'_>; 2]>::new();
     for (side, report) in [before, after].into_iter().enumerate() {
         let mut add = |subject, host: &'a Times, device: Option<&'a Times>| {
             let device = device.filter(|device| are_timed && !device.is_empty());
-            pairs.entry((subject, device.is_some())).or_default()[side] = Some(device.unwrap_or(host));
+            pairs.entry(subject).or_default()[side] = Some((host, device));
         };
         for kernel in &report.kernels {
             let (name, Launches { host, device, .. }) = (kernel.name.as_deref(), &kernel.all);
@@ -65,7 +68,9 @@ pub fn compare<'a>(before: &'a Report, after: &'a Report) -> Vec<Change<'a>> {
         report.functions.iter().for_each(|row| add(Subject::Function(row.name()), &row.times, None));
     }
     let least = before.duration.max(after.duration) / 1000;
-    let change = |((subject, on_device), [before, after]): (_, [Option<&'a Times>; 2])| {
+    let change = |(subject, sides): (_, [Side<'a>; 2])| {
+        let on_device = sides.iter().flatten().all(|(_, device)| device.is_some());
+        let [before, after] = sides.map(|side| side.map(|(host, device)| device.filter(|_| on_device).unwrap_or(host)));
         let is_notable = total(before).abs_diff(total(after)) > least.max(total(before) / 10);
         Change { subject, on_device, before, after, is_notable }
     };

@@ -11,6 +11,8 @@ pub struct Habits {
     threads: Recent<u32, Thread, 4096>,
     /// By size: how many allocations were freed and not yet replaced, and how long the last took to free.
     freed: Recent<u64, (u64, u64), 4096>,
+    /// How many commands were queued that are no tiny transfers.
+    work: u64,
     /// The host may read SVM or USM with no call, so that any wait may be needed.
     pub shares_memory: bool,
 }
@@ -20,6 +22,8 @@ struct Thread {
     since_wait: Since,
     /// Whether there was a tiny write since the last launch, and a tiny read.
     tiny: [bool; 2],
+    /// The process's `work` when this thread last waited.
+    awaited_work: u64,
 }
 
 /// What a thread has queued since it last waited.
@@ -51,10 +55,9 @@ impl Habits {
         let thread = self.threads.refresh(thread);
         let before = thread.since_wait;
         let is_first = matches!(before, Since::Nothing | Since::LoneLaunch(_));
-        *thread = Thread {
-            since_wait: if is_first { Since::OneLaunch { place, start } } else { Since::More },
-            tiny: [false; 2],
-        };
+        thread.since_wait = if is_first { Since::OneLaunch { place, start } } else { Since::More };
+        thread.tiny = [false; 2];
+        self.work += 1;
         match before {
             Since::LoneLaunch(round) if !self.shares_memory => Some(round),
             _ => None,
@@ -62,8 +65,9 @@ impl Habits {
     }
 
     pub fn waited(&mut self, thread: u32, end: u64) {
-        let since = &mut self.threads.refresh(thread).since_wait;
-        *since = match *since {
+        let thread = self.threads.refresh(thread);
+        thread.awaited_work = self.work;
+        thread.since_wait = match thread.since_wait {
             Since::OneLaunch { place, start } => {
                 Since::LoneLaunch(Round { place, duration: end.saturating_sub(start) })
             }
@@ -72,16 +76,21 @@ impl Habits {
         };
     }
 
-    /// Takes any command but a launch. Is it a tiny transfer that could have gone with an earlier one?
-    pub fn enqueued(&mut self, thread: u32, transfer: Option<Transfer>) -> bool {
+    /// Takes any command but a launch. If it is a tiny transfer that could have gone with an earlier one, gives how
+    /// much of its call's `duration` that would surely have saved.
+    pub fn enqueued(&mut self, thread: u32, transfer: Option<Transfer>, duration: u64) -> Option<u64> {
         let thread = self.threads.refresh(thread);
         thread.since_wait = Since::More;
         let way = match transfer {
-            Some(Transfer { direction: Direction::HostToDevice, bytes: Some(..=TINY), .. }) => 0,
-            Some(Transfer { direction: Direction::DeviceToHost, bytes: Some(..=TINY), .. }) => 1,
-            _ => return false,
+            Some(Transfer { direction: Direction::HostToDevice, bytes: Some(..=TINY), .. }) => Some(0),
+            Some(Transfer { direction: Direction::DeviceToHost, bytes: Some(..=TINY), .. }) => Some(1),
+            _ => None,
         };
-        std::mem::replace(&mut thread.tiny[way], true)
+        self.work += u64::from(way.is_none());
+        // A blocking call also waits for the kernels before it, and so would the one call that took its place.
+        let waits_for_work = transfer.is_some_and(|transfer| transfer.blocking)
+            && std::mem::replace(&mut thread.awaited_work, self.work) != self.work;
+        std::mem::replace(&mut thread.tiny[way?], true).then_some(if waits_for_work { 0 } else { duration })
     }
 
     pub fn freed(&mut self, size: u64, duration: u64) {

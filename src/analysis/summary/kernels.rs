@@ -130,6 +130,11 @@ impl Kernels {
             if is_sampled {
                 let sizes = kernel.sizes.iter_mut().map(|(_, launches)| launches);
                 sizes.chain([&mut kernel.all]).for_each(|each| each.device.extrapolate(each.host.count()));
+                // Each size's exact count makes their sum the better estimate, and the rows add up.
+                let totals = kernel.sizes.iter().map(|(_, launches)| &launches.device);
+                if !totals.clone().any(Times::is_empty) {
+                    kernel.all.device.total = super::sum(totals.map(|times| times.total));
+                }
             }
             kernel.sizes.sort_by_key(|(size, launches)| (cost(launches), *size));
         }

@@ -178,6 +178,11 @@ impl Summary {
         (self.has_gaps, self.report.peak_is_lower_bound) = (true, true);
     }
 
+    /// Only a sample of the commands was to be timed. Its weights need not show that. Call this after the last one.
+    pub fn allow_for_sampling(&mut self) {
+        self.report.is_sampled |= self.report.is_timed;
+    }
+
     /// `is_filtered` says that some functions were left out, so that nothing follows from the absence of a call.
     pub fn finish(self, is_filtered: bool) -> Report {
         let others = self.others.rows.into_iter().map(|(_, row)| row);
@@ -285,10 +290,12 @@ impl Summary {
                 if after < before {
                     state.habits.freed(before - after, duration);
                 } else if after > before
-                    && !wraps_host_memory(call)
+                    // Such an object cannot be kept for other data.
+                    && !has_flag(call, cl::CL_MEM_USE_HOST_PTR)
                     && let Some(freeing) = state.habits.allocated(after - before).filter(|_| selected)
                 {
                     self.waste.allocations.add(duration.saturating_add(freeing), after - before);
+                    self.waste.allocations.holds_needed_time |= has_flag(call, cl::CL_MEM_COPY_HOST_PTR);
                 }
                 if selected {
                     self.report.peak_memory = self.report.peak_memory.max(self.allocated);
@@ -298,22 +305,21 @@ impl Summary {
         }
         let transfer = state.transfers.returned(call, &state.memory);
         let is_command = call.function.classes.contains(&Class::Enqueue);
-        let could_be_merged = is_command && state.habits.enqueued(call.thread, transfer);
+        let saving = if is_command { state.habits.enqueued(call.thread, transfer, duration) } else { None };
         if selected && is_command {
             self.queues.enqueued(process, call, false);
         }
         if let Some(transfer) = transfer.filter(|_| selected) {
             self.transfers.entry((call.function.id, transfer.direction)).or_default().called(transfer, duration);
-            if could_be_merged {
-                self.waste.transfers.add(duration, transfer.bytes.unwrap_or(0));
+            if let Some(saving) = saving {
+                self.waste.transfers.add(saving, transfer.bytes.unwrap_or(0));
             }
         }
     }
 }
 
-/// Such an object cannot be kept for other data.
-fn wraps_host_memory(call: &Call<'_>) -> bool {
-    call.input("flags").number().is_some_and(|flags| flags & cl::CL_MEM_USE_HOST_PTR != 0)
+fn has_flag(call: &Call<'_>, flag: u64) -> bool {
+    call.input("flags").number().is_some_and(|flags| flags & flag != 0)
 }
 
 fn sum(numbers: impl IntoIterator<Item = u64>) -> u64 {

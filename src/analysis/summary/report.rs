@@ -11,7 +11,7 @@ pub struct Report {
     pub duration: u64,
     /// Whether any command has device times.
     pub is_timed: bool,
-    /// Whether any of those stands for others too.
+    /// Whether those are a sample.
     pub is_sampled: bool,
     pub functions: Vec<FunctionRow>,
     pub kernels: Vec<KernelRow>,

@@ -196,6 +196,43 @@ fn a_sample_stands_for_all_launches() {
 }
 
 #[test]
+fn a_sampled_kernels_total_is_that_of_its_sizes() {
+    let mut program = Program::default();
+    for (items, duration, weight) in [(64, 10, 4), (4096, 1000, 16)] {
+        (0..10).for_each(|_| program.launch(1, 1, items));
+        program.runs(duration, weight);
+    }
+    assert_eq!(program.report().kernel_time(), 10 * 10 + 10 * 1000);
+}
+
+#[test]
+fn a_sample_that_happens_to_weigh_nothing_is_still_one() {
+    let mut program = Program::default();
+    program.launch(1, 1, 64);
+    program.runs(500, 1);
+    program.launch(1, 1, 64);
+    program.summary.allow_for_sampling();
+    let report = program.report();
+    assert!(report.kernel_time() == 1000 && report.kernels[0].all.device.is_estimate());
+}
+
+#[test]
+fn a_kernel_that_only_one_run_timed_is_neither_new_nor_gone() {
+    let [before, after] = [1, 2].map(|timed| {
+        let mut program = Program::default();
+        for kernel in [1, 2] {
+            program.launch(1, kernel, 64);
+            (kernel <= timed).then(|| program.runs(MS / 2, 1));
+        }
+        program.report()
+    });
+    let changes = compare(&before, &after);
+    assert!(changes.iter().all(|change| change.growth() == 0), "{changes:?}");
+    let clocks = |name| changes.iter().filter(move |change| change.subject == Subject::Kernel(Some(name)));
+    assert!(clocks("kernel#1").chain(clocks("kernel#2")).map(|change| change.on_device).eq([true, false]));
+}
+
+#[test]
 fn a_wait_costs_what_is_left_of_its_round_after_the_kernel() {
     let waits = |kernel_time: Option<u64>, reads: bool| {
         advice_on(|program, _| {
@@ -233,6 +270,20 @@ fn tiny_transfers_are_a_fault_only_if_no_launch_can_lie_between() {
 }
 
 #[test]
+fn the_wait_for_a_kernel_is_not_charged_to_the_tiny_read_that_makes_it() {
+    let at_stake = |first_blocks| {
+        let advice = advice_on(|program, _| {
+            program.launch(1, 1, 64);
+            for blocking in [first_blocks, 1, 1] {
+                program.call("clEnqueueReadBuffer", &[("size", Number(4)), ("blocking_read", Number(blocking))]);
+            }
+        });
+        advice[0].at_stake
+    };
+    assert_eq!([1, 0].map(at_stake), [100 * MS, 50 * MS]);
+}
+
+#[test]
 fn only_a_buffer_that_could_have_been_kept_is_one_too_many() {
     let churn = |flags, size: fn(u64) -> u64| {
         advice_on(|program, round| {
@@ -242,6 +293,7 @@ fn only_a_buffer_that_could_have_been_kept_is_one_too_many() {
     };
     let fault = Fault::BuffersInLoop { count: 49, bytes: 4900 };
     assert_eq!(churn(0, |_| 100), [Advice { fault, at_stake: 98 * MS, basis: Basis::Measured }]);
+    assert_eq!(churn(cl::CL_MEM_COPY_HOST_PTR, |_| 100)[0].basis, Basis::UpperBound, "the copy would remain");
     assert_eq!(churn(0, |round| round * 100), []);
     assert_eq!(churn(cl::CL_MEM_USE_HOST_PTR, |_| 100), []);
 }

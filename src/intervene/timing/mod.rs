@@ -9,7 +9,7 @@ mod sampler;
 use std::sync::Arc;
 
 use self::collect::{Collector, Pending};
-use self::sampler::Sampler;
+use self::sampler::{Sampler, Size};
 use super::ask::Asker;
 use super::{Entry, Intervention, Invocation, Journal, Next};
 use crate::api::{COUNT, Class, FUNCTIONS, Function, Kind, Param, Returns, Role, Type, cl, id, notices};
@@ -26,9 +26,10 @@ pub struct Timing {
     /// One command in this many is timed.
     rate: u32,
     journal: &'static dyn Journal,
-    /// For each function: whether it queues a command, and which parameter makes it wait for that.
+    /// For each function: whether it queues a command, which parameter makes it wait for that, and which tell its size.
     enqueues: [bool; COUNT],
     blocking: [Option<usize>; COUNT],
+    sizes: [Size; COUNT],
 }
 
 impl Intervention for Timing {
@@ -119,7 +120,7 @@ impl Timing {
         let enqueues = FUNCTIONS.each_ref().map(|function| function.classes.contains(&Class::Enqueue));
         let is_blocking = |param: &Param| param.name.starts_with("blocking");
         let blocking = FUNCTIONS.each_ref().map(|function| function.params.iter().position(is_blocking));
-        Self { rate, journal, enqueues, blocking }
+        Self { rate, journal, enqueues, blocking, sizes: FUNCTIONS.each_ref().map(Size::of) }
     }
 
     fn collector<'a>(&self, memory: &'a Memory) -> Collector<'a> {
@@ -133,7 +134,7 @@ impl Timing {
         let (slot, kernel) = (call.event_slot(), call.kernel().and_then(|kernel| self.journal.kernel(kernel)));
         let timed = slot
             .filter(|_| call.entry.is_some() && queues::can_time(args[0]))
-            .and_then(|slot| Some((slot, self.weight(function, kernel.as_deref())?)));
+            .and_then(|slot| Some((slot, self.weight(call, kernel.as_deref())?)));
 
         let (mut ours, mut args) = (0usize, *args);
         if let Some((slot, _)) = timed.filter(|&(slot, _)| args[slot] == 0) {
@@ -158,11 +159,12 @@ impl Timing {
     }
 
     /// How many commands this one is to stand for, if it is to be timed.
-    fn weight(&self, function: &Function, kernel: Option<&Kernel>) -> Option<u32> {
+    fn weight(&self, call: &Invocation<'_>, kernel: Option<&Kernel>) -> Option<u32> {
         if self.rate == 1 {
             return Some(1);
         }
-        let kind = (function.id, kernel.map_or(0, |kernel| digest(kernel.name.as_bytes())));
+        let magnitude = self.sizes[usize::from(call.function.id)].magnitude(call.args, call.memory);
+        let kind = (call.function.id, kernel.map_or(0, |kernel| digest(kernel.name.as_bytes())), magnitude);
         SAMPLER.with(|sampler| sampler.next(kind, self.rate))
     }
 

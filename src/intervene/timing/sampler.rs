@@ -1,18 +1,59 @@
-//! Chooses the commands to time, for each kernel by itself.
+//! Chooses the commands to time, for each kernel and each magnitude of work by itself.
 //!
-//! A kernel's launches fall into runs, and one launch in each, at random, stands for its run. So no rhythm of the
-//! program's can hide from it. Runs start at one launch and double up to the rate, so a rare kernel is timed too.
+//! Commands of a kind fall into runs, and one in each, at random, stands for its run. So no rhythm of the program's can
+//! hide from it. Runs start at one command and grow to the rate, so a rare kind is timed too.
 
 use std::hash::BuildHasherDefault;
 
-use crate::api::FunctionId;
+use crate::api::{Args, Function, FunctionId};
+use crate::os::memory::Memory;
 use crate::trace::{NumberMap, scatter};
 
 /// A program that keeps making kernels of new names starts afresh after this many.
 const MAX_KINDS: usize = 1 << 16;
+/// A run is at most this fraction of what came before it, which bounds the error of the one that is left unfinished.
+const GROWTH: u32 = 4;
+
+/// The function, a digest of the kernel's name, and the [magnitude](Size::magnitude).
+pub type Kind = (FunctionId, u64, u32);
+
+/// Which parameters tell how much work a function's command is.
+#[derive(Clone, Copy)]
+pub enum Size {
+    Unknown,
+    Bytes(usize),
+    Region(usize),
+    Items { dimensions: usize, global: usize },
+}
+
+impl Size {
+    pub fn of(function: &Function) -> Self {
+        match ["work_dim", "global_work_size", "region", "size"].map(|name| function.param(name)) {
+            [Some(dimensions), Some(global), ..] => Self::Items { dimensions, global },
+            [.., Some(region), _] => Self::Region(region),
+            [.., Some(size)] => Self::Bytes(size),
+            _ => Self::Unknown,
+        }
+    }
+
+    /// The power of two. One large command among many small ones must neither be missed nor stand for them.
+    pub fn magnitude(self, args: &Args, memory: &Memory) -> u32 {
+        let product = |address: u64, count: u64| {
+            let sizes = memory.bytes(address, count.min(3) as usize * size_of::<usize>()).unwrap_or_default();
+            sizes.as_chunks().0.iter().fold(1_u64, |all, &size| all.saturating_mul(usize::from_ne_bytes(size) as u64))
+        };
+        let amount = match self {
+            Self::Unknown => 0,
+            Self::Bytes(size) => args[size],
+            Self::Region(region) => product(args[region], 3),
+            Self::Items { dimensions, global } => product(args[global], args[dimensions]),
+        };
+        amount.checked_ilog2().unwrap_or(0)
+    }
+}
 
 pub struct Sampler {
-    runs: NumberMap<(FunctionId, u64), Run>,
+    runs: NumberMap<Kind, Run>,
     draws: u64,
 }
 
@@ -31,7 +72,7 @@ impl Sampler {
     }
 
     /// Counts one more command of this kind, and gives its weight if it is to be timed.
-    pub fn next(&mut self, kind: (FunctionId, u64), rate: u32) -> Option<u32> {
+    pub fn next(&mut self, kind: Kind, rate: u32) -> Option<u32> {
         if self.runs.len() > MAX_KINDS {
             self.runs.clear();
         }
@@ -40,7 +81,7 @@ impl Sampler {
             self.draws += 1;
             let random = scatter(scatter(self.draws).swap_bytes() ^ self.draws) >> 32;
             let before = run.before.saturating_add(run.len);
-            let len = before.clamp(1, rate);
+            let len = (before / GROWTH).clamp(1, rate);
             *run = Run { before, len, done: 0, chosen: ((random * u64::from(len)) >> 32) as u32 };
         }
         run.done += 1;
@@ -56,13 +97,13 @@ mod tests {
     fn weights_add_up_for_each_kernel_and_for_each_beat_of_a_rhythm() {
         let (mut sampler, mut weights, mut timed) = (Sampler::new(), [0; 4], 0);
         for launch in 0..160_000 {
-            if let Some(weight) = sampler.next((0, 0), 16) {
+            if let Some(weight) = sampler.next((0, 0, 0), 16) {
                 weights[launch % 4] += weight;
                 timed += 1;
             }
         }
-        assert_eq!((weights.iter().sum::<u32>(), timed), (160_000, 10_004));
+        assert!(weights.iter().sum::<u32>().abs_diff(160_000) < 16 && (10_000..10_020).contains(&timed), "{timed}");
         assert!(weights.iter().all(|weight| weight.abs_diff(40_000) < 2500), "{weights:?}");
-        assert_eq!([sampler.next((0, 1), 16), sampler.next((0, 1), 16)], [Some(1); 2]);
+        assert_eq!([sampler.next((0, 1, 0), 16), sampler.next((0, 0, 1), 16)], [Some(1); 2]);
     }
 }

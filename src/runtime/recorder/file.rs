@@ -181,6 +181,7 @@ fn describe(recorder: &Recorder) -> Description {
         start: sys::monotonic_ns(),
         clock_offset: clock::offset(),
         ring: recorder.ring.unwrap_or(0),
+        timing: recorder.timing.map_or(0, u64::from),
         partial: false,
         exited: false,
         writer: env!("CARGO_PKG_VERSION").into(),

@@ -20,6 +20,7 @@ pub struct Recorder {
     /// Forked children keep it.
     run: String,
     ring: Option<u64>,
+    timing: Option<u32>,
     partial: AtomicBool,
 }
 
@@ -43,6 +44,7 @@ impl Recorder {
             folder: settings.record.clone()?,
             run: config::run_id(settings),
             ring: settings.ring,
+            timing: settings.timing,
             partial: false.into(),
         })
     }

@@ -33,8 +33,8 @@ pub fn scan(source: &Source<'_>) -> Result<Recorded, String> {
         _ => Some("the file could not be written"),
     };
     process.gaps.extend(stop.map(|reason| format!("the recording of {title} stopped early: {reason}")));
-    let last = process.pieces.iter().map(|piece| piece.sequence).max().unwrap_or(0);
-    if process.description.ring != 0 && process.pieces.len() as u64 <= last {
+    let last = process.pieces.iter().map(|piece| piece.sequence).max();
+    if process.description.ring != 0 && last >= Some(process.pieces.len() as u64) {
         process.gaps.push(format!("{title} was recorded in a ring, which has dropped its earlier calls"));
     }
     if let lost @ 1.. = field::<8>(&fixed, header::LOST) {

@@ -16,7 +16,7 @@ pub fn summary(summary: &Summarized) -> String {
     let each = |list: &Value| list.as_array().cloned().unwrap_or_default();
     let bound = |is_one: &Value| if *is_one == true { "lower_bound" } else { "" };
     let mut rows = vec![
-        json!({ "table": "run", "name": all["run"], "count": all["calls"], "total_ns": all["duration_ns"], "failed": all["failed"], "unfinished": all["unfinished"] }),
+        json!({ "table": "run", "name": all["run"], "count": all["calls"], "total_ns": all["duration_ns"], "failed": all["failed"], "unfinished": all["unfinished"], "note": summary.is_partial.then_some("partial") }),
         json!({ "table": "memory", "name": "peak", "bytes": all["peak_memory_bytes"], "note": bound(&all["peak_memory_is_lower_bound"]) }),
     ];
     rows.extend(each(&all["functions"]).into_iter().flat_map(|row| by_clock("function", row)));

@@ -34,6 +34,7 @@ pub fn overall(summary: &Summarized) -> Value {
         "run": summary.processes.first().map(|process| &process.run),
         "processes": list(&summary.processes, process),
         "gaps": summary.gaps,
+        "partial": summary.is_partial,
         "timing": if report.is_sampled { "sampled" } else if report.is_timed { "full" } else { "none" },
         "duration_ns": report.duration,
         "calls": report.over_calls(|row| row.times.count()),

@@ -84,6 +84,10 @@ pub struct Summarized {
     /// By the indices that the report uses.
     processes: Vec<Description>,
     gaps: Vec<String>,
+    /// Whether a filter or a pause kept calls from the recording.
+    is_partial: bool,
+    /// Whether that, or the reader's own filter, has left calls out.
+    is_filtered: bool,
 }
 
 impl Summarized {
@@ -101,6 +105,9 @@ impl Summarized {
         if recording.all_gaps().next().is_some() {
             summary.allow_for_gaps();
         }
+        if recording.processes.iter().any(|process| process.description.timing > 1) {
+            summary.allow_for_sampling();
+        }
         let processes = recording.processes.iter().map(|process| {
             let Description { run, host, pid, rank, command, .. } = &process.description;
             Description {
@@ -113,8 +120,9 @@ impl Summarized {
             }
         });
         let gaps = recording.all_gaps().map(str::to_owned).collect();
-        let partial = *filter != Filter::default() || recording.processes.iter().any(|each| each.description.partial);
-        Self { report: summary.finish(partial), processes: processes.collect(), gaps }
+        let is_partial = recording.processes.iter().any(|process| process.description.partial);
+        let is_filtered = is_partial || *filter != Filter::default();
+        Self { report: summary.finish(is_filtered), processes: processes.collect(), gaps, is_partial, is_filtered }
     }
 
     /// What `--format json` prints.

@@ -17,12 +17,14 @@ pub fn summary(summary: &Summarized, rows: usize) -> String {
     let tables = [totals(report), kernels(report, rows), transfers(report, rows), queues(summary, rows)];
     let more = [ranges(report, rows), builds(summary, rows), functions(report, rows)];
     tables.iter().chain(&more).for_each(|table| table.write(&mut out));
-    notes(report, &mut out);
+    notes(summary, &mut out);
 
-    out.push_str(if report.advice.is_empty() {
-        "\nNo advice: none of the known faults costs this run much.\n"
-    } else {
-        "\nAdvice\n"
+    out.push_str(match (report.advice.is_empty(), summary.is_filtered) {
+        (false, _) => "\nAdvice\n",
+        (true, false) => "\nNo advice: none of the known faults costs this run much.\n",
+        (true, true) => {
+            "\nNo advice. With calls left out, tiny transfers, needless waits and idleness cannot be told.\n"
+        }
     });
     for one in &report.advice {
         let prefix = match one.basis {
@@ -159,7 +161,12 @@ fn functions(report: &Report, rows: usize) -> Table {
     table
 }
 
-fn notes(report: &Report, out: &mut String) {
+fn notes(Summarized { report, is_partial, .. }: &Summarized, out: &mut String) {
+    if *is_partial {
+        out.push_str(
+            "\nA filter or a pause kept calls from this recording. No figure counts them, not even peak memory.\n",
+        );
+    }
     if report.is_sampled {
         out.push_str("\nDevice times were sampled, so figures marked ~ are estimates.\n");
     } else if !report.is_timed && !report.queues.is_empty() {

@@ -18,8 +18,9 @@ function showHeading({ start_ms, summary: { processes } }) {
     .join(" · ");
 }
 
-function showCaveats({ is_part, thinned, summary: { unfinished, timing, queues, gaps } }) {
+function showCaveats({ is_part, thinned, summary: { unfinished, timing, queues, gaps, partial } }) {
   if (is_part) showNotice("This report is of a part of the recording, chosen by a filter, a time window or a process.");
+  if (partial) showNotice("A filter or a pause kept calls from this recording. No figure counts them, not even memory.");
   if (thinned) showThinning(thinned);
   if (unfinished) showNotice(`${counted(unfinished, "call")} never returned. Find “did not return” in the timeline.`);
   if (timing === "sampled")

@@ -53,6 +53,8 @@ function showAdvice(advice) {
 
 function showKernels({ kernels, timing }) {
   const side = timing === "none" ? "host" : "device";
+  const timed = (row) => row.device?.measured ?? 0;
+  const timedIfNotAll = (row) => (side === "device" && timed(row) !== row.host?.count ? timed(row) : null);
   const withSizes = (kernel) => {
     const all = kernel.sizes.length === 1 ? [] : [{ ...kernel, size: "all sizes" }];
     const size = ({ global, local }) =>
@@ -69,7 +71,7 @@ function showKernels({ kernels, timing }) {
     textColumn("global / local", (row) => row.size),
     countColumn("count", (row) => row.host?.count),
     ...spreadColumns((row) => row[side]),
-    countColumn("timed", (row) => timing === "sampled" && row.device?.measured),
+    { title: "timed", value: timedIfNotAll, format: formatCount },
   ]);
 }
 
