@@ -45,7 +45,7 @@ impl Picks {
     pub fn parse_devices(text: &str) -> Result<Self, String> {
         let mut picks = Self::default();
         for item in items(text) {
-            match item.strip_prefix('!').map(str::trim_start) {
+            match item.strip_prefix('!').map(bare) {
                 Some("") => return Err("a `!` goes before what it hides, as in !cpu".to_owned()),
                 Some(word) => picks.unwanted.push(Term::parse(word)),
                 None => picks.wanted.push(Term::parse(item)),
@@ -97,10 +97,21 @@ impl Picks {
     }
 }
 
-/// The items between commas, without the spaces and quotes around them.
+/// The items between commas, without the spaces and quotes around them. A comma in brackets is part of a name, as in
+/// Mesa's "llvmpipe (LLVM 15.0.6, 256 bits)".
 pub(super) fn items(text: &str) -> impl Iterator<Item = &str> {
-    let bare = text.split(',').map(|item| item.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\''));
-    bare.filter(|item| !item.is_empty())
+    let in_brackets = move |at: usize| {
+        let is_bracket = |c: &char| matches!(c, '(' | ')');
+        text[..at].chars().rfind(is_bracket) == Some('(') && text[at..].chars().find(is_bracket) == Some(')')
+    };
+    let ends = text.match_indices([',', '\n']).map(|(at, _)| at).filter(move |&at| !in_brackets(at));
+    let mut start = 0;
+    let items = ends.chain([text.len()]).map(move |end| bare(&text[std::mem::replace(&mut start, end + 1)..end]));
+    items.filter(|item| !item.is_empty())
+}
+
+fn bare(item: &str) -> &str {
+    item.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\'')
 }
 
 impl Term {
@@ -158,7 +169,7 @@ mod tests {
 
     #[test]
     fn terms_choose_and_order() {
-        let cases: [(&str, &[usize]); 11] = [
+        let cases: [(&str, &[usize]); 13] = [
             ("", &[0, 1, 2]),
             ("2,0,2", &[2, 0]),
             (" GPU , ", &[1, 2]),
@@ -167,6 +178,8 @@ mod tests {
             ("1:1", &[2]),
             ("90a:ecc", &[2]),
             ("! nvidia", &[0, 2]),
+            ("!\"RTX 4090\"", &[0, 2]),
+            ("2\r\n0\r\n", &[2, 0]),
             ("gpu,!1", &[2]),
             ("all,cpu", &[1, 2, 0]),
             ("2,*", &[2, 0, 1]),
@@ -174,6 +187,12 @@ mod tests {
         for (text, shown) in cases {
             assert_eq!(Picks::parse_devices(text).unwrap().apply(&candidates()), shown, "{text}");
         }
+    }
+
+    #[test]
+    fn a_comma_in_brackets_is_part_of_a_name() {
+        let found: Vec<_> = items("RX 580 (polaris10, LLVM 15, DRM 3),Intel(R), pipe (LLVM,cpu").collect();
+        assert_eq!(found, ["RX 580 (polaris10, LLVM 15, DRM 3)", "Intel(R)", "pipe (LLVM", "cpu"]);
     }
 
     #[test]
