@@ -8,7 +8,7 @@ use serde_json::Value;
 
 /// A hang is waited for only as long as a mock may need on a busy machine.
 fn timeout(fault: &str) -> &'static str {
-    if fault == "hang" { "--timeout=3" } else { "--timeout=60" }
+    if fault == "hang" { "--timeout=3" } else { "--timeout=1min" }
 }
 
 fn doctor(machine: &Machine) -> Run {
@@ -28,7 +28,8 @@ fn report(run: Run) -> Value {
 #[track_caller]
 fn assert_problems(report: &Value, wanted: &[(&str, &str, &str)]) {
     // The GPUs are those of the machine that runs the tests.
-    let found: Vec<_> = report["problems"].as_array().unwrap().iter().filter(|one| one["kind"] != "idle_gpu").collect();
+    let is_about_gpus = |one: &Value| one["kind"] == "idle_gpu" || one["kind"] == "unregistered";
+    let found: Vec<_> = report["problems"].as_array().unwrap().iter().filter(|one| !is_about_gpus(one)).collect();
     assert_eq!(found.len(), wanted.len(), "{report:#}");
     for (problem, (kind, subject, words)) in found.into_iter().zip(wanted) {
         let text = |key: &str| problem[key].as_str().unwrap();
@@ -67,12 +68,17 @@ fn the_text_numbers_devices_and_keeps_names_on_their_line() {
 #[test]
 fn no_driver_and_no_device_are_told_apart() {
     let none = report(doctor(&Machine::with(&[])));
-    assert_problems(&none, &[("no_driver", "drivers", "Install")]);
+    assert_problems(&none, &[("no_driver", "drivers", "Unset OCL_ICD_VENDORS")]);
+    assert!(none["problems"][0]["advice"].as_str().unwrap().contains("/etc/OpenCL/vendors/pocl.icd"));
+    let misspelt = report(Run::clshim(["doctor"]).env("OCL_ICD_VENDORS", "/nowhere/vendors/"));
+    assert_problems(&misspelt, &[("missing_file", "OCL_ICD_VENDORS", "Correct or unset")]);
     let idle = report(doctor(&Machine::with(&["A start=none", "B devices="])));
     assert_problems(&idle, &[("no_platform", "A.icd", "CL_PLATFORM_NOT_FOUND_KHR"), ("no_device", "B.icd", "device")]);
     let hidden = report(doctor(&Machine::with(&["A"])).env("CLSHIM_DEVICES", "gpu"));
     assert_problems(&hidden, &[("setting", "settings", "leaves no device")]);
-    assert!([none, idle, hidden].iter().all(|report| report["works"] == false));
+    let skipped = report(doctor(&Machine::with(&["A"])).arg("--skip-drivers=.icd"));
+    assert_problems(&skipped, &[("setting", "settings", "leaves no driver")]);
+    assert!([none, idle, hidden, skipped].iter().all(|report| report["works"] == false));
 }
 
 #[test]
@@ -178,6 +184,74 @@ fn a_variable_that_the_loader_ignores_is_named() {
     let loader = crate::support::mock_driver();
     let report = report(doctor(&machine).env("OCL_ICD_FILENAMES", machine.driver("B")).env("CLSHIM_LIBRARY", loader));
     assert!(report["problems"].to_string().contains("Some loaders ignore OCL_ICD_FILENAMES"), "{report}");
+}
+
+#[test]
+fn a_sound_file_is_not_blamed_for_a_driver_that_the_loader_misses() {
+    let machine = Machine::with(&["A"]);
+    let run = || doctor(&machine).env("CLSHIM_LIBRARY", crate::support::mock_driver());
+    let advice = |run| report(run)["problems"].to_string();
+    assert!(advice(run()).contains("Update the loader"));
+    assert!(advice(run().env("OCL_ICD_VENDORS", machine.vendors().join("A.icd"))).contains("Only one folder"));
+}
+
+#[test]
+fn a_gpus_driver_without_a_file_is_found() {
+    let machine = Machine::with(&["A"]);
+    let library = "libnvidia-opencl.so.1";
+    machine.0.write(&format!("{library}.traits"), "name=Green devices=g");
+    fs::rename(machine.driver("Green"), machine.0.join(library)).unwrap();
+    let found = || {
+        let report = report(doctor(&machine).env("LD_LIBRARY_PATH", machine.0.path()));
+        report["problems"].as_array().unwrap().iter().find(|one| one["subject"] == library).cloned()
+    };
+    let problem = found().unwrap();
+    assert_eq!(problem["kind"], "unregistered");
+    assert!(["Green gpu0", "/nvidia.icd"].iter().all(|words| problem.to_string().contains(words)), "{problem}");
+    machine.register("green", library);
+    assert_eq!(found(), None);
+}
+
+#[test]
+fn a_dependency_of_another_width_is_not_taken_for_the_driver() {
+    let machine = Machine::with(&[]);
+    let narrow = Build::library("loader/library.c").flag("-DNAME=\"\"").flag("-Wl,-soname,libabsent.so.3").finish();
+    let needy = Build::library("loader/icd.c").flag("-Wl,--no-as-needed").flag(&narrow).finish();
+    machine.register("needy", needy.to_str().unwrap());
+    let mut bytes = fs::read(narrow).unwrap();
+    bytes[4] = 1;
+    machine.0.write("libabsent.so.3", bytes);
+    let report = report(doctor(&machine).env("LD_LIBRARY_PATH", machine.0.path()));
+    assert_problems(&report, &[("missing_dependency", "needy.icd", "libabsent.so.3, which is found only for another")]);
+}
+
+#[test]
+fn a_default_platform_that_is_not_there_is_named() {
+    let machine = Machine::with(&["A", "B"]);
+    let run = |index| doctor(&machine).env("OCL_ICD_DEFAULT_PLATFORM", index);
+    assert_problems(&report(run("2")), &[("setting", "settings", "OCL_ICD_DEFAULT_PLATFORM")]);
+    assert_problems(&report(run("1")), &[]);
+    assert_problems(&report(run("2").arg("--platforms=0")), &[]);
+}
+
+#[test]
+fn a_probe_that_hangs_ends_with_the_doctor() {
+    let machine = Machine::with(&["A start=hang"]);
+    let running = doctor(&machine).arg("--timeout=1h").env("TMPDIR", machine.0.path()).start();
+    let library = machine.0.join("libA.so");
+    let is_loaded = || {
+        let mut maps = fs::read_dir("/proc").unwrap().flatten().map(|one| fs::read_to_string(one.path().join("maps")));
+        maps.any(|map| map.is_ok_and(|map| map.contains(library.to_str().unwrap())))
+    };
+    let comes_to = |wanted| {
+        (0..6000).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+            is_loaded() == wanted
+        })
+    };
+    assert!(comes_to(true));
+    running.signal("KILL");
+    assert!(comes_to(false));
 }
 
 #[test]

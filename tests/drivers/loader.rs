@@ -198,10 +198,14 @@ mod discovery {
     fn a_driver_is_left_out_before_it_is_loaded() {
         let machine = Machine::with(&["Good loud", "Bad start=crash"]);
         let run = |names| machine.ask("loader names").way(Way::Preload).env("CLSHIM_SKIP_DRIVERS", names);
-        for names in ["bad", " BAD.icd ,", "libBad.so"] {
+        symlink("libBad.so", machine.0.join("link.so")).unwrap();
+        let twin = machine.register("twin", machine.0.join("link.so").to_str().unwrap());
+        for names in ["bad", " BAD.icd ,", "libBad.so", twin.to_str().unwrap()] {
             expect(run(names), &["loaded Good", "clshim", "Good"]);
         }
         expect_warning(run("bad,wrose"), &["loaded Good", "clshim", "Good"], "\"wrose\"");
+        let listed = run("ocl").env("OCL_ICD_VENDORS", machine.0.join("libGood.so"));
+        expect_warning(listed, &["loaded Good", "clshim", "Good"], "\"ocl\"");
     }
 
     #[test]

@@ -14,6 +14,12 @@ VENDORS = r"HKLM\SOFTWARE\Khronos\OpenCL\Vendors"
 LAYERS = r"HKLM\SOFTWARE\Khronos\OpenCL\Layers"
 
 
+def needy_driver() -> Path:
+    """The mock driver, with a dependency on layer.dll."""
+    sources = [*(TOP / "c-tests/mock").glob("*.c"), TOP / "c-tests/systems/windows/needs_layer.c"]
+    return system.compile("needy.dll", *sources, *system.library_flags, system.library("systems/windows/layer.c"))
+
+
 class WindowsCase(Case):
     def elevated(self, *words: Word, **env: Word) -> Outcome:
         assert isinstance(system, Windows)
@@ -33,10 +39,10 @@ class WindowsCase(Case):
         self.copy(system.libdir / "OpenCL.dll")
         return self.copy(system.program(source))
 
-    def problems(self) -> dict[str, str]:
+    def problems(self, key: str = "kind") -> dict[str, str]:
         """What the doctor finds wrong with each entry, by the last part of its name."""
         report = json.loads(self.clshim("doctor", "--format", "json", status=None, CLSHIM_LIBRARY="builtin").stdout)
-        return {problem["subject"].split("\\")[-1]: problem["kind"] for problem in report["problems"]}
+        return {problem["subject"].split("\\")[-1]: problem[key] for problem in report["problems"]}
 
 
 class Dll(WindowsCase):
@@ -92,7 +98,12 @@ class Registry(WindowsCase):
         self.register(VENDORS, self.folder / "gone.dll", "0")
         self.register(VENDORS, self.copy(system.mock, "off.dll"), "1")
         self.register(VENDORS, self.copy(system.mock, "text.dll"), "0", "REG_SZ")
-        self.register(VENDORS, self.copy(TOP / "README.md", "foreign.dll"), "0")
+        self.register(VENDORS, self.copy(TOP / "README.md", "junk.dll"), "0")
+        image = bytearray(system.mock.read_bytes())
+        machine = int.from_bytes(image[0x3C:0x40], "little") + 4
+        image[machine : machine + 2] = b"\xc4\x01"  # 32-bit ARM
+        (self.folder / "foreign.dll").write_bytes(image)
+        self.register(VENDORS, self.folder / "foreign.dll", "0")
         self.register(VENDORS, self.copy(system.mock, "on.dll"), "0")
         outcome = self.elevated(self.beside_clshim("ways_in/platforms.c"), CLSHIM_LIBRARY="builtin", CLSHIM_LOG="log")
         self.assertEqual((outcome.stdout.count("Mock 0"), outcome.stderr), (1, ""))
@@ -101,6 +112,7 @@ class Registry(WindowsCase):
             "gone.dll": "missing_file",
             "off.dll": "bad_entry",
             "text.dll": "bad_entry",
+            "junk.dll": "unloadable",
             "foreign.dll": "wrong_architecture",
         }
         problems = self.problems()
@@ -109,12 +121,8 @@ class Registry(WindowsCase):
     def test_a_driver_finds_its_dependency_beside_itself(self) -> None:
         layer = system.library("systems/windows/layer.c")
         (self.folder / "vendor").mkdir()
-        sources = (TOP / "c-tests/mock").glob("*.c")
-        needy = system.compile(
-            "needy.dll", *sources, *system.library_flags, TOP / "c-tests/systems/windows/needs_layer.c", layer
-        )
-        self.register(VENDORS, self.copy(needy, "vendor"), "0")
-        self.assertEqual(self.problems()["needy.dll"], "missing_dependency")
+        self.register(VENDORS, self.copy(needy_driver(), "vendor"), "0")
+        self.assertIn("needs layer.dll, which is not found", self.problems("message")["needy.dll"])
         self.copy(layer, "vendor")
         self.assertIn("Mock 0", self.start(self.beside_clshim("ways_in/platforms.c"), CLSHIM_LIBRARY="builtin").stdout)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import Wine, functions, system
 from test_everywhere import CALLS
-from test_windows import VENDORS, WindowsCase
+from test_windows import VENDORS, WindowsCase, needy_driver
 
 assert isinstance(system, Wine)
 SYSTEMS_DLL = system.system32 / "opencl.dll"
@@ -68,6 +68,20 @@ class Displays(WindowsCase):
             self.register(rf"{DEVICES}\{number}", "OpenCLDriverName", rf"C:\{number}.dll", "REG_SZ")
         self.register(rf"{DEVICES}\4", "OpenCLDriverName", r"C:\4.dll\0C:\more.dll", "REG_MULTI_SZ")
         self.assertEqual(self.drivers("cfgmgr32"), [r"C:\1.dll", r"C:\4.dll", None])
+
+
+class Doctor(WindowsCase):
+    def test_with_no_driver_it_points_to_the_registry(self) -> None:
+        self.assertIn(VENDORS, self.problems("advice")["drivers"])
+
+    def test_it_names_the_dependency_of_a_driver_that_is_registered_without_a_folder(self) -> None:
+        self.addCleanup(Path(shutil.copy(needy_driver(), SYSTEMS_DLL.parent)).unlink)
+        self.register(VENDORS, "needy.dll", "0")
+        self.assertIn("needs layer.dll", self.problems("message")["needy.dll"])
+
+    def test_it_writes_paths_as_people_do(self) -> None:
+        report = json.loads(self.clshim("doctor", "--format", "json", status=None).stdout)
+        self.assertEqual(report["loaders"][0]["path"], system.spell(system.mock))
 
 
 class Recording(WindowsCase):

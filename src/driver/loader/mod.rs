@@ -14,6 +14,7 @@ mod route;
 use std::fmt;
 
 use once_cell::race::OnceBox;
+pub use platforms::default_index;
 
 use super::Table;
 use crate::api::{BY_SLOT, FunctionId};

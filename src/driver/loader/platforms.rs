@@ -40,10 +40,12 @@ fn start() -> Platforms {
     for name in left_out.chunks(1).filter(|name| !entries.iter().any(|entry| entry.is_named_by(name))).flatten() {
         log::warn!("CLSHIM_SKIP_DRIVERS: no driver has {name:?} in its name; `clshim doctor` lists them");
     }
-    for entry in entries {
-        let Entry { source, library } = &entry;
+    for entry in &entries {
+        let Entry { source, library } = entry;
         match library {
-            _ if entry.is_named_by(left_out) => report(format_args!("{source:?} is left out by CLSHIM_SKIP_DRIVERS")),
+            _ if entry.is_left_out(left_out, &entries) => {
+                report(format_args!("{source:?} is left out by CLSHIM_SKIP_DRIVERS"))
+            }
             Err(reason) => report(format_args!("skipping {source:?}, which {reason}")),
             Ok(library) => match icd::start(library, &mut all) {
                 Ok(count) => report(format_args!("{source:?}: {library:?} brings {count} platform(s)")),
@@ -57,7 +59,11 @@ fn start() -> Platforms {
     if !layers::are_wanted() {
         announce_shortcuts();
     }
-    Platforms { default: default_index().and_then(|index| Some(all.get(index)?.handle)), all }
+    let default = default_index().and_then(|index| Some(all.get(index)?.handle));
+    if default.is_none() && !all.is_empty() {
+        report(format_args!("OCL_ICD_DEFAULT_PLATFORM is no platform's number, so there is no default"));
+    }
+    Platforms { default, all }
 }
 
 /// Most GPUs first, then most CPUs, then most devices. Equals stay in the order of loading.
@@ -73,6 +79,6 @@ fn sort(platforms: &mut [Platform]) {
 }
 
 /// The position of the default platform. A malformed one leaves the program without a default, as under ocl-icd.
-fn default_index() -> Option<usize> {
+pub fn default_index() -> Option<usize> {
     std::env::var_os("OCL_ICD_DEFAULT_PLATFORM").map_or(Some(0), |index| index.to_str()?.trim().parse().ok())
 }

@@ -80,6 +80,7 @@ impl Task {
     }
 
     pub fn perform(&self, settings: &Settings) -> io::Result<()> {
+        prepare_to_die();
         OpenCL::diagnostics::start(false);
         let mut probe = Probe { notes: File::options().append(true).open(&self.notes)?, survey: Survey::default() };
         let (tables, shown) = if self.drivers.is_empty() {
@@ -114,6 +115,25 @@ impl Task {
         }
         probe.begin(Step::Ending)
     }
+}
+
+/// A crash leaves no core file, and a probe that hangs does not outlive the doctor.
+#[cfg(unix)]
+fn prepare_to_die() {
+    // SAFETY: the limit is readable, and the other call takes no pointer.
+    unsafe {
+        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+        #[cfg(target_os = "linux")]
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+    }
+}
+
+/// A crash that waits in a dialog would pass for a hang.
+#[cfg(windows)]
+fn prepare_to_die() {
+    use windows_sys::Win32::System::Diagnostics::Debug::{SEM_FAILCRITICALERRORS, SEM_NOGPFAULTERRORBOX, SetErrorMode};
+    // SAFETY: it takes no pointer.
+    unsafe { SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX) };
 }
 
 struct Probe {
@@ -166,7 +186,9 @@ impl Probe {
 }
 
 fn real_path(path: &Path) -> String {
-    fs::canonicalize(path).as_deref().unwrap_or(path).display().to_string()
+    let path = fs::canonicalize(path).as_deref().unwrap_or(path).display().to_string();
+    // Windows puts this before a drive's letter, where nobody writes it.
+    path.strip_prefix(r"\\?\").filter(|rest| rest.get(1..2) == Some(":")).unwrap_or(&path).to_owned()
 }
 
 /// The one in use, the others in the order of the system's search, and clshim's own.

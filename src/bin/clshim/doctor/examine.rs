@@ -7,8 +7,10 @@ use std::path::Path;
 
 use OpenCL::config::Settings;
 use OpenCL::driver::BUILTIN;
+use OpenCL::driver::loader::default_index;
 use OpenCL::driver::loader::discover::{self, Entry};
 
+use super::advice::{self, leave_out, name, short_name};
 use super::findings::{Driver, Fault, Kind, Loader, Mention, Platform, Problem, Report, devices};
 use super::hardware;
 use super::probe::{Probed, Prober};
@@ -31,6 +33,10 @@ const VARIABLES: [&str; 14] = [
     "ZE_AFFINITY_MASK",
 ];
 
+/// Drivers that are often installed without their `.icd` file, as in a container, and that file's usual name.
+const OFTEN_UNREGISTERED: [(&str, &str); 2] =
+    [("libnvidia-opencl.so.1", "nvidia.icd"), ("libamdocl64.so", "amdocl64.icd")];
+
 /// A driver that starts when it is alone, and ends no process.
 struct Sound {
     entry: Entry,
@@ -47,17 +53,20 @@ struct Examination<'a> {
 pub fn examine(settings: &Settings, prober: &Prober) -> io::Result<Report> {
     let mut examination = Examination { prober, problems: Vec::new(), sound: Vec::new() };
     let mut drivers = Vec::new();
-    for entry in discover::drivers() {
-        let skipped = entry.is_named_by(&settings.skip_drivers);
-        let platforms = if skipped { Vec::new() } else { examination.alone(&entry)? };
-        drivers.push(Driver { mention: mention(&entry), skipped, platforms });
+    let entries = discover::drivers();
+    for entry in &entries {
+        let skipped = entry.is_left_out(&settings.skip_drivers, &entries);
+        let platforms = if skipped { Vec::new() } else { examination.alone(entry)? };
+        drivers.push(Driver { mention: mention(entry), skipped, platforms });
     }
     examination.together()?;
     let probed = prober.survey(&[])?;
     examination.through_loader(&probed, &drivers);
+    examination.problems.extend(wrong_default(settings, &probed.survey.platforms));
+    let unregistered = examination.unregistered(&entries, &probed.survey.platforms)?;
 
     let (mut problems, survey) = (examination.problems, probed.survey);
-    let found = drivers.iter().map(|driver| &driver.platforms).chain([&survey.platforms]);
+    let found = drivers.iter().map(|driver| &driver.platforms).chain([&survey.platforms, &unregistered]);
     problems.extend(hardware::idle_gpus(&found.flat_map(|platforms| devices(platforms)).collect::<Vec<_>>()));
     let lossy = |text: &OsString| text.to_string_lossy().into_owned();
     let environment = std::env::vars_os().map(|(name, text)| (lossy(&name), lossy(&text)));
@@ -80,49 +89,27 @@ fn mention(entry: &Entry) -> Mention {
     Mention { source: entry.source.display().to_string(), library }
 }
 
-/// The driver's file or, since a variable or a key may name several drivers, its library.
-fn name(entry: &Entry) -> &Path {
-    entry.library.as_ref().ok().map(Path::new).filter(|_| !entry.source.is_file()).unwrap_or(&entry.source)
-}
-
-/// What `CLSHIM_SKIP_DRIVERS` can know the driver by.
-fn short_name(entry: &Entry) -> String {
-    name(entry).file_name().unwrap_or_default().display().to_string()
-}
-
-fn leave_out(entry: &Entry) -> String {
-    format!("run programs through clshim with CLSHIM_SKIP_DRIVERS={}", short_name(entry))
-}
-
-/// What to do about a fault that a driver has on its own.
-fn advice(kind: Kind, entry: &Entry) -> String {
-    let source = entry.source.display();
-    match kind {
-        Kind::BadEntry if cfg!(windows) => {
-            "A value under Vendors must be a DWORD of 0. A new driver needs a restart.".into()
-        }
-        Kind::BadEntry => format!("Put the driver's library on the first line of {source}, or remove it."),
-        Kind::MissingFile => format!("Install the driver again, or correct or remove {source}."),
-        Kind::MissingDependency => "Install or update that library, or put its folder on the search path.".into(),
-        Kind::WrongArchitecture => "Install the driver's build for this architecture.".into(),
-        Kind::Unloadable | Kind::NotADriver => format!("Make {source} name the driver's ICD library, or remove it."),
-        Kind::Twin => "Remove one of the two: some loaders list the platform twice.".into(),
-        Kind::NoPlatform | Kind::NoDevice => "If the machine has such hardware, check that its kernel driver is \
-            loaded, that you may open its device files, and that no variable hides it. Mesa's Rusticl needs \
-            RUSTICL_ENABLE."
-            .into(),
-        Kind::KernelFailed => "Update the driver, or hide the device with CLSHIM_DEVICES.".into(),
-        _ => format!("Update or remove the driver. Until then, {}.", leave_out(entry)),
-    }
-}
-
 /// The probes get by with the built-in loader, but a program that is started without clshim does not.
 fn missing_loader(loaders: &[Loader]) -> Option<Problem> {
     matches!(loaders, [only] if only.path == BUILTIN).then(|| Problem {
         kind: Kind::NoLoader,
         subject: "loaders".into(),
         message: "none is installed, so programs find OpenCL only when they are started by clshim".into(),
-        advice: "Install the library in the folder that `clshim libdir` prints, or another ICD loader.".into(),
+        advice: "Install an ICD loader. To use clshim's, copy it from the folder that `clshim libdir` prints to the \
+            system's libraries."
+            .into(),
+    })
+}
+
+/// A choice of platforms or devices has a default of its own.
+fn wrong_default(settings: &Settings, platforms: &[Platform]) -> Option<Problem> {
+    let text = std::env::var_os("OCL_ICD_DEFAULT_PLATFORM")?;
+    let is_used = settings.platforms.is_empty() && settings.devices.is_empty() && !platforms.is_empty();
+    (is_used && default_index().is_none_or(|index| index >= platforms.len())).then(|| Problem {
+        kind: Kind::Setting,
+        subject: "settings".into(),
+        message: format!("OCL_ICD_DEFAULT_PLATFORM={text:?} is no platform's number, so calls that name none may fail"),
+        advice: "Correct the setting.".into(),
     })
 }
 
@@ -141,7 +128,7 @@ impl Examination<'_> {
 
     fn blame(&mut self, entry: &Entry, what: &str, fault: &Fault) {
         let message = format!("{what} {}", fault.message);
-        self.note(fault.kind, entry.source.display(), message, advice(fault.kind, entry));
+        self.note(fault.kind, entry.source.display(), message, advice::for_fault(fault, entry));
     }
 
     fn alone(&mut self, entry: &Entry) -> io::Result<Vec<Platform>> {
@@ -181,6 +168,25 @@ impl Examination<'_> {
             self.sound.push(Sound { entry, library, platforms: survey.platforms.clone() });
         }
         Ok(survey.platforms)
+    }
+
+    /// The platforms of drivers that are installed and have a device, but that nothing names.
+    fn unregistered(&mut self, entries: &[Entry], seen: &[Platform]) -> io::Result<Vec<Platform>> {
+        let mut found = Vec::new();
+        for (library, file) in OFTEN_UNREGISTERED.into_iter().filter(|_| cfg!(target_os = "linux")) {
+            if entries.iter().any(|entry| entry.is_named_by(&[library.into()])) {
+                continue;
+            }
+            let mut platforms = self.prober.survey(&[library.into()])?.survey.platforms;
+            platforms.retain(|one| !one.devices.is_empty() && seen.iter().all(|seen| seen.name != one.name));
+            if let Some(device) = devices(&platforms).next() {
+                let message = format!("it is installed and offers {}, but no .icd file in use names it", device.name);
+                let advice = format!("Write {library} into {}/{file}.", discover::VENDORS);
+                self.note(Kind::Unregistered, library, message, advice::after_passed_over(&advice));
+            }
+            found.extend(platforms);
+        }
+        Ok(found)
     }
 
     /// Loaders differ in the order of loading, and so does a conflict, so both directions are tried.
@@ -240,9 +246,9 @@ impl Examination<'_> {
         }
         self.problems.extend(missing_loader(&survey.loaders));
         if drivers.is_empty() && survey.platforms.is_empty() {
-            let advice = "Install your hardware's OpenCL driver, or PoCL to compute on the CPU. If one is installed, \
-                check OCL_ICD_VENDORS and OPENCL_VENDOR_PATH.";
-            self.note(Kind::NoDriver, "drivers", "none is registered".into(), advice);
+            self.note(Kind::NoDriver, "drivers", "none is registered".into(), advice::for_no_driver());
+        } else if drivers.iter().all(|driver| driver.skipped) && survey.platforms.is_empty() {
+            self.note(Kind::Setting, "settings", "CLSHIM_SKIP_DRIVERS leaves no driver".into(), "Correct the setting.");
         }
         let is_explained = self.has_noted(&[Kind::Crash, Kind::Hang, Kind::Conflict]);
         let advice = if is_explained {
@@ -274,12 +280,7 @@ impl Examination<'_> {
             let source = name(&entry).display().to_string();
             let is_in_conflict = self.problems.iter().any(|one| one.kind == Kind::Conflict && one.subject == source);
             if !platforms.iter().all(is_seen) && !is_in_conflict {
-                let cause = if entry.source == Path::new("OCL_ICD_FILENAMES") {
-                    "Some loaders ignore OCL_ICD_FILENAMES; name the library in an .icd file"
-                } else {
-                    "Most loaders need an .icd file with the library's name alone on one line: no CR, BOM, spaces or comment"
-                };
-                let advice = format!("{cause}. Or run programs through clshim with CLSHIM_LIBRARY={BUILTIN}.");
+                let advice = advice::for_not_seen(&entry, loader);
                 self.note(Kind::NotSeen, source, format!("the driver loads, but {loader} does not list it"), advice);
             }
         }

@@ -83,6 +83,7 @@ pub struct Problem {
 pub enum Kind {
     NoLoader,
     NoDriver,
+    Unregistered,
     BadEntry,
     MissingFile,
     MissingDependency,

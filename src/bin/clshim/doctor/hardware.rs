@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::Path;
 
+use super::advice::after_passed_over;
 use super::findings::{Device, Kind, Problem};
 
 /// PCI's number for each maker, which is OpenCL's too, and where its driver comes from.
@@ -42,7 +43,7 @@ fn idle_gpu(root: &Path, card: &Path, offered: &[&Device]) -> Option<Problem> {
         _ if !card.join("driver").exists() => format!("No kernel driver is bound to it. Install {package}."),
         Some((node, ErrorKind::PermissionDenied)) => format!("Join the group that owns {node}, and log in again."),
         Some((node, ErrorKind::NotFound)) => format!("{node} is missing. In a container, pass the device in."),
-        _ => format!("Install {package}."),
+        _ => after_passed_over(&format!("Install {package}.")),
     };
     let subject = format!("PCI {}", card.file_name()?.display());
     Some(Problem { kind: Kind::IdleGpu, subject, message: format!("no driver offers this {maker} GPU"), advice })

@@ -1,12 +1,14 @@
 //! Tells from the system's words why a driver does not load.
+#![allow(unsafe_code)]
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use OpenCL::api;
 use OpenCL::driver::Word;
 use OpenCL::driver::loader::icd::Failure;
+use OpenCL::os::library::Library;
+use object::{ImportLibraryFlags, Object};
 
 use super::findings::{Fault, Kind};
 
@@ -23,7 +25,7 @@ pub fn status_name(status: i32) -> String {
 
 pub fn explain(library: &Path, failure: &Failure) -> Fault {
     match failure {
-        Failure::Unloadable(reason) => unloadable(library, reason),
+        Failure::Unloadable(reason) => unloadable(on_path(library).as_deref().unwrap_or(library), reason),
         Failure::NoPlatform(status) => {
             Fault::new(Kind::NoPlatform, format!("loads, but reports no platform ({})", status_name(*status)))
         }
@@ -34,11 +36,22 @@ pub fn explain(library: &Path, failure: &Failure) -> Fault {
     }
 }
 
+/// Windows has one error for a DLL that is not found and for one whose dependency is not. `PATH` has the system's folder.
+fn on_path(library: &Path) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH").filter(|_| cfg!(windows) && library.is_relative())?;
+    std::env::split_paths(&folders).map(|folder| folder.join(library)).find(|file| file.is_absolute() && file.is_file())
+}
+
 fn unloadable(library: &Path, reason: &str) -> Fault {
     let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| reason.contains(phrase));
     let not_found = reason.split_once(": cannot open shared object file: No such").map(|(name, _)| Path::new(name));
+    let of_other_width = reason.split_once(": wrong ELF class").map(|(name, _)| Path::new(name));
+    if let Some(dependency) = of_other_width.filter(|name| name.file_name() != library.file_name()) {
+        let message = format!("needs {}, which is found only for another architecture", dependency.display());
+        return Fault::new(Kind::MissingDependency, message);
+    }
     // The dynamic linker reports a library for another processor as not found.
-    if is_for_another_machine(library) || has_any(&["wrong ELF class", "incompatible architecture", BAD_FORMAT]) {
+    if is_for_another_machine(library) || has_any(&["wrong ELF class", "incompatible architecture"]) {
         let this = std::env::consts::ARCH;
         Fault::new(Kind::WrongArchitecture, format!("is built for another architecture than {this}"))
     } else if not_found == Some(library)
@@ -49,6 +62,9 @@ fn unloadable(library: &Path, reason: &str) -> Fault {
         Fault::new(Kind::MissingFile, if is_bare { "is not on the library search path" } else { "does not exist" })
     } else if let Some(dependency) = not_found {
         Fault::new(Kind::MissingDependency, format!("needs {}, which is not found", dependency.display()))
+    } else if let Some(dependency) = has_any(&[NO_MODULE, BAD_FORMAT]).then(|| missing_import(library)).flatten() {
+        let place = if has_any(&[BAD_FORMAT]) { "found only for another architecture" } else { "not found" };
+        Fault::new(Kind::MissingDependency, format!("needs {dependency}, which is {place}"))
     } else if has_any(&[NO_MODULE, NO_FUNCTION]) {
         Fault::new(Kind::MissingDependency, "needs a DLL that is not found, or a newer one")
     } else if has_any(&["' not found (required by", "undefined symbol", "Library not loaded"]) {
@@ -59,11 +75,26 @@ fn unloadable(library: &Path, reason: &str) -> Fault {
 }
 
 fn is_for_another_machine(library: &Path) -> bool {
-    let class_and_machine = |file: &Path| {
-        let mut header = [0; 20];
-        File::open(file).ok()?.read_exact(&mut header).ok()?;
-        header.starts_with(b"\x7fELF").then_some([header[4], header[18], header[19]])
-    };
-    let own = std::env::current_exe().ok().and_then(|command| class_and_machine(&command));
-    class_and_machine(library).zip(own).is_some_and(|(theirs, own)| theirs != own)
+    let architecture = |file: &Path| Some(object::File::parse(&*fs::read(file).ok()?).ok()?.architecture());
+    let own = std::env::current_exe().ok().and_then(|command| architecture(&command));
+    architecture(library).zip(own).is_some_and(|(theirs, own)| theirs != own)
+}
+
+/// Windows does not tell which DLL it missed. This is the first import that loads neither from beside the library nor
+/// by its name.
+fn missing_import(library: &Path) -> Option<String> {
+    let bytes = fs::read(library).ok()?;
+    let file = object::File::parse(&*bytes).ok()?;
+    let imports = file.import_libraries().ok()?.flatten();
+    let at_start = imports.filter(|import| !matches!(import.flags(), ImportLibraryFlags::Pe { delay: true }));
+    // SAFETY: this is a probe, and the driver would load the same libraries.
+    let loads = |name: &Path| unsafe { Library::open(name.as_os_str()) }.is_ok();
+    at_start.map(|import| String::from_utf8_lossy(import.name()).into_owned()).find_map(|name| {
+        let beside = library.with_file_name(&name);
+        if loads(&beside) || loads(name.as_ref()) {
+            return None;
+        }
+        let is_fit = beside.is_file() && !is_for_another_machine(&beside);
+        Some(if is_fit { format!("{name} or one of its own dependencies") } else { name })
+    })
 }

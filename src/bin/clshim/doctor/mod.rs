@@ -1,5 +1,6 @@
 //! `clshim doctor`: why a device is missing, or does not work.
 
+mod advice;
 mod child;
 mod examine;
 mod findings;
@@ -29,18 +30,18 @@ Examples:
 
 pub fn command() -> Command {
     let format = Arg::new("format").long("format").value_parser(["text", "json"]).ignore_case(true);
-    let timeout = Arg::new("timeout").long("timeout").value_name("SECONDS").value_parser(seconds);
+    let timeout = Arg::new("timeout").long("timeout").value_name("TIME").value_parser(time);
     flags::verb("doctor")
         .about(ABOUT)
         .after_help(AFTER_HELP)
         .arg(format.default_value("text").help("How the report is written"))
-        .arg(timeout.default_value("30").help("How long a driver may take to start, or a device to run the kernel"))
+        .arg(timeout.default_value("30s").help("How long a driver may take to start, or a device to run the kernel"))
         .args(child::arguments())
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds above zero")
+fn time(text: &str) -> Result<Duration, &'static str> {
+    let duration = OpenCL::config::duration(text).ok().filter(|&nanoseconds| nanoseconds != 0);
+    duration.map(Duration::from_nanos).ok_or("expected a time above zero, such as 30 or 2min")
 }
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {

@@ -40,7 +40,11 @@ pub fn render(report: &Report) -> String {
 }
 
 fn mention(Mention { source, library }: &Mention) -> String {
-    format!("{source}: {}", library.as_deref().unwrap_or("no library"))
+    match library {
+        // A value in the registry is named after its library.
+        Some(library) if source.ends_with(&format!("\\{library}")) => source.clone(),
+        _ => format!("{source}: {}", library.as_deref().unwrap_or("no library")),
+    }
 }
 
 /// The numbers are those that `CLSHIM_PLATFORMS` and `CLSHIM_DEVICES` take.

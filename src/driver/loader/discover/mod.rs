@@ -4,8 +4,10 @@
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+
+pub use system::{VENDORS, passed_over};
 
 use crate::config::secure_var;
 
@@ -19,11 +21,27 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Whether one of `parts` is in the last part of the source's name or the library's, in any case.
+    /// Whether one of `parts` is the whole name of the source or the library, or is in that name's last part. Case does
+    /// not count.
     pub fn is_named_by(&self, parts: &[String]) -> bool {
-        let paths = [Some(self.source.as_path()), self.library.as_ref().ok().map(Path::new)];
-        let mut names = paths.into_iter().filter_map(|path| Some(path?.file_name()?.to_string_lossy().to_lowercase()));
-        names.any(|name| parts.iter().any(|part| name.contains(&part.to_lowercase())))
+        let lower = |text: &OsStr| text.to_string_lossy().to_lowercase();
+        // A variable may name several drivers, and its own name is none of theirs.
+        let source = Some(self.source.as_path()).filter(|source| !source.to_string_lossy().starts_with("OCL_ICD_"));
+        let names = |path: &Path, part: &str| {
+            lower(path.as_os_str()) == part || path.file_name().is_some_and(|name| lower(name).contains(part))
+        };
+        let mut paths = source.into_iter().chain(self.library.as_ref().ok().map(Path::new));
+        paths.any(|path| parts.iter().any(|part| names(path, &part.to_lowercase())))
+    }
+
+    /// Whether `parts` name this entry, or another of `all` that has the same library.
+    pub fn is_left_out(&self, parts: &[String], all: &[Self]) -> bool {
+        let file = |entry: &Self| {
+            let name = Path::new(entry.library.as_ref().ok()?);
+            Some(name.canonicalize().ok().filter(|_| name.is_absolute()).unwrap_or_else(|| name.into()))
+        };
+        let is_twin = |other: &Self| other.library.is_ok() && file(other) == file(self);
+        self.is_named_by(parts) || all.iter().any(|other| other.is_named_by(parts) && is_twin(other))
     }
 }
 

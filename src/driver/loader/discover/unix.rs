@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use super::{Entry, list};
 
 /// A distribution that keeps these elsewhere sets the variables when it builds clshim.
-const VENDOR_FOLDER: &str = or(option_env!("OPENCL_DEFAULT_VENDOR_PATH"), "/etc/OpenCL/vendors");
-const LAYER_FOLDER: &str = or(option_env!("OPENCL_DEFAULT_LAYER_PATH"), "/etc/OpenCL/layers");
+pub const VENDORS: &str = or(option_env!("OPENCL_DEFAULT_VENDOR_PATH"), "/etc/OpenCL/vendors");
+const LAYERS: &str = or(option_env!("OPENCL_DEFAULT_LAYER_PATH"), "/etc/OpenCL/layers");
 
 /// A file names one library, so anything longer is not such a file.
 const MOST_BYTES: u64 = 1 << 16;
@@ -20,7 +20,7 @@ const fn or(chosen: Option<&'static str>, usual: &'static str) -> &'static str {
 }
 
 pub fn drivers() -> Vec<Entry> {
-    let folders = folders("OPENCL_VENDOR_PATH", VENDOR_FOLDER);
+    let folders = folders("OPENCL_VENDOR_PATH", VENDORS);
     let items = list("OCL_ICD_VENDORS");
     if items.is_empty() {
         return folders.iter().flat_map(|folder| scan(folder, ".icd")).collect();
@@ -39,8 +39,16 @@ pub fn drivers() -> Vec<Entry> {
     items.into_iter().flat_map(entries).collect()
 }
 
+/// The variable that replaces the usual folder, and the drivers there that are not loaded because of it.
+pub fn passed_over() -> Option<(&'static str, Vec<Entry>)> {
+    let variable = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().find(|variable| !list(variable).is_empty())?;
+    let (mut usual, used) = (scan(Path::new(VENDORS), ".icd"), super::drivers());
+    usual.retain(|entry| entry.library.is_ok() && used.iter().all(|used| used.library != entry.library));
+    (!usual.is_empty()).then_some((variable, usual))
+}
+
 pub fn layers() -> Vec<Entry> {
-    folders("OPENCL_LAYER_PATH", LAYER_FOLDER).iter().flat_map(|folder| scan(folder, ".lay")).collect()
+    folders("OPENCL_LAYER_PATH", LAYERS).iter().flat_map(|folder| scan(folder, ".lay")).collect()
 }
 
 fn folders(variable: &str, usual: &str) -> Vec<PathBuf> {

@@ -14,7 +14,7 @@ use super::Entry;
 use registry::Key;
 
 /// A 32-bit process on 64-bit Windows gets keys of its own under these names.
-const VENDORS: &str = r"SOFTWARE\Khronos\OpenCL\Vendors";
+pub const VENDORS: &str = r"SOFTWARE\Khronos\OpenCL\Vendors";
 const LAYERS: &str = r"SOFTWARE\Khronos\OpenCL\Layers";
 
 pub fn drivers() -> Vec<Entry> {
@@ -34,6 +34,11 @@ pub fn drivers() -> Vec<Entry> {
         }
     }
     entries
+}
+
+/// No variable replaces the registry.
+pub fn passed_over() -> Option<(&'static str, Vec<Entry>)> {
+    None
 }
 
 pub fn layers() -> Vec<Entry> {
