@@ -1,5 +1,7 @@
 /* Programs to capture: `scenes NAME`. Each checks its own results, so it also shows that a capture does no harm. */
 #include <client.h>
+
+#include <CL/cl_gl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -213,6 +215,60 @@ static void unblocked(void) {
     while (!told) usleep(100);
 }
 
+/* The host puts inputs in place after it has queued the commands that take them. */
+static void late(void) {
+    static int source[N];
+    int *staging = clSVMAlloc(s.context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, sizeof source, 0);
+    const cl_mem a = of_numbers(), b = of_numbers();
+    const cl_event gate = clCreateUserEvent(s.context, NULL);
+    OK(clEnqueueWriteBuffer(s.queue, a, CL_FALSE, 0, sizeof source, source, 1, &gate, NULL));
+    OK(clEnqueueWriteBuffer(s.queue, b, CL_FALSE, 0, sizeof(int), staging, NO_EVENTS));
+    source[5] = staging[0] = 50;
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    for (int i = 1; i < 4; i++) {
+        staging[i] = 50 + i;
+        OK(clEnqueueWriteBuffer(s.queue, b, CL_FALSE, i * sizeof(int), sizeof(int), staging + i, NO_EVENTS));
+    }
+    expect(s.queue, a, 5, 50);
+    expect(s.queue, b, 3, 53);
+}
+
+/* Mapped memory serves as the host's side of transfers, which may end at any moment of the unmap. */
+static void pinned(void) {
+    const cl_mem pin = create_buffer(s, CL_MEM_ALLOC_HOST_PTR, sizeof numbers, NULL), buffer = of_numbers();
+    for (int round = 0; round < 100; round++) {
+        int *host = clEnqueueMapBuffer(s.queue, pin, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, sizeof numbers, NO_EVENTS, NULL);
+        host[0] = round;
+        OK(clEnqueueWriteBuffer(s.queue, buffer, CL_FALSE, 8, sizeof(int), host, NO_EVENTS));
+        add(s.queue, buffer, N, 1, NULL);
+        OK(clEnqueueReadBuffer(s.queue, buffer, CL_FALSE, 0, sizeof numbers, host, NO_EVENTS));
+        OK(clEnqueueUnmapMemObject(s.queue, pin, host, NO_EVENTS));
+        expect(s.queue, pin, 2, round + 1);
+    }
+}
+
+/* The less usual ways to come by a device, a context, a queue and a kernel. */
+static void objects(void) {
+    const cl_context_properties on_platform[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)s.platform, 0};
+    cl_device_id part;
+    cl_kernel all[8];
+    OK(clReleaseContext(clCreateContextFromType(on_platform, CL_DEVICE_TYPE_ALL, NULL, NULL, NULL)));
+    OK(clCreateSubDevices(s.device, (cl_device_partition_property[]){CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0}, 1, &part, NULL));
+    s.context = clCreateContext(on_platform, 1, &part, NULL, NULL, NULL);
+    s.queue = clCreateCommandQueueWithProperties(s.context, part, (cl_queue_properties[]){CL_QUEUE_PROPERTIES, 2, 0}, NULL);
+    const cl_mem buffer = of_numbers();
+    const cl_kernel adding = kernel("add");
+    OK(clCreateKernelsInProgram(program, COUNT(all), all, NULL));
+    for (size_t i = 0; i < 6; i++) OK(clReleaseKernel(all[i]));
+    SET(adding, 0, buffer);
+    SET(adding, 1, numbers[4]);
+    const cl_kernel clone = clCloneKernel(adding, NULL);
+    SET(adding, 1, numbers[9]);
+    OK(clEnqueueMigrateMemObjects(s.queue, 1, &buffer, 0, NO_EVENTS));
+    launch(s.queue, clone, N, NULL, NULL);
+    expect(s.queue, buffer, 1, 5);
+}
+
 static cl_event gates[8];
 static atomic_int waiting;
 
@@ -340,7 +396,8 @@ int main(int argc, char **argv) {
         const char *name;
         void (*play)(void);
     } scenes[] = {{"aliases", aliases}, {"unwritten", unwritten}, {"images", images}, {"unblocked", unblocked}, {"threads", threads},
-                  {"svm", svm}, {"programs", programs}, {"binary", binary}, {"mistakes", mistakes}};
+                  {"svm", svm}, {"programs", programs}, {"binary", binary}, {"mistakes", mistakes}, {"late", late},
+                  {"pinned", pinned}, {"objects", objects}};
     CHECK(argc > 1);
     s = open_session(0);
     for (int i = 0; i < N; i++) numbers[i] = i;
@@ -352,6 +409,12 @@ int main(int argc, char **argv) {
         OK(clEnqueueNativeKernel(s.queue, nothing, NULL, 0, 0, NULL, NULL, NO_EVENTS));
     } else if (!strcmp(argv[1], "system")) {
         OK(clSetKernelArgSVMPointer(kernel("add"), 0, numbers));
+    } else if (!strcmp(argv[1], "gl")) {
+        CHECK(clCreateContext((cl_context_properties[]){CL_GL_CONTEXT_KHR, 0x1000, 0}, 1, &s.device, NULL, NULL, NULL));
+    } else if (!strcmp(argv[1], "il")) {
+        program = clCreateProgramWithIL(s.context, "\3\2#\7\0 and so on", 15, NULL);
+        OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+        add(s.queue, of_numbers(), N, 1, NULL);
     } else if (!strcmp(argv[1], "unknown")) {
         CHECK(clGetExtensionFunctionAddressForPlatform(s.platform, "clWhichPlatformMOCK"));
     } else {

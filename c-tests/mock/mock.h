@@ -19,6 +19,7 @@
  *   MOCK_NVIDIA=1           as NVIDIA's driver: its vendor id, and -cl-kernel-arg-info fails a source that holds "()"
  *   MOCK_KERNEL_NS=NS       a launch takes that long; otherwise no time
  *   MOCK_KERNEL_STATUS=N    a launch is accepted, and its event ends with that error
+ *   MOCK_MORE_USM=1         it has host and shared USM too, a fill and a blocking free
  *   MOCK_CORRUPT_LAUNCH=N   on the second platform, launch N flips a bit in byte 42 of the buffer that was set last
  *
  * Built with -DMOCK_NO_EVENTS, its table has a gap for clGetEventProfilingInfo.

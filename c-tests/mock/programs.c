@@ -33,6 +33,14 @@ cl_program CL_API_CALL clCreateProgramWithIL(cl_context context, const void *il,
     return (cl_program)program;
 }
 
+/* Every binary is another driver's. */
+cl_program CL_API_CALL clCreateProgramWithBinary(cl_context context, cl_uint count, const cl_device_id *devices,
+                                                 const size_t *lengths, const unsigned char **binaries,
+                                                 cl_int *statuses, cl_int *error) {
+    ENTER();
+    return mock_fail(CL_INVALID_BINARY, error);
+}
+
 /* A source with "#error " does not build, and the rest of it is the build log. */
 static const char *complaint(cl_program program) {
     const char *found = strstr(OBJECT(program)->bytes, "#error ");

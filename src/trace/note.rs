@@ -110,12 +110,21 @@ notes! {
     11 Changed { address: u64, content: Content }
     /// What such an allocation holds now that the commands on it have finished. `number` is the last of them.
     12 Settled { address: u64, number: u64, content: Content }
+    /// The program has changed the stored blocks of a write's source, and is about to set a user event.
+    13 Resupplied { number: u64, content: Content }
 }
 
 impl Note {
     /// Whether it tells of its thread's open call. The others stand alone, wherever they were written.
     pub fn is_of_a_call(&self) -> bool {
-        !matches!(self, Self::Finished { .. } | Self::Initial { .. } | Self::Changed { .. } | Self::Settled { .. })
+        !matches!(
+            self,
+            Self::Finished { .. }
+                | Self::Initial { .. }
+                | Self::Changed { .. }
+                | Self::Settled { .. }
+                | Self::Resupplied { .. }
+        )
     }
 
     pub fn encode(&self) -> Writer {

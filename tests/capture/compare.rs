@@ -73,6 +73,16 @@ fn two_runs_part_where_they_first_differ() {
 }
 
 #[test]
+fn two_runs_agree_though_their_pointers_differ() {
+    let [first, second] = [0; 2].map(|_| Capture::scene("--results --fill-buffers=0 svm", Driver::Pocl));
+    let [here, there] = [&first, &second].map(|it| it.run("show -e clSVMAlloc").succeeds().stdout);
+    assert_ne!(here, there);
+    says(first.run("diff").arg(second.path()), 0, &["the runs agree"]);
+    let hashes = Capture::scene("--fill-buffers=0 svm", Driver::Pocl);
+    says(first.run("diff").arg(hashes.path()), 1, &["pointers into SVM or USM, which may be all that differs"]);
+}
+
+#[test]
 fn the_first_nan_is_found_where_it_is_made() {
     let find = |scene, status, texts: &[&str]| {
         says(Capture::scene(scene, Driver::Pocl).run("replay --find-nan"), status, texts)

@@ -1,6 +1,6 @@
 //! Programs behave under a capture as without, and their captures replay to the same bytes.
 
-use crate::support::{Build, Driver, Run, Way, repository};
+use crate::support::{Build, Driver, Link, Run, Way, repository};
 use crate::{Capture, says, scenes};
 
 fn replays(scene: &str, reads: u64) {
@@ -32,6 +32,37 @@ fn transfers_that_end_in_a_poll_or_a_callback_or_feed_one_another() {
 }
 
 #[test]
+fn inputs_that_the_host_fills_while_commands_wait() {
+    replays("late", 2);
+}
+
+#[test]
+fn transfers_through_mapped_memory() {
+    assert!(Capture::scene("pinned", Driver::Pocl).replays() >= 200);
+}
+
+#[test]
+fn sub_devices_clones_and_handles_in_property_lists() {
+    replays("objects", 1);
+}
+
+#[test]
+fn usm_of_each_kind_with_pointers_in_data_and_in_an_argument() {
+    let run = Run::clshim(["capture", "--results", "--"]).arg(Build::program("capture/usm.c").finish());
+    let capture = Capture::of(run.driver(Driver::Mock).env("MOCK_MORE_USM", "1"), Driver::Mock);
+    assert_eq!(capture.outcome.stdout, "63 64 7 | 4 4 | 1\n");
+    says(capture.run("replay").env("MOCK_MORE_USM", "1"), 0, &["the outputs of 4 launches and the bytes of 8 reads"]);
+    says(capture.run("replay"), 2, &["it needs cl_intel_unified_shared_memory, which Mock device (Mock 0) lacks"]);
+}
+
+#[test]
+fn intermediate_language() {
+    let folder = Capture::scene("il", Driver::Mock).run("replay --dump-programs .").succeeds().folder;
+    let name = folder.names().into_iter().find(|name| name.ends_with(".spv")).unwrap();
+    assert_eq!(folder.read(&name), "\u{3}\u{2}#\u{7}\0 and so on");
+}
+
+#[test]
 fn threads_that_block_on_one_anothers_user_events() {
     replays("threads", 152);
 }
@@ -54,7 +85,7 @@ fn binaries() {
 #[test]
 fn calls_that_fail_keep_their_status_and_sweep_in_no_memory() {
     let capture = Capture::scene("mistakes", Driver::Pocl);
-    says(capture.run("replay"), 0, &["the bytes of 1 read", "not checked: 3 calls that had failed"]);
+    says(capture.run("replay"), 0, &["the bytes of 1 read", "not checked: 4 calls that had failed"]);
     assert!(capture.file("cldata").metadata().unwrap().len() < 4096);
 }
 
@@ -78,9 +109,10 @@ fn the_c_and_cpp_programs() {
     let mut reads = 0;
     for source in programs.chain(others) {
         let driver = if source.parent().unwrap().ends_with("log") { Driver::Mock } else { Driver::Pocl };
-        let run = Run::clshim(["capture", "--"]).arg(Build::program(source).finish()).driver(driver);
+        let link = if source.ends_with("markers.c") { Link::Clshim } else { Link::System };
+        let run = Run::clshim(["capture", "--"]).arg(Build::program(source).link(link).finish()).driver(driver);
         let capture = Capture::of(run.env("EXPECT_NOTHING", "1").logged(), driver);
-        reads += says(capture.run("replay"), 0, &["all agrees"]).stdout.matches("the bytes of 0").count() ^ 1;
+        reads += capture.replays();
     }
     assert!(reads >= 4);
 }

@@ -10,6 +10,7 @@ fn what_cannot_be_replayed_is_named_twice_with_its_call() {
     for (scene, driver, status, text) in [
         ("native", Driver::Pocl, 2, "call 5 (clEnqueueNativeKernel) cannot be replayed: a native kernel"),
         ("system", Driver::Pocl, 2, "call 8 (clSetKernelArgSVMPointer) cannot be replayed: it uses system SVM"),
+        ("gl", Driver::Mock, 2, "call 5 (clCreateContext) cannot be replayed: CL_GL_CONTEXT_KHR names something"),
         ("unknown", Driver::Mock, 0, "may not replay faithfully: clshim does not know clWhichPlatformMOCK"),
         ("--build-options=-w pipeline", Driver::Mock, 0, "(clBuildProgram) may not replay faithfully: --build-options"),
     ] {
@@ -21,20 +22,25 @@ fn what_cannot_be_replayed_is_named_twice_with_its_call() {
 
 #[test]
 fn a_crash_replays_up_to_the_fatal_call_and_into_it() {
-    for (function, scene) in [("clEnqueueReadBuffer", "pipeline"), ("clEnqueueWriteBuffer", "uploads 1 4096 1")] {
+    for (function, scene, call) in [
+        ("clEnqueueNDRangeKernel", "pipeline", "launch 1 (scale), call 15"),
+        ("clEnqueueWriteBuffer", "uploads 1 4096 1", "call 6 (clEnqueueWriteBuffer)"),
+    ] {
         let outcome = Capture::prepare(scene, Driver::Mock).env("MOCK_CRASH_IN", function).finish();
         let capture = Capture { outcome, driver: Driver::Mock };
-        let crash = ["the replay crashed in call", function, "SIGSEGV", "the program itself ended during that call"];
+        let crash = ["the replay crashed in", call, "SIGSEGV", "the program itself ended during that call"];
         says(capture.run("replay").env("MOCK_CRASH_IN", function), 1, &crash);
-        says(capture.run("replay"), 0, &[&format!("({function}), and the replay went through it")]);
+        says(capture.run("replay"), 0, &["the program ended during", call, "and the replay went through it"]);
     }
 }
 
 #[test]
 fn another_device_says_what_it_lacks() {
-    let on_mock = |scene| Capture::scene(scene, Driver::Pocl).run("replay").driver(Driver::Mock);
-    says(on_mock("svm"), 1, &["the only device here", "(clSVMAlloc) gives NULL", "may lack this kind of SVM"]);
-    says(on_mock("binary"), 2, &["the program is a binary for", "Portable Computing Language"]);
+    let on_mock = |scene, status, texts: &[&str]| {
+        says(Capture::scene(scene, Driver::Pocl).run("replay").driver(Driver::Mock), status, texts)
+    };
+    on_mock("svm", 2, &["the only device here", "(clSVMAlloc): the driver of Mock device (Mock 0) does not have"]);
+    on_mock("binary", 2, &["the program is a binary for", "Portable Computing Language"]);
     let capture = Capture::scene("pipeline", Driver::Pocl);
     let among_two = |words| capture.run(words).driver(Driver::Mock).env("MOCK_PLATFORMS", "2");
     says(among_two("replay"), 2, &["which is not here; choose one with --device", "Mock 1"]);

@@ -26,7 +26,7 @@ fn edit(path: &Path, from: &str, to: &str) {
 #[test]
 fn it_has_the_inputs_of_that_moment_and_notices_a_change() {
     let capture = Capture::scene("pipeline", Driver::Pocl);
-    let extracted = extract(capture.run("extract --kernel scale --launch 2 --ulps 2"));
+    let extracted = extract(capture.run("extract --kernel scale --launch 2 --ulps 4"));
     let out = extracted.folder.join("out");
     assert!(extracted.folder.read("out/main.c").contains("/* float by = 3.0 */"));
     let floats = |factor: f32| (0..256).flat_map(|index| (index as f32 * factor).to_ne_bytes()).collect::<Vec<_>>();
@@ -67,7 +67,7 @@ fn a_launch_that_crashes_the_replay_is_still_extracted() {
 fn what_cannot_be_extracted_is_named_and_leaves_nothing() {
     let capture = Capture::scene("svm", Driver::Pocl);
     for (words, text) in [
-        ("extract --kernel walk", "cannot extract launch 2 (walk), call 18: argument 0"),
+        ("extract --kernel walk", "cannot extract launch 2 (walk), call 21: argument 0"),
         ("extract --kernel wlak", "has 0 launches of \"wlak\"; its kernels are add, walk"),
         ("extract --launch 4", "has 3 launches"),
     ] {

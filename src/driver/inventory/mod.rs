@@ -86,7 +86,7 @@ struct Settings<T> {
 }
 
 pub struct Inventory<T> {
-    /// With the count of references.
+    /// With the count of references. Each view has one, since a program can get a released object back from its views.
     objects: NumberMap<u64, (Arc<Storage<T>>, u64)>,
     allocations: BTreeMap<u64, Arc<Storage<T>>>,
     kernels: NumberMap<u64, Settings<T>>,
@@ -203,19 +203,22 @@ impl<T: Default> Inventory<T> {
     /// Must come before the driver's call, after which another thread may be given the same address.
     pub fn sending(&mut self, request: &Request<'_>) {
         let args = request.args;
-        let is_last = |references: &mut u64| {
-            *references -= 1;
-            *references == 0
-        };
         match request.function.id {
-            id::clReleaseMemObject if self.objects.get_mut(&args[0]).is_some_and(|it| is_last(&mut it.1)) => {
-                self.objects.remove(&args[0]);
-            }
+            id::clReleaseMemObject => self.release(args[0]),
             id::clReleaseKernel if self.kernels.get_mut(&args[0]).is_some_and(|it| is_last(&mut it.references)) => {
                 self.kernels.remove(&args[0]);
             }
             id::clSVMFree | id::clMemFreeINTEL | id::clMemBlockingFreeINTEL => _ = self.allocations.remove(&args[1]),
             _ => {}
+        }
+    }
+
+    fn release(&mut self, handle: u64) {
+        if self.objects.get_mut(&handle).is_some_and(|it| is_last(&mut it.1))
+            && let Some((storage, _)) = self.objects.remove(&handle)
+            && let Some((whole, _)) = &storage.parent
+        {
+            self.release(whole.handle);
         }
     }
 
@@ -309,6 +312,9 @@ impl<T: Default> Inventory<T> {
         // A view has the limits on access of what it is a view of.
         let limits = cl::CL_MEM_READ_ONLY | courier::HOST_LIMITS;
         let flags = flags | parent.as_ref().map_or(0, |(whole, _)| whole.flags & limits);
+        if let Some((_, references)) = parent.as_ref().and_then(|(whole, _)| self.objects.get_mut(&whole.handle)) {
+            *references += 1;
+        }
         self.made += 1;
         let (serial, state) = (self.made, T::default());
         let storage = Arc::new(Storage { handle, context, form, size, flags, parent, serial, state });
@@ -319,4 +325,9 @@ impl<T: Default> Inventory<T> {
         }
         Some(storage)
     }
+}
+
+fn is_last(references: &mut u64) -> bool {
+    *references -= 1;
+    *references == 0
 }

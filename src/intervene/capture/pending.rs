@@ -3,7 +3,7 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 use super::{Kept, Process, Stored};
 use crate::api::{cl, id};
@@ -23,6 +23,8 @@ pub struct Pending {
     pub ordered_queue: u64,
     /// The host memory that it fills.
     pub region: Option<Region>,
+    /// For a write that a user event may hold back: its host memory, and what that last held.
+    pub source: Option<(Region, Mutex<Content>)>,
     /// The open allocations that it uses.
     pub shared: Vec<Stored>,
     /// A later command writes to the region too, so that the program can never rely on this one's bytes.
@@ -39,6 +41,8 @@ pub struct Pending {
 pub struct Shared {
     known: Content,
     users: u64,
+    /// Whether one of them can write there. The program's writes cannot then be told from theirs.
+    is_written: bool,
     is_freed: bool,
 }
 
@@ -92,26 +96,46 @@ impl Process {
         });
     }
 
-    /// Before a command that uses an open allocation: notes what the program has written there. While other commands
-    /// use it, the program's writes cannot be told from theirs.
-    pub(super) fn start_using(&self, storage: &Stored, memory: &Memory) {
-        let mut shared = storage.state.shared();
-        if shared.users == 0 {
-            let is_new = |index: usize, hash| shared.known.blocks.get(index).is_none_or(|known| known.hash != hash);
-            let now = whole(storage).and_then(|region| self.store.region(region, memory, is_new));
-            if let Some(content) = now.filter(|now| !now.has_same_bytes(&shared.known)) {
-                shared.known = content.clone();
-                self.journal.note(&Note::Changed { address: storage.handle, content });
+    /// Before a user event is set: notes what the program has put in place for the commands that wait for it.
+    pub(super) fn note_late_inputs(&self, memory: &Memory) {
+        self.collect(memory, None);
+        for pending in self.with(|state| state.pending.clone()) {
+            pending.shared.iter().for_each(|storage| self.note_changes(storage, &mut storage.state.shared(), memory));
+            let Some((region, known)) = &pending.source else { continue };
+            if let Some(content) = self.changes(*region, &mut locked(known), memory) {
+                self.journal.note(&Note::Resupplied { number: pending.number, content });
             }
         }
+    }
+
+    /// Before a command that uses an open allocation.
+    pub(super) fn start_using(&self, storage: &Stored, writes: bool, memory: &Memory) {
+        let mut shared = storage.state.shared();
+        self.note_changes(storage, &mut shared, memory);
         shared.users += 1;
+        shared.is_written |= writes;
+    }
+
+    fn note_changes(&self, storage: &Stored, shared: &mut Shared, memory: &Memory) {
+        let region = whole(storage).filter(|_| !shared.is_written && !shared.is_freed);
+        if let Some(content) = region.and_then(|region| self.changes(region, &mut shared.known, memory)) {
+            self.journal.note(&Note::Changed { address: storage.handle, content });
+        }
+    }
+
+    /// What the region holds, if that is news. Only the blocks that differ from `known` are stored.
+    fn changes(&self, region: Region, known: &mut Content, memory: &Memory) -> Option<Content> {
+        let is_new = |index: usize, hash| known.blocks.get(index).is_none_or(|known| known.hash != hash);
+        let now = self.store.region(region, memory, is_new).filter(|now| !now.has_same_bytes(known))?;
+        *known = now.clone();
+        Some(now)
     }
 
     /// `number` is the command's, if it ran.
     pub(super) fn stop_using(&self, storage: &Stored, number: Option<u64>, memory: &Memory) {
         let mut shared = storage.state.shared();
         shared.users -= 1;
-        if shared.users > 0 || shared.is_freed {
+        if shared.users > 0 || shared.is_freed || !std::mem::take(&mut shared.is_written) {
             return;
         }
         let now = number.and(whole(storage)).and_then(|region| self.store.region(region, memory, |_, _| self.results));
@@ -141,10 +165,14 @@ impl Kept {
         self.shared().is_freed = true;
     }
 
-    /// Held while the allocation is hashed, and never across a call to the driver.
-    fn shared(&self) -> std::sync::MutexGuard<'_, Shared> {
-        self.shared.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        locked(&self.shared)
     }
+}
+
+/// Held while memory is hashed, and never across a call to the driver.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn whole(storage: &Stored) -> Option<Region> {

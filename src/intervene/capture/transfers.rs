@@ -21,6 +21,8 @@ const SYSTEM_SVM: &str = "it uses system SVM: a pointer to memory that OpenCL di
 pub struct Plan {
     /// The host memory that it fills.
     fills: Option<Region>,
+    /// The host memory that it takes, and its bytes, if a user event may hold it back.
+    source: Option<(Region, Content)>,
     /// The open allocations that it has started to use.
     shared: Vec<Stored>,
     /// What it writes every byte of.
@@ -43,7 +45,7 @@ impl Plan {
     }
 
     fn is_awaited(&self) -> bool {
-        self.fills.is_some() || self.maps || !self.shared.is_empty()
+        self.fills.is_some() || self.source.is_some() || self.maps || !self.shared.is_empty()
     }
 }
 
@@ -69,6 +71,7 @@ impl Session<'_> {
             id::clEnqueueSVMUnmap => self.unmap(0, request.args[1]),
             id::clEnqueueMapBuffer | id::clEnqueueMapImage | id::clEnqueueSVMMap => plan.maps = true,
             id::clSetKernelExecInfo => self.check_reach(),
+            id::clSetUserEventStatus => self.process.note_late_inputs(request.memory),
             _ => plan.keeps_outputs = request.is_launch() && self.process.results,
         }
 
@@ -82,7 +85,10 @@ impl Session<'_> {
                 self.note_initial(root);
             }
         }
-        plan.shared.iter().for_each(|storage| self.process.start_using(storage, request.memory));
+        for root in &plan.shared {
+            let writes = used.iter().any(|(name, storage)| Arc::ptr_eq(storage.root(), root) && !self.is_source(name));
+            self.process.start_using(root, writes, request.memory);
+        }
         if plan.is_awaited() {
             self.note(Note::Awaited { fills_host: plan.fills.is_some() });
         }
@@ -104,7 +110,11 @@ impl Session<'_> {
         match pointer.flow {
             _ if allocation.is_some() => {}
             Flow::Within => self.unfaithful(SYSTEM_SVM, true),
-            Flow::ToDriver => self.supply(region, None),
+            Flow::ToDriver => {
+                let is_early = request.blocking_param().is_some() && !self.is_blocking();
+                let may_wait = is_early && self.process.with(|state| !state.unset_events.is_empty());
+                plan.source = self.supply(region, None).filter(|_| may_wait).map(|content| (region, content));
+            }
             Flow::FromDriver => {
                 self.overwrite(region);
                 plan.fills = Some(region);
@@ -113,15 +123,16 @@ impl Session<'_> {
         allocation
     }
 
-    /// Blocks that are the same as in `mapped` are not stored.
-    fn supply(&self, region: Region, mapped: Option<&Content>) {
+    /// Blocks that are the same as in `mapped` are not stored. Gives the bytes, unless a read has yet to bring some.
+    fn supply(&self, region: Region, mapped: Option<&Content>) -> Option<Content> {
         let memory = self.request.memory;
         let feeds = self.process.writing_to(&region, memory);
-        let feeds = feeds.iter().filter_map(|feed| Some((feed.number, feed.region?.address))).collect();
+        let feeds: Vec<_> = feeds.iter().filter_map(|feed| Some((feed.number, feed.region?.address))).collect();
         let is_new = |index: usize, hash| mapped.is_none_or(|mapped| mapped.blocks[index].hash != hash);
-        if let Some(content) = self.process.store.region(region, memory, is_new) {
-            self.note(Note::Supplied { content, feeds });
-        }
+        let content = self.process.store.region(region, memory, is_new)?;
+        let whole = feeds.is_empty().then(|| content.clone());
+        self.note(Note::Supplied { content, feeds });
+        whole
     }
 
     fn overwrite(&self, region: Region) {
@@ -170,6 +181,11 @@ impl Session<'_> {
         if is_system {
             self.unfaithful(SYSTEM_SVM, true);
         }
+    }
+
+    /// Whether the command only copies from what it has as the parameter `name`.
+    fn is_source(&self, name: &str) -> bool {
+        name.starts_with("src_") || name == "ptr" && self.request.function.param("blocking_write").is_some()
     }
 
     /// Whether the command writes all of the storage that it has as the parameter `name`.
@@ -251,6 +267,7 @@ impl Session<'_> {
             event,
             ordered_queue: if event != 0 && is_ordered() { queue } else { 0 },
             region: plan.fills.or(mapped.filter(|_| shows)),
+            source: plan.source.map(|(region, content)| (region, content.into())),
             shared: plan.shared,
             overwritten: false.into(),
             superseded: false.into(),

@@ -5,13 +5,14 @@ use std::path::Path;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
-use OpenCL::api::{Class, Kind, Role, Type};
+use OpenCL::api::{Class, Kind, Role, Type, id};
 use OpenCL::trace::note::{Content, Note};
 use OpenCL::trace::{Object, Value};
 use clap::ArgMatches;
 
 use crate::recording::{self, Data, Recording};
 use crate::replay::child::Ending;
+use crate::replay::player::Addresses;
 use crate::replay::script::{self, Made, Step};
 use crate::replay::values::{Difference, Element, Rules};
 use crate::replay::{counted, plain};
@@ -41,6 +42,8 @@ struct Comparison {
     elements: HashMap<Object, Element>,
     /// The first run's calls whose results may still come, by place.
     awaited: HashMap<u64, Made>,
+    /// Pairs the runs' SVM and USM, with the second run in the place of a replay.
+    addresses: Addresses,
 }
 
 type Lines = Vec<String>;
@@ -68,7 +71,14 @@ pub fn compare(matches: &ArgMatches, other: &Path) -> Result<Ending, Failure> {
             let [first, second] = recordings.each_mut().map(|recording| Side::start(scope, recording, process));
             let (rules, sides) = (Rules::new(matches), [first?, second?]);
             has_data &= sides.iter().all(|side| side.data.is_some());
-            Comparison { rules, sides, elements: HashMap::new(), awaited: HashMap::new() }.run()
+            Comparison {
+                rules,
+                sides,
+                elements: HashMap::new(),
+                awaited: HashMap::new(),
+                addresses: Addresses::default(),
+            }
+            .run()
         })?;
         if !lines.is_empty() {
             lines.extend((counts[0] > 1).then(|| format!("  in {title} of the first run")));
@@ -154,11 +164,12 @@ impl Comparison {
         let mut inputs = first.function.params.iter().zip(a.inputs.zip(b.inputs));
         if first.function.id != second.function.id {
             return Ok(told(format!("the second calls {}", second.function.name)));
-        } else if let Some((param, _)) = inputs.find(|(param, (a, b))| !is_same(is_address(&param.role), *a, *b)) {
+        } else if let Some((param, _)) = inputs.find(|(param, (a, b))| !self.is_same(is_address(&param.role), *a, *b)) {
             return Ok(told(format!("its {} differs", param.name)));
         } else if (a.status(), a.failed()) != (b.status(), b.failed()) {
             return Ok(told("it ends differently".into()));
         }
+        self.follow_allocations(&first, second);
         if let Some((object, declared)) = a.input("arg_value").object().zip(a.kernel_argument()) {
             self.elements.extend(self.rules.element(&declared.type_name, None).map(|element| (object, element)));
         }
@@ -180,6 +191,39 @@ impl Comparison {
             self.awaited.insert(place, first);
         }
         Ok(Vec::new())
+    }
+
+    fn follow_allocations(&mut self, first: &Made, second: &Made) {
+        let allocators =
+            [id::clSVMAlloc, id::clHostMemAllocINTEL, id::clDeviceMemAllocINTEL, id::clSharedMemAllocINTEL];
+        let numbers = [first.call().result(), second.call().result(), first.input("size")].map(Value::number);
+        match numbers {
+            _ if first.has_failed() => {}
+            [Some(a), Some(b), Some(size)] if allocators.contains(&first.function.id) => self.addresses.add(a, b, size),
+            _ => first.freed().into_iter().for_each(|address| self.addresses.remove(address)),
+        }
+    }
+
+    fn is_same(&self, is_address: bool, first: Value<'_>, second: Value<'_>) -> bool {
+        match (first, second) {
+            (Value::Number(a), Value::Number(b)) if is_address => {
+                // The end of an allocation may be the start of anything.
+                self.addresses.translate(a, 1).map_or((a == 0) == (b == 0), |twin| twin == b)
+            }
+            (Value::Object(a), Value::Object(b)) if matches!(a.kind, Kind::Platform | Kind::Device) => a.kind == b.kind,
+            (Value::List(a), Value::List(b)) => {
+                a.count() == b.count() && a.zip(b).all(|(a, b)| self.is_same(is_address, a, b))
+            }
+            (Value::Bytes(a), Value::Bytes(b)) => a == b || a == self.as_in_the_first(b.into()),
+            (Value::Unreadable(_), Value::Unreadable(_)) => true,
+            _ => first == second,
+        }
+    }
+
+    /// The second run's bytes, with the first's pointers.
+    fn as_in_the_first(&self, mut bytes: Vec<u8>) -> Vec<u8> {
+        self.addresses.restore(&mut bytes);
+        bytes
     }
 
     /// What a call carries, each with the words for its being different.
@@ -256,9 +300,11 @@ impl Comparison {
             let Some((ours, theirs)) = stored else {
                 lines.push(format!("  the first difference is in the {len} bytes from byte {offset} of {}", first.len));
                 lines.push("  if both are captured with --results, values are shown and tolerances apply".into());
+                let pointers = "  and pointers into SVM or USM, which may be all that differs, are seen through";
+                lines.extend(self.addresses.has_any().then(|| pointers.into()));
                 break;
             };
-            difference.add(offset, &ours.block(a, len)?, &theirs.block(b, len)?);
+            difference.add(offset, &ours.block(a, len)?, &self.as_in_the_first(theirs.block(b, len)?));
         }
         if difference.count > 0 {
             lines = difference.lines(first.len, SIDES);
@@ -275,14 +321,4 @@ impl Comparison {
 fn is_address(role: &Role) -> bool {
     matches!(role, Role::Value(Type::Address) | Role::Array { of: Type::Address, .. } | Role::Callback { .. })
         || matches!(role, Role::Keyed { size: Some(_), .. })
-}
-
-fn is_same(is_address: bool, first: Value<'_>, second: Value<'_>) -> bool {
-    match (first, second) {
-        (Value::Number(a), Value::Number(b)) if is_address => (a == 0) == (b == 0),
-        (Value::Object(a), Value::Object(b)) if matches!(a.kind, Kind::Platform | Kind::Device) => a.kind == b.kind,
-        (Value::List(a), Value::List(b)) => a.count() == b.count() && a.zip(b).all(|(a, b)| is_same(is_address, a, b)),
-        (Value::Unreadable(_), Value::Unreadable(_)) => true,
-        _ => first == second,
-    }
 }

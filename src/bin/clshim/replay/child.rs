@@ -175,6 +175,12 @@ impl Task {
             let devices = Devices::new(unsafe { Asker::insistent(self.library()?) }, self.device.as_deref())?;
             return Ok(u8::from(!devices.offers(name, platform)).into());
         }
+        // Rust's own handler lets a driver run on that raises the signal itself, where a C program would die.
+        #[cfg(unix)]
+        for signal in [libc::SIGSEGV, libc::SIGBUS] {
+            // SAFETY: the default action is valid for any signal.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
         let ending = match self.replay(matches, inspector) {
             Ok(lines) | Err(Stop::Done(lines)) => Ending { status: Ending::AGREES, lines },
             Err(Stop::Found(lines)) => Ending { status: Ending::DIFFERS, lines },

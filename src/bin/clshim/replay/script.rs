@@ -39,6 +39,9 @@ pub enum Step {
     },
     /// A callback told the program that some memory is no longer in use.
     Freed,
+    /// No call from here on takes bytes from a read that has been noted as finished. Until now, one may have: it looked
+    /// at its source while the read was under way, and went to the driver later.
+    Lull,
 }
 
 impl Made {
@@ -67,6 +70,19 @@ impl Made {
 
     pub fn kernel_name(&self) -> &str {
         self.kernel().map_or("?", |kernel| &kernel.name)
+    }
+
+    /// The SVM or USM that it frees. A callback does that with calls of its own.
+    pub fn freed(&self) -> Vec<u64> {
+        match self.function.id {
+            id::clSVMFree | id::clMemFreeINTEL | id::clMemBlockingFreeINTEL => {
+                Vec::from_iter(self.call().inputs.at(1).number())
+            }
+            id::clEnqueueSVMFree if self.input("pfn_free_func") == Value::NULL => {
+                self.input("svm_pointers").items().filter_map(Value::number).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// As in `call 12 (clFinish)` or `launch 3 (saxpy), call 12`.
@@ -110,6 +126,9 @@ struct Reader {
     highest: u64,
     /// Calls that were entered as the process ended, and may have taken a number with them.
     unsent: u64,
+    /// Calls that have been entered and not yet sent, and whether a command has finished since there was none.
+    entering: u64,
+    awaits_lull: bool,
 }
 
 /// Gives `visit` each step of a process. `refuse` makes an error of what is wrong with the capture.
@@ -142,8 +161,16 @@ pub fn read<E>(
 
 impl Reader {
     fn note(&mut self, thread: u32, note: Option<Note>) -> Result<(), String> {
-        let note = note.ok_or_else(|| format!("a note after call {} cannot be read", self.highest))?;
+        self.place(thread, note.ok_or_else(|| format!("a note after call {} cannot be read", self.highest))?)?;
+        if self.entering == 0 && std::mem::take(&mut self.awaits_lull) {
+            self.steps.push_back(Some(Step::Lull));
+        }
+        Ok(())
+    }
+
+    fn place(&mut self, thread: u32, note: Note) -> Result<(), String> {
         if !note.is_of_a_call() {
+            self.awaits_lull |= matches!(note, Note::Finished { .. });
             self.steps.push_back(Some(Step::Note(note)));
             return Ok(());
         }
@@ -157,6 +184,7 @@ impl Reader {
             return Err(format!("call {number} is not as it was written"));
         }
         (made.number, self.sent, self.highest) = (number, self.sent + 1, self.highest.max(number));
+        self.entering -= 1;
         if matches!(made.function.id, id::clEnqueueNDRangeKernel | id::clEnqueueTask) {
             self.launches += 1;
             made.launch = Some(self.launches);
@@ -183,6 +211,7 @@ impl Reader {
                 let kernels = Vec::from_iter(call.kernel().cloned());
                 let made = Made { number: 0, launch: None, function, notes: Vec::new(), inputs, exit: None, kernels };
                 self.open.entry(call.thread).or_default().push((made, None));
+                self.entering += 1;
                 if self.is_plain {
                     let seal = note::seal(function.id, call.inputs.as_bytes());
                     self.note(call.thread, Some(Note::Sent { number: self.sent + 1, seal }))?;

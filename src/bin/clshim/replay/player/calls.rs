@@ -146,7 +146,12 @@ impl Player<'_> {
         let found = match function.extension {
             // SAFETY: the platform is the driver's, and new enough.
             Some(_) if device.version >= 120 => unsafe { self.driver.extension(platform, function.id) },
-            None if device.version >= function.since => self.driver.get(function.id),
+            None if device.version >= function.since => {
+                if !self.asker.has(function.id, platform) {
+                    return Err(format!("the driver of {} does not have this function", device.title()));
+                }
+                self.driver.get(function.id)
+            }
             _ => None,
         };
         let needed = || function.extension.map_or_else(|| version(function.since), str::to_owned);
@@ -233,12 +238,7 @@ impl Player<'_> {
             (id::clSetUserEventStatus, Some(event)) => self.gates.set(event),
             (id::clCreateProgramWithBinary, Some(program)) => _ = self.binaries.insert(program),
             (id::clFinish, Some(queue)) => _ = self.unfinished.remove(&queue),
-            (id::clSVMFree | id::clMemFreeINTEL | id::clMemBlockingFreeINTEL | id::clEnqueueSVMFree, _) => {
-                let freed = call.inputs.at(1).number().filter(|_| function != id::clEnqueueSVMFree);
-                let listed = call.input("svm_pointers").items().filter_map(Value::number);
-                freed.into_iter().chain(listed).for_each(|address| self.addresses.remove(address));
-            }
-            _ => {}
+            _ => made.freed().into_iter().for_each(|address| self.addresses.remove(address)),
         }
     }
 

@@ -110,6 +110,10 @@ impl Addresses {
         }
     }
 
+    pub fn has_any(&self) -> bool {
+        !self.captured.is_empty()
+    }
+
     pub fn has_moved_any(&self) -> bool {
         !self.moved.is_empty()
     }

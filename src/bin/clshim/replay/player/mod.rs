@@ -27,7 +27,7 @@ use OpenCL::trace::note::{Content, Note};
 
 pub use self::devices::Devices;
 use self::gates::Gates;
-use self::host::Addresses;
+pub use self::host::Addresses;
 pub use self::launch::{Inspector, Launch, Operand, with_gated};
 use self::objects::{Dead, Objects};
 pub use self::programs::{mirror, whole_inputs};
@@ -98,6 +98,8 @@ pub struct Player<'a> {
     flights: BTreeMap<u64, Flight>,
     /// The bytes of host memory that they hold.
     aloft: u64,
+    /// Those that have finished since the last [`Step::Lull`].
+    landed: HashMap<u64, Flight>,
     mappings: HashMap<u64, Mapping>,
     /// Queues with commands since the last flush, and since they were last known to be empty.
     unflushed: HashSet<Object>,
@@ -137,6 +139,7 @@ impl<'a> Player<'a> {
             gates: Gates::default(),
             flights: BTreeMap::new(),
             aloft: 0,
+            landed: HashMap::new(),
             mappings: HashMap::new(),
             unflushed: HashSet::new(),
             unfinished: HashSet::new(),
@@ -160,6 +163,7 @@ impl<'a> Player<'a> {
                 self.bury(dead);
             }
             Step::Freed => self.settle(),
+            Step::Lull => self.landed.clear(),
         }
         Ok(())
     }

@@ -10,6 +10,7 @@ use OpenCL::trace::note::{self, Content, Note};
 
 use super::host::{self, Host};
 use super::marshal::Arguments;
+use super::waits::Flight;
 use super::{Player, Stop, Stored, name};
 use crate::replay::script::Made;
 use crate::replay::values::{Difference, Element};
@@ -18,8 +19,8 @@ use crate::replay::values::{Difference, Element};
 #[derive(Default)]
 pub struct Cargo {
     pub hosts: Vec<Rc<Host>>,
-    /// How many bytes were put into them.
-    pub supplied: u64,
+    /// Where the capture's bytes were put.
+    pub supplied: Option<Region>,
     fills: Option<Region>,
     /// What the call reads or maps.
     pub source: Option<Stored>,
@@ -79,7 +80,7 @@ impl Player<'_> {
                         content.is_stored().then_some(()).ok_or("the capture had no room for its data")?;
                         // SAFETY: the memory has just been made for this region.
                         unsafe { self.supply(own, content).and_then(|()| self.feed(own, region, feeds))? };
-                        cargo.supplied = content.len;
+                        cargo.supplied = Some(own);
                         own.address
                     }
                 },
@@ -118,8 +119,11 @@ impl Player<'_> {
     unsafe fn feed(&mut self, own: Region, captured: Region, feeds: &[(u64, u64)]) -> Result<(), String> {
         for &(number, address) in feeds {
             let unfed = || format!("call {number} fills part of its source at a time that replay cannot wait for");
-            self.await_flight(number).ok_or_else(unfed)?;
-            let read = self.flights.get(&number).filter(|read| read.made.function.id != id::clEnqueueMapImage);
+            if !self.landed.contains_key(&number) {
+                self.await_flight(number).ok_or_else(unfed)?;
+            }
+            let read = self.landed.get(&number).or(self.flights.get(&number));
+            let read = read.filter(|read| read.made.function.id != id::clEnqueueMapImage && self.holds_memory(read));
             let (filled, then) = read.and_then(|read| read.region.zip(read.region?.at(address))).ok_or_else(unfed)?;
             for run in captured.common(&then) {
                 let (from, to) = (filled.address + (run.start - address), own.address + (run.start - captured.address));
@@ -220,6 +224,14 @@ impl Player<'_> {
                 // SAFETY: the host may reach all of the allocation.
                 unsafe { self.supply(region, &content)? };
             }
+            Note::Resupplied { number, content } => {
+                // A write that was free to run has taken the earlier bytes.
+                let write = self.flights.get(&number).filter(|write| self.gates.is_shut(&write.gate));
+                if let Some(region) = write.and_then(|write| write.supplied) {
+                    // SAFETY: the flight keeps the memory, which is the replay's own.
+                    unsafe { self.supply(region, &content)? };
+                }
+            }
             Note::Settled { address, number, content } if self.inspector.is_none() => {
                 let (storage, region) = self.open_allocation(address)?;
                 let subject = format!("{} differs from the capture once call {number} has finished", name(&storage));
@@ -236,9 +248,7 @@ impl Player<'_> {
     fn finished(&mut self, number: u64, seen: Option<Content>) -> Result<(), Stop> {
         let Some((flight, completed)) = self.land(number) else { return Ok(()) };
         let (made, source) = (&flight.made, flight.source.as_ref());
-        let is_there =
-            !flight.hosts.is_empty() || self.mappings.get(&number).is_some_and(|it| self.is_live(&it.storage));
-        match flight.region.filter(|_| is_there).zip(seen) {
+        let outcome = match flight.region.filter(|_| self.holds_memory(&flight)).zip(seen) {
             Some(_) if !completed => {
                 Err(Stop::Found(vec![format!("the command of {} fails in the replay", made.title()), made.line()]))
             }
@@ -253,7 +263,14 @@ impl Player<'_> {
                 self.tally.unchecked += u64::from(flight.region.is_some());
                 Ok(())
             }
-        }
+        };
+        self.landed.insert(number, flight);
+        outcome
+    }
+
+    /// Whether what the command fills is still there.
+    fn holds_memory(&self, flight: &Flight) -> bool {
+        !flight.hosts.is_empty() || self.mappings.get(&flight.made.number).is_some_and(|it| self.is_live(&it.storage))
     }
 
     /// # Safety

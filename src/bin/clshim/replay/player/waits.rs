@@ -26,6 +26,8 @@ pub struct Flight {
     event: u64,
     pub gate: Gate,
     pub hosts: Vec<Rc<Host>>,
+    /// The part of them that it takes.
+    pub supplied: Option<Region>,
     /// What it fills, and from where.
     pub region: Option<Region>,
     pub source: Option<Stored>,
@@ -91,12 +93,13 @@ impl Player<'_> {
             event
         });
         let (cargo, is_awaited) = (std::mem::take(&mut prepared.cargo), is_awaited(made));
-        let weight = if is_awaited { 0 } else { cargo.supplied + OVERHEAD };
+        let weight = if is_awaited { 0 } else { cargo.supplied.map_or(0, |region| region.size() as u64) + OVERHEAD };
         let flight = Flight {
             made: made.clone(),
             event,
             gate: prepared.gate.clone(),
             hosts: cargo.hosts,
+            supplied: cargo.supplied,
             region,
             source: cargo.source,
             is_awaited,
@@ -119,9 +122,19 @@ impl Player<'_> {
         // SAFETY: the queue is alive, and there is room for the event.
         if unsafe { self.asker.call(id::clEnqueueMarkerWithWaitList, &[handle, 0, 0, address(&raw mut event)]) } {
             let (made, event, gate) = (made.clone(), event.to_word(), self.gates.of(queue).into());
-            let (hosts, region, source) = (Vec::new(), None, None);
-            let flight =
-                Flight { made, event, gate, hosts, region, source, is_awaited: false, is_overdue: true, weight: 0 };
+            let (hosts, supplied, region, source) = (Vec::new(), None, None, None);
+            let flight = Flight {
+                made,
+                event,
+                gate,
+                hosts,
+                supplied,
+                region,
+                source,
+                is_awaited: false,
+                is_overdue: true,
+                weight: 0,
+            };
             self.flights.insert(flight.made.number, flight);
             self.unflushed.insert(queue);
         }
