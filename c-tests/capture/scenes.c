@@ -302,6 +302,38 @@ static void threads(void) {
     for (size_t i = 0; i < COUNT(gates); i++) OK(pthread_join(workers[i], NULL));
 }
 
+static void *sharer(void *unused) {
+    for (int round = 0; round < 100; round++) {
+        int found[N];
+        cl_event read;
+        const cl_mem buffer = of_numbers();
+        add(s.queue, buffer, N, round, NULL);
+        OK(clEnqueueReadBuffer(s.queue, buffer, CL_FALSE, 0, sizeof found, found, 0, NULL, &read));
+        OK(clWaitForEvents(1, &read) | clReleaseEvent(read) | clReleaseMemObject(buffer));
+        CHECK_EQUAL(found[1], 1 + round);
+        memset(found, 0xEE, sizeof found);
+    }
+    return unused;
+}
+
+/* Threads that queue reads on one queue at once. */
+static void sharing(void) {
+    pthread_t sharers[8];
+    kernel("add");
+    for (size_t i = 0; i < COUNT(sharers); i++) OK(pthread_create(sharers + i, NULL, sharer, NULL));
+    for (size_t i = 0; i < COUNT(sharers); i++) OK(pthread_join(sharers[i], NULL));
+}
+
+/* Where commands end at once, each callback runs inside the one before. */
+static void CL_CALLBACK read_again(cl_event event, cl_int state, void *buffer) {
+    static int found, rounds;
+    if (state != CL_COMPLETE || rounds++ == 40) return;
+    OK(clEnqueueReadBuffer(s.queue, buffer, CL_FALSE, rounds * sizeof found, sizeof found, &found, 0, NULL, &event));
+    OK(clSetEventCallback(event, CL_COMPLETE, read_again, buffer));
+}
+
+static void chain(void) { read_again(NULL, CL_COMPLETE, of_numbers()); }
+
 typedef struct node {
     struct node *next;
     cl_long value;
@@ -397,7 +429,7 @@ int main(int argc, char **argv) {
         void (*play)(void);
     } scenes[] = {{"aliases", aliases}, {"unwritten", unwritten}, {"images", images}, {"unblocked", unblocked}, {"threads", threads},
                   {"svm", svm}, {"programs", programs}, {"binary", binary}, {"mistakes", mistakes}, {"late", late},
-                  {"pinned", pinned}, {"objects", objects}};
+                  {"pinned", pinned}, {"objects", objects}, {"sharing", sharing}, {"chain", chain}};
     CHECK(argc > 1);
     s = open_session(0);
     for (int i = 0; i < N; i++) numbers[i] = i;

@@ -32,8 +32,7 @@ int main(void) {
     LOAD(clEnqueueMemFillINTEL);
     LOAD(clSetKernelArgMemPointerINTEL);
     const cl_kernel add = build_kernel(s, SOURCE, "add"), walk = build_kernel(s, SOURCE, "walk");
-    const cl_mem_properties_intel properties[] = {CL_MEM_ALLOC_FLAGS_INTEL, 0, 0};
-    int found[N], *host = clHostMemAllocINTEL(s.context, properties, sizeof found, 0, NULL);
+    int found[N], *host = clHostMemAllocINTEL(s.context, NULL, sizeof found, 0, NULL);
     int *device = clDeviceMemAllocINTEL(s.context, s.device, NULL, sizeof found, 64, NULL);
     node *shared = clSharedMemAllocINTEL(s.context, s.device, NULL, 4 * sizeof(node), 0, NULL);
     node *last = clDeviceMemAllocINTEL(s.context, s.device, NULL, sizeof(node), 0, NULL);
@@ -56,7 +55,7 @@ int main(void) {
     for (int i = 0; i < 4; i++) shared[i] = (node){i < 3 ? &shared[i + 1] : last, i + 1};
     OK(clEnqueueMemcpyINTEL(s.queue, CL_TRUE, last, &end, sizeof end, NO_EVENTS));
     OK(clSetKernelArg(walk, 0, sizeof(cl_ulong), &(cl_ulong){(size_t)shared}));
-    OK(clSetKernelExecInfo(walk, CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL, sizeof last, &last));
+    OK(clSetKernelExecInfo(walk, CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL, sizeof(cl_bool), &(cl_bool){CL_TRUE}));
     OK(clSetKernelExecInfo(walk, CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL, sizeof(cl_bool), &(cl_bool){CL_TRUE}));
     for (int round = 0; round < 2; round++) {
         OK(clEnqueueTask(s.queue, walk, NO_EVENTS));

@@ -53,8 +53,8 @@ fn a_driver_that_corrupts_one_launch_is_found_at_it() {
 fn two_real_drivers_are_compared_by_type() {
     let capture = Capture::scene("pipeline", Driver::Pocl);
     let run =
-        capture.run("diff --device portable --device mock").drivers([Driver::Pocl, Driver::Mock].map(Driver::library));
-    says(run, 1, &["launch 1 (scale)", "(global float *x)", "255 of 256 float", "[1] 2.0 on portable, 1.0 on mock"]);
+        capture.run("diff --device pocl --device mock").drivers([Driver::Pocl, Driver::Mock].map(Driver::library));
+    says(run, 1, &["launch 1 (scale)", "(global float *x)", "255 of 256 float", "[1] 2.0 on pocl, 1.0 on mock"]);
 }
 
 #[test]

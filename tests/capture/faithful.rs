@@ -68,6 +68,16 @@ fn threads_that_block_on_one_anothers_user_events() {
 }
 
 #[test]
+fn threads_that_share_a_queue() {
+    assert_eq!(Capture::scene("sharing", Driver::Pocl).replays(), 800);
+}
+
+#[test]
+fn callbacks_that_run_inside_one_another() {
+    assert_eq!(Capture::scene("chain", Driver::Mock).replays(), 40);
+}
+
+#[test]
 fn svm_with_inner_pointers_and_a_linked_list() {
     replays("svm", 6);
 }

@@ -48,6 +48,16 @@ fn another_device_says_what_it_lacks() {
 }
 
 #[test]
+fn a_word_chooses_a_platform_before_a_device() {
+    let capture = Capture::scene("uploads 1 64 1", Driver::Mock);
+    // The mock comes first. Its device has an "e" in its name, but its platform has none.
+    for (word, platform) in [("e", "(Portable"), ("mock", "(Mock 0)"), ("pthread", "(Portable")] {
+        let run = capture.run("replay --device").arg(word).env("CLSHIM_LIBRARY", "builtin");
+        says(run.drivers([Driver::Mock, Driver::Pocl].map(Driver::library)), 0, &[platform]);
+    }
+}
+
+#[test]
 fn a_recording_without_data_is_refused() {
     let outcome = Run::clshim(["record", "-o", "clshim-capture", "--"]).arg(scenes()).arg("pipeline");
     let recording = Capture { outcome: outcome.driver(Driver::Mock).succeeds(), driver: Driver::Mock };

@@ -35,6 +35,7 @@ fn it_has_the_inputs_of_that_moment_and_notices_a_change() {
         [2.0, 6.0].map(floats)
     );
     says(reproducer(&extracted), 0, &["0 of 256 elements differ"]);
+    says(reproducer(&extracted).arg("PoCL"), 0, &["0 of 256 elements differ"]);
     says(reproducer(&extracted).arg("no such device"), 2, &["no device matches"]);
 
     let build = extracted.folder.join("build");

@@ -45,7 +45,10 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
                     survey.tell();
                     (calls, launches) = (calls + survey.calls, launches + survey.launches);
                 }
-                Err(problem) => say(&problem),
+                Err(problem) => {
+                    say(&problem);
+                    return Ok(finished.ended.pass_on());
+                }
             }
         }
         let (calls, launches) = (crate::replay::counted(calls, "call"), crate::replay::counted(launches, "launch"));

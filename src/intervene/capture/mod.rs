@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, Once};
 
 use self::includes::Directive;
-use self::pending::{Pending, Shared};
+use self::pending::{Backlog, Shared};
 use self::store::Store;
 use self::transfers::Mapping;
 use super::ask::{self, Asker};
@@ -39,14 +39,15 @@ struct Process {
     journal: &'static dyn Journal,
     store: Store,
     calls: AtomicU64,
+    /// Whether a wait in a callback has come to nothing. On such a driver every one would.
+    callbacks_stall: AtomicBool,
     state: &'static Lock<State>,
 }
 
 #[derive(Default)]
 struct State {
     inventory: Inventory<Kept>,
-    /// In the order in which they were queued.
-    pending: Vec<Arc<Pending>>,
+    backlog: Backlog,
     mappings: Vec<Mapping>,
     /// Of each program whose source includes files.
     includes: NumberMap<u64, Arc<Vec<Directive>>>,
@@ -103,6 +104,7 @@ impl Capture {
                     journal,
                     store,
                     calls: 0.into(),
+                    callbacks_stall: false.into(),
                     state: Box::leak(state),
                 })))
             };

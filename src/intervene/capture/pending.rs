@@ -1,6 +1,7 @@
 //! Commands whose results exist only once they finish. These are noted before the program can learn of that, and
 //! change or free the memory.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
@@ -16,6 +17,8 @@ use crate::trace::note::{Content, Note};
 
 pub struct Pending {
     pub number: u64,
+    /// How many calls had been sent when it returned. Of a call among those, the driver alone knows which came first.
+    pub sent_by_then: u64,
     pub driver: &'static Table,
     /// One that we hold a reference to, or zero for a call that has waited by itself.
     pub event: u64,
@@ -27,13 +30,21 @@ pub struct Pending {
     pub source: Option<(Region, Mutex<Content>)>,
     /// The open allocations that it uses.
     pub shared: Vec<Stored>,
-    /// A later command writes to the region too, so that the program can never rely on this one's bytes.
-    pub overwritten: AtomicBool,
-    /// It writes to all the region.
-    pub superseded: AtomicBool,
+    /// The program cannot rely on its bytes: a later command writes to the region too, or an event has failed.
+    pub is_spoilt: AtomicBool,
     /// Another thread that comes to note it must wait until that is done.
     pub noted: Once,
     pub seen: once::Once<Content>,
+}
+
+/// The commands that have not been noted as finished. A program may queue them by the hundred thousand.
+#[derive(Default)]
+pub struct Backlog {
+    by_number: BTreeMap<u64, Arc<Pending>>,
+    /// Those that fill host memory, by its address and their number, unless a later one fills all of it again.
+    filling: BTreeMap<(u64, u64), Arc<Pending>>,
+    /// None of those spans more.
+    widest: u64,
 }
 
 /// What the host last saw in an open allocation, and how many commands are using it.
@@ -55,14 +66,48 @@ impl Drop for Pending {
     }
 }
 
+impl Backlog {
+    pub fn add(&mut self, pending: &Arc<Pending>) {
+        if let Some(region) = pending.region {
+            self.widest = if self.filling.is_empty() { region.span() } else { self.widest.max(region.span()) };
+            self.filling.insert((region.address, pending.number), pending.clone());
+        }
+        self.by_number.insert(pending.number, pending.clone());
+    }
+
+    /// The caller's reference outlives these, so that the event is not released under the lock.
+    fn remove(&mut self, pending: &Pending) {
+        self.by_number.remove(&pending.number);
+        self.supersede(pending);
+    }
+
+    pub fn supersede(&mut self, pending: &Pending) {
+        pending.region.map(|region| self.filling.remove(&(region.address, pending.number)));
+    }
+
+    fn all(&self) -> Vec<Arc<Pending>> {
+        self.by_number.values().cloned().collect()
+    }
+
+    fn writing_to(&self, region: &Region) -> Vec<Arc<Pending>> {
+        let near = (region.address.saturating_sub(self.widest), 0)..(region.address + region.span(), 0);
+        let overlaps = |pending: &&Arc<Pending>| pending.region.is_some_and(|theirs| theirs.overlaps(region));
+        let mut found: Vec<_> = self.filling.range(near).map(|(_, it)| it).filter(overlaps).cloned().collect();
+        found.sort_by_key(|pending| pending.number);
+        found
+    }
+}
+
 impl Process {
     /// Notes each command that has finished. It never waits for one. `told` is an event and its status, as a callback
     /// is about to tell them.
     pub(super) fn collect(&self, memory: &Memory, told: Option<(u64, i32)>) {
-        let mut busy = Vec::new();
-        for pending in self.with(|state| state.pending.clone()) {
+        // Each ordered queue with an unfinished command, and the last call that may have got ahead of that.
+        let mut busy: Vec<(u64, u64)> = Vec::new();
+        for pending in self.with(|state| state.backlog.all()) {
             let told = told.filter(|(event, _)| *event == pending.event).map(|(_, status)| status);
-            if told.is_none() && busy.contains(&pending.ordered_queue) {
+            let is_behind = |&(queue, last): &(u64, u64)| queue == pending.ordered_queue && last < pending.number;
+            if told.is_none() && busy.iter().any(is_behind) {
                 continue;
             }
             let question = [pending.event, cl::CL_EVENT_COMMAND_EXECUTION_STATUS.into()];
@@ -70,16 +115,15 @@ impl Process {
             let ask = || unsafe { Asker::new(pending.driver, memory) }.number::<i32>(id::clGetEventInfo, &question);
             match told.or_else(|| ask().map(|status| status as i32)) {
                 Some(status @ ..=cl::CL_COMPLETE) => self.finish(&pending, status == cl::CL_COMPLETE, memory),
-                _ => busy.extend(Some(pending.ordered_queue).filter(|&queue| queue != 0)),
+                _ => busy.extend((pending.ordered_queue != 0).then_some((pending.ordered_queue, pending.sent_by_then))),
             }
         }
     }
 
-    /// The caller's reference to `pending` outlives the list's, so that the event is not released under the lock.
     pub(super) fn finish(&self, pending: &Arc<Pending>, completed: bool, memory: &Memory) {
         pending.noted.call_once_force(|_| {
             memory.forget();
-            let is_intact = || completed && !pending.overwritten.load(SeqCst);
+            let is_intact = || completed && !pending.is_spoilt.load(SeqCst);
             let region = pending.region.filter(|_| is_intact());
             let seen = region.and_then(|region| self.store.region(region, memory, |_, _| self.results));
             let seen = seen.filter(|_| is_intact()).inspect(|seen| _ = pending.seen.get_or_make(|| seen.clone()));
@@ -88,18 +132,16 @@ impl Process {
                 .shared
                 .iter()
                 .for_each(|storage| self.stop_using(storage, completed.then_some(pending.number), memory));
-            self.with(|state| {
-                if let Some(at) = state.pending.iter().position(|other| Arc::ptr_eq(other, pending)) {
-                    state.pending.remove(at);
-                }
-            });
+            self.with(|state| state.backlog.remove(pending));
         });
     }
 
     /// Before a user event is set: notes what the program has put in place for the commands that wait for it.
-    pub(super) fn note_late_inputs(&self, memory: &Memory) {
+    pub(super) fn before_setting(&self, status: i32, memory: &Memory) {
         self.collect(memory, None);
-        for pending in self.with(|state| state.pending.clone()) {
+        for pending in self.with(|state| state.backlog.all()) {
+            // Some drivers report a command as complete that a failed event has cancelled.
+            pending.is_spoilt.fetch_or(status < 0, SeqCst);
             pending.shared.iter().for_each(|storage| self.note_changes(storage, &mut storage.state.shared(), memory));
             let Some((region, known)) = &pending.source else { continue };
             if let Some(content) = self.changes(*region, &mut locked(known), memory) {
@@ -148,10 +190,7 @@ impl Process {
 
     /// The unfinished commands that will write into `region`.
     pub(super) fn writing_to(&self, region: &Region, memory: &Memory) -> Vec<Arc<Pending>> {
-        let overlaps = |pending: &&Arc<Pending>| {
-            !pending.superseded.load(SeqCst) && pending.region.is_some_and(|theirs| theirs.overlaps(region))
-        };
-        let find = || self.with(|state| state.pending.iter().filter(overlaps).cloned().collect::<Vec<_>>());
+        let find = || self.with(|state| state.backlog.writing_to(region));
         if find().is_empty() {
             return Vec::new();
         }

@@ -71,7 +71,7 @@ impl Session<'_> {
             id::clEnqueueSVMUnmap => self.unmap(0, request.args[1]),
             id::clEnqueueMapBuffer | id::clEnqueueMapImage | id::clEnqueueSVMMap => plan.maps = true,
             id::clSetKernelExecInfo => self.check_reach(),
-            id::clSetUserEventStatus => self.process.note_late_inputs(request.memory),
+            id::clSetUserEventStatus => self.process.before_setting(request.args[1] as i32, request.memory),
             _ => plan.keeps_outputs = request.is_launch() && self.process.results,
         }
 
@@ -137,8 +137,10 @@ impl Session<'_> {
 
     fn overwrite(&self, region: Region) {
         for earlier in self.process.writing_to(&region, self.request.memory) {
-            earlier.overwritten.store(true, SeqCst);
-            earlier.superseded.store(earlier.region == Some(region), SeqCst);
+            earlier.is_spoilt.store(true, SeqCst);
+            if earlier.region == Some(region) {
+                self.process.with(|state| state.backlog.supersede(&earlier));
+            }
         }
     }
 
@@ -210,11 +212,16 @@ impl Session<'_> {
         }
         storage.state.initial.call_once_force(|_| {
             let (object, address) = (self.journal.object(storage.handle), storage.handle);
-            match self.courier(storage.context, 0).and_then(|courier| self.fetch(&courier, storage)) {
+            let may_wait = !(self.is_in_callback && self.process.callbacks_stall.load(Relaxed));
+            let courier = may_wait.then(|| self.courier(storage.context, 0)).flatten();
+            match courier.and_then(|courier| self.fetch(&courier, storage)) {
                 Some(content) => {
                     self.note(Note::Initial { object: object.filter(|_| !storage.is_allocation()), address, content });
                 }
-                None => self.unfaithful("it uses memory that nothing has written, and that could not be read", false),
+                None => {
+                    self.process.callbacks_stall.fetch_or(self.is_in_callback, Relaxed);
+                    self.unfaithful("it uses memory that nothing has written, and that could not be read", false);
+                }
             }
         });
     }
@@ -263,14 +270,14 @@ impl Session<'_> {
         };
         let pending = Arc::new(Pending {
             number,
+            sent_by_then: self.process.calls.load(SeqCst),
             driver: self.driver,
             event,
             ordered_queue: if event != 0 && is_ordered() { queue } else { 0 },
             region: plan.fills.or(mapped.filter(|_| shows)),
             source: plan.source.map(|(region, content)| (region, content.into())),
             shared: plan.shared,
-            overwritten: false.into(),
-            superseded: false.into(),
+            is_spoilt: false.into(),
             noted: std::sync::Once::new(),
             seen: crate::os::once::Once::new(),
         });
@@ -282,7 +289,9 @@ impl Session<'_> {
         });
         self.process.with(|state| {
             state.mappings.extend(mapping);
-            state.pending.extend((event != 0).then(|| pending.clone()));
+            if event != 0 {
+                state.backlog.add(&pending);
+            }
         });
         if self.is_blocking() {
             self.process.finish(&pending, true, request.memory);

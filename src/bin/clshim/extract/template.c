@@ -78,17 +78,19 @@ static void start(int argc, char **argv, const char *usual) {
     cl_platform_id platforms[32];
     cl_device_id devices[64], first = NULL;
     cl_uint platform_count = 0, count;
-    char name[1024] = "", platform[1024] = "";
+    char name[1024] = "", platform[1024] = "", vendor[1024] = "";
     int index = 0;
 
     clGetPlatformIDs(32, platforms, &platform_count);
     for (cl_uint p = 0; p < platform_count && p < 32 && !device; p++) {
         if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, 64, devices, &count)) continue;
         clGetPlatformInfo(platforms[p], CL_PLATFORM_NAME, sizeof platform, platform, NULL);
+        clGetPlatformInfo(platforms[p], CL_PLATFORM_VENDOR, sizeof vendor, vendor, NULL);
         for (cl_uint d = 0; d < count && d < 64 && !device; d++, index++) {
             clGetDeviceInfo(devices[d], CL_DEVICE_NAME, sizeof name, name, NULL);
             if (!first) first = devices[d];
-            if (is_index ? index == atoi(wanted) : holds(name, wanted) || holds(platform, wanted)) device = devices[d];
+            const int is_named = holds(name, wanted) || holds(platform, wanted) || holds(vendor, wanted);
+            if (is_index ? index == atoi(wanted) : is_named) device = devices[d];
         }
     }
     if (!device && argc == 1) device = first;

@@ -13,7 +13,7 @@ use super::store::{MAX_CHUNK, Store};
 use super::{Recorded, What};
 
 /// Calls nest through callbacks. Beyond this many, the outermost were left by an exception or a jump.
-const MAX_NESTING: usize = 64;
+const MAX_NESTING: usize = 4096;
 /// No writer describes a kernel in more bytes, or puts more kernels' worth of memory into one chunk.
 const MAX_KERNEL: usize = 2 << 20;
 const MAX_KERNELS_WEIGHT: usize = 64 << 20;
@@ -129,7 +129,10 @@ impl Strand {
 
     /// The bytes of memory that it holds, roughly.
     pub fn weight(&self) -> usize {
-        self.cursor.loaded.capacity() + self.inputs.capacity() + self.kernels_weight
+        self.cursor.loaded.capacity()
+            + self.inputs.capacity()
+            + self.open.capacity() * size_of::<Open>()
+            + self.kernels_weight
     }
 
     pub fn has_open_calls(&self) -> bool {

@@ -31,6 +31,9 @@ const TASK: &str = "_CLSHIM_REPLAY";
 /// In a replay's folder: the number of the call under way, and how the replay ended.
 const PROGRESS: &str = "progress";
 const ENDING: &str = "ending";
+/// The exit status of a probe that finds the device, and of one that finds it though not by its platform's name.
+const FOUND: u8 = 0;
+const FOUND_BY_OWN_NAME: u8 = 3;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Task {
@@ -96,14 +99,22 @@ impl Replay {
         if let Some(captured) = survey.device.as_ref().filter(|_| drivers.len() > 1) {
             let first = |driver| vec![("CLSHIM_LIBRARY", driver::BUILTIN.into()), ("OCL_ICD_FILENAMES", driver)];
             let may_reorder = flags::settings(matches)?.library.is_none();
-            let mut ways = [Vec::new()].into_iter().chain(drivers.into_iter().filter(|_| may_reorder).map(first));
+            let ways = [Vec::new()].into_iter().chain(drivers.into_iter().filter(|_| may_reorder).map(first));
             let probe = Task { probe: Some(captured.clone()), ..replay.task.clone() };
-            let finds = |way: &Vec<_>| {
-                let status = replay.command(&probe).map(|mut it| it.envs(way.clone()).stderr(Stdio::null()).status());
-                matches!(status, Ok(Ok(status)) if status.success())
-            };
-            let way = ways.find(finds);
-            replay.variables.extend(way.unwrap_or_default());
+            let mut best = None;
+            for way in ways {
+                let status =
+                    replay.command(&probe).and_then(|mut it| it.envs(way.clone()).stderr(Stdio::null()).status());
+                match status.ok().and_then(|status| u8::try_from(status.code()?).ok()) {
+                    Some(FOUND) => {
+                        best = Some(way);
+                        break;
+                    }
+                    Some(FOUND_BY_OWN_NAME) => _ = best.get_or_insert(way),
+                    _ => {}
+                }
+            }
+            replay.variables.extend(best.unwrap_or_default());
         }
         Ok(replay)
     }
@@ -173,7 +184,8 @@ impl Task {
         if let Some((name, platform)) = &self.probe {
             // SAFETY: it asks only about the platforms and devices that the library lists.
             let devices = Devices::new(unsafe { Asker::insistent(self.library()?) }, self.device.as_deref())?;
-            return Ok(u8::from(!devices.offers(name, platform)).into());
+            let found = if devices.is_by_own_name { FOUND_BY_OWN_NAME } else { FOUND };
+            return Ok(if devices.offers(name, platform) { found.into() } else { ExitCode::FAILURE });
         }
         // Rust's own handler lets a driver run on that raises the signal itself, where a C program would die.
         #[cfg(unix)]
@@ -242,7 +254,7 @@ fn agreement(tally: Tally, devices: &str) -> Vec<String> {
     let outputs =
         if tally.outputs > 0 { format!(", the outputs of {}", counted(tally.outputs, "launch")) } else { "".into() };
     let left_out = [
-        (tally.unchecked, "read", "that the program never waited for, or read over before it did"),
+        (tally.unchecked, "read", "that the program never waited for, or could not rely on"),
         (tally.left_out, "call", "that had failed, and cannot be given to a driver safely"),
     ];
     let left_out =

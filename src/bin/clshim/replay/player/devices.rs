@@ -24,6 +24,8 @@ pub struct Devices {
     /// Those that `--device` chose, in its order, or else all.
     offered: Vec<Device>,
     is_chosen: bool,
+    /// Whether a word chose them that names no platform here.
+    pub is_by_own_name: bool,
     taken: HashMap<Object, Device>,
     /// What the capture's latest device was, for messages.
     pub captured: String,
@@ -34,13 +36,16 @@ impl Devices {
         let text = |function: FunctionId, handle, query: u32| {
             asker.string(function, &[handle, query.into()]).unwrap_or_default()
         };
-        let (mut all, mut candidates) = (Vec::new(), Vec::new());
+        let (mut all, mut candidates, mut named) = (Vec::new(), Vec::new(), Vec::new());
+        let word = wanted.map(|it| it.trim().to_lowercase()).filter(|it| it.contains(char::is_alphabetic));
         for (at, platform) in asker.platforms().unwrap_or_default().into_iter().enumerate() {
             let platform_name = text(id::clGetPlatformInfo, platform, cl::CL_PLATFORM_NAME);
+            let maker = format!("{platform_name}\n{}", text(id::clGetPlatformInfo, platform, cl::CL_PLATFORM_VENDOR));
+            named.extend(word.as_ref().filter(|word| maker.to_lowercase().contains(*word)).map(|_| platform));
             for (index, handle) in asker.every_device(platform).into_iter().enumerate() {
                 let [name, vendor] =
                     [cl::CL_DEVICE_NAME, cl::CL_DEVICE_VENDOR].map(|it| text(id::clGetDeviceInfo, handle, it));
-                let names = [format!("{name}\n{platform_name}"), vendor];
+                let names = [format!("{name}\n{maker}"), vendor];
                 candidates.push(Candidate { names, types: asker.device_type(handle), place: Some((at, index)) });
                 let version = asker.platform_version(platform).unwrap_or(100);
                 all.push(Device { handle, platform, name, platform_name: platform_name.clone(), version });
@@ -50,13 +55,22 @@ impl Devices {
         if let Some(wanted) = wanted {
             let picks = Picks::parse_devices(wanted).map_err(|reason| format!("--device {wanted:?}: {reason}"))?;
             offered = picks.apply(&candidates).into_iter().map(|index| all[index].clone()).collect();
+            // On an Intel processor, every CPU driver's device has "Intel" in its name.
+            offered.sort_by_key(|device| !named.contains(&device.platform));
             let Some(platform) = offered.first().map(|first| first.platform) else {
                 return Err(format!("--device {wanted:?} matches no device; {}", list(&all)));
             };
             // One context cannot span platforms.
             offered.retain(|device| device.platform == platform);
         }
-        Ok(Self { offered, is_chosen: wanted.is_some(), taken: HashMap::new(), captured: String::new() })
+        let is_by_own_name = word.is_some() && !offered.iter().any(|device| named.contains(&device.platform));
+        Ok(Self {
+            offered,
+            is_chosen: wanted.is_some(),
+            is_by_own_name,
+            taken: HashMap::new(),
+            captured: String::new(),
+        })
     }
 
     /// Devices that were distinct stay so, as far as there are enough.

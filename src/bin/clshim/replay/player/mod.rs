@@ -101,8 +101,9 @@ pub struct Player<'a> {
     /// Those that have finished since the last [`Step::Lull`].
     landed: HashMap<u64, Flight>,
     mappings: HashMap<u64, Mapping>,
-    /// Queues with commands since the last flush, and since they were last known to be empty.
-    unflushed: HashSet<Object>,
+    /// Queues with commands since the last flush, and whether any of those was free to run.
+    unflushed: HashMap<Object, bool>,
+    /// Queues with commands since they were last known to be empty.
     unfinished: HashSet<Object>,
     /// Programs that were made from a binary.
     binaries: HashSet<Object>,
@@ -141,7 +142,7 @@ impl<'a> Player<'a> {
             aloft: 0,
             landed: HashMap::new(),
             mappings: HashMap::new(),
-            unflushed: HashSet::new(),
+            unflushed: HashMap::new(),
             unfinished: HashSet::new(),
             binaries: HashSet::new(),
             tally: Tally::default(),

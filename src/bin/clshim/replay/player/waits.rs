@@ -52,6 +52,9 @@ impl Player<'_> {
     }
 
     pub(super) fn before_queueing(&mut self, made: &Made, prepared: &mut Prepared) -> Option<Slot> {
+        if !prepared.gate.is_empty() && prepared.queue.is_some_and(|queue| !self.gates.is_shut(self.gates.of(queue))) {
+            self.flush();
+        }
         let arguments = &mut prepared.arguments;
         let blocking = arguments.function.params.iter().position(|param| param.name.starts_with("blocking"));
         let blocking = blocking.filter(|&index| arguments.args[index] != 0);
@@ -81,7 +84,7 @@ impl Player<'_> {
     ) {
         let Some(queue) = prepared.queue else { return };
         self.gates.queued(&made.call(), queue, &prepared.gate);
-        self.unflushed.insert(queue);
+        *self.unflushed.entry(queue).or_default() |= prepared.gate.is_empty();
         self.unfinished.insert(queue);
         if slot.is_none() && !is_awaited(made) {
             return;
@@ -136,7 +139,7 @@ impl Player<'_> {
                 weight: 0,
             };
             self.flights.insert(flight.made.number, flight);
-            self.unflushed.insert(queue);
+            self.unflushed.entry(queue).or_default();
         }
         Ok(())
     }
@@ -196,9 +199,11 @@ impl Player<'_> {
         unsafe { self.asker.call(id::clWaitForEvents, &[1, address(&list)]) }
     }
 
-    /// Another of the program's threads may have flushed only while this one was waiting.
+    /// Another of the program's threads may have flushed only while this one was waiting. Some drivers run a queue
+    /// to its end in a flush, so one is left alone while all that is new in it waits for a user event.
     fn flush(&mut self) {
-        for handle in self.unflushed.drain().filter_map(|queue| self.objects.handle(queue, Kind::Queue).ok()) {
+        let due = self.unflushed.extract_if(|&queue, can_run| *can_run || !self.gates.is_shut(self.gates.of(queue)));
+        for handle in due.filter_map(|(queue, _)| self.objects.handle(queue, Kind::Queue).ok()) {
             // SAFETY: the queue is alive.
             unsafe { self.asker.call(id::clFlush, &[handle]) };
         }
