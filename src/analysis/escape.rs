@@ -21,6 +21,10 @@ pub fn plain(out: &mut String, text: &[u8]) {
 }
 
 fn escaped(out: &mut String, text: &[u8], needs_backslash: impl Fn(char) -> bool) {
+    let is_plain = |&byte: &u8| (b' '..=b'~').contains(&byte) && !needs_backslash(byte.into());
+    if let Some(Ok(text)) = text.iter().all(is_plain).then(|| str::from_utf8(text)) {
+        return out.push_str(text);
+    }
     for chunk in text.utf8_chunks() {
         for c in chunk.valid().chars() {
             match c {

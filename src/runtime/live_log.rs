@@ -1,14 +1,16 @@
 //! Writes a line for each call, as it happens.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::recent_lines::RecentLines;
 use crate::analysis::{LineOptions, Printer};
 use crate::api::Function;
 use crate::config::{Destination, Format, Settings};
 use crate::os::output::Output;
 use crate::os::{clock, sys};
-use crate::trace::{Call, Command, Exit, Kernels, Process, Values};
+use crate::trace::{Call, Command, Exit, Kernel, Kernels, Process, Values};
 
 pub struct LiveLog {
     destination: Destination,
@@ -37,39 +39,42 @@ impl LiveLog {
         Some(Self { destination, output, printer, clock_offset: clock::offset(), stopped: false.into() })
     }
 
-    /// `entry` and `exit` are each a time and encoded values. `line` is working space.
+    /// `entry` and `exit` are each a time and encoded values.
     pub fn write(
         &self,
-        line: &mut String,
+        lines: &mut RecentLines,
         function: &'static Function,
-        kernels: &dyn Kernels,
+        kernels: &Vec<Arc<Kernel>>,
         (start, inputs): (u64, &[u8]),
         exit: Option<(u64, &[u8])>,
     ) {
         if self.stopped.load(Relaxed) {
             return;
         }
-        let LineOptions { json, threads, .. } = self.printer.0;
+        let LineOptions { json, threads, times, .. } = self.printer.0;
         let (process, thread) = if json || threads { (std::process::id(), sys::thread_id()) } else { (0, 0) };
         let process = Process { id: process, clock_offset: self.clock_offset };
-        let exit = exit.map(|(end, values)| Exit { end, values: Values::new(values) });
-        let call = Call { function, process, thread, start, inputs: Values::new(inputs), exit, kernels };
-        line.clear();
-        match exit {
-            None => self.printer.entered(line, &call),
-            Some(_) => self.printer.returned(line, &call),
-        }
-        self.put(line);
+        let call = Call { function, process, thread, start, inputs: Values::new(inputs), exit: None, kernels };
+        let Some((end, outputs)) = exit else {
+            return self.put(lines.fresh(|line| self.printer.entered(line, &call)));
+        };
+        let call = Call { exit: Some(Exit { end, values: Values::new(outputs) }), ..call };
+        let word = |line: &mut String| self.printer.returned(line, &call);
+        // A function has a fixed number of inputs, so no two calls run together into one key.
+        let key = |key: &mut Vec<u8>| {
+            key.extend([function.id, kernels.len() as u16].map(u16::to_le_bytes).as_flattened());
+            key.extend_from_slice(inputs);
+            key.extend_from_slice(outputs);
+        };
+        self.put(if json || threads || times { lines.fresh(word) } else { lines.repeatable(key, word) });
     }
 
     /// `values` are those of a command's record that was made at `now`.
-    pub fn write_command(&self, line: &mut String, now: u64, values: &[u8], kernels: &dyn Kernels) {
+    pub fn write_command(&self, lines: &mut RecentLines, now: u64, values: &[u8], kernels: &dyn Kernels) {
         let process = Process { id: std::process::id(), clock_offset: self.clock_offset };
-        line.clear();
         if let Some(command) = Command::decode(Values::new(values), now, process, kernels) {
-            self.printer.command(line, &command);
+            self.put(lines.fresh(|line| self.printer.command(line, &command)));
         }
-        self.put(line);
     }
 
     fn put(&self, line: &str) {

@@ -17,6 +17,7 @@ mod objects;
 mod observe;
 mod pipeline;
 mod quick;
+mod recent_lines;
 mod recorder;
 mod routes;
 mod stacks;

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::encode::Encoder;
 use super::live_check::{LiveCheck, Memo};
 use super::live_log::LiveLog;
+use super::recent_lines::RecentLines;
 use super::recorder::{Recorder, Track};
 use super::routes::Below;
 use super::stand_ins::{Spare, StandIns};
@@ -68,7 +69,7 @@ pub struct Notes {
     named: Vec<(u64, u64)>,
     /// For the log and the checks: the kernels of the calls under way.
     kernels: Vec<Arc<Kernel>>,
-    line: String,
+    lines: RecentLines,
     pub track: Track,
     /// The thread's id, and the fork count when it was asked for.
     id: Option<(u32, u32)>,
@@ -267,7 +268,7 @@ impl Observer {
                 notes.track.append_command(recorder, now, values, enqueue.kernel.as_ref());
             }
             if let Some(log) = &self.log {
-                log.write_command(&mut notes.line, now, values, &Vec::from_iter(enqueue.kernel.clone()));
+                log.write_command(&mut notes.lines, now, values, &Vec::from_iter(enqueue.kernel.clone()));
             }
             notes.values.truncate(first);
         });
@@ -375,7 +376,7 @@ impl Observer {
         let thread = notes.thread_id();
         let (inputs, exit) = notes.values.since(frame.inputs.start).split_at(frame.inputs.len());
         if let Some(log) = self.log.as_ref().filter(|_| frame.shown) {
-            log.write(&mut notes.line, function, &notes.kernels, (frame.start, inputs), end.map(|end| (end, exit)));
+            log.write(&mut notes.lines, function, &notes.kernels, (frame.start, inputs), end.map(|end| (end, exit)));
         }
         if let Some(check) = &self.check {
             let (inputs, exit) = (Values::new(inputs), end.map(|end| Exit { end, values: Values::new(exit) }));

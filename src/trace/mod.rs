@@ -15,7 +15,7 @@ mod writer;
 pub use call::{Call, Exit, Process};
 pub use command::{Command, DeviceTimes, Enqueue, Inputs};
 pub use draft::Draft;
-pub use hash::{NumberMap, scatter};
+pub use hash::{NumberHasher, NumberMap, scatter};
 pub use kernel::{AddressSpace, Kernel, KernelArgument, Kernels};
 pub use value::{Object, Value, Values};
 pub use writer::{Writer, digest, put_number};
