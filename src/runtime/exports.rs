@@ -1,17 +1,23 @@
 //! The exported functions, and the thunks that bring a call into the pipeline.
 
-use std::sync::atomic::AtomicPtr;
+use std::hint::select_unpredictable;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use super::routes::{EXPORT, ROUTES};
 use super::{pipeline, quick};
 use crate::api::{self, COUNT, FunctionId};
+use crate::driver::loader::{self, icd};
 use crate::driver::{Word, invoke, pad};
 
-struct Thunk(*const ());
+#[repr(transparent)]
+struct Address(*const ());
 
-// SAFETY: the address of a function.
-unsafe impl Sync for Thunk {}
+// SAFETY: the address of a function or of a table of atomics.
+unsafe impl Sync for Address {}
+
+/// All ones for each export that goes straight to its first argument's driver, as the built-in loader's mostly do.
+static DIRECT: [AtomicUsize; COUNT] = [const { AtomicUsize::new(0) }; _];
 
 /// The address that brings calls of a function into the pipeline by one of its routes.
 pub fn thunk(id: FunctionId, route: usize) -> usize {
@@ -21,6 +27,20 @@ pub fn thunk(id: FunctionId, route: usize) -> usize {
 /// Has an export jump straight to `address` from now on.
 pub fn bypass(id: FunctionId, address: usize) {
     JUMPS[usize::from(id)].store(address as *mut (), Release);
+    DIRECT[usize::from(id)].store(if loader::only_follows_table(id, address) { usize::MAX } else { 0 }, Release);
+}
+
+/// Where an export jumps. `stand_in` passes for a driver's object whose table has the export's entry of [`JUMPS`] in
+/// its slot, so that both ways are the same instructions with one jump. A second jump, or a branch, costs a fifth more.
+///
+/// # Safety
+/// `first` is the program's first argument.
+#[inline(always)]
+unsafe fn target(id: FunctionId, first: usize, stand_in: &'static Address) -> *mut () {
+    let handle = first & DIRECT[usize::from(id)].load(Acquire);
+    let object = select_unpredictable(handle != 0, handle as *const Address, stand_in);
+    // SAFETY: an export is direct only if every driver's objects begin with a table that has this function.
+    unsafe { (*(*object).0.cast::<AtomicPtr<()>>().wrapping_add(icd::slot(id))).load(Acquire) }
 }
 
 macro_rules! export {
@@ -29,8 +49,10 @@ macro_rules! export {
         #[unsafe(no_mangle)]
         unsafe extern "system-unwind" fn $name($($arg: $type),*) -> $result {
             type Signature = unsafe extern "system-unwind" fn($($type),*) -> $result;
-            // SAFETY: the slot holds this function's thunk, or the real library's function of this name.
-            unsafe { std::mem::transmute::<*mut (), Signature>(JUMPS[$id].load(Acquire))($($arg),*) }
+            static STAND_IN: Address = Address(JUMPS.as_ptr().wrapping_add($id).wrapping_sub(icd::slot($id)).cast());
+            let first = [$($arg.to_word(),)* 0][0] as usize;
+            // SAFETY: the program vouches for its arguments, and the target has this function's signature.
+            unsafe { std::mem::transmute::<*mut (), Signature>(target($id, first, &STAND_IN))($($arg),*) }
         }
     };
 }
@@ -64,10 +86,10 @@ macro_rules! entry_points {
             )*
         }
 
-        static THUNKS: [[Thunk; ROUTES]; COUNT] = [$([
-            Thunk(thunks::$name::<0> as _), Thunk(thunks::$name::<1> as _), Thunk(thunks::$name::<2> as _),
-            Thunk(thunks::$name::<3> as _), Thunk(thunks::$name::<4> as _), Thunk(thunks::$name::<5> as _),
-            Thunk(thunks::$name::<6> as _), Thunk(thunks::$name::<7> as _),
+        static THUNKS: [[Address; ROUTES]; COUNT] = [$([
+            Address(thunks::$name::<0> as _), Address(thunks::$name::<1> as _), Address(thunks::$name::<2> as _),
+            Address(thunks::$name::<3> as _), Address(thunks::$name::<4> as _), Address(thunks::$name::<5> as _),
+            Address(thunks::$name::<6> as _), Address(thunks::$name::<7> as _),
         ]),*];
 
         /// Where each export jumps. The first call goes through a thunk, so the library needs no constructor.

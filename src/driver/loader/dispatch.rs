@@ -27,6 +27,11 @@ pub fn to_drivers(id: FunctionId) -> usize {
     SHORTCUTS.get(id).unwrap_or(GENERAL.address(id))
 }
 
+/// Whether all that `address` does, given a handle that is not NULL, is to jump to the function in the handle's table.
+pub fn only_follows_table(id: FunctionId, address: usize) -> bool {
+    address != 0 && UNTAGGED.address(id) == address && SHORTCUTS.get(id) == Some(address)
+}
+
 /// `platforms` are all that the process will have.
 pub fn find_shortcuts(platforms: &[Platform]) {
     let entries = if platforms.iter().any(|platform| platform.is_tagged) { &TAGGED } else { &UNTAGGED };

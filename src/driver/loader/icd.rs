@@ -219,7 +219,7 @@ pub(super) fn usable(address: usize) -> Option<usize> {
 }
 
 /// A function's place in a dispatch table. One that has none is never dispatched.
-pub(super) const fn slot(id: FunctionId) -> usize {
+pub const fn slot(id: FunctionId) -> usize {
     match FUNCTIONS[id as usize].slot {
         Some(slot) => slot as usize,
         None => 0,

@@ -11,6 +11,8 @@ mod once;
 mod platforms;
 mod route;
 
+pub use dispatch::only_follows_table;
+
 use std::fmt;
 
 use once_cell::race::OnceBox;
