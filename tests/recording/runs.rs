@@ -71,6 +71,16 @@ fn a_crash_inside_opencl_is_shown_with_the_calls_before_it() {
 }
 
 #[test]
+fn a_crash_is_shown_although_the_script_around_it_succeeds() {
+    let run = Run::clshim(["record", "sh", "-c", r#""$0" launches; true"#])
+        .arg(calls())
+        .env("COUNT", "10")
+        .driver(Driver::Mock);
+    let outcome = run.env("MOCK_CRASH_IN", "clFinish").succeeds();
+    assert!(outcome.stderr.contains("clshim:   clFinish(queue#1) = ? (did not return)\n"), "{outcome}");
+}
+
+#[test]
 fn a_crash_between_calls_is_shown_with_the_last_ones() {
     let outcome = record(&[], "then_crash", 100).finish();
     assert!(

@@ -10,6 +10,7 @@ use std::process::ExitCode;
 use OpenCL::analysis::{LineOptions, Printer};
 use OpenCL::config;
 use OpenCL::os::{clock, mapping, sys};
+use OpenCL::trace::record::Description;
 use clap::{ArgMatches, Command};
 use indicatif::HumanBytes;
 
@@ -74,7 +75,11 @@ pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
     }
 
     let finished = Finished { ended: ended?, folder, run, start };
-    if let Some(recording) = finished.open().filter(|_| !finished.ended.status.success()) {
+    if let Some(mut recording) = finished.open() {
+        // A script may succeed although a process that it started has died.
+        let (succeeded, host) = (finished.ended.status.success(), mapping::host_name());
+        let has_died = |it: &Description| !it.exited && it.host == host && !sys::is_running(it.pid);
+        recording.processes.retain(|process| !succeeded || has_died(&process.description));
         tell_last_calls(recording, finished.ended.crashed());
     }
     Ok(finished)

@@ -9,6 +9,11 @@ pub fn monotonic_ns() -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
+pub fn is_running(process: u32) -> bool {
+    // SAFETY: signal 0 is not sent; it only asks.
+    i32::try_from(process).is_ok_and(|process| process > 0 && unsafe { libc::kill(process, 0) } == 0)
+}
+
 /// Where this thread keeps its last system error.
 #[derive(Clone, Copy)]
 pub struct LastError(*mut c_int);

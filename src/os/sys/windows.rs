@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::time::Duration;
 
 use once_cell::race::OnceNonZeroUsize;
-use windows_sys::Win32::Foundation::{GetLastError, SetLastError};
+use windows_sys::Win32::Foundation::{CloseHandle, GetLastError, SetLastError, WAIT_TIMEOUT};
 use windows_sys::Win32::System::Memory::{
     MEM_COMMIT, MEMORY_BASIC_INFORMATION, PAGE_EXECUTE, PAGE_GUARD, PAGE_NOACCESS, VirtualQuery,
 };
 use windows_sys::Win32::System::Performance::{QueryPerformanceCounter, QueryPerformanceFrequency};
 use windows_sys::Win32::System::Threading::{
-    FLS_OUT_OF_INDEXES, FlsAlloc, FlsSetValue, GetCurrentThreadId, GetCurrentThreadStackLimits,
+    FLS_OUT_OF_INDEXES, FlsAlloc, FlsSetValue, GetCurrentThreadId, GetCurrentThreadStackLimits, OpenProcess,
+    PROCESS_SYNCHRONIZE, WaitForSingleObject,
 };
 
 use crate::os::library::Library;
@@ -23,6 +24,16 @@ unsafe extern "system" {
 
 unsafe extern "C" {
     fn atexit(handler: extern "C" fn()) -> c_int;
+}
+
+pub fn is_running(process: u32) -> bool {
+    // SAFETY: the handle is new, and is closed once. Waiting on NULL merely fails.
+    unsafe {
+        let handle = OpenProcess(PROCESS_SYNCHRONIZE, 0, process);
+        let is_running = WaitForSingleObject(handle, 0) == WAIT_TIMEOUT;
+        CloseHandle(handle);
+        is_running
+    }
 }
 
 /// Nanoseconds on a clock that never steps, and that all processes of the machine share.
