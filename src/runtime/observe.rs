@@ -215,7 +215,7 @@ impl Observer {
 
             // SAFETY: the driver has just accepted or made the handles that are asked about.
             let asker = unsafe { Asker::new(driver, memory) };
-            if function.returns == Returns::Object(Kind::Kernel) || function.id == id::clCreateKernelsInProgram {
+            if makes_kernels(function) {
                 describe_kernels(asker, encoder.kernels);
             }
             if let Some(program) = explain::failed_program(function.id, args, result, status)
@@ -370,7 +370,7 @@ impl Observer {
             return;
         }
         // The checks remember each kernel from the call that made it.
-        if self.log.is_some() || end.is_some() {
+        if self.log.is_some() || end.is_some() && makes_kernels(function) {
             notes.kernels.extend(notes.named.iter().filter_map(|&(handle, _)| objects::kernel(handle)));
         }
         let thread = notes.thread_id();
@@ -407,6 +407,11 @@ fn status(function: &Function, args: &Args, result: u64, memory: &Memory) -> i32
         None if function.returns == Returns::Status => result as i32,
         None => 0,
     }
+}
+
+#[inline(always)]
+fn makes_kernels(function: &Function) -> bool {
+    function.returns == Returns::Object(Kind::Kernel) || function.id == id::clCreateKernelsInProgram
 }
 
 /// Whether the outputs are what explains this failure.
