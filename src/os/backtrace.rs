@@ -54,7 +54,9 @@ pub fn walk() -> Vec<Return> {
         let count = libc::backtrace(list, room);
         count as usize
     };
-    addresses[..count].iter().map(|address| Return { address: address.addr(), slot: usize::MAX }).collect()
+    // Wine counts the null that ends the stack.
+    let returns = addresses[..count].iter().take_while(|address| !address.is_null());
+    returns.map(|address| Return { address: address.addr(), slot: usize::MAX }).collect()
 }
 
 /// The file that holds the code at `address`, and the address as the file counts or, outside Linux, from its base.

@@ -105,5 +105,9 @@ if system.driver_tests:
                     'clEnqueueNDRangeKernel(queue#1, kernel#1 "add", global=[1024], local=[64]) = CL_SUCCESS', log
                 )
 
+        def test_a_capture_replays_to_the_same_bytes(self) -> None:
+            self.clshim("capture", "--", system.program("capture/scenes.c"), "aliases", CLSHIM_LIBRARY="")
+            self.assertIn("the bytes of 4 reads", self.clshim("replay", CLSHIM_LIBRARY="").stdout)
+
         def test_the_doctor_runs_a_kernel(self) -> None:
             self.assertIn("Portable Computing Language", self.clshim("doctor", CLSHIM_LIBRARY="").stdout)
