@@ -4,14 +4,14 @@ use std::panic;
 
 use log::{LevelFilter, Log, Metadata, Record};
 
-use crate::os::output::{Destination, Output};
+use crate::os::output;
 
 /// Shows warnings and errors from now on, and with `debug` all else too. A later call changes only that.
 pub fn start(debug: bool) {
     log::set_max_level(if debug { LevelFilter::Debug } else { LevelFilter::Warn });
     if log::set_logger(&Stderr).is_ok() {
         #[cfg(unix)]
-        crate::os::output::remember_stderr();
+        output::remember_stderr();
         // Whoever catches a panic says what it cost. The usual hook would write to whatever descriptor 2 is by then.
         panic::set_hook(Box::new(|panic| log::debug!("{panic}")));
     }
@@ -25,9 +25,8 @@ impl Log for Stderr {
     }
 
     fn log(&self, record: &Record) {
-        // Opened for each message, so that an idle library holds no descriptor. A failure has nowhere to be told.
-        let line = line(&record.args().to_string());
-        let _ = Output::open(&Destination::Stderr).and_then(|output| output.write_line(line.as_bytes()));
+        // A failure has nowhere to be told.
+        let _ = output::tell(line(&record.args().to_string()).as_bytes());
     }
 
     fn flush(&self) {}

@@ -1,6 +1,7 @@
 //! Where lines of text go, from inside a program that knows nothing of them.
 
 use std::ffi::OsStr;
+use std::io;
 use std::path::PathBuf;
 
 #[cfg_attr(unix, path = "unix/mod.rs")]
@@ -15,6 +16,15 @@ pub enum Destination {
     Stderr,
     /// An absolute path.
     File(PathBuf),
+}
+
+/// Writes a line to standard error, which is opened only for that, so that an idle library holds no descriptor.
+pub fn tell(line: &[u8]) -> io::Result<()> {
+    match Output::open(&Destination::Stderr) {
+        #[cfg(unix)]
+        Err(error) => tell_without_descriptor(line).unwrap_or(Err(error)),
+        output => output?.write_line(line),
+    }
 }
 
 impl Destination {

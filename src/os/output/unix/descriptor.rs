@@ -101,7 +101,7 @@ impl Drop for Held {
     }
 }
 
-fn borrow(fd: RawFd) -> ManuallyDrop<File> {
+pub fn borrow(fd: RawFd) -> ManuallyDrop<File> {
     // SAFETY: the file is closed only by the descriptor's owner, and calls on a closed descriptor merely fail.
     ManuallyDrop::new(unsafe { File::from_raw_fd(fd) })
 }

@@ -73,12 +73,23 @@ impl Output {
         let file = self.held.get_or_replace(|| self.reopen())?;
         // Asking for the limit is one system call; blocking SIGXFSZ would be two.
         match descriptor::file_size_limit() {
-            None => write_all(&file, line),
+            None => self.append(&file, line),
             Some(limit) if file.metadata()?.len() + line.len() as u64 > limit => {
                 Err(io::Error::from_raw_os_error(libc::EFBIG))
             }
-            Some(_) => without_signals(|| write_all(&file, line)),
+            Some(_) => without_signals(|| self.append(&file, line)),
         }
+    }
+
+    /// A full disk may take only the start of a line. That is cut off again, unless the file is the program's too.
+    fn append(&self, file: &File, line: &[u8]) -> io::Result<()> {
+        let mut rest = line;
+        write_from(file, &mut rest).inspect_err(|_| {
+            let written = (line.len() - rest.len()) as u64;
+            if written > 0 && matches!(self.origin, Origin::File(_)) {
+                _ = file.metadata().map(|now| now.len().checked_sub(written).map(|whole| file.set_len(whole)));
+            }
+        })
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -102,16 +113,27 @@ impl Output {
     }
 }
 
+/// For when the program has taken every descriptor. `None` if it has closed its standard error too.
+pub(super) fn tell_without_descriptor(line: &[u8]) -> Option<io::Result<()>> {
+    let _unnoticed = Unnoticed::begin();
+    stderr::in_place().map(|file| without_signals(|| write_all(&file, line)))
+}
+
 fn append_to(path: &Path, create: bool) -> io::Result<File> {
     // A named pipe with no reader must not hang the program, nor a terminal become its controlling one.
     File::options().append(true).create(create).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
 }
 
-fn write_all(mut file: &File, mut bytes: &[u8]) -> io::Result<()> {
+fn write_all(file: &File, mut bytes: &[u8]) -> io::Result<()> {
+    write_from(file, &mut bytes)
+}
+
+/// Leaves in `bytes` what could not be written.
+fn write_from(mut file: &File, bytes: &mut &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match file.write(bytes) {
             Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
-            Ok(written) => bytes = &bytes[written..],
+            Ok(written) => *bytes = &bytes[written..],
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => descriptor::wait_until_writable(file),
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(error) => return Err(error),

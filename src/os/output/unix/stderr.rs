@@ -4,6 +4,7 @@
 
 use std::ffi::{OsStr, OsString, c_int};
 use std::fs::File;
+use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -57,6 +58,11 @@ pub(super) fn open() -> io::Result<File> {
     (descriptor::duplicate_high(STDERR_FILENO).ok().filter(is_original))
         .or_else(|| borrow_from(lender.as_ref()?).filter(is_original))
         .ok_or_else(|| io::Error::other("the program has closed its standard error"))
+}
+
+/// Descriptor 2 itself, if it is still the original.
+pub(super) fn in_place() -> Option<ManuallyDrop<File>> {
+    (Identity::of(STDERR_FILENO)? == original().identity?).then(|| descriptor::borrow(STDERR_FILENO))
 }
 
 /// For the launcher: lends its standard error at `socket` from now on. Returns the variable that tells programs so.
