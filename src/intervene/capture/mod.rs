@@ -6,7 +6,7 @@ mod programs;
 mod store;
 mod transfers;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, Once};
@@ -48,7 +48,8 @@ struct Process {
 struct State {
     inventory: Inventory<Kept>,
     backlog: Backlog,
-    mappings: Vec<Mapping>,
+    /// By the memory object or zero for SVM, the address, and the number of the call.
+    mappings: BTreeMap<(u64, u64, u64), Mapping>,
     /// Of each program whose source includes files.
     includes: NumberMap<u64, Arc<Vec<Directive>>>,
     unset_events: HashSet<u64>,

@@ -13,6 +13,7 @@ use crate::driver::ask::Asker;
 use crate::driver::inventory::Region;
 use crate::os::memory::Memory;
 use crate::os::once;
+use crate::trace::NumberMap;
 use crate::trace::note::{Content, Note};
 
 pub struct Pending {
@@ -40,7 +41,9 @@ pub struct Pending {
 /// The commands that have not been noted as finished. A program may queue them by the hundred thousand.
 #[derive(Default)]
 pub struct Backlog {
-    by_number: BTreeMap<u64, Arc<Pending>>,
+    /// By their ordered queue, and their number.
+    by_queue: BTreeMap<(u64, u64), Arc<Pending>>,
+    by_event: NumberMap<u64, Arc<Pending>>,
     /// Those that fill host memory, by its address and their number, unless a later one fills all of it again.
     filling: BTreeMap<(u64, u64), Arc<Pending>>,
     /// None of those spans more.
@@ -72,12 +75,14 @@ impl Backlog {
             self.widest = if self.filling.is_empty() { region.span() } else { self.widest.max(region.span()) };
             self.filling.insert((region.address, pending.number), pending.clone());
         }
-        self.by_number.insert(pending.number, pending.clone());
+        self.by_queue.insert((pending.ordered_queue, pending.number), pending.clone());
+        self.by_event.insert(pending.event, pending.clone());
     }
 
     /// The caller's reference outlives these, so that the event is not released under the lock.
     fn remove(&mut self, pending: &Pending) {
-        self.by_number.remove(&pending.number);
+        self.by_queue.remove(&(pending.ordered_queue, pending.number));
+        self.by_event.remove(&pending.event);
         self.supersede(pending);
     }
 
@@ -85,8 +90,21 @@ impl Backlog {
         pending.region.map(|region| self.filling.remove(&(region.address, pending.number)));
     }
 
-    fn all(&self) -> Vec<Arc<Pending>> {
-        self.by_number.values().cloned().collect()
+    fn those(&self, are_wanted: impl Fn(&Pending) -> bool) -> Vec<Arc<Pending>> {
+        let mut found: Vec<_> = self.by_queue.values().filter(|pending| are_wanted(pending)).cloned().collect();
+        found.sort_by_key(|pending| pending.number);
+        found
+    }
+
+    /// The first of each ordered queue, and the first of all the others.
+    fn heads(&self) -> impl Iterator<Item = &Arc<Pending>> {
+        let next = |head: &&Arc<Pending>| Some(self.by_queue.range((head.ordered_queue, u64::MAX)..).next()?.1);
+        std::iter::successors(self.by_queue.values().next(), next)
+    }
+
+    fn behind(&self, pending: &Pending) -> Option<Arc<Pending>> {
+        let queue = pending.ordered_queue;
+        Some(self.by_queue.range((queue, pending.number + 1)..(queue, u64::MAX)).next()?.1.clone())
     }
 
     fn writing_to(&self, region: &Region) -> Vec<Arc<Pending>> {
@@ -102,21 +120,24 @@ impl Process {
     /// Notes each command that has finished. It never waits for one. `told` is an event and its status, as a callback
     /// is about to tell them.
     pub(super) fn collect(&self, memory: &Memory, told: Option<(u64, i32)>) {
-        // Each ordered queue with an unfinished command, and the last call that may have got ahead of that.
-        let mut busy: Vec<(u64, u64)> = Vec::new();
-        for pending in self.with(|state| state.backlog.all()) {
+        // By number, each with the last call of its queue that can have finished.
+        let mut due: BTreeMap<u64, (Arc<Pending>, u64)> = self.with(|state| {
+            let (backlog, sent) = (&state.backlog, self.calls.load(SeqCst));
+            let named = told.and_then(|(event, _)| backlog.by_event.get(&event)).map(|it| (it.number, (it.clone(), 0)));
+            named.into_iter().chain(backlog.heads().map(|head| (head.number, (head.clone(), sent)))).collect()
+        });
+        while let Some((_, (pending, mut last))) = due.pop_first() {
             let told = told.filter(|(event, _)| *event == pending.event).map(|(_, status)| status);
-            let is_behind = |&(queue, last): &(u64, u64)| queue == pending.ordered_queue && last < pending.number;
-            if told.is_none() && busy.iter().any(is_behind) {
-                continue;
-            }
             let question = [pending.event, cl::CL_EVENT_COMMAND_EXECUTION_STATUS.into()];
             // SAFETY: the event lives as long as `pending`.
             let ask = || unsafe { Asker::new(pending.driver, memory) }.number::<i32>(id::clGetEventInfo, &question);
             match told.or_else(|| ask().map(|status| status as i32)) {
                 Some(status @ ..=cl::CL_COMPLETE) => self.finish(&pending, status == cl::CL_COMPLETE, memory),
-                _ => busy.extend((pending.ordered_queue != 0).then_some((pending.ordered_queue, pending.sent_by_then))),
+                _ if pending.ordered_queue != 0 => last = last.min(pending.sent_by_then),
+                _ => {}
             }
+            let next = self.with(|state| state.backlog.behind(&pending)).filter(|next| next.number <= last);
+            due.extend(next.map(|next| (next.number, (next, last))));
         }
     }
 
@@ -139,7 +160,8 @@ impl Process {
     /// Before a user event is set: notes what the program has put in place for the commands that wait for it.
     pub(super) fn before_setting(&self, status: i32, memory: &Memory) {
         self.collect(memory, None);
-        for pending in self.with(|state| state.backlog.all()) {
+        let is_touched = |pending: &Pending| status < 0 || pending.source.is_some() || !pending.shared.is_empty();
+        for pending in self.with(|state| state.backlog.those(is_touched)) {
             // Some drivers report a command as complete that a failed event has cancelled.
             pending.is_spoilt.fetch_or(status < 0, SeqCst);
             pending.shared.iter().for_each(|storage| self.note_changes(storage, &mut storage.state.shared(), memory));

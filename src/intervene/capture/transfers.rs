@@ -1,5 +1,6 @@
 //! Notes the bytes that a call takes from the program, gives to it, or finds already in memory.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
@@ -32,11 +33,17 @@ pub struct Plan {
 }
 
 pub struct Mapping {
-    /// The memory object, or zero for SVM.
-    object: u64,
     writes: bool,
     region: Region,
     map: Arc<Pending>,
+}
+
+/// The keys that its mappings can have.
+fn places_in(storage: &Stored) -> Range<(u64, u64, u64)> {
+    match storage.is_allocation() {
+        true => (0, storage.handle, 0)..(0, storage.handle + storage.size, 0),
+        false => (storage.handle, 0, 0)..(storage.handle, u64::MAX, 0),
+    }
 }
 
 impl Plan {
@@ -100,7 +107,7 @@ impl Session<'_> {
         let (request, region) = (self.request, pointer.region?);
         let allocation = self.process.with(|state| {
             let storage = state.inventory.allocation(region.address, region.span())?;
-            let is_mapped = || state.mappings.iter().any(|it| it.object == 0 && it.region.overlaps(&region));
+            let is_mapped = || state.mappings.range(places_in(storage)).any(|(_, it)| it.region.overlaps(&region));
             let is_hosts = match request.find(&["host_ptr"]) {
                 Some(_) => request.get("flags") & cl::CL_MEM_USE_HOST_PTR == 0,
                 None => pointer.flow != Flow::Within && !storage.is_open() && is_mapped(),
@@ -146,9 +153,9 @@ impl Session<'_> {
 
     fn unmap(&self, object: u64, address: u64) {
         let mapping = self.process.with(|state| {
-            let is_it = |it: &Mapping| it.object == object && it.region.address == address;
-            let writing = state.mappings.iter().rposition(|it| is_it(it) && it.writes);
-            Some(state.mappings.remove(writing.or_else(|| state.mappings.iter().rposition(is_it))?))
+            let mut here = state.mappings.range((object, address, 0)..=(object, address, u64::MAX));
+            let key = *here.clone().rfind(|(_, it)| it.writes).or_else(|| here.next_back())?.0;
+            state.mappings.remove(&key)
         });
         let Some(Mapping { writes, region, map, .. }) = mapping else { return };
         self.process.collect(self.request.memory, None);
@@ -162,11 +169,7 @@ impl Session<'_> {
 
     /// Those of memory that was released while mapped, and whose place new memory has taken.
     pub(super) fn forget_mappings(&self, new: &Stored) {
-        let is_stale = |it: &mut Mapping| match new.is_allocation() {
-            true => it.object == 0 && (new.handle..new.handle + new.size).contains(&it.region.address),
-            false => it.object == new.handle,
-        };
-        drop(self.process.with(|state| state.mappings.extract_if(.., is_stale).collect::<Vec<_>>()));
+        drop(self.process.with(|state| state.mappings.extract_if(places_in(new), |_, _| true).collect::<Vec<_>>()));
     }
 
     fn check_reach(&self) {
@@ -281,12 +284,10 @@ impl Session<'_> {
             noted: std::sync::Once::new(),
             seen: crate::os::once::Once::new(),
         });
-        let mapping = mapped.map(|region| Mapping {
-            object: request.find(&["buffer", "image"]).unwrap_or(0),
-            writes: !is_followed && flags != cl::CL_MAP_READ,
-            region,
-            map: pending.clone(),
-        });
+        let (object, writes) =
+            (request.find(&["buffer", "image"]).unwrap_or(0), !is_followed && flags != cl::CL_MAP_READ);
+        let mapping =
+            mapped.map(|region| ((object, region.address, number), Mapping { writes, region, map: pending.clone() }));
         self.process.with(|state| {
             state.mappings.extend(mapping);
             if event != 0 {
