@@ -6,9 +6,8 @@ use crate::os::memory::{self, Memory};
 use crate::trace::{Object, Writer};
 
 pub const POINTER: usize = size_of::<usize>();
-/// The most items kept of an array, and of a property list that does not end.
+/// The most items kept of an array, and words of a property list.
 const MAX_ITEMS: usize = 4096;
-const MAX_PROPERTIES: usize = 64;
 /// The most bytes kept of data that has no known structure.
 const MAX_BYTES: usize = 1024;
 
@@ -51,7 +50,7 @@ impl Encoder<'_> {
             Role::One(of) => self.one(of, value, Origin::Passed),
             Role::Text => self.string(value, 0),
             Role::Strings { count, lengths } => self.strings(value, arg(*count), lengths.map_or(0, arg)),
-            Role::Properties(list) => self.properties(list, value, MAX_PROPERTIES, Origin::Passed),
+            Role::Properties(list) => self.properties(list, value, u64::MAX, Origin::Passed),
             Role::Bytes { size } => self.blob(value, arg(*size)),
             // Only the first component is sure to be there: a depth image has no more.
             Role::Colour => self.blob(value, if self.memory.bytes(value, 16).is_some() { 16 } else { 4 }),
@@ -214,10 +213,7 @@ impl Encoder<'_> {
                 Some(bytes) => self.text(before_terminator(bytes)),
                 None => self.out.unreadable(address),
             },
-            Some(Type::Properties(list)) => {
-                let words = (size / u64::from(list.bytes)).min(MAX_PROPERTIES as u64);
-                self.properties(list, address, words as usize, origin);
-            }
+            Some(Type::Properties(list)) => self.properties(list, address, size, origin),
             Some(Type::Array(of)) if whole(of).is_some() => {
                 self.array(of, address, size / whole(of).unwrap_or(1).max(1), origin);
             }
@@ -270,13 +266,15 @@ impl Encoder<'_> {
 
     /// Keys and their values. Reading stops at a key that is unknown: it may not have one value, or the program may
     /// have forgotten to end the list.
-    fn properties(&mut self, list: &PropertyList, address: u64, max_words: usize, origin: Origin) {
+    fn properties(&mut self, list: &PropertyList, address: u64, max_size: u64, origin: Origin) {
         let (memory, width) = (self.memory, usize::from(list.bytes));
+        let max_words = max_size.min(memory::MAX_READ as u64) as usize / width;
         if max_words > 0 && memory.bytes(address, width).is_none() {
             return self.out.unreadable(address);
         }
         let mut words = (0..max_words).map_while(|at| memory.number(address + (at * width) as u64, width));
-        let mut pairs = Vec::new();
+        // A word takes at most ten bytes, and a key may be followed by two more.
+        let (mut pairs, mut total, room) = (Vec::new(), 0, MAX_ITEMS.min(self.room() / 12));
         while let Some(key) = words.next().filter(|&key| key != 0) {
             let constant = list.keys.find(key);
             let holds = constant.map_or(Some(&Type::Blob), |constant| constant.holds.as_ref());
@@ -285,10 +283,14 @@ impl Encoder<'_> {
                 Some(Type::Array(_)) => words.by_ref().take_while(|&word| word != 0).collect(),
                 Some(_) => words.next().into_iter().collect(),
             };
-            pairs.push((key, holds, values));
+            total += 1 + values.len();
+            pairs.extend((total <= room).then_some((key, holds, values)));
             if matches!(holds, Some(Type::Blob)) {
                 break;
             }
+        }
+        if total > room {
+            self.out.cut(total as u64, 0);
         }
         self.out.list(2 * pairs.len());
         for (key, holds, values) in pairs {

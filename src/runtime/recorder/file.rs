@@ -171,13 +171,15 @@ impl RecordingFile {
 fn describe(recorder: &Recorder) -> Description {
     let mut room = MAX_COMMAND;
     let words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
-    let command = words.take_while(|word| room.checked_sub(word.len() + 1).map(|rest| room = rest).is_some());
+    let mut command: Vec<_> =
+        words.take_while(|word| room.checked_sub(word.len() + 1).map(|rest| room = rest).is_some()).collect();
+    command.extend((command.len() < std::env::args_os().len()).then(|| "...".into()));
     Description {
         run: recorder.run.clone(),
         host: mapping::host_name(),
         pid: std::process::id(),
         rank: config::mpi_rank(),
-        command: command.collect(),
+        command,
         start: sys::monotonic_ns(),
         clock_offset: clock::offset(),
         ring: recorder.ring.unwrap_or(0),
