@@ -13,8 +13,8 @@ use libc::{STDERR_FILENO, STDIN_FILENO, STDOUT_FILENO};
 
 /// Rust opens `/dev/null` in place of any that is closed.
 const STREAMS: [RawFd; 3] = [STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO];
-/// Rust ignores the first, and the command cannot wait for a child while it ignores the second.
-const SIGNALS: [c_int; 2] = [libc::SIGPIPE, libc::SIGCHLD];
+/// The command ignores the first two, and cannot wait for a child while it ignores the third.
+const SIGNALS: [c_int; 3] = [libc::SIGPIPE, libc::SIGXFSZ, libc::SIGCHLD];
 
 struct Start {
     closed: Vec<RawFd>,
@@ -39,6 +39,9 @@ extern "C" fn note_start() {
         closed: STREAMS.into_iter().filter(|&fd| !is_inheritable(fd)).collect(),
         handlers: SIGNALS.map(handler),
     });
+    // As Rust does with SIGPIPE: a write past the limit on file size then fails, and can be told and cleaned up after.
+    // SAFETY: the call takes integers.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 }
 
 fn is_inheritable(fd: RawFd) -> bool {
