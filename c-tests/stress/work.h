@@ -50,6 +50,7 @@ static inline void begin(void) {
     MAKE(s.context, clCreateContext(NULL, 1, &s.device, NULL, NULL, &status));
     program = built_program();
     is_mock = !strncmp(name, "Mock", 4);
+    CHECK(is_mock || !strcmp(name, "Portable Computing Language"));
     if (!is_mock) return;
     allocate = clGetExtensionFunctionAddressForPlatform(s.platform, "clDeviceMemAllocINTEL"), mine->calls++;
     give_back = clGetExtensionFunctionAddressForPlatform(s.platform, "clMemFreeINTEL"), mine->calls++;

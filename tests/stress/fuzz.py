@@ -150,7 +150,7 @@ def samples(job: Job) -> list[dict[str, bytes]]:
     runs.append(("pocl", [job.rig.program("log/decoding.c")]))
     for driver, words in runs:
         with job.rig.trial(job.mode, driver) as trial:
-            result = trial.run(words, {**trial.environment, "EXPECT_NOTHING": "1"})
+            result = trial.run(words, {**trial.environment, "CLSHIM_LOG": "0", "EXPECT_NOTHING": "1"})
             files = {path.suffix: path.read_bytes() for path in trial.folder.glob("out/run/*")}
             if ".clrec" not in files:
                 raise Failure(f"no recording from {result}")

@@ -206,9 +206,8 @@ def valgrind(job: Job) -> str:
         with job.trial() as trial:
             flags = ["--leak-check=full", "--show-leak-kinds=definite", "--xml=yes", "--xml-file=%p.xml"]
             words = trial.words(threads=3, calls=300, forks=0, live=8)[1:] if program == job.rig.load else []
-            result = trial.run(
-                ["valgrind", "-q", *flags, program, *words], {**trial.environment, "EXPECT_NOTHING": "1"}
-            )
+            environment = {"CLSHIM_LOG": "0", "EXPECT_NOTHING": "1", **trial.environment}
+            result = trial.run(["valgrind", "-q", *flags, program, *words], environment)
             demand(result.returncode == 0 and "clshim: " not in result.stderr, result)
             demand(any((trial.folder / "out").iterdir()) or job.mode == "idle", "clshim wrote nothing")
             errors = [error for file in trial.folder.glob("*.xml") for error in ElementTree.parse(file).iter("error")]

@@ -55,7 +55,7 @@ class Rig:
     def __init__(self, command: Path, scratch: Path, pocl_cache: Path | None) -> None:
         self.command, self.scratch = command, scratch
         self.environment = {
-            "PATH": os.environ["PATH"],
+            **{name: os.environ[name] for name in ["PATH", "LD_LIBRARY_PATH"] if name in os.environ},
             "XDG_CACHE_HOME": str(scratch / "cache"),
             "POCL_CACHE_DIR": str(pocl_cache or scratch / "pocl-cache"),
             "POCL_MAX_PTHREAD_COUNT": "2",
@@ -80,8 +80,8 @@ class Rig:
 
     def program(self, source: str) -> Path:
         """It is linked to clshim, and so cannot run without it."""
-        path = TOP / "c-tests" / source
-        return self.compile(path.stem, [path], f"-L{self.libdir}", "-lOpenCL", f"-Wl,-rpath,{self.libdir}")
+        path, search = TOP / "c-tests" / source, f"-Wl,--disable-new-dtags,-rpath,{self.libdir}"
+        return self.compile(path.stem, [path], f"-L{self.libdir}", "-lOpenCL", search)
 
     def c_tests(self, driver: str) -> list[Path]:
         """Those of the CMake project that run on the driver, and load.c."""
