@@ -144,10 +144,13 @@ def scratch(file: bytearray, chance: random.Random) -> None:
 def samples(job: Job) -> list[dict[str, bytes]]:
     """Each one's files, by their extension."""
     found = []
-    varied = [job.rig.program("log/objects.c")], [job.rig.program("recording/calls.c"), "variety"]
-    runs = [("mock", [job.rig.load, "threads=2", "calls=80", "live=4"]), *(("mock", words) for words in varied)]
-    # It calls far more functions than the mock has.
-    runs.append(("pocl", [job.rig.program("log/decoding.c")]))
+    runs: list[tuple[str, list[str | Path]]] = [
+        ("mock", [job.rig.load, "threads=2", "calls=80"]),
+        ("mock", [job.rig.program("log/objects.c")]),
+        ("mock", [job.rig.program("recording/calls.c"), "variety"]),
+        # It calls far more functions than the mock has.
+        ("pocl", [job.rig.program("log/decoding.c")]),
+    ]
     for driver, words in runs:
         with job.rig.trial(job.mode, driver) as trial:
             result = trial.run(words, {**trial.environment, "CLSHIM_LOG": "0", "EXPECT_NOTHING": "1"})

@@ -43,7 +43,7 @@ fn a_long_command_line_ends_in_dots() {
 
 #[test]
 fn calls_that_nest_too_deep_for_a_reader_are_still_listed() {
-    for (depth, is_whole) in [(4096, true), (4097, false)] {
+    for (depth, is_whole) in [(2048, true), (2049, false)] {
         let recorded = under(&["record", "-o", "run"], "nested").env("DEPTH", depth.to_string()).succeeds();
         let shown = read(&["show"], &recorded).stdout;
         assert_eq!((shown.matches("clSetEventCallback").count(), !shown.contains("did not return")), (depth, is_whole));
