@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from parts import Job
-from rig import Failure, Trial
+from rig import UNCHECKED_LOG, Failure, Trial
 
 CHUNK = struct.Struct("<4sIIIQQ")
 CHUNK_MARK = b"\x8aCHK"
@@ -153,7 +153,7 @@ def samples(job: Job) -> list[dict[str, bytes]]:
     ]
     for driver, words in runs:
         with job.rig.trial(job.mode, driver) as trial:
-            result = trial.run(words, {**trial.environment, "CLSHIM_LOG": "0", "EXPECT_NOTHING": "1"})
+            result = trial.run(words, {**UNCHECKED_LOG, **trial.environment})
             files = {path.suffix: path.read_bytes() for path in trial.folder.glob("out/run/*")}
             if ".clrec" not in files:
                 raise Failure(f"no recording from {result}")

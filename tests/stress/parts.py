@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 import random
-import shutil
 import signal
 import subprocess
 import time
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
 from evidence import is_whole_or_says_so, nothing_is_missing, replays
-from rig import MODES, PATIENCE, Rig, Trial, demand
+from rig import MODES, PATIENCE, UNCHECKED_LOG, Rig, Trial, demand
 
 ENDLESS = 1 << 62
 
@@ -200,19 +200,36 @@ def is_ours(error: ElementTree.Element) -> bool:
     return next((name for name in modules if not name.startswith(("vgpreload", "libc.so"))), "").startswith("libOpenCL")
 
 
+def memcheck(trial: Trial, words: list[str | Path]) -> list[ElementTree.Element]:
+    flags = ["-q", "--leak-check=full", "--show-leak-kinds=definite", "--xml=yes", "--xml-file=%p.xml"]
+    result = trial.run(["valgrind", *flags, *words], {**UNCHECKED_LOG, **trial.environment})
+    demand(result.returncode == 0 and "clshim: " not in result.stderr, result)
+    demand(any((trial.folder / "out").iterdir()) or trial.mode == "idle", "clshim wrote nothing")
+    return [error for file in trial.folder.glob("*.xml") for error in ElementTree.parse(file).iter("error")]
+
+
+def described(errors: Iterable[ElementTree.Element]) -> list[str]:
+    return [f"{error.findtext('kind')} in {[frame.text for frame in error.iter('fn')][:12]}" for error in errors]
+
+
 def valgrind(job: Job) -> str:
-    demand(shutil.which("valgrind"), "Valgrind is not installed")
-    for program in job.rig.c_tests(job.driver):
+    load: list[str | Path] = [job.rig.load, "threads=3", "calls=300", "live=8"]
+    tests: list[list[str | Path]] = [[program] for program in job.rig.c_tests("driver mock")]
+    for words in [*tests, load]:
         with job.trial() as trial:
-            flags = ["--leak-check=full", "--show-leak-kinds=definite", "--xml=yes", "--xml-file=%p.xml"]
-            words = trial.words(threads=3, calls=300, forks=0, live=8)[1:] if program == job.rig.load else []
-            environment = {"CLSHIM_LOG": "0", "EXPECT_NOTHING": "1", **trial.environment}
-            result = trial.run(["valgrind", "-q", *flags, program, *words], environment)
-            demand(result.returncode == 0 and "clshim: " not in result.stderr, result)
-            demand(any((trial.folder / "out").iterdir()) or job.mode == "idle", "clshim wrote nothing")
-            errors = [error for file in trial.folder.glob("*.xml") for error in ElementTree.parse(file).iter("error")]
-            errors = [error for error in errors if is_ours(error)] if job.driver == "pocl" else errors
-            for error in errors:
-                frames = [frame.text for frame in error.iter("fn")]
-                demand(False, f"{program.name}: {error.findtext('kind')} in {frames[:12]}")
+            errors = described(memcheck(trial, words))
+            demand(not errors, f"{words}: {errors}")
+    return "ok"
+
+
+def valgrind_on_pocl(job: Job) -> str:
+    """Each run takes most of a minute, so it has all modes at once, and only the tests that the mock cannot run."""
+    for program in job.rig.c_tests("driver"):
+        with job.trial() as rehearsal:
+            # This fills PoCL's cache.
+            rehearsal.run([program], {**UNCHECKED_LOG, **rehearsal.environment})
+        with job.trial() as trial:
+            trial.environment.update({**MODES["trace"], **MODES["timing"], **MODES["check"]})
+            errors = described(filter(is_ours, memcheck(trial, [program])))
+            demand(not errors, f"{program}: {errors}")
     return "ok"

@@ -27,6 +27,8 @@ MODES = {
     "check": {"CLSHIM_CHECK": "out/findings", "CLSHIM_FORMAT": "jsonl"},
     "capture": {**RECORD, "CLSHIM_CAPTURE": "1", "CLSHIM_ARGUMENT_INFO": "1"},
 }
+# The C tests otherwise compare their log with what they expect.
+UNCHECKED_LOG = {"CLSHIM_LOG": "0", "EXPECT_NOTHING": "1"}
 DRIVERS = ["mock", "pocl"]
 
 
@@ -83,11 +85,12 @@ class Rig:
         path, search = TOP / "c-tests" / source, f"-Wl,--disable-new-dtags,-rpath,{self.libdir}"
         return self.compile(path.stem, [path], f"-L{self.libdir}", "-lOpenCL", search)
 
-    def c_tests(self, driver: str) -> list[Path]:
-        """Those of the CMake project that run on the driver, and load.c."""
+    def c_tests(self, labels: str) -> list[Path]:
+        """Those of the CMake project that have just these labels."""
         project = (TOP / "c-tests/CMakeLists.txt").read_text()
-        sources = re.findall(rf"^client\((\S+) .*{'mock' if driver == 'mock' else 'driver'}", project, re.MULTILINE)
-        return [*map(self.program, sources), self.load]
+        sources = re.findall(rf"^client\((\S+) {labels}\)", project, re.MULTILINE)
+        demand(sources, f"no C test has the labels {labels}")
+        return [self.program(source) for source in sources]
 
     @contextmanager
     def trial(self, mode: str, driver: str) -> Iterator[Trial]:
