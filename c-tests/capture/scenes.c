@@ -403,7 +403,7 @@ static void binary(void) {
 static void mistakes(void) {
     const cl_mem buffer = of_numbers();
     CHECK_EQUAL(clEnqueueWriteBuffer(s.queue, buffer, CL_TRUE, 4, sizeof numbers, numbers, NO_EVENTS), CL_INVALID_VALUE);
-    CHECK_EQUAL(clEnqueueWriteBuffer(s.queue, buffer, CL_TRUE, 0, (size_t)1 << 40, numbers, NO_EVENTS), CL_INVALID_VALUE);
+    CHECK_EQUAL(clEnqueueWriteBuffer(s.queue, buffer, CL_TRUE, 0, SIZE_MAX >> 8, numbers, NO_EVENTS), CL_INVALID_VALUE);
     CHECK_EQUAL(clEnqueueReadBuffer(s.queue, buffer, CL_FALSE, 0, SIZE_MAX, numbers, NO_EVENTS), CL_INVALID_VALUE);
     CHECK_EQUAL(clEnqueueReadBuffer(s.queue, NULL, CL_TRUE, 0, 4, numbers, NO_EVENTS), CL_INVALID_MEM_OBJECT);
     CHECK(!clCreateBuffer(s.context, 0, 64, (void *)8, NULL));
@@ -413,8 +413,8 @@ static void mistakes(void) {
 static void CL_CALLBACK nothing(void *arguments) { (void)arguments; }
 
 /* `count` uploads of `size` bytes, each to a buffer of its own. They differ if `step` is not 0. */
-static void uploads(size_t count, size_t size, size_t step) {
-    size_t *bytes = calloc(size, 1);
+static void uploads(size_t count, size_t size, cl_ulong step) {
+    cl_ulong *bytes = calloc(size, 1);
     for (size_t i = 0; i < count; i++) {
         for (size_t at = 0; at < size / sizeof *bytes; at += 512) bytes[at] = at + (i * step << 32);
         const cl_mem buffer = create_buffer(s, 0, size, NULL);

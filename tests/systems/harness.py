@@ -184,7 +184,7 @@ class Mac(System):
 
 
 class Windows(System):
-    modules: Sequence[str] = ("test_everywhere", "test_doctor", "test_windows")
+    modules: Sequence[str] = ("test_everywhere", "test_doctor", "test_capture", "test_windows")
     executable = ".exe"
     flags = ("-static",)
     library_flags = ("-shared", "-Wl,--kill-at")
