@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::{ArgMatches, Command};
 
-use crate::{Failure, unpack};
+use crate::{Failure, outputs, unpack};
 
 const EXAMPLES: &str = r#"Examples:
   LD_LIBRARY_PATH=$(clshim libdir) CLSHIM_LOG=stderr clinfo
@@ -17,6 +17,6 @@ pub fn command() -> Command {
 
 pub fn run(_: &ArgMatches) -> Result<ExitCode, Failure> {
     let line = [unpack::folder()?.as_os_str().as_encoded_bytes(), b"\n"].concat();
-    io::stdout().write_all(&line).map_err(|error| format!("cannot write to standard output: {error}"))?;
+    outputs::printed(io::stdout().write_all(&line))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -29,7 +29,8 @@ Examples:
   clshim doctor --skip-drivers mesa   See whether it helps to leave a driver out";
 
 pub fn command() -> Command {
-    let format = Arg::new("format").long("format").value_parser(["text", "json"]).ignore_case(true);
+    let format =
+        Arg::new("format").long("format").value_name("FORMAT").value_parser(["text", "json"]).ignore_case(true);
     let timeout = Arg::new("timeout").long("timeout").value_name("TIME").value_parser(time);
     flags::verb("doctor")
         .about(ABOUT)

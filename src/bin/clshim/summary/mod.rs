@@ -156,7 +156,11 @@ impl Style {
     const ROWS: usize = 10;
 
     pub fn flags() -> [Arg; 2] {
-        let format = Arg::new("format").long("format").value_parser(["text", "csv", "json"]).ignore_case(true);
+        let format = Arg::new("format")
+            .long("format")
+            .value_name("FORMAT")
+            .value_parser(["text", "csv", "json"])
+            .ignore_case(true);
         let all = Arg::new("all").long("all").action(ArgAction::SetTrue);
         [
             format.default_value("text").help("How the summary is written"),
