@@ -1,6 +1,8 @@
 /* Programs and kernels. */
 #include "mock.h"
 
+#include <stdio.h>
+
 static void append(object *owner, const char *text, size_t length) {
     owner->bytes = realloc(owner->bytes, owner->size + length + 1);
     if (!owner->bytes) abort();
@@ -47,6 +49,9 @@ static const char *complaint(cl_program program) {
     return found ? found + strlen("#error ") : NULL;
 }
 
+/* The log of the latest good build. */
+static char echo[200];
+
 static void run_build_callback(callback *built) {
     ((void(CL_CALLBACK *)(void *, void *))built->function)(built->subject, built->user_data);
 }
@@ -55,6 +60,7 @@ cl_int CL_API_CALL clBuildProgram(cl_program program, cl_uint count, const cl_de
                                   void(CL_CALLBACK *notify)(cl_program, void *), void *user) {
     ENTER_WITH(program, PROGRAM, CL_INVALID_PROGRAM);
     if (!notify && user) return CL_INVALID_VALUE;
+    if (mock_setting("MOCK_ECHO_OPTIONS")) snprintf(echo, sizeof echo, "Options: %s\nDone.", options ? options : "");
     if (notify) mock_call_back(run_build_callback, &(callback){NULL, (void (*)(void))notify, user, OBJECT(program), 0});
     const int has_option = options && strstr(options, "-cl-kernel-arg-info");
     const int trips = mock_setting("MOCK_NVIDIA") && has_option && strstr(OBJECT(program)->bytes, "()");
@@ -76,7 +82,7 @@ cl_int CL_API_CALL clGetProgramInfo(cl_program program, cl_program_info name, QU
 
 cl_int CL_API_CALL clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program_build_info name, QUERY) {
     ENTER_WITH(program, PROGRAM, CL_INVALID_PROGRAM);
-    const char *log = complaint(program) ? complaint(program) : "";
+    const char *log = complaint(program) ? complaint(program) : echo;
     switch (name) {
     case CL_PROGRAM_BUILD_STATUS: return ANSWER(cl_build_status, complaint(program) ? CL_BUILD_ERROR : CL_BUILD_SUCCESS);
     case CL_PROGRAM_BUILD_LOG: return TEXT_ANSWER(log);

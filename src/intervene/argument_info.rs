@@ -130,25 +130,34 @@ fn takes_option(asker: Asker<'_>, program: u64) -> bool {
 unsafe fn build_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     let [program, device, query, room, value, size_ret, ..] = *call.args;
     let shown = || {
-        recipe(program).filter(|_| query == u64::from(cl::CL_PROGRAM_BUILD_OPTIONS))?;
+        // Some drivers repeat the options in the log.
+        let is_log = query == u64::from(cl::CL_PROGRAM_BUILD_LOG);
+        recipe(program).filter(|_| is_log || query == u64::from(cl::CL_PROGRAM_BUILD_OPTIONS))?;
         // SAFETY: as the caller vouches.
         let asker = unsafe { call.asker() };
-        let mut options = asker.bytes(id::clGetProgramBuildInfo, &[program, device, query])?;
-        let start = place_of_option(&options)?;
-        let end = start + OPTION.len();
-        options.drain(start..end + usize::from(options.get(end) == Some(&b' ')));
-        Some(options)
+        let mut text = asker.bytes(id::clGetProgramBuildInfo, &[program, device, query])?;
+        place_of_option(&text)?;
+        // A log also quotes the source, whose own mention of the option must stay.
+        let source = || asker.text(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_SOURCE.into()]);
+        if is_log && source().is_some_and(|source| place_of_option(&source).is_some()) {
+            return None;
+        }
+        while let Some(start) = place_of_option(&text) {
+            let end = start + OPTION.len();
+            text.drain(start..end + usize::from(text.get(end) == Some(&b' ')));
+        }
+        Some(text)
     };
-    let Some(options) = shown() else {
+    let Some(text) = shown() else {
         // SAFETY: the program's own arguments.
         return unsafe { next.run(call.args) };
     };
-    if value != 0 && room < options.len() as u64 {
+    if value != 0 && room < text.len() as u64 {
         // SAFETY: as above. The driver's longer answer does not fit either, and it refuses in its own way.
         return unsafe { next.run(call.args) };
     }
     // SAFETY: the program gave room for both answers, or declined them.
-    unsafe { driver::write_answer(&options, value, size_ret) };
+    unsafe { driver::write_answer(&text, value, size_ret) };
     cl::CL_SUCCESS.to_word()
 }
 

@@ -19,3 +19,15 @@ fn the_option_is_left_out_where_it_would_break_the_build() {
     let outcome = run.logged().env("CLSHIM_ARGUMENT_INFO", "1").env("MOCK_NVIDIA", "1").succeeds();
     assert_eq!(outcome.log().count("clBuildProgram"), 1);
 }
+
+#[test]
+fn a_build_log_does_not_show_the_option() {
+    let program = Build::program("check/build_logs.c").finish();
+    let run = || Run::new(&program).driver(Driver::Mock).env("MOCK_ECHO_OPTIONS", "1");
+    let alone = run().succeeds();
+    assert!(alone.stdout.contains("Options: -DA=1 -w\n") && alone.stdout.contains("needs -cl-kernel"), "{alone}");
+
+    let traced = run().way(Way::Preload).logged().env("CLSHIM_ARGUMENT_INFO", "1").succeeds();
+    assert_eq!(traced.stdout, alone.stdout);
+    assert_eq!(traced.log().count("clBuildProgram"), 3);
+}
