@@ -354,6 +354,13 @@ SCENE(sound_handing_a_kernel_over) {
     OK(launch(queue));
 }
 
+SCENE(sound_launches_of_nothing) {
+    const size_t none[] = {n, 0};
+    OK(fill(other, y, 0, size));
+    OK(clEnqueueNDRangeKernel(queue, saxpy, 2, NULL, none, NULL, 0, NULL, NULL));
+    OK(clFinish(other));
+}
+
 SCENE(sound_fork) {
     fflush(stdout);
     if (fork() == 0) exit(0);

@@ -121,7 +121,10 @@ impl Model {
     /// All that a transfer or a launch touches, as far as it is known.
     pub fn touches(&self, call: &Call<'_>) -> Vec<Touch> {
         if let Some(kernel) = arguments::launched(call) {
-            return self.touches_of_kernel(kernel);
+            // Since OpenCL 2.1 a launch may have no work-items.
+            let sizes = call.input("global_work_size");
+            let is_empty = sizes == Value::NULL || sizes.items().any(|size| size.number() == Some(0));
+            return if is_empty { Vec::new() } else { self.touches_of_kernel(kernel) };
         }
         let touch = |side: &Side| {
             let (region, writes) = (side.region(call, self), if side.is_written { Writes::Yes } else { Writes::No });
