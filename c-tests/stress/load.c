@@ -11,6 +11,7 @@
  * The file "tallies" says how far each thread has come. At the end it prints figures, as NAME=NUMBER. */
 #include "work.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -28,6 +29,15 @@ static char **words;
 static tally *tallies;
 static pthread_barrier_t together;
 static atomic_int is_forking;
+
+static atomic_long stack_searches;
+static int (*search_stack)(pthread_t, pthread_attr_t *);
+
+/* The C library's can take a millisecond, so clshim may call it only once for a thread. */
+int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes) {
+    stack_searches++;
+    return search_stack(thread, attributes);
+}
 
 static long option(const char *name, long otherwise) {
     const size_t length = strlen(name);
@@ -166,6 +176,7 @@ static void lead(worker w) {
 
 int main(int argc, char **argv) {
     words = argv + (argc > 0);
+    search_stack = dlsym(RTLD_NEXT, "pthread_getattr_np");
     const long threads = option("threads", 1), forks = option("forks", 0), kept = option("live", 0) / 4;
     const int file = open("tallies", O_RDWR | O_CREAT, 0600);
     OK(ftruncate(file, TALLIES * sizeof(tally)));
@@ -207,5 +218,5 @@ int main(int argc, char **argv) {
     FAULT();
     end();
     free(keepsakes), free(helpers);
-    puts("finished=1");
+    printf("stack_searches=%ld finished=1\n", (long)stack_searches);
 }

@@ -19,6 +19,7 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// Slow: on the main thread, the C library reads the list of all the process's mappings.
     pub fn of_this_thread() -> Self {
         Self { stack: sys::stack(), readable: [const { Cell::new(usize::MAX) }; _] }
     }

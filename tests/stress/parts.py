@@ -39,7 +39,8 @@ class Job:
 
 def threads(job: Job) -> str:
     with job.trial() as trial:
-        trial.finish_quietly(threads=64, calls=job.amount)
+        searches = trial.finish_quietly(threads=64, calls=job.amount)["stack_searches"]
+        demand(searches < 2 * 64, f"{searches} searches for the stacks of 64 threads")
         demand(len(trial.tallies()) == 64, trial.tallies())
         nothing_is_missing(trial)
         replays(trial)

@@ -83,7 +83,7 @@ class Rig:
     def program(self, source: str) -> Path:
         """It is linked to clshim, and so cannot run without it."""
         path, search = TOP / "c-tests" / source, f"-Wl,--disable-new-dtags,-rpath,{self.libdir}"
-        return self.compile(path.stem, [path], f"-L{self.libdir}", "-lOpenCL", search)
+        return self.compile(path.stem, [path], f"-L{self.libdir}", "-lOpenCL", "-ldl", search)
 
     def c_tests(self, labels: str) -> list[Path]:
         """Those of the CMake project that have just these labels."""

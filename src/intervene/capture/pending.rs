@@ -63,8 +63,8 @@ pub struct Shared {
 impl Drop for Pending {
     fn drop(&mut self) {
         if self.event != 0 {
-            // SAFETY: the reference is ours.
-            unsafe { Asker::new(self.driver, &Memory::of_this_thread()).call(id::clReleaseEvent, &[self.event]) };
+            // SAFETY: the reference is ours, and a driver that gives events can release them.
+            unsafe { Asker::trusting(self.driver).call(id::clReleaseEvent, &[self.event]) };
         }
     }
 }
