@@ -231,6 +231,8 @@ def valgrind_on_pocl(job: Job) -> str:
             rehearsal.run([program], {**UNCHECKED_LOG, **rehearsal.environment})
         with job.trial() as trial:
             trial.environment.update({**MODES["trace"], **MODES["timing"], **MODES["check"]})
+            # A capture keeps what lies in new buffers, which Memcheck takes for an error.
+            trial.environment["CLSHIM_FILL_BUFFERS"] = "0"
             errors = described(filter(is_ours, memcheck(trial, [program])))
             demand(not errors, f"{program}: {errors}")
     return "ok"
