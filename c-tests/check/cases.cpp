@@ -117,6 +117,68 @@ SCENE(failed_memory) {
     release({closed, half, image});
 }
 
+/* PoCL accepts all of these. */
+SCENE(accepted) {
+    const float *const pointer = host + 1;
+    FINDS("error[wrong-argument]: argument 1 (global const float *x) of * but was given that of something else");
+    OK(clSetKernelArg(saxpy, 1, sizeof pointer, &pointer));
+
+    void *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, size / 2, 0);
+    FINDS("error[out-of-bounds]: bytes 0..256 lie outside the SVM at * (128 bytes)");
+    CHECK_EQUAL(clEnqueueSVMMemcpy(queue, CL_TRUE, shared, host, size, 0, NULL, NULL), CL_INVALID_VALUE);
+    clSVMFree(context, shared);
+
+    const cl_context second = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    const cl_mem foreign = clCreateBuffer(second, CL_MEM_COPY_HOST_PTR, size, host, NULL);
+    OK(clSetKernelArg(saxpy, 1, sizeof foreign, &foreign));
+    FINDS("error[context-mismatch]: buffer#* belongs to context#2, but queue#1 to context#1");
+    OK(launch(queue)), OK(clFinish(queue));
+    release({foreign}), OK(clReleaseContext(second));
+}
+
+SCENE(stray_handle) {
+    const cl_event never_set = (cl_event)host;
+    FINDS("error[wrong-argument]: clWaitForEvents was given 0x* in event_list, a handle that no call has made");
+    clWaitForEvents(1, &never_set);
+}
+
+SCENE(staging) {
+    const cl_mem pinned = buffer(CL_MEM_ALLOC_HOST_PTR);
+    FINDS("note[uninitialized-read]: clEnqueueMapBuffer reads *");
+    void *landing = clEnqueueMapBuffer(queue, pinned, CL_TRUE, CL_MAP_READ, 0, size, 0, NULL, NULL, NULL);
+    OK(clEnqueueReadBuffer(queue, x, CL_TRUE, 0, size, landing, 0, NULL, NULL));
+    OK(clEnqueueUnmapMemObject(queue, pinned, landing, 0, NULL, NULL));
+    release({pinned});
+}
+
+SCENE(error_path) {
+    if (const cl_mem spare = buffer()) release({spare});
+}
+
+SCENE(thread_from_a_callback) {
+    static std::thread opener;
+    const cl_event gate = clCreateUserEvent(context, NULL), start = clCreateUserEvent(context, NULL);
+    const auto begin = [](cl_event, cl_int, void *gate) {
+        opener = std::thread([gate] { usleep(50000), OK(clSetUserEventStatus((cl_event)gate, CL_COMPLETE)); });
+    };
+    OK(clSetEventCallback(start, CL_COMPLETE, begin, gate)), OK(clSetUserEventStatus(start, CL_COMPLETE));
+    OK(clWaitForEvents(1, &gate));
+    opener.join();
+    OK(clReleaseEvent(gate)), OK(clReleaseEvent(start));
+}
+
+SCENE(two_readers_of_an_image) {
+    const char *source = "kernel void look(read_only image2d_t image) {}";
+    const cl_program own = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    OK(clBuildProgram(own, 0, NULL, NULL, NULL, NULL));
+    const cl_kernel look = clCreateKernel(own, "look", NULL);
+    const cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT8};
+    const cl_mem image = clCreateImage2D(context, CL_MEM_COPY_HOST_PTR, &format, 4, 4, 0, host, NULL);
+    OK(clSetKernelArg(look, 0, sizeof image, &image));
+    OK(launch(queue, look)), OK(launch(other, look));
+    release({image}), OK(clReleaseKernel(look)), OK(clReleaseProgram(own));
+}
+
 SCENE(dead_objects) {
     const cl_mem stale = buffer();
     release({stale});
@@ -346,6 +408,15 @@ SCENE(sound_pinned_memory) {
     OK(clEnqueueUnmapMemObject(queue, pinned, staging, 0, NULL, NULL));
     OK(clEnqueueCopyBuffer(queue, pinned, y, 0, 0, size, 0, NULL, NULL));
     release({pinned});
+}
+
+SCENE(sound_transfers_with_mapped_svm) {
+    void *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, size, 0);
+    OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, shared, size, 0, NULL, NULL));
+    OK(clEnqueueReadBuffer(queue, x, CL_TRUE, 0, size, shared, 0, NULL, NULL));
+    OK(clEnqueueWriteBuffer(queue, y, CL_TRUE, 0, size, shared, 0, NULL, NULL));
+    OK(clEnqueueSVMUnmap(queue, shared, 0, NULL, NULL)), OK(clFinish(queue));
+    clSVMFree(context, shared);
 }
 
 SCENE(sound_handing_a_kernel_over) {

@@ -32,7 +32,10 @@ fn argument(asker: Asker<'_>, kernel: u64, index: u64) -> Option<KernelArgument>
         _ => AddressSpace::Private,
     };
     let qualifiers = asker.number::<u64>(function, &question(cl::CL_KERNEL_ARG_TYPE_QUALIFIER)).unwrap_or(0);
-    Some(KernelArgument { name, type_name, space, constant: qualifiers & cl::CL_KERNEL_ARG_TYPE_CONST != 0 })
+    let access = || asker.number::<u32>(function, &question(cl::CL_KERNEL_ARG_ACCESS_QUALIFIER));
+    let is_read_only = type_name.starts_with("image") && access() == Some(cl::CL_KERNEL_ARG_ACCESS_READ_ONLY.into());
+    let constant = is_read_only || qualifiers & cl::CL_KERNEL_ARG_TYPE_CONST != 0;
+    Some(KernelArgument { name, type_name, space, constant })
 }
 
 /// The program that a call failed to build, compile or link.

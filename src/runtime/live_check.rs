@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::stacks::{self, Familiar};
 use crate::analysis::check::{Advice, Checker, Facts, Finding, Live, Place, Problem, Report};
+use crate::api::Class;
 use crate::config::{self, Destination, Format, Settings};
 use crate::os::lock::{self, Lock};
 use crate::os::memory::Memory;
@@ -101,7 +102,9 @@ impl LiveCheck {
             let is_alone =
                 || other_threads(call.thread).is_some_and(|ids| ids.iter().all(|id| driver_threads.contains(id)));
             *calls = calls.saturating_add(1);
-            memo.was_alone = *calls <= WATCHED_CALLS && is_alone();
+            // A thread that starts during a callback, or the call around it, may be the program's.
+            let is_callback = call.function.classes.contains(&Class::Callback);
+            memo.was_alone = *calls <= WATCHED_CALLS && !is_callback && is_alone();
             memo.advice = checker.entered(call, Some(&Live { stack, is_alone: &is_alone }));
         });
     }

@@ -21,6 +21,7 @@ pub struct KernelArgument {
     /// As OpenCL C spells it, without qualifiers: `float4*`.
     pub type_name: String,
     pub space: AddressSpace,
+    /// It is `const`, or a `read_only` image.
     pub constant: bool,
 }
 

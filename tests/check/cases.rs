@@ -31,6 +31,41 @@ fn failed_calls_are_explained() {
 }
 
 #[test]
+fn mistakes_that_the_driver_accepts_are_found() {
+    finds_as_announced("accepted");
+}
+
+#[test]
+fn a_stray_handle_is_named_before_the_driver_gets_it() {
+    assert_as_announced(&check(&[], &cases(), "stray_handle").finish());
+}
+
+#[test]
+fn mapping_new_pinned_memory_is_only_a_note() {
+    assert_as_announced(&check(&[], &cases(), "staging").succeeds());
+}
+
+#[test]
+fn a_callback_may_start_a_thread_and_kernels_may_share_an_image() {
+    let outcome = check(&[], &cases(), "thread_from_a_callback").arg("two_readers").succeeds();
+    assert!(outcome.stderr.is_empty() && outcome.stdout.matches("ran ").count() == 2, "{outcome}");
+}
+
+#[test]
+fn a_failure_that_an_experiment_causes_is_a_note_live_or_recorded() {
+    for flags in [["--inject", "clCreateBuffer:error=-5:when=3"], ["--memory-limit", "600"]] {
+        let live = check(&flags, &cases(), "error_path").env("CLSHIM_RECORD", "recording").succeeds();
+        let recorded = Run::clshim(["check"]).arg(live.folder.join("recording")).succeeds();
+        for text in [&live.stderr, &recorded.stdout] {
+            let is_the_note = |line: &str| line.starts_with("note[") && line.contains(flags[0]);
+            assert!(matches!(headlines(text)[..], [line] if is_the_note(line)), "{text}");
+        }
+    }
+    let delayed = check(&["--inject", "clCreateSubBuffer:delay=1us"], &cases(), "failed_memory").finish();
+    assert_as_announced(&delayed);
+}
+
+#[test]
 fn calls_on_what_is_dead_are_refused() {
     finds_as_announced("dead_");
 }

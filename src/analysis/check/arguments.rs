@@ -1,10 +1,11 @@
 //! What each kernel's arguments are set to, and whether threads get in each other's way there.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Arrival, Checker, Finding, Problem, Site};
-use crate::api::{Function, id};
-use crate::trace::{Call, Kernel, KernelArgument, Object, Value, digest};
+use crate::api::{Function, Kind, id};
+use crate::trace::{AddressSpace, Call, Kernel, KernelArgument, Object, Value, digest};
 
 /// More than any device's parameter space can hold.
 const MAX_ARGUMENTS: u64 = 4096;
@@ -102,7 +103,8 @@ impl Checker {
         // A number may happen to equal a handle.
         let is_number = || arguments.declared(index).is_some_and(|it| matches!(&*it.type_name, "long" | "ulong"));
         let digest = digest(inputs.as_bytes());
-        let bound = match inputs.last()? {
+        let value = inputs.last()?;
+        let bound = match value {
             Value::Object(object) if !is_number() => Bound::Object(object),
             Value::Number(address) if sets_pointer(call.function) => Bound::Address(address),
             _ => Bound::Data,
@@ -117,6 +119,30 @@ impl Checker {
             false => Some(old.set).filter(|_| old.digest != digest),
         });
         arguments.values[index] = Some(Argument { bound, set, digest, is_launched: false, displaced });
+        self.check_buffer_argument(call, site, index, value)
+    }
+
+    /// Some drivers take any bytes for a buffer's handle, and crash at the launch.
+    fn check_buffer_argument(&mut self, call: &Call<'_>, site: Site, index: usize, value: Value<'_>) -> Option<()> {
+        let given = match value {
+            Value::Object(object) if matches!(object.kind, Kind::Queue | Kind::Sampler) => {
+                format!("that of {object}").into()
+            }
+            Value::Bytes(bytes) => {
+                // Some drivers take SVM this way too.
+                let number = usize::from_ne_bytes(bytes.try_into().ok()?) as u64;
+                (number != 0 && self.model.allocation(number).is_none())
+                    .then_some(Cow::from("that of something else"))?
+            }
+            _ => return None,
+        };
+        let kernel = call.inputs.at(0).object().filter(|_| !self.is_partly_blind)?;
+        let arguments = self.model.arguments(kernel)?;
+        arguments.declared(index).filter(|it| it.type_name.ends_with('*') && it.space != AddressSpace::Local)?;
+        let (place, name) = (arguments.name(index), self.model.name(kernel));
+        let message = format!("{place} of {name} takes the address of a buffer's handle, but was given {given}");
+        let finding = Finding::new(Problem::WrongArgument, message).at("called", site);
+        self.findings.push(finding.at("created", self.model.created(kernel)));
         Some(())
     }
 

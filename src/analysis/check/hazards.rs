@@ -154,7 +154,10 @@ pub fn race(checker: &Checker, &Use { touch, command, .. }: &Use<'_>) -> Option<
 
 pub fn while_mapped(Checker { model, .. }: &Checker, used: &Use<'_>) -> Option<Finding> {
     let (touch, site) = (used.touch, used.command.site);
-    let storage = model.storage(touch.owner).filter(|_| used.is_in_turn && used.map_flags.is_none())?;
+    // Mapped SVM is the host's, and so may be the host's end of a transfer.
+    let is_the_hosts_end = || matches!(touch.owner, Owner::Allocation(_)) && site.function.param("ptr").is_some();
+    let is_judged = used.is_in_turn && used.map_flags.is_none() && !is_the_hosts_end();
+    let storage = model.storage(touch.owner).filter(|_| is_judged)?;
     let clashes = storage.mappings.iter().filter(|mapping| conflict(&mapping.touch, touch).is_some());
     let mapping = clashes.max_by_key(|mapping| mapping.touch.writes)?;
     let purpose = if mapping.touch.writes == Writes::Yes { "writing" } else { "reading" };
@@ -185,7 +188,10 @@ pub fn unwritten(checker: &Checker, used: &Use<'_>) -> Option<Finding> {
     }
     let message = format!("{}, which nothing has written", model.describe(touch, site));
     let finding = Finding::new(Problem::UninitializedRead, message).at("read", site);
-    Some(finding.at("created", model.origin(touch.owner)).note_unless(touch.argument.is_none()))
+    // Programs map a pinned buffer just to get its address, for transfers to land in.
+    let is_pinned = |object| model.memory(object).is_some_and(|it| it.flags & cl::CL_MEM_ALLOC_HOST_PTR != 0);
+    let may_be_staging = used.map_flags.is_some() && matches!(touch.owner, Owner::Object(it) if is_pinned(it));
+    Some(finding.at("created", model.origin(touch.owner)).note_unless(touch.argument.is_none() && !may_be_staging))
 }
 
 impl Checker {

@@ -48,14 +48,35 @@ impl Checker {
             match inputs.next() {
                 Some(Value::Object(object)) => refusal = refusal.or(self.check_handle(object, param, site)),
                 Some(Value::List(items)) if !matches!(param.role, Role::Array { of: Type::Unsigned(_), .. }) => {
-                    for object in items.filter_map(Value::object) {
-                        refusal = refusal.or(self.check_handle(object, param, site));
+                    for item in items {
+                        match item {
+                            Value::Object(object) => refusal = refusal.or(self.check_handle(object, param, site)),
+                            Value::Number(number @ 1..) => self.check_number(number, param, site),
+                            _ => {}
+                        }
                     }
+                }
+                Some(Value::Number(number @ 1..)) if matches!(param.role, Role::Value(Type::Handle(_))) => {
+                    self.check_number(number, param, site);
                 }
                 _ => {}
             }
         }
         refusal
+    }
+
+    /// A handle that no call has made will likely crash the driver. It is not refused, in case that call went unseen.
+    fn check_number(&mut self, number: u64, param: &Param, site: Site) {
+        if let Role::Value(Type::Handle(kind)) | Role::Array { of: Type::Handle(kind), .. } = param.role
+            && !matches!(kind, Kind::Platform | Kind::Device)
+            && site.function.extension.is_none()
+            && !traits::of(site.function).is_query
+            && !self.is_partly_blind
+        {
+            let (function, name) = (site.function.name, param.name);
+            let message = format!("{function} was given {number:#x} in {name}, a handle that no call has made");
+            self.findings.push(Finding::new(Problem::WrongArgument, message).at("called", site));
+        }
     }
 
     fn check_handle(&mut self, object: Object, param: &Param, site: Site) -> Option<i32> {

@@ -31,7 +31,7 @@ use self::model::{Model, State};
 use self::ordering::Gate;
 use super::memory::freed_param;
 use super::recent::Recent;
-use crate::api::{self, Class, Effect, cl, id};
+use crate::api::{self, Class, Effect, cl, id, notices};
 use crate::trace::{Call, NumberMap, Object, Value};
 
 /// The most memory that is kept from the driver after its release.
@@ -87,6 +87,7 @@ pub struct Checker {
     may_share_any_memory: bool,
     /// Kernels may reach SVM that is none of their arguments.
     has_indirect_pointers: bool,
+    contexts_made: u64,
 }
 
 struct UnderWay {
@@ -95,6 +96,10 @@ struct UnderWay {
     tick: u64,
     /// It was found wrong as it began, which explains a failure.
     is_condemned: bool,
+    /// Likewise, but it was left to the driver.
+    is_explained: bool,
+    /// The flag of the experiment that has made it fail.
+    failed_by: Option<&'static str>,
 }
 
 impl Checker {
@@ -106,7 +111,12 @@ impl Checker {
     pub fn entered(&mut self, call: &Call<'_>, live: Option<&Live<'_>>) -> Advice {
         let site = Site { function: call.function, stack: live.map_or(0, |live| live.stack), time: call.unix_start() };
         self.is_live = live.is_some();
+        let known = self.findings.len();
         let advice = match call.function.classes {
+            _ if call.function.id == notices::CHANGED.id => {
+                self.take_label(call);
+                Advice::Proceed
+            }
             _ if self.has_gaps => Advice::Proceed,
             [Class::Callback, ..] => {
                 self.enter_callback(call, site);
@@ -118,9 +128,22 @@ impl Checker {
             self.under_way.remove(0);
         }
         let is_condemned = matches!(advice, Advice::Refuse(_));
-        self.under_way.push(UnderWay { thread: call.thread, site, tick: self.timeline.now(), is_condemned });
+        let is_explained = self.findings[known..].iter().any(|finding| finding.problem == Problem::WrongArgument);
+        let (thread, tick) = (call.thread, self.timeline.now());
+        self.under_way.push(UnderWay { thread, site, tick, is_condemned, is_explained, failed_by: None });
         // The failure is explained like any other.
         lifetimes::missing_handle(call).map_or(advice, Advice::Refuse)
+    }
+
+    /// A label lies inside the call that an experiment has changed.
+    fn take_label(&mut self, label: &Call<'_>) -> Option<()> {
+        let flag = match label.input("by").text()? {
+            b"--memory-limit" => "--memory-limit",
+            b"--inject" if label.input("text").text()?.windows(5).any(|word| word == b"fails") => "--inject",
+            _ => return None,
+        };
+        self.under_way.iter_mut().rfind(|outer| outer.thread == label.thread)?.failed_by = Some(flag);
+        Some(())
     }
 
     fn judge(&mut self, call: &Call<'_>, site: Site, live: Option<&Live<'_>>) -> Advice {
@@ -153,10 +176,12 @@ impl Checker {
 
     /// `facts` are the driver's answers about a call that failed.
     pub fn returned(&mut self, call: &Call<'_>, facts: &Facts) {
-        let Some(UnderWay { site, tick, is_condemned, .. }) = self.end_call(call) else { return };
+        let Some(UnderWay { site, tick, is_condemned, is_explained, failed_by, .. }) = self.end_call(call) else {
+            return;
+        };
         let (function, has_failed) = (call.function, call.failed());
-        if has_failed && !is_condemned && !traits::of(function).is_query {
-            self.findings.push(failure::explain(call, site, &self.model, facts));
+        if has_failed && !is_condemned && !is_explained && !traits::of(function).is_query {
+            self.findings.push(failure::explain(call, site, &self.model, facts, failed_by));
         }
         if self.has_gaps || (is_condemned && (has_failed || self.is_live)) {
             return;
@@ -229,6 +254,7 @@ impl Checker {
                     _ => false,
                 };
             }
+            id::clCreateContext | id::clCreateContextFromType => self.contexts_made += 1,
             id::clSetKernelExecInfo | id::clSetKernelExecInfoARM => self.has_indirect_pointers = true,
             id::clBuildProgram => {
                 if let Some(record) =

@@ -2,6 +2,7 @@
 
 use super::arguments;
 use super::finding::counted;
+use super::footprint::sides;
 use super::hazards::Storage;
 use super::model::{Allocation, Grave};
 use super::{Advice, Arrival, Checker, Finding, Problem, Site};
@@ -90,6 +91,24 @@ impl Checker {
             }
         }
         refusal
+    }
+
+    /// Some drivers carry out a transfer that runs past the end of an allocation.
+    pub(super) fn check_pointer_bounds(&mut self, &Arrival { call, site, .. }: &Arrival<'_>) -> Option<i32> {
+        if self.model.allocations.is_empty() || self.is_partly_blind {
+            return None;
+        }
+        let finding = sides(call.function.id).iter().filter(|side| side.memory.ends_with("ptr")).find_map(|side| {
+            let (hull, address) = (side.region(call, &self.model)?.hull(), call.input(side.memory).number()?);
+            let (start, allocation) = self.model.allocation(address).filter(|(_, it)| it.freed.is_none())?;
+            let [from, to] = [hull.start, hull.end].map(|offset| offset.saturating_add(address - start));
+            (to > allocation.size).then(|| {
+                let message = format!("bytes {from}..{to} lie outside {}", name(start, allocation));
+                Finding::new(Problem::OutOfBounds, message).at("called", site).at("allocated", allocation.created)
+            })
+        })?;
+        self.findings.push(finding);
+        Some(cl::CL_INVALID_VALUE)
     }
 
     /// A free counts as it begins, since another thread may be given the address before it returns.

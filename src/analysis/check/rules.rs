@@ -3,7 +3,7 @@
 use super::failure::{Failure, handles, kernels, memory, programs};
 use super::hazards::{self, Use};
 use super::model::Model;
-use super::{Arrival, Checker, Finding, Site, leaks};
+use super::{Arrival, Checker, Finding, Site, failure, leaks};
 use crate::trace::Call;
 
 macro_rules! problems {
@@ -47,6 +47,7 @@ problems! {
 pub const ON_ARRIVAL: &[fn(&mut Checker, &Arrival<'_>) -> Option<i32>] = &[
     Checker::check_handles,
     Checker::check_pointers,
+    Checker::check_pointer_bounds,
     Checker::check_arguments,
     Checker::check_setter,
     Checker::check_blocking,
@@ -54,7 +55,7 @@ pub const ON_ARRIVAL: &[fn(&mut Checker, &Arrival<'_>) -> Option<i32>] = &[
 ];
 
 /// Each sees a call that has succeeded.
-pub const ON_SUCCESS: &[OnSuccess] = &[Checker::check_launcher];
+pub const ON_SUCCESS: &[OnSuccess] = &[Checker::check_launcher, failure::mixed_contexts];
 type OnSuccess = fn(&mut Checker, &Call<'_>, Site) -> Option<Finding>;
 
 /// Each sees every piece of memory that a queued command touches.

@@ -3,7 +3,7 @@
 use super::{Failure, sizes};
 use crate::analysis::check::footprint::{Side, sides, triple};
 use crate::analysis::check::model::{HOST_ACCESS, KERNEL_ACCESS};
-use crate::analysis::check::{Finding, Problem, counted, pointers};
+use crate::analysis::check::{Finding, Problem, counted};
 use crate::analysis::{image, render};
 use crate::api::{Class, cl, groups, id};
 use crate::trace::Value;
@@ -63,15 +63,7 @@ pub fn bounds(failure: &Failure<'_>) -> Option<Finding> {
         return outside(call.inputs.at(0).object()?, start, start.saturating_add(size));
     }
     sides(call.function.id).iter().find_map(|side| {
-        let (hull, named) = (side.region(call, model)?.hull(), call.input(side.memory));
-        let Some(object) = named.object() else {
-            let address = named.number()?;
-            let (start, allocation) = model.allocation(address).filter(|(_, it)| it.freed.is_none())?;
-            let [from, to] = [hull.start, hull.end].map(|offset| offset.saturating_add(address - start));
-            let message = format!("bytes {from}..{to} lie outside {}", pointers::name(start, allocation));
-            return (to > allocation.size)
-                .then(|| Finding::new(Problem::OutOfBounds, message).at("allocated", allocation.created));
-        };
+        let (hull, object) = (side.region(call, model)?.hull(), call.input(side.memory).object()?);
         let Some((extent, _)) = model.memory(object)?.image else { return outside(object, hull.start, hull.end) };
         let (origin, region) = (triple(call.input(side.start))?, triple(call.input("region"))?);
         (0..3).find(|&at| origin[at].saturating_add(region[at]) > extent[at]).map(|_| {

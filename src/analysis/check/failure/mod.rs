@@ -7,7 +7,7 @@ pub mod memory;
 pub mod programs;
 
 use super::model::Model;
-use super::{Finding, Problem, Site, arguments, rules};
+use super::{Checker, Finding, Problem, Site, arguments, rules, traits};
 use crate::analysis::{LineOptions, Printer, render};
 use crate::api::{cl, id};
 use crate::trace::{Call, Object};
@@ -38,10 +38,13 @@ pub struct Failure<'a> {
     facts: &'a Facts,
 }
 
-pub fn explain(call: &Call<'_>, site: Site, model: &Model, facts: &Facts) -> Finding {
+/// `failed_by` is the flag of an experiment that made the call fail.
+pub fn explain(call: &Call<'_>, site: Site, model: &Model, facts: &Facts, failed_by: Option<&str>) -> Finding {
     let call = &Call { kernels: model, ..*call };
     let failure = Failure { call, status: call.status().unwrap_or(0), model, facts };
-    let mut finding = rules::ON_FAILURE.iter().find_map(|explanation| explanation(&failure)).unwrap_or_else(|| {
+    let on_purpose = failed_by.map(|flag| failure.because(format!("{flag} made it fail")).note_unless(false));
+    let explained = on_purpose.or_else(|| rules::ON_FAILURE.iter().find_map(|explanation| explanation(&failure)));
+    let mut finding = explained.unwrap_or_else(|| {
         let meaning = meaning::of(call.function.id, failure.status);
         // This is how a program asks whether there is a device of some type.
         let is_a_question =
@@ -51,6 +54,16 @@ pub fn explain(call: &Call<'_>, site: Site, model: &Model, facts: &Facts) -> Fin
     finding.places.insert(0, (if arguments::launched(call).is_some() { "launched" } else { "called" }, site));
     Printer(LineOptions::default()).returned(&mut finding.details, call);
     finding
+}
+
+/// Some drivers accept a command that mixes contexts.
+pub fn mixed_contexts(checker: &mut Checker, call: &Call<'_>, site: Site) -> Option<Finding> {
+    if checker.contexts_made < 2 || !traits::of(call.function).is_command {
+        return None;
+    }
+    let mut finding = handles::contexts(&Failure { call, status: 0, model: &checker.model, facts: &Facts::default() })?;
+    finding.places.insert(0, ("queued", site));
+    Some(finding)
 }
 
 /// For the callback of a build that has failed after its call returned.
