@@ -35,6 +35,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # A program asks for the library by its soname, and cargo makes no file of that name.
   file(CREATE_LINK "${library}" "${PROJECT_BINARY_DIR}/libOpenCL.so.1" SYMBOLIC)
   set(CMAKE_BUILD_RPATH "${PROJECT_BINARY_DIR}")
+  # The older kind of search path comes before LD_LIBRARY_PATH, where a toolkit may have put its own loader.
+  add_link_options(-Wl,--disable-new-dtags)
 elseif(WIN32)
   # Only a DLL beside the program comes before the system's. MinGW's own DLLs are not there.
   configure_file("${library_folder}/OpenCL.dll" OpenCL.dll COPYONLY)
