@@ -37,7 +37,7 @@ PARTS = {
     "objects": Part(parts.objects, "live, times ten; cost ratio", (2000, 2000)),
     "backlog": Part(parts.backlog, "waiting, times ten; cost ratio", (0, 1000)),
     "valgrind": Part(parts.valgrind, "", (1, 0)),
-    "valgrind-pocl": Part(parts.valgrind_on_pocl, "", (0, 1), modes=("capture",)),
+    "valgrind-pocl": Part(parts.valgrind_on_pocl, "", (0, 1), modes=("timing", "capture")),
     "threads": Part(parts.threads, "calls each", (20_000, 2000), (80, 40)),
     "forks": Part(parts.forks, "forks", (200, 50), (6, 2)),
     "kills": Part(parts.kills, "kills", (1000, 100), (4, 0), splits=True),

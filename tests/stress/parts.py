@@ -203,6 +203,8 @@ def is_ours(error: ElementTree.Element) -> bool:
 
 def memcheck(trial: Trial, words: list[str | Path]) -> list[ElementTree.Element]:
     flags = ["-q", "--leak-check=full", "--show-leak-kinds=definite", "--xml=yes", "--xml-file=%p.xml"]
+    # PoCL starts a linker.
+    flags.append("--child-silent-after-fork=yes")
     result = trial.run(["valgrind", *flags, *words], {**UNCHECKED_LOG, **trial.environment})
     demand(result.returncode == 0 and "clshim: " not in result.stderr, result)
     demand(any((trial.folder / "out").iterdir()) or trial.mode == "idle", "clshim wrote nothing")
@@ -210,7 +212,7 @@ def memcheck(trial: Trial, words: list[str | Path]) -> list[ElementTree.Element]
 
 
 def described(errors: Iterable[ElementTree.Element]) -> list[str]:
-    return [f"{error.findtext('kind')} in {[frame.text for frame in error.iter('fn')][:12]}" for error in errors]
+    return [f"{error.findtext('kind')} in {[frame.text for frame in error.iter('fn')][:12]}" for error in errors][:3]
 
 
 def valgrind(job: Job) -> str:
@@ -224,15 +226,15 @@ def valgrind(job: Job) -> str:
 
 
 def valgrind_on_pocl(job: Job) -> str:
-    """Each run takes most of a minute, so it has all modes at once, and only the tests that the mock cannot run."""
+    """Each run takes most of a minute, so it has the log, timing and the checks at once, and only the tests that the mock cannot run."""
     for program in job.rig.c_tests("driver"):
         with job.trial() as rehearsal:
             # This fills PoCL's cache.
             rehearsal.run([program], {**UNCHECKED_LOG, **rehearsal.environment})
         with job.trial() as trial:
             trial.environment.update({**MODES["trace"], **MODES["timing"], **MODES["check"]})
-            # A capture keeps what lies in new buffers, which Memcheck takes for an error.
-            trial.environment["CLSHIM_FILL_BUFFERS"] = "0"
-            errors = described(filter(is_ours, memcheck(trial, [program])))
+            # A capture keeps what lies in new memory, on purpose.
+            flags = ["--undef-value-errors=no"] if job.mode == "capture" else []
+            errors = described(filter(is_ours, memcheck(trial, [*flags, program])))
             demand(not errors, f"{program}: {errors}")
     return "ok"
