@@ -1,4 +1,5 @@
 /* Mistakes, each with the finding that it must give, and correct programs that come close to one. */
+#define CL_ENABLE_BETA_EXTENSIONS
 #include "stage.h"
 
 #include <CL/cl_ext.h>
@@ -217,6 +218,19 @@ SCENE(dead_pointers) {
 }
 
 #define EXTENSION(name) ((name##_fn)clGetExtensionFunctionAddressForPlatform(platform, #name))
+
+SCENE(command_buffers) {
+    const auto record = [] {
+        const cl_command_buffer_khr commands = EXTENSION(clCreateCommandBufferKHR)(1, &queue, NULL, NULL);
+        cl_mutable_command_khr command = NULL;
+        OK(EXTENSION(clCommandBarrierWithWaitListKHR)(commands, NULL, NULL, 0, NULL, NULL, &command));
+        CHECK(command != NULL);
+        return commands;
+    };
+    OK(EXTENSION(clReleaseCommandBufferKHR)(record()));
+    FINDS("error[leak]: 1 command*buffer was never released: *");
+    record();
+}
 
 SCENE(usm) {
     const auto allocate = [] { return EXTENSION(clDeviceMemAllocINTEL)(context, device, NULL, size, 0, NULL); };

@@ -29,7 +29,7 @@
  *   cl_int clTerminateContextKHR(cl_context)   returns MOCK_ANSWER(index of the platform that the pointer came from)
  *   cl_int clWhichPlatformMOCK(void)           the same, under a name that no tool knows
  *   cl_int clLiveObjectsMOCK(void)             how many objects are not yet released
- * For all platforms, there are also the few of Intel's USM that usm.c names.
+ * For all platforms, there are also the few of Intel's USM that usm.c names, and those of commands.c.
  */
 #ifndef MOCK_H
 #define MOCK_H
@@ -97,6 +97,9 @@ cl_int mock_answer(const void *data, size_t size, size_t room, void *value, size
 
 /* events.c */
 cl_int mock_command(cl_command_queue queue, cl_command_type type, cl_uint count, const cl_event *waits, cl_event *event);
+
+/* commands.c */
+void *mock_command_buffer_function(const char *name);
 
 /* usm.c */
 void *mock_usm_function(const char *name);

@@ -90,7 +90,7 @@ static void *extension(int platform, const char *name) {
     if (!strcmp(name, "clTerminateContextKHR")) return (void *)(platform ? terminate_context_1 : terminate_context_0);
     if (!strcmp(name, "clWhichPlatformMOCK")) return (void *)(platform ? which_platform_1 : which_platform_0);
     if (!strcmp(name, "clLiveObjectsMOCK")) return (void *)mock_live_objects;
-    return mock_usm_function(name);
+    return strstr(name, "Command") ? mock_command_buffer_function(name) : mock_usm_function(name);
 }
 
 void *CL_API_CALL clGetExtensionFunctionAddress(const char *name) {

@@ -81,6 +81,11 @@ fn usm_is_checked_too() {
 }
 
 #[test]
+fn a_command_buffer_can_leak_and_its_commands_cannot() {
+    assert_as_announced(&check(&[], &cases(), "command_buffers").driver(Driver::Mock).finish());
+}
+
+#[test]
 fn leaks_are_grouped_with_their_sizes() {
     finds_as_announced("leaks");
 }

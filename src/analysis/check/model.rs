@@ -139,6 +139,10 @@ impl Model {
 
     /// Takes in an object that `call` has made.
     pub fn create(&mut self, object: Object, call: &Call<'_>, site: Site) {
+        // A recorded command is its command buffer's, and no function releases it.
+        if object.kind == Kind::Command {
+            return;
+        }
         // Making the default device queue again gives the same one.
         if let Some(record) = self.objects.get_mut(&object) {
             record.references = record.references.saturating_add(1);
