@@ -1,6 +1,8 @@
 /* Calls that go past clshim's limits, for the mock driver. */
 #include "harmless/scenario.h"
 
+#include <CL/cl_ext.h>
+
 static char *repeated(char letter, size_t length) {
     char *text = calloc(length + 1, 1);
     CHECK(text);
@@ -70,4 +72,14 @@ static void fail_below(int depth) {
 
 static void findings(void) { open_session(0), fail_below(11); }
 
-MAIN(SCENARIO(long_values), SCENARIO(longer_values), SCENARIO(nested), SCENARIO(findings))
+/* More than the quarantine holds. */
+static void frees(void) {
+    const session s = open_session(0);
+    const clDeviceMemAllocINTEL_fn allocate = clGetExtensionFunctionAddressForPlatform(s.platform, "clDeviceMemAllocINTEL");
+    const clMemFreeINTEL_fn give_back = clGetExtensionFunctionAddressForPlatform(s.platform, "clMemFreeINTEL");
+    for (int i = 0; i < 1100; i++) OK(give_back(s.context, allocate(s.context, s.device, NULL, 16, 0, NULL)));
+    OK(clFlush(s.queue));
+    close_session(s);
+}
+
+MAIN(SCENARIO(frees), SCENARIO(long_values), SCENARIO(longer_values), SCENARIO(nested), SCENARIO(findings))

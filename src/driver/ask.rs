@@ -34,13 +34,15 @@ pub struct Asker<'a> {
     /// To look for a gap in the table of the handle's driver first.
     memory: Option<&'a Memory>,
     stops_at_exit: bool,
+    /// What to call instead of the table's function.
+    target: Option<usize>,
 }
 
 impl<'a> Asker<'a> {
     /// # Safety
     /// Every handle given to the asker must be alive. A function must be no newer than the handle's driver.
     pub unsafe fn new(driver: &'a Table, memory: &'a Memory) -> Self {
-        Self { driver, memory: Some(memory), stops_at_exit: true }
+        Self { driver, memory: Some(memory), stops_at_exit: true, target: None }
     }
 
     /// For questions that are asked by the million, and that every driver answers.
@@ -48,7 +50,7 @@ impl<'a> Asker<'a> {
     /// # Safety
     /// As [`Self::new`], and the handles' driver must have the functions.
     pub unsafe fn trusting(driver: &'a Table) -> Self {
-        Self { driver, memory: None, stops_at_exit: true }
+        Self { driver, memory: None, stops_at_exit: true, target: None }
     }
 
     /// For questions that the program's own call cannot do without: they are asked even while the process ends.
@@ -56,7 +58,15 @@ impl<'a> Asker<'a> {
     /// # Safety
     /// As [`Self::new`], and whatever function the table has must be safe to call.
     pub unsafe fn insistent(driver: &'a Table) -> Self {
-        Self { driver, memory: None, stops_at_exit: false }
+        Self { driver, memory: None, stops_at_exit: false, target: None }
+    }
+
+    /// For one extension function, which the table lacks: each platform has its own.
+    ///
+    /// # Safety
+    /// The asker may be given only the function that is at `target`.
+    pub unsafe fn at(self, target: Option<usize>) -> Self {
+        Self { target, ..self }
     }
 
     /// Calls `function`, whose first argument is a handle, unless it would be unsafe to. Gives whether it succeeded.
@@ -186,7 +196,7 @@ impl<'a> Asker<'a> {
         }
         let before = ASKING.replace(true);
         // SAFETY: the callers of this function and of `new` vouch for the arguments.
-        let status = i32::from_word(unsafe { self.driver.call(function, args) });
+        let status = i32::from_word(unsafe { self.driver.call_at(self.target, function, args) });
         ASKING.set(before);
         if status == cl::CL_SUCCESS { Ok(()) } else { Err(status) }
     }

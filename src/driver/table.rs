@@ -27,10 +27,20 @@ impl Table {
     /// # Safety
     /// The table's addresses are those of the functions, and `args` are fit for this one.
     pub unsafe fn call(&self, id: FunctionId, args: &[u64]) -> u64 {
+        // SAFETY: as the caller vouches.
+        unsafe { self.call_at(None, id, args) }
+    }
+
+    /// As [`Self::call`], but `target` takes the place of the table's address.
+    ///
+    /// # Safety
+    /// As there, and `target` is that of the function.
+    #[inline]
+    pub unsafe fn call_at(&self, target: Option<usize>, id: FunctionId, args: &[u64]) -> u64 {
         let args = pad(args);
         // SAFETY: as the caller vouches.
         unsafe {
-            match self.get(id) {
+            match target.or_else(|| self.get(id)) {
                 Some(address) => invoke(id, address, &args),
                 None => refuse(&FUNCTIONS[usize::from(id)], &args, cl::CL_INVALID_OPERATION),
             }

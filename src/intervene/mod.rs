@@ -37,6 +37,8 @@ pub struct Invocation<'a> {
     pub args: &'a Args,
     /// The functions below clshim on this call's way. Calls through it are neither logged nor intervened in.
     pub driver: &'static Table,
+    /// The function that the program is calling. An extension's is not in `driver`.
+    pub target: Option<usize>,
     pub memory: &'a Memory,
     /// Gives the call as it was recorded. `None` if it is filtered out or paused, or nothing is being written.
     pub entry: Option<&'a dyn Fn() -> Option<Entry>>,

@@ -14,6 +14,7 @@ const MAX_FREES: usize = 1024;
 /// A call that the driver has yet to get.
 struct Free {
     driver: &'static Table,
+    target: Option<usize>,
     function: FunctionId,
     args: [u64; 2],
     bytes: u64,
@@ -47,8 +48,9 @@ impl Intervention for Quarantine {
         match self.0.advice() {
             Advice::Quarantine(bytes) => {
                 let (driver, function, args) = (call.driver, call.function.id, [call.args[0], call.args[1]]);
+                let (target, forks) = (call.target, lock::fork_count());
                 WAITING.with(|waiting| {
-                    waiting.frees.push_back(Free { driver, function, args, bytes, forks: lock::fork_count() });
+                    waiting.frees.push_back(Free { driver, target, function, args, bytes, forks });
                     waiting.bytes += bytes;
                 });
                 self.free_while(call, |waiting| waiting.frees.len() > MAX_FREES || waiting.bytes > QUARANTINE_BYTES);
@@ -73,7 +75,7 @@ impl Quarantine {
             }
             if free.forks == lock::fork_count() {
                 // SAFETY: the program made this very call, and its context is still alive.
-                unsafe { Asker::new(free.driver, call.memory).call(free.function, &free.args) };
+                unsafe { Asker::new(free.driver, call.memory).at(free.target).call(free.function, &free.args) };
             }
         }
     }
