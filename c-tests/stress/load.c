@@ -156,7 +156,7 @@ static double thread_ns(void) {
     return now.tv_sec * 1e9 + now.tv_nsec;
 }
 
-/* Prints the cost of a call, and the most memory in the first fifth of the calls and in all the later ones. */
+/* Prints the cost of a call, and the most memory in the first fifth of the run and in the rest. */
 static void lead(worker w) {
     const uint64_t before = mine->calls, calls = option("calls", 0), after = option("after", NONE);
     const int looks = option("spare", NONE) == NONE;
@@ -168,7 +168,8 @@ static void lead(worker w) {
         if (mine->launches == after) strike();
         if (!looks || mine->launches % 4096) continue;
         is_over = seconds && time(NULL) >= begun + seconds;
-        const long now = resident_kib(), is_late = mine->calls - before > calls / 5;
+        const long now = resident_kib();
+        const int is_late = mine->calls - before > calls / 5 || (seconds && time(NULL) > begun + seconds / 5);
         if (now > most[is_late]) most[is_late] = now;
     } while (mine->calls - before < calls && !is_over);
     printf("ns=%.0f early=%ld late=%ld ", (thread_ns() - start) / (mine->calls - before), most[0], most[1]);

@@ -116,6 +116,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="clshim-stress-") as scratch, ProcessPoolExecutor(options.jobs) as pool:
         cache = options.pocl_cache and options.pocl_cache.resolve()
         rig = Rig((options.command or release_command()).resolve(), Path(scratch), cache)
+        if options.jobs > 1 and any(driver == "pocl" for _, driver, _, _ in rows):
+            # Builds can fail while several processes fill PoCL's cache with the same program.
+            with rig.trial("idle", "pocl") as trial:
+                trial.run(trial.words(), trial.environment)
         futures = {}
         for name, driver, amount, modes in rows:
             shares = [min(SHARE, amount - done) for done in range(0, amount, SHARE)] if PARTS[name].splits else [amount]

@@ -89,7 +89,8 @@ def size(job: Job) -> str:
         with job.trial() as trial:
             limit = job.chance.randrange(1 << job.chance.randrange(8, 20)) if number else 0
             after = job.moment() if number else int(job.driver == "pocl")
-            words = trial.words(threads=1 if job.driver == "pocl" else 2, calls=3000, forks=1, size=limit, after=after)
+            # A limit that falls while another thread is writing can raise a signal, as docs/limits.md says.
+            words = trial.words(threads=1 if after else 2, calls=3000, forks=1, size=limit, after=after)
             outcomes.append(is_whole_or_says_so(trial, trial.finish(words)[1]))
     return gave_up(job, outcomes)
 
