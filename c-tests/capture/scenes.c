@@ -106,6 +106,21 @@ static void aliases(void) {
     expect(s.queue, borrowed, 2, 70);
 }
 
+/* Floats and integers in two parts of one buffer. */
+static void mixed(void) {
+    const char *source = "kernel void both(global float *x, global int *y) { *x = 1; *y = 5; }";
+    program = clCreateProgramWithSource(s.context, 1, &source, NULL, NULL);
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    const cl_kernel both = kernel("both");
+    const cl_mem whole = of_numbers();
+    for (int i = 0; i < 2; i++) {
+        const cl_mem part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){512 * i, 512}, NULL);
+        SET(both, i, part);
+    }
+    launch(s.queue, both, 1, NULL, NULL);
+    expect(s.queue, whole, 128, 5);
+}
+
 /* What nothing wrote comes back too, and is other garbage in each process. */
 static void unwritten(void) {
     int *litter[64], found[N];
@@ -429,7 +444,7 @@ int main(int argc, char **argv) {
         void (*play)(void);
     } scenes[] = {{"aliases", aliases}, {"unwritten", unwritten}, {"images", images}, {"unblocked", unblocked}, {"threads", threads},
                   {"svm", svm}, {"programs", programs}, {"binary", binary}, {"mistakes", mistakes}, {"late", late},
-                  {"pinned", pinned}, {"objects", objects}, {"sharing", sharing}, {"chain", chain}};
+                  {"pinned", pinned}, {"objects", objects}, {"sharing", sharing}, {"chain", chain}, {"mixed", mixed}};
     CHECK(argc > 1);
     s = open_session(0);
     for (int i = 0; i < N; i++) numbers[i] = i;

@@ -94,4 +94,9 @@ fn the_first_nan_is_found_where_it_is_made() {
     find("--fill-buffers=0xff pipeline", 0, &["in 4 launches"]);
     find("pipeline nan", 0, &["3 launches had one among the inputs already, first launch 2 (scale)"]);
     find("threads", 2, &["waited for a user event"]);
+
+    // The mock tells no types.
+    let untyped = Capture::scene("pipeline", Driver::Mock);
+    says(untyped.run("replay --find-nan"), 2, &["not looked at: outputs of unknown types"]);
+    says(untyped.run("replay --find-nan --type *=float"), 0, &["in 4 launches"]);
 }

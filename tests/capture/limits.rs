@@ -86,6 +86,17 @@ fn damaged_data_is_refused() {
 }
 
 #[test]
+fn calls_that_became_zeros_are_missed() {
+    let capture = Capture::scene("pipeline", Driver::Mock);
+    let (path, mut bytes) = (capture.file("clrec"), fs::read(capture.file("clrec")).unwrap());
+    let first = u32::from_le_bytes(bytes[12..16].try_into().unwrap()) as usize;
+    bytes[first..].fill(0);
+    fs::write(path, bytes).unwrap();
+    says(capture.run("replay"), 2, &["damaged or incomplete: it has no call"]);
+    says(capture.run("diff").arg(capture.path()), 2, &["it has no call"]);
+}
+
+#[test]
 fn no_damaged_record_crashes_a_replay_or_changes_what_the_driver_gets() {
     let capture = Capture::scene("pipeline", Driver::Mock);
     let calls = |outcome: &crate::support::Outcome| {

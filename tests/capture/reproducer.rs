@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::support::{Driver, Outcome, Run};
+use crate::support::{Driver, Outcome, Run, Way};
 use crate::{Capture, says};
 
 /// Extracts into the outcome's `out`, and builds there.
@@ -53,6 +53,25 @@ fn every_kind_of_argument_and_program() {
         let extracted = extract(Capture::scene(scene, Driver::Pocl).run("extract --launch 1"));
         says(reproducer(&extracted), 0, &[": 0 of "]);
     }
+}
+
+#[test]
+fn a_tolerance_hides_no_integer_beside_the_floats() {
+    let extracted = extract(Capture::scene("mixed", Driver::Pocl).run("extract --launch 1 --absolute 0.1"));
+    edit(&extracted.folder.join("out/kernel.cl"), "*x = 1", "*x = 1.05f");
+    says(reproducer(&extracted), 0, &["(global float *x), buffer#2: 0 of 128"]);
+    edit(&extracted.folder.join("out/kernel.cl"), "*y = 5", "*y = 6");
+    says(reproducer(&extracted), 1, &["[0] is 6, not 5", "(global int *y), buffer#3: 1 of 128"]);
+}
+
+#[test]
+fn its_word_chooses_a_platform_before_a_device() {
+    let extracted = extract(Capture::scene("pipeline", Driver::Pocl).run("extract --launch 1"));
+    let ordered = || reproducer(&extracted).way(Way::Preload).env("CLSHIM_LIBRARY", "builtin");
+    let on = |word| ordered().arg(word).drivers([Driver::Mock, Driver::Pocl].map(Driver::library));
+    // With clshim's loader the mock comes first. Its device has an "e" in its name, but its platform has none.
+    says(on("0"), 1, &["running on Mock device"]);
+    says(on("e"), 0, &["0 of 256 elements differ"]);
 }
 
 #[test]

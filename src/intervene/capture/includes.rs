@@ -28,7 +28,9 @@ pub struct Included {
 pub fn directives(source: &[u8]) -> Vec<Directive> {
     let directive = |line: &[u8]| {
         let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line);
-        let rest = line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start().strip_prefix(b"include")?;
+        let (before, rest) = line.split_at(line.iter().position(|&byte| byte == b'#')?);
+        (before.trim_ascii().is_empty() || before.trim_ascii().ends_with(b"*/")).then_some(())?;
+        let rest = rest[1..].trim_ascii_start().strip_prefix(b"include")?;
         let rest = rest.strip_prefix(b"_next").unwrap_or(rest).trim_ascii_start();
         let [b'"' | b'<', name @ ..] = rest else { return Some(Directive::Computed) };
         let end = name.iter().position(|byte| b"\">".contains(byte))?;
@@ -110,6 +112,7 @@ mod tests {
         let source = "\u{FEFF}#include \"a.h\"\r\n  #  include<b c.h> // x\n// #include \"no.h\"\n#include NAME";
         let named = |name: &str| Directive::Named(name.into());
         assert_eq!(directives(source.as_bytes()), [named("a.h"), named("b c.h"), Directive::Computed]);
+        assert_eq!(directives(b"/* a */ #include <b>\n/*\n c */#include <d>"), [named("b"), named("d")]);
         let (folders, others) = split_options("-I a  -DX=\"1 2\" -I\"b c\"\t-Id -w");
         assert_eq!((folders, others), (vec!["a".into(), "b c".into(), "d".into()], vec!["-DX=\"1 2\"", "-w"]));
     }

@@ -29,15 +29,15 @@ pub struct Source {
     /// The statements up to and with the launch.
     body: String,
     memories: Vec<Memory>,
+    /// What the launch can write to, with what it takes the bytes for and the argument's title.
+    outputs: Vec<(Memory, Element, String)>,
     files: usize,
 }
 
-/// Memory that the reproducer makes from a file.
+/// Memory, and the variable that holds it in the reproducer.
 struct Memory {
     name: String,
     storage: Stored,
-    /// If the launch can write to it: what it takes the bytes for, and the argument's title.
-    output: Option<(Element, String)>,
 }
 
 macro_rules! line {
@@ -52,8 +52,15 @@ impl Source {
     pub fn new(launch: &Launch<'_>, programs: &Programs, folder: &Path) -> Result<Self, String> {
         let (made, parts) = (launch.made, BTreeSet::from(["always"]));
         let title = comment(&made.title());
-        let mut source =
-            Self { folder: folder.into(), title, parts, body: String::new(), memories: Vec::new(), files: 0 };
+        let mut source = Self {
+            folder: folder.into(),
+            title,
+            parts,
+            body: String::new(),
+            memories: Vec::new(),
+            outputs: Vec::new(),
+            files: 0,
+        };
         let recipe = made.input("kernel").object().and_then(|kernel| programs.get(kernel));
         line!(source, "start(argc, argv, {});", literal(&launch.device_name()));
         let program = source.program(launch, recipe.ok_or("its program is not known")?)?;
@@ -84,8 +91,7 @@ impl Source {
 
     /// Writes what the launch has left, and gives the statements that compare with it.
     pub fn expect(&self, launch: &Launch<'_>) -> Result<Vec<String>, String> {
-        let outputs = self.memories.iter().filter_map(|memory| Some((memory, memory.output.as_ref()?)));
-        let statement = |(Memory { name, storage, .. }, (element, title)): (&Memory, &(Element, String))| {
+        let statement = |(Memory { name, storage }, element, title): &(Memory, Element, String)| {
             let (bytes, file) = (launch.read(storage)?, format!("{name}.expected"));
             if launch.holds_pointers(&bytes) {
                 fs::remove_file(self.folder.join(MAIN)).ok();
@@ -104,7 +110,7 @@ impl Source {
                 literal(title)
             ))
         };
-        outputs.map(statement).collect()
+        self.outputs.iter().map(statement).collect()
     }
 
     pub fn write(&self, rules: &Rules, comparisons: &[String]) -> Result<(), String> {
@@ -197,6 +203,13 @@ impl Source {
                 let operand = launch.operands.iter().find(|operand| operand.place == index);
                 let operand = operand.ok_or_else(|| format!("its argument {index} is a pipe"))?;
                 let name = self.operand(launch, operand)?;
+                // Each by its own type: a tolerance for one argument's floats must not hide another's integers.
+                let element = operand.element.unwrap_or(Element::BYTE);
+                let is_known = self.outputs.iter().any(|(it, taken, _)| it.name == name && *taken == element);
+                if operand.is_output && !is_known {
+                    let memory = Memory { name: name.clone(), storage: operand.storage.clone() };
+                    self.outputs.push((memory, element, operand.title.clone()));
+                }
                 if operand.storage.is_allocation() {
                     line!(
                         self,
@@ -266,11 +279,7 @@ impl Source {
             Some(at) => at,
             None => self.memory(launch, operand, &whole)?,
         };
-        let memory = &mut self.memories[at];
-        if operand.is_output {
-            memory.output.get_or_insert((operand.element.unwrap_or(Element::BYTE), operand.title.clone()));
-        }
-        let name = memory.name.clone();
+        let name = self.memories[at].name.clone();
         let Some((_, origin)) = storage.parent.as_ref().filter(|_| !Arc::ptr_eq(storage, &whole)) else {
             return Ok(name);
         };
@@ -315,7 +324,7 @@ impl Source {
             }
         };
         self.parts.insert(part);
-        self.memories.push(Memory { name, storage: storage.clone(), output: None });
+        self.memories.push(Memory { name, storage: storage.clone() });
         Ok(self.memories.len() - 1)
     }
 }

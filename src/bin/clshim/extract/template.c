@@ -71,7 +71,8 @@ static int holds(const char *text, const char *part) {
     return 0;
 }
 
-/* Goes to the data files, and opens the device that is asked for; else the one of the usual name; else the first. */
+/* Goes to the data files, and opens the device that is asked for; else the one of the usual name; else the first.
+ * A platform's name counts before part of a device's, since every CPU driver names its device after the processor. */
 static void start(int argc, char **argv, const char *usual) {
     const char *wanted = argc > 1 ? argv[1] : usual;
     const int is_index = argc > 1 && strlen(wanted) <= 2 && isdigit((unsigned char)*wanted);
@@ -79,18 +80,20 @@ static void start(int argc, char **argv, const char *usual) {
     cl_device_id devices[64], first = NULL;
     cl_uint platform_count = 0, count;
     char name[1024] = "", platform[1024] = "", vendor[1024] = "";
-    int index = 0;
+    int index = 0, best = 0;
 
     clGetPlatformIDs(32, platforms, &platform_count);
-    for (cl_uint p = 0; p < platform_count && p < 32 && !device; p++) {
+    for (cl_uint p = 0; p < platform_count && p < 32; p++) {
         if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, 64, devices, &count)) continue;
         clGetPlatformInfo(platforms[p], CL_PLATFORM_NAME, sizeof platform, platform, NULL);
         clGetPlatformInfo(platforms[p], CL_PLATFORM_VENDOR, sizeof vendor, vendor, NULL);
-        for (cl_uint d = 0; d < count && d < 64 && !device; d++, index++) {
+        for (cl_uint d = 0; d < count && d < 64; d++, index++) {
             clGetDeviceInfo(devices[d], CL_DEVICE_NAME, sizeof name, name, NULL);
             if (!first) first = devices[d];
-            const int is_named = holds(name, wanted) || holds(platform, wanted) || holds(vendor, wanted);
-            if (is_index ? index == atoi(wanted) : is_named) device = devices[d];
+            const int is_platforms = holds(platform, wanted) || holds(vendor, wanted);
+            const int by_name = !strcmp(name, wanted) ? 3 : is_platforms ? 2 : holds(name, wanted);
+            const int fit = is_index ? index == atoi(wanted) : by_name;
+            if (fit > best) best = fit, device = devices[d];
         }
     }
     if (!device && argc == 1) device = first;

@@ -86,7 +86,9 @@ impl Inspector for Finder {
                 names.join(", ")
             ));
         }
-        super::player::with_gated(lines, self.gated)
+        // Any of those may hold one.
+        let lines = super::player::with_gated(lines, self.gated)?;
+        if self.unknown_types.is_empty() { Ok(lines) } else { Err(Stop::Refused(lines)) }
     }
 }
 

@@ -155,6 +155,8 @@ pub fn read<E>(
         (_, Some(gap)) => Err(damaged(gap)),
         (ControlFlow::Break(error), None) => Err(error),
         _ if reader.highest > reader.sent + reader.unsent => Err(damaged("some of its calls are missing")),
+        // Its files are made by its first call.
+        _ if !reader.is_plain && reader.sent + reader.unsent == 0 => Err(damaged("it has no call")),
         _ => Ok(()),
     }
 }
