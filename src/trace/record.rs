@@ -26,8 +26,10 @@ pub mod header {
     pub const PARTIAL: usize = 40;
     /// Four bytes: 1 once the process has run its destructors.
     pub const EXITED: usize = 44;
+    /// Eight bytes: how many chunks were begun, which tells a copy whose end has become zeros.
+    pub const CHUNKS: usize = 48;
     /// Encoded values: the text of a key, then its value, and so on.
-    pub const DESCRIPTION: usize = 48;
+    pub const DESCRIPTION: usize = 56;
 }
 
 /// Offsets in a chunk, which holds records of one thread and decodes alone.
@@ -139,8 +141,9 @@ impl Description {
     pub fn header(&self, alignment: usize) -> Vec<u8> {
         let described = self.encode();
         let size = (header::DESCRIPTION + described.len()).next_multiple_of(alignment);
-        let fixed = [VERSION, size as u32, 0, described.len() as u32, 0, 0, 0, 0, 0, 0].map(u32::to_le_bytes);
-        [&MAGIC, fixed.as_flattened(), &described].concat()
+        let fixed = [VERSION, size as u32, 0, described.len() as u32].map(u32::to_le_bytes);
+        let marks_and_counts = [0; header::DESCRIPTION - header::LOST];
+        [&MAGIC, fixed.as_flattened(), &marks_and_counts, &described].concat()
     }
 
     pub fn encode(&self) -> Vec<u8> {

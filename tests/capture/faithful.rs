@@ -171,6 +171,15 @@ fn a_layer_captures_too_and_no_setting_leaves_calls_out() {
 }
 
 #[test]
+fn captures_of_format_1_replay() {
+    for name in ["folder", "steps.clpack"] {
+        let capture = crate::support::repository("tests/capture/format-1").join(name);
+        let replay = Run::clshim(["replay", "--device", "0"]).arg(capture);
+        says(replay, 0, &["all agrees: 40 calls and 20 launches", "the outputs of 20 launches"]);
+    }
+}
+
+#[test]
 fn a_pack_replays_and_every_reader_takes_a_capture() {
     let capture = Capture::scene("--results uploads 3 700000 1", Driver::Mock);
     let packed = capture.run("pack -o first").succeeds();

@@ -95,6 +95,14 @@ fn damage_costs_only_the_calls_around_it_and_is_told_after_packing_too() {
 }
 
 #[test]
+fn an_end_that_has_become_zeros_does_not_pass_for_a_killed_program() {
+    let [mut bytes, _] = both_forms(&record(&[], "launches", 20_000).succeeds());
+    let last_chunk = (0..bytes.len()).step_by(4096).rfind(|&at| bytes[at..].starts_with(&record::chunk::MAGIC));
+    bytes[last_chunk.unwrap()..].fill(0);
+    assert!(show_bytes(&bytes).stderr.contains("zeros stand where some of its calls were"));
+}
+
+#[test]
 fn foreign_and_newer_files_are_refused() {
     let newer = both_forms(&record(&[], "launches", 1).succeeds()).map(|mut bytes| {
         bytes[header::VERSION] = 2;

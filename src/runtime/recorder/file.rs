@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::{Arc, OnceLock};
 
 use super::Recorder;
@@ -37,7 +37,6 @@ pub struct RecordingFile {
     /// Whether a thread has mapped the ring.
     laid_out: OnceLock<()>,
     end: AtomicU64,
-    chunks: AtomicU64,
     pub forks: u32,
 }
 
@@ -68,7 +67,7 @@ impl RecordingFile {
         // SAFETY: the mapping is new, and at least this long.
         unsafe { header.bytes(0, bytes.len()) }.copy_from_slice(&bytes);
         let (end, forks) = (AtomicU64::new(bytes.len().next_multiple_of(GRANULE) as u64), lock::fork_count());
-        Ok(Self { path, file, header, ring: recorder.ring, laid_out: OnceLock::new(), end, chunks: 0.into(), forks })
+        Ok(Self { path, file, header, ring: recorder.ring, laid_out: OnceLock::new(), end, forks })
     }
 
     /// Room for a chunk of `needed` bytes or more, for a thread whose last space had `previous`.
@@ -114,8 +113,9 @@ impl RecordingFile {
         self.unused(|unused| unused.leftovers.push(space));
     }
 
+    /// For a chunk whose header names its thread already, so that a reader finds each one that is counted.
     pub fn next_sequence(&self) -> u64 {
-        self.chunks.fetch_add(1, Relaxed)
+        self.header.u64_at(header::CHUNKS).fetch_add(1, Release)
     }
 
     pub fn is_stopped(&self) -> bool {

@@ -21,7 +21,7 @@ pub fn scan(source: &Source<'_>) -> Result<Recorded, String> {
     let fixed = whole(0, header::DESCRIPTION)?;
     let described = whole(header::DESCRIPTION, field::<4>(&fixed, header::DESCRIPTION_LEN) as usize)?;
     let mut process = describe(source, &described).ok_or_else(|| source.damaged_header())?;
-    find_chunks(source, field::<4>(&fixed, header::SIZE), &mut process)?;
+    let found = find_chunks(source, field::<4>(&fixed, header::SIZE), &mut process)?;
 
     process.description.partial = field::<4>(&fixed, header::PARTIAL) != 0;
     process.description.exited = field::<4>(&fixed, header::EXITED) != 0;
@@ -44,6 +44,10 @@ pub fn scan(source: &Source<'_>) -> Result<Recorded, String> {
     if field::<8>(&fixed, header::LENGTH) > source.path.metadata().map_or(source.len, |now| now.len()) {
         process.gaps.push(source.cut_short());
     }
+    let is_all_in_view = process.description.ring == 0 && field::<8>(&fixed, header::LENGTH) <= source.len;
+    if is_all_in_view && process.gaps.is_empty() && found < field::<8>(&fixed, header::CHUNKS) {
+        process.gaps.push(format!("{} is damaged: zeros stand where some of its calls were", source.path.display()));
+    }
     Ok(process)
 }
 
@@ -61,8 +65,9 @@ pub fn describe(source: &Source<'_>, described: &[u8]) -> Option<Recorded> {
     Some(Recorded { newer, description, file: source.index, pieces, gaps, data, notes: None })
 }
 
-fn find_chunks(source: &Source<'_>, mut at: u64, process: &mut Recorded) -> Result<(), String> {
-    let mut damage = None;
+/// Gives the number of chunks that a thread has begun.
+fn find_chunks(source: &Source<'_>, mut at: u64, process: &mut Recorded) -> Result<u64, String> {
+    let (mut damage, mut begun) = (None, 0);
     while source.has(at, chunk::RECORDS) {
         let head = source.read(at, chunk::RECORDS)?;
         let (size, used) = (field::<4>(&head, chunk::SIZE), field::<4>(&head, chunk::USED));
@@ -85,10 +90,11 @@ fn find_chunks(source: &Source<'_>, mut at: u64, process: &mut Recorded) -> Resu
             let sequence = field::<8>(&head, chunk::SEQUENCE);
             process.pieces.push(Piece { thread, sequence, time, offset, len: len as u32 });
         }
+        begun += u64::from(field::<4>(&head, chunk::THREAD) != 0);
         at += size;
     }
     damage.into_iter().for_each(|from| process.add_gap(source.damaged(from, source.len)));
-    Ok(())
+    Ok(begun)
 }
 
 /// Whether a ring has given the piece's place to another chunk since the scan.
