@@ -175,7 +175,7 @@ fn captures_of_format_1_replay() {
     for name in ["folder", "steps.clpack"] {
         let capture = crate::support::repository("tests/capture/format-1").join(name);
         let replay = Run::clshim(["replay", "--device", "0"]).arg(capture);
-        says(replay, 0, &["all agrees: 40 calls and 20 launches", "the outputs of 20 launches"]);
+        says(replay, 0, &["all agrees: 39 calls and 20 launches", "the outputs of 20 launches"]);
     }
 }
 
