@@ -33,6 +33,7 @@ for rank in 0 3; do SLURM_PROCID=$rank clshim capture -o ranks --run job -- ./ap
 for name in bug before after good-run bad-run; do cp -r clshim-capture $name; done
 clshim pack bug
 cp bug.clpack run.clpack
+cp bug.clpack from-pocl.clpack
 "#;
 
 fn pages() -> Vec<PathBuf> {
@@ -88,7 +89,7 @@ fn run_example(setting: &Outcome, lines: &[String]) {
     let outputs = script.split(" -o ").skip(1).filter_map(|rest| rest.split_whitespace().next());
     let outputs: Vec<_> = outputs.chain(script.contains("pack run").then_some("run.clpack")).collect();
     let prepare = format!(r#"cp -a "$1/." . && cp -r {run} run && rm -rf {} && set -x"#, outputs.join(" "));
-    shell(&format!("{prepare}\n{script}")).arg(setting.folder.path()).succeeds();
+    shell(&format!("{prepare}\n{script}")).arg(setting.folder.path()).env("SLURM_PROCID", "0").succeeds();
 }
 
 #[test]
@@ -127,6 +128,20 @@ fn a_closed_pipe_ends_each_verb_quietly() {
         let run = shell(&format!(r#"cd "$1" && exec clshim {verb}"#)).arg(setting.folder.path());
         let outcome = run.with(|command| command.stdout(closed)).succeeds();
         assert!(!["pipe", "panic"].iter().any(|word| outcome.stderr.contains(word)), "{outcome}");
+    }
+}
+
+#[test]
+fn a_newcomers_slips_are_told_what_to_do() {
+    for (words, advice) in [
+        ("check . --ignore leak", "put flags before the recording ."),
+        ("show", "`clshim record` makes one"),
+        ("replay", "`clshim capture` makes one"),
+        ("profile --timing=no true", "`clshim record` does without"),
+        ("replay --timing=4", "give --timing no number"),
+    ] {
+        let outcome = Run::clshim(words.split(' ')).finish();
+        assert!(outcome.status.code() == Some(2) && outcome.stderr.contains(advice), "{outcome}");
     }
 }
 

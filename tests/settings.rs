@@ -185,6 +185,7 @@ fn settings_table() -> String {
         let short = setting.short.map(|letter| format!("`-{letter}`, ")).unwrap_or_default();
         let value = match setting.value {
             Value::Switch(_) => String::new(),
+            Value::Rate(_) => "[=N]".into(),
             _ => format!(" {}", setting.value.placeholder().replace('|', r"\|")),
         };
         let (variable, flag, verbs, help) = (setting.variable, setting.flag, setting.verbs.join(", "), setting.help);

@@ -422,6 +422,9 @@ static void mistakes(void) {
     CHECK_EQUAL(clEnqueueReadBuffer(s.queue, buffer, CL_FALSE, 0, SIZE_MAX, numbers, NO_EVENTS), CL_INVALID_VALUE);
     CHECK_EQUAL(clEnqueueReadBuffer(s.queue, NULL, CL_TRUE, 0, 4, numbers, NO_EVENTS), CL_INVALID_MEM_OBJECT);
     CHECK(!clCreateBuffer(s.context, 0, 64, (void *)8, NULL));
+    /* PoCL gives a context although the call fails, and may abort at its last release. */
+    const cl_context empty = clCreateContextFromType(NULL, CL_DEVICE_TYPE_ACCELERATOR, NULL, NULL, NULL);
+    if (empty) OK(clRetainContext(empty) | clReleaseContext(empty));
     expect(s.queue, buffer, 9, 9);
 }
 

@@ -95,7 +95,7 @@ fn binaries() {
 #[test]
 fn calls_that_fail_keep_their_status_and_sweep_in_no_memory() {
     let capture = Capture::scene("mistakes", Driver::Pocl);
-    says(capture.run("replay"), 0, &["the bytes of 1 read", "not checked: 4 calls that had failed"]);
+    says(capture.run("replay"), 0, &["the bytes of 1 read", "not checked: 5 calls that had failed"]);
     assert!(capture.file("cldata").metadata().unwrap().len() < 4096);
 }
 

@@ -91,6 +91,9 @@ fn calls_that_became_zeros_are_missed() {
     let (path, mut bytes) = (capture.file("clrec"), fs::read(capture.file("clrec")).unwrap());
     let first = u32::from_le_bytes(bytes[12..16].try_into().unwrap()) as usize;
     bytes[first..].fill(0);
+    fs::write(&path, &bytes).unwrap();
+    says(capture.run("replay"), 2, &["zeros stand where some of its calls were"]);
+    bytes[OpenCL::trace::record::header::CHUNKS] = 0;
     fs::write(path, bytes).unwrap();
     says(capture.run("replay"), 2, &["damaged or incomplete: it has no call"]);
     says(capture.run("diff").arg(capture.path()), 2, &["it has no call"]);

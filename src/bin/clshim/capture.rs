@@ -53,7 +53,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         }
         let (calls, launches) = (crate::replay::counted(calls, "call"), crate::replay::counted(launches, "launch"));
         let folder = record::shorter(&finished.folder).display();
-        say(&format!("captured {calls} and {launches} in {folder} ({size}); `clshim replay` runs them again"));
+        say(&format!("captured {calls} and {launches} in {folder} ({size}); `clshim replay {folder}` runs them again"));
     }
     Ok(finished.ended.pass_on())
 }

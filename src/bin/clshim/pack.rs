@@ -18,7 +18,7 @@ Examples:
   clshim pack run -o bug.clpack
   clshim pack run --rank 3
 
-Every reader takes the result in place of the folder. It holds the program's command line, kernel sources and arguments,
+Every reader takes the result in place of the folder. It holds the program's command line, kernel sources and arguments, \
 and a capture's holds its data too.";
 
 pub fn command() -> Command {

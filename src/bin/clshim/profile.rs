@@ -25,6 +25,9 @@ pub fn command() -> Command {
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let mut launch = Launch::new(matches)?;
     if launch.settings.timing.is_none() {
+        if matches.contains_id("CLSHIM_TIMING") {
+            return Err("a profile needs device times; `clshim record` does without".to_owned().into());
+        }
         launch.program.env("CLSHIM_TIMING", "yes");
     }
     let temporary = launch.settings.record.is_none().then(|| tempfile::Builder::new().prefix("clshim-").tempdir());

@@ -42,7 +42,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         let (size, count) = (HumanBytes(recording.size()), recording.processes.len());
         let processes = if count == 1 { "1 process".into() } else { format!("{count} processes") };
         let folder = shorter(&recorded.folder).display();
-        say(&format!("recorded {size} from {processes} in {folder}; `clshim show` and `clshim summary` read it"));
+        say(&format!("recorded {size} from {processes} in {folder}; `clshim show {folder}` or `summary` reads it"));
     }
     Ok(recorded.ended.pass_on())
 }

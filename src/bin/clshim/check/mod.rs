@@ -61,6 +61,9 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         recorded::check(recording, &mut tally);
         return tally.finish().map(found);
     }
+    if let Some(path) = words.first().filter(|path| is_a_recording(path)) {
+        return Err(format!("put flags before the recording {}, or -- before a program", path.display()).into());
+    }
     let launch = Launch::new(matches)?;
     let tally = tally(&launch.settings, suppressions, io::stderr())?;
     let (ended, tally) = live::check(launch, tally)?;

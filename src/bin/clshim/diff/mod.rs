@@ -17,7 +17,7 @@ Examples:
   clshim diff bug.clpack --device 0 --device 1 --relative 1e-5 --type real=float
   clshim diff good-run bad-run
 
-With devices, this runs the code in the capture. The status is 0 if all agrees, 1 for a difference, and 2 if the two
+With devices, this runs the code in the capture. The status is 0 if all agrees, 1 for a difference, and 2 if the two \
 cannot be compared.";
 
 pub fn command() -> Command {

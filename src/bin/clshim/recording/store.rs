@@ -44,7 +44,12 @@ enum Form {
 impl Store {
     /// The processes in a file of either form. Damage that belongs to none of them goes to `gaps`.
     pub fn add(&mut self, path: &Path, gaps: &mut Vec<String>) -> Result<Vec<Recorded>, String> {
-        let unreadable = |error: io::Error| format!("cannot read {}: {error}", path.display());
+        let advice = match path.to_str() {
+            Some(super::DEFAULT_FOLDER) => "; name a recording, or `clshim record` makes one",
+            Some(crate::capture::DEFAULT_FOLDER) => "; name a capture, or `clshim capture` makes one",
+            _ => "",
+        };
+        let unreadable = |error: io::Error| format!("cannot read {}: {error}{advice}", path.display());
         // Opening a named pipe would wait for a writer.
         if !path.metadata().map_err(unreadable)?.is_file() {
             return Err(format!("cannot read {}: a recording is a folder or a plain file", path.display()));

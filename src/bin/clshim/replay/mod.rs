@@ -29,7 +29,7 @@ Examples:
   clshim replay --dump-programs kernels   Then edit them, and:
   clshim replay --replace-programs kernels --timing --repeat 5
 
-Replaying runs the code in the capture. The status is 0 if all agrees, 1 for a difference or a crash, and 2 if it cannot
+Replaying runs the code in the capture. The status is 0 if all agrees, 1 for a difference or a crash, and 2 if it cannot \
 be replayed.";
 
 pub fn command() -> Command {
@@ -64,6 +64,9 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         return task.perform(matches, finder.map(|finder| Box::new(finder) as _));
     }
     let settings = flags::settings(matches)?;
+    if settings.timing.is_some_and(|rate| u64::from(rate) > 1) {
+        return Err("a replay times every launch, so give --timing no number".to_owned().into());
+    }
     let (mut recording, surveys) = open(matches, recording::path(matches))?;
     let (device, repeats) =
         (matches.get_one::<String>("device"), *matches.get_one("repeat").expect("it has a default"));

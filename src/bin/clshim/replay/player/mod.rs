@@ -195,7 +195,10 @@ impl<'a> Player<'a> {
         match prepared {
             Ok(Some(prepared)) => self.make(&made, prepared)?,
             Ok(None) => {}
-            Err(_) if made.has_failed() => self.tally.left_out += 1,
+            Err(_) if made.has_failed() => {
+                self.tally.left_out += 1;
+                made.call().result().object().inspect(|&object| self.objects.add_unmade(object));
+            }
             Err(reason) => return Err(refusal(reason)),
         }
         self.inspector.iter_mut().for_each(|inspector| inspector.called(&made));

@@ -31,6 +31,7 @@ impl Objects {
             _ if object.kind != kind && release(object.kind) != release(kind) => {
                 Err(format!("it passes {object} as a {}", kind.noun()))
             }
+            Some(Live { handle: 0, .. }) => Err(format!("it uses {object}, which came of a call that failed")),
             Some(live) => Ok(live.handle),
             None => Err(format!("it uses {object}, which was released, or was not made by a captured call")),
         }
@@ -52,6 +53,11 @@ impl Objects {
         }
     }
 
+    /// A call can fail and still give an object. If replay leaves it out, the object can only be retained and released.
+    pub fn add_unmade(&mut self, object: Object) {
+        self.add(object, 0, 0, Vec::new());
+    }
+
     /// The nearest of its ancestors that is of this kind.
     pub fn ancestor(&self, object: Object, kind: Kind) -> Option<Object> {
         let parents = || self.0.get(&object).into_iter().flat_map(|live| &live.parents);
@@ -59,7 +65,9 @@ impl Objects {
     }
 
     pub fn retain(&mut self, object: Object) -> Result<(), String> {
-        self.handle(object, object.kind)?;
+        if !self.0.contains_key(&object) {
+            self.handle(object, object.kind)?;
+        }
         self.0.entry(object).and_modify(|live| live.references += 1);
         Ok(())
     }
@@ -90,7 +98,7 @@ impl Objects {
         let Some(Live { handle, parents, .. }) = is_dead.then(|| self.0.remove(&object)).flatten() else {
             return vec![];
         };
-        let own = release(object.kind).map(|release| Dead { handle, release });
+        let own = release(object.kind).filter(|_| handle != 0).map(|release| Dead { handle, release });
         own.into_iter().chain(parents.into_iter().flat_map(|parent| self.let_go(parent))).collect()
     }
 }
