@@ -37,7 +37,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     }
 
     let finished = record::record(launch)?;
-    if let Some(mut recording) = finished.open() {
+    if let Some(mut recording) = finished.recording {
         let (size, mut calls, mut launches) = (HumanBytes(recording.size() + recording.data_size()), 0, 0);
         for process in 0..recording.processes.len() {
             match Survey::of(&mut recording, process) {

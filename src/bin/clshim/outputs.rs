@@ -14,6 +14,10 @@ pub fn printed(result: io::Result<()>) -> Result<(), Failure> {
     }
 }
 
+pub fn same_file(a: &Path, b: &Path) -> bool {
+    matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
+}
+
 /// Makes a file that only its owner can read. It takes the place of an older one only when it is whole.
 pub fn write_file(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<(), Failure> {
     let fill = |file: &File| {

@@ -36,8 +36,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let (source, settings) = (recording::path(matches), flags::settings(matches)?);
     let mut recording = Recording::open(source, recording::selection(matches, &settings)?)?;
     let path = matches.get_one("output").cloned().unwrap_or_else(|| default_name(source));
-    let is_source = path.canonicalize().is_ok_and(|path| source.canonicalize().is_ok_and(|source| path == source));
-    if is_source
+    if outputs::same_file(source, &path)
         || path.extension().is_some_and(|extension| extension == record::EXTENSION || extension == note::DATA_EXTENSION)
     {
         return Err(format!("{} would take a recording's place; name another file with -o", path.display()).into());

@@ -39,7 +39,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
 
     let filter = launch.settings.filter.clone();
     let recorded = record::record(launch)?;
-    if let Some(mut recording) = recorded.open() {
+    if let Some(mut recording) = recorded.recording {
         let style = Style::of(matches);
         let summary = style.summary(&Summarized::read(&mut recording, &filter));
         // A closed standard error must not change the exit status.

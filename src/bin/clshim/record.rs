@@ -15,7 +15,7 @@ use clap::{ArgMatches, Command};
 use indicatif::HumanBytes;
 
 use crate::launcher::{self, Ended, Launch};
-use crate::recording::{DEFAULT_FOLDER, Recording, Selection, What};
+use crate::recording::{DEFAULT_FOLDER, Recorded, Recording, Selection, What};
 use crate::{Failure, say};
 
 /// When a program dies inside OpenCL: for how many threads, and with how many calls before the last.
@@ -38,7 +38,7 @@ pub fn command() -> Command {
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let recorded = record(Launch::new(matches)?)?;
-    if let Some(recording) = recorded.open() {
+    if let Some(recording) = recorded.recording {
         let (size, count) = (HumanBytes(recording.size()), recording.processes.len());
         let processes = if count == 1 { "1 process".into() } else { format!("{count} processes") };
         let folder = shorter(&recorded.folder).display();
@@ -51,9 +51,8 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
 pub struct Finished {
     pub ended: Ended,
     pub folder: PathBuf,
-    run: String,
-    /// When it was started, in nanoseconds since the Unix epoch.
-    start: u64,
+    /// The processes that this command started, if any made a call.
+    pub recording: Option<Recording>,
 }
 
 /// Runs the program. If it fails inside OpenCL, says where.
@@ -74,34 +73,34 @@ pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
         _ = std::fs::remove_dir(&folder);
     }
 
-    let finished = Finished { ended: ended?, folder, run, start };
-    if let Some(mut recording) = finished.open() {
-        // A script may succeed although a process that it started has died.
-        let (succeeded, host) = (finished.ended.status.success(), mapping::host_name());
-        let has_died = |it: &Description| !it.exited && it.host == host && !sys::is_running(it.pid);
-        recording.processes.retain(|process| !succeeded || has_died(&process.description));
-        tell_last_calls(recording, finished.ended.crashed());
+    let (ended, host) = (ended?, mapping::host_name());
+    // A script may succeed although a process that it started has died.
+    let has_died = |it: &Description| !it.exited && it.host == host && !sys::is_running(it.pid);
+    let is_suspect = |process: &Recorded| !ended.status.success() || has_died(&process.description);
+    let mut recording = open_own(&folder, &run, start);
+    if let Some(mut suspects) = recording.take_if(|recording| recording.processes.iter().any(is_suspect)) {
+        suspects.processes.retain(is_suspect);
+        tell_last_calls(suspects, ended.crashed());
+        recording = open_own(&folder, &run, start);
     }
-    Ok(finished)
+    Ok(Finished { ended, folder, recording })
 }
 
 fn reason(folder: &Path, error: &std::io::Error) -> String {
     if folder.is_file() { "it is a file, and a recording is a folder".into() } else { error.to_string() }
 }
 
-impl Finished {
-    /// The processes that this command started, if any made a call. Other ranks of the run may still be running.
-    pub fn open(&self) -> Option<Recording> {
-        let selection = Selection { run: Some(self.run.clone()), ..Selection::default() };
-        let mut recording = Recording::open(&self.folder, selection).ok()?;
-        // Another host's clock may be a little behind.
-        let (rank, host) = (config::job_id().and(config::mpi_rank()), mapping::host_name());
-        recording.processes.retain(|process| {
-            (process.start() >= self.start.saturating_sub(1000) || process.description.host != host)
-                && (rank.is_none() || process.description.rank == rank)
-        });
-        Some(recording).filter(|recording| !recording.processes.is_empty())
-    }
+/// The processes that began since `start`, in nanoseconds since the Unix epoch. Other ranks of the run may still be running.
+fn open_own(folder: &Path, run: &str, start: u64) -> Option<Recording> {
+    let selection = Selection { run: Some(run.into()), ..Selection::default() };
+    let mut recording = Recording::open(folder, selection).ok()?;
+    // Another host's clock may be a little behind.
+    let (rank, host) = (config::job_id().and(config::mpi_rank()), mapping::host_name());
+    recording.processes.retain(|process| {
+        (process.start() >= start.saturating_sub(1000) || process.description.host != host)
+            && (rank.is_none() || process.description.rank == rank)
+    });
+    Some(recording).filter(|recording| !recording.processes.is_empty())
 }
 
 fn tell_last_calls(mut recording: Recording, crashed: bool) {

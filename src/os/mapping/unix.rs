@@ -55,7 +55,6 @@ fn check_limit(offset: u64, len: usize) -> io::Result<()> {
 #[cfg(target_os = "linux")]
 fn take_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
     use std::os::fd::AsRawFd;
-    use std::os::unix::fs::FileExt;
     // A network's file system would report a full disk only some time after the writing.
     loop {
         // SAFETY: the call takes only integers.

@@ -52,7 +52,7 @@ pub fn command() -> Command {
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let (source, path) = (recording::path(matches), matches.get_one::<PathBuf>("output").expect("it is required"));
     let format = format_of(path)?;
-    if same_file(source, path) {
+    if outputs::same_file(source, path) {
         return Err(format!("{} is the recording itself; name another file with -o", path.display()).into());
     }
     let selection = recording::selection(matches, &flags::settings(matches)?)?;
@@ -73,8 +73,4 @@ fn format_of(path: &Path) -> Result<&'static Format, String> {
 fn choices() -> String {
     let each: Vec<_> = FORMATS.iter().map(|format| format!(".{} for {}", format.extension, format.about)).collect();
     each.join(", ")
-}
-
-fn same_file(a: &Path, b: &Path) -> bool {
-    matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
 }
