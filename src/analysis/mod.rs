@@ -9,7 +9,7 @@ mod image;
 mod json;
 pub mod memory;
 mod printer;
-mod recent;
+pub(crate) mod recent;
 mod render;
 pub mod summary;
 mod text;

@@ -183,7 +183,7 @@ impl Shape {
             _ => Size::Mapping(param(&["mapped_ptr", "svm_ptr"])?),
         };
         let mapped_address = matches!(way, Way::Fixed(Direction::Map)).then(|| param(&["svm_ptr"]));
-        let blocking = function.params.iter().position(|param| param.name.starts_with("blocking"));
+        let blocking = function.blocking_param();
         Some(Self { way, size, blocking, mapped_address })
     }
 

@@ -15,6 +15,11 @@ impl Function {
         self.params.iter().position(|param| param.name == name)
     }
 
+    /// The index of the flag that makes the call wait for its command.
+    pub fn blocking_param(&self) -> Option<usize> {
+        self.params.iter().position(|param| param.name.starts_with("blocking"))
+    }
+
     /// The type of the value that goes with `constant`, as the argument of the parameter at `key`.
     pub fn type_selected_by(&self, key: ParamIndex, constant: u64) -> Option<&'static Type> {
         let Role::Value(Type::Named(group)) = self.params[usize::from(key)].role else { return None };

@@ -52,7 +52,7 @@ fn work_out(function: &Function) -> Traits {
         is_foreign: (is(Class::Extension) || is(Class::Interop)) && !is_followed
             || function.id == id::clEnqueueNativeKernel,
         leading_objects: leading.map_or(0, |(index, _)| index + 1),
-        blocking_flag: params().position(|param| param.name.starts_with("blocking")),
+        blocking_flag: function.blocking_param(),
         wait_list,
         callback: params().position(
             |param| matches!(param.role, Role::Callback { shape, .. } if shape != CallbackShape::ContextError),

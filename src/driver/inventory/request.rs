@@ -76,7 +76,7 @@ impl Request<'_> {
     }
 
     pub fn blocking_param(&self) -> Option<usize> {
-        self.function.params.iter().position(|param| param.name.starts_with("blocking"))
+        self.function.blocking_param()
     }
 
     pub fn is_launch(&self) -> bool {

@@ -1,11 +1,11 @@
 //! One process's file of data, which holds equal blocks once.
 
-use std::collections::HashMap;
+use std::io;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::{io, mem};
 
+use crate::analysis::recent::Recent;
 use crate::driver::inventory::Region;
 use crate::os::lock::Lock;
 use crate::os::mapping::MappedFile;
@@ -20,8 +20,8 @@ pub struct Store {
     file: MappedFile,
     end: AtomicU64,
     failed: AtomicBool,
-    /// The offset of each hash: those used lately, and those used before them.
-    known: &'static Lock<[HashMap<u128, u64>; 2]>,
+    /// The offset of each hash.
+    known: &'static Lock<Recent<u128, u64, GENERATION>>,
 }
 
 impl Store {
@@ -59,15 +59,9 @@ impl Store {
     }
 
     fn keep(&self, hash: u128, bytes: &[u8]) -> Block {
-        let found = self.known.with(|known| known.iter().find_map(|offsets| offsets.get(&hash).copied()));
+        let found = self.known.with(|known| known.get(&hash).copied());
         let Some(offset) = found.or_else(|| self.append(bytes)) else { return Block { hash, offset: 0 } };
-        self.known.with(|[recent, earlier]| {
-            if recent.len() == GENERATION {
-                mem::swap(recent, earlier);
-                recent.clear();
-            }
-            recent.insert(hash, offset);
-        });
+        self.known.with(|known| known.insert(hash, offset));
         Block { hash, offset }
     }
 

@@ -12,7 +12,7 @@ use self::collect::{Collector, Pending};
 use self::sampler::{Sampler, Size};
 use super::ask::Asker;
 use super::{Entry, Intervention, Invocation, Journal, Next};
-use crate::api::{COUNT, Class, FUNCTIONS, Function, Kind, Param, Returns, Role, Type, cl, id, notices};
+use crate::api::{COUNT, Class, FUNCTIONS, Function, Kind, Returns, Role, Type, cl, id, notices};
 use crate::driver::{self, Word};
 use crate::os::lock::Lock;
 use crate::os::memory::Memory;
@@ -118,8 +118,7 @@ impl Intervention for Timing {
 impl Timing {
     pub fn new(rate: u32, journal: &'static dyn Journal) -> Self {
         let enqueues = FUNCTIONS.each_ref().map(|function| function.classes.contains(&Class::Enqueue));
-        let is_blocking = |param: &Param| param.name.starts_with("blocking");
-        let blocking = FUNCTIONS.each_ref().map(|function| function.params.iter().position(is_blocking));
+        let blocking = FUNCTIONS.each_ref().map(Function::blocking_param);
         Self { rate, journal, enqueues, blocking, sizes: FUNCTIONS.each_ref().map(Size::of) }
     }
 

@@ -56,7 +56,7 @@ impl Player<'_> {
             self.flush();
         }
         let arguments = &mut prepared.arguments;
-        let blocking = arguments.function.params.iter().position(|param| param.name.starts_with("blocking"));
+        let blocking = arguments.function.blocking_param();
         let blocking = blocking.filter(|&index| arguments.args[index] != 0);
         let is_overdue = blocking.is_some() && !prepared.gate.is_empty();
         if let Some(index) = blocking.filter(|_| is_overdue) {
