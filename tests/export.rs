@@ -123,7 +123,9 @@ fn a_real_run_as_a_report() {
     let summary: Value = serde_json::from_str(&summary).unwrap();
     assert!(page.text("#totals").contains(&format!("Calls{}Threads", summary["calls"])));
     let tables = page.text("#summary");
-    for cells in ["diffuse1024×102416", "clEnqueueReadBufferdevice to host416.0 MiB", "queue#2device#14", "save4"] {
+    for cells in
+        ["diffuse1024×102416", "clEnqueueReadBufferdevice to host416.0 MiB", "queue#2device#1 pthread", "save4"]
+    {
         assert!(tables.contains(cells) && !tables.contains("undefined") && !tables.contains("NaN"), "{tables}");
     }
     page.eval("document.querySelector('#summary > :last-child th:nth-child(2)').click()");

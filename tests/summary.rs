@@ -129,6 +129,25 @@ fn text_says_what_timing_would_add_and_keeps_names_harmless() {
 }
 
 #[test]
+fn a_timed_queue_has_the_name_of_its_device() {
+    let program = Build::program("summary/known.c").link(Link::Clshim).finish();
+    let run = |format| {
+        let flags = ["profile", "--all", "--format", format, "--override", "CL_DEVICE_NAME=mine", "--"];
+        Run::clshim(flags).arg(&program)
+    };
+    // It is the driver's own, whatever the program is told.
+    let all = profile_json(run("json"));
+    let name = row(&all["queues"], "queue#1")["device_name"].as_str().unwrap();
+    let listed = Run::new("clinfo").arg("--list").succeeds().stdout;
+    assert!(listed.trim_end().ends_with(&format!(": {name}")), "{name} is not in {listed}");
+    for format in ["text", "csv"] {
+        let outcome = run(format).succeeds();
+        assert!(outcome.stderr.contains(&format!("device#1 {name}")), "{outcome}");
+    }
+    assert_eq!(row(&summary_json(known(false), &[])["queues"], "queue#1")["device_name"], Value::Null);
+}
+
+#[test]
 fn csv_is_one_table_in_which_no_name_is_a_formula() {
     const READ: &str = "import csv, json, sys; print(json.dumps(list(csv.DictReader(sys.stdin, strict=True))))";
     let csv = summary(known(true), &["--format", "CSV"]);

@@ -86,6 +86,7 @@ cl_int CL_API_CALL clGetProgramBuildInfo(cl_program program, cl_device_id device
     switch (name) {
     case CL_PROGRAM_BUILD_STATUS: return ANSWER(cl_build_status, complaint(program) ? CL_BUILD_ERROR : CL_BUILD_SUCCESS);
     case CL_PROGRAM_BUILD_LOG: return TEXT_ANSWER(log);
+    case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: return ANSWER(size_t, mock_setting("MOCK_GLOBAL_BYTES"));
     default: return CL_INVALID_VALUE;
     }
 }

@@ -61,6 +61,7 @@ pub trait Journal: Sync {
     /// The file that this process records in.
     fn recording(&self) -> Option<PathBuf>;
     fn note(&self, note: &Note);
+    fn name_device(&self, handle: u64, name: &[u8]);
     fn kernel(&self, handle: u64) -> Option<Arc<Kernel>>;
     fn command(&self, enqueue: &Enqueue, times: DeviceTimes, weight: u64);
     /// Says what the experiment with this `flag` changed in the call of `function` that is under way on this thread.

@@ -12,7 +12,7 @@ use crate::intervene::{Journal, Referee};
 use crate::os::memory::Memory;
 use crate::os::sys;
 use crate::trace::note::Note;
-use crate::trace::{DeviceTimes, Enqueue, Kernel, Object, record};
+use crate::trace::{DeviceTimes, Enqueue, Kernel, Object, Writer, record};
 
 pub struct Observed;
 
@@ -34,12 +34,14 @@ impl Journal for Observed {
     }
 
     fn note(&self, note: &Note) {
-        let Some((observer, recorder)) = observe::observer().and_then(|it| Some((it, it.recorder.as_ref()?))) else {
-            return;
-        };
-        observer.guarded(Thread::current(), |notes| {
-            notes.track.append(recorder, record::NOTE, notes.clock.now(), note.encode().since(0), &[]);
-        });
+        append(record::NOTE, &note.encode());
+    }
+
+    fn name_device(&self, handle: u64, name: &[u8]) {
+        let mut values = Writer::default();
+        values.object(objects::meet(handle, Kind::Device));
+        values.text(name);
+        append(record::DEVICE, &values);
     }
 
     fn kernel(&self, handle: u64) -> Option<Arc<Kernel>> {
@@ -64,6 +66,16 @@ impl Journal for Observed {
         thread.memory.forget();
         thread.guarded(|| work(&thread.memory));
     }
+}
+
+/// Adds a record to this thread's, if there is a recording.
+fn append(kind: u64, values: &Writer) {
+    let Some((observer, recorder)) = observe::observer().and_then(|it| Some((it, it.recorder.as_ref()?))) else {
+        return;
+    };
+    observer.guarded(Thread::current(), |notes| {
+        notes.track.append(recorder, kind, notes.clock.now(), values.since(0), &[]);
+    });
 }
 
 impl Referee for Observed {

@@ -56,6 +56,16 @@ fn every_kind_of_argument_and_program() {
 }
 
 #[test]
+fn it_warns_of_global_variables_that_an_earlier_launch_may_have_changed() {
+    let capture = Capture::scene("pipeline", Driver::Mock);
+    let warns = |(launch, bytes)| {
+        let run = capture.run(&format!("extract --launch {launch}")).env("MOCK_GLOBAL_BYTES", bytes);
+        run.succeeds().stdout.contains("global variables start afresh")
+    };
+    assert_eq!([(2, "4"), (1, "4"), (2, "0")].map(warns), [true, false, false]);
+}
+
+#[test]
 fn a_tolerance_hides_no_integer_beside_the_floats() {
     let extracted = extract(Capture::scene("mixed", Driver::Pocl).run("extract --launch 1 --absolute 0.1"));
     edit(&extracted.folder.join("out/kernel.cl"), "*x = 1", "*x = 1.05f");

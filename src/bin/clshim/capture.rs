@@ -9,6 +9,7 @@ use indicatif::HumanBytes;
 
 use crate::launcher::{self, Launch};
 use crate::replay::survey::Survey;
+use crate::units::counted;
 use crate::{Failure, record, say};
 
 pub const DEFAULT_FOLDER: &str = "clshim-capture";
@@ -51,7 +52,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
                 }
             }
         }
-        let (calls, launches) = (crate::replay::counted(calls, "call"), crate::replay::counted(launches, "launch"));
+        let (calls, launches) = (counted(calls, "call"), counted(launches, "launch"));
         let folder = record::shorter(&finished.folder).display();
         say(&format!("captured {calls} and {launches} in {folder} ({size}); `clshim replay {folder}` runs them again"));
     }

@@ -12,6 +12,7 @@ mod launcher;
 mod libdir;
 mod outputs;
 mod pack;
+mod printable;
 mod profile;
 mod progress;
 mod record;
@@ -22,6 +23,7 @@ mod show;
 mod summary;
 mod trace;
 mod uninstall;
+mod units;
 mod unpack;
 
 use std::io::{self, Write};

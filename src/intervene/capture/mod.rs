@@ -68,7 +68,6 @@ struct Kept {
 /// One call's capture.
 struct Session<'a> {
     process: &'static Process,
-    journal: &'static dyn Journal,
     request: Request<'a>,
     driver: &'static Table,
     /// Only for handles that the driver has accepted.
@@ -134,8 +133,7 @@ impl Intervention for Capture {
         };
         // SAFETY: as its field says.
         let (request, asker) = (Request { function, args, memory }, unsafe { Asker::new(driver, memory) });
-        let session =
-            Session { process, journal: self.journal, request, driver, asker, is_in_callback: call.is_in_callback() };
+        let session = Session { process, request, driver, asker, is_in_callback: call.is_in_callback() };
         // SAFETY: the program is making this call now.
         unsafe { session.run(note::seal(function.id, &entry.inputs), next) }
     }
@@ -246,7 +244,7 @@ impl Session<'_> {
     }
 
     fn note(&self, note: Note) {
-        self.journal.note(&note);
+        self.process.journal.note(&note);
     }
 
     fn unfaithful(&self, reason: &str, fatal: bool) {

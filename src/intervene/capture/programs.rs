@@ -66,7 +66,7 @@ impl Session<'_> {
         out.list(count as usize);
         for item in self.request.memory.bytes(address, size.checked_mul(count as usize)?)?.chunks_exact(size) {
             let word = memory::unsigned(item);
-            match matches!(of, Type::Handle(_)).then(|| self.journal.object(word)).flatten() {
+            match matches!(of, Type::Handle(_)).then(|| self.process.journal.object(word)).flatten() {
                 Some(object) => out.object(object),
                 None => out.number(word),
             }
@@ -152,7 +152,7 @@ impl Session<'_> {
             |function, handle, query: u32| self.asker.string(function, &[handle, query.into()]).unwrap_or_default();
         let platform = self.asker.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()]);
         self.note(Note::Device {
-            device: self.journal.meet(device, Kind::Device),
+            device: self.process.journal.meet(device, Kind::Device),
             name: text(id::clGetDeviceInfo, device, cl::CL_DEVICE_NAME),
             platform: platform.map(|it| text(id::clGetPlatformInfo, it, cl::CL_PLATFORM_NAME)).unwrap_or_default(),
             driver: text(id::clGetDeviceInfo, device, cl::CL_DRIVER_VERSION),

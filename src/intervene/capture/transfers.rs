@@ -214,7 +214,7 @@ impl Session<'_> {
             return;
         }
         storage.state.initial.call_once_force(|_| {
-            let (object, address) = (self.journal.object(storage.handle), storage.handle);
+            let (object, address) = (self.process.journal.object(storage.handle), storage.handle);
             let may_wait = !(self.is_in_callback && self.process.callbacks_stall.load(Relaxed));
             let courier = may_wait.then(|| self.courier(storage.context, 0)).flatten();
             match courier.and_then(|courier| self.fetch(&courier, storage)) {
@@ -304,7 +304,7 @@ impl Session<'_> {
         let [queue, kernel, ..] = *self.request.args;
         let (mut operands, may_wait) =
             self.process.with(|it| (it.inventory.operands(kernel), it.unset_events.is_empty()));
-        let described = self.journal.kernel(kernel);
+        let described = self.process.journal.kernel(kernel);
         operands.retain(|operand| operand.is_output(described.as_deref()));
         let Some(first) = operands.first() else { return };
         let keep = || {

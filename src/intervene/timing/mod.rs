@@ -94,6 +94,11 @@ impl Intervention for Timing {
         let succeeded = i32::from_word(result) == cl::CL_SUCCESS;
         let tells_of_an_end = || call.memory.number(args[3], 4).is_some_and(|status| status as i32 <= cl::CL_COMPLETE);
         match call.function.id {
+            _ if call.function.returns == Returns::Object(Kind::Queue) && result != 0 => {
+                // SAFETY: the driver has just made a queue on this device.
+                let name = unsafe { call.asker() }.text(id::clGetDeviceInfo, &[args[1], cl::CL_DEVICE_NAME.into()]);
+                name.inspect(|name| self.journal.name_device(args[1], name));
+            }
             id::clRetainCommandQueue if succeeded => queues::retain(args[0]),
             id::clFinish => collector.after_waiting_for(args[0], if succeeded { start } else { 0 }),
             id::clWaitForEvents | id::clMemBlockingFreeINTEL => collector.everywhere(),

@@ -10,11 +10,13 @@ use OpenCL::trace::note::BLOCK;
 use clap::ArgMatches;
 use serde::{Deserialize, Serialize};
 
+use crate::printable::plain;
+use crate::replay;
 use crate::replay::child::{Ending, Replay, Running, Task};
 use crate::replay::player::{self, Inspector, Launch, Stop};
 use crate::replay::script::Made;
 use crate::replay::values::{Difference, Element, Rules};
-use crate::replay::{self, counted, plain};
+use crate::units::counted;
 use crate::{Failure, recording};
 
 /// Tells a side's own lines from what kernels and drivers print.

@@ -10,12 +10,13 @@ use OpenCL::trace::note::{Content, Note};
 use OpenCL::trace::{Object, Value};
 use clap::ArgMatches;
 
+use crate::printable::plain;
 use crate::recording::{self, Data, Recording};
 use crate::replay::child::Ending;
 use crate::replay::player::Addresses;
 use crate::replay::script::{self, Made, Step};
 use crate::replay::values::{Difference, Element, Rules};
-use crate::replay::{counted, plain};
+use crate::units::counted;
 use crate::{Failure, flags};
 
 const SIDES: [&str; 2] = ["in the first", "in the second"];

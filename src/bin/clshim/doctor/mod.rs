@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use clap::{Arg, ArgMatches, Command};
 
-use crate::{Failure, flags};
+use crate::{Failure, flags, outputs};
 
 const ABOUT: &str = "Check the machine's OpenCL set-up, and say why a device is missing or does not work";
 
@@ -62,10 +62,6 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     } else {
         text::render(&report)
     };
-    match io::stdout().write_all(output.as_bytes()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(format!("cannot write to standard output: {error}").into())
-        }
-        _ => Ok(if report.works { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
-    }
+    outputs::printed(io::stdout().write_all(output.as_bytes()))?;
+    Ok(if report.works { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

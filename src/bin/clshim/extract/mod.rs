@@ -13,12 +13,14 @@ use clap::{Arg, ArgGroup, ArgMatches, Command, value_parser};
 use self::programs::Programs;
 use self::source::Source;
 use crate::Failure;
+use crate::printable::plain;
 use crate::recording;
+use crate::replay;
 use crate::replay::child::{Ending, Replay, Task};
 use crate::replay::player::{Inspector, Launch, Stop};
 use crate::replay::script::{self, Made, Step};
 use crate::replay::values::Rules;
-use crate::replay::{self, counted, plain};
+use crate::units::counted;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -157,11 +159,14 @@ impl Inspector for Extractor {
     fn after(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
         let source = self.source.as_ref().expect("it comes after `before`");
         source.write(&self.rules, &source.expect(launch)?)?;
-        Err(Stop::Done(vec![format!(
-            "extracted {}, with the outputs of {}",
-            launch.made.title(),
-            launch.device_titles()
-        )]))
+        let mut lines =
+            vec![format!("extracted {}, with the outputs of {}", launch.made.title(), launch.device_titles())];
+        if launch.made.launch > Some(1) && launch.has_global_variables() {
+            lines.push(
+                "  its program's global variables start afresh there, without what earlier launches wrote".into(),
+            );
+        }
+        Err(Stop::Done(lines))
     }
 
     fn end(&mut self, _: &str) -> Result<Vec<String>, Stop> {

@@ -12,7 +12,7 @@ use OpenCL::os::memory;
 use OpenCL::trace::{Value, Values};
 
 use super::programs::{Programs, Recipe};
-use crate::replay::plain;
+use crate::printable::plain;
 use crate::replay::player::{self, Launch, Operand, Stored};
 use crate::replay::script::Made;
 use crate::replay::values::{Element, Rules};

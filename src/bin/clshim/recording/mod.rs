@@ -8,7 +8,7 @@ mod plain;
 mod store;
 mod strand;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ use OpenCL::api::{COUNT, FUNCTIONS, Function};
 use OpenCL::config::Filter;
 use OpenCL::trace::note::Note;
 use OpenCL::trace::record::{self, Description};
-use OpenCL::trace::{Call, Command};
+use OpenCL::trace::{Call, Command, Object, Values};
 
 pub use data::Data;
 pub use flags::{DEFAULT_FOLDER, RECORDING, path, selection, verb};
@@ -43,6 +43,8 @@ pub struct Recording {
 /// One process.
 pub struct Recorded {
     pub description: Description,
+    /// Of the devices whose commands were timed. Reading adds to it.
+    pub device_names: BTreeMap<Object, String>,
     /// Its file's index in the store.
     file: usize,
     /// By thread, and then in order.
@@ -189,6 +191,8 @@ impl Recording {
 impl Recorded {
     /// A process has no more messages than this, however damaged its file is.
     const MAX_GAPS: usize = 10;
+    const MAX_NAMED_DEVICES: usize = 64;
+    const MAX_DEVICE_NAME: usize = 256;
 
     /// In nanoseconds since the Unix epoch.
     pub fn start(&self) -> u64 {
@@ -207,6 +211,16 @@ impl Recorded {
         let texts = [run, host, writer].into_iter().chain(command).chain(functions.iter().map(|(_, name)| name));
         let texts: usize = texts.map(|text| 2 * size_of::<String>() + text.len()).sum();
         size_of::<Self>() + texts + functions.len() * size_of::<Function>()
+    }
+
+    #[cold]
+    fn name_device(&mut self, values: Values<'_>) -> Option<()> {
+        let (device, name) = (values.at(0).object()?, values.at(1).text()?);
+        if self.device_names.len() < Self::MAX_NAMED_DEVICES {
+            let name = String::from_utf8_lossy(&name[..name.len().min(Self::MAX_DEVICE_NAME)]);
+            self.device_names.insert(device, name.trim().into());
+        }
+        Some(())
     }
 
     fn add_gap(&mut self, message: String) {

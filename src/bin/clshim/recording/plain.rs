@@ -62,7 +62,16 @@ pub fn describe(source: &Source<'_>, described: &[u8]) -> Option<Recorded> {
     description.functions.shrink_to_fit();
     let newer = description.functions.iter().filter_map(|(id, name)| Some((*id, notices::stand_in(*id, name)?)));
     let (newer, pieces, gaps, data) = (newer.collect(), Vec::new(), Vec::new(), Default::default());
-    Some(Recorded { newer, description, file: source.index, pieces, gaps, data, notes: None })
+    Some(Recorded {
+        newer,
+        description,
+        file: source.index,
+        pieces,
+        gaps,
+        data,
+        notes: None,
+        device_names: Default::default(),
+    })
 }
 
 /// Gives the number of chunks that a thread has begun.

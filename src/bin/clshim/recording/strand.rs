@@ -189,7 +189,8 @@ impl Strand {
                 process.notes.iter().for_each(|notes| _ = notes.send((self.thread, Note::decode(values))));
                 return ControlFlow::Continue(());
             }
-            record::EXIT => {}
+            record::DEVICE if process.name_device(values).is_some() => return ControlFlow::Continue(()),
+            record::EXIT | record::DEVICE => {}
             _ => return ControlFlow::Continue(()),
         }
         self.cursor.give_up(process, store, "a record there is damaged");

@@ -18,12 +18,12 @@ use clap::ArgMatches;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::counted;
 use super::player::{Devices, Inspector, Player, Setup, Stop, Tally};
 use super::script::{self, Step};
 use super::survey::Survey;
 use super::values::Rules;
 use crate::recording::{self, Recording};
+use crate::units::counted;
 use crate::{Failure, flags, outputs, unpack};
 
 /// The child has the parent's command line, and its task in this variable.

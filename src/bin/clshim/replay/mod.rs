@@ -11,14 +11,12 @@ pub mod values;
 use std::path::Path;
 use std::process::ExitCode;
 
-use OpenCL::analysis::escape;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use self::child::{Ending, Replay, Task};
 use self::survey::Survey;
 use self::values::Rules;
 use crate::recording::{self, Recording};
-use crate::summary::units;
 use crate::{Failure, capture, flags};
 
 const EXAMPLES: &str = "\
@@ -119,15 +117,4 @@ pub fn launching_process(recording: &Recording, surveys: &[Survey]) -> Result<us
             Err(format!("several processes launch kernels; choose one with --process or --rank: {}", titles.join(", ")))
         }
     }
-}
-
-pub fn counted(number: u64, noun: &str) -> String {
-    units::counted(number, noun, &format!("{noun}{}", if noun.ends_with("ch") { "es" } else { "s" }))
-}
-
-/// Text from a capture or a driver, made safe for a terminal.
-pub fn plain(text: &str) -> String {
-    let mut escaped = String::new();
-    escape::plain(&mut escaped, text.as_bytes());
-    escaped
 }

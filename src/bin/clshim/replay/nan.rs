@@ -7,7 +7,8 @@ use OpenCL::driver::inventory::Argument;
 use super::player::{Inspector, Launch, Operand, Stop};
 use super::script::Made;
 use super::values::Element;
-use super::{counted, plain};
+use crate::printable::plain;
+use crate::units::counted;
 
 const EXAMPLES: usize = 5;
 

@@ -9,6 +9,7 @@ use OpenCL::api::{COUNT, Class, Function, id, notices};
 use OpenCL::trace::note::{self, Note};
 use OpenCL::trace::{Call, Exit, Kernel, Object, Process, Value, Values};
 
+use crate::printable::plain;
 use crate::recording::{Recording, What};
 
 /// A longer line is cut in messages.
@@ -88,7 +89,7 @@ impl Made {
     /// As in `call 12 (clFinish)` or `launch 3 (saxpy), call 12`.
     pub fn title(&self) -> String {
         match self.launch {
-            Some(launch) => format!("launch {launch} ({}), call {}", super::plain(self.kernel_name()), self.number),
+            Some(launch) => format!("launch {launch} ({}), call {}", plain(self.kernel_name()), self.number),
             None => format!("call {} ({})", self.number, self.function.name),
         }
     }
@@ -237,8 +238,7 @@ impl Reader {
             let stops = || Err(format!("it has no data from call {} ({}) on", self.highest + 1, call.function.name));
             return if made.is_unfinished() { Ok(()) } else { stops() };
         }
-        let has_waited =
-            made.function.id == id::clFinish || made.function.params.iter().any(|p| p.name.starts_with("blocking"));
+        let has_waited = made.function.id == id::clFinish || made.function.blocking_param().is_some();
         let returned = has_waited.then_some(Step::Returned(made.number));
         match place {
             Some(place) => self.steps[(place - self.given) as usize] = Some(Step::Call(made)),

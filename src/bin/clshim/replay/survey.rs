@@ -5,9 +5,10 @@ use OpenCL::trace::Value;
 use OpenCL::trace::note::Note;
 
 use super::script::{self, Made, Step};
-use super::{counted, plain};
+use crate::printable::plain;
 use crate::recording::Recording;
 use crate::say;
+use crate::units::counted;
 
 const MAX_FAULTS: usize = 20;
 

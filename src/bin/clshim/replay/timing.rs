@@ -5,10 +5,10 @@ use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use super::child::{Ending, Replay};
-use super::plain;
 use crate::Failure;
+use crate::printable::plain;
 use crate::recording::{Recording, Selection, What};
-use crate::summary::units;
+use crate::units;
 
 const CHANGES: [&str; 2] = ["CLSHIM_REPLACE_PROGRAMS", "CLSHIM_BUILD_OPTIONS"];
 const FOLDER: &str = "times";

@@ -2,7 +2,8 @@
 
 use OpenCL::analysis::summary::{Advice, Basis, Fault, TINY};
 
-use super::{Summarized, name_or, table, units};
+use super::{Summarized, name_or};
+use crate::{printable, units};
 
 pub struct Worded {
     /// As JSON and CSV spell them.
@@ -20,7 +21,7 @@ pub fn worded(summary: &Summarized, advice: &Advice) -> Worded {
             count,
             format!(
                 "The same source was built again {}, with the same options and devices.",
-                units::counted(count, "time", "times")
+                units::counted(count, "time")
             ),
             "Build it once and keep the program, or load its binary.",
         ),
@@ -41,7 +42,9 @@ pub fn worded(summary: &Summarized, advice: &Advice) -> Worded {
             format!(
                 "{} launches were each waited for, and no result was read before the next{}.",
                 units::count(count),
-                kernel.as_ref().map_or(String::new(), |name| format!(", above all of {}", table::shortened(name, 48)))
+                kernel
+                    .as_ref()
+                    .map_or(String::new(), |name| format!(", above all of {}", printable::shortened(name, 48)))
             ),
             "Queue the launches and wait once: an in-order queue keeps their order.",
         ),

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::json::{joined, overall, times, work_size};
 use super::table::Table;
 use super::text::{OTHERS, heading};
-use super::units::{self, about, count, time};
 use super::{Summarized, csv};
+use crate::units::{self, about, count, time};
 
 #[rustfmt::skip]
 const COLUMNS: &[&str] = &[

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::Summarized;
 use super::json::joined;
-use super::{Summarized, table};
+use crate::printable;
 
 #[rustfmt::skip]
 const COLUMNS: &[&str] = &[
@@ -37,8 +38,9 @@ pub fn summary(summary: &Summarized) -> String {
     }
     rows.extend(by_clock("builds", all["builds"].clone()));
     for row in each(&all["queues"]) {
+        let device: Vec<_> = ["device", "device_name"].iter().filter_map(|key| row[key].as_str()).collect();
         let renamed =
-            json!({ "table": "queue", "count": row["commands"], "total_ns": row["busy_ns"], "note": row["device"] });
+            json!({ "table": "queue", "count": row["commands"], "total_ns": row["busy_ns"], "note": device.join(" ") });
         rows.push(joined(row, renamed));
     }
     rows.extend(each(&all["ranges"]).into_iter().flat_map(|row| by_clock("range", row)));
@@ -77,7 +79,7 @@ fn text_cell(text: &str) -> String {
     let is_formula = |part: &&str| {
         part.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(['=', '+', '-', '@'])
     };
-    let text = table::plain(text);
+    let text = printable::plain(text);
     let parts: Vec<_> =
         text.split(';').map(|part| if is_formula(&part) { format!("'{part}") } else { part.into() }).collect();
     let text = parts.join(";");

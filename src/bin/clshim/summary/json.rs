@@ -122,6 +122,7 @@ fn queue(summary: &Summarized, row: &QueueRow) -> Value {
         "pid": row.name.map(|(process, _)| summary.processes[process].pid),
         "name": name(row.name.map(|(_, queue)| queue)),
         "device": name(row.device),
+        "device_name": summary.device_name(row),
         "commands": row.commands,
         "measured": row.timed,
         "busy_ns": row.busy().map(|(busy, _)| busy),

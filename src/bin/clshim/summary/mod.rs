@@ -6,15 +6,15 @@ mod csv;
 mod json;
 mod table;
 mod text;
-pub mod units;
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use OpenCL::analysis::summary::{Report, Summary};
+use OpenCL::analysis::summary::{QueueRow, Report, Summary};
 use OpenCL::config::Filter;
 use OpenCL::trace::Object;
 use OpenCL::trace::record::Description;
@@ -83,6 +83,7 @@ pub struct Summarized {
     report: Report,
     /// By the indices that the report uses.
     processes: Vec<Description>,
+    device_names: Vec<BTreeMap<Object, String>>,
     gaps: Vec<String>,
     /// Whether a filter or a pause kept calls from the recording.
     is_partial: bool,
@@ -122,12 +123,25 @@ impl Summarized {
         let gaps = recording.all_gaps().map(str::to_owned).collect();
         let is_partial = recording.processes.iter().any(|process| process.description.partial);
         let is_filtered = is_partial || *filter != Filter::default();
-        Self { report: summary.finish(is_filtered), processes: processes.collect(), gaps, is_partial, is_filtered }
+        let device_names = recording.processes.iter().map(|process| process.device_names.clone()).collect();
+        Self {
+            report: summary.finish(is_filtered),
+            processes: processes.collect(),
+            device_names,
+            gaps,
+            is_partial,
+            is_filtered,
+        }
     }
 
     /// What `--format json` prints.
     pub fn json(&self) -> serde_json::Value {
         json::summary(self)
+    }
+
+    /// What the driver calls a queue's device.
+    fn device_name(&self, queue: &QueueRow) -> Option<&str> {
+        self.device_names[queue.name?.0].get(&queue.device?).map(String::as_str)
     }
 
     /// An object's name, with its process where there are several.

@@ -1,8 +1,7 @@
 //! A table in text: names on the left, figures on the right.
 
-use OpenCL::analysis::escape;
-
-use super::units;
+use crate::printable::{plain, shortened};
+use crate::units;
 
 /// Names longer than this lose their middle, unless every row is asked for.
 const NAME_WIDTH: usize = 48;
@@ -61,26 +60,7 @@ impl Table {
             out.extend([text.trim_end(), "\n"]);
         }
         if self.left_out > 0 {
-            out.push_str(&format!(
-                "and {}; --all shows them\n",
-                units::counted(self.left_out, "more row", "more rows")
-            ));
+            out.push_str(&format!("and {}; --all shows them\n", units::counted(self.left_out, "more row")));
         }
     }
-}
-
-/// A program's text, which cannot pass for a new line or a terminal's command.
-pub fn plain(text: &str) -> String {
-    let mut out = String::new();
-    escape::plain(&mut out, text.as_bytes());
-    out
-}
-
-/// As [`plain`]. Generated names differ at their end as often as at their start, so both are kept.
-pub fn shortened(text: &str, width: usize) -> String {
-    let letters: Vec<_> = plain(text).chars().collect();
-    if letters.len() <= width {
-        return letters.iter().collect();
-    }
-    letters[..width / 2].iter().chain(&['…']).chain(&letters[letters.len() + 1 - width / 2..]).collect()
 }

@@ -2,9 +2,10 @@
 
 use OpenCL::analysis::summary::{Basis, FunctionRow, Launches, Report, Times, WorkSize};
 
-use super::table::{self, Table};
-use super::units::{self, about, count, counted, share, time};
+use super::table::Table;
 use super::{Summarized, advice, name_or};
+use crate::printable;
+use crate::units::{self, about, count, counted, share, time};
 
 /// The name of the row for all that a table had no room for.
 pub const OTHERS: &str = "(others)";
@@ -43,8 +44,8 @@ pub fn summary(summary: &Summarized, rows: usize) -> String {
 pub fn heading(summary: &Summarized) -> String {
     let (report, processes) = (&summary.report, summary.processes.len());
     let command = summary.processes.first().map_or(String::new(), |process| process.command.join(" "));
-    let calls = counted(report.over_calls(|row| row.times.count()), "call", "calls");
-    let mut line = format!("{}: {calls} in {}", table::shortened(&command, 64), time(report.duration));
+    let calls = counted(report.over_calls(|row| row.times.count()), "call");
+    let mut line = format!("{}: {calls} in {}", printable::shortened(&command, 64), time(report.duration));
     if processes > 1 {
         line += &format!(" from {processes} processes");
     }
@@ -123,8 +124,9 @@ fn queues(summary: &Summarized, rows: usize) -> Table {
         let about = |figure| about(queue.is_estimate(), figure);
         let busy = queue.busy().map(|(busy, span)| [about(time(busy)), time(span), about(share(busy, span))]);
         let name = queue.name.map_or(OTHERS.into(), |(process, queue)| summary.name(process, queue));
-        table
-            .row(&name, [name_or(queue.device, ""), count(queue.commands)].into_iter().chain(busy.unwrap_or_default()));
+        let mut device = name_or(queue.device, "");
+        device.extend(summary.device_name(queue).map(|name| format!(" {}", printable::shortened(name, rows.max(32)))));
+        table.row(&name, [device, count(queue.commands)].into_iter().chain(busy.unwrap_or_default()));
     }
     table
 }
@@ -145,7 +147,7 @@ fn builds(summary: &Summarized, rows: usize) -> Table {
     let mut table = Table::new(&["Slowest builds", "function", "time", "options"], rows);
     // A lone build is in the totals already.
     for build in builds.slowest.iter().take(rows / 3).filter(|_| builds.times.count() > 1) {
-        let cells = [build.function.into(), time(build.duration), table::shortened(&build.options, rows.max(48))];
+        let cells = [build.function.into(), time(build.duration), printable::shortened(&build.options, rows.max(48))];
         table.row(&summary.name(build.process, name_or(build.program, "a program")), cells);
     }
     table

@@ -7,7 +7,7 @@ use OpenCL::config::{Candidate, Picks};
 use OpenCL::driver::ask::Asker;
 use OpenCL::trace::Object;
 
-use crate::replay::plain;
+use crate::printable::plain;
 use crate::say;
 
 #[derive(Clone)]

@@ -10,10 +10,11 @@ use OpenCL::trace::note::Note;
 
 use super::calls::Prepared;
 use super::{Mark, Player, Stop, Stored, gates, name};
+use crate::printable::plain;
 use crate::recording::Data;
 use crate::replay::script::Made;
 use crate::replay::values::Element;
-use crate::replay::{counted, plain};
+use crate::units::counted;
 
 /// Takes the place of the comparison with what the program saw.
 pub trait Inspector {
@@ -108,11 +109,25 @@ impl Launch<'_> {
         self.player.objects.find(handle)
     }
 
+    fn device(&self) -> Option<u64> {
+        self.asker.number::<usize>(id::clGetCommandQueueInfo, &[self.queue, cl::CL_QUEUE_DEVICE.into()])
+    }
+
     pub fn device_name(&self) -> String {
-        let device = self.asker.number::<usize>(id::clGetCommandQueueInfo, &[self.queue, cl::CL_QUEUE_DEVICE.into()]);
-        device
-            .and_then(|it| self.asker.string(id::clGetDeviceInfo, &[it, cl::CL_DEVICE_NAME.into()]))
-            .unwrap_or_default()
+        let name =
+            self.device().and_then(|it| self.asker.string(id::clGetDeviceInfo, &[it, cl::CL_DEVICE_NAME.into()]));
+        name.unwrap_or_default()
+    }
+
+    /// Whether the kernel's program has variables that last from one launch to the next, as far as the driver tells.
+    pub fn has_global_variables(&self) -> bool {
+        let size = || {
+            let program =
+                self.asker.number::<usize>(id::clGetKernelInfo, &[self.kernel, cl::CL_KERNEL_PROGRAM.into()])?;
+            let question = [program, self.device()?, cl::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE.into()];
+            self.asker.number::<usize>(id::clGetProgramBuildInfo, &question)
+        };
+        size().is_some_and(|size| size > 0)
     }
 
     pub fn device_titles(&self) -> String {

@@ -11,8 +11,8 @@ use OpenCL::trace::note::Note;
 
 use super::Player;
 use super::marshal::Arguments;
+use crate::printable::plain;
 use crate::recording::Data;
-use crate::replay::plain;
 use crate::replay::script::Made;
 
 const MAX_LOG_LINES: usize = 40;

@@ -100,7 +100,7 @@ function showQueuesAndBuilds({ queues, builds, processes }) {
   showTable("Queues", queues, [
     nameColumn,
     process,
-    textColumn("device", (row) => row.device),
+    textColumn("device", (row) => [row.device, row.device_name].filter(Boolean).join(" ")),
     countColumn("commands", (row) => row.commands),
     timeColumn("busy", (row) => row, "busy_ns"),
     { title: "out of", value: (row) => row.span_ns, format: formatDuration },

@@ -6,8 +6,9 @@ pub fn count(number: u64) -> String {
 }
 
 /// As in `1 call` or `2,000 calls`.
-pub fn counted(number: u64, one: &str, several: &str) -> String {
-    format!("{} {}", count(number), if number == 1 { one } else { several })
+pub fn counted(number: u64, noun: &str) -> String {
+    let plural = if noun.ends_with("ch") { "es" } else { "s" };
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { plural })
 }
 
 pub fn time(nanoseconds: u64) -> String {
