@@ -303,6 +303,13 @@ SCENE(racing_kernels) {
     release({output, input});
 }
 
+SCENE(racing_map) {
+    OK(clEnqueueCopyBuffer(other, x, y, 0, 0, size, 0, NULL, NULL));
+    FINDS("error[race]: clEnqueueMapBuffer writes bytes 0..4 of * while clEnqueueCopyBuffer reads *");
+    void *mapped = clEnqueueMapBuffer(queue, x, CL_TRUE, CL_MAP_WRITE, 0, 4, 0, NULL, NULL, NULL);
+    OK(clFinish(other)), OK(clEnqueueUnmapMemObject(queue, x, mapped, 0, NULL, NULL));
+}
+
 SCENE(racing_on_the_host) {
     OK(clEnqueueReadBuffer(queue, x, CL_FALSE, 0, size, host, 0, NULL, NULL));
     FINDS("error[race]: clEnqueueWriteBuffer reads the host's memory at * while clEnqueueReadBuffer writes *");
@@ -431,6 +438,14 @@ SCENE(sound_transfers_with_mapped_svm) {
     OK(clEnqueueWriteBuffer(queue, y, CL_TRUE, 0, size, shared, 0, NULL, NULL));
     OK(clEnqueueSVMUnmap(queue, shared, 0, NULL, NULL)), OK(clFinish(queue));
     clSVMFree(context, shared);
+}
+
+SCENE(sound_map_behind_a_user_event) {
+    const cl_event gate = clCreateUserEvent(context, NULL);
+    void *mapped = clEnqueueMapBuffer(other, x, CL_FALSE, CL_MAP_READ, 0, size, 1, &gate, NULL, NULL);
+    OK(fill(queue, x, 0, size)), OK(clFinish(queue));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE)), OK(clReleaseEvent(gate));
+    OK(clEnqueueUnmapMemObject(other, x, mapped, 0, NULL, NULL));
 }
 
 SCENE(sound_handing_a_kernel_over) {

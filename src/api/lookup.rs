@@ -20,6 +20,11 @@ impl Function {
         self.params.iter().position(|param| param.name.starts_with("blocking"))
     }
 
+    /// Whether it asks to be told when a memory object is gone.
+    pub fn sets_memory_destructor(&self) -> bool {
+        matches!(self.id, super::id::clSetMemObjectDestructorCallback | super::id::clSetMemObjectDestructorAPPLE)
+    }
+
     /// The type of the value that goes with `constant`, as the argument of the parameter at `key`.
     pub fn type_selected_by(&self, key: ParamIndex, constant: u64) -> Option<&'static Type> {
         let Role::Value(Type::Named(group)) = self.params[usize::from(key)].role else { return None };

@@ -39,8 +39,9 @@ pub struct Memo {
     /// About the call that is about to return.
     pub facts: Option<Box<Facts>>,
     familiar: Familiar,
-    /// The program had no other thread as the call began, so any new one is the driver's.
-    was_alone: bool,
+    /// If the program had no other thread and no callback was running as the call began: how many callbacks had begun.
+    /// Unless another does, any new thread is the driver's.
+    alone_since: Option<u32>,
 }
 
 #[derive(Default)]
@@ -49,6 +50,8 @@ struct State {
     forks: u32,
     calls: u32,
     driver_threads: Vec<u32>,
+    callbacks_begun: u32,
+    callbacks_ended: u32,
     /// Each finding so far, by id, and how often it has happened.
     seen: NumberMap<u64, (Finding, u64)>,
     notes_and_errors: [usize; 2],
@@ -69,6 +72,10 @@ fn with_state<R>(work: impl FnOnce(&mut State) -> R) -> R {
 
 fn other_threads(thread: u32) -> Option<Vec<u32>> {
     sys::uncancelled(threads::list).map(|ids| ids.into_iter().filter(|&id| id != thread).collect())
+}
+
+fn is_callback(call: &Call<'_>) -> bool {
+    call.function.classes.first() == Some(&Class::Callback)
 }
 
 pub fn leave_quarantine(address: u64) {
@@ -98,13 +105,13 @@ impl LiveCheck {
 
     pub fn entered(&self, memo: &mut Memo, memory: &Memory, call: &Call<'_>) {
         let stack = memo.familiar.current(call.function.id, memory);
-        self.run(self.traps, |State { checker, calls, driver_threads, .. }| {
+        self.run(self.traps, |State { checker, calls, driver_threads, callbacks_begun, callbacks_ended, .. }| {
             let is_alone =
                 || other_threads(call.thread).is_some_and(|ids| ids.iter().all(|id| driver_threads.contains(id)));
             *calls = calls.saturating_add(1);
-            // A thread that starts during a callback, or the call around it, may be the program's.
-            let is_callback = call.function.classes.contains(&Class::Callback);
-            memo.was_alone = *calls <= WATCHED_CALLS && !is_callback && is_alone();
+            *callbacks_begun = callbacks_begun.wrapping_add(is_callback(call).into());
+            memo.alone_since = (*calls <= WATCHED_CALLS && callbacks_begun == callbacks_ended && is_alone())
+                .then_some(*callbacks_begun);
             memo.advice = checker.entered(call, Some(&Live { stack, is_alone: &is_alone }));
         });
     }
@@ -112,7 +119,8 @@ impl LiveCheck {
     pub fn returned(&self, memo: &mut Memo, call: &Call<'_>) {
         memo.advice = Advice::Proceed;
         self.run(self.traps, |state| {
-            if std::mem::take(&mut memo.was_alone) {
+            state.callbacks_ended = state.callbacks_ended.wrapping_add(is_callback(call).into());
+            if memo.alone_since.take() == Some(state.callbacks_begun) {
                 state.driver_threads = other_threads(call.thread).unwrap_or_default();
             }
             state.checker.returned(call, memo.facts.take().as_deref().unwrap_or(&Facts::default()));

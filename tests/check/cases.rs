@@ -52,6 +52,13 @@ fn a_callback_may_start_a_thread_and_kernels_may_share_an_image() {
 }
 
 #[test]
+fn a_callback_on_the_drivers_thread_may_start_a_thread_too() {
+    let run = check(&[], &cases(), "thread_from_a_callback").driver(Driver::Mock).env("MOCK_CALLBACK_THREAD", "1");
+    let outcome = run.env("CLSHIM_RECORD", "recording").succeeds();
+    assert!(outcome.stderr.is_empty() && outcome.folder.join("recording").exists(), "{outcome}");
+}
+
+#[test]
 fn a_failure_that_an_experiment_causes_is_a_note_live_or_recorded() {
     for flags in [["--inject", "clCreateBuffer:error=-5:when=3"], ["--memory-limit", "600"]] {
         let live = check(&flags, &cases(), "error_path").env("CLSHIM_RECORD", "recording").succeeds();

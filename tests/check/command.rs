@@ -42,6 +42,7 @@ fn a_stack_begins_outside_the_bindings() {
 fn a_stripped_program_gives_offsets() {
     let outcome = check(&[], &Build::program("check/bindings.cpp").flag("-s").finish(), "").finish();
     assert!(outcome.stderr.contains("called at   bindings+0x"), "{outcome}");
+    assert!(outcome.stderr.contains("build the program with -g"), "{outcome}");
 }
 
 #[test]

@@ -26,10 +26,11 @@ struct Access {
     site: Site,
 }
 
-#[derive(Clone, Copy)]
 struct Mapping {
     touch: Touch,
     pointer: u64,
+    /// It is not open until these user events are set.
+    gates: Vec<Object>,
     site: Site,
 }
 
@@ -152,13 +153,14 @@ pub fn race(checker: &Checker, &Use { touch, command, .. }: &Use<'_>) -> Option<
     Some(finding.at("created", model.origin(touch.owner)).note_unless(is_certain))
 }
 
-pub fn while_mapped(Checker { model, .. }: &Checker, used: &Use<'_>) -> Option<Finding> {
+pub fn while_mapped(Checker { model, gates, .. }: &Checker, used: &Use<'_>) -> Option<Finding> {
     let (touch, site) = (used.touch, used.command.site);
     // Mapped SVM is the host's, and so may be the host's end of a transfer.
     let is_the_hosts_end = || matches!(touch.owner, Owner::Allocation(_)) && site.function.param("ptr").is_some();
     let is_judged = used.is_in_turn && used.map_flags.is_none() && !is_the_hosts_end();
     let storage = model.storage(touch.owner).filter(|_| is_judged)?;
-    let clashes = storage.mappings.iter().filter(|mapping| conflict(&mapping.touch, touch).is_some());
+    let open = storage.mappings.iter().filter(|mapping| !mapping.gates.iter().any(|gate| gates.contains_key(gate)));
+    let clashes = open.filter(|mapping| conflict(&mapping.touch, touch).is_some());
     let mapping = clashes.max_by_key(|mapping| mapping.touch.writes)?;
     let purpose = if mapping.touch.writes == Writes::Yes { "writing" } else { "reading" };
     let message = format!("{} while it is mapped for {purpose}", model.describe(touch, site));
@@ -203,7 +205,12 @@ impl Checker {
             _ => None,
         };
         let unmapped = self.unmap(call).filter(|touch| touch.writes == Writes::Yes);
-        let touches = unmapped.map_or_else(|| self.model.touches(call), |touch| vec![touch]);
+        let mut touches = unmapped.map_or_else(|| self.model.touches(call), |touch| vec![touch]);
+        let map_writes = if map_flags == Some(cl::CL_MAP_READ) { Writes::No } else { Writes::Yes };
+        // The host may write from the map on. SVM can be fine-grained, and shared with a running kernel on purpose.
+        for touch in touches.iter_mut().filter(|touch| map_flags.is_some() && matches!(touch.owner, Owner::Object(_))) {
+            touch.writes = map_writes;
+        }
         let is_in_turn = command.clock.gates.is_empty() && unmapped.is_none();
         for touch in &touches {
             let used = Use { touch, all: &touches, command, map_flags, is_in_turn };
@@ -213,10 +220,10 @@ impl Checker {
         }
         for touch in &touches {
             self.remember(touch, command);
-            if let Some(flags) = map_flags {
+            if map_flags.is_some() {
                 let pointer = call.result().number().or(call.input("svm_ptr").number()).unwrap_or(0);
-                let writes = if flags == cl::CL_MAP_READ { Writes::No } else { Writes::Yes };
-                self.map(Mapping { touch: Touch { writes, ..*touch }, pointer, site: command.site });
+                let (touch, gates) = (Touch { writes: map_writes, ..*touch }, command.clock.gates.clone());
+                self.map(Mapping { touch, pointer, gates, site: command.site });
             }
         }
     }

@@ -189,7 +189,7 @@ impl Checker {
                 if creates { self.model.create(object, call, site) } else { self.lend(object) }
             }
         }
-        if call.function.id == id::clSetMemObjectDestructorCallback
+        if call.function.sets_memory_destructor()
             && let Some(memory) = call.inputs.at(0).object().and_then(|memory| self.model.memory_mut(memory))
         {
             memory.may_linger = false;

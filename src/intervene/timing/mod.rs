@@ -40,6 +40,7 @@ impl Intervention for Timing {
     fn wants(&self, function: &Function) -> bool {
         self.enqueues[usize::from(function.id)]
             || function.returns == Returns::Object(Kind::Queue)
+            || function.sets_memory_destructor()
             || matches!(
                 function.id,
                 id::clRetainCommandQueue
@@ -54,7 +55,6 @@ impl Intervention for Timing {
                     | id::clMemBlockingFreeINTEL
                     | id::clReleaseContext
                     | id::clReleaseMemObject
-                    | id::clSetMemObjectDestructorCallback
             )
     }
 
@@ -72,7 +72,7 @@ impl Intervention for Timing {
             id::clGetEventInfo if asks(cl::CL_EVENT_REFERENCE_COUNT) => collector.everywhere(),
             id::clReleaseContext => collector.everywhere(),
             id::clReleaseCommandQueue if queues::release(args[0]) => collector.now_or_when_done(args[0]),
-            id::clSetMemObjectDestructorCallback => queues::expect_destructors(),
+            _ if call.function.sets_memory_destructor() => queues::expect_destructors(),
             id::clReleaseMemObject if queues::expects_destructors() => {
                 queues::busy().into_iter().for_each(|queue| collector.now_or_when_done(queue));
             }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
 use OpenCL::analysis::LineOptions;
-use OpenCL::analysis::check::{Problem, Report, counted};
+use OpenCL::analysis::check::{Frame, Problem, Report, counted, file_name};
 
 use super::suppressions::Suppressions;
 use crate::{Failure, outputs, say};
@@ -80,7 +80,16 @@ impl Tally {
         parts.extend((self.suppressed > 0).then(|| format!("{} suppressed", self.suppressed)));
         if !self.options.json && (errors > 0 || parts.len() > 1) {
             say(&parts.join(", "));
+            let mut frames = self.shown.iter().flat_map(|(it, _)| &it.places).flat_map(|it| &it.frames).peekable();
+            if frames.peek().is_some() && frames.all(|frame| frame.line.is_none() || is_the_c_library(frame)) {
+                say("for files and lines, build the program with -g. A script's own lines are not known");
+            }
         }
         outputs::printed(self.written).map(|()| errors > 0)
     }
+}
+
+/// Systems often have its debug information, and no other.
+fn is_the_c_library(frame: &Frame) -> bool {
+    file_name(&frame.module).starts_with("libc.")
 }
