@@ -99,7 +99,10 @@ cl_int CL_API_CALL clGetEventInfo(cl_event event, cl_event_info name, QUERY) {
     switch (name) {
     case CL_EVENT_REFERENCE_COUNT: return ANSWER(cl_uint, OBJECT(event)->references);
     case CL_EVENT_COMMAND_TYPE: return ANSWER(cl_command_type, OBJECT(event)->command);
-    case CL_EVENT_COMMAND_EXECUTION_STATUS: return ANSWER(cl_int, OBJECT(event)->status);
+    case CL_EVENT_COMMAND_EXECUTION_STATUS:
+        if (OBJECT(event)->command == CL_COMMAND_READ_BUFFER && mock_setting("MOCK_READS_LAG"))
+            return ANSWER(cl_int, CL_SUBMITTED);
+        return ANSWER(cl_int, OBJECT(event)->status);
     case CL_EVENT_COMMAND_QUEUE: return ANSWER(void *, parent->kind == QUEUE ? parent : NULL);
     case CL_EVENT_CONTEXT: return ANSWER(void *, parent->kind == QUEUE ? parent->parent : parent);
     default: return CL_INVALID_VALUE;

@@ -26,6 +26,11 @@ pub struct Block {
 }
 
 impl Content {
+    /// For bytes that are not there yet.
+    pub fn unseen(len: usize) -> Self {
+        Self { len: len as u64, blocks: vec![Block { hash: 0, offset: 0 }; len.div_ceil(BLOCK)] }
+    }
+
     pub fn is_stored(&self) -> bool {
         self.blocks.iter().all(|block| block.offset != 0)
     }

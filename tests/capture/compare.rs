@@ -97,6 +97,6 @@ fn the_first_nan_is_found_where_it_is_made() {
 
     // The mock tells no types.
     let untyped = Capture::scene("pipeline", Driver::Mock);
-    says(untyped.run("replay --find-nan"), 2, &["not looked at: outputs of unknown types"]);
+    says(untyped.run("replay --find-nan"), 2, &["not looked at: outputs of unknown types", "--type '*=float'"]);
     says(untyped.run("replay --find-nan --type *=float"), 0, &["in 4 launches"]);
 }

@@ -90,6 +90,8 @@ fn long_sources_included_files_and_linking() {
 #[test]
 fn binaries() {
     replays("binary", 1);
+    let warns = |scene| Capture::scene(scene, Driver::Pocl).outcome.stderr.contains("only this driver takes");
+    assert_eq!(["binary", "pipeline"].map(warns), [true, false]);
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod support;
 mod compare;
 mod faithful;
 mod limits;
+mod orders;
 mod reproducer;
 
 use std::ffi::OsStr;

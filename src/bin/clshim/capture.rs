@@ -40,10 +40,12 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let finished = record::record(launch)?;
     if let Some(mut recording) = finished.recording {
         let (size, mut calls, mut launches) = (HumanBytes(recording.size() + recording.data_size()), 0, 0);
+        let mut has_binary = false;
         for process in 0..recording.processes.len() {
             match Survey::of(&mut recording, process) {
                 Ok(survey) => {
                     survey.tell();
+                    has_binary |= survey.has_binary;
                     (calls, launches) = (calls + survey.calls, launches + survey.launches);
                 }
                 Err(problem) => {
@@ -51,6 +53,12 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
                     return Ok(finished.ended.pass_on());
                 }
             }
+        }
+        if has_binary {
+            say(
+                "it has a program's binary, which only this driver takes. For its source, turn off the program's cache, \
+                 as with PYOPENCL_NO_CACHE=1",
+            );
         }
         let (calls, launches) = (counted(calls, "call"), counted(launches, "launch"));
         let folder = record::shorter(&finished.folder).display();

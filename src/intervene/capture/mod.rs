@@ -145,7 +145,8 @@ impl Intervention for Capture {
             Some((_, status)) => status <= cl::CL_COMPLETE,
             None => [&notices::SVM_FREE, &notices::DESTRUCTOR].iter().any(|it| it.id == notice.id) && !ask::is_asking(),
         };
-        self.process().filter(|_| may_tell_of_an_end).inspect(|process| process.collect(memory, told));
+        let (event, status) = told.unzip();
+        self.process().filter(|_| may_tell_of_an_end).inspect(|it| it.collect_with(memory, event.as_slice(), status));
     }
 }
 
@@ -171,7 +172,8 @@ impl Session<'_> {
         let result = unsafe { next.run(&args) };
 
         if self.may_tell_of_an_end() {
-            process.collect(memory, None);
+            let (events, status) = self.events_told_of(result);
+            process.collect_with(memory, &events, status);
         }
         if !request.succeeded(result) {
             self.abandon(plan);
@@ -198,7 +200,7 @@ impl Session<'_> {
             _ => None,
         };
         if let Some(freed) = freed {
-            process.collect(request.memory, None);
+            process.collect(request.memory);
             let storage = |address| process.with(|state| state.inventory.allocation(address, 0).cloned());
             freed.into_iter().filter_map(storage).for_each(|storage| storage.state.mark_freed());
         }
@@ -241,6 +243,18 @@ impl Session<'_> {
         // Some drivers wait here, and some programs rely on it.
         let may_wait = [id::clReleaseCommandQueue, id::clEnqueueWaitForEvents];
         [&waits[..], &polls, &may_wait].iter().any(|ids| ids.contains(&self.request.function.id)) || self.is_blocking()
+    }
+
+    /// The events that a wait or a poll names, and their status if its success tells that.
+    fn events_told_of(&self, result: u64) -> (Vec<u64>, Option<i32>) {
+        let (request, args) = (self.request, self.request.args);
+        match request.function.id {
+            id::clWaitForEvents if request.succeeded(result) => {
+                (request.words(args[1], args[0]).unwrap_or_default(), Some(cl::CL_COMPLETE))
+            }
+            id::clGetEventInfo | id::clGetEventProfilingInfo => (vec![args[0]], None),
+            _ => (Vec::new(), None),
+        }
     }
 
     fn note(&self, note: Note) {

@@ -1,7 +1,7 @@
 //! Commands whose results exist only once they finish. These are noted before the program can learn of that, and
 //! change or free the memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
@@ -117,17 +117,24 @@ impl Backlog {
 }
 
 impl Process {
-    /// Notes each command that has finished. It never waits for one. `told` is an event and its status, as a callback
-    /// is about to tell them.
-    pub(super) fn collect(&self, memory: &Memory, told: Option<(u64, i32)>) {
+    /// Notes each command that has finished. It never waits for one.
+    pub(super) fn collect(&self, memory: &Memory) {
+        self.collect_with(memory, &[], None);
+    }
+
+    /// As [`Self::collect`], where the program is learning about `events`, and perhaps this `status` of theirs. They are
+    /// looked at out of turn: NVIDIA's driver ends a map that copies nothing before the earlier reads of its queue.
+    pub(super) fn collect_with(&self, memory: &Memory, events: &[u64], status: Option<i32>) {
+        let named: HashSet<_> = events.iter().collect();
         // By number, each with the last call of its queue that can have finished.
         let mut due: BTreeMap<u64, (Arc<Pending>, u64)> = self.with(|state| {
             let (backlog, sent) = (&state.backlog, self.calls.load(SeqCst));
-            let named = told.and_then(|(event, _)| backlog.by_event.get(&event)).map(|it| (it.number, (it.clone(), 0)));
-            named.into_iter().chain(backlog.heads().map(|head| (head.number, (head.clone(), sent)))).collect()
+            let named =
+                events.iter().filter_map(|event| backlog.by_event.get(event)).map(|it| (it.number, (it.clone(), 0)));
+            named.chain(backlog.heads().map(|head| (head.number, (head.clone(), sent)))).collect()
         });
         while let Some((_, (pending, mut last))) = due.pop_first() {
-            let told = told.filter(|(event, _)| *event == pending.event).map(|(_, status)| status);
+            let told = status.filter(|_| named.contains(&pending.event));
             let question = [pending.event, cl::CL_EVENT_COMMAND_EXECUTION_STATUS.into()];
             // SAFETY: the event lives as long as `pending`.
             let ask = || unsafe { Asker::new(pending.driver, memory) }.number::<i32>(id::clGetEventInfo, &question);
@@ -159,7 +166,7 @@ impl Process {
 
     /// Before a user event is set: notes what the program has put in place for the commands that wait for it.
     pub(super) fn before_setting(&self, status: i32, memory: &Memory) {
-        self.collect(memory, None);
+        self.collect(memory);
         let is_touched = |pending: &Pending| status < 0 || pending.source.is_some() || !pending.shared.is_empty();
         for pending in self.with(|state| state.backlog.those(is_touched)) {
             // Some drivers report a command as complete that a failed event has cancelled.
@@ -216,7 +223,7 @@ impl Process {
         if find().is_empty() {
             return Vec::new();
         }
-        self.collect(memory, None);
+        self.collect(memory);
         find()
     }
 }

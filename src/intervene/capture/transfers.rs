@@ -132,14 +132,18 @@ impl Session<'_> {
 
     /// Blocks that are the same as in `mapped` are not stored. Gives the bytes, unless a read has yet to bring some.
     fn supply(&self, region: Region, mapped: Option<&Content>) -> Option<Content> {
-        let memory = self.request.memory;
-        let feeds = self.process.writing_to(&region, memory);
-        let feeds: Vec<_> = feeds.iter().filter_map(|feed| Some((feed.number, feed.region?.address))).collect();
+        let (memory, feeds) = (self.request.memory, self.feeds(&region));
         let is_new = |index: usize, hash| mapped.is_none_or(|mapped| mapped.blocks[index].hash != hash);
         let content = self.process.store.region(region, memory, is_new)?;
         let whole = feeds.is_empty().then(|| content.clone());
         self.note(Note::Supplied { content, feeds });
         whole
+    }
+
+    /// The unfinished reads that will write there: each one's number and address.
+    fn feeds(&self, region: &Region) -> Vec<(u64, u64)> {
+        let reads = self.process.writing_to(region, self.request.memory);
+        reads.iter().filter_map(|read| Some((read.number, read.region?.address))).collect()
     }
 
     fn overwrite(&self, region: Region) {
@@ -158,11 +162,17 @@ impl Session<'_> {
             state.mappings.remove(&key)
         });
         let Some(Mapping { writes, region, map, .. }) = mapping else { return };
-        self.process.collect(self.request.memory, None);
+        self.process.collect_with(self.request.memory, &[map.event], None);
         self.note(Note::Unmaps { map: map.number });
-        // Until the map has finished, the program cannot have written through it.
         if writes && map.noted.is_completed() {
             self.supply(region, map.seen.get());
+        } else if writes {
+            // The program cannot have written through it yet, but may have queued reads that will.
+            let mut feeds = self.feeds(&region);
+            feeds.retain(|&(number, _)| number > map.number);
+            if !feeds.is_empty() {
+                self.note(Note::Supplied { content: Content::unseen(region.size()), feeds });
+            }
         }
         self.overwrite(region);
     }

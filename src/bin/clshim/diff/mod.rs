@@ -1,6 +1,7 @@
 //! `clshim diff`: where one capture comes out differently on two devices, or where two runs part.
 
 mod devices;
+mod elements;
 mod runs;
 
 use std::path::PathBuf;

@@ -6,10 +6,11 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
 use OpenCL::api::{Class, Kind, Role, Type, id};
+use OpenCL::trace::Value;
 use OpenCL::trace::note::{Content, Note};
-use OpenCL::trace::{Object, Value};
 use clap::ArgMatches;
 
+use super::elements::Elements;
 use crate::printable::plain;
 use crate::recording::{self, Data, Recording};
 use crate::replay::child::Ending;
@@ -39,8 +40,9 @@ struct Side {
 struct Comparison {
     rules: Rules,
     sides: [Side; 2],
-    /// What kernels have taken each memory object for.
-    elements: HashMap<Object, Element>,
+    elements: Elements,
+    /// Writes whose source an unfinished read was still filling, in either run.
+    unseen_writes: u64,
     /// The first run's calls whose results may still come, by place.
     awaited: HashMap<u64, Made>,
     /// Pairs the runs' SVM and USM, with the second run in the place of a replay.
@@ -65,21 +67,22 @@ pub fn compare(matches: &ArgMatches, other: &Path) -> Result<Ending, Failure> {
         )
         .into());
     }
-    let mut has_data = true;
+    let (mut has_data, mut unseen_writes) = (true, 0);
     for process in 0..counts[0] {
         let title = recordings[0].processes[process].title();
         let (mut lines, count) = thread::scope(|scope| {
             let [first, second] = recordings.each_mut().map(|recording| Side::start(scope, recording, process));
             let (rules, sides) = (Rules::new(matches), [first?, second?]);
             has_data &= sides.iter().all(|side| side.data.is_some());
-            Comparison {
+            let mut comparison = Comparison {
                 rules,
                 sides,
-                elements: HashMap::new(),
+                elements: Elements::default(),
+                unseen_writes: 0,
                 awaited: HashMap::new(),
                 addresses: Addresses::default(),
-            }
-            .run()
+            };
+            comparison.run().inspect(|_| unseen_writes += comparison.unseen_writes)
         })?;
         if !lines.is_empty() {
             lines.extend((counts[0] > 1).then(|| format!("  in {title} of the first run")));
@@ -88,10 +91,12 @@ pub fn compare(matches: &ArgMatches, other: &Path) -> Result<Ending, Failure> {
         calls += count;
     }
     let data = if has_data { "and their data" } else { "but not their data, which only a capture has" };
-    Ok(Ending {
-        status: Ending::AGREES,
-        lines: vec![format!("the runs agree: {} were compared, {data}", counted(calls, "call"))],
-    })
+    let mut lines = vec![format!("the runs agree: {} were compared, {data}", counted(calls, "call"))];
+    if unseen_writes > 0 {
+        let writes = counted(unseen_writes, "write");
+        lines.push(format!("  not compared: the data of {writes} from memory that a read was still to fill"));
+    }
+    Ok(Ending { status: Ending::AGREES, lines })
 }
 
 impl Side {
@@ -137,7 +142,7 @@ impl Side {
 
 impl Comparison {
     /// Gives the first difference, or nothing, and how many calls were compared.
-    fn run(mut self) -> Result<(Lines, u64), String> {
+    fn run(&mut self) -> Result<(Lines, u64), String> {
         for place in 1.. {
             let calls = [self.sides[0].next_call()?, self.sides[1].next_call()?];
             let lines = match (self.results()?, calls) {
@@ -171,14 +176,16 @@ impl Comparison {
             return Ok(told("it ends differently".into()));
         }
         self.follow_allocations(&first, second);
-        if let Some((object, declared)) = a.input("arg_value").object().zip(a.kernel_argument()) {
-            self.elements.extend(self.rules.element(&declared.type_name, None).map(|element| (object, element)));
-        }
+        self.elements.follow(&first, &self.rules);
+        let is_fed = |note: &Note| matches!(note, Note::Supplied { feeds, .. } if !feeds.is_empty());
+        self.unseen_writes += u64::from(first.notes.iter().chain(&second.notes).any(is_fed));
+        let is_unmap = first.notes.iter().any(|note| matches!(note, Note::Unmaps { .. }));
 
         let theirs = self.contents(second);
         for (what, content, element) in self.contents(&first) {
             let twin = theirs.iter().find(|other| other.0 == what);
-            let details = twin.map(|twin| self.bytes([content, twin.1], element)).transpose()?.unwrap_or_default();
+            let details =
+                twin.map(|twin| self.bytes([content, twin.1], element, is_unmap)).transpose()?.unwrap_or_default();
             if !details.is_empty() {
                 return Ok([format!("the runs part at {}: {what}", first.title()), first.line()]
                     .into_iter()
@@ -257,7 +264,8 @@ impl Comparison {
                     || format!("operand {}", *place as u32),
                     |it| format!("argument {place} ({})", plain(&it.declaration())),
                 );
-                let element = self.rules.element(declared(*place).map_or("", |it| &it.type_name), None);
+                let by_name = || self.rules.element(declared(*place).map_or("", |it| &it.type_name), None);
+                let element = self.elements.of_image_argument(made, *place).or_else(by_name);
                 vec![(format!("it leaves other values in {title}"), content, element)]
             }
             _ => Vec::new(),
@@ -266,7 +274,7 @@ impl Comparison {
     }
 
     fn element(&self, made: &Made) -> Option<Element> {
-        self.elements.get(&made.call().inputs.at(1).object()?).copied().or_else(|| self.rules.element("", None))
+        self.elements.of_transfer(made, &self.rules)
     }
 
     /// Compares the results that both sides have by now.
@@ -278,7 +286,7 @@ impl Comparison {
         for key in &arrived {
             let [first, second] = self.sides.each_mut().map(|side| side.waiting.remove(key).flatten());
             let (Some(first), Some(second), Some(made)) = (first, second, self.awaited.get(&key.0)) else { continue };
-            let details = self.bytes([&first, &second], self.element(made))?;
+            let details = self.bytes([&first, &second], self.element(made), false)?;
             if !details.is_empty() {
                 let head =
                     [format!("the runs part at {}: it gives the program other bytes", made.title()), made.line()];
@@ -289,13 +297,17 @@ impl Comparison {
         Ok(Vec::new())
     }
 
-    fn bytes(&self, [first, second]: [&Content; 2], element: Option<Element>) -> Result<Lines, String> {
+    /// What an unmap does not store is as its map left it, and was compared there.
+    fn bytes(&self, [first, second]: [&Content; 2], element: Option<Element>, is_unmap: bool) -> Result<Lines, String> {
         if first.len != second.len {
             return Ok(vec![format!("  {} bytes {}, {} {}", first.len, SIDES[0], second.len, SIDES[1])]);
         }
         let mut difference = Difference::new(element, &self.rules);
         let mut lines = Vec::new();
         for ((offset, len, a), &b) in first.pieces().zip(&second.blocks).filter(|((.., a), b)| a.hash != b.hash) {
+            if is_unmap && a.offset == 0 && b.offset == 0 {
+                continue;
+            }
             let stored =
                 self.sides[0].data.as_ref().zip(self.sides[1].data.as_ref()).filter(|_| a.offset != 0 && b.offset != 0);
             let Some((ours, theirs)) = stored else {

@@ -67,7 +67,9 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let (replay, is_new) =
         (Replay::new(matches, process, &surveys[process], matches.get_one("device"))?, !folder.exists());
     fs::create_dir_all(folder.join(PARTIAL)).map_err(unwritable)?;
-    let ending = replay.start(|_| ()).and_then(|mut running| running.finish(&mut recording));
+    // The reproducer gets the code as it was captured.
+    let running = replay.start(|(command, _)| replay::CHANGES.iter().for_each(|name| _ = command.env_remove(name)));
+    let ending = running.and_then(|mut running| running.finish(&mut recording));
     // A launch that crashes the replay is the best of reproducers, though it has no expected outputs.
     let has_files = folder.join(PARTIAL).join(source::MAIN).exists();
     move_up(&folder, has_files).map_err(unwritable)?;
@@ -144,7 +146,9 @@ impl Inspector for Extractor {
 
     fn wants(&mut self, made: &Made, is_gated: bool) -> Result<bool, Stop> {
         match self.choice.is_next(made) {
-            true if is_gated => Err(format!("cannot extract {}: it waits for a user event", made.title()).into()),
+            true if is_gated => {
+                Err(format!("cannot extract {}: its queue waits for a user event", made.title()).into())
+            }
             is_next => Ok(is_next),
         }
     }

@@ -19,6 +19,9 @@ use self::values::Rules;
 use crate::recording::{self, Recording};
 use crate::{Failure, capture, flags};
 
+/// The variables that make a replay run other code than the capture has.
+pub const CHANGES: [&str; 2] = ["CLSHIM_REPLACE_PROGRAMS", "CLSHIM_BUILD_OPTIONS"];
+
 const EXAMPLES: &str = "\
 Examples:
   clshim replay                           Reads clshim-capture

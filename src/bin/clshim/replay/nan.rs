@@ -80,12 +80,9 @@ impl Inspector for Finder {
             lines.push(format!("  {} had one among the inputs already, first {first}", counted(*count, "launch")));
         }
         if !self.unknown_types.is_empty() {
-            let names: Vec<_> =
-                self.unknown_types.iter().map(|name| if name.is_empty() { "*" } else { name }).collect();
-            lines.push(format!(
-                "  not looked at: outputs of unknown types; --type NAME=float names them: {}",
-                names.join(", ")
-            ));
+            let names = self.unknown_types.iter().map(|name| if name.is_empty() { "*" } else { name });
+            let pairs = names.map(|name| format!("{name}=float")).collect::<Vec<_>>().join(",");
+            lines.push(format!("  not looked at: outputs of unknown types; say what they are, as in --type '{pairs}'"));
         }
         // Any of those may hold one.
         let lines = super::player::with_gated(lines, self.gated)?;

@@ -27,6 +27,8 @@ const EXTENSIONS: [&str; 7] = [
 pub struct Survey {
     pub calls: u64,
     pub launches: u64,
+    /// Whether a program came from a binary.
+    pub has_binary: bool,
     /// The name of its first device, and of that one's platform.
     pub device: Option<(String, String)>,
     faults: Vec<Fault>,
@@ -51,6 +53,7 @@ impl Survey {
             if let Step::Call(made) = step {
                 survey.calls += 1;
                 survey.launches += u64::from(made.launch.is_some());
+                survey.has_binary |= made.function.id == id::clCreateProgramWithBinary && !made.has_failed();
                 survey.device = survey.device.take().or_else(|| {
                     made.notes.iter().find_map(|note| match note {
                         Note::Device { name, platform, .. } => Some((name.clone(), platform.clone())),

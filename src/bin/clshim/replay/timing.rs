@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::ops::ControlFlow;
 
+use super::CHANGES;
 use super::child::{Ending, Replay};
 use crate::Failure;
 use crate::printable::plain;
 use crate::recording::{Recording, Selection, What};
 use crate::units;
 
-const CHANGES: [&str; 2] = ["CLSHIM_REPLACE_PROGRAMS", "CLSHIM_BUILD_OPTIONS"];
 const FOLDER: &str = "times";
 
 /// By kernel: its launches, and their nanoseconds.

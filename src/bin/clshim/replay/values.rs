@@ -82,7 +82,7 @@ impl Rules {
     /// The elements behind a pointer of this type, or of an image. `None` if that is not known.
     pub fn element(&self, type_name: &str, image: Option<Image>) -> Option<Element> {
         if let Some(image) = image {
-            return Some(Element::of_image(image));
+            return Some(Element::of_channel(image.format[1]));
         }
         let name = type_name.trim_end_matches(['*', ' ']);
         let meant = |name| self.types.iter().rfind(|(own, _)| own == name).and_then(|(_, meant)| parse_type(meant));
@@ -95,8 +95,9 @@ impl Rules {
 impl Element {
     pub const BYTE: Self = Self { is_float: false, is_signed: false, size: 1, is_padded: false };
 
-    fn of_image(image: Image) -> Self {
-        let (is_float, is_signed, size) = match image.format[1] {
+    /// Of an image with this `cl_channel_type`.
+    pub fn of_channel(data_type: u32) -> Self {
+        let (is_float, is_signed, size) = match data_type {
             cl::CL_FLOAT => (true, false, 4),
             cl::CL_HALF_FLOAT => (true, false, 2),
             cl::CL_SIGNED_INT8 | cl::CL_SNORM_INT8 => (false, true, 1),
@@ -189,6 +190,8 @@ impl Difference {
             if element.is_float && x.is_finite() && y.is_finite() && x != y {
                 let (apart, ulps) = ((x - y).abs(), element.ulps(a, b));
                 _ = write!(line, " (absolute {apart:.1e}, relative {:.1e}, ulps {ulps})", apart / x.abs().max(y.abs()));
+            } else if element.is_float && x.is_nan() && y.is_nan() {
+                _ = write!(line, " (bits {a:#x} and {b:#x}; with any tolerance, NaNs agree)");
             }
             line
         };
@@ -213,6 +216,13 @@ mod tests {
         assert!(agree(least, -least, (0.0, 0.0, 2)) && !agree(least, -least, (0.0, 0.0, 1)));
         assert!(agree(f32::NAN, -f32::NAN, (0.0, 0.0, 0)) && !agree(f32::MAX, f32::INFINITY, (1e99, 1.0, 9)));
         assert!(!float.agree(0, 1 << 31, None));
+    }
+
+    #[test]
+    fn two_nans_are_told_apart_by_their_bits() {
+        let mut difference = Difference::new(Rules::default().element("half*", None), &Rules::default());
+        difference.add(0, &[0, 0x7e], &[0, 0xfe]);
+        assert!(difference.lines(2, ["here", "there"])[1].contains("NaN here, NaN there (bits 0x7e00 and 0xfe00;"));
     }
 
     #[test]

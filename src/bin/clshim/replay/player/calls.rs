@@ -177,6 +177,7 @@ impl Player<'_> {
         }
         let storage = self.inventory.succeeded(&request, result);
         self.follow(made, function.id, storage.as_ref());
+        self.follow_copy(&request);
         let region = self.unload(made, &request, result, &mut prepared.cargo);
         self.queued(made, &mut prepared, slot, region);
         self.after_launch(made, &prepared, is_inspected)

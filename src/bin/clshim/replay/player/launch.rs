@@ -9,7 +9,7 @@ use OpenCL::trace::Object;
 use OpenCL::trace::note::Note;
 
 use super::calls::Prepared;
-use super::{Mark, Player, Stop, Stored, gates, name};
+use super::{Mark, Player, Stop, Stored, gates, name, set_element};
 use crate::printable::plain;
 use crate::recording::Data;
 use crate::replay::script::Made;
@@ -21,7 +21,7 @@ pub trait Inspector {
     /// Takes every call, once it is made.
     fn called(&mut self, _made: &Rc<Made>) {}
 
-    /// Whether to look at this launch. One that `is_gated` waits for a user event, and cannot be looked at.
+    /// Whether to look at this launch. One that `is_gated` cannot be: its queue has a command that waits for a user event.
     fn wants(&mut self, made: &Made, is_gated: bool) -> Result<bool, Stop>;
 
     fn before(&mut self, _launch: &Launch<'_>) -> Result<(), Stop> {
@@ -39,7 +39,10 @@ pub fn with_gated(mut lines: Vec<String>, gated: u64) -> Result<Vec<String>, Sto
     if gated == 0 {
         return Ok(lines);
     }
-    lines.push(format!("  {} waited for a user event, and could not be looked at", counted(gated, "launch")));
+    lines.push(format!(
+        "  {} could not be looked at, since the queue waited for a user event",
+        counted(gated, "launch")
+    ));
     Err(Stop::Refused(lines))
 }
 
@@ -140,7 +143,9 @@ impl Player<'_> {
     pub(super) fn before_launch(&mut self, made: &Made, prepared: &Prepared) -> Result<bool, Stop> {
         let is_a_launch = made.launch.is_some() && !made.has_failed();
         let Some(inspector) = self.inspector.as_mut().filter(|_| is_a_launch) else { return Ok(false) };
-        if !inspector.wants(made, !prepared.gate.is_empty())? {
+        // An out-of-order queue cannot be waited for while any of its commands is held back.
+        let is_queue_shut = prepared.queue.is_some_and(|queue| self.gates.is_shut(self.gates.of(queue)));
+        if !inspector.wants(made, !prepared.gate.is_empty() || is_queue_shut)? {
             return Ok(false);
         }
         gates::awaited(&made.call()).for_each(|event| self.wait_for(event));
@@ -159,7 +164,8 @@ impl Player<'_> {
         for operand in self.inventory.operands(prepared.arguments.args[1]) {
             if operand.is_output(made.kernel().map(|kernel| &**kernel)) {
                 let element = self.rules.element(type_name(made, operand.place), operand.storage.image());
-                operand.storage.root().state.writer.replace(Some((made.clone(), element)));
+                operand.storage.root().state.writer.replace(Some(made.clone()));
+                set_element(&operand.storage, element);
             }
         }
         if is_inspected {

@@ -60,8 +60,10 @@ pub struct Mark {
     object: Cell<Option<Object>>,
     captured_address: Cell<u64>,
     initial: RefCell<Option<Content>>,
-    /// The last launch that could write to it, and what it took the bytes for.
-    writer: RefCell<Option<(Rc<Made>, Option<Element>)>>,
+    /// The last launch that could write to it.
+    writer: RefCell<Option<Rc<Made>>>,
+    /// What the last launch or copy that could write to it took the bytes for.
+    element: Cell<Option<Element>>,
 }
 
 pub type Stored = std::sync::Arc<Storage<Mark>>;
@@ -262,6 +264,10 @@ impl<'a> Player<'a> {
             unsafe { self.driver.call(release, args) };
         }
     }
+}
+
+fn set_element(storage: &Stored, element: Option<Element>) {
+    [storage, storage.root()].into_iter().for_each(|it| it.state.element.set(element));
 }
 
 /// As in `buffer#3`.

@@ -11,7 +11,7 @@ use OpenCL::trace::note::{self, Content, Note};
 use super::host::{self, Host};
 use super::marshal::Arguments;
 use super::waits::Flight;
-use super::{Player, Stop, Stored, name};
+use super::{Player, Stop, Stored, name, set_element};
 use crate::replay::script::Made;
 use crate::replay::values::{Difference, Element};
 
@@ -167,7 +167,9 @@ impl Player<'_> {
             };
         };
         if let Some((content, feeds)) = supplied {
-            let is_open = writes && self.is_live(&storage) && map.is_some_and(|map| !self.flights.contains_key(&map));
+            let is_done =
+                map.is_some_and(|map| !self.flights.contains_key(&map) || self.await_flight(map) == Some(true));
+            let is_open = writes && self.is_live(&storage) && is_done;
             (is_open && (feeds.is_empty() || storage.image().is_none()))
                 .then_some(())
                 .ok_or("its mapping cannot be written yet")?;
@@ -284,16 +286,32 @@ impl Player<'_> {
     ) -> Result<(), Stop> {
         (seen.len == region.size() as u64).then_some(()).ok_or_else(|| MISFIT.to_owned())?;
         let writer = source.and_then(|storage| storage.root().state.writer.borrow().clone());
-        let element = source.and_then(|it| self.rules.element("", it.image())).or(writer.as_ref().and_then(|it| it.1));
+        let element = source.and_then(|storage| self.element(storage));
         // SAFETY: as the caller vouches.
         let details = self.compare(seen, element, |offset, len| Ok(unsafe { host::gather(region, offset, len) }))?;
         if details.is_empty() {
             self.tally.reads += 1;
             return Ok(());
         }
-        let writer =
-            writer.map(|(launch, _)| format!("  the last kernel that could write there is {}", launch.title()));
+        let writer = writer.map(|launch| format!("  the last kernel that could write there is {}", launch.title()));
         Err(Stop::Found(subject().into_iter().chain(writer).chain(details).collect()))
+    }
+
+    /// Views of one buffer may hold different types.
+    fn element(&self, storage: &Stored) -> Option<Element> {
+        let written = || storage.state.element.get().or(storage.root().state.element.get());
+        self.rules.element("", storage.image()).or_else(written)
+    }
+
+    /// What is copied keeps its type, as when a result goes through a staging buffer.
+    pub(super) fn follow_copy(&self, request: &Request<'_>) -> Option<()> {
+        let end = |[buffer, image, pointer]: [&str; 3]| match request.find(&[buffer, image]) {
+            Some(handle) => self.inventory.object(handle),
+            None => self.inventory.allocation(request.find(&[pointer])?, 0),
+        };
+        let (from, to) = (end(["src_buffer", "src_image", "src_ptr"])?, end(["dst_buffer", "dst_image", "dst_ptr"])?);
+        set_element(to, self.element(from));
+        Some(())
     }
 
     /// How the bytes that `fetch` gives differ from the capture's. Nothing, if they agree.
