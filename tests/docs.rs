@@ -139,6 +139,7 @@ fn a_newcomers_slips_are_told_what_to_do() {
         ("replay", "`clshim capture` makes one"),
         ("profile --timing=no true", "`clshim record` does without"),
         ("replay --timing=4", "give --timing no number"),
+        ("trace --failures yes -- true", "as in --failures=yes"),
     ] {
         let outcome = Run::clshim(words.split(' ')).finish();
         assert!(outcome.status.code() == Some(2) && outcome.stderr.contains(advice), "{outcome}");

@@ -94,6 +94,7 @@ fn paths_become_absolute() {
 
 #[test]
 fn a_wrong_value_gets_one_message_and_the_default() {
+    assert_eq!(Settings::from_variables([("CLSHIM_FORMAT".into(), "JSON".into())]).0.format, Format::Jsonl);
     assert_eq!(refused("CLSHIM_FORMAT", "xml"), r#"CLSHIM_FORMAT="xml": expected text or jsonl"#);
     assert!(refused("CLSHIM_TIMES", "2").starts_with(r#"CLSHIM_TIMES="2": expected 1, true"#));
     assert!(refused("CLSHIM_LOG", "stdout").contains("./stdout"));

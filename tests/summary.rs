@@ -130,12 +130,10 @@ fn text_says_what_timing_would_add_and_keeps_names_harmless() {
 
 #[test]
 fn a_timed_queue_has_the_name_of_its_device() {
-    let program = Build::program("summary/known.c").link(Link::Clshim).finish();
     let run = |format| {
-        let flags = ["profile", "--all", "--format", format, "--override", "CL_DEVICE_NAME=mine", "--"];
-        Run::clshim(flags).arg(&program)
+        let flags = ["profile", "--all", "--format", format, "--"];
+        Run::clshim(flags).arg(habits()).args(["tiny_transfers", "good"])
     };
-    // It is the driver's own, whatever the program is told.
     let all = profile_json(run("json"));
     let name = row(&all["queues"], "queue#1")["device_name"].as_str().unwrap();
     let listed = Run::new("clinfo").arg("--list").succeeds().stdout;

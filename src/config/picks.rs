@@ -25,6 +25,8 @@ pub struct Picks {
 pub struct Candidate {
     /// Its name and its vendor's.
     pub names: [String; 2],
+    /// For a device, those of its platform.
+    pub platform_names: [String; 2],
     /// Its type or, for a platform, the types of all its devices.
     pub types: u64,
     /// For a device, the index of its platform and its own index there, before any choice.
@@ -75,6 +77,10 @@ impl Picks {
         self.wanted.iter().chain(&self.unwanted).any(|term| matches!(term, Term::Type(..)))
     }
 
+    pub fn names_the_platform_of(&self, device: &Candidate) -> bool {
+        self.wanted.iter().any(|term| term.is_part_of(&device.platform_names))
+    }
+
     /// The indices of the candidates that are shown, in order.
     pub fn apply(&self, candidates: &[Candidate]) -> Vec<usize> {
         let rank = |index: usize| {
@@ -82,7 +88,9 @@ impl Picks {
             // `all` is the rest, wherever it stands: "all,cpu" puts the CPUs last.
             let named = self.wanted.iter().position(|term| *term != Term::All && matches(term));
             let rest = self.wanted.iter().position(matches).or(self.wanted.is_empty().then_some(0));
-            named.or(rest).filter(|_| !self.unwanted.iter().any(matches))
+            let rank = named.or(rest).filter(|_| !self.unwanted.iter().any(matches))?;
+            // On an Intel processor, every CPU driver's device has "Intel" in its name.
+            Some((rank, !self.wanted.get(rank).is_some_and(|term| term.is_part_of(&candidates[index].platform_names))))
         };
         let mut shown: Vec<_> = (0..candidates.len()).filter_map(|index| Some((rank(index)?, index))).collect();
         shown.sort_unstable();
@@ -135,8 +143,12 @@ impl Term {
             Self::Index(wanted) => index == wanted,
             Self::Place(platform, device) => candidate.place == Some((platform, device)),
             Self::Type(_, bits) => candidate.types & bits != 0,
-            Self::Name(ref part) => candidate.names.iter().any(|name| name.to_lowercase().contains(part)),
+            Self::Name(_) => self.is_part_of(&candidate.names) || self.is_part_of(&candidate.platform_names),
         }
+    }
+
+    fn is_part_of(&self, names: &[String]) -> bool {
+        matches!(self, Self::Name(part) if names.iter().any(|name| name.to_lowercase().contains(part)))
     }
 }
 
@@ -159,8 +171,9 @@ mod tests {
     fn candidates() -> Vec<Candidate> {
         let (gpu, cpu) = (cl::CL_DEVICE_TYPE_GPU, cl::CL_DEVICE_TYPE_CPU);
         let devices = [("Xeon", "Intel", cpu, 0, 0), ("RTX 4090", "NVIDIA", gpu, 1, 0), ("gfx90a:ecc", "", gpu, 1, 1)];
-        let candidate = |(name, vendor, types, platform, device): (&str, &str, _, _, _)| Candidate {
+        let candidate = |(name, vendor, types, platform, device): (&str, &str, _, usize, _)| Candidate {
             names: [name.into(), vendor.into()],
+            platform_names: [["Portable", "Xeon's own"][platform].into(), String::new()],
             types,
             place: Some((platform, device)),
         };
@@ -169,7 +182,9 @@ mod tests {
 
     #[test]
     fn terms_choose_and_order() {
-        let cases: [(&str, &[usize]); 13] = [
+        let cases: [(&str, &[usize]); 15] = [
+            ("portable", &[0]),
+            ("xeon", &[1, 2, 0]),
             ("", &[0, 1, 2]),
             ("2,0,2", &[2, 0]),
             (" GPU , ", &[1, 2]),

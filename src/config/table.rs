@@ -39,7 +39,7 @@ pub static SETTINGS: &[Setting] = &[
         short: None,
         verbs: &["trace", "show", "check"],
         loads_code: false,
-        help: "How each call or finding is written: as `text` for people (the default), or as `jsonl`, one JSON object a line",
+        help: "How each call or finding is written: as `text` for people (the default), or as `jsonl` (or `json`), one JSON object a line",
         value: Value::Choice {
             words: &["text", "jsonl"],
             set: |settings, index| settings.format = [Format::Text, Format::Jsonl][index],

@@ -123,6 +123,8 @@ fn rate(text: &OsStr) -> Result<Option<u32>, String> {
 fn choice(words: &[&str], text: &OsStr) -> Result<usize, String> {
     // A choice between `always` and `never` is a switch too.
     let synonym = switch(text).map(|on| if on { "always" } else { "never" });
+    // The verbs that print one document call their format so.
+    let synonym = synonym.or(is_any(text, &["json"]).then_some("jsonl"));
     words
         .iter()
         .position(|&word| text.eq_ignore_ascii_case(word) || synonym == Some(word))

@@ -6,6 +6,15 @@ use crate::support::{Driver, Run};
 use crate::{Capture, says, scenes};
 
 #[test]
+fn a_reader_takes_the_capture_where_there_is_no_recording() {
+    let capture = Capture::scene("pipeline", Driver::Mock);
+    let beside = |words: &[&str]| Run::clshim(words).with(|it| it.current_dir(capture.outcome.folder.path()));
+    says(beside(&["pack"]), 0, &["into clshim-capture.clpack"]);
+    says(beside(&["show", "--from", "1h"]), 0, &["no recorded call passes the filter"]);
+    says(beside(&["show", "clshim-recording"]), 2, &["cannot read clshim-recording"]);
+}
+
+#[test]
 fn what_cannot_be_replayed_is_named_twice_with_its_call() {
     for (scene, driver, status, text) in [
         ("native", Driver::Pocl, 2, "call 5 (clEnqueueNativeKernel) cannot be replayed: a native kernel"),

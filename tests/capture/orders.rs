@@ -57,7 +57,6 @@ fn tolerances_follow_floats_through_views_copies_maps_and_images() {
 fn a_reproducer_expects_what_its_own_code_gives() {
     let extracted =
         capture("detours").run("extract --launch 1 -o out").env("CLSHIM_BUILD_OPTIONS", "-DOFF=2").succeeds();
-    let [input, expected] = ["input", "expected"]
-        .map(|it| std::fs::read(extracted.folder.join("out/argument_0").with_extension(it)).unwrap());
-    assert_eq!(input[..1024], expected[..1024]);
+    let read = |name| std::fs::read(extracted.folder.join("out").join(name)).unwrap();
+    assert_eq!(read("argument_0.input")[..1024], read("part_0.expected"));
 }

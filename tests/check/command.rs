@@ -39,6 +39,12 @@ fn a_stack_begins_outside_the_bindings() {
 }
 
 #[test]
+fn a_missing_name_may_have_been_a_recordings() {
+    let outcome = Run::clshim(["check", "clshim-recordnig"]).finish();
+    assert!(outcome.status.code() == Some(127) && outcome.stderr.contains("no recording of that name"), "{outcome}");
+}
+
+#[test]
 fn a_stripped_program_gives_offsets() {
     let outcome = check(&[], &Build::program("check/bindings.cpp").flag("-s").finish(), "").finish();
     assert!(outcome.stderr.contains("called at   bindings+0x"), "{outcome}");

@@ -27,7 +27,8 @@ fn platforms_are_hidden_and_ordered() {
 #[test]
 fn devices_are_the_same_in_lists_and_contexts_and_lead_their_platforms() {
     let machine = machine();
-    let cases: [(&str, &str, &[&str]); 7] = [
+    let cases: [(&str, &str, &[&str]); 8] = [
+        ("", "acme", &["Blue cpu0, Blue gpu1"]),
         ("", "cpu", &["Blue cpu0", "Soft cpu0"]),
         ("", "4,1,0", &["Soft cpu0", "Red gpu1, Red gpu0"]),
         ("", "1:1,1:0", &["Blue gpu1, Blue cpu0"]),

@@ -57,7 +57,7 @@ fn each_verb_has_a_man_page_with_its_flags_and_examples_and_bash_completes_it() 
     };
     let complete = |words: &[&str]| {
         let script = r#"source "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
-            _clshim clshim "${@: -1}" "${@: -2:1}"; printf '%s\n' "${COMPREPLY[@]}""#;
+            _clshim_or_program clshim "${@: -1}" "${@: -2:1}"; printf '%s\n' "${COMPREPLY[@]}""#;
         let run = Run::new("bash").args(["-c", script]).arg(share.join("bash-completion/completions/clshim"));
         run.arg("clshim").args(words).succeeds().stdout
     };
@@ -75,4 +75,13 @@ fn each_verb_has_a_man_page_with_its_flags_and_examples_and_bash_completes_it() 
         assert!(page.lines().any(|line| line.trim().starts_with(example)), "{example}\n{page}");
     }
     assert_eq!(complete(&["install", "--p"]), "--prefix\n");
+    assert_eq!(complete(&["trace", "--color", "a"]), "auto\nalways\n");
+    assert_eq!(complete(&["check", "--ignore", "=", "le"]), "leak\n");
+    assert!(complete(&["trace", "--failures", "--", "clinf"]).starts_with("clinfo\n"));
+    for left_to_files in [&["show", ""][..], &["trace", "--", "./app", "--fa"]] {
+        assert_eq!(complete(left_to_files), "\n");
+    }
+    let script = |name| std::fs::read_to_string(share.join(name)).unwrap();
+    assert!(script("zsh/site-functions/_clshim").contains(":CALLS ACTION:"));
+    assert_eq!(script("clshim/completions.ps1").matches("Register-ArgumentCompleter").count(), 1);
 }

@@ -93,7 +93,7 @@ fn a_crash_between_calls_is_shown_with_the_last_ones() {
 #[test]
 fn a_rate_without_its_sign_gets_a_hint() {
     let outcome = record(&["--timing", "16"], "launches", 1).finish();
-    assert!(outcome.status.code() == Some(127) && outcome.stderr.contains("as in --timing=16"), "{outcome}");
+    assert!(outcome.status.code() == Some(2) && outcome.stderr.contains("as in --timing=16"), "{outcome}");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::arguments::{self, Bound};
 use super::model::Grave;
 use super::{Advice, Arrival, Checker, Finding, Problem, QUARANTINE_BYTES, Site, traits};
-use crate::api::{Effect, Kind, Param, Returns, Role, Type, cl, id};
+use crate::api::{Effect, Kind, Param, Returns, Role, Type, cl};
 use crate::trace::{Call, Object, Value};
 
 /// An object that the program has no right to.

@@ -8,7 +8,7 @@ use OpenCL::analysis::Printer;
 use clap::{ArgMatches, Command};
 
 use crate::recording::{self, Recording, What};
-use crate::{Failure, flags, outputs};
+use crate::{Failure, flags, outputs, say};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,8 +28,9 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let printer = Printer(settings.line_options(out.is_terminal()));
     recording.progress = !out.is_terminal();
 
-    let mut lines = String::new();
+    let (mut lines, mut has_selected) = (String::new(), false);
     let stopped = recording.read(|event| {
+        has_selected |= event.selected && !matches!(event.what, What::End);
         match event.what {
             _ if !event.selected => {}
             What::Entered(call) => printer.entered(&mut lines, call),
@@ -44,6 +45,9 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         out.write_all(lines.drain(..).as_str().as_bytes()).map_or_else(ControlFlow::Break, ControlFlow::Continue)
     });
     outputs::printed(stopped.break_value().map_or_else(|| out.write_all(lines.as_bytes()), Err))?;
+    if !has_selected {
+        say("no recorded call passes the filter and begins in the time window");
+    }
     recording.tell_gaps();
     Ok(ExitCode::SUCCESS)
 }

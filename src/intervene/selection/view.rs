@@ -27,12 +27,13 @@ impl View {
             let devices = if platforms.names_a_type() { library.every_device(handle) } else { Vec::new() };
             Candidate {
                 names: names(library, id::clGetPlatformInfo, handle, [cl::CL_PLATFORM_NAME, cl::CL_PLATFORM_VENDOR]),
+                platform_names: Default::default(),
                 types: devices.into_iter().fold(0, |types, device| types | library.device_type(device)),
                 place: None,
             }
         };
-        let candidates: Vec<_> = all.iter().map(platform).collect();
-        let order = view.pick("CLSHIM_PLATFORMS", "platform", platforms, &candidates);
+        let owners: Vec<_> = all.iter().map(platform).collect();
+        let order = view.pick("CLSHIM_PLATFORMS", "platform", platforms, &owners);
         view.shown = order.iter().map(|&at| Shown { platform: all[at], devices: None }).collect();
         if devices.is_empty() || order.is_empty() {
             return view;
@@ -42,7 +43,8 @@ impl View {
         for at in order {
             for (index, device) in library.every_device(all[at]).into_iter().enumerate() {
                 let names = names(library, id::clGetDeviceInfo, device, [cl::CL_DEVICE_NAME, cl::CL_DEVICE_VENDOR]);
-                candidates.push(Candidate { names, types: library.device_type(device), place: Some((at, index)) });
+                let (platform_names, types) = (owners[at].names.clone(), library.device_type(device));
+                candidates.push(Candidate { names, platform_names, types, place: Some((at, index)) });
                 handles.push((all[at], device));
             }
         }

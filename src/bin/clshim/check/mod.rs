@@ -64,7 +64,11 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     if let Some(path) = words.first().filter(|path| is_a_recording(path)) {
         return Err(format!("put flags before the recording {}, or -- before a program", path.display()).into());
     }
-    let launch = Launch::new(matches)?;
+    let launch = Launch::new(matches).map_err(|mut failure| {
+        let may_mean_one = failure.status == launcher::NOT_FOUND && words.len() == 1 && !has_separator();
+        failure.messages.extend(may_mean_one.then(|| "and there is no recording of that name".into()));
+        failure
+    })?;
     let tally = tally(&launch.settings, suppressions, io::stderr())?;
     let (ended, tally) = live::check(launch, tally)?;
     let verdict = tally.finish();
@@ -74,8 +78,11 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
 /// After `--` stands a program, even if a folder has the same name.
 fn is_a_recording(path: &Path) -> bool {
     let has_extension = |name: &str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(name));
-    !std::env::args_os().any(|word| word == "--")
-        && (path.is_dir() || has_extension("clrec") || has_extension("clpack"))
+    !has_separator() && (path.is_dir() || has_extension("clrec") || has_extension("clpack"))
+}
+
+fn has_separator() -> bool {
+    std::env::args_os().any(|word| word == "--")
 }
 
 fn tally(

@@ -36,7 +36,7 @@ const MAX_NAMES: usize = 20;
 
 pub fn command() -> Command {
     let launch = Arg::new("launch").long("launch").value_name("N").value_parser(value_parser!(u64).range(1..));
-    let output = Arg::new("output").short('o').long("output").value_name("FOLDER").value_parser(value_parser!(PathBuf));
+    let output = Arg::new("output").short('o').long("output").value_name("DIR").value_parser(value_parser!(PathBuf));
     let flags = [
         launch.help("The launch, counted from 1. With --kernel, only that kernel's are counted"),
         Arg::new("kernel").long("kernel").value_name("NAME").help("The first launch of this kernel"),

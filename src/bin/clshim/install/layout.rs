@@ -4,7 +4,7 @@ use std::{env, fs};
 
 use OpenCL::api::FUNCTIONS;
 
-use super::manuals;
+use super::{completions, manuals};
 use crate::Failure;
 use crate::unpack::{self, Content, LIBRARY_NAME};
 
@@ -21,7 +21,7 @@ pub fn files() -> Result<Files, Failure> {
     let import_library = libraries.last().filter(|_| cfg!(windows)).map_or(String::new(), |(name, _)| place_of(name));
     files.extend(libraries.into_iter().map(|(name, content)| (place_of(name), content)));
     files.extend(HEADERS.iter().map(|&(name, bytes)| (format!("include/{name}"), Content::Data(bytes.into()))));
-    let texts = packages(&import_library).into_iter().chain(manuals::pages()).chain(manuals::completions());
+    let texts = packages(&import_library).into_iter().chain(manuals::pages()).chain(completions::scripts());
     files.extend(texts.map(|(name, text)| (name, Content::Data(text.into()))));
     Ok(files)
 }

@@ -1,9 +1,8 @@
-//! Man pages and shell completions, made from the same definition as `--help`.
+//! Man pages, made from the same definition as `--help`.
 
 use std::io;
 
 use clap::Command;
-use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
@@ -15,7 +14,8 @@ pub fn pages() -> Vec<(String, Vec<u8>)> {
         // clap_mangen would run the examples together.
         let man = Man::new(command.clone().after_help(None).after_long_help(None))
             .source(concat!("clshim ", env!("CARGO_PKG_VERSION")));
-        let mut page = Vec::new();
+        // A hyphen at the end of a line would pass for part of a flag or a variable.
+        let mut page = b".nr HY 0\n.nh\n".to_vec();
         man.render(&mut page).and_then(|()| closing(command, &mut page)).expect("memory can be written");
         (format!("share/man/man1/{}", man.get_filename()), page)
     };
@@ -41,31 +41,4 @@ fn closing(command: &Command, page: &mut Vec<u8>) -> io::Result<()> {
         };
     }
     roff.to_writer(page)
-}
-
-/// Each is where its shell looks, below a prefix that it knows.
-pub fn completions() -> Vec<(String, Vec<u8>)> {
-    let places = [
-        (Shell::Bash, "share/bash-completion/completions/clshim"),
-        (Shell::Zsh, "share/zsh/site-functions/_clshim"),
-        (Shell::Fish, "share/fish/vendor_completions.d/clshim.fish"),
-        (Shell::PowerShell, "share/clshim/completions.ps1"),
-    ];
-    let script_for = |(shell, place): (Shell, &str)| {
-        let mut script = Vec::new();
-        clap_complete::generate(shell, &mut without_hidden(&crate::command()), "clshim", &mut script);
-        (place.to_owned(), script)
-    };
-    places.map(script_for).into()
-}
-
-/// clap_complete offers hidden flags too.
-fn without_hidden(command: &Command) -> Command {
-    let verbs = command.get_subcommands().filter(|verb| !verb.is_hide_set());
-    Command::new(command.get_name().to_owned())
-        .about(command.get_about().cloned().unwrap_or_default())
-        .version(command.get_version().map(|_| env!("CARGO_PKG_VERSION")))
-        .args(command.get_arguments().filter(|flag| !flag.is_hide_set()))
-        .groups(command.get_groups())
-        .subcommands(verbs.map(without_hidden))
 }

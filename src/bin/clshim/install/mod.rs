@@ -1,5 +1,6 @@
 //! `clshim install`: lays the library out as a system's packages would, for builds and shells to find.
 
+mod completions;
 mod layout;
 mod manuals;
 mod prefix;
@@ -74,6 +75,10 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         plan.in_the_way().map(|name| format!("Set {} aside.", prefix.path(name).display())).collect();
     prefix.install(&plan)?;
     lines.push(format!("Installed clshim {} in {}.", env!("CARGO_PKG_VERSION"), folder.display()));
+    let bin = folder.join("bin");
+    if !env::var_os("PATH").is_some_and(|list| env::split_paths(&list).any(|listed| listed == bin)) {
+        lines.push(format!("Add {} to PATH, for the command and its man pages.", bin.display()));
+    }
     lines.push(if serves_all && cfg!(target_os = "linux") {
         "Run ldconfig now, and again after `clshim uninstall`.".into()
     } else {

@@ -6,11 +6,11 @@ mod lists;
 mod system;
 
 use std::ffi::OsString;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{self, ExitCode, ExitStatus};
+use std::{env, io};
 
-use OpenCL::config::{FIRST_CALL_VARIABLE, SETTINGS, Settings, Value};
+use OpenCL::config::{FIRST_CALL_VARIABLE, SETTINGS, Setting, Settings, Value};
 use clap::{Arg, ArgMatches, Command, value_parser};
 
 pub use system::{names_a_descriptor, path_for_children};
@@ -21,7 +21,7 @@ pub const PROGRAM: &str = "PROGRAM";
 
 /// A shell's statuses for a program that it cannot run.
 const NOT_RUNNABLE: u8 = 126;
-const NOT_FOUND: u8 = 127;
+pub const NOT_FOUND: u8 = 127;
 
 const NO_CALLS: &[&str] = &[
     "no OpenCL call was seen. Either the program made none before it ended, or:",
@@ -68,6 +68,7 @@ impl Launch {
     pub fn new(matches: &ArgMatches) -> Result<Self, Failure> {
         let settings = flags::settings(matches)?;
         flags::check_library(&settings)?;
+        refuse_a_stray_value(matches)?;
         let mut words = matches.get_raw(PROGRAM).into_iter().flatten();
         let mut program = process::Command::new(words.next().expect("clap requires a program"));
         program.args(words).envs(flags::given(matches).map(|(setting, text)| (setting.variable, text)));
@@ -113,15 +114,30 @@ impl Launch {
             io::ErrorKind::NotFound if is_shell_syntax(program) => {
                 (NOT_FOUND, format!("{error}; for a shell's syntax, use sh -c '...'"))
             }
-            io::ErrorKind::NotFound if program.to_string_lossy().parse::<u32>().is_ok() => (
-                NOT_FOUND,
-                format!("{error}; a value that a flag can do without needs `=`, as in --timing={}", program.display()),
-            ),
             io::ErrorKind::NotFound => (NOT_FOUND, error.to_string()),
             _ => (NOT_RUNNABLE, error.to_string()),
         };
         Failure { messages: vec![format!("cannot run {}: {reason}", program.display())], status }
     }
+}
+
+/// `--failures yes -- ./app` would run `yes`.
+fn refuse_a_stray_value(matches: &ArgMatches) -> Result<(), String> {
+    let words: Vec<_> = env::args_os().collect();
+    let first = words.len().saturating_sub(matches.get_raw(PROGRAM).map_or(0, Iterator::count));
+    let Some([before, word]) = words.get(first.saturating_sub(1)..=first) else { return Ok(()) };
+    let flag = before.to_str().and_then(|before| before.strip_prefix("--"));
+    let takes_it = |setting: &&Setting| {
+        matches!(setting.value, Value::Switch(_) | Value::Rate(_))
+            && Some(setting.flag) == flag
+            && setting.apply(&mut Settings::default(), word, "").is_ok()
+    };
+    SETTINGS.iter().find(takes_it).map_or(Ok(()), |Setting { flag, .. }| {
+        let word = word.display();
+        Err(format!(
+            "a value that a flag can do without needs `=`, as in --{flag}={word}; to run {word}, put -- before it"
+        ))
+    })
 }
 
 /// Whether the first word is an assignment, or a whole command line in quotes.

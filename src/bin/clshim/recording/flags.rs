@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use OpenCL::config::{self, Settings};
+use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use super::{ProcessChoice, Selection};
-use crate::Failure;
+use crate::{Failure, capture};
 
 pub const DEFAULT_FOLDER: &str = "clshim-recording";
 pub const RECORDING: &str = "RECORDING";
@@ -14,7 +15,9 @@ pub const RECORDING: &str = "RECORDING";
 /// A verb that reads a recording. It has a time window if the table of settings gives it a filter.
 pub fn verb(name: &'static str) -> Command {
     let recording = Arg::new(RECORDING)
-        .help("A recording's folder, one of its files, or a pack")
+        .help(
+            "A recording's folder, one of its files, or a pack. Where the default is missing, clshim-capture stands in",
+        )
         .default_value(DEFAULT_FOLDER)
         .value_parser(value_parser!(PathBuf));
     let list = |name| Arg::new(name).long(name).action(ArgAction::Append).value_delimiter(',');
@@ -36,8 +39,12 @@ fn number<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {
     text.trim().parse().map_err(|_| "expected a whole number")
 }
 
+/// Where none is named and only a capture is there, that is the recording.
 pub fn path(matches: &ArgMatches) -> &Path {
-    matches.get_one::<PathBuf>(RECORDING).expect("it has a default")
+    let path: &PathBuf = matches.get_one(RECORDING).expect("it has a default");
+    let (is_default, capture) =
+        (matches.value_source(RECORDING) == Some(ValueSource::DefaultValue), Path::new(capture::DEFAULT_FOLDER));
+    if is_default && !path.exists() && capture.exists() { capture } else { path }
 }
 
 pub fn selection(matches: &ArgMatches, settings: &Settings) -> Result<Selection, Failure> {

@@ -36,34 +36,29 @@ impl Devices {
         let text = |function: FunctionId, handle, query: u32| {
             asker.string(function, &[handle, query.into()]).unwrap_or_default()
         };
-        let (mut all, mut candidates, mut named) = (Vec::new(), Vec::new(), Vec::new());
-        let word = wanted.map(|it| it.trim().to_lowercase()).filter(|it| it.contains(char::is_alphabetic));
+        let (mut all, mut candidates) = (Vec::new(), Vec::new());
         for (at, platform) in asker.platforms().unwrap_or_default().into_iter().enumerate() {
-            let platform_name = text(id::clGetPlatformInfo, platform, cl::CL_PLATFORM_NAME);
-            let maker = format!("{platform_name}\n{}", text(id::clGetPlatformInfo, platform, cl::CL_PLATFORM_VENDOR));
-            named.extend(word.as_ref().filter(|word| maker.to_lowercase().contains(*word)).map(|_| platform));
+            let owner =
+                [cl::CL_PLATFORM_NAME, cl::CL_PLATFORM_VENDOR].map(|it| text(id::clGetPlatformInfo, platform, it));
+            let version = asker.platform_version(platform).unwrap_or(100);
             for (index, handle) in asker.every_device(platform).into_iter().enumerate() {
-                let [name, vendor] =
-                    [cl::CL_DEVICE_NAME, cl::CL_DEVICE_VENDOR].map(|it| text(id::clGetDeviceInfo, handle, it));
-                let names = [format!("{name}\n{maker}"), vendor];
-                candidates.push(Candidate { names, types: asker.device_type(handle), place: Some((at, index)) });
-                let version = asker.platform_version(platform).unwrap_or(100);
-                all.push(Device { handle, platform, name, platform_name: platform_name.clone(), version });
+                let names = [cl::CL_DEVICE_NAME, cl::CL_DEVICE_VENDOR].map(|it| text(id::clGetDeviceInfo, handle, it));
+                all.push(Device { handle, platform, name: names[0].clone(), platform_name: owner[0].clone(), version });
+                let (platform_names, types) = (owner.clone(), asker.device_type(handle));
+                candidates.push(Candidate { names, platform_names, types, place: Some((at, index)) });
             }
         }
-        let mut offered = all.clone();
+        let (mut offered, mut is_by_own_name) = (all.clone(), false);
         if let Some(wanted) = wanted {
             let picks = Picks::parse_devices(wanted).map_err(|reason| format!("--device {wanted:?}: {reason}"))?;
-            offered = picks.apply(&candidates).into_iter().map(|index| all[index].clone()).collect();
-            // On an Intel processor, every CPU driver's device has "Intel" in its name.
-            offered.sort_by_key(|device| !named.contains(&device.platform));
-            let Some(platform) = offered.first().map(|first| first.platform) else {
-                return Err(format!("--device {wanted:?} matches no device; {}", list(&all)));
-            };
+            let chosen = picks.apply(&candidates);
+            let first =
+                *chosen.first().ok_or_else(|| format!("--device {wanted:?} matches no device; {}", list(&all)))?;
             // One context cannot span platforms.
-            offered.retain(|device| device.platform == platform);
+            offered =
+                chosen.iter().map(|&at| all[at].clone()).filter(|it| it.platform == all[first].platform).collect();
+            is_by_own_name = wanted.contains(char::is_alphabetic) && !picks.names_the_platform_of(&candidates[first]);
         }
-        let is_by_own_name = word.is_some() && !offered.iter().any(|device| named.contains(&device.platform));
         Ok(Self {
             offered,
             is_chosen: wanted.is_some(),
