@@ -56,8 +56,11 @@ fn ruby_with_ffi_and_the_development_name() {
     ruby("ffi", Path::new("libOpenCL.so"));
 }
 
-/// Returns the versions of the platforms that the script saw.
-fn pyopencl(python: &Path, prepare: impl Fn(Run) -> Run) -> Vec<String> {
+const LAUNCH: &str =
+    "clEnqueueNDRangeKernel(queue#1, kernel#1 \"twice\", global=[100]) -> event=event#1 = CL_SUCCESS\n";
+
+/// Demands one line that begins as `doubling`. Returns the versions of the platforms that the script saw.
+fn pyopencl(python: &Path, doubling: &str, prepare: impl Fn(Run) -> Run) -> Vec<String> {
     let script = repository("c-tests/clients/double.py");
     // Warnings pass on the compiler's words, which come only when its cache is cold.
     let prepare = |run: Run| prepare(run.env("PYTHONWARNINGS", "ignore").env("PYOPENCL_NO_CACHE", "1"));
@@ -65,10 +68,8 @@ fn pyopencl(python: &Path, prepare: impl Fn(Run) -> Run) -> Vec<String> {
     let preloaded = prepare(Run::new(python).arg(&script)).way(Way::Preload).logged().succeeds();
     assert_eq!(preloaded.stdout, outcome.stdout);
     for log in [log, preloaded.log()] {
-        assert_eq!(log.count("clEnqueueNDRangeKernel"), 1, "{}", log.text);
-        log.assert_contains(
-            "clEnqueueNDRangeKernel(queue#1, kernel#1 \"twice\", global=[100]) -> event=event#1 = CL_SUCCESS\n",
-        );
+        assert_eq!(log.count(doubling.split('(').next().unwrap()), 1, "{}", log.text);
+        log.assert_contains(doubling);
     }
     let versions = outcome.stdout.strip_suffix("9900\n").unwrap_or_else(|| panic!("wrong sum: {outcome}"));
     versions.lines().map(str::to_owned).collect()
@@ -76,12 +77,12 @@ fn pyopencl(python: &Path, prepare: impl Fn(Run) -> Run) -> Vec<String> {
 
 #[test]
 fn the_distributions_pyopencl() {
-    assert_eq!(pyopencl(Path::new("/usr/bin/python3"), |run| run).len(), 1);
+    assert_eq!(pyopencl(Path::new("/usr/bin/python3"), LAUNCH, |run| run).len(), 1);
 }
 
 #[test]
 fn the_pyopencl_wheel_with_its_own_loader() {
-    assert_eq!(pyopencl(&python_of("pyopencl"), |run| run).len(), 1);
+    assert_eq!(pyopencl(&python_of("pyopencl"), LAUNCH, |run| run).len(), 1);
 }
 
 /// PoCL's wheel is built for this architecture alone.
@@ -89,6 +90,8 @@ fn the_pyopencl_wheel_with_its_own_loader() {
 #[test]
 fn the_pyopencl_wheel_with_its_own_loader_and_driver() {
     // With no driver of the system's in sight, only the wheel's own loader can find a platform.
-    let versions = pyopencl(&python_of("pyopencl-pocl"), |run| run.drivers([""; 0]));
+    // Its compiler refuses processors that are newer than itself.
+    let prepare = |run: Run| run.drivers([""; 0]).env("NO_KERNEL", "1");
+    let versions = pyopencl(&python_of("pyopencl-pocl"), "clEnqueueWriteBuffer(queue#1, buffer#1, ", prepare);
     assert!(matches!(&versions[..], [only] if only.contains("PoCL 3.0")), "{versions:?}");
 }
