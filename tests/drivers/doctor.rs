@@ -116,6 +116,21 @@ fn what_keeps_a_driver_from_loading_is_named() {
 }
 
 #[test]
+fn a_driver_that_needs_its_own_cxx_runtime_is_named_and_the_advice_works() {
+    let machine = Machine::with(&[]);
+    let newer = Build::library("loader/library.c").flag("-DNAME=\"\"").flag("-DclGetPlatformIDs=newer");
+    let newer = newer.flag("-Wl,--default-symver,-soname,libstdc++.so.6").finish();
+    let newer = machine.0.write("libstdc++.so.6", fs::read(newer).unwrap());
+    let need = machine.0.write("need.c", "void newer(void);\nvoid (*needed)(void) = newer;\n");
+    let driver = Build::library("loader/icd.c").flag(need).flag("-Wl,--no-as-needed,-rpath,$ORIGIN");
+    let driver = machine.0.write("libA.so", fs::read(driver.flag(&newer).finish()).unwrap());
+    machine.register("A", driver.to_str().unwrap());
+
+    assert_problems(&report(doctor(&machine)), &[("missing_dependency", "A.icd", "in a C++ program")]);
+    assert_problems(&report(doctor(&machine).env("LD_PRELOAD", newer)), &[]);
+}
+
+#[test]
 fn a_driver_that_ends_the_process_is_named_and_the_advice_works() {
     for (fault, kind, words) in [("crash", "crash", "SIGSEGV"), ("exit", "crash", "7"), ("hang", "hang", "3 s")] {
         let machine = Machine::with(&["A", &format!("Bad start={fault}")]);

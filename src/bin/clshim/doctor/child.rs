@@ -51,14 +51,19 @@ pub struct Task {
     pub drivers: Vec<OsString>,
     /// The devices before this one were tried by an earlier probe.
     pub first_device: usize,
+    /// Whether [`CXX_RUNTIME`] is loaded before the drivers, as it is in a C++ program.
+    pub as_cxx: bool,
 }
 
-pub fn arguments() -> [Arg; 3] {
+pub const CXX_RUNTIME: &str = "libstdc++.so.6";
+
+pub fn arguments() -> [Arg; 4] {
     let hidden = |name: &'static str| Arg::new(name).long(name).hide(true);
     [
         hidden("probe").value_parser(value_parser!(PathBuf)),
         hidden("probe-driver").value_parser(value_parser!(OsString)).action(ArgAction::Append).requires("probe"),
         hidden("probe-from").value_parser(value_parser!(usize)).requires("probe"),
+        hidden("probe-as-cxx").action(ArgAction::SetTrue).requires("probe"),
     ]
 }
 
@@ -68,6 +73,7 @@ impl Task {
             notes: matches.get_one("probe").cloned()?,
             drivers: matches.get_many("probe-driver").into_iter().flatten().cloned().collect(),
             first_device: matches.get_one("probe-from").copied().unwrap_or(0),
+            as_cxx: matches.get_flag("probe-as-cxx"),
         })
     }
 
@@ -76,6 +82,7 @@ impl Task {
         let mut words = vec![flag("--probe=", self.notes.clone().into())];
         words.push(flag("--probe-from=", self.first_device.to_string().into()));
         words.extend(self.drivers.iter().map(|driver| flag("--probe-driver=", driver.clone())));
+        words.extend(self.as_cxx.then(|| "--probe-as-cxx".into()));
         words
     }
 
@@ -83,6 +90,10 @@ impl Task {
         prepare_to_die();
         OpenCL::diagnostics::start(false);
         let mut probe = Probe { notes: File::options().append(true).open(&self.notes)?, survey: Survey::default() };
+        if self.as_cxx {
+            // SAFETY: this is a probe, and the library is the system's own.
+            _ = unsafe { library::Library::open(CXX_RUNTIME.as_ref()) };
+        }
         let (tables, shown) = if self.drivers.is_empty() {
             probe.through_library(settings)?
         } else {

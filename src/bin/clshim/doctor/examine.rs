@@ -11,6 +11,7 @@ use OpenCL::driver::loader::default_index;
 use OpenCL::driver::loader::discover::{self, Entry};
 
 use super::advice::{self, leave_out, name, short_name};
+use super::child::CXX_RUNTIME;
 use super::findings::{Driver, Fault, Kind, Loader, Mention, Platform, Problem, Report, devices};
 use super::hardware;
 use super::probe::{Probed, Prober};
@@ -164,10 +165,25 @@ impl Examination<'_> {
             }
         }
         if is_sound {
+            self.in_cxx(entry, library)?;
             let (entry, library) = (entry.clone(), library.clone());
             self.sound.push(Sound { entry, library, platforms: survey.platforms.clone() });
         }
         Ok(survey.platforms)
+    }
+
+    /// A driver from Conda or a vendor's archive often brings a newer C++ runtime than the system has.
+    fn in_cxx(&mut self, entry: &Entry, library: &OsString) -> io::Result<()> {
+        if cfg!(target_os = "linux")
+            && let Some(fault) = self.prober.fault_in_cxx(library)?
+        {
+            let message = format!("it works alone, but in a C++ program, {} {}", library.display(), fault.message);
+            let advice = format!(
+                "Update the system's {CXX_RUNTIME}, or name the one that came with the driver in the program's LD_PRELOAD."
+            );
+            self.note(fault.kind, entry.source.display(), message, advice);
+        }
+        Ok(())
     }
 
     /// The platforms of drivers that are installed and have a device, but that nothing names.

@@ -34,7 +34,7 @@ impl Prober {
     pub fn survey(&self, drivers: &[OsString]) -> io::Result<Probed> {
         let mut tried = Vec::new();
         loop {
-            let (mut probed, death) = self.run(drivers, tried.len())?;
+            let (mut probed, death) = self.run(drivers, tried.len(), false)?;
             let survey = &mut probed.survey;
             let first_device = tried.len();
             survey.devices_mut().zip(tried).for_each(|(device, earlier)| *device = earlier);
@@ -51,10 +51,16 @@ impl Prober {
         }
     }
 
-    fn run(&self, drivers: &[OsString], first_device: usize) -> io::Result<(Probed, Option<Fault>)> {
+    /// Why a driver does not start after the system's C++ runtime, which then takes the place of the driver's own.
+    pub fn fault_in_cxx(&self, driver: &OsString) -> io::Result<Option<Fault>> {
+        let (probed, death) = self.run(std::slice::from_ref(driver), usize::MAX, true)?;
+        Ok(death.or(probed.survey.fault))
+    }
+
+    fn run(&self, drivers: &[OsString], first_device: usize, as_cxx: bool) -> io::Result<(Probed, Option<Fault>)> {
         // Files, since a process that a driver starts could keep a pipe open.
         let (notes, output) = (NamedTempFile::new()?, NamedTempFile::new()?);
-        let task = Task { notes: notes.path().into(), drivers: drivers.to_vec(), first_device };
+        let task = Task { notes: notes.path().into(), drivers: drivers.to_vec(), first_device, as_cxx };
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("doctor").args(task.to_arguments()).envs(self.variables.iter().cloned());
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(output.reopen()?);
