@@ -143,6 +143,27 @@ SCENE(stray_handle) {
     clWaitForEvents(1, &never_set);
 }
 
+/* PoCL crashes in the last call. */
+SCENE(crossed_arguments) {
+    const char *source = "typedef struct { int w, h; } image_size;"
+                         "kernel void blend(read_only image2d_t in, global float *out, image_size size) {}";
+    const cl_program blending = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    OK(clBuildProgram(blending, 0, NULL, NULL, NULL, NULL));
+    const cl_kernel blend = clCreateKernel(blending, "blend", NULL);
+    const cl_image_format format = {CL_RGBA, CL_FLOAT};
+    const cl_mem image = clCreateImage2D(context, 0, &format, 4, 4, 0, NULL, NULL);
+    const int extent[] = {4, 4};
+    OK(clSetKernelArg(blend, 2, sizeof extent, extent));
+    FINDS("error[wrong-argument]: argument 0 (*image2d_t in) * of kind image, but was given that of buffer#*");
+    clSetKernelArg(blend, 0, sizeof x, &x);
+    FINDS("error[wrong-argument]: argument 1 (global float *out) * of kind buffer, but was given that of image#1");
+    clSetKernelArg(blend, 1, sizeof image, &image);
+    const float numbers[] = {1, 2};
+    FINDS("error[wrong-argument]: argument 1 (global float *out) * but was given that of something else");
+    clSetKernelArg(blend, 1, sizeof(cl_mem), numbers);
+    raise(SIGSEGV);
+}
+
 SCENE(staging) {
     const cl_mem pinned = buffer(CL_MEM_ALLOC_HOST_PTR);
     FINDS("note[uninitialized-read]: clEnqueueMapBuffer reads *");

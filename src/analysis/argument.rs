@@ -3,7 +3,7 @@
 use std::fmt::{Debug, Write};
 
 use super::render::{self, Style};
-use crate::api::Type;
+use crate::api::{Kind, Type};
 use crate::trace::{KernelArgument, Value};
 
 #[derive(Clone, Copy)]
@@ -15,6 +15,16 @@ pub enum Scalar {
 
 /// The kind and size of each element of an OpenCL C scalar or vector type, and how many there are.
 type Shape = (Scalar, usize, usize);
+
+/// The kind of object whose handle a parameter of this type takes.
+pub fn handle_kind(type_name: &str) -> Option<Kind> {
+    match type_name.as_bytes() {
+        [.., b'*'] => Some(Kind::Buffer),
+        [b'i', b'm', b'a', b'g', b'e', b'1'..=b'3', b'd', .., b'_', b't'] => Some(Kind::Image),
+        b"sampler_t" => Some(Kind::Sampler),
+        _ => None,
+    }
+}
 
 pub fn parse(type_name: &str) -> Option<Shape> {
     let element = type_name.trim_end_matches(|c: char| c.is_ascii_digit());

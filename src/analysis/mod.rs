@@ -15,5 +15,5 @@ pub mod summary;
 mod text;
 pub mod transfer;
 
-pub use argument::{Scalar, from_half, parse as parse_type};
+pub use argument::{Scalar, from_half, handle_kind, parse as parse_type};
 pub use printer::{LineOptions, Printer};

@@ -329,7 +329,7 @@ fn before_terminator(bytes: &[u8]) -> &[u8] {
 /// A released object's address may since have become an ordinary number, unless the kernel is known to want an object.
 #[cold]
 fn takes_pointer(kernel: u64, index: u64) -> bool {
-    let is_object = |name: &str| name.ends_with('*') || name.starts_with("image") || name == "sampler_t";
+    let is_object = |name: &str| crate::analysis::handle_kind(name).is_some();
     objects::kernel(kernel)
         .is_some_and(|kernel| kernel.arguments.get(index as usize).is_some_and(|a| is_object(&a.type_name)))
 }

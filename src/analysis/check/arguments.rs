@@ -1,9 +1,9 @@
 //! What each kernel's arguments are set to, and whether threads get in each other's way there.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Arrival, Checker, Finding, Problem, Site};
+use crate::analysis::handle_kind;
 use crate::api::{Function, Kind, id};
 use crate::trace::{AddressSpace, Call, Kernel, KernelArgument, Object, Value, digest};
 
@@ -119,31 +119,34 @@ impl Checker {
             false => Some(old.set).filter(|_| old.digest != digest),
         });
         arguments.values[index] = Some(Argument { bound, set, digest, is_launched: false, displaced });
-        self.check_buffer_argument(call, site, index, value)
+        Some(())
     }
 
-    /// Some drivers take any bytes for a buffer's handle, and crash at the launch.
-    fn check_buffer_argument(&mut self, call: &Call<'_>, site: Site, index: usize, value: Value<'_>) -> Option<()> {
-        let given = match value {
-            Value::Object(object) if matches!(object.kind, Kind::Queue | Kind::Sampler) => {
-                format!("that of {object}").into()
+    /// Some drivers take any bytes for a handle, and crash at once or at the launch.
+    pub(super) fn check_handle_argument(&mut self, &Arrival { call, site, .. }: &Arrival<'_>) -> Option<i32> {
+        let mut inputs = Some(call.inputs).filter(|_| call.function.id == id::clSetKernelArg)?;
+        let (kernel, index) = (inputs.next()?.object()?, inputs.number()? as usize);
+        let arguments = self.model.arguments(kernel).filter(|_| !self.is_partly_blind)?;
+        let declared = arguments.declared(index).filter(|declared| declared.space != AddressSpace::Local)?;
+        let wanted = handle_kind(&declared.type_name)?;
+        let given = match inputs.last()? {
+            // Intel's motion estimation declares an accelerator as a sampler.
+            Value::Object(object) if ![wanted, Kind::Memory, Kind::Accelerator].contains(&object.kind) => {
+                object.to_string()
             }
             Value::Bytes(bytes) => {
                 // Some drivers take SVM this way too.
                 let number = usize::from_ne_bytes(bytes.try_into().ok()?) as u64;
-                (number != 0 && self.model.allocation(number).is_none())
-                    .then_some(Cow::from("that of something else"))?
+                (number != 0 && self.model.allocation(number).is_none()).then(|| "something else".into())?
             }
             _ => return None,
         };
-        let kernel = call.inputs.at(0).object().filter(|_| !self.is_partly_blind)?;
-        let arguments = self.model.arguments(kernel)?;
-        arguments.declared(index).filter(|it| it.type_name.ends_with('*') && it.space != AddressSpace::Local)?;
-        let (place, name) = (arguments.name(index), self.model.name(kernel));
-        let message = format!("{place} of {name} takes the address of a buffer's handle, but was given {given}");
+        let (place, name, kind) = (arguments.name(index), self.model.name(kernel), wanted.noun());
+        let message =
+            format!("{place} of {name} takes the address of a handle of kind {kind}, but was given that of {given}");
         let finding = Finding::new(Problem::WrongArgument, message).at("called", site);
         self.findings.push(finding.at("created", self.model.created(kernel)));
-        Some(())
+        None
     }
 
     /// One thread may well set arguments for another. It is a race when both set a value, and both launch.

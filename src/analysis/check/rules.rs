@@ -50,6 +50,7 @@ pub const ON_ARRIVAL: &[fn(&mut Checker, &Arrival<'_>) -> Option<i32>] = &[
     Checker::check_pointer_bounds,
     Checker::check_arguments,
     Checker::check_setter,
+    Checker::check_handle_argument,
     Checker::check_blocking,
     Checker::check_arriving_wait,
 ];

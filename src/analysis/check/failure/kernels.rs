@@ -1,11 +1,11 @@
 //! Setting arguments, and launching.
 
 use super::{Failure, sizes};
-use crate::analysis::argument::size_of_type;
+use crate::analysis::argument::{handle_kind, size_of_type};
 use crate::analysis::check::arguments::{self, sets_argument};
 use crate::analysis::check::{Finding, Problem, counted};
 use crate::analysis::image::product;
-use crate::api::{Kind, cl};
+use crate::api::cl;
 use crate::trace::{AddressSpace, Object, Value};
 
 impl Failure<'_> {
@@ -41,12 +41,7 @@ pub fn wrong_argument(failure: &Failure<'_>) -> Option<Finding> {
         (failure.number("arg_size"), call.input("arg_value"), arguments.declared(index as usize));
     let type_name = declared.map_or("", |declared| declared.type_name.as_str());
     let is_local = declared.is_some_and(|declared| declared.space == AddressSpace::Local);
-    let object = match type_name {
-        _ if type_name.ends_with('*') => Some(Kind::Buffer),
-        _ if type_name.starts_with("image") => Some(Kind::Image),
-        "sampler_t" => Some(Kind::Sampler),
-        _ => None,
-    };
+    let object = handle_kind(type_name);
     let wanted = object.map(|_| size_of::<usize>() as u64).or_else(|| size_of_type(type_name));
     let fault = match (size, wanted, object) {
         (Some(0), ..) if is_local => "is local memory, and its size must be above 0".into(),
