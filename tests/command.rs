@@ -149,6 +149,41 @@ fn a_forgotten_name_for_the_log_does_not_cost_the_program() {
 }
 
 #[test]
+fn no_log_and_no_findings_replace_an_input_a_program_or_a_recording() {
+    let pack = fs::read(support::repository("tests/recording/format-1/run.clpack")).unwrap();
+    let cases: [(&str, &str, &[u8], &str); 5] = [
+        ("trace -o a.py -- cat ./a.py", "a.py", b"print()", "an input"),
+        ("trace -o ./app true", "app", b"\x7fELF", "a program"),
+        ("trace -o script true", "script", b"#!/bin/sh", "a program"),
+        ("check --suppressions known -o known true", "known", b"leak:*", "an input"),
+        ("check -o a.clpack a.clpack", "a.clpack", &pack, "a recording"),
+    ];
+    for (words, name, contents, reason) in cases {
+        let run = Run::clshim(words.split(' '));
+        let file = run.folder().write(name, contents);
+        let outcome = run.finish();
+        assert!(outcome.status.code() == Some(2) && outcome.stderr.contains(&format!("it is {reason}")), "{outcome}");
+        assert_eq!(fs::read(file).unwrap(), contents);
+    }
+}
+
+#[test]
+fn a_log_in_the_file_of_the_programs_output_loses_no_line() {
+    for name in ["/dev/stdout", "all"] {
+        let script = format!(r#""$CLSHIM" trace -o {name} sh -c '"$CLIENT" >/dev/null && echo last' >all"#);
+        let all = shell(&script).succeeds().folder.read("all");
+        assert!(all.starts_with("clGetPlatformIDs(") && all.ends_with("\nlast\n") && runs_in(&all) == 1, "{all}");
+    }
+}
+
+#[test]
+fn a_log_named_jsonl_is_that_unless_a_format_is_given() {
+    let first = |flags: &[&str]| trace(flags).arg(client()).succeeds().folder.read("a.jsonl").chars().next();
+    assert_eq!(first(&["-o", "a.jsonl"]), Some('{'));
+    assert_eq!(first(&["-o", "a.jsonl", "--format=text"]), Some('c'));
+}
+
+#[test]
 fn a_driver_that_a_wrapper_preloads_is_traced() {
     let driver = Build::library("mock").flag("-Wl,--defsym=clIcdGetPlatformIDsKHR=clGetPlatformIDs").finish();
     let preloads = format!("libm.so.6 {}", driver.display());

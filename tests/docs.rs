@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use support::{Build, Outcome, Run, command, repository};
 
 /// What the examples ask of a machine, and what this one has.
-const STAND_INS: [(&str, &str); 5] = [
+const STAND_INS: [(&str, &str); 6] = [
     ("nvidia", "pocl"),
+    ("--device intel", "--device 1"),
     ("--devices gpu", "--devices cpu"),
     ("--before-run NAME", "--before-run earlier"),
     ("mpirun -n 8", "mpirun --oversubscribe -n 2"),
@@ -28,6 +29,7 @@ cp program.c app.c
 touch known.txt
 clshim record --run earlier -- ./app
 clshim record -- ./app
+clshim capture --run earlier -- ./app
 clshim capture --dump-programs kernels -- ./app
 for rank in 0 3; do SLURM_PROCID=$rank clshim capture -o ranks --run job -- ./app; done
 for name in bug before after good-run bad-run; do cp -r clshim-capture $name; done
@@ -134,7 +136,7 @@ fn a_closed_pipe_ends_each_verb_quietly() {
 #[test]
 fn a_newcomers_slips_are_told_what_to_do() {
     for (words, advice) in [
-        ("check . --ignore leak", "put flags before the recording ."),
+        ("check . word", "give the recording . alone"),
         ("show", "`clshim record` makes one"),
         ("replay", "`clshim capture` makes one"),
         ("profile --timing=no true", "`clshim record` does without"),

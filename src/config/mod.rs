@@ -21,7 +21,7 @@ pub use injection::Injection;
 pub use picks::{Candidate, DEVICE_TYPES, Picks};
 pub use run::{job_id, mpi_rank, run_id};
 pub use table::SETTINGS;
-pub use value::{Setting, Value, duration, problems};
+pub use value::{DEFAULT_FOLDER, Setting, Value, duration, problems, switch};
 
 use crate::analysis::check::Problem;
 use crate::os;

@@ -89,8 +89,7 @@ impl Picks {
             let named = self.wanted.iter().position(|term| *term != Term::All && matches(term));
             let rest = self.wanted.iter().position(matches).or(self.wanted.is_empty().then_some(0));
             let rank = named.or(rest).filter(|_| !self.unwanted.iter().any(matches))?;
-            // On an Intel processor, every CPU driver's device has "Intel" in its name.
-            Some((rank, !self.wanted.get(rank).is_some_and(|term| term.is_part_of(&candidates[index].platform_names))))
+            Some((rank, self.wanted.get(rank).map(|term| term.distance(&candidates[index]))))
         };
         let mut shown: Vec<_> = (0..candidates.len()).filter_map(|index| Some((rank(index)?, index))).collect();
         shown.sort_unstable();
@@ -147,6 +146,15 @@ impl Term {
         }
     }
 
+    /// A whole name fits best. Next is the platform's: on an Intel processor, every CPU device has "Intel" in its own.
+    fn distance(&self, candidate: &Candidate) -> u8 {
+        match self {
+            Self::Name(name) if candidate.names[0].trim().to_lowercase() == *name => 0,
+            _ if self.is_part_of(&candidate.platform_names) => 1,
+            _ => 2,
+        }
+    }
+
     fn is_part_of(&self, names: &[String]) -> bool {
         matches!(self, Self::Name(part) if names.iter().any(|name| name.to_lowercase().contains(part)))
     }
@@ -182,9 +190,10 @@ mod tests {
 
     #[test]
     fn terms_choose_and_order() {
-        let cases: [(&str, &[usize]); 15] = [
+        let cases: [(&str, &[usize]); 16] = [
             ("portable", &[0]),
-            ("xeon", &[1, 2, 0]),
+            ("xeo", &[1, 2, 0]),
+            ("xeon", &[0, 1, 2]),
             ("", &[0, 1, 2]),
             ("2,0,2", &[2, 0]),
             (" GPU , ", &[1, 2]),

@@ -7,6 +7,9 @@ use std::path::{self, Path, PathBuf};
 use super::{Destination, SETTINGS, Settings};
 use crate::analysis::check::Problem;
 
+/// Where a recording goes if no folder is named.
+pub const DEFAULT_FOLDER: &str = "clshim-recording";
+
 pub struct Setting {
     pub variable: &'static str,
     pub flag: &'static str,
@@ -110,7 +113,7 @@ fn is_any(text: &OsStr, words: &[&str]) -> bool {
     words.iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
-pub(super) fn switch(text: &OsStr) -> Option<bool> {
+pub fn switch(text: &OsStr) -> Option<bool> {
     let on = is_any(text, &["1", "true", "yes", "on"]);
     (on || is_any(text, &["0", "false", "no", "off"])).then_some(on)
 }
@@ -141,6 +144,10 @@ pub(super) fn destination(text: &OsStr) -> Result<Option<Destination>, String> {
     } else {
         absolute(text).map(|path| Some(Destination::File(path)))
     }
+}
+
+pub(super) fn recording(text: &OsStr) -> Result<Option<PathBuf>, String> {
+    switch(text).map_or(Some(text), |on| on.then_some(DEFAULT_FOLDER.as_ref())).map(absolute).transpose()
 }
 
 /// A bare name is left for the system to search.

@@ -46,6 +46,7 @@ fn a_driver_that_corrupts_one_launch_is_found_at_it() {
     says(typed("0.07"), 0, &["agree"]);
     says(run("replay --device 1", "4"), 1, &["launch 4 (scale)", "buffer#2"]);
     says(run("diff --device 0 --device 7", "0"), 2, &["on 7 the replay ends so", "matches no device"]);
+    says(run("diff --device mock --device 0", "0"), 0, &["both words may have chosen one device"]);
     says(run("diff --device 0", "0"), 2, &["--device twice"]);
 }
 

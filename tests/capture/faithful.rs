@@ -179,6 +179,10 @@ fn captures_of_format_1_replay() {
         let replay = Run::clshim(["replay", "--device", "0"]).arg(capture);
         says(replay, 0, &["all agrees: 39 calls and 20 launches", "the outputs of 20 launches"]);
     }
+    for (name, calls) in [("svm", 30), ("images", 165)] {
+        let pack = crate::support::repository(&format!("tests/capture/format-1/{name}.clpack"));
+        says(Run::clshim(["replay", "--device", "0"]).arg(pack), 0, &[&format!("all agrees: {calls} calls")]);
+    }
 }
 
 #[test]

@@ -36,7 +36,11 @@ fn it_has_the_inputs_of_that_moment_and_notices_a_change() {
     );
     says(reproducer(&extracted), 0, &["0 of 256 elements differ"]);
     says(reproducer(&extracted).arg("PoCL"), 0, &["0 of 256 elements differ"]);
-    says(reproducer(&extracted).arg("no such device"), 2, &["no device matches"]);
+    says(reproducer(&extracted).arg("no such device"), 2, &["no device matches", "(Portable Computing Language)"]);
+    for device in ["CPU", "0:0"] {
+        says(reproducer(&extracted).arg(device), 0, &["0 of 256 elements differ"]);
+    }
+    says(reproducer(&extracted).arg("gpu"), 2, &["no device matches"]);
 
     let build = extracted.folder.join("build");
     Run::new("cmake").arg("-S").arg(&out).arg("-B").arg(&build).succeeds();

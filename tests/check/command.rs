@@ -101,7 +101,11 @@ fn a_recording_tells_of_a_hang() {
 fn a_recording_that_lacks_calls_gives_no_false_leaks() {
     for (flags, scene) in [(&["-e", "!reference"][..], "none"), (&[], "paused")] {
         let recorded = Run::clshim(["record", "-o", "run"]).args(flags).arg("--").arg(cases()).arg(scene).succeeds();
-        Run::clshim(["check"]).arg(recorded.folder.join("run")).succeeds().assert_one_message("only those that failed");
+        let checked = Run::clshim(["check"]).arg(recorded.folder.join("run")).succeeds();
+        assert!(
+            checked.stderr.ends_with(&format!("only those that failed are checked\n{}", crate::CLEAN)),
+            "{checked}"
+        );
     }
 }
 

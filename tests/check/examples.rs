@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use OpenCL::analysis::check::Problem;
 
 use crate::support::{Build, Run, cache, repository};
-use crate::{check, headlines, records};
+use crate::{CLEAN, check, headlines, records};
 
 static MANUAL: LazyLock<String> = LazyLock::new(|| fs::read_to_string(repository("docs/check.md")).unwrap());
 
@@ -58,7 +58,7 @@ fn each_wrong_example_gives_its_finding_at_its_line() {
 #[test]
 fn the_right_examples_give_nothing() {
     let outcome = check(&[], &PROGRAM, "right_").env("CLSHIM_RECORD", "recording").succeeds();
-    assert!(outcome.stderr.is_empty() && outcome.stdout.lines().count() == Problem::ALL.len(), "{outcome}");
+    assert!(outcome.stderr == CLEAN && outcome.stdout.lines().count() == Problem::ALL.len(), "{outcome}");
     let recorded = Run::clshim(["check"]).arg(outcome.folder.join("recording")).succeeds();
-    assert_eq!(recorded.stdout + &recorded.stderr, "");
+    assert_eq!(recorded.stdout + &recorded.stderr, CLEAN);
 }

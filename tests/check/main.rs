@@ -13,6 +13,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use support::{Build, Run};
 
+/// All that is said of a correct program.
+const CLEAN: &str = "clshim: 0 findings\n";
+
 fn cases() -> PathBuf {
     Build::program("check/cases.cpp").finish()
 }

@@ -57,6 +57,8 @@ fn files_of_format_1_open_whole() {
     for name in ["run.clrec", "run.clpack"] {
         let shown = show(&repository("tests/recording/format-1").join(name), &["--times", "--threads"]);
         assert_eq!((shown.stdout, shown.stderr), (expected.clone(), String::new()));
+        let summary = Run::clshim(["summary"]).arg(repository("tests/recording/format-1").join(name)).succeeds();
+        assert!(summary.stdout.contains("device#1 pthread-"), "{summary}");
     }
 }
 

@@ -56,8 +56,9 @@ fn no_ending_loses_a_call() {
         assert!(!outcome.stderr.contains("OpenCL"), "{outcome}");
         let shown = show(&outcome.folder.join("run"), &[]);
         assert!(numbers(&shown.stdout) == up_to(5000) && shown.stdout.ends_with("clFinish(queue#1) = CL_SUCCESS\n"));
-        assert_eq!(shown.stderr, "");
+        assert!(shown.stderr.contains("did not exit: it crashed") && shown.stderr.lines().count() == 1, "{shown}");
     }
+    assert_eq!(show(&record(&[], "launches", 1).succeeds().folder.join("run"), &[]).stderr, "");
 }
 
 #[test]
@@ -171,8 +172,43 @@ fn runs_in_one_folder_are_kept_apart() {
     }
     let latest = show(folder.path(), &[]);
     assert_eq!(numbers(&latest.stdout), up_to(4));
-    assert!(latest.stderr.contains("--run takes an earlier one: ") && latest.stderr.ends_with(", first\n"), "{latest}");
+    assert!(
+        latest.stderr.contains("--run takes an earlier one: ") && latest.stderr.contains("), first (/"),
+        "{latest}"
+    );
     assert_eq!(numbers(&show(folder.path(), &["--run", "first"]).stdout), [1, 1, 2]);
+}
+
+#[test]
+fn two_runs_in_one_folder_are_compared_and_one_with_itself_is_pointed_out() {
+    let folder = Scratch::new();
+    for (count, name) in [(1, "good"), (2, "bad")] {
+        record(&["-o", folder.path().to_str().unwrap(), "--run", name], "launches", count).succeeds();
+    }
+    let diff = || Run::clshim(["diff"]).arg(folder.path());
+    let compared = diff().arg("--before-run=good").finish();
+    assert!(compared.status.code() == Some(1) && compared.stdout.contains("global=[2]"), "{compared}");
+    let twice = diff().arg(folder.path()).succeeds();
+    assert!(twice.stderr.contains("both sides are the same run"), "{twice}");
+}
+
+#[test]
+fn the_variable_may_be_a_switch_but_the_flag_names_a_folder() {
+    let folders = |run: Run| run.driver(Driver::Mock).succeeds().folder.names();
+    let direct = |word| Run::new(calls()).arg("launches").env("CLSHIM_RECORD", word);
+    assert_eq!(folders(direct("1")), ["clshim-recording"]);
+    assert!(folders(direct("off")).is_empty());
+    assert_eq!(folders(Run::clshim(["record", "-o", "0"]).arg(calls()).arg("launches")), ["0"]);
+}
+
+#[test]
+fn a_reader_tells_when_the_other_default_folder_is_newer() {
+    let recorded = Run::clshim(["record", "--results"]).arg(calls()).arg("launches").driver(Driver::Mock).succeeds();
+    let here = |run: Run| run.driver(Driver::Mock).with(|it| it.current_dir(recorded.folder.path())).succeeds();
+    assert!(here(Run::clshim(["replay"])).stdout.contains("all agrees"));
+    here(Run::clshim(["capture"]).arg(calls()).arg("launches"));
+    let shown = here(Run::clshim(["show"]));
+    assert_eq!(shown.stderr, "clshim: reading clshim-recording; name clshim-capture for the newer one\n");
 }
 
 #[test]
@@ -231,6 +267,22 @@ fn a_ring_that_finds_no_room_has_dropped_nothing() {
     let outcome = run.env("CLSHIM_RECORD", "run").env("CLSHIM_RING", "1M").driver(Driver::Mock).succeeds();
     let shown = show(&outcome.folder.join("run"), &[]);
     assert!(shown.stderr.contains("stopped early") && !shown.stderr.contains("dropped"), "{shown}");
+}
+
+#[test]
+fn a_files_name_for_a_recording_is_refused_with_the_step_that_makes_that_file() {
+    for (verb, name, step) in [
+        ("profile", "out.json", "summary FOLDER --format json > out.json"),
+        ("record", "Report.HTML", "export FOLDER -o Report.HTML"),
+        ("capture", "bug.clpack", "pack FOLDER -o bug.clpack"),
+    ] {
+        let run = |name: &str| Run::clshim([verb, "-o", name]).arg(calls()).arg("launches").driver(Driver::Mock);
+        let refused = run(name).finish();
+        assert!(refused.status.code() == Some(2) && refused.stderr.contains(step), "{refused}");
+        assert!(refused.stdout.is_empty() && !refused.folder.join(name).exists(), "{refused}");
+        let meant = run(&format!("{name}/")).succeeds();
+        assert_eq!(numbers(&show(&meant.folder.join(name), &[]).stdout), up_to(3));
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use OpenCL::config::{SETTINGS, Setting, Settings, Value};
+use OpenCL::config::{self, SETTINGS, Setting, Settings, Value};
 use OpenCL::driver::{self, Unusable};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
@@ -37,7 +37,10 @@ pub fn given(matches: &ArgMatches) -> impl Iterator<Item = (&'static Setting, Os
     SETTINGS.iter().filter_map(|setting| {
         let values: Vec<_> = matches.try_get_raw(setting.variable).ok()??.collect();
         let separator = if matches!(setting.value, Value::Options { .. }) { " " } else { "," };
-        Some((setting, values.join(OsStr::new(separator))))
+        let text = values.join(OsStr::new(separator));
+        // Runs are often numbered, so `-o 0` names a folder.
+        let is_no_switch = setting.variable == "CLSHIM_RECORD" && config::switch(&text).is_some();
+        Some((setting, if is_no_switch { Path::new(".").join(text).into() } else { text }))
     })
 }
 

@@ -55,5 +55,5 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
 fn default_name(source: &Path) -> PathBuf {
     let whole = source.canonicalize().unwrap_or_else(|_| source.into());
     let name = if whole.is_dir() { whole.file_name() } else { whole.file_stem() };
-    Path::new(name.unwrap_or(recording::DEFAULT_FOLDER.as_ref())).with_added_extension(EXTENSION)
+    Path::new(name.unwrap_or(OpenCL::config::DEFAULT_FOLDER.as_ref())).with_added_extension(EXTENSION)
 }

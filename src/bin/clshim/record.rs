@@ -8,14 +8,14 @@ use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 
 use OpenCL::analysis::{LineOptions, Printer};
-use OpenCL::config;
+use OpenCL::config::{self, DEFAULT_FOLDER};
 use OpenCL::os::{clock, mapping, sys};
 use OpenCL::trace::record::Description;
 use clap::{ArgMatches, Command};
 use indicatif::HumanBytes;
 
 use crate::launcher::{self, Ended, Launch};
-use crate::recording::{DEFAULT_FOLDER, Recorded, Recording, Selection, What};
+use crate::recording::{Recorded, Recording, Selection, What};
 use crate::{Failure, say};
 
 /// When a program dies inside OpenCL: for how many threads, and with how many calls before the last.
@@ -59,6 +59,7 @@ pub struct Finished {
 pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
     let folder = launch.settings.record.clone().map_or_else(|| path::absolute(DEFAULT_FOLDER), Ok);
     let folder = folder.map_err(|error| format!("the working folder is unknown: {error}"))?;
+    refuse_a_files_name(&folder)?;
     let is_ours_alone = !folder.exists() && launch.settings.run.is_none() && config::job_id().is_none();
     mapping::create_folder(&folder)
         .and_then(|()| tempfile::tempfile_in(&folder)?.write_all(&[0]))
@@ -80,10 +81,30 @@ pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
     let mut recording = open_own(&folder, &run, start);
     if let Some(mut suspects) = recording.take_if(|recording| recording.processes.iter().any(is_suspect)) {
         suspects.processes.retain(is_suspect);
-        tell_last_calls(suspects, ended.crashed());
+        tell_last_calls(suspects, Some(&ended));
         recording = open_own(&folder, &run, start);
     }
     Ok(Finished { ended, folder, recording })
+}
+
+/// Whoever types `-o out.json` wants a file, and should learn before a long run that it takes a second step.
+fn refuse_a_files_name(folder: &Path) -> Result<(), String> {
+    let ends_in_a_separator = folder.to_string_lossy().ends_with(path::is_separator);
+    let extension = folder.extension().filter(|_| !ends_in_a_separator && !folder.exists());
+    let name = shorter(folder).display();
+    let second_step = match extension.unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("clpack") => format!("pack FOLDER -o {name}"),
+        Some("html" | "pftrace") => format!("export FOLDER -o {name}"),
+        Some("json") => format!("export FOLDER -o {name}` or `clshim summary FOLDER --format json > {name}"),
+        Some("csv") => format!("summary FOLDER --format csv > {name}"),
+        Some("jsonl") => format!("show FOLDER --format jsonl > {name}"),
+        Some("txt" | "log") => format!("show FOLDER > {name}` or `clshim summary FOLDER > {name}"),
+        _ => return Ok(()),
+    };
+    Err(format!(
+        "{name} looks like a file, and a recording is a folder. Record with -o FOLDER, and then run \
+         `clshim {second_step}`; or end the name with /"
+    ))
 }
 
 fn reason(folder: &Path, error: &std::io::Error) -> String {
@@ -103,7 +124,8 @@ fn open_own(folder: &Path, run: &str, start: u64) -> Option<Recording> {
     Some(recording).filter(|recording| !recording.processes.is_empty())
 }
 
-fn tell_last_calls(mut recording: Recording, crashed: bool) {
+/// Shows the calls in which processes died. `ended` is how the program did, if that is known.
+pub fn tell_last_calls(mut recording: Recording, ended: Option<&Ended>) {
     let printer = Printer(LineOptions::default());
     let mut latest = BTreeMap::<(usize, u32), VecDeque<String>>::new();
     let (mut inside, mut last) = (Vec::new(), None);
@@ -129,9 +151,12 @@ fn tell_last_calls(mut recording: Recording, crashed: bool) {
     });
     let tell = |key| latest[key].iter().flat_map(|lines| lines.lines()).for_each(|line| say(&format!("  {line}")));
     // A driver for the processor runs kernels on threads of its own, while the program's may be anywhere.
-    if let Some(key) = last.as_ref().filter(|_| crashed && inside.is_empty()) {
+    if let Some(key) = last.as_ref().filter(|_| ended.is_some_and(Ended::crashed) && inside.is_empty()) {
         say("the program crashed between OpenCL calls, in its own code or in a kernel; the last calls were:");
         tell(key);
+    }
+    if let Some(Ended { status }) = ended.filter(|ended| !ended.status.success() && !inside.is_empty()) {
+        say(&format!("the program ended with {status}"));
     }
     for key @ (process, thread) in inside.iter().take(THREADS_SHOWN) {
         say(&format!("{} ended while thread {thread} was inside OpenCL:", recording.processes[*process].title()));

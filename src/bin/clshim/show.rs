@@ -49,5 +49,6 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         say("no recorded call passes the filter and begins in the time window");
     }
     recording.tell_gaps();
+    recording.tell_sudden_ends();
     Ok(ExitCode::SUCCESS)
 }

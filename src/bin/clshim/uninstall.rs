@@ -30,8 +30,9 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let folder = folder.ok_or_else(|| "name the installation with --prefix".to_owned())?;
     let prefix = Prefix::open(&folder)?;
     if !prefix.has_clshim() {
+        let advice = if matches.contains_id("prefix") { "" } else { "; name the installation with --prefix" };
         return Err(Failure::from(vec![
-            format!("`clshim install` has put nothing in {}; name the installation with --prefix", folder.display()),
+            format!("`clshim install` has put nothing in {}{advice}", folder.display()),
             "a command that came from `cargo install` goes with `cargo uninstall clshim`".into(),
         ]));
     }

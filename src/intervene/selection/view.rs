@@ -71,7 +71,10 @@ impl View {
             (true, true) => format!("leaves no {noun}"),
             (false, _) => format!("matches no {noun} with {}", misses.join(" or ")),
         };
-        let choices = candidates.iter().enumerate().map(|(index, one)| format!("{index} {:?}", one.names[0]));
+        let choices = candidates.iter().enumerate().map(|(index, one)| match &*one.platform_names[0] {
+            "" => format!("{index} {:?}", one.names[0]),
+            platform => format!("{index} {:?} of {platform:?}", one.names[0]),
+        });
         let choices = Some(choices.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty());
         self.slips.push(format!("{variable} {fault}; there are: {}", choices.as_deref().unwrap_or("none")));
         shown

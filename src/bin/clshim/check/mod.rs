@@ -7,7 +7,6 @@ mod symbols;
 mod tally;
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -18,15 +17,16 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use self::suppressions::Suppressions;
 use self::tally::Tally;
 use crate::launcher::{self, Launch, PROGRAM};
-use crate::{Failure, flags, recording};
+use crate::{Failure, flags, outputs, recording, say};
 
 const SUPPRESSIONS: &str = "suppressions";
+const VARIABLE: &str = "CLSHIM_CHECK";
 
 const EXAMPLES: &str = "\
 Examples:
   clshim check -- ./app
   clshim check --ignore leak --suppressions known.txt -- python3 test.py
-  clshim check --format jsonl -o findings.jsonl -- ctest
+  clshim check -o findings.jsonl -- ctest
   clshim check --break -- gdb --args ./app
   clshim check clshim-recording
 
@@ -57,22 +57,40 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         let settings = flags::settings(matches)?;
         let selection = recording::Selection { run: settings.run.clone(), ..Default::default() };
         let recording = recording::Recording::open(path, selection)?;
-        let mut tally = tally(&settings, suppressions, io::stdout())?;
+        let mut tally = tally(matches, &settings, suppressions, io::stdout())?;
         recorded::check(recording, &mut tally);
         return tally.finish().map(found);
     }
     if let Some(path) = words.first().filter(|path| is_a_recording(path)) {
-        return Err(format!("put flags before the recording {}, or -- before a program", path.display()).into());
+        return match with_recording_last(words.len()) {
+            Some(matches) => run(&matches),
+            None => Err(format!("give the recording {} alone, or put -- before a program", path.display()).into()),
+        };
     }
     let launch = Launch::new(matches).map_err(|mut failure| {
         let may_mean_one = failure.status == launcher::NOT_FOUND && words.len() == 1 && !has_separator();
         failure.messages.extend(may_mean_one.then(|| "and there is no recording of that name".into()));
         failure
     })?;
-    let tally = tally(&launch.settings, suppressions, io::stderr())?;
+    let tally = tally(matches, &launch.settings, suppressions, io::stderr())?;
     let (ended, tally) = live::check(launch, tally)?;
+    if ended.crashed() {
+        say(&format!(
+            "the program crashed ({}). `clshim record --sync -- PROGRAM` shows in which call or kernel",
+            ended.status
+        ));
+    }
     let verdict = tally.finish();
     if ended.status.success() { verdict.map(found) } else { Ok(ended.pass_on()) }
+}
+
+/// Flags after a recording were taken for a program's arguments. The last `words` of the command line are all those.
+fn with_recording_last(words: usize) -> Option<ArgMatches> {
+    let mut line: Vec<_> = std::env::args_os().collect();
+    let first = line.len() - words;
+    line[first..].rotate_left(1);
+    let (_, matches) = crate::command().get_matches_from(line).remove_subcommand()?;
+    (matches.get_raw(PROGRAM)?.len() == 1).then_some(matches)
 }
 
 /// After `--` stands a program, even if a folder has the same name.
@@ -86,18 +104,21 @@ fn has_separator() -> bool {
 }
 
 fn tally(
+    matches: &ArgMatches,
     settings: &Settings,
     suppressions: Suppressions,
     usual: impl Write + IsTerminal + Send + 'static,
 ) -> Result<Tally, Failure> {
     let (terminal, out): (bool, Box<dyn Write + Send>) = match &settings.check {
         Some(Destination::File(path)) => {
-            let file =
-                File::create(path).map_err(|error| format!("cannot write findings to {}: {error}", path.display()))?;
+            let file = outputs::open_lines(matches, VARIABLE, path)
+                .map_err(|error| format!("cannot write findings to {}: {error}", path.display()))?;
             (file.is_terminal(), Box::new(file))
         }
         Some(Destination::Stderr) => (io::stderr().is_terminal(), Box::new(io::stderr())),
         None => (usual.is_terminal(), Box::new(usual)),
     };
-    Ok(Tally::new(out, settings.line_options(terminal), settings.ignore.clone(), suppressions))
+    let mut options = settings.line_options(terminal);
+    options.json |= outputs::implies_jsonl(matches, VARIABLE);
+    Ok(Tally::new(out, options, settings.ignore.clone(), suppressions))
 }

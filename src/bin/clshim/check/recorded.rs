@@ -7,7 +7,7 @@ use OpenCL::analysis::check::{Checker, Facts, Place, Report, Site};
 
 use super::tally::Tally;
 use crate::recording::{Recording, What};
-use crate::say;
+use crate::{record, say};
 
 pub fn check(mut recording: Recording, tally: &mut Tally) {
     // Only reading finds all damage, and a missing call would pass for a mistake.
@@ -43,4 +43,7 @@ pub fn check(mut recording: Recording, tally: &mut Tally) {
         }
         ControlFlow::<Infallible>::Continue(())
     });
+    recording.tell_sudden_ends();
+    recording.processes.retain(|process| !process.description.exited);
+    record::tell_last_calls(recording, None);
 }

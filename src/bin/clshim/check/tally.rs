@@ -78,7 +78,7 @@ impl Tally {
             Some(self.shown.len() as u64 - errors).filter(|&notes| notes > 0).map(|notes| counted(notes, "note")),
         );
         parts.extend((self.suppressed > 0).then(|| format!("{} suppressed", self.suppressed)));
-        if !self.options.json && (errors > 0 || parts.len() > 1) {
+        if !self.options.json {
             say(&parts.join(", "));
             let mut frames = self.shown.iter().flat_map(|(it, _)| &it.places).flat_map(|it| &it.frames).peekable();
             if frames.peek().is_some() && frames.all(|frame| frame.line.is_none() || is_the_c_library(frame)) {

@@ -132,10 +132,15 @@ pub fn compare(matches: &ArgMatches, devices: [&String; 2]) -> Result<Ending, Fa
     for ((peer, side), _) in peers.iter_mut().zip(&sides).zip(&offers).filter(|(_, offer)| offer.is_none()) {
         let ending = peer.running.finish(&mut recording)?;
         if ending.status != Ending::AGREES {
-            let head = format!("{}, and {side} the replay ends so:", lines[0]);
+            let so_far = if launches > 0 { format!("{}, and ", lines[0]) } else { String::new() };
+            let head = format!("{so_far}{side} the replay ends so:");
             return Ok(Ending { lines: [head].into_iter().chain(ending.lines).collect(), ..ending });
         }
         lines.extend(ending.lines);
+    }
+    let is_by_name = devices[0] != devices[1] && devices.iter().any(|word| word.contains(char::is_alphabetic));
+    if is_by_name && matches!(&lines[..], [_, first, second] if first == second) {
+        lines.push("  both words may have chosen one device; `clshim doctor` gives each a number, as in 1:0".into());
     }
     Ok(Ending { status: Ending::AGREES, lines })
 }

@@ -1,7 +1,6 @@
 //! Compares two runs call by call, without a driver. Addresses, times, queries and the choice of device are left out.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
@@ -11,14 +10,14 @@ use OpenCL::trace::note::{Content, Note};
 use clap::ArgMatches;
 
 use super::elements::Elements;
+use crate::Failure;
 use crate::printable::plain;
-use crate::recording::{self, Data, Recording};
+use crate::recording::{Data, Recording};
 use crate::replay::child::Ending;
 use crate::replay::player::Addresses;
 use crate::replay::script::{self, Made, Step};
 use crate::replay::values::{Difference, Element, Rules};
 use crate::units::counted;
-use crate::{Failure, flags};
 
 const SIDES: [&str; 2] = ["in the first", "in the second"];
 
@@ -51,14 +50,10 @@ struct Comparison {
 
 type Lines = Vec<String>;
 
-pub fn compare(matches: &ArgMatches, other: &Path) -> Result<Ending, Failure> {
-    let selection = recording::selection(matches, &flags::settings(matches)?)?;
-    let open = |path| -> Result<_, String> {
-        let mut recording = Recording::open(path, selection.clone())?;
+pub fn compare(matches: &ArgMatches, mut recordings: [Recording; 2]) -> Result<Ending, Failure> {
+    for recording in &mut recordings {
         recording.processes.sort_by_key(|process| process.description.rank);
-        Ok(recording)
-    };
-    let mut recordings = [open(recording::path(matches))?, open(other)?];
+    }
     let (mut calls, counts) = (0, recordings.each_ref().map(|recording| recording.processes.len()));
     if counts[0] != counts[1] {
         return Err(format!(

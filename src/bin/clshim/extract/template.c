@@ -4,8 +4,9 @@
  *     cc *.c -lOpenCL
  *     ./a.out [DEVICE]
  *
- * DEVICE is an index, or part of the name of a device or a platform. The status is 0 if the outputs are as expected,
- * 1 if they differ, and 2 if the kernel could not be run. What is special to this kernel is in main(), at the end. */
+ * DEVICE is an index, PLATFORM:INDEX, cpu, gpu, or part of the name of a device or a platform. The status is 0 if the
+ * outputs are as expected, 1 if they differ, and 2 if the kernel could not be run. What is special to this kernel is
+ * in main(), at the end. */
 #define _CRT_SECURE_NO_WARNINGS
 #define CL_TARGET_OPENCL_VERSION `VERSION`
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
@@ -76,10 +77,11 @@ static int holds(const char *text, const char *part) {
 static void start(int argc, char **argv, const char *usual) {
     const char *wanted = argc > 1 ? argv[1] : usual;
     const int is_index = argc > 1 && strlen(wanted) <= 2 && isdigit((unsigned char)*wanted);
+    const int is_cpu = strlen(wanted) == 3 && holds(wanted, "cpu"), is_gpu = strlen(wanted) == 3 && holds(wanted, "gpu");
     cl_platform_id platforms[32];
     cl_device_id devices[64], first = NULL;
     cl_uint platform_count = 0, count;
-    char name[1024] = "", platform[1024] = "", vendor[1024] = "";
+    char name[1024] = "", platform[1024] = "", vendor[1024] = "", place[32], all[4096] = "";
     int index = 0, best = 0;
 
     clGetPlatformIDs(32, platforms, &platform_count);
@@ -92,12 +94,19 @@ static void start(int argc, char **argv, const char *usual) {
             if (!first) first = devices[d];
             const int is_platforms = holds(platform, wanted) || holds(vendor, wanted);
             const int by_name = !strcmp(name, wanted) ? 3 : is_platforms ? 2 : holds(name, wanted);
-            const int fit = is_index ? index == atoi(wanted) : by_name;
+            cl_device_type type = 0;
+            clGetDeviceInfo(devices[d], CL_DEVICE_TYPE, sizeof type, &type, NULL);
+            snprintf(place, sizeof place, "%u:%u", p, d);
+            const int fit = is_index                 ? index == atoi(wanted)
+                            : is_cpu || is_gpu       ? (type & (is_cpu ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_GPU)) != 0
+                            : !strcmp(place, wanted) ? 4
+                                                     : by_name;
             if (fit > best) best = fit, device = devices[d];
+            snprintf(all + strlen(all), sizeof all - strlen(all), "\n  %d %.100s (%.100s)", index, name, platform);
         }
     }
     if (!device && argc == 1) device = first;
-    if (!device) fail("no device matches", wanted);
+    if (!device) fail("no device matches; there are:", *all ? all : "none");
     CHECK(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL));
     printf("running on %s\n", name);
     fflush(stdout);

@@ -13,7 +13,7 @@ use std::{env, io};
 use OpenCL::config::{FIRST_CALL_VARIABLE, SETTINGS, Setting, Settings, Value};
 use clap::{Arg, ArgMatches, Command, value_parser};
 
-pub use system::{names_a_descriptor, path_for_children};
+pub use system::{names_a_descriptor, path_for_children, share_with_streams};
 
 use crate::{Failure, flags, say, unpack};
 

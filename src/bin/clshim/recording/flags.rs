@@ -1,16 +1,17 @@
 //! The flags that every reader shares.
 
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
-use OpenCL::config::{self, Settings};
+use OpenCL::config::{self, DEFAULT_FOLDER, Settings};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
-use super::{ProcessChoice, Selection};
-use crate::{Failure, capture};
+use super::{ProcessChoice, Recording, Selection};
+use crate::{Failure, capture, say};
 
-pub const DEFAULT_FOLDER: &str = "clshim-recording";
 pub const RECORDING: &str = "RECORDING";
+const BEFORE_RUN: &str = "before-run";
 
 /// A verb that reads a recording. It has a time window if the table of settings gives it a filter.
 pub fn verb(name: &'static str) -> Command {
@@ -39,12 +40,49 @@ fn number<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {
     text.trim().parse().map_err(|_| "expected a whole number")
 }
 
-/// Where none is named and only a capture is there, that is the recording.
+/// Where none is named, the default folders of recordings and of captures stand in for each other.
 pub fn path(matches: &ArgMatches) -> &Path {
+    static TOLD: Once = Once::new();
     let path: &PathBuf = matches.get_one(RECORDING).expect("it has a default");
-    let (is_default, capture) =
-        (matches.value_source(RECORDING) == Some(ValueSource::DefaultValue), Path::new(capture::DEFAULT_FOLDER));
-    if is_default && !path.exists() && capture.exists() { capture } else { path }
+    if matches.value_source(RECORDING) != Some(ValueSource::DefaultValue) {
+        return path;
+    }
+    let wants_a_capture = path == capture::DEFAULT_FOLDER;
+    let other = Path::new(if wants_a_capture { DEFAULT_FOLDER } else { capture::DEFAULT_FOLDER });
+    match [path, other].map(|folder| folder.metadata().and_then(|folder| folder.modified()).ok()) {
+        [None, Some(_)] => return other,
+        [usual, others] if others > usual && !wants_a_capture => {
+            TOLD.call_once(|| say(&format!("reading {}; name {} for the newer one", path.display(), other.display())));
+        }
+        _ => {}
+    }
+    path
+}
+
+/// For a verb that compares two runs.
+pub fn before_run() -> Arg {
+    let help = "Compare with this run of the first recording; --run then names the later run";
+    Arg::new(BEFORE_RUN).long(BEFORE_RUN).value_name("NAME").help(help)
+}
+
+/// The two runs that a second recording or `--before-run` asks to compare, if either was given.
+pub fn open_pair(
+    matches: &ArgMatches,
+    second: Option<&PathBuf>,
+    selection: &Selection,
+) -> Result<Option<[Recording; 2]>, String> {
+    let (first, before_run) = (path(matches), matches.get_one::<String>(BEFORE_RUN).cloned());
+    if second.is_none() && before_run.is_none() {
+        return Ok(None);
+    }
+    let earlier = Selection { run: before_run.or(selection.run.clone()), ..selection.clone() };
+    let second = second.map_or(first, PathBuf::as_path);
+    let pair = [Recording::open(first, earlier)?, Recording::open(second, selection.clone())?];
+    let [before, after] = pair.each_ref().map(|side| side.processes.first().map(|process| &process.description.run));
+    if before == after && crate::outputs::same_file(first, second) {
+        say("both sides are the same run; --before-run names an earlier one");
+    }
+    Ok(Some(pair))
 }
 
 pub fn selection(matches: &ArgMatches, settings: &Settings) -> Result<Selection, Failure> {

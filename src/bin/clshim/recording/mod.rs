@@ -21,10 +21,11 @@ use OpenCL::trace::record::{self, Description};
 use OpenCL::trace::{Call, Command, Object, Values};
 
 pub use data::Data;
-pub use flags::{DEFAULT_FOLDER, RECORDING, path, selection, verb};
+pub use flags::{RECORDING, before_run, open_pair, path, selection, verb};
+pub use pack::MAGIC as PACK_MAGIC;
 use store::{Piece, Store};
 
-use crate::say;
+use crate::{printable, say};
 
 /// One run.
 pub struct Recording {
@@ -186,6 +187,16 @@ impl Recording {
     pub fn tell_gaps(&self) {
         self.all_gaps().for_each(say);
     }
+
+    /// The calls alone do not show a death between two of them.
+    pub fn tell_sudden_ends(&self) {
+        let mut ended = self.processes.iter().filter(|process| !process.description.exited);
+        if let Some(first) = ended.next() {
+            let causes = "it crashed, was killed, called _exit or exec, or is still running";
+            let others = Some(ended.count()).filter(|&count| count > 0).map(|count| format!(". Nor did {count} more"));
+            say(&format!("{} did not exit: {causes}{}", first.title(), others.unwrap_or_default()));
+        }
+    }
 }
 
 impl Recorded {
@@ -267,7 +278,12 @@ fn choose_run(path: &Path, processes: &[Recorded], wanted: Option<&str>, say: fn
     let mut runs: Vec<_> = processes.iter().map(|process| &process.description.run).collect();
     runs.retain(|&run| seen.insert(run));
     let list = |runs: &[&String]| {
-        let names: Vec<_> = runs.iter().rev().take(LISTED).map(|run| run.as_str()).collect();
+        let title = |run: &&String| {
+            let first = processes.iter().find(|process| process.description.run == **run);
+            let command = first.map(|process| process.description.command.join(" ")).unwrap_or_default();
+            format!("{run} ({})", printable::shortened(&command, 40))
+        };
+        let names: Vec<_> = runs.iter().rev().take(LISTED).map(title).collect();
         names.join(", ") + if runs.len() > LISTED { ", …" } else { "" }
     };
     match (wanted, &runs[..]) {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use OpenCL::trace::record;
+use OpenCL::trace::{note, record};
 
 use super::{Recorded, pack, plain};
 
@@ -45,7 +45,7 @@ impl Store {
     /// The processes in a file of either form. Damage that belongs to none of them goes to `gaps`.
     pub fn add(&mut self, path: &Path, gaps: &mut Vec<String>) -> Result<Vec<Recorded>, String> {
         let advice = match path.to_str() {
-            Some(super::DEFAULT_FOLDER) => "; name a recording, or `clshim record` makes one",
+            Some(OpenCL::config::DEFAULT_FOLDER) => "; name a recording, or `clshim record` makes one",
             Some(crate::capture::DEFAULT_FOLDER) => "; name a capture, or `clshim capture` makes one",
             _ => "",
         };
@@ -61,6 +61,9 @@ impl Store {
         let packed = magic == pack::MAGIC;
         match version.try_into().map(u32::from_le_bytes) {
             _ if magic.is_empty() => return Err(format!("{} is empty", path.display())),
+            _ if magic == note::DATA_MAGIC => {
+                return Err(format!("{} is only a capture's data; name the folder that it is in", path.display()));
+            }
             _ if !packed && magic != record::MAGIC => {
                 return Err(format!("{} is not a clshim recording", path.display()));
             }

@@ -42,7 +42,9 @@ pub fn command() -> Command {
         repeat.default_value("1").value_parser(value_parser!(u32).range(1..)),
         nan.help("Check nothing, and name the first launch that makes a NaN or an infinity from inputs without one"),
     ];
-    verb("replay").about("Make a capture's calls again, and check every result").args(flags).after_help(EXAMPLES)
+    let timing = |flag: Arg| flag.value_name("yes|no").help("Time every launch on its device [CLSHIM_TIMING]");
+    let about = "Make a capture's calls again, and check every result";
+    verb("replay").about(about).mut_arg("CLSHIM_TIMING", timing).args(flags).after_help(EXAMPLES)
 }
 
 /// A verb that replays a capture.

@@ -51,7 +51,8 @@ impl Rules {
         };
         let named = |text: &str| {
             let pair = text.split_once('=').map(|(name, meant)| (name.trim().to_owned(), meant.trim().to_owned()));
-            pair.filter(|(_, meant)| parse_type(meant).is_some()).ok_or("expected a name and a type, as in real=float")
+            pair.filter(|(_, meant)| parse_type(meant).is_some())
+                .ok_or("expected a name and one of OpenCL C's number types, as in real=float or pixel=uchar4")
         };
         let flag = |name, value| Arg::new(name).long(name).value_name(value);
         [

@@ -17,7 +17,11 @@ const COLUMNS: &[&str] = &[
 ];
 
 pub fn text(before: &Summarized, after: &Summarized, rows: usize) -> String {
-    let mut out = format!("Before: {}\nAfter:  {}\n", heading(before), heading(after));
+    let title = |side: &Summarized| match Vec::from_iter(side.device_names()).join(" and ") {
+        names if names.is_empty() => heading(side),
+        names => format!("{}, on {}", heading(side), crate::printable::shortened(&names, 64)),
+    };
+    let mut out = format!("Before: {}\nAfter:  {}\n", title(before), title(after));
     let reports = [&before.report, &after.report];
     let mut totals = Table::new(&["Overall", "before", "after", "change"], usize::MAX);
     let mut total = |name, [before, after]: [u64; 2], unit: fn(u64) -> String, is_estimate| {

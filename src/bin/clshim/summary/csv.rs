@@ -9,7 +9,8 @@ use crate::printable;
 #[rustfmt::skip]
 const COLUMNS: &[&str] = &[
     "table", "name", "pid", "global", "local", "direction", "clock", "count", "total_ns", "median_ns", "p99_ns",
-    "max_ns", "measured", "estimate", "failed", "unfinished", "bytes", "bytes_per_second", "busy_share", "note",
+    "max_ns", "measured", "estimate", "failed", "unfinished", "bytes", "bytes_per_second", "busy_share",
+    "device_name", "note",
 ];
 
 pub fn summary(summary: &Summarized) -> String {
@@ -38,9 +39,8 @@ pub fn summary(summary: &Summarized) -> String {
     }
     rows.extend(by_clock("builds", all["builds"].clone()));
     for row in each(&all["queues"]) {
-        let device: Vec<_> = ["device", "device_name"].iter().filter_map(|key| row[key].as_str()).collect();
         let renamed =
-            json!({ "table": "queue", "count": row["commands"], "total_ns": row["busy_ns"], "note": device.join(" ") });
+            json!({ "table": "queue", "count": row["commands"], "total_ns": row["busy_ns"], "note": row["device"] });
         rows.push(joined(row, renamed));
     }
     rows.extend(each(&all["ranges"]).into_iter().flat_map(|row| by_clock("range", row)));

@@ -33,6 +33,7 @@ pub fn overall(summary: &Summarized) -> Value {
     json!({
         "run": summary.processes.first().map(|process| &process.run),
         "processes": list(&summary.processes, process),
+        "device_names": summary.device_names(),
         "gaps": summary.gaps,
         "partial": summary.is_partial,
         "timing": if report.is_sampled { "sampled" } else if report.is_timed { "full" } else { "none" },

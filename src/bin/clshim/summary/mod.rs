@@ -7,7 +7,7 @@ mod json;
 mod table;
 mod text;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
@@ -20,7 +20,7 @@ use OpenCL::trace::Object;
 use OpenCL::trace::record::Description;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
-use crate::recording::{self, Event, Recording, Selection, What};
+use crate::recording::{self, Event, Recording, What};
 use crate::{Failure, flags, outputs};
 
 const AFTER: &str = "AFTER";
@@ -36,26 +36,19 @@ Examples:
 pub fn command() -> Command {
     let after =
         Arg::new(AFTER).help("A later recording, to compare with the first").value_parser(value_parser!(PathBuf));
-    let before_run = Arg::new("before-run").long("before-run").value_name("NAME");
     recording::verb("summary")
         .about("Show where a recording's time went, with advice; or what got slower between two")
         .after_help(EXAMPLES)
-        .args([after, before_run.help("Compare with this run of the first recording; --run then names the later run")])
+        .args([after, recording::before_run()])
         .args(Style::flags())
 }
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let (selection, style) = (recording::selection(matches, &flags::settings(matches)?)?, Style::of(matches));
-    let (first, after) = (recording::path(matches), matches.get_one::<PathBuf>(AFTER));
-    let before_run = matches.get_one::<String>("before-run").cloned();
-    let is_comparison = after.is_some() || before_run.is_some();
-
-    // Both are opened first, so that a wrong name is refused at once.
-    let earlier = Selection { run: before_run.or(selection.run.clone()), ..selection.clone() };
-    let mut recordings = vec![Recording::open(first, earlier)?];
-    if is_comparison {
-        recordings.push(Recording::open(after.map_or(first, PathBuf::as_path), selection.clone())?);
-    }
+    let mut recordings = match recording::open_pair(matches, matches.get_one(AFTER), &selection)? {
+        Some(pair) => pair.into(),
+        None => vec![Recording::open(recording::path(matches), selection.clone())?],
+    };
     let summaries: Vec<_> = recordings.iter_mut().map(|each| Summarized::read(each, &selection.filter)).collect();
     let output = match &summaries[..] {
         [before, after] => style.comparison(before, after),
@@ -142,6 +135,11 @@ impl Summarized {
     /// What the driver calls a queue's device.
     fn device_name(&self, queue: &QueueRow) -> Option<&str> {
         self.device_names[queue.name?.0].get(&queue.device?).map(String::as_str)
+    }
+
+    /// Those of all the devices whose names are known, each once.
+    fn device_names(&self) -> BTreeSet<&str> {
+        self.device_names.iter().flat_map(BTreeMap::values).map(String::as_str).collect()
     }
 
     /// An object's name, with its process where there are several.

@@ -3,11 +3,12 @@
 
 use std::ffi::c_int;
 use std::fs::{self, File};
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::OnceLock;
-use std::{mem, ptr};
+use std::{io, mem, ptr};
 
 use libc::{STDERR_FILENO, STDIN_FILENO, STDOUT_FILENO};
 
@@ -70,6 +71,20 @@ pub fn hand_down(program: &mut Command, mask: libc::sigset_t) {
             libc::sigprocmask(libc::SIG_SETMASK, &raw const mask, ptr::null_mut());
             Ok(())
         });
+    }
+}
+
+/// Where the program's output goes to `file` too, makes that append, or it would overwrite the lines there.
+pub fn share_with_streams(file: &File) {
+    let identity = |file: &File| file.metadata().ok().filter(fs::Metadata::is_file).map(|it| (it.dev(), it.ino()));
+    let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
+    for stream in streams.into_iter().flatten().map(File::from) {
+        if identity(&stream).is_some_and(|theirs| Some(theirs) == identity(file)) {
+            for fd in [stream.as_raw_fd(), file.as_raw_fd()] {
+                // SAFETY: the descriptor is open, and these commands take integers.
+                unsafe { libc::fcntl(fd, libc::F_SETFL, libc::fcntl(fd, libc::F_GETFL) | libc::O_APPEND) };
+            }
+        }
     }
 }
 

@@ -17,6 +17,7 @@ use OpenCL::os::output::lend_stderr;
 use tempfile::TempDir;
 
 pub use environment::bring_library;
+pub use inheritance::share_with_streams;
 
 /// A private folder for this run, with the socket at which the program's children can get our standard error.
 pub fn make_run_folder(program: &mut Command) -> Option<TempDir> {

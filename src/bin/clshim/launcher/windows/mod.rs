@@ -48,6 +48,9 @@ pub fn names_a_descriptor(_: &Path) -> bool {
     false
 }
 
+/// A file that a shell has made a stream cannot be opened again there.
+pub fn share_with_streams(_: &File) {}
+
 pub fn path_for_children(path: &Path, _: &File) -> PathBuf {
     path.to_owned()
 }
