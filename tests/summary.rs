@@ -138,10 +138,14 @@ fn a_timed_queue_has_the_name_of_its_device() {
     let name = row(&all["queues"], "queue#1")["device_name"].as_str().unwrap();
     let listed = Run::new("clinfo").arg("--list").succeeds().stdout;
     assert!(listed.trim_end().ends_with(&format!(": {name}")), "{name} is not in {listed}");
-    for format in ["text", "csv"] {
+    assert_eq!(all["device_names"], serde_json::json!([name]));
+    for (format, cells) in [("text", format!("device#1 {name}")), ("csv", format!(",{name},device#1\n"))] {
         let outcome = run(format).succeeds();
-        assert!(outcome.stderr.contains(&format!("device#1 {name}")), "{outcome}");
+        assert!(outcome.stderr.contains(&cells), "{outcome}");
     }
+    let compared = Run::clshim(["summary"]).arg(known(false)).arg(known(true)).succeeds().stdout;
+    let headings: Vec<_> = compared.lines().take(2).map(|line| line.contains(", on ")).collect();
+    assert_eq!(headings, [false, true], "{compared}");
     assert_eq!(row(&summary_json(known(false), &[])["queues"], "queue#1")["device_name"], Value::Null);
 }
 

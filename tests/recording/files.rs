@@ -133,7 +133,8 @@ fn a_later_versions_functions_and_records_do_not_stop_the_reader() {
         Made::of(&Description { functions: vec![(9000, "clFromTheFuture".into())], ..Description::default() });
     made.call(9000, 1, 2).put(record::FIRST_ENTRY - 1, 3, b"unknown").call(id::clFinish, 4, 5);
     let shown = show_bytes(made.bytes());
-    assert_eq!((&*shown.stdout, &*shown.stderr), ("clFromTheFuture()\nclFinish(queue#1) = CL_SUCCESS\n", ""));
+    assert_eq!(shown.stdout, "clFromTheFuture()\nclFinish(queue#1) = CL_SUCCESS\n");
+    shown.assert_one_message("did not exit");
 }
 
 /// Overwrites bytes of real recordings, and gives the result to every reader.
