@@ -122,7 +122,7 @@ fn a_program_that_cannot_run_gives_a_shells_status() {
         ("crlf", 127, "did you mean ./crlf?"),
         ("./crlf", 127, "interpreter"),
         ("./text", 126, "Permission denied"),
-        ("/", 126, "Permission denied"),
+        ("/", 126, "it is a folder"),
         ("A=1", 127, "use sh -c"),
         ("ls -l", 127, "use sh -c"),
     ] {

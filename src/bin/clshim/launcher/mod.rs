@@ -115,6 +115,7 @@ impl Launch {
                 (NOT_FOUND, format!("{error}; for a shell's syntax, use sh -c '...'"))
             }
             io::ErrorKind::NotFound => (NOT_FOUND, error.to_string()),
+            _ if program.is_dir() => (NOT_RUNNABLE, "it is a folder".to_owned()),
             _ => (NOT_RUNNABLE, error.to_string()),
         };
         Failure { messages: vec![format!("cannot run {}: {reason}", program.display())], status }
