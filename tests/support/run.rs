@@ -24,6 +24,7 @@ const STEERING: &[&str] = &[
     "LD_",
     "POCL_",
     "PYOPENCL_",
+    "RUSTICL_",
     "MOCK_",
     "NO_COLOR",
     "CLICOLOR",
@@ -32,6 +33,8 @@ const STEERING: &[&str] = &[
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Driver {
     Pocl,
+    /// Mesa's driver, on the processor. Version 22.3 locks an event during its callbacks, and has no device clock.
+    Rusticl,
     /// See `c-tests/mock/mock.h` for the variables that steer it.
     Mock,
 }
@@ -112,7 +115,9 @@ impl Run {
     }
 
     pub fn driver(self, driver: Driver) -> Self {
-        self.drivers([driver.library()])
+        // Rusticl offers the processor as a device only on request.
+        let variables = (driver == Driver::Rusticl).then_some(&[("RUSTICL_ENABLE", "llvmpipe"), ("LP_CL", "1")]);
+        self.drivers([driver.library()]).envs(variables.into_iter().flatten())
     }
 
     /// Gives the loader a vendors folder that names these libraries and no others.
@@ -166,13 +171,13 @@ impl Run {
 impl Driver {
     /// The library's name, as an `.icd` file gives it.
     pub fn library(self) -> PathBuf {
-        match self {
-            Driver::Mock => mock_driver().into(),
-            Driver::Pocl => {
-                let icd = fs::read_to_string("/etc/OpenCL/vendors/pocl.icd");
-                icd.expect("PoCL is not installed; scripts/test installs it").trim().into()
-            }
-        }
+        let icd = match self {
+            Driver::Mock => return mock_driver().into(),
+            Driver::Pocl => "/etc/OpenCL/vendors/pocl.icd",
+            Driver::Rusticl => "/etc/OpenCL/vendors/rusticl.icd",
+        };
+        let text = fs::read_to_string(icd);
+        text.unwrap_or_else(|_| panic!("{self:?} is not installed; scripts/test installs it")).trim().into()
     }
 }
 
