@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 
 use OpenCL::api::{Type, groups};
 use OpenCL::config::{Override, SETTINGS};
-use support::{Build, Driver, Outcome, Run, Scratch, Way};
+use OpenCL::intervene::experiments::programs::{Form, file_name, replacement};
+use support::{Build, Driver, Outcome, Run, Scratch, Way, command};
 
 static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| Build::program("experiments/scenarios.c").finish());
 
@@ -24,6 +25,11 @@ fn launch(words: &[&str], scenario: &str) -> Run {
 /// Under plain `clshim run`, with no log.
 fn run(flags: &[&str], scenario: &str) -> Run {
     launch(&[&["run"], flags].concat(), scenario)
+}
+
+/// A shell script on the mock driver, in which `$0` is the program and `$1` the command.
+fn script(words: &[&str], script: &str) -> Run {
+    Run::clshim(words).args(["--", "sh", "-c", script]).arg(&*PROGRAM).arg(command()).driver(Driver::Mock)
 }
 
 /// What a run printed, if clshim had nothing to say. It would have, had it seen no call.
@@ -118,20 +124,107 @@ fn a_label_is_shown_whenever_its_call_is_live_or_from_a_recording() {
 }
 
 #[test]
-fn what_changed_nothing_is_named() {
-    let (empty, stale) = (Scratch::new(), Scratch::new());
+fn what_matched_nothing_is_named_and_fails_the_run() {
+    let (empty, stale, dumped) = (Scratch::new(), Scratch::new(), Scratch::new());
     stale.write("mine.cl", SOURCE);
-    for (flag, value, message) in [
-        ("--inject", "clFlush:error=-5", "--inject clFlush:error=-5 changed nothing: the process made no such call"),
-        ("--inject", "clCreateBuffer:error=-5:when=3+", "the process made 2 such calls"),
-        ("--override", "CL_DEVICE_VENDOR=x", "--override CL_DEVICE_VENDOR changed nothing"),
-        ("--build-options", "-w", "built no program"),
-        ("--dump-programs", path(&empty), "made no program"),
-        ("--replace-programs", path(&empty), "has no edited file"),
-        ("--replace-programs", path(&stale), ": mine.cl. A file must have the name"),
+    dumped.write(&format!("{NAME}.cl"), SOURCE);
+    dumped.write(&file_name(Form::Source, b"not\0text"), "not\0text");
+    for (flags, message, status) in [
+        (&["--inject", "clFlush:error=-5"][..], "clFlush:error=-5 matched nothing: the program made no such call", 2),
+        (&["--inject", "clCreateBuffer:error=-5:when=3+"], "no process made enough such calls", 2),
+        (&["--inject", "clCreateBuffer:error=-5:chance=0.0001%"], "chance picked none", 0),
+        (&["--override", "CL_DEVICE_VENDOR=x"], "--override CL_DEVICE_VENDOR matched nothing", 2),
+        (&["--build-options", "-w"], "no program was built", 2),
+        (&["--dump-programs", path(&empty)], "no program was created", 0),
+        (&["--replace-programs", path(&empty)], "has no .cl, .spv or .bin file", 2),
+        (&["--replace-programs", path(&dumped)], "has no edited file", 0),
+        (&["--replace-programs", path(&stale)], "/mine.cl. A file must have the name", 2),
     ] {
-        run(&[flag, value], "buffers 2").driver(Driver::Mock).succeeds().assert_one_message(message);
+        let outcome = run(flags, "buffers 2").driver(Driver::Mock).finish();
+        outcome.assert_one_message(message);
+        assert_eq!((outcome.status.code(), outcome.stdout.as_str()), (Some(status), "0 0 "), "{outcome}");
     }
+}
+
+#[test]
+fn edited_options_are_no_replacement() {
+    let folder = Scratch::new();
+    printed(run(&["--dump-programs", path(&folder)], "source -w").driver(Driver::Mock));
+    let file = only_file(&folder, ".options");
+    for (text, message, status) in [("-w\n", "has no edited file", 0), ("-DEXTRA=1", &file, 2)] {
+        folder.write(&file, text);
+        let outcome = run(&["--replace-programs", path(&folder)], "source -w").driver(Driver::Mock).finish();
+        outcome.assert_one_message(message);
+        assert_eq!(outcome.status.code(), Some(status), "{outcome}");
+    }
+}
+
+#[test]
+fn kernel_caches_are_off_while_code_is_changed_unless_the_user_chose() {
+    let caches = |flags: &[&str]| {
+        let show = r#""$0" source -w >/dev/null; echo "$PYOPENCL_NO_CACHE,$OPENCV_OPENCL_CACHE_ENABLE""#;
+        script(flags, show).with(|it| it.env_remove("PYOPENCL_NO_CACHE").env_remove("OPENCV_OPENCL_CACHE_ENABLE"))
+    };
+    assert_eq!(printed(caches(&["run"])), ",");
+    assert_eq!(printed(caches(&["run", "--build-options", "-w"])), "1,0");
+    assert_eq!(printed(caches(&["run", "--build-options", "-w"]).env("OPENCV_OPENCL_CACHE_ENABLE", "1")), "1,1");
+}
+
+#[test]
+fn every_verb_fails_for_what_matched_nothing_unless_the_program_failed() {
+    let flags = ["--inject", "clFlush:error=-5"];
+    for verb in SETTINGS.iter().find(|setting| setting.flag == "inject").unwrap().verbs {
+        for (own, status) in [(0, 2), (7, 7)] {
+            let outcome = script(&[&[*verb], &flags[..]].concat(), &format!(r#""$0" buffers 1; exit {own}"#)).finish();
+            assert_eq!(outcome.status.code(), Some(status), "{outcome}");
+            assert_eq!(outcome.stderr.matches("matched nothing").count(), 1, "{outcome}");
+        }
+    }
+}
+
+#[test]
+fn a_match_in_any_process_counts_for_the_run() {
+    let folder = Scratch::new();
+    folder.write(&file_name(Form::Il, b"old"), "newer");
+    let flags = ["run", "--replace-programs", path(&folder), "--inject", "clCreateBuffer:error=-5:when=2"];
+    let both = r#""$0" buffers 1; "$0" intermediate old; "$0" buffers 2"#;
+    assert_eq!(printed(script(&flags, both)), "0 newer0 -5");
+    let nested = r#""$1" run -- "$0" intermediate old && "$1" run -- "$0" buffers 2"#;
+    assert_eq!(printed(script(&flags, nested)), "newer0 -5");
+}
+
+#[test]
+fn a_match_in_any_mpi_rank_counts_whoever_starts_whom() {
+    let mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "plm", "isolated", "-n", "2"];
+    let clshim = [command().to_str().unwrap(), "run", "--inject", "clCreateBuffer:error=-5:when=2", "--"];
+    // The ranks wait for each other as in MPI_Init.
+    let rank = r#"touch $PMIX_RANK; until [ -e 0 -a -e 1 ]; do sleep 0.01; done; "$0" buffers $((PMIX_RANK + $1))"#;
+    for words in [[&mpirun[..], &clshim].concat(), [&clshim[..], &mpirun].concat()] {
+        for (least, status, messages) in [("1", 0, 0), ("0", 2, 1)] {
+            let temporary = tempfile::tempdir().unwrap();
+            let run = Run::new(words[0]).args(&words[1..]).args(["sh", "-c", rank]).arg(&*PROGRAM).arg(least);
+            let run = run.env("HWLOC_COMPONENTS", "-opencl").env("TMPDIR", temporary.path());
+            let outcome = run.driver(Driver::Mock).finish();
+            assert_eq!(outcome.status.code(), Some(status), "{outcome}");
+            assert_eq!(outcome.stderr.matches("matched nothing").count(), messages, "{outcome}");
+            let mut left = fs::read_dir(temporary.path()).unwrap().map(|entry| entry.unwrap().file_name());
+            assert!(!left.any(|name| name.to_string_lossy().starts_with("clshim")));
+        }
+    }
+}
+
+#[test]
+fn a_rank_that_cannot_see_the_others_does_not_fail_the_job() {
+    let job = [("PMI_KVSNAME", "two hosts"), ("PMI_RANK", "1"), ("PMI_SIZE", "2")];
+    let outcome = run(&["--inject", "clFlush:error=-5"], "buffers 1").driver(Driver::Mock).envs(&job).succeeds();
+    assert!(outcome.stderr.contains("matched nothing") && outcome.stderr.contains("1 of the MPI job's"), "{outcome}");
+}
+
+#[test]
+fn without_the_command_each_process_names_what_it_did_not_match() {
+    let run = Run::new(&*PROGRAM).args(["buffers", "1"]).driver(Driver::Mock).way(Way::Preload);
+    let outcome = run.env("CLSHIM_INJECT", "clFlush:error=-5,clCreateBuffer:delay=1us").succeeds();
+    outcome.assert_one_message(&format!("in process {}, --inject clFlush:error=-5 matched nothing", outcome.pid));
 }
 
 #[test]
@@ -239,7 +332,6 @@ fn il_is_dumped_and_replaced() {
 
 #[test]
 fn a_replacement_is_the_same_however_it_was_saved() {
-    use OpenCL::intervene::experiments::programs::{Form, replacement};
     let saved = |text: &str| {
         let crlf = text.replace('\n', "\r\n");
         let marked = format!("\u{feff}{crlf}");

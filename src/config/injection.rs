@@ -53,6 +53,10 @@ impl Injection {
         self.calls.admits(function) && (self.delay.is_some() || function.returns != Returns::Nothing)
     }
 
+    pub fn is_by_chance(&self) -> bool {
+        self.chance.is_some()
+    }
+
     /// Whether it strikes the call with this number among those that count. The same in every run.
     pub fn strikes(&self, number: u64) -> bool {
         let When { first, last, step } = self.when;

@@ -4,6 +4,7 @@ mod answer;
 mod experiments;
 mod filter;
 mod injection;
+pub mod matches;
 mod picks;
 mod run;
 mod table;
@@ -19,7 +20,7 @@ pub use experiments::{Experiments, Override};
 pub use filter::{CLASSES, Filter, glob_matches};
 pub use injection::Injection;
 pub use picks::{Candidate, DEVICE_TYPES, Picks};
-pub use run::{job_id, mpi_rank, run_id};
+pub use run::{job_id, mpi_rank, mpi_size, run_id};
 pub use table::SETTINGS;
 pub use value::{DEFAULT_FOLDER, Setting, Value, duration, problems, switch};
 
@@ -160,6 +161,7 @@ pub fn findings_file() -> Option<PathBuf> {
 
 /// Tells the launcher, if there is one, that OpenCL is in use. The runtime calls it once, as it starts.
 pub fn announce_first_call() {
+    matches::folders();
     if let Some(path) = env::var_os(FIRST_CALL_VARIABLE).filter(|_| !(cfg!(unix) && os::is_privileged())) {
         // It fails when another process came first, or when the launcher has gone.
         let _ = File::create_new(path);

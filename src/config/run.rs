@@ -16,6 +16,7 @@ const JOB_VARIABLES: [&[&str]; 5] = [
     &["SLURM_JOB_ID", "SLURM_STEP_ID"],
 ];
 const RANK_VARIABLES: [&str; 5] = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID"];
+const SIZE_VARIABLES: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"];
 
 /// The id that the settings give, else the MPI job's, else a new one.
 pub fn run_id(settings: &Settings) -> String {
@@ -27,6 +28,11 @@ pub fn run_id(settings: &Settings) -> String {
 
 pub fn mpi_rank() -> Option<u64> {
     RANK_VARIABLES.iter().find_map(|name| env::var(name).ok()?.parse().ok())
+}
+
+/// How many ranks the MPI job has.
+pub fn mpi_size() -> Option<u64> {
+    SIZE_VARIABLES.iter().find_map(|name| env::var(name).ok()?.parse().ok())
 }
 
 /// The id of the MPI job that this process is a rank of.

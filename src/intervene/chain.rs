@@ -38,11 +38,6 @@ impl Chain {
         working.for_each(|link| _ = link.guarded(|| link.intervention.before_callback(notice, args, memory)));
     }
 
-    pub fn warn_of_unfulfilled(&self) {
-        let messages = self.0.iter().filter_map(|link| link.guarded(|| link.intervention.unfulfilled()));
-        messages.flatten().for_each(|message| log::warn!("{message}"));
-    }
-
     /// # Safety
     /// As [`Intervention::around`].
     pub unsafe fn run(&self, call: &Invocation<'_>, driver_call: &dyn Fn(&Args) -> u64) -> u64 {

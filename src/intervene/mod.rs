@@ -100,11 +100,6 @@ pub trait Intervention: Send + Sync {
 
     /// The driver is about to call the program back, with these arguments.
     fn before_callback(&self, _notice: &Function, _args: &[u64], _memory: &Memory) {}
-
-    /// A message for each thing that the user asked for and that has not happened. Asked as the process ends.
-    fn unfulfilled(&self) -> Vec<String> {
-        Vec::new()
-    }
 }
 
 /// The interventions that the settings ask for. The first is nearest to the program.

@@ -9,6 +9,7 @@ use super::routes::{self, Below};
 use super::{exports, extensions, first_copy, quick};
 use crate::api::{COUNT, FUNCTIONS, Function, FunctionId, Role, id};
 use crate::config::{self, Experiments, Settings};
+use crate::intervene::experiments::expectations;
 use crate::intervene::{self, Chain, ask};
 use crate::os::library::Library;
 use crate::os::once::Once;
@@ -95,7 +96,7 @@ impl Runtime {
                 ask::stop_asking();
                 // A forked child has only a part of its parent's story.
                 if let Some(runtime) = RUNTIME.get().filter(|_| os::lock::fork_count() == 0) {
-                    runtime.interventions.warn_of_unfulfilled();
+                    _ = catch_unwind(AssertUnwindSafe(|| expectations::warn_of_unmet(&runtime.settings.experiments)));
                 }
             }
             sys::at_exit(exiting);

@@ -155,7 +155,7 @@ pub fn tell_last_calls(mut recording: Recording, ended: Option<&Ended>) {
         say("the program crashed between OpenCL calls, in its own code or in a kernel; the last calls were:");
         tell(key);
     }
-    if let Some(Ended { status }) = ended.filter(|ended| !ended.status.success() && !inside.is_empty()) {
+    if let Some(Ended { status, .. }) = ended.filter(|ended| !ended.status.success() && !inside.is_empty()) {
         say(&format!("the program ended with {status}"));
     }
     for key @ (process, thread) in inside.iter().take(THREADS_SHOWN) {

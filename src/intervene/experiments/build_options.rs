@@ -1,10 +1,9 @@
 //! `--build-options`: appends options to every build and compilation. A linker would refuse most of them.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::Labeller;
+use super::programs::{self, Form};
 use crate::api::{Function, id};
+use crate::config::matches::Target;
 use crate::driver;
 use crate::intervene::{Intervention, Invocation, Next};
 
@@ -13,7 +12,6 @@ const OPTIONS: usize = 3;
 
 pub struct BuildOptions {
     options: String,
-    used: AtomicBool,
     by: Labeller,
 }
 
@@ -25,7 +23,7 @@ pub fn with_build_options(own: &[u8], extra: &str) -> Vec<u8> {
 
 impl BuildOptions {
     pub(super) fn new(options: String, by: Labeller) -> Self {
-        Self { options, used: false.into(), by }
+        Self { options, by }
     }
 }
 
@@ -35,23 +33,27 @@ impl Intervention for BuildOptions {
     }
 
     fn wants(&self, function: &Function) -> bool {
-        matches!(function.id, id::clBuildProgram | id::clCompileProgram)
+        matches!(function.id, id::clBuildProgram | id::clCompileProgram) || takes_source(function)
     }
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        if takes_source(call.function) {
+            Target::Source.mark_matched();
+            // SAFETY: the program's own arguments.
+            return unsafe { next.run(call.args) };
+        }
         let mut args = *call.args;
         let own = if args[OPTIONS] == 0 { Some(&[][..]) } else { call.memory.string(args[OPTIONS]) };
         // SAFETY: the program's own arguments.
         let Some(own) = own else { return unsafe { next.run(&args) } };
         let options = with_build_options(own, &self.options);
         args[OPTIONS] = driver::address(options.as_ptr());
-        self.used.store(true, Relaxed);
+        Target::Build.mark_matched();
         // SAFETY: the options outlive the call.
         self.by.label(call, unsafe { next.run(&args) }, format_args!("appended {}", self.options))
     }
+}
 
-    fn unfulfilled(&self) -> Vec<String> {
-        let message = || "--build-options changed nothing: the process built no program".to_owned();
-        Vec::from_iter((!self.used.load(Relaxed)).then(message))
-    }
+fn takes_source(function: &Function) -> bool {
+    programs::form(function).is_some_and(|form| form != Form::Binary)
 }

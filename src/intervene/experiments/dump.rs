@@ -8,17 +8,16 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::programs::{self, Form, Given};
 use crate::api::{Class, Function, Kind, Returns, cl, id};
+use crate::config::matches::Target;
 use crate::driver::address;
 use crate::intervene::ask::Asker;
 use crate::intervene::{Intervention, Invocation, Next};
 use crate::os::lock::Lock;
 use crate::os::memory::MAX_READ;
 use crate::os::{mapping, sys};
-use crate::trace::digest;
 
 pub struct Dump {
     folder: PathBuf,
-    has_tried: AtomicBool,
     has_failed: AtomicBool,
 }
 
@@ -64,16 +63,11 @@ impl Intervention for Dump {
         }
         result
     }
-
-    fn unfulfilled(&self) -> Vec<String> {
-        let message = || "--dump-programs wrote nothing: the process made no program".to_owned();
-        Vec::from_iter((!self.has_tried.load(Relaxed)).then(message))
-    }
 }
 
 impl Dump {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, has_tried: false.into(), has_failed: false.into() }
+        Self { folder, has_failed: false.into() }
     }
 
     /// Gives the program's name. A file that is there already may have been edited, and stays.
@@ -86,7 +80,7 @@ impl Dump {
         };
         for piece in &pieces {
             let file = programs::file_name(form, piece);
-            self.has_tried.store(true, Relaxed);
+            Target::Dump.mark_matched();
             if !self.folder.join(&file).exists() {
                 self.write(&file, piece);
             }
@@ -97,9 +91,7 @@ impl Dump {
     /// Gives the build's name, if the call is a build.
     fn write_options(&self, call: &Invocation<'_>, program: &str) -> Option<String> {
         let options = call.memory.string(call.arg("options")?).unwrap_or_default();
-        // Compiling gives other results than building does with the same options.
-        let mark = u32::from(call.function.id == id::clCompileProgram);
-        let build = format!("{program}-{:08x}", (digest(options) >> 32) as u32 ^ mark);
+        let build = programs::build_name(program, options, call.function.id == id::clCompileProgram);
         self.write(&format!("{build}.options"), options);
         Some(build)
     }

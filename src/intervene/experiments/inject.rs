@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use super::{Labeller, sleep, status_name};
 use crate::api::{COUNT, FUNCTIONS, Function, Returns};
 use crate::config::Injection;
+use crate::config::matches::Target;
 use crate::driver;
 use crate::intervene::{Intervention, Invocation, Next};
 
@@ -19,6 +20,14 @@ struct Rule {
     concerns: [bool; COUNT],
     calls: AtomicU64,
     has_struck: AtomicBool,
+}
+
+impl Rule {
+    fn mark_struck(&self) {
+        if !self.has_struck.swap(true, Relaxed) {
+            Target::Injection(&self.injection.text).mark_matched();
+        }
+    }
 }
 
 impl Inject {
@@ -49,17 +58,20 @@ impl Intervention for Inject {
         let (mut failure, mut changes) = (None, Vec::new());
         for rule in self.rules_for(call.function) {
             let number = rule.calls.fetch_add(1, Relaxed) + 1;
+            if number == 1 {
+                Target::InjectionFilter(&rule.injection.text).mark_matched();
+            }
             if !rule.injection.strikes(number) {
                 continue;
             }
             if let Some(delay) = rule.injection.delay {
-                rule.has_struck.store(true, Relaxed);
+                rule.mark_struck();
                 sleep(delay);
                 changes.push(format!("call {number} is delayed by {delay:?}"));
             }
             let can_fail = failure.is_none() && call.function.returns != Returns::Nothing;
             if let Some(status) = rule.injection.error.filter(|_| can_fail) {
-                rule.has_struck.store(true, Relaxed);
+                rule.mark_struck();
                 failure = Some(status);
                 changes.push(format!("call {number} fails with {}", status_name(status)));
             }
@@ -69,17 +81,5 @@ impl Intervention for Inject {
             failure.map_or_else(|| next.run(call.args), |status| driver::refuse(call.function, call.args, status))
         };
         changes.into_iter().fold(result, |result, change| self.by.label(call, result, change))
-    }
-
-    fn unfulfilled(&self) -> Vec<String> {
-        let message = |rule: &Rule| {
-            let calls = match rule.calls.load(Relaxed) {
-                0 => "no such call".to_owned(),
-                1 => "1 such call".to_owned(),
-                count => format!("{count} such calls"),
-            };
-            format!("--inject {} changed nothing: the process made {calls}", rule.injection.text)
-        };
-        self.rules.iter().filter(|rule| !rule.has_struck.load(Relaxed)).map(message).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 mod build_options;
 mod dump;
+pub mod expectations;
 mod fill;
 mod in_order;
 mod inject;

@@ -1,10 +1,8 @@
 //! `--override`: answers platform and device queries, and finds devices by the type that they are said to have.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::Labeller;
 use crate::api::{Function, FunctionId, cl, id};
+use crate::config::matches::Target;
 use crate::config::{DEVICE_TYPES, Override};
 use crate::driver::{self, Word};
 use crate::intervene::{Intervention, Invocation, Next};
@@ -13,8 +11,7 @@ use crate::os::memory;
 const TYPE_QUERY: u64 = cl::CL_DEVICE_TYPE as u64;
 
 pub struct Overrides {
-    /// Each with whether it has been of use.
-    all: Vec<(Override, AtomicBool)>,
+    all: Vec<Override>,
     by: Labeller,
 }
 
@@ -26,7 +23,7 @@ impl Intervention for Overrides {
     fn wants(&self, function: &Function) -> bool {
         match function.id {
             id::clGetDeviceIDs | id::clCreateContextFromType => self.find(id::clGetDeviceInfo, TYPE_QUERY).is_some(),
-            _ => self.all.iter().any(|(one, _)| one.function == function.id),
+            _ => self.all.iter().any(|one| one.function == function.id),
         }
     }
 
@@ -37,27 +34,20 @@ impl Intervention for Overrides {
         let found = self.find(function, query).filter(|_| is_query || asks_for_a_type(call));
         // SAFETY: the program is making this call.
         unsafe {
-            let Some((one, used)) = found else { return next.run(call.args) };
-            used.store(true, Relaxed);
+            let Some(one) = found else { return next.run(call.args) };
+            Target::Override(one.name).mark_matched();
             if is_query { self.answer(one, call, next) } else { self.select(memory::unsigned(&one.answer), call, next) }
         }
-    }
-
-    fn unfulfilled(&self) -> Vec<String> {
-        let unused = self.all.iter().filter(|(_, used)| !used.load(Relaxed));
-        unused
-            .map(|(one, _)| format!("--override {} changed nothing: the process never asked for it", one.name))
-            .collect()
     }
 }
 
 impl Overrides {
     pub(super) fn new(all: Vec<Override>, by: Labeller) -> Self {
-        Self { all: all.into_iter().map(|one| (one, false.into())).collect(), by }
+        Self { all, by }
     }
 
-    fn find(&self, function: FunctionId, query: u64) -> Option<&(Override, AtomicBool)> {
-        self.all.iter().find(|(one, _)| (one.function, one.query) == (function, query))
+    fn find(&self, function: FunctionId, query: u64) -> Option<&Override> {
+        self.all.iter().find(|one| (one.function, one.query) == (function, query))
     }
 
     /// # Safety

@@ -1,24 +1,18 @@
 //! `--replace-programs`: gives the driver edited files in place of the program's code.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::Labeller;
 use super::programs::{self, Form, Given};
 use crate::api::Function;
+use crate::config::matches::Target;
 use crate::driver::address;
 use crate::intervene::{Intervention, Invocation, Next};
-use crate::os::lock::Lock;
-
-/// How many files a message names.
-const NAMED: usize = 5;
 
 pub struct Replace {
     pub folder: PathBuf,
     pub(super) by: Labeller,
 }
-
-static USED: Lock<BTreeSet<PathBuf>> = Lock::new(BTreeSet::new());
 
 impl Intervention for Replace {
     fn name(&self) -> &'static str {
@@ -36,6 +30,8 @@ impl Intervention for Replace {
         for piece in &mut pieces {
             match programs::replacement(&self.folder, form, piece) {
                 Ok(Some(replacement)) => {
+                    Target::Replacement.mark_matched();
+                    Target::EditedFile(&replacement.path).mark_matched();
                     *piece = replacement.code;
                     paths.push(replacement.path);
                 }
@@ -43,7 +39,6 @@ impl Intervention for Replace {
                 Err(reason) => log::error!("--replace-programs {reason}"),
             }
         }
-        USED.with(|used| used.extend(paths.iter().cloned()));
 
         let pointers: Vec<_> = pieces.iter().map(Vec::as_ptr).collect();
         let lengths: Vec<_> = pieces.iter().map(Vec::len).collect();
@@ -57,23 +52,5 @@ impl Intervention for Replace {
         // SAFETY: the code and both lists outlive the call. A source is never empty, so it needs no terminator.
         let result = unsafe { next.run(&args) };
         paths.iter().fold(result, |result, path| self.by.label(call, result, format_args!("uses {}", path.display())))
-    }
-
-    fn unfulfilled(&self) -> Vec<String> {
-        let (used, folder) = (USED.with(|used| used.clone()), self.folder.display());
-        let unused = programs::edited_files(&self.folder).into_iter().filter(|path| !used.contains(path));
-        let mut names: Vec<_> = unused.filter_map(|path| Some(path.file_name()?.display().to_string())).collect();
-        if names.len() > NAMED {
-            let more = names.drain(NAMED..).count();
-            names.push(format!("and {more} more"));
-        }
-        match names.join(", ").as_str() {
-            "" if used.is_empty() => vec![format!("--replace-programs changed nothing: {folder} has no edited file")],
-            "" => Vec::new(),
-            names => vec![format!(
-                "--replace-programs did not use these in {folder}: {names}. A file must have the name that \
-                 --dump-programs gives the program's present code"
-            )],
-        }
     }
 }

@@ -81,7 +81,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         ));
     }
     let verdict = tally.finish();
-    if ended.status.success() { verdict.map(found) } else { Ok(ended.pass_on()) }
+    if ended.succeeded() { verdict.map(found) } else { Ok(ended.pass_on()) }
 }
 
 /// Flags after a recording were taken for a program's arguments. The last `words` of the command line are all those.

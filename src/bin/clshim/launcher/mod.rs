@@ -1,6 +1,7 @@
 //! Runs a program with the library inside it, for every verb that takes `-- PROGRAM…`.
 
 mod lists;
+mod matches;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
@@ -10,9 +11,10 @@ use std::path::{Path, PathBuf};
 use std::process::{self, ExitCode, ExitStatus};
 use std::{env, io};
 
-use OpenCL::config::{FIRST_CALL_VARIABLE, SETTINGS, Setting, Settings, Value};
+use OpenCL::config::{self, FIRST_CALL_VARIABLE, SETTINGS, Setting, Settings, Value};
 use clap::{Arg, ArgMatches, Command, value_parser};
 
+pub use matches::Matches;
 pub use system::{names_a_descriptor, path_for_children, share_with_streams};
 
 use crate::{Failure, flags, say, unpack};
@@ -22,6 +24,8 @@ pub const PROGRAM: &str = "PROGRAM";
 /// A shell's statuses for a program that it cannot run.
 const NOT_RUNNABLE: u8 = 126;
 pub const NOT_FOUND: u8 = 127;
+
+const NO_KERNEL_CACHE: [(&str, &str); 2] = [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0")];
 
 const NO_CALLS: &[&str] = &[
     "no OpenCL call was seen. Either the program made none before it ended, or:",
@@ -61,6 +65,8 @@ pub struct Launch {
 #[must_use]
 pub struct Ended {
     pub status: ExitStatus,
+    /// Whether a setting that must match something did not.
+    has_unmatched: bool,
 }
 
 impl Launch {
@@ -78,8 +84,8 @@ impl Launch {
         Ok(launch)
     }
 
-    /// Runs the program to its end, and says so if it made no call. Standard input and output are the program's alone
-    /// from here on.
+    /// Runs the program to its end, and says so if it made no call or a setting matched nothing. Standard input and
+    /// output are the program's alone from here on.
     pub fn run(mut self) -> Result<Ended, Failure> {
         for setting in SETTINGS {
             if let Value::Path { get, .. } = setting.value {
@@ -87,6 +93,9 @@ impl Launch {
             }
         }
         system::bring_library(&mut self.program, &self.library_folder);
+        self.turn_off_kernel_caches();
+        let matches = Matches::new(&self.settings);
+        self.program.envs(matches.variable());
 
         // Without a temporary folder the program is still traced.
         let folder = system::make_run_folder(&mut self.program);
@@ -95,10 +104,24 @@ impl Launch {
 
         let status = system::run(&mut self.program, &self.library_folder).map_err(|error| self.cannot_run(&error))?;
         // A program may have emptied the temporary folder.
-        if first_call.is_some_and(|path| !path.exists() && path.parent().is_some_and(Path::exists)) {
-            NO_CALLS.iter().for_each(|line| say(line));
+        let saw_calls = first_call.filter(|path| path.parent().is_some_and(Path::exists)).map(|path| path.exists());
+        match saw_calls {
+            // This command may itself run under another.
+            Some(true) => config::announce_first_call(),
+            Some(false) => NO_CALLS.iter().for_each(|line| say(line)),
+            None => {}
         }
-        Ok(Ended { status })
+        let verdict = matches.judge();
+        verdict.messages.iter().for_each(|message| say(message));
+        Ok(Ended { status, has_unmatched: verdict.has_failed })
+    }
+
+    /// A cache of binaries would hide the source from an experiment, and keep the changed kernel for later runs.
+    fn turn_off_kernel_caches(&mut self) {
+        let it = &self.settings.experiments;
+        if it.dump_programs.is_some() || it.replace_programs.is_some() || it.build_options.is_some() {
+            self.program.envs(NO_KERNEL_CACHE.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
+        }
     }
 
     fn cannot_run(&self, error: &io::Error) -> Failure {
@@ -147,13 +170,19 @@ fn is_shell_syntax(program: &Path) -> bool {
 }
 
 impl Ended {
+    /// Whether the program's status is 0, and every setting matched what it must.
+    pub fn succeeded(&self) -> bool {
+        self.status.success() && !self.has_unmatched
+    }
+
     /// Whether the processor refused one of the program's instructions.
     pub fn crashed(&self) -> bool {
         system::is_crash(self.status)
     }
 
-    /// The program's exit status, for `main` to return. If a signal killed the program, it kills the command now.
+    /// The exit status for `main` to return: the program's if it failed, else 2 if a setting matched nothing. If a signal
+    /// killed the program, it kills the command now.
     pub fn pass_on(self) -> ExitCode {
-        system::pass_on(self.status)
+        if self.status.success() && self.has_unmatched { Failure::REFUSED.into() } else { system::pass_on(self.status) }
     }
 }

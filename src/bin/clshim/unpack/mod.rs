@@ -12,6 +12,8 @@ use std::{env, io};
 use twox_hash::XxHash64;
 
 pub use content::Content;
+#[cfg(unix)]
+pub use system::is_ours_alone;
 
 use crate::Failure;
 

@@ -14,7 +14,7 @@ pub fn makes_a_program(function: &Function) -> bool {
     form(function).is_some()
 }
 
-fn form(function: &Function) -> Option<Form> {
+pub fn form(function: &Function) -> Option<Form> {
     match function.id {
         id::clCreateProgramWithSource => Some(Form::Source),
         id::clCreateProgramWithIL | id::clCreateProgramWithILKHR => Some(Form::Il),
