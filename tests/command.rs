@@ -149,20 +149,18 @@ fn a_forgotten_name_for_the_log_does_not_cost_the_program() {
 }
 
 #[test]
-fn no_log_and_no_findings_replace_an_input_a_program_or_a_recording() {
+fn no_log_and_no_findings_replace_an_input_even_by_force() {
     let pack = fs::read(support::repository("tests/recording/format-1/run.clpack")).unwrap();
-    let cases: [(&str, &str, &[u8], &str); 5] = [
-        ("trace -o a.py -- cat ./a.py", "a.py", b"print()", "an input"),
-        ("trace -o ./app true", "app", b"\x7fELF", "a program"),
-        ("trace -o script true", "script", b"#!/bin/sh", "a program"),
-        ("check --suppressions known -o known true", "known", b"leak:*", "an input"),
-        ("check -o a.clpack a.clpack", "a.clpack", &pack, "a recording"),
+    let cases: [(&str, &str, &[u8]); 3] = [
+        ("trace --force -o a.py -- cat ./a.py", "a.py", b"print()"),
+        ("check --force --suppressions known -o known true", "known", b"leak:*"),
+        ("check --force -o a.clpack a.clpack", "a.clpack", &pack),
     ];
-    for (words, name, contents, reason) in cases {
+    for (words, name, contents) in cases {
         let run = Run::clshim(words.split(' '));
         let file = run.folder().write(name, contents);
         let outcome = run.finish();
-        assert!(outcome.status.code() == Some(2) && outcome.stderr.contains(&format!("it is {reason}")), "{outcome}");
+        assert!(outcome.status.code() == Some(2) && outcome.stderr.contains("it is an input"), "{outcome}");
         assert_eq!(fs::read(file).unwrap(), contents);
     }
 }

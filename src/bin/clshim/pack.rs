@@ -1,5 +1,6 @@
 //! `clshim pack`: makes one compressed file of a run.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -7,7 +8,7 @@ use OpenCL::trace::{note, record};
 use clap::{Arg, ArgMatches, Command, value_parser};
 use indicatif::HumanBytes;
 
-use crate::recording::{self, Recording};
+use crate::recording::{self, Recording, Selection};
 use crate::{Failure, flags, outputs, say};
 
 const EXTENSION: &str = "clpack";
@@ -18,7 +19,7 @@ Examples:
   clshim pack run -o bug.clpack
   clshim pack run --rank 3
 
-Every reader takes the result in place of the folder. It holds the program's command line, kernel sources and arguments, \
+Every reader takes the result in place of the folder. It holds the program's name, kernel sources and kernel arguments, \
 and a capture's holds its data too.";
 
 pub fn command() -> Command {
@@ -29,7 +30,10 @@ pub fn command() -> Command {
         .help("The file to make. The default is the recording's name with .clpack")
         .value_parser(value_parser!(PathBuf));
     let about = "Compress a recording into one file, as for a bug report";
-    recording::verb("pack").about(about).arg(output).after_help(EXAMPLES)
+    recording::verb("pack")
+        .about(about)
+        .args([output, outputs::force(), recording::keep_arguments()])
+        .after_help(EXAMPLES)
 }
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
@@ -41,6 +45,10 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     {
         return Err(format!("{} would take a recording's place; name another file with -o", path.display()).into());
     }
+    outputs::check_replaceable(matches, &path, "a pack of this run", |start| {
+        start.starts_with(&recording::PACK_MAGIC) && is_part_of_run(&path, source, &recording)
+    })?;
+    recording.prepare_for_sending(matches);
     outputs::write_file(&path, |out| recording.pack(out))?;
     recording.tell_gaps();
     let size = HumanBytes(path.metadata().map_or(0, |file| file.len()));
@@ -49,6 +57,16 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let (calls, data) = (HumanBytes(recording.size()), data.unwrap_or_default());
     say(&format!("packed {calls} of calls{data} into {} ({size})", path.display()));
     Ok(ExitCode::SUCCESS)
+}
+
+/// Whether `source` still has each process of the `earlier` pack. A name alone does not tell: runs may share one.
+fn is_part_of_run(earlier: &Path, source: &Path, chosen: &Recording) -> bool {
+    let run = Selection { run: chosen.processes.first().map(|it| it.description.run.clone()), ..Selection::default() };
+    let processes = |path| {
+        let processes = Recording::open_quietly(path, run.clone()).ok()?.processes.into_iter();
+        Some(processes.map(|it| (it.start(), it.description.pid, it.description.host)).collect::<HashSet<_>>())
+    };
+    processes(earlier).zip(processes(source)).is_some_and(|(earlier, now)| earlier.is_subset(&now))
 }
 
 /// In the working folder. `.` and `..` have the names of the folders that they stand for.

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use clap::{ArgMatches, Command};
 
 use crate::launcher::{self, Launch};
+use crate::outputs::TemporaryFolder;
 use crate::summary::{Style, Summarized};
 use crate::{Failure, record};
 
@@ -30,7 +31,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         }
         launch.program.env("CLSHIM_TIMING", "yes");
     }
-    let temporary = launch.settings.record.is_none().then(|| tempfile::Builder::new().prefix("clshim-").tempdir());
+    let temporary = launch.settings.record.is_none().then(|| TemporaryFolder::new("clshim-"));
     let temporary =
         temporary.transpose().map_err(|error| format!("cannot make a temporary folder: {error}; -o names another"))?;
     if let Some(folder) = &temporary {

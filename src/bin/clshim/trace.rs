@@ -18,7 +18,8 @@ Examples:
   clshim trace -o calls.jsonl -- ./app";
 
 pub fn command() -> Command {
-    launcher::verb("trace").about("Run a program and log its OpenCL calls, and its children's").after_help(EXAMPLES)
+    let about = "Run a program and log its OpenCL calls, and its children's";
+    launcher::verb("trace").about(about).arg(outputs::force()).after_help(EXAMPLES)
 }
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {

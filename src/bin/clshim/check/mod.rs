@@ -43,7 +43,7 @@ pub fn command() -> Command {
         .about("Find a program's OpenCL bugs, and name the lines")
         .override_usage("clshim check [OPTIONS] -- <PROGRAM>...\n       clshim check [OPTIONS] <RECORDING>")
         .mut_arg(PROGRAM, |program| program.help("The program and its arguments, or else a recording's folder or file"))
-        .arg(suppressions)
+        .args([suppressions, outputs::force()])
         .after_help(EXAMPLES)
 }
 

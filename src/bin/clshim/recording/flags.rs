@@ -11,6 +11,7 @@ use super::{ProcessChoice, Recording, Selection};
 use crate::{Failure, capture, say};
 
 pub const RECORDING: &str = "RECORDING";
+const KEEP_ARGUMENTS: &str = "keep-arguments";
 const BEFORE_RUN: &str = "before-run";
 
 /// A verb that reads a recording. It has a time window if the table of settings gives it a filter.
@@ -57,6 +58,31 @@ pub fn path(matches: &ArgMatches) -> &Path {
         _ => {}
     }
     path
+}
+
+/// For a verb whose result is made to be sent to others.
+pub fn keep_arguments() -> Arg {
+    let help = "Keep the program's whole command line, which may hold secrets, and not only its name";
+    Arg::new(KEEP_ARGUMENTS).long(KEEP_ARGUMENTS).action(ArgAction::SetTrue).help(help)
+}
+
+impl Recording {
+    /// Cuts each command line down to the program's name, unless the user asked to [`keep_arguments`].
+    pub fn prepare_for_sending(&mut self, matches: &ArgMatches) {
+        if !matches.get_flag(KEEP_ARGUMENTS) {
+            for process in &mut self.processes {
+                let command = &mut process.description.command;
+                *command = Vec::from_iter(command.first().map(|word| program_name(word).to_owned()));
+            }
+        }
+    }
+}
+
+/// A program that sets its title, or that is started by `exec -a`, may have its arguments in its first word.
+fn program_name(word: &str) -> &str {
+    let is_argument = |part: &str| part.starts_with('-') && part != "-" || part.contains('=') || part.contains("://");
+    let mut spaces = word.match_indices(' ').map(|(at, _)| at);
+    &word[..spaces.find(|at| word[at + 1..].split(' ').next().is_some_and(is_argument)).unwrap_or(word.len())]
 }
 
 /// For a verb that compares two runs.

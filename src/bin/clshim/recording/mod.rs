@@ -21,7 +21,7 @@ use OpenCL::trace::record::{self, Description};
 use OpenCL::trace::{Call, Command, Object, Values};
 
 pub use data::Data;
-pub use flags::{RECORDING, before_run, open_pair, path, selection, verb};
+pub use flags::{RECORDING, before_run, keep_arguments, open_pair, path, selection, verb};
 pub use pack::MAGIC as PACK_MAGIC;
 use store::{Piece, Store};
 

@@ -59,10 +59,11 @@ impl Timeline {
     }
 }
 
-/// As in `saxpy, rank 3 (process 4211)`.
+/// As in `saxpy, rank 3 (process 4211)`. There are arguments only if the user asked to keep them.
 fn title(process: &Recorded) -> String {
-    let program = process.description.command.first().map(|path| path.rsplit(['/', '\\']).next().unwrap_or(path));
-    program.map_or_else(|| process.title(), |program| format!("{program}, {}", process.title()))
+    let Some((path, arguments)) = process.description.command.split_first() else { return process.title() };
+    let words = path.rsplit(['/', '\\']).take(1).chain(arguments.iter().map(String::as_str));
+    format!("{}, {}", words.collect::<Vec<_>>().join(" "), process.title())
 }
 
 /// What all processes draw on.

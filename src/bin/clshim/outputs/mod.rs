@@ -1,0 +1,99 @@
+//! Where a verb's results go. Without `--force`, a verb replaces only an empty file or its own earlier output.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+mod lines;
+mod temporary;
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Read, Seek, Write};
+use std::path::Path;
+
+use clap::{Arg, ArgAction, ArgMatches};
+
+pub use lines::{implies_jsonl, open_lines};
+pub use temporary::TemporaryFolder;
+
+use crate::{Failure, launcher};
+
+const FORCE: &str = "force";
+const ADVICE: &str = "name another file, or add --force to write there anyway";
+/// How much of a file is read to tell what it is.
+const START: u64 = 64 << 10;
+
+/// For each verb that can replace a file.
+pub fn force() -> Arg {
+    let help = "Replace the output even if it is not this verb's own from an earlier time";
+    Arg::new(FORCE).long(FORCE).action(ArgAction::SetTrue).help(help)
+}
+
+pub fn is_forced(matches: &ArgMatches) -> bool {
+    matches!(matches.try_get_one(FORCE), Ok(Some(true)))
+}
+
+/// Refuses a file that would be lost. `is_own` gets its first bytes, and `own` says what that looks for: "a log".
+pub fn check_replaceable(
+    matches: &ArgMatches,
+    path: &Path,
+    own: &str,
+    is_own: impl FnOnce(&[u8]) -> bool,
+) -> Result<(), String> {
+    if is_forced(matches) || start_of(path).is_none_or(|start| is_own(&start)) {
+        return Ok(());
+    }
+    Err(format!("{} exists and is not {own}; {ADVICE}", path.display()))
+}
+
+/// `None` where nothing can be lost: no file, an empty one, a device, a pipe, or a descriptor that the shell opened.
+fn start_of(path: &Path) -> Option<Vec<u8>> {
+    path.metadata().ok().filter(|file| file.is_file() && file.len() > 0 && !launcher::names_a_descriptor(path))?;
+    let mut start = Vec::new();
+    // A file that cannot be read is nobody's output.
+    _ = File::open(path).and_then(|file| file.take(START).read_to_end(&mut start));
+    Some(start)
+}
+
+/// A closed pipe is no failure: its reader has seen all that it wanted.
+pub fn printed(result: io::Result<()>) -> Result<(), Failure> {
+    match result {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(format!("cannot write the output: {error}").into()),
+        _ => Ok(()),
+    }
+}
+
+pub fn same_file(a: &Path, b: &Path) -> bool {
+    matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
+}
+
+/// Makes a file that only its owner can read. It takes the place of an older one only when it is whole.
+pub fn write_file(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<(), Failure> {
+    let fill = |file: &File| {
+        let mut out = BufWriter::with_capacity(1 << 16, file);
+        write(&mut out).and_then(|()| out.flush())
+    };
+    // A link, a device or a pipe must stay what it is.
+    let target = path.canonicalize().unwrap_or_else(|_| path.into());
+    let written = if launcher::names_a_descriptor(path) || target.symlink_metadata().is_ok_and(|it| !it.is_file()) {
+        File::options().append(true).create(true).open(path).and_then(|file| fill(&file))
+    } else {
+        replace(&target, fill)
+    };
+    written.map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+}
+
+/// The file has no name while it is filled, so not even SIGKILL leaves a part of it behind.
+fn replace(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let mut unnamed = folder.metadata().and_then(|_| tempfile::tempfile_in(folder))?;
+    fill(&unnamed)?;
+    let staging = TemporaryFolder::new_in(folder, "clshim-partial-")?;
+    let named = staging.path().join("file");
+    if system::give_name(&unnamed, &named).is_err() {
+        unnamed.rewind()?;
+        io::copy(&mut unnamed, &mut File::create_new(&named)?)?;
+    }
+    system::make_private(&named);
+    fs::rename(named, path)
+}

@@ -1,0 +1,60 @@
+//! Temporary folders, which go away also when the command is interrupted.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::{env, fs, io};
+
+use super::system;
+
+static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// A folder that only its owner can enter. Its path is absolute.
+pub struct TemporaryFolder(PathBuf);
+
+impl TemporaryFolder {
+    /// In the system's folder for temporary files.
+    pub fn new(prefix: &str) -> io::Result<Self> {
+        Self::new_in(&env::temp_dir(), prefix)
+    }
+
+    pub fn new_in(parent: &Path, prefix: &str) -> io::Result<Self> {
+        static WATCHING: Once = Once::new();
+        WATCHING.call_once(system::watch_for_interrupts);
+        let mut folders = folders();
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let path = builder.prefix(prefix).tempdir_in(std::path::absolute(parent)?)?.keep();
+        folders.push(path.clone());
+        Ok(Self(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for TemporaryFolder {
+    fn drop(&mut self) {
+        // The failure that an interrupt has caused must not be reported in its place.
+        system::wait_if_interrupted();
+        let mut folders = folders();
+        _ = fs::remove_dir_all(&self.0);
+        folders.retain(|folder| *folder != self.0);
+    }
+}
+
+/// For a command that is about to die. The lock is kept, so that no folder is made after this.
+pub(super) fn remove_all() {
+    const TRIES: usize = 10;
+    let folders = folders();
+    for folder in folders.iter() {
+        // Files may still be arriving in it.
+        _ = (0..TRIES).find(|_| fs::remove_dir_all(folder).is_ok());
+    }
+    std::mem::forget(folders);
+}
+
+fn folders() -> MutexGuard<'static, Vec<PathBuf>> {
+    FOLDERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
