@@ -137,6 +137,103 @@ static void unwritten(void) {
     expect(s.queue, copy, 2, 4);
 }
 
+/* Uses memory of every kind that nothing has written all of, and that a CPU driver takes from the freed heap. */
+static void heap(void) {
+    enum { SIZE = 1 << 15 };
+    static char found[SIZE];
+    static const char SECRET[16] = "a-freed-password";
+    char *litter[16];
+    for (size_t i = 0; i < COUNT(litter); i++) {
+        litter[i] = malloc(SIZE);
+        for (size_t at = 0; at < SIZE; at++) ((volatile char *)litter[i])[at] = SECRET[at % sizeof SECRET];
+    }
+    for (size_t i = 0; i + 1 < COUNT(litter); i++) free(litter[i]);
+    const cl_mem partly = create_buffer(s, 0, SIZE, NULL), mapped = create_buffer(s, 0, SIZE, NULL);
+    const cl_mem covered = create_buffer(s, 0, sizeof numbers, NULL);
+    char *coarse = clSVMAlloc(s.context, CL_MEM_READ_WRITE, SIZE, 0);
+    char *fine = clSVMAlloc(s.context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, SIZE, 0);
+    const cl_image_desc shape = {CL_MEM_OBJECT_IMAGE2D, 128, SIZE / 128 / 4, 0, 0, 0, 0, 0, 0, {NULL}};
+    const cl_mem image = clCreateImage(s.context, 0, &(cl_image_format){CL_RGBA, CL_UNSIGNED_INT8}, &shape, NULL, NULL);
+    CHECK(coarse && fine && image);
+
+    OK(clEnqueueWriteBuffer(s.queue, covered, CL_TRUE, 0, sizeof numbers, numbers, NO_EVENTS));
+    OK(clEnqueueWriteBuffer(s.queue, partly, CL_TRUE, 0, sizeof numbers, numbers, NO_EVENTS));
+    add(s.queue, partly, N, 1, NULL);
+    expect(s.queue, partly, 7, 8);
+    int *ints = clEnqueueMapBuffer(s.queue, mapped, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, SIZE, NO_EVENTS, NULL);
+    ints[0] = 5;
+    OK(clEnqueueUnmapMemObject(s.queue, mapped, ints, NO_EVENTS));
+    expect(s.queue, mapped, 0, 5);
+    fine[0] = 9;
+    OK(clEnqueueSVMMemcpy(s.queue, CL_TRUE, coarse, fine, 1, NO_EVENTS));
+    OK(clEnqueueSVMMemcpy(s.queue, CL_TRUE, found, coarse, SIZE, NO_EVENTS));
+    CHECK_EQUAL(found[0], 9);
+    OK(clEnqueueReadImage(s.queue, image, CL_TRUE, (size_t[3]){0}, (size_t[]){128, SIZE / 128 / 4, 1}, 0, 0, found, NO_EVENTS));
+}
+
+static void CL_CALLBACK write_seven(void *arguments) { **(int **)arguments = 7; }
+
+/* A native kernel writes where a capture cannot follow, before the buffer's first use in any other command. */
+static void native_write(void) {
+    cl_mem buffer = create_buffer(s, 0, sizeof numbers, NULL), argument = buffer;
+    OK(clEnqueueNativeKernel(s.queue, write_seven, &argument, sizeof argument, 1, &buffer, (const void *[]){&argument}, NO_EVENTS));
+    OK(clFinish(s.queue));
+    expect(s.queue, buffer, 0, 7);
+}
+
+/* Takes the roots of `first`, which the host writes behind CL_MEM_USE_HOST_PTR without a map, and then of 16. */
+static void host_writes(float first) {
+    static _Alignas(4096) float x[N];
+    float y[N];
+    const cl_mem from = create_buffer(s, CL_MEM_USE_HOST_PTR, sizeof x, x), to = create_buffer(s, 0, sizeof y, NULL);
+    const cl_kernel root = kernel("root");
+    SET(root, 0, from);
+    SET(root, 1, to);
+    for (int round = 0; round < 2; round++) {
+        for (int i = 0; i < N; i++) x[i] = round ? 16 : first;
+        launch(s.queue, root, N, NULL, NULL);
+        OK(clEnqueueReadBuffer(s.queue, to, CL_TRUE, 0, sizeof y, y, NO_EVENTS));
+    }
+    CHECK(y[0] == 4);
+}
+
+/* Gives a result that depends on a buffer's address, which is another in each process. */
+static void unrepeatable(void) {
+    const char *source = "kernel void locate(global ulong *y) { *y = (ulong)y; }";
+    program = clCreateProgramWithSource(s.context, 1, &source, NULL, NULL);
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    cl_ulong y;
+    const cl_mem to = create_buffer(s, 0, sizeof y, NULL);
+    const cl_kernel locate = kernel("locate");
+    SET(locate, 0, to);
+    launch(s.queue, locate, 1, NULL, NULL);
+    OK(clEnqueueReadBuffer(s.queue, to, CL_TRUE, 0, sizeof y, &y, NO_EVENTS));
+}
+
+/* Scales the first half of a buffer, and reads all of it. Nothing wrote it, unless `value` is given for each element. */
+static void scaled(const char *value, float by) {
+    float x[N];
+    for (int i = 0; i < N; i++) x[i] = value ? atof(value) : 0;
+    const cl_mem buffer = create_buffer(s, value ? CL_MEM_COPY_HOST_PTR : 0, sizeof x, value ? x : NULL);
+    const cl_kernel scale = kernel("scale");
+    SET(scale, 0, buffer);
+    SET(scale, 1, by);
+    launch(s.queue, scale, N / 2, NULL, NULL);
+    OK(clEnqueueReadBuffer(s.queue, buffer, CL_TRUE, 0, sizeof x, x, NO_EVENTS));
+}
+
+/* Of the headers that the source names, the compiler reads outer.h and what that includes. */
+static void conditions(void) {
+    const char *source = "/*\n#include \"private.h\"\n*/\n#ifndef __OPENCL_VERSION__\n#include \"private.h\"\n#include NAME\n#endif\n"
+                         "#if WANTED > 1\n#include \"outer.h\"\n#endif\n#if SEVEN != 7\n#include \"private.h\"\n#endif\n"
+                         "kernel void add(global int *x, int n) { x[get_global_id(0)] += SEVEN * n; }";
+    program = clCreateProgramWithSource(s.context, 1, &source, NULL, NULL);
+    OK(clBuildProgram(program, 0, NULL, "-DWANTED=2 -I headers -I headers/later", NULL, NULL));
+    const cl_mem buffer = of_numbers();
+    add(s.queue, buffer, N, 1, NULL);
+    expect(s.queue, buffer, 1, 8);
+}
+
 static void images(void) {
     const cl_mem_flags accesses[] = {0, CL_MEM_HOST_NO_ACCESS, CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY};
     const cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT8};
@@ -447,7 +544,8 @@ int main(int argc, char **argv) {
         void (*play)(void);
     } scenes[] = {{"aliases", aliases}, {"unwritten", unwritten}, {"images", images}, {"unblocked", unblocked}, {"threads", threads},
                   {"svm", svm}, {"programs", programs}, {"binary", binary}, {"mistakes", mistakes}, {"late", late},
-                  {"pinned", pinned}, {"objects", objects}, {"sharing", sharing}, {"chain", chain}, {"mixed", mixed}};
+                  {"pinned", pinned}, {"objects", objects}, {"sharing", sharing}, {"chain", chain}, {"mixed", mixed},
+                  {"heap", heap}, {"native-write", native_write}, {"conditions", conditions}, {"unrepeatable", unrepeatable}};
     CHECK(argc > 1);
     s = open_session(0);
     for (int i = 0; i < N; i++) numbers[i] = i;
@@ -455,6 +553,10 @@ int main(int argc, char **argv) {
         pipeline(argv[2]);
     } else if (!strcmp(argv[1], "uploads") && argc == 5) {
         uploads(atol(argv[2]), atol(argv[3]), atol(argv[4]));
+    } else if (!strcmp(argv[1], "host-writes") && argc == 3) {
+        host_writes(atof(argv[2]));
+    } else if (!strcmp(argv[1], "scaled") && argc > 2) {
+        scaled(argv[3], atof(argv[2]));
     } else if (!strcmp(argv[1], "native")) {
         OK(clEnqueueNativeKernel(s.queue, nothing, NULL, 0, 0, NULL, NULL, NO_EVENTS));
     } else if (!strcmp(argv[1], "system")) {

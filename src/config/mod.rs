@@ -65,6 +65,7 @@ pub struct Settings {
     /// Whether the recording gets the data too.
     pub capture: bool,
     pub results: bool,
+    pub keep_unwritten: bool,
     /// One command in this many is timed on its device.
     pub timing: Option<u32>,
     pub argument_info: bool,

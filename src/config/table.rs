@@ -149,6 +149,15 @@ pub static SETTINGS: &[Setting] = &[
         value: Value::Switch(|settings| &mut settings.results),
     },
     Setting {
+        variable: "CLSHIM_KEEP_UNWRITTEN",
+        flag: "keep-unwritten",
+        short: None,
+        verbs: &["record", "capture"],
+        loads_code: false,
+        help: "Capture the bytes that lie in unwritten memory, and do not zero them. They can be the program's freed heap",
+        value: Value::Switch(|settings| &mut settings.keep_unwritten),
+    },
+    Setting {
         variable: "CLSHIM_TIMING",
         flag: "timing",
         short: None,

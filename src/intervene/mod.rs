@@ -112,7 +112,7 @@ pub fn chosen(
     let mut chosen: Vec<Box<dyn Intervention>> = Vec::new();
     // First, so that it sees each call as the program made it.
     if let Some(journal) = journal.filter(|_| settings.capture) {
-        chosen.push(Box::new(capture::Capture { results: settings.results, journal }));
+        chosen.push(Box::new(capture::Capture::new(settings, journal)));
     }
     // No other may ask the driver about a dead object.
     if let Some((journal, referee)) = journal.zip(referee) {

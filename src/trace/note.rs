@@ -39,6 +39,13 @@ impl Content {
         self.len == other.len && self.blocks.iter().zip(&other.blocks).all(|(a, b)| a.hash == b.hash)
     }
 
+    pub fn is_all(&self, byte: u8) -> bool {
+        let filled = vec![byte; BLOCK.min(self.len as usize)];
+        let whole = hash(&filled);
+        self.pieces()
+            .all(|(_, len, block)| block.hash == if len == filled.len() { whole } else { hash(&filled[..len]) })
+    }
+
     /// Each block with the place and the length of its bytes in the whole.
     pub fn pieces(&self) -> impl Iterator<Item = (usize, usize, Block)> {
         let len = self.len as usize;
@@ -117,6 +124,10 @@ notes! {
     12 Settled { address: u64, number: u64, content: Content }
     /// The program has changed the stored blocks of a write's source, and is about to set a user event.
     13 Resupplied { number: u64, content: Content }
+    /// Nothing has written to a memory object, or else an allocation, and clshim has set all its bytes to this one.
+    14 Unwritten { object: Option<Object>, address: u64, size: u64, byte: u64 }
+    /// The program has changed the stored blocks of the memory behind `CL_MEM_USE_HOST_PTR`.
+    15 HostWrote { object: Object, content: Content }
 }
 
 impl Note {
@@ -129,6 +140,8 @@ impl Note {
                 | Self::Changed { .. }
                 | Self::Settled { .. }
                 | Self::Resupplied { .. }
+                | Self::Unwritten { .. }
+                | Self::HostWrote { .. }
         )
     }
 

@@ -35,6 +35,16 @@ fn a_changed_kernel_is_found_at_its_launch() {
 }
 
 #[test]
+fn a_change_that_matches_nothing_gives_no_agreement() {
+    let (capture, folder) = (Capture::scene("pipeline", Driver::Pocl), Scratch::new());
+    folder.write("0123456789abcdef.cl", "kernel void other(void) {}");
+    for verb in ["replay", "replay --timing", "diff --device 0 --device 0"] {
+        let run = capture.run(verb).arg("--replace-programs").arg(folder.path());
+        assert_eq!(says(run, 2, &["0123456789abcdef.cl"]).stdout, "");
+    }
+}
+
+#[test]
 fn a_driver_that_corrupts_one_launch_is_found_at_it() {
     let capture = Capture::scene("--results pipeline", Driver::Mock);
     let run = |words, launch| capture.run(words).env("MOCK_PLATFORMS", "2").env("MOCK_CORRUPT_LAUNCH", launch);
@@ -61,12 +71,12 @@ fn two_real_drivers_are_compared_by_type() {
 #[test]
 fn two_runs_part_where_they_first_differ() {
     let scene = |words| Capture::scene(words, Driver::Pocl);
-    let (first, second) = (scene("--results --fill-buffers=0 pipeline"), scene("--fill-buffers=0 pipeline"));
+    let (first, second) = (scene("--results pipeline"), scene("pipeline"));
     says(first.run("diff").arg(second.path()), 0, &["the runs agree"]);
     says(first.run("diff").arg(scene("pipeline 4").path()), 1, &["(clSetKernelArg)", "value=3.0", "value=4.0"]);
 
     let folder = edited(&first);
-    let changed = Capture::prepare("--results --fill-buffers=0 pipeline", Driver::Pocl);
+    let changed = Capture::prepare("--results pipeline", Driver::Pocl);
     let changed = Capture::of(changed.env("CLSHIM_REPLACE_PROGRAMS", folder.path()), Driver::Pocl);
     says(first.run("diff").arg(changed.path()), 1, &["launch 3 (root)", "global float *y", "255 of 256 float"]);
     says(first.run("diff --ulps 4").arg(changed.path()), 0, &["the runs agree"]);
@@ -75,11 +85,11 @@ fn two_runs_part_where_they_first_differ() {
 
 #[test]
 fn two_runs_agree_though_their_pointers_differ() {
-    let [first, second] = [0; 2].map(|_| Capture::scene("--results --fill-buffers=0 svm", Driver::Pocl));
+    let [first, second] = [0; 2].map(|_| Capture::scene("--results svm", Driver::Pocl));
     let [here, there] = [&first, &second].map(|it| it.run("show -e clSVMAlloc").succeeds().stdout);
     assert_ne!(here, there);
     says(first.run("diff").arg(second.path()), 0, &["the runs agree"]);
-    let hashes = Capture::scene("--fill-buffers=0 svm", Driver::Pocl);
+    let hashes = Capture::scene("svm", Driver::Pocl);
     says(first.run("diff").arg(hashes.path()), 1, &["pointers into SVM or USM, which may be all that differs"]);
 }
 
@@ -93,11 +103,65 @@ fn the_first_nan_is_found_where_it_is_made() {
     // The output starts full of NaNs that nothing wrote, and they hide nothing.
     find("--fill-buffers=0xff pipeline -3", 1, &["launch 3 (root)"]);
     find("--fill-buffers=0xff pipeline", 0, &["in 4 launches"]);
-    find("pipeline nan", 0, &["3 launches had one among the inputs already, first launch 2 (scale)"]);
+    find("pipeline nan", 1, &["launch 2 (scale), call 18 spreads a NaN that no launch made, from argument 1"]);
+    find("scaled 0 -inf", 1, &["makes a NaN from inputs that had none, but an infinity in argument 0", "128 of 256"]);
+    find("scaled 2 -inf", 0, &["1 launch had one among the inputs already"]);
+    find("--fill-buffers=0xff scaled 2", 1, &["gives the program a NaN", "memory that nothing had written"]);
+    find("scaled 2", 0, &["in 1 launch on", "agrees with the capture in every status and the bytes of 1 read"]);
     find("threads", 2, &["waited for a user event"]);
 
     // The mock tells no types.
     let untyped = Capture::scene("pipeline", Driver::Mock);
     says(untyped.run("replay --find-nan"), 2, &["not looked at: outputs of unknown types", "--type '*=float'"]);
     says(untyped.run("replay --find-nan --type *=float"), 0, &["in 4 launches"]);
+}
+
+#[test]
+fn writes_behind_a_host_pointer_are_in_the_capture() {
+    let [good, bad] = ["host-writes 9", "host-writes -9"].map(|scene| Capture::scene(scene, Driver::Pocl));
+    assert_eq!([good.replays(), bad.replays()], [2, 2]);
+    says(good.run("replay --find-nan"), 0, &["in 2 launches"]);
+    says(bad.run("replay --find-nan"), 1, &["launch 1 (root)", "256 of 256"]);
+    says(
+        good.run("diff").arg(bad.path()),
+        1,
+        &["before launch 1 (root)", "the host writes other bytes", "9.0", "-9.0"],
+    );
+    for (launch, value) in [(1, -9f32), (2, 16.0)] {
+        let folder = bad.run(&format!("extract -o out --launch {launch}")).succeeds().folder;
+        assert_eq!(fs::read(folder.join("out/argument_0.input")).unwrap(), value.to_ne_bytes().repeat(256));
+    }
+}
+
+#[test]
+fn a_replay_that_departs_from_its_capture_gives_no_answer() {
+    let capture = Capture::scene("unrepeatable", Driver::Pocl);
+    let departs = ["the replay departs from the capture", "(clEnqueueReadBuffer) gives other bytes", "--no-verify"];
+    for words in ["replay --find-nan", "diff --device 0 --device 0", "extract --launch 1"] {
+        assert_eq!(says(capture.run(words), 2, &departs).folder.names(), [""; 0]);
+    }
+    says(capture.run("replay --find-nan --no-verify"), 0, &["not compared with the capture, because of --no-verify"]);
+    says(capture.run("replay --find-nan --build-options -w"), 0, &["since its programs are changed"]);
+
+    let capture = Capture::scene("pipeline", Driver::Mock);
+    for words in ["replay --find-nan", "diff --device 0 --device 0"] {
+        says(capture.run(words).env("MOCK_CRASH_IN", "clEnqueueReadBuffer"), 2, &["the program did not crash there"]);
+    }
+
+    // Only the side on the captured device can be compared with the capture.
+    let run = Capture::prepare("pipeline", Driver::Mock).env("MOCK_PLATFORMS", "2").env("MOCK_CORRUPT_LAUNCH", "0");
+    let capture = Capture::of(run, Driver::Mock);
+    let run = capture.run("diff --device 0 --device 1").env("MOCK_PLATFORMS", "2").env("MOCK_CORRUPT_LAUNCH", "2");
+    says(run, 1, &["launch 2 (scale)", "agrees with the capture in every status", "which is from another device"]);
+}
+
+#[test]
+fn a_type_that_no_kernel_has_is_refused() {
+    let capture = Capture::scene("pipeline", Driver::Pocl);
+    let texts = ["--type \"rael\" matches no argument", "their types are float"];
+    for words in ["replay", "replay --find-nan", "diff --device 0 --device 0", "extract --launch 1"] {
+        says(capture.run(words).args(["--type", "rael=float"]), 2, &texts);
+    }
+    says(capture.run("diff --type rael=float").arg(capture.path()), 2, &texts);
+    says(capture.run("replay --type float=int,*=float"), 0, &["all agrees"]);
 }

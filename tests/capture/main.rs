@@ -8,6 +8,7 @@ mod compare;
 mod faithful;
 mod limits;
 mod orders;
+mod private;
 mod reproducer;
 
 use std::ffi::OsStr;
@@ -33,6 +34,8 @@ impl Capture {
         let run = Run::clshim(["capture"]).args(flags).arg("--").arg(scenes()).args(scene).driver(driver);
         run.folder().write("headers/outer.h", "\u{FEFF}#include \"deep er/inner.h\"\r\n");
         run.folder().write("headers/deep er/inner.h", "#  include \"../../seven.h\"");
+        run.folder().write("headers/private.h", "// a private header");
+        run.folder().write("headers/later/outer.h", "// a private header");
         run.folder().write("seven.h", "#define SEVEN 7\n");
         run
     }

@@ -60,13 +60,26 @@ fn every_kind_of_argument_and_program() {
 }
 
 #[test]
-fn it_warns_of_global_variables_that_an_earlier_launch_may_have_changed() {
+fn global_variables_that_an_earlier_launch_may_have_changed_are_refused() {
     let capture = Capture::scene("pipeline", Driver::Mock);
-    let warns = |(launch, bytes)| {
-        let run = capture.run(&format!("extract --launch {launch}")).env("MOCK_GLOBAL_BYTES", bytes);
-        run.succeeds().stdout.contains("global variables start afresh")
-    };
-    assert_eq!([(2, "4"), (1, "4"), (2, "0")].map(warns), [true, false, false]);
+    let run = |flags, bytes| capture.run(&format!("extract --launch {flags}")).env("MOCK_GLOBAL_BYTES", bytes);
+    says(run("2", "4"), 2, &["its program has global variables"]);
+    for (flags, bytes) in [("1", "4"), ("2", "0"), ("2 --no-verify", "4")] {
+        says(run(flags, bytes), 0, &["extracted launch"]);
+    }
+}
+
+#[test]
+fn it_replaces_no_edited_file_without_force() {
+    let capture = Capture::scene("pipeline", Driver::Mock);
+    let first = capture.run("extract --launch 1 -o out").succeeds();
+    let again = |words| capture.run(words).arg(first.folder.join("out"));
+    says(again("extract --launch 1 -o"), 0, &["extracted launch 1"]);
+    first.folder.write("out/kernel.cl", "mine");
+    says(again("extract --launch 1 -o"), 2, &["is not empty", "--force"]);
+    assert_eq!(first.folder.read("out/kernel.cl"), "mine");
+    says(again("extract --launch 1 --force -o"), 0, &["extracted launch 1"]);
+    assert!(first.folder.read("out/kernel.cl").contains("kernel void scale"));
 }
 
 #[test]

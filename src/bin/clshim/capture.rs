@@ -1,5 +1,6 @@
 //! `clshim capture`: runs a program and records its calls with all their data.
 
+use std::collections::BTreeSet;
 use std::path;
 use std::process::ExitCode;
 
@@ -37,32 +38,49 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         launch.program.env("CLSHIM_ARGUMENT_INFO", "1");
     }
 
+    let fill_byte = launch.settings.experiments.fill_buffers;
     let finished = record::record(launch)?;
     if let Some(mut recording) = finished.recording {
-        let (size, mut calls, mut launches) = (HumanBytes(recording.size() + recording.data_size()), 0, 0);
-        let mut has_binary = false;
-        for process in 0..recording.processes.len() {
-            match Survey::of(&mut recording, process) {
-                Ok(survey) => {
-                    survey.tell();
-                    has_binary |= survey.has_binary;
-                    (calls, launches) = (calls + survey.calls, launches + survey.launches);
-                }
-                Err(problem) => {
-                    say(&problem);
-                    return Ok(finished.ended.pass_on());
-                }
+        let size = HumanBytes(recording.size() + recording.data_size());
+        let surveys = (0..recording.processes.len()).map(|process| Survey::of(&mut recording, process));
+        let surveys = match surveys.collect::<Result<Vec<_>, _>>() {
+            Ok(surveys) => surveys,
+            Err(problem) => {
+                say(&problem);
+                return Ok(finished.ended.pass_on());
             }
+        };
+        surveys.iter().for_each(Survey::tell);
+        tell_of_zeroed(&surveys, fill_byte);
+        let included: BTreeSet<_> = surveys.iter().flat_map(|survey| &survey.included).map(String::as_str).collect();
+        if !included.is_empty() {
+            let count = counted(included.len() as u64, "file");
+            say(&format!("the capture holds {count} that kernels include: {}", Vec::from_iter(included).join(", ")));
         }
-        if has_binary {
+        if surveys.iter().any(|survey| survey.has_binary) {
             say(
                 "it has a program's binary, which only this driver takes. For its source, turn off the program's cache, \
                  as with PYOPENCL_NO_CACHE=1",
             );
         }
-        let (calls, launches) = (counted(calls, "call"), counted(launches, "launch"));
+        let calls = counted(surveys.iter().map(|survey| survey.calls).sum(), "call");
+        let launches = counted(surveys.iter().map(|survey| survey.launches).sum(), "launch");
         let folder = record::shorter(&finished.folder).display();
         say(&format!("captured {calls} and {launches} in {folder} ({size}); `clshim replay {folder}` runs them again"));
     }
     Ok(finished.ended.pass_on())
+}
+
+fn tell_of_zeroed(surveys: &[Survey], fill_byte: Option<u8>) {
+    let all = || surveys.iter().map(|survey| &survey.zeroed);
+    // A user who gave --fill-buffers has asked for this.
+    let Some(first) = all().find_map(|zeroed| zeroed.first_use.as_ref()).filter(|_| fill_byte.is_none()) else {
+        return;
+    };
+    let (count, size) = (all().map(|it| it.count).sum(), HumanBytes(all().map(|it| it.bytes).sum()));
+    say(&format!(
+        "the capture zeroed {} ({size}) that nothing had written yet, first before {first}. For a bug that depends on \
+         the old bytes, --keep-unwritten keeps them",
+        counted(count, "memory object")
+    ));
 }

@@ -55,6 +55,16 @@ impl<'a> Courier<'a> {
         self.carry(storage, offset as u64, bytes, true).map(drop)
     }
 
+    /// Sets every byte. A write that was given up on could land on the program's data later, so patience is spent on a
+    /// harmless read first, and the writes are then waited for without a limit.
+    pub fn fill<T>(mut self, storage: &Storage<T>, byte: u8) -> Option<()> {
+        if self.patience.is_some() {
+            self.read(storage, 0, if storage.image().is_some() { storage.size as usize } else { 1 })?;
+            self.patience = Some(Duration::from_nanos(u64::MAX));
+        }
+        Self::loads(storage).try_for_each(|(offset, len)| self.write(storage, offset, vec![byte; len]))
+    }
+
     /// The parts, as offsets and lengths, in which to carry all of it.
     pub fn loads<T>(storage: &Storage<T>) -> impl Iterator<Item = (usize, usize)> + use<T> {
         let size = storage.size as usize;

@@ -152,6 +152,16 @@ impl<T: Default> Inventory<T> {
         self.objects.get(&handle).map(|(storage, _)| storage)
     }
 
+    pub fn objects(&self) -> impl Iterator<Item = &Arc<Storage<T>>> {
+        self.objects.values().map(|(storage, _)| storage)
+    }
+
+    /// Whether the storage has not been released or freed.
+    pub fn holds(&self, storage: &Arc<Storage<T>>) -> bool {
+        let found = self.object(storage.handle).or_else(|| self.allocation(storage.handle, 0));
+        found.is_some_and(|found| Arc::ptr_eq(found, storage))
+    }
+
     /// The one that holds all `len` bytes from `address` on.
     pub fn allocation(&self, address: u64, len: u64) -> Option<&Arc<Storage<T>>> {
         let (_, storage) = self.allocations.range(..=address).next_back()?;

@@ -5,42 +5,57 @@ mod pending;
 mod programs;
 mod store;
 mod transfers;
+mod unwritten;
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Mutex};
 
-use self::includes::Directive;
 use self::pending::{Backlog, Shared};
+use self::programs::Source;
 use self::store::Store;
-use self::transfers::Mapping;
+use self::transfers::{Mapping, Plan};
+use self::unwritten::Contents;
 use super::ask::{self, Asker};
 use super::{Intervention, Invocation, Journal, Next};
 use crate::api::{Class, Function, Kind, Returns, cl, id, notices};
-use crate::driver::inventory::{Form, Inventory, Request, Storage};
+use crate::config::Settings;
+use crate::driver::inventory::{Form, Inventory, Region, Request, Storage};
 use crate::driver::{self, Table, Word};
 use crate::os::lock::{self, Lock};
 use crate::os::memory::Memory;
 use crate::trace::NumberMap;
-use crate::trace::note::{self, Note};
+use crate::trace::note::{self, Content, Note};
 
 /// With the fork count of the process whose it is. There is none if its file could not be made.
 static CURRENT: Lock<Option<(u32, Option<&'static Process>)>> = Lock::new(None);
 
 pub struct Capture {
+    options: Options,
+    journal: &'static dyn Journal,
+}
+
+#[derive(Clone, Copy)]
+struct Options {
     /// Whether to keep what is read back, and each launch's outputs.
-    pub results: bool,
-    pub journal: &'static dyn Journal,
+    results: bool,
+    keeps_unwritten: bool,
+    /// What unwritten memory is set to: zero, unless `--fill-buffers` asks for another byte.
+    fill_byte: u8,
 }
 
 struct Process {
-    results: bool,
+    options: Options,
     journal: &'static dyn Journal,
     store: Store,
     calls: AtomicU64,
     /// Whether a wait in a callback has come to nothing. On such a driver every one would.
     callbacks_stall: AtomicBool,
+    /// Whether the program can write to memory in ways that the capture cannot follow, so that zeroing must not wait.
+    zeroes_at_once: AtomicBool,
+    /// Whether a call has gone by that was paused or filtered out.
+    has_missed_calls: AtomicBool,
     state: &'static Lock<State>,
 }
 
@@ -50,18 +65,16 @@ struct State {
     backlog: Backlog,
     /// By the memory object or zero for SVM, the address, and the number of the call.
     mappings: BTreeMap<(u64, u64, u64), Mapping>,
-    /// Of each program whose source includes files.
-    includes: NumberMap<u64, Arc<Vec<Directive>>>,
+    /// Of each program whose source has preprocessor directives.
+    sources: NumberMap<u64, Arc<Source>>,
     unset_events: HashSet<u64>,
 }
 
 type Stored = Arc<Storage<Kept>>;
 
+#[derive(Default)]
 struct Kept {
-    /// Whether the capture accounts for every byte without a look at them.
-    is_known: AtomicBool,
-    /// That look. Another thread's first use of the memory must wait for it.
-    initial: Once,
+    contents: Mutex<Contents>,
     shared: Mutex<Shared>,
 }
 
@@ -75,12 +88,6 @@ struct Session<'a> {
     is_in_callback: bool,
 }
 
-impl Default for Kept {
-    fn default() -> Self {
-        Self { is_known: false.into(), initial: Once::new(), shared: Mutex::default() }
-    }
-}
-
 impl Process {
     fn with<R>(&self, work: impl FnOnce(&mut State) -> R) -> R {
         self.state.with(work)
@@ -88,6 +95,14 @@ impl Process {
 }
 
 impl Capture {
+    pub fn new(settings: &Settings, journal: &'static dyn Journal) -> Self {
+        let fill_byte = settings.experiments.fill_buffers.unwrap_or(0);
+        Self {
+            options: Options { results: settings.results, keeps_unwritten: settings.keep_unwritten, fill_byte },
+            journal,
+        }
+    }
+
     fn process(&self) -> Option<&'static Process> {
         let forks = lock::fork_count();
         if let Some((_, process)) = CURRENT.with(|current| current.filter(|(then, _)| *then == forks)) {
@@ -98,13 +113,15 @@ impl Capture {
             current.take_if(|(then, _)| *then != forks);
             let make = || {
                 let store = Store::create(&recording).map_err(|error| problem = Some(error)).ok()?;
-                let (results, journal, state) = (self.results, self.journal, Box::new(Lock::new(State::default())));
+                let (options, journal, state) = (self.options, self.journal, Box::new(Lock::new(State::default())));
                 Some(&*Box::leak(Box::new(Process {
-                    results,
+                    options,
                     journal,
                     store,
                     calls: 0.into(),
                     callbacks_stall: false.into(),
+                    zeroes_at_once: false.into(),
+                    has_missed_calls: false.into(),
                     state: Box::leak(state),
                 })))
             };
@@ -128,6 +145,7 @@ impl Intervention for Capture {
         let Invocation { function, args, memory, driver, .. } = *call;
         let process = self.process().filter(|process| !process.store.has_failed());
         let Some((process, entry)) = process.zip(call.entry.and_then(|entry| entry())) else {
+            process.inspect(|process| process.has_missed_calls.store(true, SeqCst));
             // SAFETY: the program's own arguments.
             return unsafe { next.run(args) };
         };
@@ -157,6 +175,9 @@ impl Session<'_> {
         let (request, process) = (self.request, self.process);
         let Request { function, memory, .. } = request;
         let is_query = function.classes.contains(&Class::Query);
+        if self.hides_writes() {
+            self.zero_ahead();
+        }
         let plan = if is_query { Default::default() } else { self.before() };
         let (mut args, mut ours) = (*request.args, 0usize);
         let slot = function.param("event").filter(|_| plan.needs_event() && !self.is_blocking());
@@ -184,12 +205,12 @@ impl Session<'_> {
             self.complete(plan, number, result, retained.unwrap_or(ours.to_word()));
             process.with(|state| state.inventory.succeeded(&request, result));
         } else {
-            self.after(result);
+            self.after(plan, result);
         }
         result
     }
 
-    fn before(&self) -> transfers::Plan {
+    fn before(&self) -> Plan {
         let (request, process) = (self.request, self.process);
         self.note_inputs();
         let freed = match request.function.id {
@@ -208,12 +229,19 @@ impl Session<'_> {
             self.note_includes();
         }
         let plan = self.prepare();
-        process.with(|state| state.inventory.sending(&request));
+        let released = process.with(|state| {
+            let named =
+                state.inventory.object(request.args[0]).filter(|_| request.function.id == id::clReleaseMemObject);
+            let root = named.map(|storage| storage.root().clone());
+            state.inventory.sending(&request);
+            root.filter(|root| !state.inventory.holds(root))
+        });
+        released.inspect(|storage| storage.state.mark_freed());
         plan
     }
 
     /// For a call that has succeeded, and is no command.
-    fn after(&self, result: u64) {
+    fn after(&self, plan: Plan, result: u64) {
         let request = self.request;
         let made = self.process.with(|state| {
             match request.function.id {
@@ -225,7 +253,12 @@ impl Session<'_> {
         });
         let Some(storage) = made else { return self.note_result(result) };
         self.forget_mappings(&storage);
-        storage.state.is_known.store(request.get("host_ptr") != 0, Relaxed);
+        self.note_new(&storage);
+        if let Some((region, content)) = plan.host_memory {
+            storage.state.share(region, content);
+        } else if let Some(whole) = Region::line(storage.handle, storage.size).filter(|_| storage.is_open()) {
+            storage.state.share(whole, Content::default());
+        }
         if storage.form == Form::Opaque && request.function.returns == Returns::Object(Kind::Image) {
             self.unfaithful("the image has mip levels, several samples or a format of unknown size", true);
         } else if storage.is_allocation() && storage.flags & cl::CL_MEM_SVM_ATOMICS != 0 {

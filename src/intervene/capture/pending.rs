@@ -29,7 +29,7 @@ pub struct Pending {
     pub region: Option<Region>,
     /// For a write that a user event may hold back: its host memory, and what that last held.
     pub source: Option<(Region, Mutex<Content>)>,
-    /// The open allocations that it uses.
+    /// The shared storages that it uses.
     pub shared: Vec<Stored>,
     /// The program cannot rely on its bytes: a later command writes to the region too, or an event has failed.
     pub is_spoilt: AtomicBool,
@@ -50,10 +50,14 @@ pub struct Backlog {
     widest: u64,
 }
 
-/// What the host last saw in an open allocation, and how many commands are using it.
+/// For a storage that the host can write to without a call: an open allocation, or one with `CL_MEM_USE_HOST_PTR`.
 #[derive(Default)]
 pub struct Shared {
+    /// Where the host reaches it. `None` for any other storage.
+    region: Option<Region>,
+    /// What the host last saw there.
     known: Content,
+    /// How many commands are using it.
     users: u64,
     /// Whether one of them can write there. The program's writes cannot then be told from theirs.
     is_written: bool,
@@ -153,7 +157,7 @@ impl Process {
             memory.forget();
             let is_intact = || completed && !pending.is_spoilt.load(SeqCst);
             let region = pending.region.filter(|_| is_intact());
-            let seen = region.and_then(|region| self.store.region(region, memory, |_, _| self.results));
+            let seen = region.and_then(|region| self.store.region(region, memory, |_, _| self.options.results));
             let seen = seen.filter(|_| is_intact()).inspect(|seen| _ = pending.seen.get_or_make(|| seen.clone()));
             self.journal.note(&Note::Finished { number: pending.number, seen });
             pending
@@ -179,7 +183,7 @@ impl Process {
         }
     }
 
-    /// Before a command that uses an open allocation.
+    /// Before a command that uses a shared storage.
     pub(super) fn start_using(&self, storage: &Stored, writes: bool, memory: &Memory) {
         let mut shared = storage.state.shared();
         self.note_changes(storage, &mut shared, memory);
@@ -188,9 +192,12 @@ impl Process {
     }
 
     fn note_changes(&self, storage: &Stored, shared: &mut Shared, memory: &Memory) {
-        let region = whole(storage).filter(|_| !shared.is_written && !shared.is_freed);
-        if let Some(content) = region.and_then(|region| self.changes(region, &mut shared.known, memory)) {
+        let region = shared.region.filter(|_| !shared.is_written && !shared.is_freed);
+        let Some(content) = region.and_then(|region| self.changes(region, &mut shared.known, memory)) else { return };
+        if storage.is_allocation() {
             self.journal.note(&Note::Changed { address: storage.handle, content });
+        } else if let Some(object) = self.journal.object(storage.handle) {
+            self.journal.note(&Note::HostWrote { object, content });
         }
     }
 
@@ -209,10 +216,13 @@ impl Process {
         if shared.users > 0 || shared.is_freed || !std::mem::take(&mut shared.is_written) {
             return;
         }
-        let now = number.and(whole(storage)).and_then(|region| self.store.region(region, memory, |_, _| self.results));
+        // Whether a command's results reach the memory behind `CL_MEM_USE_HOST_PTR` is the driver's choice.
+        let (is_checked, region) = (storage.is_allocation(), number.and(shared.region));
+        let now =
+            region.and_then(|region| self.store.region(region, memory, |_, _| is_checked && self.options.results));
         // Without a check, the next command supplies it all again.
         shared.known = now.clone().unwrap_or_default();
-        if let Some((number, content)) = number.zip(now) {
+        if let Some((number, content)) = number.zip(now).filter(|_| is_checked) {
             self.journal.note(&Note::Settled { address: storage.handle, number, content });
         }
     }
@@ -229,20 +239,24 @@ impl Process {
 }
 
 impl Kept {
+    pub(super) fn share(&self, region: Region, known: Content) {
+        *self.shared() = Shared { region: Some(region), known, ..Shared::default() };
+    }
+
+    pub(super) fn is_shared(&self) -> bool {
+        self.shared().region.is_some()
+    }
+
     pub(super) fn mark_freed(&self) {
         self.shared().is_freed = true;
     }
 
+    /// Held while memory is hashed, and never across a call to the driver.
     fn shared(&self) -> MutexGuard<'_, Shared> {
         locked(&self.shared)
     }
 }
 
-/// Held while memory is hashed, and never across a call to the driver.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn whole(storage: &Stored) -> Option<Region> {
-    Region::line(storage.handle, storage.size)
 }

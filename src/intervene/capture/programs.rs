@@ -1,9 +1,11 @@
 //! Notes what a call's own record lacks, other than memory: code, long inputs, devices and unknown functions.
 
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::Session;
-use super::includes::{self, Included};
+use super::includes::{self, Directive, Probe, Tree};
 use crate::api::{self, Kind, Len, Role, Type, cl, id};
 use crate::os::memory;
 use crate::trace::Writer;
@@ -14,6 +16,12 @@ const POINTER: u64 = size_of::<usize>() as u64;
 const WHOLE_TEXT: usize = 64 << 10;
 const WHOLE_BYTES: u64 = 1024;
 const WHOLE_ITEMS: u64 = 1024;
+
+/// What the preprocessor acts on in a program's source.
+pub struct Source {
+    context: u64,
+    directives: Vec<Directive>,
+}
 
 impl Session<'_> {
     pub(super) fn note_inputs(&self) {
@@ -95,28 +103,41 @@ impl Session<'_> {
 
     /// Before a build.
     pub(super) fn note_includes(&self) {
-        let (request, program) = (self.request, self.request.args[0]);
-        let headers = request.words(request.get("input_headers"), request.get("num_input_headers")).unwrap_or_default();
-        let options = String::from_utf8_lossy(request.memory.string(request.get("options")).unwrap_or_default());
-        for program in headers.into_iter().chain([program]) {
-            let Some(directives) = self.process.with(|state| state.includes.get(&program).cloned()) else { continue };
-            let included = Included::find(&directives, &options);
-            if included.has_computed {
-                self.unfaithful("a macro names a file to include, and that file is not in the capture", false);
-            }
-            if included.has_absolute {
-                self.unfaithful(
-                    "a file is included by its absolute path, and replay reads whatever is there then",
-                    false,
-                );
-            }
-            let text = |path: &std::path::PathBuf| path.to_string_lossy().into_owned();
-            let files: Vec<_> =
-                included.files.iter().map(|(path, it)| (text(path), self.process.store.bytes(it))).collect();
-            if !files.is_empty() {
-                self.note(Note::Includes { folders: included.folders.iter().map(text).collect(), files });
-            }
+        let request = self.request;
+        let source = |program| self.process.with(|state| state.sources.get(&program).cloned());
+        let Some(main) = source(request.args[0]) else { return };
+        let text = |address| String::from_utf8_lossy(request.memory.string(address).unwrap_or_default()).into_owned();
+        let list = |name| request.words(request.get(name), request.get("num_input_headers")).unwrap_or_default();
+        let embedded = list("header_include_names").into_iter().zip(list("input_headers"));
+        let embedded =
+            embedded.map(|(name, it)| (text(name), source(it).map(|it| it.directives.clone()).unwrap_or_default()));
+        let options = text(request.get("options"));
+
+        let tree = Tree::new(main.directives.clone(), embedded.collect(), &options);
+        let reached = tree.reached_by_every_build().or_else(|| self.ask_preprocessor(&tree, main.context, &options));
+        let included = tree.included(&reached.unwrap_or_else(|| {
+            self.unfaithful("the driver did not tell which conditional includes it reads, so they are left out", false);
+            tree.reached_unconditionally()
+        }));
+        included.doubts.iter().for_each(|doubt| self.unfaithful(doubt, false));
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let files: Vec<_> =
+            included.files.iter().map(|(path, it)| (text(path), self.process.store.bytes(it))).collect();
+        if !files.is_empty() {
+            self.note(Note::Includes { folders: tree.folders.iter().map(|folder| text(folder)).collect(), files });
         }
+    }
+
+    /// The includes that are reached on any device of the build.
+    fn ask_preprocessor(&self, tree: &Tree, context: u64, options: &str) -> Option<BTreeSet<usize>> {
+        let request = self.request;
+        let chosen = request.words(request.get("device_list"), request.get("num_devices")).unwrap_or_default();
+        let mut devices = self.asker.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()]);
+        devices.retain(|device| chosen.is_empty() || chosen.contains(device));
+        let probe = Probe::new(tree, options)?;
+        // SAFETY: a program keeps its context alive, and that its devices.
+        let reached = devices.into_iter().map(|device| unsafe { probe.run(self.driver, self.asker, context, device) });
+        Some(reached.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
     /// After a call that is no command has succeeded.
@@ -139,8 +160,8 @@ impl Session<'_> {
                 let source = request.function.param("strings").and_then(|strings| self.strings(strings));
                 let directives = includes::directives(&source.unwrap_or_default().concat());
                 self.process.with(|state| match directives.is_empty() {
-                    true => state.includes.remove(&result),
-                    false => state.includes.insert(result, Arc::new(directives)),
+                    true => state.sources.remove(&result),
+                    false => state.sources.insert(result, Arc::new(Source { context: request.args[0], directives })),
                 });
             }
             _ => {}

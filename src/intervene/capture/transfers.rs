@@ -2,18 +2,13 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::time::Duration;
+use std::sync::atomic::Ordering::SeqCst;
 
 use super::pending::Pending;
 use super::{Session, Stored};
 use crate::api::{Class, cl, id};
-use crate::driver::inventory::{Courier, Flow, Form, Pointer, Region};
+use crate::driver::inventory::{Flow, Pointer, Region};
 use crate::trace::note::{Content, Note};
-
-/// How long to wait for a command of our own. A callback may be holding the very thread that would run it.
-const PATIENCE: Duration = Duration::from_secs(60);
-const PATIENCE_IN_CALLBACK: Duration = Duration::from_secs(2);
 
 const SYSTEM_SVM: &str = "it uses system SVM: a pointer to memory that OpenCL did not allocate";
 
@@ -24,7 +19,9 @@ pub struct Plan {
     fills: Option<Region>,
     /// The host memory that it takes, and its bytes, if a user event may hold it back.
     source: Option<(Region, Content)>,
-    /// The open allocations that it has started to use.
+    /// The memory behind `CL_MEM_USE_HOST_PTR` of the object that it makes, and its bytes.
+    pub host_memory: Option<(Region, Content)>,
+    /// The shared storages that it has started to use.
     shared: Vec<Stored>,
     /// What it writes every byte of.
     covers: Option<Stored>,
@@ -79,21 +76,23 @@ impl Session<'_> {
             id::clEnqueueMapBuffer | id::clEnqueueMapImage | id::clEnqueueSVMMap => plan.maps = true,
             id::clSetKernelExecInfo => self.check_reach(),
             id::clSetUserEventStatus => self.process.before_setting(request.args[1] as i32, request.memory),
-            _ => plan.keeps_outputs = request.is_launch() && self.process.results,
+            _ => plan.keeps_outputs = request.is_launch() && self.process.options.results,
         }
 
         for (name, storage) in &used {
             let root = storage.root();
-            if root.is_open() {
+            if root.state.is_shared() {
                 plan.shared.extend((!plan.shared.iter().any(|it| Arc::ptr_eq(it, root))).then(|| root.clone()));
             } else if self.covers(name, root) && Arc::ptr_eq(storage, root) {
                 plan.covers = Some(root.clone());
             } else {
-                self.note_initial(root);
+                self.note_first_use(root);
             }
         }
+        plan.covers.iter().for_each(|storage| self.start_covering(storage));
         for root in &plan.shared {
-            let writes = used.iter().any(|(name, storage)| Arc::ptr_eq(storage.root(), root) && !self.is_source(name));
+            let writes =
+                used.iter().any(|(name, storage)| Arc::ptr_eq(storage.root(), root) && self.may_write(name, storage));
             self.process.start_using(root, writes, request.memory);
         }
         if plan.is_awaited() {
@@ -120,7 +119,12 @@ impl Session<'_> {
             Flow::ToDriver => {
                 let is_early = request.blocking_param().is_some() && !self.is_blocking();
                 let may_wait = is_early && self.process.with(|state| !state.unset_events.is_empty());
-                plan.source = self.supply(region, None).filter(|_| may_wait).map(|content| (region, content));
+                let content = self.supply(region, None);
+                if request.get("host_ptr") != 0 && request.get("flags") & cl::CL_MEM_USE_HOST_PTR != 0 {
+                    plan.host_memory = Some((region, content.unwrap_or_default()));
+                } else {
+                    plan.source = content.filter(|_| may_wait).map(|content| (region, content));
+                }
             }
             Flow::FromDriver => {
                 self.overwrite(region);
@@ -203,65 +207,30 @@ impl Session<'_> {
         name.starts_with("src_") || name == "ptr" && self.request.function.param("blocking_write").is_some()
     }
 
-    /// Whether the command writes all of the storage that it has as the parameter `name`.
-    fn covers(&self, name: &str, storage: &Stored) -> bool {
+    /// Whether the command can change the bytes that the host sees in a shared storage.
+    fn may_write(&self, name: &str, storage: &Stored) -> bool {
         let request = self.request;
-        let is_written = name.starts_with("dst_")
-            || request.function.param("blocking_write").is_some() && name != "ptr"
-            || request.find(&["pattern", "fill_color"]).is_some()
-            || request.get("map_flags") == cl::CL_MAP_WRITE_INVALIDATE_REGION;
-        is_written
-            && match storage.image() {
-                Some(image) => request.triple("region") == Some(image.extent),
-                None => request.get("size") == storage.size,
-            }
-    }
-
-    /// Memory that nothing has written holds what it happens to. Replay starts from the same bytes, so that it need not
-    /// guess which of them a kernel writes.
-    fn note_initial(&self, storage: &Stored) {
-        if storage.state.is_known.load(Relaxed) || storage.form == Form::Opaque {
-            return;
+        if storage.root().is_allocation() || self.is_source(name) {
+            return !self.is_source(name);
+        } else if !request.is_launch() {
+            // A map may bring the device's copy to the host.
+            return request.function.param("blocking_read").is_none() && name != "memobj";
         }
-        storage.state.initial.call_once_force(|_| {
-            let (object, address) = (self.process.journal.object(storage.handle), storage.handle);
-            let may_wait = !(self.is_in_callback && self.process.callbacks_stall.load(Relaxed));
-            let courier = may_wait.then(|| self.courier(storage.context, 0)).flatten();
-            match courier.and_then(|courier| self.fetch(&courier, storage)) {
-                Some(content) => {
-                    self.note(Note::Initial { object: object.filter(|_| !storage.is_allocation()), address, content });
-                }
-                None => {
-                    self.process.callbacks_stall.fetch_or(self.is_in_callback, Relaxed);
-                    self.unfaithful("it uses memory that nothing has written, and that could not be read", false);
-                }
-            }
-        });
-    }
-
-    fn courier(&self, context: u64, queue: u64) -> Option<Courier<'_>> {
-        let patience = if self.is_in_callback { PATIENCE_IN_CALLBACK } else { PATIENCE };
-        // SAFETY: a live storage keeps its context alive, and the driver has accepted the queue.
-        unsafe { Courier::new(self.driver, self.request.memory, (context, queue), Some(patience)) }
-    }
-
-    fn fetch(&self, courier: &Courier<'_>, storage: &Stored) -> Option<Content> {
-        let mut content = Content { len: storage.size, blocks: Vec::new() };
-        for (offset, len) in Courier::loads(storage) {
-            content.blocks.extend(self.process.store.bytes(&courier.read(storage, offset, len)?).blocks);
-        }
-        Some(content)
+        let (kernel, described) = (request.args[1], self.process.journal.kernel(request.args[1]));
+        let operands = self.process.with(|state| state.inventory.operands(kernel));
+        operands.iter().any(|operand| Arc::ptr_eq(&operand.storage, storage) && operand.is_output(described.as_deref()))
     }
 
     /// After the driver has refused the call.
     pub(super) fn abandon(&self, plan: Plan) {
+        plan.covers.iter().for_each(|storage| self.end_covering(storage, false));
         plan.shared.iter().for_each(|storage| self.process.stop_using(storage, None, self.request.memory));
     }
 
     /// After the driver has accepted it. `event` is a reference of our own, or zero.
     pub(super) fn complete(&self, plan: Plan, number: u64, result: u64, event: u64) {
         let (request, queue) = (self.request, self.request.args[0]);
-        plan.covers.iter().for_each(|storage| storage.state.is_known.store(true, Relaxed));
+        plan.covers.iter().for_each(|storage| self.end_covering(storage, true));
         if plan.keeps_outputs {
             self.note_outputs(event);
         }

@@ -10,6 +10,7 @@ use OpenCL::trace::note::BLOCK;
 use clap::ArgMatches;
 use serde::{Deserialize, Serialize};
 
+use crate::launcher::Matches;
 use crate::printable::plain;
 use crate::replay;
 use crate::replay::child::{Ending, Replay, Running, Task};
@@ -22,6 +23,9 @@ use crate::{Failure, recording};
 /// Tells a side's own lines from what kernels and drivers print.
 const READY: &[u8] = b"\x01clshim: the outputs are ready\n";
 const OFFER: &str = "offer";
+/// What a side is told after an offer: to go on, or that no more offers are wanted.
+const GO_ON: u8 = b'y';
+const ENOUGH: u8 = b'n';
 
 /// A launch's outputs. Each one's bytes are in a file that has its index for a name.
 #[derive(Serialize, Deserialize)]
@@ -49,6 +53,13 @@ impl Side {
     pub fn new(task: &Task) -> Self {
         Self { folder: task.folder.clone().into(), gated: 0 }
     }
+
+    fn answer(&self, devices: &str, status: u8) -> Ending {
+        Ending {
+            status,
+            lines: [format!("  {devices}")].into_iter().chain(player::unseen_launches(self.gated)).collect(),
+        }
+    }
 }
 
 impl Inspector for Side {
@@ -68,16 +79,18 @@ impl Inspector for Side {
         }
         let offer =
             Offer { title: launch.made.title(), line: launch.made.line(), devices: launch.device_titles(), outputs };
-        let hand_over = || {
+        let mut reply = [0];
+        let mut hand_over = || {
             fs::write(self.folder.join(OFFER), serde_json::to_vec(&offer)?)?;
             io::stdout().write_all(READY)?;
-            io::stdin().read_exact(&mut [0])
+            io::stdin().read_exact(&mut reply)
         };
-        Ok(hand_over().map_err(failed)?)
+        hand_over().map_err(failed)?;
+        if reply == [GO_ON] { Ok(()) } else { Err(Stop::Answered(self.answer(&offer.devices, Ending::AGREES))) }
     }
 
-    fn end(&mut self, devices: &str) -> Result<Vec<String>, Stop> {
-        player::with_gated(vec![format!("  on {devices}")], self.gated)
+    fn end(&mut self, devices: &str) -> Ending {
+        self.answer(devices, if self.gated > 0 { Ending::REFUSED } else { Ending::AGREES })
     }
 }
 
@@ -98,51 +111,58 @@ impl Peer {
         serde_json::from_slice(&fs::read(self.running.folder.path().join(OFFER)).ok()?).ok()
     }
 
-    fn go_on(&mut self) {
+    fn tell(&mut self, reply: u8) {
         // If it has died, its next offer says so.
-        self.running.child.stdin.iter_mut().for_each(|input| _ = input.write_all(b"\n"));
+        self.running.child.stdin.iter_mut().for_each(|input| _ = input.write_all(&[reply]));
     }
 }
 
-pub fn compare(matches: &ArgMatches, devices: [&String; 2]) -> Result<Ending, Failure> {
+pub fn compare(matches: &ArgMatches, devices: [&String; 2], expected: &Matches) -> Result<Ending, Failure> {
     let (mut recording, surveys) = replay::open(matches, recording::path(matches))?;
     let (process, rules) = (replay::launching_process(&recording, &surveys)?, Rules::new(matches));
-    let start = |device| Peer::start(&Replay::new(matches, process, &surveys[process], Some(device))?);
+    let start =
+        |device| Peer::start(&Replay::new(matches, process, &surveys[process], Some(device))?.reporting_to(expected));
     let mut peers = [start(devices[0])?, start(devices[1])?];
     let sides = devices.map(|device| format!("on {}", plain(device)));
     let mut launches = 0;
-    let offers = loop {
+    let (status, mut lines, has_ended) = loop {
         let offers = peers.each_mut().map(Peer::offer);
-        let [Some(first), Some(second)] = &offers else { break offers };
+        let [Some(first), Some(_)] = &offers else {
+            let agreement = format!("the outputs of {} agree", counted(launches, "launch"));
+            break (Ending::AGREES, vec![agreement], offers.map(|offer| offer.is_none()));
+        };
         let lines = differences(&peers, first, &rules, [&sides[0], &sides[1]])
             .map_err(|error| format!("cannot compare: {error}"))?;
         if !lines.is_empty() {
-            let head = [format!("{} is the first whose outputs differ", first.title), first.line.clone()];
-            let foot = [first, second]
-                .into_iter()
-                .zip(devices)
-                .map(|(it, name)| format!("  {} is {}", plain(name), it.devices));
-            return Ok(Ending { status: Ending::DIFFERS, lines: head.into_iter().chain(lines).chain(foot).collect() });
+            peers.iter_mut().for_each(|peer| peer.tell(ENOUGH));
+            // A side may run on to compare itself with the capture, and its kernels may print.
+            peers.iter_mut().for_each(|peer| _ = peer.offer());
+            let head = vec![format!("{} is the first whose outputs differ", first.title), first.line.clone()];
+            break (Ending::DIFFERS, [head, lines].concat(), [true; 2]);
         }
         launches += 1;
-        peers.iter_mut().for_each(Peer::go_on);
+        peers.iter_mut().for_each(|peer| peer.tell(GO_ON));
     };
 
-    let mut lines = vec![format!("the outputs of {} agree", counted(launches, "launch"))];
-    for ((peer, side), _) in peers.iter_mut().zip(&sides).zip(&offers).filter(|(_, offer)| offer.is_none()) {
-        let ending = peer.running.finish(&mut recording)?;
+    let mut titles = Vec::new();
+    for index in (0..2).filter(|&index| has_ended[index]) {
+        let ending = peers[index].running.finish(&mut recording)?;
         if ending.status != Ending::AGREES {
-            let so_far = if launches > 0 { format!("{}, and ", lines[0]) } else { String::new() };
-            let head = format!("{so_far}{side} the replay ends so:");
+            let so_far =
+                if status == Ending::AGREES && launches > 0 { format!("{}, and ", lines[0]) } else { "".into() };
+            let head = format!("{so_far}{} the replay ends so:", sides[index]);
             return Ok(Ending { lines: [head].into_iter().chain(ending.lines).collect(), ..ending });
         }
-        lines.extend(ending.lines);
+        let Some((title, remarks)) = ending.lines.split_first() else { continue };
+        lines.push(format!("  {} is {}", plain(devices[index]), title.trim_start()));
+        lines.extend(remarks.iter().map(|remark| format!("  {remark}")));
+        titles.push(title.clone());
     }
     let is_by_name = devices[0] != devices[1] && devices.iter().any(|word| word.contains(char::is_alphabetic));
-    if is_by_name && matches!(&lines[..], [_, first, second] if first == second) {
+    if is_by_name && matches!(&titles[..], [first, second] if first == second) {
         lines.push("  both words may have chosen one device; `clshim doctor` gives each a number, as in 1:0".into());
     }
-    Ok(Ending { status: Ending::AGREES, lines })
+    Ok(Ending { status, lines })
 }
 
 fn differences(peers: &[Peer; 2], offer: &Offer, rules: &Rules, sides: [&str; 2]) -> io::Result<Vec<String>> {

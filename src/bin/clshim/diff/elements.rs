@@ -37,9 +37,13 @@ impl Elements {
         Some(())
     }
 
+    pub fn of(&self, object: Object) -> Option<Element> {
+        self.objects.get(&object).copied()
+    }
+
     /// Of the memory that a transfer names.
     pub fn of_transfer(&self, made: &Made, rules: &Rules) -> Option<Element> {
-        self.objects.get(&made.call().inputs.at(1).object()?).copied().or_else(|| rules.element("", None))
+        self.of(made.call().inputs.at(1).object()?).or_else(|| rules.element("", None))
     }
 
     pub fn of_image_argument(&self, launch: &Made, index: u64) -> Option<Element> {

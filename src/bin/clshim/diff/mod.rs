@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
+use crate::launcher::Matches;
 use crate::replay::child::Task;
 use crate::{Failure, flags, recording, replay};
 
@@ -38,10 +39,14 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         return task.perform(matches, Some(Box::new(side)));
     }
     let devices: Vec<&String> = matches.get_many("device").into_iter().flatten().collect();
-    let selection = recording::selection(matches, &flags::settings(matches)?)?;
+    let settings = flags::settings(matches)?;
+    let selection = recording::selection(matches, &settings)?;
     match (recording::open_pair(matches, matches.get_one("OTHER"), &selection)?, &devices[..]) {
         (Some(pair), _) => runs::compare(matches, pair)?.tell(),
-        (None, &[first, second]) => devices::compare(matches, [first, second])?.tell(),
+        (None, &[first, second]) => {
+            let expected = Matches::new(&settings);
+            replay::unless_unmatched(devices::compare(matches, [first, second], &expected)?, expected).tell()
+        }
         _ => Err("diff takes one capture and --device twice, or two captures, or --before-run".to_owned().into()),
     }
 }

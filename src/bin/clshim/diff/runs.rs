@@ -5,8 +5,8 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
 use OpenCL::api::{Class, Kind, Role, Type, id};
-use OpenCL::trace::Value;
 use OpenCL::trace::note::{Content, Note};
+use OpenCL::trace::{Object, Value};
 use clap::ArgMatches;
 
 use super::elements::Elements;
@@ -32,8 +32,10 @@ struct Side {
     arrived: Vec<(u64, u64)>,
     /// The place of the latest result, and how many that call has had.
     latest: (u64, u64, u64),
-    /// Sums up the hashes of memory that nothing had written.
+    /// Sums up the bytes of memory that nothing had written, and is zero if that was all zeroed.
     initial: u128,
+    /// What the host has written without a call since the previous one, by the object or none for an allocation.
+    host_writes: Vec<(Option<Object>, Content)>,
 }
 
 struct Comparison {
@@ -62,6 +64,7 @@ pub fn compare(matches: &ArgMatches, mut recordings: [Recording; 2]) -> Result<E
         )
         .into());
     }
+    Rules::new(matches).check_types(&mut recordings)?;
     let (mut has_data, mut unseen_writes) = (true, 0);
     for process in 0..counts[0] {
         let title = recordings[0].processes[process].title();
@@ -106,10 +109,20 @@ impl Side {
             read.err().flatten().map(|problem| sender.send(Err(problem)).is_ok())
         });
         let (places, waiting) = (HashMap::new(), HashMap::new());
-        Ok(Self { steps, data, places, waiting, arrived: Vec::new(), latest: (0, 0, 0), initial: 0 })
+        Ok(Self {
+            steps,
+            data,
+            places,
+            waiting,
+            arrived: Vec::new(),
+            latest: (0, 0, 0),
+            initial: 0,
+            host_writes: Vec::new(),
+        })
     }
 
     fn next_call(&mut self) -> Result<Option<Made>, String> {
+        self.host_writes.clear();
         while let Ok(step) = self.steps.recv() {
             let (place, which, content) = match step? {
                 Step::Call(made) if !made.function.classes.contains(&Class::Query) => return Ok(Some(made)),
@@ -124,6 +137,18 @@ impl Side {
                 }
                 Step::Note(Note::Initial { content, .. }) => {
                     self.initial = content.blocks.iter().fold(self.initial, |sum, block| sum.wrapping_add(block.hash));
+                    continue;
+                }
+                Step::Note(Note::Unwritten { byte, .. }) => {
+                    self.initial = self.initial.wrapping_add(byte.into());
+                    continue;
+                }
+                Step::Note(Note::HostWrote { object, content }) => {
+                    self.host_writes.push((Some(object), content));
+                    continue;
+                }
+                Step::Note(Note::Changed { content, .. }) => {
+                    self.host_writes.push((None, content));
                     continue;
                 }
                 _ => continue,
@@ -176,6 +201,16 @@ impl Comparison {
         self.unseen_writes += u64::from(first.notes.iter().chain(&second.notes).any(is_fed));
         let is_unmap = first.notes.iter().any(|note| matches!(note, Note::Unmaps { .. }));
 
+        let [ours, theirs] = self.sides.each_ref().map(|side| &side.host_writes);
+        // Which writes a capture can tell from a kernel's depends on the driver, so only twins are compared.
+        for ((object, ours), (_, theirs)) in ours.iter().zip(theirs).filter(|(a, b)| a.0 == b.0 && a.1.len == b.1.len) {
+            let details = self.bytes([ours, theirs], object.and_then(|it| self.elements.of(it)), true)?;
+            if !details.is_empty() {
+                let memory = object.map_or("an allocation".into(), |object| object.to_string());
+                let head = format!("the runs part before {}: the host writes other bytes to {memory}", first.title());
+                return Ok([vec![head], details].concat());
+            }
+        }
         let theirs = self.contents(second);
         for (what, content, element) in self.contents(&first) {
             let twin = theirs.iter().find(|other| other.0 == what);
@@ -319,7 +354,8 @@ impl Comparison {
         }
         if !lines.is_empty() && self.sides[0].initial != self.sides[1].initial {
             lines.push(
-                "  memory that nothing had written differed too; capturing with --fill-buffers 0 rules that out".into(),
+                "  memory that nothing had written differed too; a capture zeroes it unless it is told otherwise"
+                    .into(),
             );
         }
         Ok(lines)

@@ -3,7 +3,8 @@
 mod programs;
 mod source;
 
-use std::path::{self, Path, PathBuf};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::rc::Rc;
 use std::{fs, io};
@@ -12,7 +13,6 @@ use clap::{Arg, ArgGroup, ArgMatches, Command, value_parser};
 
 use self::programs::Programs;
 use self::source::Source;
-use crate::Failure;
 use crate::printable::plain;
 use crate::recording;
 use crate::replay;
@@ -21,6 +21,7 @@ use crate::replay::player::{Inspector, Launch, Stop};
 use crate::replay::script::{self, Made, Step};
 use crate::replay::values::Rules;
 use crate::units::counted;
+use crate::{Failure, outputs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,8 +31,8 @@ Examples:
 
 The inputs and the expected outputs come from a replay, which runs the code in the capture.";
 
-/// The child writes here, inside the output folder, and the files move up once they are all there.
-const PARTIAL: &str = ".partial";
+/// The replay writes here, in its own folder. The files are copied once it has ended well.
+const FILES: &str = "reproducer";
 const MAX_NAMES: usize = 20;
 
 pub fn command() -> Command {
@@ -41,6 +42,7 @@ pub fn command() -> Command {
         launch.help("The launch, counted from 1. With --kernel, only that kernel's are counted"),
         Arg::new("kernel").long("kernel").value_name("NAME").help("The first launch of this kernel"),
         output.default_value("clshim-reproducer").help("The folder to make. It must be new or empty"),
+        outputs::force().help("Write in a folder that is in use, and replace its files"),
         replay::device(),
     ];
     let which = ArgGroup::new("which").args(["launch", "kernel"]).multiple(true).required(true);
@@ -49,46 +51,60 @@ pub fn command() -> Command {
 }
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
-    let given = matches.get_one::<PathBuf>("output").expect("it has a default");
-    let unwritable = |error: io::Error| format!("cannot write in {}: {error}", given.display());
-    let (folder, mut choice) = (path::absolute(given).map_err(unwritable)?, Choice::new(matches));
+    let mut choice = Choice::new(matches);
     if let Some(task) = Task::of_this_process() {
-        let (folder, rules) = (folder.join(PARTIAL), Rules::new(matches));
-        let extractor = Extractor { choice, folder, rules, programs: Programs::default(), source: None };
+        let (folder, rules) = (Path::new(&task.folder).join(FILES), Rules::new(matches));
+        let launched = (!matches.get_flag(replay::NO_VERIFY)).then(HashSet::new);
+        let extractor = Extractor { choice, folder, rules, programs: Programs::default(), launched, source: None };
         return task.perform(matches, Some(Box::new(extractor)));
     }
 
     let (mut recording, surveys) = replay::open(matches, recording::path(matches))?;
     let process = replay::launching_process(&recording, &surveys)?;
     choice.check(&mut recording, process)?;
-    if fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(format!("{} is not empty; name a new folder with -o", given.display()).into());
+    let (folder, is_forced) =
+        (matches.get_one::<PathBuf>("output").expect("it has a default"), outputs::is_forced(matches));
+    let is_in_use = fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
+    let refusal =
+        || format!("{} is not empty; name a new folder with -o, or add --force to write there", folder.display());
+    if is_in_use && !is_forced && !folder.join(source::MAIN).exists() {
+        return Err(refusal().into());
     }
-    let (replay, is_new) =
-        (Replay::new(matches, process, &surveys[process], matches.get_one("device"))?, !folder.exists());
-    fs::create_dir_all(folder.join(PARTIAL)).map_err(unwritable)?;
+    let replay = Replay::new(matches, process, &surveys[process], matches.get_one("device"))?;
     // The reproducer gets the code as it was captured.
-    let running = replay.start(|(command, _)| replay::CHANGES.iter().for_each(|name| _ = command.env_remove(name)));
-    let ending = running.and_then(|mut running| running.finish(&mut recording));
+    let mut running =
+        replay.start(|(command, _)| replay::CHANGES.iter().for_each(|name| _ = command.env_remove(name)))?;
+    let (mut ending, made) = (running.finish(&mut recording)?, running.folder.path().join(FILES));
     // A launch that crashes the replay is the best of reproducers, though it has no expected outputs.
-    let has_files = folder.join(PARTIAL).join(source::MAIN).exists();
-    move_up(&folder, has_files).map_err(unwritable)?;
-    _ = is_new && !has_files && fs::remove_dir(&folder).is_ok();
-    let mut ending = ending?;
-    if has_files {
+    if ending.status != Ending::REFUSED && made.join(source::MAIN).exists() {
+        let unwritable = |error: io::Error| format!("cannot write in {}: {error}", folder.display());
+        let files = files_below(&made, Path::new("")).map_err(unwritable)?;
+        let would_be_lost = |name: &PathBuf| {
+            fs::read(folder.join(name)).is_ok_and(|old| fs::read(made.join(name)).is_ok_and(|new| new != old))
+        };
+        if !is_forced && files.iter().any(would_be_lost) {
+            return Err(refusal().into());
+        }
+        files.iter().try_for_each(|name| copy(&made.join(name), &folder.join(name))).map_err(unwritable)?;
         ending.lines.extend((ending.status != Ending::AGREES).then(|| "  so there are no expected outputs".into()));
-        ending.lines.push(format!("  in {}: cc *.c -lOpenCL && ./a.out [DEVICE]", given.display()));
+        ending.lines.push(format!("  in {}: cc *.c -lOpenCL && ./a.out [DEVICE]", folder.display()));
     }
     ending.tell()
 }
 
-fn move_up(folder: &Path, keep: bool) -> io::Result<()> {
-    let partial = folder.join(PARTIAL);
-    for entry in fs::read_dir(&partial)?.filter(|_| keep) {
-        let entry = entry?;
-        fs::rename(entry.path(), folder.join(entry.file_name()))?;
+/// The files in the folder `within` of `root` and below it, by their paths from `root`.
+fn files_below(root: &Path, within: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(root.join(within))? {
+        let name = within.join(entry?.file_name());
+        files.extend(if root.join(&name).is_dir() { files_below(root, &name)? } else { vec![name] });
     }
-    fs::remove_dir_all(partial)
+    Ok(files)
+}
+
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    to.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::copy(from, to).map(drop)
 }
 
 struct Choice {
@@ -134,14 +150,22 @@ struct Extractor {
     folder: PathBuf,
     rules: Rules,
     programs: Programs,
+    /// The programs that a kernel has been launched from. `None` if the user accepts fresh global variables.
+    launched: Option<HashSet<u64>>,
     source: Option<Source>,
 }
 
 impl Inspector for Extractor {
+    fn can_use_a_crash(&self) -> bool {
+        true
+    }
+
     fn called(&mut self, made: &Rc<Made>) {
         // A launch that failed counts too, and nobody asks whether it is wanted.
         _ = made.has_failed() && self.choice.is_next(made);
         self.programs.follow(made);
+        let program = made.launch.filter(|_| !made.has_failed()).and_then(|_| self.program_of(made));
+        self.launched.iter_mut().for_each(|launched| launched.extend(program));
     }
 
     fn wants(&mut self, made: &Made, is_gated: bool) -> Result<bool, Stop> {
@@ -154,26 +178,36 @@ impl Inspector for Extractor {
     }
 
     fn before(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
-        let source =
-            Source::new(launch, &self.programs, &self.folder).and_then(|it| it.write(&self.rules, &[]).map(|()| it));
-        self.source = Some(source.map_err(|reason| format!("cannot extract {}: {reason}", launch.made.title()))?);
+        let refusal = |reason: String| format!("cannot extract {}: {reason}", launch.made.title());
+        let has_run =
+            self.launched.as_ref().zip(self.program_of(launch.made)).is_some_and(|(all, it)| all.contains(&it));
+        if has_run && launch.has_global_variables() {
+            let reason = "its program has global variables, which earlier launches may have changed and which would \
+                          start afresh in the reproducer. --no-verify extracts it anyway";
+            return Err(refusal(reason.into()).into());
+        }
+        fs::create_dir(&self.folder).map_err(|error| refusal(error.to_string()))?;
+        let source = Source::new(launch, &self.programs, &self.folder).map_err(refusal)?;
+        source.write(&self.rules, &[]).map_err(refusal)?;
+        self.source = Some(source);
         Ok(())
     }
 
     fn after(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
         let source = self.source.as_ref().expect("it comes after `before`");
         source.write(&self.rules, &source.expect(launch)?)?;
-        let mut lines =
-            vec![format!("extracted {}, with the outputs of {}", launch.made.title(), launch.device_titles())];
-        if launch.made.launch > Some(1) && launch.has_global_variables() {
-            lines.push(
-                "  its program's global variables start afresh there, without what earlier launches wrote".into(),
-            );
-        }
-        Err(Stop::Done(lines))
+        let line = format!("extracted {}, with the outputs of {}", launch.made.title(), launch.device_titles());
+        Err(Stop::Answered(Ending { status: Ending::AGREES, lines: vec![line] }))
     }
 
-    fn end(&mut self, _: &str) -> Result<Vec<String>, Stop> {
-        Err("the replay did not come to that launch".to_owned().into())
+    fn end(&mut self, _: &str) -> Ending {
+        Ending { status: Ending::REFUSED, lines: vec!["the replay did not come to that launch".into()] }
+    }
+}
+
+impl Extractor {
+    /// The number of the call that made the program of this launch.
+    fn program_of(&self, launch: &Made) -> Option<u64> {
+        Some(self.programs.get(launch.input("kernel").object()?)?.creation.number)
     }
 }

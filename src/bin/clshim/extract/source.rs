@@ -94,7 +94,6 @@ impl Source {
         let statement = |(Memory { name, storage }, element, title): &(Memory, Element, String)| {
             let (bytes, file) = (launch.read(storage)?, format!("{name}.expected"));
             if launch.holds_pointers(&bytes) {
-                fs::remove_file(self.folder.join(MAIN)).ok();
                 return Err(format!("cannot extract {}: it leaves pointers in {title}", launch.made.title()));
             }
             self.file(&file, &bytes)?;

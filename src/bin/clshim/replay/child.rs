@@ -16,19 +16,21 @@ use OpenCL::os::library::Library;
 use OpenCL::os::mapping::{GRANULE, MappedFile};
 use clap::ArgMatches;
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
 
-use super::player::{Devices, Inspector, Player, Setup, Stop, Tally};
+use super::player::{Devices, Inspector, Player, Setup, Stop};
 use super::script::{self, Step};
 use super::survey::Survey;
 use super::values::Rules;
+use super::verdict::{self, Basis};
+use crate::launcher::Matches;
+use crate::outputs::TemporaryFolder;
 use crate::recording::{self, Recording};
-use crate::units::counted;
 use crate::{Failure, flags, outputs, unpack};
 
 /// The child has the parent's command line, and its task in this variable.
 const TASK: &str = "_CLSHIM_REPLAY";
-/// In a replay's folder: the number of the call under way, and how the replay ended.
+/// In a replay's folder: the number of the call under way with whether it must agree with the capture,
+/// and how the replay ended.
 const PROGRESS: &str = "progress";
 const ENDING: &str = "ending";
 /// The exit status of a probe that finds the device, and of one that finds it though not by its platform's name.
@@ -45,7 +47,7 @@ pub struct Task {
     probe: Option<(String, String)>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Ending {
     pub status: u8,
     pub lines: Vec<String>,
@@ -59,7 +61,7 @@ pub struct Replay {
 
 pub struct Running {
     pub child: Child,
-    pub folder: TempDir,
+    pub folder: TemporaryFolder,
     process: usize,
 }
 
@@ -67,6 +69,11 @@ impl Ending {
     pub const AGREES: u8 = 0;
     pub const DIFFERS: u8 = 1;
     pub const REFUSED: u8 = 2;
+
+    pub fn with(mut self, line: String) -> Self {
+        self.lines.push(line);
+        self
+    }
 
     /// A finding goes to standard output, and a refusal is a failure.
     pub fn tell(self) -> Result<ExitCode, Failure> {
@@ -119,11 +126,15 @@ impl Replay {
         Ok(replay)
     }
 
-    pub fn start(&self, adjust: impl FnOnce((&mut Command, &TempDir))) -> Result<Running, Failure> {
+    pub fn reporting_to(mut self, expected: &Matches) -> Self {
+        self.variables.extend(expected.variable());
+        self
+    }
+
+    pub fn start(&self, adjust: impl FnOnce((&mut Command, &TemporaryFolder))) -> Result<Running, Failure> {
         let start = || {
-            let folder = tempfile::Builder::new().prefix("clshim-replay-").tempdir()?;
-            let mut command =
-                self.command(&Task { folder: path::absolute(folder.path())?.into(), ..self.task.clone() })?;
+            let folder = TemporaryFolder::new("clshim-replay-")?;
+            let mut command = self.command(&Task { folder: folder.path().into(), ..self.task.clone() })?;
             adjust((&mut command, &folder));
             io::Result::Ok(Running { child: command.spawn()?, folder, process: self.task.process })
         };
@@ -149,11 +160,14 @@ impl Running {
         if let Ok(ending) = serde_json::from_slice(&read(ENDING)) {
             return Ok(ending);
         }
-        let number = read(PROGRESS).first_chunk().map_or(0, |bytes| u64::from_ne_bytes(*bytes));
+        let progress = read(PROGRESS);
+        let [number, must_agree] =
+            [0, 1].map(|at| progress.as_chunks().0.get(at).map_or(0, |bytes| u64::from_ne_bytes(*bytes)));
         let mut lines = vec![format!("the replay crashed before its first call ({status})")];
-        let mut launch = None;
+        let (mut launch, mut program_ended) = (None, false);
         _ = script::read(recording, self.process, drop, |step| {
-            let Step::Call(made) = step else { return Ok(()) };
+            let Step::Call(made) = step else { return Ok::<_, ()>(()) };
+            program_ended |= made.is_unfinished();
             if made.number != number {
                 launch = made.launch.map(|_| made.title()).or(launch.take());
                 return Ok(());
@@ -162,9 +176,11 @@ impl Running {
             lines = vec![format!("the replay crashed {place} {title} ({status})"), made.line()];
             lines.extend(made.is_unfinished().then(|| "  the program itself ended during that call".into()));
             lines.extend(launch.take().map(|launch| format!("  the last kernel queued before it is {launch}")));
-            Err(())
+            Ok(())
         });
-        Ok(Ending { status: if number == 0 { Ending::REFUSED } else { Ending::DIFFERS }, lines })
+        let has_departed = must_agree != 0 && !program_ended;
+        lines.extend(has_departed.then(|| "  the program did not crash there, so the replay gives no answer".into()));
+        Ok(Ending { status: if number == 0 || has_departed { Ending::REFUSED } else { Ending::DIFFERS }, lines })
     }
 }
 
@@ -193,20 +209,21 @@ impl Task {
             // SAFETY: the default action is valid for any signal.
             unsafe { libc::signal(signal, libc::SIG_DFL) };
         }
-        let ending = match self.replay(matches, inspector) {
-            Ok(lines) | Err(Stop::Done(lines)) => Ending { status: Ending::AGREES, lines },
-            Err(Stop::Found(lines)) => Ending { status: Ending::DIFFERS, lines },
-            Err(Stop::Refused(lines)) => Ending { status: Ending::REFUSED, lines },
-        };
-        let path = PathBuf::from(self.folder).join(ENDING);
-        outputs::write_file(&path, |out| Ok(serde_json::to_writer(out, &ending)?)).map(|()| ExitCode::SUCCESS)
+        let refusal = |failure: Failure| Ending { status: Ending::REFUSED, lines: failure.messages };
+        let ending = self.replay(matches, inspector).unwrap_or_else(refusal);
+        self.leave(&ending).map(|()| ExitCode::SUCCESS)
     }
 
-    fn replay(&self, matches: &ArgMatches, inspector: Option<Box<dyn Inspector>>) -> Result<Vec<String>, Stop> {
+    fn leave(&self, ending: &Ending) -> Result<(), Failure> {
+        let path = PathBuf::from(&self.folder).join(ENDING);
+        let written = serde_json::to_vec(ending).map_err(io::Error::from).and_then(|text| fs::write(&path, text));
+        written.map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+    }
+
+    fn replay(&self, matches: &ArgMatches, inspector: Option<Box<dyn Inspector>>) -> Result<Ending, Failure> {
         let folder = PathBuf::from(&self.folder);
         let unusable = |error: io::Error| format!("cannot work in {}: {error}", folder.display());
-        let selection = flags::settings(matches).and_then(|settings| recording::selection(matches, &settings));
-        let selection = selection.map_err(|failure| Stop::Refused(failure.messages))?;
+        let selection = recording::selection(matches, &flags::settings(matches)?)?;
         let path = path::absolute(recording::path(matches)).map_err(unusable)?;
         let mut recording = Recording::open_quietly(&path, selection)?;
         let data = (self.process < recording.processes.len()).then(|| recording.data(self.process)).transpose()?;
@@ -215,26 +232,50 @@ impl Task {
             MappedFile::create(&folder.join(PROGRESS)).and_then(|file| file.map(0, GRANULE)).map_err(unusable)?;
 
         let (driver, rules, device) = (self.library()?, Rules::new(matches), self.device.as_deref());
-        let setup = Setup { driver, data: &data, rules: &rules, device, folder: folder.clone() };
+        let is_changed = super::CHANGES.iter().any(|name| env::var_os(name).is_some_and(|it| !it.is_empty()));
+        let basis = match (matches.get_flag(super::NO_VERIFY), is_changed) {
+            (true, _) => Basis::Waived,
+            (_, true) => Basis::Changed,
+            _ => Basis::Compared,
+        };
+        let crash_is_no_answer = inspector.as_ref().is_some_and(|inspector| !inspector.can_use_a_crash());
+        let (setup, is_inspected) =
+            (Setup { driver, data: &data, rules: &rules, device, folder: folder.clone(), basis }, inspector.is_some());
         // Commands may still be using its memory when it stops.
         let mut player = std::mem::ManuallyDrop::new(Player::new(setup, inspector)?);
         // From here on a driver finds no header of this machine's by chance.
         env::set_current_dir(&folder).map_err(unusable)?;
-        let mut fatal = None;
-        let played = script::read(&mut recording, self.process, Stop::from, |step| {
+        let (mut fatal, mut answer) = (None, None);
+        let mut played = script::read(&mut recording, self.process, Stop::from, |step| {
             if let Step::Call(made) = &step {
                 progress.u64_at(0).store(made.number, Relaxed);
+                progress.u64_at(8).store((crash_is_no_answer && player.basis() == Basis::Compared).into(), Relaxed);
                 fatal = made.is_unfinished().then(|| made.title()).or(fatal.take());
             }
-            player.step(step)
+            match player.step(step) {
+                // Only a later read may show that the replay has not done as the program did.
+                Err(Stop::Answered(ending)) if player.basis() == Basis::Compared => {
+                    _ = self.leave(&verdict::provisional(&ending));
+                    answer = Some(ending);
+                    Ok(())
+                }
+                outcome => outcome,
+            }
         });
-        let devices = player.device_titles();
-        if let Err(Stop::Found(lines)) = played {
-            return Err(Stop::Found(lines.into_iter().chain([format!("  replayed on {devices}")]).collect()));
+        match &played {
+            Ok(()) => answer = player.end().or(answer),
+            Err(Stop::Answered(ending)) => (answer, played) = (Some(ending.clone()), Ok(())),
+            Err(_) => {}
         }
-        let fatal = fatal.map(|title| format!("  the program ended during {title}, and the replay went through it"));
-        let verdict = played.and_then(|()| player.end())?.unwrap_or_else(|| agreement(player.tally, &devices));
-        Ok(verdict.into_iter().chain(fatal).collect())
+        let fatal = fatal.filter(|_| played.is_ok());
+        let mut ending = match is_inspected {
+            true => verdict::of_inspection(answer, played, player.basis(), player.tally, &player.device_titles()),
+            false => verdict::of_comparison(played, player.tally, &player.device_titles()),
+        };
+        ending
+            .lines
+            .extend(fatal.map(|title| format!("  the program ended during {title}, and the replay went through it")));
+        Ok(ending)
     }
 
     /// clshim's own, so that its settings apply to a replay as they do to a program.
@@ -247,18 +288,4 @@ impl Task {
         exported.for_each(|function| table.set(function.id, library.symbol(function.name).unwrap_or(0)));
         Ok(table)
     }
-}
-
-fn agreement(tally: Tally, devices: &str) -> Vec<String> {
-    let (calls, launches) = (counted(tally.calls, "call"), counted(tally.launches, "launch"));
-    let outputs =
-        if tally.outputs > 0 { format!(", the outputs of {}", counted(tally.outputs, "launch")) } else { "".into() };
-    let left_out = [
-        (tally.unchecked, "read", "that the program never waited for, or could not rely on"),
-        (tally.left_out, "call", "that had failed, and cannot be given to a driver safely"),
-    ];
-    let left_out =
-        left_out.into_iter().filter(|it| it.0 > 0).map(|it| format!("  not checked: {} {}", counted(it.0, it.1), it.2));
-    let checked = format!("  checked: every status{outputs} and the bytes of {}", counted(tally.reads, "read"));
-    [format!("all agrees: {calls} and {launches} replayed on {devices}"), checked].into_iter().chain(left_out).collect()
 }

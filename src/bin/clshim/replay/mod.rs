@@ -7,6 +7,7 @@ pub mod script;
 pub mod survey;
 mod timing;
 pub mod values;
+mod verdict;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -16,11 +17,14 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use self::child::{Ending, Replay, Task};
 use self::survey::Survey;
 use self::values::Rules;
+use crate::launcher::Matches;
 use crate::recording::{self, Recording};
-use crate::{Failure, capture, flags};
+use crate::{Failure, capture, flags, say};
 
 /// The variables that make a replay run other code than the capture has.
 pub const CHANGES: [&str; 2] = ["CLSHIM_REPLACE_PROGRAMS", "CLSHIM_BUILD_OPTIONS"];
+
+pub const NO_VERIFY: &str = "no-verify";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,11 +44,16 @@ pub fn command() -> Command {
     let flags = [
         device(),
         repeat.default_value("1").value_parser(value_parser!(u32).range(1..)),
-        nan.help("Check nothing, and name the first launch that makes a NaN or an infinity from inputs without one"),
+        nan.help("Name the first launch that makes a NaN or an infinity from inputs without one"),
     ];
     let timing = |flag: Arg| flag.value_name("yes|no").help("Time every launch on its device [CLSHIM_TIMING]");
     let about = "Make a capture's calls again, and check every result";
-    verb("replay").about(about).mut_arg("CLSHIM_TIMING", timing).args(flags).after_help(EXAMPLES)
+    verb("replay")
+        .about(about)
+        .mut_arg("CLSHIM_TIMING", timing)
+        .mut_arg(NO_VERIFY, |flag| flag.requires("find-nan"))
+        .args(flags)
+        .after_help(EXAMPLES)
 }
 
 /// A verb that replays a capture.
@@ -52,7 +61,9 @@ pub fn verb(name: &'static str) -> Command {
     let capture = |path: Arg| {
         path.value_name("CAPTURE").default_value(capture::DEFAULT_FOLDER).help("A capture's folder, or a pack of it")
     };
-    recording::verb(name).mut_arg(recording::RECORDING, capture).args(Rules::flags())
+    let help = "Give the answer even if the replay departs from the capture, as it does when results depend on a race";
+    let no_verify = Arg::new(NO_VERIFY).long(NO_VERIFY).action(ArgAction::SetTrue).help(help);
+    recording::verb(name).mut_arg(recording::RECORDING, capture).args(Rules::flags()).arg(no_verify)
 }
 
 pub fn device() -> Arg {
@@ -73,19 +84,32 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let (mut recording, surveys) = open(matches, recording::path(matches))?;
     let (device, repeats) =
         (matches.get_one::<String>("device"), *matches.get_one("repeat").expect("it has a default"));
+    let (expected, mut all) = (Matches::new(&settings), Ending { status: Ending::AGREES, lines: Vec::new() });
     for (process, survey) in surveys.iter().enumerate() {
-        let replay = Replay::new(matches, process, survey, device)?;
+        let replay = Replay::new(matches, process, survey, device)?.reporting_to(&expected);
         let ending = match settings.timing {
             Some(_) => timing::measure(&replay, &mut recording, repeats)?,
             None => repeat(repeats, || replay.start(|_| ())?.finish(&mut recording))?,
         };
         let title = (surveys.len() > 1).then(|| format!("{}:", recording.processes[process].title()));
-        let code = Ending { lines: title.into_iter().chain(ending.lines).collect(), ..ending }.tell()?;
-        if code != ExitCode::SUCCESS {
-            return Ok(code);
+        all.lines.extend(title.into_iter().chain(ending.lines));
+        all.status = ending.status;
+        if all.status != Ending::AGREES {
+            break;
         }
     }
-    Ok(ExitCode::SUCCESS)
+    unless_unmatched(all, expected).tell()
+}
+
+/// Agreement means nothing if a change that was asked for never applied. A replay that stopped early may not have come
+/// to the change, so its ending stands.
+pub fn unless_unmatched(ending: Ending, expected: Matches) -> Ending {
+    let verdict = expected.judge();
+    if verdict.has_failed && ending.status == Ending::AGREES {
+        return Ending { status: Ending::REFUSED, lines: verdict.messages };
+    }
+    verdict.messages.iter().for_each(|message| say(message));
+    ending
 }
 
 /// Gives the last replay's ending, which is that of the first that did not agree.
@@ -109,6 +133,7 @@ pub fn open(matches: &ArgMatches, path: &Path) -> Result<(Recording, Vec<Survey>
     let surveys: Vec<_> =
         (0..recording.processes.len()).map(|at| Survey::of(&mut recording, at)).collect::<Result<_, _>>()?;
     surveys.iter().for_each(Survey::tell);
+    Rules::new(matches).check_types(std::slice::from_mut(&mut recording))?;
     Ok((recording, surveys))
 }
 

@@ -203,8 +203,13 @@ impl Reader {
         match what {
             What::Entered(call) if call.function.id == notices::CHANGED.id => {
                 let by = String::from_utf8_lossy(call.input("by").text().unwrap_or_default());
-                let reason = format!("{by} changed it, and the capture holds it as the program made it");
-                self.note(call.thread, Some(Note::Unfaithful { reason, fatal: false }))?;
+                let open = self.open.get(&call.thread).and_then(|open| open.last());
+                let is_query = open.is_some_and(|(made, _)| made.function.classes.contains(&Class::Query));
+                // A query is not made again, and the capture has what memory was filled with.
+                if !is_query && by != "--fill-buffers" {
+                    let reason = format!("{by} changed it, and the capture holds it as the program made it");
+                    self.note(call.thread, Some(Note::Unfaithful { reason, fatal: false }))?;
+                }
             }
             What::Entered(call) | What::Returned(call) | What::Unfinished(call) if is_notice(call.function) => {
                 self.steps.extend(told(call).filter(|_| matches!(what, What::Entered(_))).map(Some));

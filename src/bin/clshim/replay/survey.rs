@@ -1,5 +1,7 @@
 //! Reads a capture through before anything runs: is it whole, and what in it cannot be replayed?
 
+use std::collections::BTreeSet;
+
 use OpenCL::api::{COUNT, Class, Function, PropertyList, Role, Type, id};
 use OpenCL::trace::Value;
 use OpenCL::trace::note::Note;
@@ -31,7 +33,19 @@ pub struct Survey {
     pub has_binary: bool,
     /// The name of its first device, and of that one's platform.
     pub device: Option<(String, String)>,
+    /// The files that its builds read through `#include`.
+    pub included: BTreeSet<String>,
+    pub zeroed: Zeroed,
     faults: Vec<Fault>,
+}
+
+/// The buffers, images and allocations that the capture has filled because nothing had written to them.
+#[derive(Default)]
+pub struct Zeroed {
+    pub count: u64,
+    pub bytes: u64,
+    /// The call after the first of them.
+    pub first_use: Option<String>,
 }
 
 struct Fault {
@@ -50,7 +64,17 @@ impl Survey {
         }
         let of_which = if recording.processes.len() > 1 { format!(" of {title}") } else { String::new() };
         script::read(recording, process, std::convert::identity, |step| {
-            if let Step::Call(made) = step {
+            if let Step::Note(Note::Unwritten { size, .. }) = step {
+                survey.zeroed.count += 1;
+                survey.zeroed.bytes = survey.zeroed.bytes.saturating_add(size);
+            } else if let Step::Call(made) = step {
+                if survey.zeroed.count > 0 {
+                    survey.zeroed.first_use.get_or_insert_with(|| made.title() + &of_which);
+                }
+                for note in &made.notes {
+                    let Note::Includes { files, .. } = note else { continue };
+                    survey.included.extend(files.iter().map(|(path, _)| plain(path)));
+                }
                 survey.calls += 1;
                 survey.launches += u64::from(made.launch.is_some());
                 survey.has_binary |= made.function.id == id::clCreateProgramWithBinary && !made.has_failed();

@@ -1,5 +1,6 @@
 //! Compares bytes as the values that a kernel takes them for.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use OpenCL::analysis::{Scalar, from_half, parse_type};
@@ -8,7 +9,12 @@ use OpenCL::driver::inventory::Image;
 use clap::{Arg, ArgAction, ArgMatches};
 use serde::{Deserialize, Serialize};
 
+use super::script::{self, Step};
+use crate::printable::plain;
+use crate::recording::Recording;
+
 const EXAMPLES: usize = 5;
+const MAX_TYPES: usize = 20;
 
 /// How to take the bytes, and how far apart two numbers may be.
 #[derive(Clone, Default)]
@@ -78,6 +84,29 @@ impl Rules {
             ulps: ulps.unwrap_or(0),
         });
         Self { tolerance, types: matches.get_many("type").into_iter().flatten().cloned().collect() }
+    }
+
+    /// Refuses a `--type` that no launched kernel has, since the memory that was meant would be compared as bytes.
+    pub fn check_types(&self, recordings: &mut [Recording]) -> Result<(), String> {
+        let mut named = self.types.iter().map(|(name, _)| name).filter(|name| *name != "*").peekable();
+        let mut used = BTreeSet::new();
+        for recording in recordings.iter_mut().filter(|_| named.peek().is_some()) {
+            for process in 0..recording.processes.len() {
+                script::read(recording, process, std::convert::identity, |step| {
+                    let Step::Call(made) = step else { return Ok(()) };
+                    let arguments = made.launch.and(made.kernel()).into_iter().flat_map(|kernel| &kernel.arguments);
+                    used.extend(arguments.map(|it| it.type_name.trim_end_matches(['*', ' ']).to_owned()));
+                    Ok(())
+                })?;
+            }
+        }
+        let Some(name) = named.find(|name| !used.contains(*name)) else { return Ok(()) };
+        let types: Vec<_> = used.iter().filter(|it| !it.is_empty()).take(MAX_TYPES).map(|it| plain(it)).collect();
+        let advice = match types.is_empty() {
+            true => "the driver told no types, so write * in place of the name".into(),
+            false => format!("their types are {}", types.join(", ")),
+        };
+        Err(format!("--type {:?} matches no argument of a kernel that was launched; {advice}", plain(name)))
     }
 
     /// The elements behind a pointer of this type, or of an image. `None` if that is not known.

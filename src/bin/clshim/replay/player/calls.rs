@@ -123,7 +123,9 @@ impl Player<'_> {
             id::clCreateKernelsInProgram if args[2] != 0 && args[3] == 0 => arguments.args[3] = arguments.keep(&[]),
             _ if request.is_launch() => {
                 let is_gone = |argument: &Argument<_>| match argument {
-                    Argument::Memory(storage, _) => storage.upgrade().is_none_or(|storage| !self.is_live(&storage)),
+                    Argument::Memory(storage, _) => {
+                        storage.upgrade().is_none_or(|storage| !self.inventory.holds(&storage))
+                    }
                     _ => false,
                 };
                 if let Some((index, _)) = self.inventory.arguments(args[1]).find(|(_, argument)| is_gone(argument)) {
@@ -133,11 +135,6 @@ impl Player<'_> {
             _ => {}
         }
         Ok(())
-    }
-
-    pub(super) fn is_live(&self, storage: &super::Stored) -> bool {
-        let found = self.inventory.object(storage.handle).or_else(|| self.inventory.allocation(storage.handle, 0));
-        found.is_some_and(|found| std::sync::Arc::ptr_eq(found, storage))
     }
 
     fn target(&self, function: &Function, platform: u64) -> Result<usize, String> {
@@ -178,6 +175,9 @@ impl Player<'_> {
         let storage = self.inventory.succeeded(&request, result);
         self.follow(made, function.id, storage.as_ref());
         self.follow_copy(&request);
+        if let Some(storage) = storage.filter(|_| request.get("flags") & cl::CL_MEM_USE_HOST_PTR != 0) {
+            storage.state.host.set(prepared.cargo.supplied);
+        }
         let region = self.unload(made, &request, result, &mut prepared.cargo);
         self.queued(made, &mut prepared, slot, region);
         self.after_launch(made, &prepared, is_inspected)
@@ -263,7 +263,7 @@ impl Player<'_> {
             lines.iter().for_each(|line| crate::say(line));
             return Ok(());
         }
-        Err(if self.is_foreign_binary(made) && !succeeded { Stop::Refused(lines) } else { Stop::Found(lines) })
+        Err(if self.is_foreign_binary(made) && !succeeded { Stop::Refused(lines) } else { Stop::Differs(lines) })
     }
 }
 

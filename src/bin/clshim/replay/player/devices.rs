@@ -27,6 +27,8 @@ pub struct Devices {
     /// Whether a word chose them that names no platform here.
     pub is_by_own_name: bool,
     taken: HashMap<Object, Device>,
+    /// Whether one of them is not the device that was captured.
+    pub has_substitute: bool,
     /// What the capture's latest device was, for messages.
     pub captured: String,
 }
@@ -64,6 +66,7 @@ impl Devices {
             is_chosen: wanted.is_some(),
             is_by_own_name,
             taken: HashMap::new(),
+            has_substitute: false,
             captured: String::new(),
         })
     }
@@ -95,6 +98,7 @@ impl Devices {
                 ));
             }
         };
+        self.has_substitute |= device.name != name || device.platform_name != platform;
         self.taken.insert(object, device.clone());
         Ok(())
     }

@@ -9,15 +9,21 @@ use OpenCL::trace::Object;
 use OpenCL::trace::note::Note;
 
 use super::calls::Prepared;
-use super::{Mark, Player, Stop, Stored, gates, name, set_element};
+use super::{Mark, Player, Stop, Stored, Unwritten, gates, name, set_element};
 use crate::printable::plain;
 use crate::recording::Data;
+use crate::replay::child::Ending;
 use crate::replay::script::Made;
 use crate::replay::values::Element;
 use crate::units::counted;
 
-/// Takes the place of the comparison with what the program saw.
+/// Looks at a replay's launches, to answer a question about them.
 pub trait Inspector {
+    /// Whether it has an answer even if the replay crashes where the program did not.
+    fn can_use_a_crash(&self) -> bool {
+        false
+    }
+
     /// Takes every call, once it is made.
     fn called(&mut self, _made: &Rc<Made>) {}
 
@@ -30,20 +36,27 @@ pub trait Inspector {
 
     fn after(&mut self, launch: &Launch<'_>) -> Result<(), Stop>;
 
-    /// Gives the verdict on a capture that has been replayed to its end.
-    fn end(&mut self, devices: &str) -> Result<Vec<String>, Stop>;
+    fn read(&mut self, _reading: &Reading<'_>) {}
+
+    /// Gives the answer for a capture that has been replayed to its end.
+    fn end(&mut self, devices: &str) -> Ending;
 }
 
-/// A search that found nothing, but could not look at every launch, has no answer.
-pub fn with_gated(mut lines: Vec<String>, gated: u64) -> Result<Vec<String>, Stop> {
-    if gated == 0 {
-        return Ok(lines);
-    }
-    lines.push(format!(
-        "  {} could not be looked at, since the queue waited for a user event",
-        counted(gated, "launch")
-    ));
-    Err(Stop::Refused(lines))
+/// A search that found nothing, but could not look at every launch, has no answer. This line says so.
+pub fn unseen_launches(gated: u64) -> Option<String> {
+    let launches = counted(gated, "launch");
+    (gated > 0).then(|| format!("  {launches} could not be looked at, since the queue waited for a user event"))
+}
+
+/// Bytes of a known type that the program gets to see.
+pub struct Reading<'a> {
+    /// The call that gives them, and the name of their storage.
+    pub title: String,
+    pub source: String,
+    pub element: Element,
+    /// Whether the storage was used before all of it had been written.
+    pub was_unwritten: bool,
+    pub bytes: &'a dyn Fn() -> Vec<u8>,
 }
 
 /// Nothing that could change its operands is running.
@@ -86,12 +99,16 @@ impl Launch<'_> {
     }
 
     /// What the storage held before anything wrote to it, if it was ever used in that state.
-    pub fn initial(&self, storage: &Stored) -> Result<Option<Vec<u8>>, String> {
+    pub fn unwritten(&self, storage: &Stored) -> Result<Option<Vec<u8>>, String> {
         let Some((parent, offset)) = &storage.parent else {
-            return storage.state.initial.borrow().as_ref().map(|content| self.data.whole(content)).transpose();
+            return match &*storage.state.unwritten.borrow() {
+                Some(Unwritten::Filled(byte)) => Ok(Some(vec![*byte; storage.size as usize])),
+                Some(Unwritten::Kept(content)) => self.data.whole(content).map(Some),
+                None => Ok(None),
+            };
         };
         let part = |whole: Vec<u8>| Some(whole.get(*offset as usize..)?.get(..storage.size as usize)?.to_vec());
-        Ok(self.initial(parent)?.and_then(part))
+        Ok(self.unwritten(parent)?.and_then(part))
     }
 
     pub fn holds_pointers(&self, bytes: &[u8]) -> bool {
@@ -168,15 +185,12 @@ impl Player<'_> {
                 set_element(&operand.storage, element);
             }
         }
-        if is_inspected {
-            return self.inspect(made, prepared, |inspector, launch| inspector.after(launch));
-        }
         let has_outputs = made.notes.iter().any(|note| matches!(note, Note::Output { .. }));
-        if has_outputs && self.inspector.is_none() && prepared.queue.is_some_and(|queue| self.finish(queue)) {
+        if has_outputs && self.compares() && prepared.queue.is_some_and(|queue| self.finish(queue)) {
             self.check_outputs(&self.launch(made, prepared))?;
             self.tally.outputs += 1;
         }
-        Ok(())
+        if is_inspected { self.inspect(made, prepared, |inspector, launch| inspector.after(launch)) } else { Ok(()) }
     }
 
     fn check_outputs(&self, launch: &Launch<'_>) -> Result<(), Stop> {
@@ -190,7 +204,7 @@ impl Player<'_> {
             if !details.is_empty() {
                 let head =
                     format!("{} leaves other values than in the capture in {}", launch.made.title(), operand.title);
-                return Err(Stop::Found([vec![head, launch.made.line()], details].concat()));
+                return Err(Stop::Differs([vec![head, launch.made.line()], details].concat()));
             }
         }
         Ok(())

@@ -19,7 +19,7 @@ use std::rc::Rc;
 
 use OpenCL::api::{Class, Effect, FUNCTIONS, Kind, cl, id};
 use OpenCL::driver::ask::Asker;
-use OpenCL::driver::inventory::{Inventory, Request, Storage};
+use OpenCL::driver::inventory::{Inventory, Region, Request, Storage};
 use OpenCL::driver::{Table, pad};
 use OpenCL::os::memory::Memory;
 use OpenCL::trace::Object;
@@ -28,23 +28,25 @@ use OpenCL::trace::note::{Content, Note};
 pub use self::devices::Devices;
 use self::gates::Gates;
 pub use self::host::Addresses;
-pub use self::launch::{Inspector, Launch, Operand, with_gated};
+pub use self::launch::{Inspector, Launch, Operand, Reading, unseen_launches};
 use self::objects::{Dead, Objects};
 pub use self::programs::{mirror, whole_inputs};
 use self::transfers::Mapping;
 use self::waits::Flight;
+use super::child::Ending;
 use super::script::{Made, Step};
 use super::survey;
 use super::values::{Element, Rules};
+use super::verdict::Basis;
 use crate::recording::Data;
 
 /// Why a replay ends before its capture does.
 pub enum Stop {
-    /// It has found what it looks for, and these lines tell of it.
-    Found(Vec<String>),
+    /// The replay differs from the capture, and these lines tell where.
+    Differs(Vec<String>),
     Refused(Vec<String>),
-    /// Nothing more is wanted of it.
-    Done(Vec<String>),
+    /// The inspector wants to see nothing more.
+    Answered(Ending),
 }
 
 impl From<String> for Stop {
@@ -59,11 +61,19 @@ pub struct Mark {
     /// `None` for an allocation.
     object: Cell<Option<Object>>,
     captured_address: Cell<u64>,
-    initial: RefCell<Option<Content>>,
+    unwritten: RefCell<Option<Unwritten>>,
+    /// The replay's own memory behind `CL_MEM_USE_HOST_PTR`.
+    host: Cell<Option<Region>>,
     /// The last launch that could write to it.
     writer: RefCell<Option<Rc<Made>>>,
     /// What the last launch or copy that could write to it took the bytes for.
     element: Cell<Option<Element>>,
+}
+
+/// What a storage held before anything wrote to it.
+enum Unwritten {
+    Filled(u8),
+    Kept(Content),
 }
 
 pub type Stored = std::sync::Arc<Storage<Mark>>;
@@ -88,8 +98,9 @@ pub struct Player<'a> {
     asker: Asker<'static>,
     data: &'a Data,
     rules: &'a Rules,
-    /// Without one, what the program saw is checked.
+    /// It is dropped once it has given its answer.
     inspector: Option<Box<dyn Inspector>>,
+    basis: Basis,
     /// For the files that sources include.
     folder: PathBuf,
     devices: Devices,
@@ -119,11 +130,13 @@ pub struct Setup<'a> {
     pub rules: &'a Rules,
     pub device: Option<&'a str>,
     pub folder: PathBuf,
+    /// As far as it is known before the devices are.
+    pub basis: Basis,
 }
 
 impl<'a> Player<'a> {
     pub fn new(setup: Setup<'a>, inspector: Option<Box<dyn Inspector>>) -> Result<Self, String> {
-        let Setup { driver, data, rules, device, folder } = setup;
+        let Setup { driver, data, rules, device, folder, basis } = setup;
         let memory = &*Box::leak(Box::new(Memory::of_this_thread()));
         // SAFETY: it is given only the handles of live objects.
         let asker = unsafe { Asker::new(driver, memory) };
@@ -134,6 +147,7 @@ impl<'a> Player<'a> {
             data,
             rules,
             inspector,
+            basis,
             folder,
             devices: Devices::new(asker, device)?,
             objects: Objects::default(),
@@ -155,9 +169,20 @@ impl<'a> Player<'a> {
         self.devices.titles()
     }
 
+    pub fn basis(&self) -> Basis {
+        if self.basis == Basis::Compared && self.devices.has_substitute { Basis::OtherDevice } else { self.basis }
+    }
+
+    /// Whether what comes back is compared with what the program saw.
+    fn compares(&self) -> bool {
+        self.inspector.is_none() || self.basis() == Basis::Compared
+    }
+
     pub fn step(&mut self, step: Step) -> Result<(), Stop> {
         match step {
-            Step::Call(made) => self.call(Rc::new(made))?,
+            Step::Call(made) => self.call(Rc::new(made)).inspect_err(|stop| {
+                self.inspector.take_if(|_| matches!(stop, Stop::Answered(_)));
+            })?,
             Step::Returned(number) => self.returned(number),
             Step::Note(note) => self.note(note)?,
             Step::Told { event, ended } => {
@@ -172,10 +197,10 @@ impl<'a> Player<'a> {
     }
 
     /// Lets what was queued run to its end, since a crash may lie in it. Gives the inspector's verdict.
-    pub fn end(&mut self) -> Result<Option<Vec<String>>, Stop> {
+    pub fn end(&mut self) -> Option<Ending> {
         self.settle();
         self.tally.unchecked += self.flights.values().filter(|flight| flight.region.is_some()).count() as u64;
-        self.inspector.as_mut().map(|inspector| inspector.end(&self.devices.titles())).transpose()
+        self.inspector.as_mut().map(|inspector| inspector.end(&self.devices.titles()))
     }
 
     fn call(&mut self, made: Rc<Made>) -> Result<(), Stop> {

@@ -11,7 +11,7 @@ use OpenCL::trace::note::{self, Content, Note};
 use super::host::{self, Host};
 use super::marshal::Arguments;
 use super::waits::Flight;
-use super::{Player, Stop, Stored, name, set_element};
+use super::{Player, Reading, Stop, Stored, Unwritten, name, set_element};
 use crate::replay::script::Made;
 use crate::replay::values::{Difference, Element};
 
@@ -169,7 +169,7 @@ impl Player<'_> {
         if let Some((content, feeds)) = supplied {
             let is_done =
                 map.is_some_and(|map| !self.flights.contains_key(&map) || self.await_flight(map) == Some(true));
-            let is_open = writes && self.is_live(&storage) && is_done;
+            let is_open = writes && self.inventory.holds(&storage) && is_done;
             (is_open && (feeds.is_empty() || storage.image().is_none()))
                 .then_some(())
                 .ok_or("its mapping cannot be written yet")?;
@@ -215,10 +215,15 @@ impl Player<'_> {
         match note {
             Note::Finished { number, seen } => self.finished(number, seen)?,
             Note::Initial { object, address, content } => {
-                // A call that failed may have named memory that replay has already let go of.
-                if let Some(storage) = self.storage(object, address).filter(|storage| storage.size == content.len) {
-                    self.initialise(&storage, &content)?;
-                    storage.state.initial.replace(Some(content));
+                self.initialise(object, address, content.len, Unwritten::Kept(content))?;
+            }
+            Note::Unwritten { object, address, size, byte } => {
+                self.initialise(object, address, size, Unwritten::Filled(byte as u8))?;
+            }
+            Note::HostWrote { object, content } => {
+                if let Some(region) = self.storage(Some(object), 0).and_then(|storage| storage.state.host.get()) {
+                    // SAFETY: the memory is the replay's own, and lasts as long as the object.
+                    unsafe { self.supply(region, &content)? };
                 }
             }
             Note::Changed { address, content } => {
@@ -234,8 +239,10 @@ impl Player<'_> {
                     unsafe { self.supply(region, &content)? };
                 }
             }
-            Note::Settled { address, number, content } if self.inspector.is_none() => {
+            Note::Settled { address, number, content } => {
                 let (storage, region) = self.open_allocation(address)?;
+                // SAFETY: the host may reach all of the allocation.
+                unsafe { self.show_inspector(format!("call {number}"), &storage, region) };
                 let subject = format!("{} differs from the capture once call {number} has finished", name(&storage));
                 let unseen =
                     "  the program may also have written there while a command ran, which a capture cannot see";
@@ -252,13 +259,17 @@ impl Player<'_> {
         let (made, source) = (&flight.made, flight.source.as_ref());
         let outcome = match flight.region.filter(|_| self.holds_memory(&flight)).zip(seen) {
             Some(_) if !completed => {
-                Err(Stop::Found(vec![format!("the command of {} fails in the replay", made.title()), made.line()]))
+                Err(Stop::Differs(vec![format!("the command of {} fails in the replay", made.title()), made.line()]))
             }
-            Some((region, seen)) if self.inspector.is_none() => {
+            Some((region, seen)) => {
+                if let Some(storage) = source.filter(|storage| self.reads_elements(made, storage)) {
+                    // SAFETY: the command has filled the region, which the flight or the mapping keeps.
+                    unsafe { self.show_inspector(made.title(), storage, region) };
+                }
                 let of = source.map_or(String::new(), |storage| format!(" from {}", name(storage)));
                 let subject =
                     || vec![format!("{} gives other bytes{of} than in the capture", made.title()), made.line()];
-                // SAFETY: the command has filled the region, which the flight or the mapping keeps.
+                // SAFETY: as above.
                 unsafe { self.check(region, &seen, source, subject) }
             }
             _ => {
@@ -270,9 +281,27 @@ impl Player<'_> {
         outcome
     }
 
+    /// Whether the call is for reading, and starts at an element.
+    fn reads_elements(&self, made: &Made, storage: &Stored) -> bool {
+        let flags = made.input("map_flags").number().or(made.input("flags").number());
+        let origin = made.input("buffer_origin").items().next().unwrap_or(made.input("offset")).number().unwrap_or(0);
+        flags != Some(cl::CL_MAP_WRITE) && self.element(storage).is_some_and(|it| origin.is_multiple_of(it.size as u64))
+    }
+
+    /// # Safety
+    /// The region must be the replay's to read.
+    unsafe fn show_inspector(&mut self, title: String, storage: &Stored, region: Region) {
+        let Some((element, inspector)) = self.element(storage).zip(self.inspector.as_mut()) else { return };
+        let was_unwritten = storage.root().state.unwritten.borrow().is_some();
+        // SAFETY: as the caller vouches.
+        let bytes = &|| unsafe { host::gather(region, 0, region.size()) };
+        inspector.read(&Reading { title, source: name(storage), element, was_unwritten, bytes });
+    }
+
     /// Whether what the command fills is still there.
     fn holds_memory(&self, flight: &Flight) -> bool {
-        !flight.hosts.is_empty() || self.mappings.get(&flight.made.number).is_some_and(|it| self.is_live(&it.storage))
+        !flight.hosts.is_empty()
+            || self.mappings.get(&flight.made.number).is_some_and(|it| self.inventory.holds(&it.storage))
     }
 
     /// # Safety
@@ -284,6 +313,9 @@ impl Player<'_> {
         source: Option<&Stored>,
         subject: impl FnOnce() -> Vec<String>,
     ) -> Result<(), Stop> {
+        if !self.compares() {
+            return Ok(());
+        }
         (seen.len == region.size() as u64).then_some(()).ok_or_else(|| MISFIT.to_owned())?;
         let writer = source.and_then(|storage| storage.root().state.writer.borrow().clone());
         let element = source.and_then(|storage| self.element(storage));
@@ -294,7 +326,7 @@ impl Player<'_> {
             return Ok(());
         }
         let writer = writer.map(|launch| format!("  the last kernel that could write there is {}", launch.title()));
-        Err(Stop::Found(subject().into_iter().chain(writer).chain(details).collect()))
+        Err(Stop::Differs(subject().into_iter().chain(writer).chain(details).collect()))
     }
 
     /// Views of one buffer may hold different types.
@@ -365,13 +397,29 @@ impl Player<'_> {
         })
     }
 
-    fn initialise(&self, storage: &Stored, content: &Content) -> Result<(), String> {
-        let failed = || format!("the device does not take the first contents of {}", name(storage));
+    /// Gives memory the bytes that it had in the capture before anything wrote to it.
+    fn initialise(&self, object: Option<Object>, address: u64, size: u64, unwritten: Unwritten) -> Result<(), String> {
+        // A call that failed may have named memory that replay has already let go of.
+        let Some(storage) = self.storage(object, address).filter(|storage| storage.size == size) else { return Ok(()) };
+        let failed = || format!("the device does not take the first contents of {}", name(&storage));
         // SAFETY: the storage is alive, and keeps its context so.
         let courier =
-            unsafe { Courier::new(self.driver, self.memory, (storage.context, 0), None) }.ok_or_else(failed)?;
-        Courier::loads(storage).try_for_each(|(offset, len)| {
-            courier.write(storage, offset, self.data.part(content, offset, len)?).ok_or_else(failed)
-        })
+            || unsafe { Courier::new(self.driver, self.memory, (storage.context, 0), None) }.ok_or_else(failed);
+        match &unwritten {
+            // SAFETY: the host may write to all of an open allocation.
+            Unwritten::Filled(byte) if storage.is_open() => unsafe {
+                (storage.handle as *mut u8).write_bytes(*byte, size as usize);
+            },
+            Unwritten::Filled(byte) => courier()?.fill(&storage, *byte).ok_or_else(failed)?,
+            Unwritten::Kept(content) => {
+                let courier = courier()?;
+                for (offset, len) in Courier::loads(&storage) {
+                    courier.write(&storage, offset, self.data.part(content, offset, len)?).ok_or_else(failed)?;
+                }
+            }
+        }
+        // What is kept of memory that was filled has been written by the host.
+        storage.state.unwritten.borrow_mut().get_or_insert(unwritten);
+        Ok(())
     }
 }
