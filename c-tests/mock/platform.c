@@ -37,11 +37,15 @@ cl_int CL_API_CALL clGetPlatformInfo(cl_platform_id platform, cl_platform_info n
     }
 }
 
+static cl_device_type device_type(int platform) {
+    return platform && mock_setting("MOCK_GPU") ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
+}
+
 cl_int CL_API_CALL clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *devices,
                                   cl_uint *count) {
     ENTER_WITH(platform, PLATFORM, CL_INVALID_PLATFORM);
     if (devices ? !room : !count) return CL_INVALID_VALUE;
-    if (!(type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_DEFAULT))) return CL_DEVICE_NOT_FOUND;
+    if (!(type & (device_type(OBJECT(platform)->platform) | CL_DEVICE_TYPE_DEFAULT))) return CL_DEVICE_NOT_FOUND;
     if (devices) *devices = (cl_device_id)&mock_devices[OBJECT(platform)->platform];
     if (count) *count = 1;
     return CL_SUCCESS;
@@ -58,7 +62,7 @@ cl_int CL_API_CALL clGetDeviceInfo(cl_device_id device, cl_device_info name, QUE
     case CL_DRIVER_VERSION: return TEXT_ANSWER("1.0");
     case CL_DEVICE_VERSION: return TEXT_ANSWER("OpenCL 3.0 mock");
     case CL_DEVICE_EXTENSIONS: return TEXT_ANSWER("cl_khr_terminate_context");
-    case CL_DEVICE_TYPE: return ANSWER(cl_device_type, CL_DEVICE_TYPE_CPU);
+    case CL_DEVICE_TYPE: return ANSWER(cl_device_type, device_type(OBJECT(device)->platform));
     case CL_DEVICE_PLATFORM: return ANSWER(void *, &mock_platforms[OBJECT(device)->platform]);
     case CL_DEVICE_AVAILABLE: return ANSWER(cl_bool, CL_TRUE);
     case CL_DEVICE_MAX_COMPUTE_UNITS: return ANSWER(cl_uint, 4);

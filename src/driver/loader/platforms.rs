@@ -54,7 +54,11 @@ fn start() -> Platforms {
             },
         }
     }
-    sort(&mut all);
+    // Windows lists the preferred adapter's driver first. Its Direct3D mapping layer has the most GPUs, since it offers
+    // every adapter again.
+    if !cfg!(windows) {
+        sort(&mut all);
+    }
     dispatch::find_shortcuts(&all);
     if !layers::are_wanted() {
         announce_shortcuts();
