@@ -18,6 +18,7 @@
  *   MOCK_CLOCK_DRIFT=PPM    and runs that much faster
  *   MOCK_NO_TIMER=1         clGetDeviceAndHostTimer and clGetHostTimer fail, as on many real drivers
  *   MOCK_NVIDIA=1           as NVIDIA's driver: its vendor id, and -cl-kernel-arg-info fails a source that holds "()"
+ *   MOCK_ARGUMENT_TYPE=T    every kernel tells of one global argument, named arg0, of this type
  *   MOCK_READS_LAG=1        a read's status stays CL_SUBMITTED while later commands end, as NVIDIA's can
  *   MOCK_GLOBAL_BYTES=N     every program has N bytes of global variables
  *   MOCK_ECHO_OPTIONS=1     the log of a good build repeats its options, as on Intel's CPU runtime

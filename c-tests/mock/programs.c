@@ -105,6 +105,7 @@ cl_int CL_API_CALL clGetKernelInfo(cl_kernel kernel, cl_kernel_info name, QUERY)
     switch (name) {
     case CL_KERNEL_REFERENCE_COUNT: return ANSWER(cl_uint, OBJECT(kernel)->references);
     case CL_KERNEL_FUNCTION_NAME: return TEXT_ANSWER(OBJECT(kernel)->bytes);
+    case CL_KERNEL_NUM_ARGS: return getenv("MOCK_ARGUMENT_TYPE") ? ANSWER(cl_uint, 1) : CL_INVALID_VALUE;
     case CL_KERNEL_PROGRAM: return ANSWER(void *, OBJECT(kernel)->parent);
     case CL_KERNEL_CONTEXT: return ANSWER(void *, OBJECT(kernel)->parent->parent);
     default: return CL_INVALID_VALUE;
@@ -113,7 +114,13 @@ cl_int CL_API_CALL clGetKernelInfo(cl_kernel kernel, cl_kernel_info name, QUERY)
 
 cl_int CL_API_CALL clGetKernelArgInfo(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, QUERY) {
     ENTER_WITH(kernel, KERNEL, CL_INVALID_KERNEL);
-    return CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
+    const char *type = getenv("MOCK_ARGUMENT_TYPE");
+    switch (type ? name : 0) {
+    case CL_KERNEL_ARG_NAME: return TEXT_ANSWER("arg0");
+    case CL_KERNEL_ARG_TYPE_NAME: return TEXT_ANSWER(type);
+    case CL_KERNEL_ARG_ADDRESS_QUALIFIER: return ANSWER(cl_uint, CL_KERNEL_ARG_ADDRESS_GLOBAL);
+    default: return CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
+    }
 }
 
 static object *last_buffer;

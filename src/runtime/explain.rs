@@ -18,7 +18,7 @@ pub fn kernel(asker: Asker<'_>, kernel: u64) -> Option<Kernel> {
         let count = asker.number::<u32>(id::clGetKernelInfo, &question(cl::CL_KERNEL_NUM_ARGS))?;
         (0..count.min(MAX_ARGUMENTS)).map(|index| argument(asker, kernel, index)).collect()
     };
-    Some(Kernel { serial: 0, name, arguments: arguments().unwrap_or_default() })
+    Some(Kernel::new(0, name, arguments().unwrap_or_default()))
 }
 
 fn argument(asker: Asker<'_>, kernel: u64, index: u64) -> Option<KernelArgument> {

@@ -49,9 +49,23 @@ impl KernelArgument {
         let constant = if self.constant && self.space != AddressSpace::Constant { "const " } else { "" };
         format!("{space}{constant}{} *{}", pointee.trim_end(), self.name)
     }
+
+    /// For a binary without argument information, Intel's GPU driver answers with names such as `arg0` and types such
+    /// as `__opaque_ptr;8`. It derives the type of an image or a sampler from the binary, but not the name.
+    fn is_placeholder(&self, index: usize) -> bool {
+        let is_handle =
+            self.type_name.starts_with("image") && self.type_name.ends_with("_t") || self.type_name == "sampler_t";
+        (self.type_name.starts_with("__opaque") || is_handle) && self.name == format!("arg{index}")
+    }
 }
 
 impl Kernel {
+    /// Leaves out arguments that the driver made up.
+    pub fn new(serial: u64, name: String, arguments: Vec<KernelArgument>) -> Self {
+        let are_placeholders = arguments.iter().enumerate().all(|(index, argument)| argument.is_placeholder(index));
+        Self { serial, name, arguments: if are_placeholders { Vec::new() } else { arguments } }
+    }
+
     pub fn encode(&self, out: &mut Writer) {
         out.number(self.serial);
         out.text(self.name.as_bytes());
@@ -76,11 +90,9 @@ impl Kernel {
                 constant: fields.number()? != 0,
             })
         };
-        Some(Self {
-            serial: values.number()?,
-            name: string(&mut values)?,
-            arguments: values.next()?.items().map(|fields| argument(fields.items())).collect::<Option<_>>()?,
-        })
+        let (serial, name) = (values.number()?, string(&mut values)?);
+        let arguments = values.next()?.items().map(|fields| argument(fields.items())).collect::<Option<_>>()?;
+        Some(Self::new(serial, name, arguments))
     }
 }
 

@@ -31,3 +31,17 @@ fn a_build_log_does_not_show_the_option() {
     assert_eq!(traced.stdout, alone.stdout);
     assert_eq!(traced.log().count("clBuildProgram"), 3);
 }
+
+#[test]
+fn names_and_types_that_the_driver_made_up_are_not_shown() {
+    let program = Build::program("experiments/scenarios.c").finish();
+    let setting = |type_name| {
+        let run = Run::new(&program).arg("source").driver(Driver::Mock).way(Way::Preload).logged();
+        let log = run.env("MOCK_ARGUMENT_TYPE", type_name).succeeds().log().text;
+        log.lines().find(|line| line.starts_with("clSetKernelArg")).unwrap().to_owned()
+    };
+    assert!(setting("int*").contains("global int *arg0"));
+    for made_up in ["__opaque_ptr;8", "__opaque;4", "__opaque_var;24", "image2d_t", "sampler_t"].map(setting) {
+        assert!(!made_up.contains("arg0"), "{made_up}");
+    }
+}
