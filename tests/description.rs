@@ -3,6 +3,7 @@
 mod support;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -18,22 +19,7 @@ const REVISED: &[&str] = &[
     "cl_command_buffer_structure_type_khr",
     "cl_mutable_",
     "cl_ndrange_kernel_command_properties_khr",
-    "CL_DEVICE_HANDLE_LIST",
-    "CL_EXTERNAL_MEMORY_HANDLE_D3D",
-    "cl_khr_external_memory_dx",
     "CL_MEM_PROTECTED_ALLOC_ARM",
-];
-
-/// Names in Debian's headers that the registry does not have: its own patches, and two that Khronos has renamed.
-const UNREGISTERED: &[&str] = &[
-    "CL_CONTEXT_OFFLINE_DEVICES_AMD",
-    "CL_DEVICE_MAX_ATOMIC_COUNTERS_EXT",
-    "CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD",
-    "CL_MEM_USE_PERSISTENT_MEM_AMD",
-    "cl_amd_device_memory_flags",
-    "cl_device_topology_amd",
-    "cl_arm_get_core_id",
-    "cl_diagnostics_verbose_level",
 ];
 
 /// Parts of the names that older Khronos headers hide from old target versions, and newer ones show to all.
@@ -45,22 +31,37 @@ const TOOLS: &[&str] = &["CL_API_", "CL_EXT_PREFIX", "CL_EXT_SUFFIX", "CL_CALLBA
 const BETA: &str = "-DCL_ENABLE_BETA_EXTENSIONS";
 
 fn is_revised(name: &str) -> bool {
-    REVISED.iter().any(|part| name.contains(part)) || UNREGISTERED.contains(&name)
+    REVISED.iter().any(|part| name.contains(part))
 }
 
 /// The names that a set of headers declares for one target version.
 struct Names {
+    /// Those that have a value.
     macros: BTreeSet<String>,
+    every_macro: BTreeSet<String>,
     functions: BTreeSet<String>,
     types: BTreeSet<String>,
 }
 
 impl Names {
     fn of(headers: Headers, target: u32) -> Self {
-        let text = headers.preprocessed(&["-dD", BETA, &format!("-DCL_TARGET_OPENCL_VERSION={target}")]);
+        Self::in_text(&headers.preprocessed(&["-dD", BETA, &format!("-DCL_TARGET_OPENCL_VERSION={target}")]))
+    }
+
+    /// What a program gets by including only `header`.
+    fn of_one(headers: Headers, header: &str, target: u32) -> Self {
+        let mut compiler = headers.compiler("cc");
+        compiler.args(["-E", "-P", "-dD", BETA, &format!("-DCL_TARGET_OPENCL_VERSION={target}")]);
+        Self::in_text(&output(compiler.args(["-include", header, "-xc", "/dev/null"])))
+    }
+
+    fn in_text(text: &str) -> Self {
         let (directives, code): (Vec<_>, Vec<_>) = text.lines().partition(|line| line.starts_with('#'));
+        let undefined: BTreeSet<_> = directives.iter().filter_map(|line| line.strip_prefix("#undef ")).collect();
         let macros = directives.iter().filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
+        let macros = macros.filter(|(name, _)| !undefined.contains(name));
         let macros = macros.map(|(name, _)| name).filter(|name| name.starts_with("CL_") || name.starts_with("cl_"));
+        let every_macro = macros.clone().filter_map(|name| name.split('(').next()).map(String::from).collect();
         let macros = macros.filter(|name| !name.contains('(') && !TOOLS.iter().any(|tool| name.starts_with(tool)));
 
         let code = code.join(" ");
@@ -75,6 +76,7 @@ impl Names {
         let functions = prototypes.filter_map(|prototype| words(prototype.split('(').next()?.trim_end()).pop());
         Names {
             macros: macros.map(String::from).filter(|name| name != "CL_ENABLE_BETA_EXTENSIONS").collect(),
+            every_macro,
             functions: functions.filter(|name| name.starts_with("cl")).collect(),
             types: words(&code).into_iter().filter(is_type).collect(),
         }
@@ -166,6 +168,9 @@ fn layout_questions(known: &Names) -> String {
             ask(name, &layout.fields.iter().map(|field| field.name).collect::<Vec<_>>());
         }
     }
+    if known.types.contains("cl_device_topology_amd") {
+        ask("cl_device_topology_amd", &["raw.type", "raw.data", "pcie.bus", "pcie.device", "pcie.function"]);
+    }
     for scalar in ["char", "uchar", "short", "ushort", "half", "int", "uint", "long", "ulong", "float", "double"] {
         for (lanes, last) in [(2, "s1"), (3, "s2"), (4, "s3"), (8, "s7"), (16, "sF")] {
             ask(&format!("cl_{scalar}{lanes}"), &["s", "x", "y", "lo", "hi", last]);
@@ -194,6 +199,29 @@ fn each_target_version_declares_what_khronos_declares() {
         for name in everything.all().difference(&theirs).filter(|name| ours.contains(*name) && !is_excused(name)) {
             complaints.insert(format!("{name} should be hidden for {target}"));
         }
+    }
+    assert!(complaints.is_empty(), "{complaints:#?}");
+}
+
+#[test]
+fn each_header_declares_what_the_systems_header_of_that_name_declares() {
+    let dependencies = output(Headers::System.compiler("cc").args(["-M", "-include", "CL/cl.h", "-xc", "/dev/null"]));
+    let folder = dependencies.split_whitespace().find_map(|path| path.strip_suffix("/cl.h")).unwrap();
+    let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let files: Vec<_> = files.filter(|file| file.ends_with(".h")).map(|file| format!("CL/{file}")).collect();
+    assert!(files.len() > 15, "{files:?}");
+
+    // The helpers of Khronos's `cl_half.h` are no part of its interface.
+    let is_excused = |name: &str| is_revised(name) || name.starts_with("cl_half_handle_");
+    let mut complaints = BTreeSet::new();
+    let newest = newest_target();
+    for (file, target) in files.iter().flat_map(|file| [(file, 120), (file, newest)]) {
+        let [ours, theirs] = [Headers::Ours, Headers::System].map(|headers| Names::of_one(headers, file, target));
+        let (our_names, their_names) = (ours.all(), theirs.all());
+        let missing =
+            their_names.difference(&our_names).copied().chain(theirs.every_macro.difference(&ours.every_macro));
+        complaints
+            .extend(missing.filter(|name| !is_excused(name)).map(|name| format!("{file} lacks {name} for {target}")));
     }
     assert!(complaints.is_empty(), "{complaints:#?}");
 }

@@ -906,6 +906,14 @@ struct _cl_buffer_region {
 typedef struct _cl_buffer_region cl_buffer_region;
 #endif
 
+#if defined(CL_VERSION_1_2) && !defined(CL_VERSION_2_0)
+#define CL_DEPTH 0x10BD
+#endif
+#if defined(CL_VERSION_1_2)
+#define CL_DEPTH_STENCIL 0x10BE
+#define CL_UNORM_INT24 0x10DF
+#endif
+
 #if !defined(CL_NO_CORE_PROTOTYPES)
 
 extern CL_API_ENTRY cl_context CL_API_CALL clCreateContext(

@@ -3475,6 +3475,42 @@ extern CL_API_ENTRY cl_int CL_API_CALL clSetPerfHintQCOM(
 #define CL_COMMAND_QUEUE_SCHEDULING_WORK_GROUP_ARBITRATION_ALGORITHM_TASK_DEMAND_IMG 0x4229
 #define CL_COMMAND_QUEUE_SCHEDULING_WORK_GROUP_ARBITRATION_ALGORITHM_ROUND_ROBIN_IMG 0x422A
 
+/* ==== Names that the registry has changed or withdrawn ==== */
+#define CL_DEVICE_HANDLE_LIST_KHR CL_MEM_DEVICE_HANDLE_LIST_KHR
+#define CL_DEVICE_HANDLE_LIST_END_KHR CL_MEM_DEVICE_HANDLE_LIST_END_KHR
+typedef cl_uint cl_diagnostics_verbose_level;
+
+#if defined(CL_VERSION_1_2)
+#define cl_arm_get_core_id 1
+#define CL_ARM_GET_CORE_ID_EXTENSION_NAME "cl_arm_get_core_id"
+#define CL_ARM_GET_CORE_ID_EXTENSION_VERSION CL_MAKE_VERSION(0, 0, 0)
+#endif
+
+#define cl_khr_external_memory_dx 1
+#define CL_KHR_EXTERNAL_MEMORY_DX_EXTENSION_NAME "cl_khr_external_memory_dx"
+#define CL_EXTERNAL_MEMORY_HANDLE_D3D11_TEXTURE_KHR 0x2063
+#define CL_EXTERNAL_MEMORY_HANDLE_D3D11_TEXTURE_KMT_KHR 0x2064
+#define CL_EXTERNAL_MEMORY_HANDLE_D3D12_HEAP_KHR 0x2065
+#define CL_EXTERNAL_MEMORY_HANDLE_D3D12_RESOURCE_KHR 0x2066
+
+/* ==== AMD's names that Debian adds to Khronos's headers ==== */
+#define cl_amd_device_memory_flags 1
+#define CL_MEM_USE_PERSISTENT_MEM_AMD (1 << 6)
+#define CL_DEVICE_MAX_ATOMIC_COUNTERS_EXT 0x4032
+#define CL_CONTEXT_OFFLINE_DEVICES_AMD 0x403F
+
+/* The answer to CL_DEVICE_TOPOLOGY_AMD. Its type says whether pcie is valid. */
+#define CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD 1
+typedef union {
+    struct {
+        cl_uint type, data[5];
+    } raw;
+    struct {
+        cl_uint type;
+        cl_char unused[17], bus, device, function;
+    } pcie;
+} cl_device_topology_amd;
+
 #ifdef __cplusplus
 }
 #endif

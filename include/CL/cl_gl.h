@@ -14,9 +14,6 @@ extern "C" {
 #define CL_KHR_GL_SHARING_EXTENSION_NAME "cl_khr_gl_sharing"
 #define CL_KHR_GL_SHARING_EXTENSION_VERSION CL_MAKE_VERSION(1, 0, 0)
 
-typedef int cl_GLint;
-typedef unsigned int cl_GLenum;
-typedef unsigned int cl_GLuint;
 typedef cl_uint cl_gl_context_info;
 typedef cl_uint cl_gl_object_type;
 typedef cl_uint cl_gl_texture_info;

@@ -24,7 +24,7 @@ pub struct Section {
     pub types: Vec<TypeDef>,
     pub constants: Vec<Constant>,
     pub functions: Vec<Function>,
-    /// Items of a later core version that the extension supplies to earlier ones.
+    /// Items that are described in another section, and that this one's header declares too.
     pub borrowed: Vec<(String, Attributes)>,
 }
 

@@ -149,7 +149,7 @@ fn other(item: Item, section: &mut Section) -> Result<()> {
             attributes: Attributes::parse(&item.attrs, &GUARDS)?,
         }),
         Item::Use(syn::ItemUse { attrs, tree: syn::UseTree::Name(name), .. }) => {
-            section.borrowed.push((name.ident.to_string(), Attributes::parse(&attrs, &["before"])?));
+            section.borrowed.push((name.ident.to_string(), Attributes::parse(&attrs, &["before", "since"])?));
         }
         _ => return Err("an item is none of type, struct, enum, const, use, fn and mod".into()),
     }

@@ -9,6 +9,9 @@
 #[foreign] pub type cl_long = i64;
 #[foreign] pub type cl_ulong = u64;
 #[foreign] pub type cl_half = u16;
+#[foreign] pub type cl_GLint = c_int;
+#[foreign] pub type cl_GLuint = c_uint;
+#[foreign] #[hex] pub type cl_GLenum = c_uint;
 
 // Shown by its bits.
 #[foreign] #[hex] pub type cl_float = u32;

@@ -20,7 +20,8 @@ impl Writer<'_> {
         let core: Vec<_> = self.api.sections.iter().filter(|section| section.module.is_none()).collect();
         let prototypes: String =
             core.iter().map(|section| paragraph(section.functions.iter().map(|f| self.prototype(f)))).collect();
-        Ok(self.data(&core)? + &guard("!defined(CL_NO_CORE_PROTOTYPES)", &format!("\n{prototypes}")))
+        let borrowed: String = core.iter().map(|section| self.borrowed(section)).collect::<Result<_>>()?;
+        Ok(self.data(&core)? + &borrowed + &guard("!defined(CL_NO_CORE_PROTOTYPES)", &format!("\n{prototypes}")))
     }
 
     pub fn core_function_types(&self) -> String {

@@ -81,6 +81,11 @@ enum cl_channel_type {
     CL_UNORM_INT_101010_2 = 0x10E0,
 }
 
+// Khronos's headers had these in `cl.h` from OpenCL 1.2 on, until late 2023.
+#[since(1.2)] #[before(2.0)] use CL_DEPTH;
+#[since(1.2)] use CL_DEPTH_STENCIL;
+#[since(1.2)] use CL_UNORM_INT24;
+
 enum cl_image_info {
     CL_IMAGE_FORMAT(cl_image_format) = 0x1110,
     CL_IMAGE_ELEMENT_SIZE(usize) = 0x1111,

@@ -2,9 +2,6 @@
 
 #[extension(version = "1.0.0", header = "cl_gl.h")]
 mod cl_khr_gl_sharing {
-    pub type cl_GLint = c_int;
-    #[hex] pub type cl_GLenum = c_uint;
-    pub type cl_GLuint = c_uint;
     pub type cl_gl_context_info = cl_uint;
     pub type cl_gl_object_type = cl_uint;
     pub type cl_gl_texture_info = cl_uint;

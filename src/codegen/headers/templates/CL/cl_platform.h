@@ -71,6 +71,11 @@ typedef uint16_t cl_half;
 typedef float cl_float;
 typedef double cl_double;
 
+/* OpenGL's scalars, for programs that do not include its headers. */
+typedef int cl_GLint;
+typedef unsigned int cl_GLuint;
+typedef unsigned int cl_GLenum;
+
 /* The limits of the integers. */
 #define CL_CHAR_BIT 8
 #define CL_SCHAR_MAX 127
