@@ -173,6 +173,30 @@ SCENE(staging) {
     release({pinned});
 }
 
+SCENE(empty_transfers) {
+    const cl_mem fresh = buffer();
+    OK(fill(other, x, 0, size));
+    FINDS("note[empty-transfer]: clEnqueueReadBuffer transfers 0 bytes; * some drivers refuse it *");
+    OK(clEnqueueReadBuffer(queue, fresh, CL_TRUE, 0, 0, host, 0, NULL, NULL));
+    FINDS("note[empty-transfer]: clEnqueueWriteBuffer transfers 0 bytes; *");
+    OK(clEnqueueWriteBuffer(queue, x, CL_TRUE, 4, 0, host, 0, NULL, NULL));
+    release({fresh});
+}
+
+SCENE(failed_property_lists) {
+    const cl_queue_properties flag[] = {CL_QUEUE_PROFILING_ENABLE, 0, 0}, stray[] = {0x7777, 1, 0};
+    FINDS("error[failed-call]: * 0x2 is not the name of a property, but the flag CL_QUEUE_PROFILING_ENABLE. * a list *");
+    clCreateCommandQueueWithProperties(context, device, flag, NULL);
+    FINDS("error[failed-call]: * 0x7777 is not the name of any property *");
+    clCreateCommandQueueWithProperties(context, device, stray, NULL);
+}
+
+/* The driver crashes. */
+SCENE(flag_for_a_list) {
+    FINDS("error[wrong-argument]: * takes the address of a list of properties, but was given 0x2 (CL_QUEUE_PROFILING_ENABLE)*");
+    clCreateCommandQueueWithProperties(context, device, (const cl_queue_properties *)CL_QUEUE_PROFILING_ENABLE, NULL);
+}
+
 SCENE(error_path) {
     if (const cl_mem spare = buffer()) release({spare});
 }
@@ -236,6 +260,22 @@ SCENE(dead_pointers) {
     CHECK_EQUAL(clEnqueueSVMMemcpy(queue, CL_TRUE, host, shared + 4, 4, 0, NULL, NULL), CL_INVALID_VALUE);
     FINDS("error[double-release]: the SVM at * was freed twice");
     clSVMFree(context, shared);
+}
+
+/* The free waits for a user event, and the memory is in use when that is set. */
+SCENE(dead_after_a_queued_free) {
+    void *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, size, 0);
+    const cl_event gate = clCreateUserEvent(context, NULL), never = clCreateUserEvent(context, NULL);
+    const cl_command_queue stuck = unordered();
+    OK(clEnqueueSVMFree(other, 1, &shared, NULL, NULL, 1, &gate, NULL));
+    FINDS("error[double-release]: the SVM at * was freed twice");
+    clSVMFree(context, shared);
+    OK(clEnqueueSVMMemFill(stuck, shared, host, 4, size, 1, &never, NULL));
+    FINDS("error[use-after-release]: the SVM at * was freed before a command that uses it was waited for");
+    OK(clSetUserEventStatus(gate, CL_COMPLETE)), OK(clFinish(other));
+    FINDS("error[use-after-release]: the SVM at * was passed to clSetKernelArgSVMPointer after it was freed");
+    CHECK_EQUAL(clSetKernelArgSVMPointer(saxpy, 2, shared), CL_INVALID_ARG_VALUE);
+    OK(clReleaseEvent(gate)), OK(clReleaseEvent(never)), OK(clReleaseCommandQueue(stuck));
 }
 
 #define EXTENSION(name) ((name##_fn)clGetExtensionFunctionAddressForPlatform(platform, #name))
@@ -348,6 +388,33 @@ SCENE(crash) {
     FINDS("error[out-of-bounds]: *");
     for (size_t offset = 1; offset <= 7; offset++) fill(queue, x, size, size + 4 * offset);
     raise(SIGKILL);
+}
+
+/* PoCL runs the kernel on a thread of its own. */
+SCENE(wild_kernel) {
+    const char *source = "kernel void wild(long address) { *(global volatile int *)address = 1; }";
+    const cl_program own = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    OK(clBuildProgram(own, 0, NULL, NULL, NULL, NULL));
+    const cl_kernel wild = clCreateKernel(own, "wild", NULL);
+    const cl_long address = 8;
+    OK(clSetKernelArg(wild, 0, sizeof address, &address));
+    OK(launch(queue)), OK(clFinish(queue));
+    const cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueNDRangeKernel(queue, wild, 1, NULL, &n, NULL, 1, &gate, NULL));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    clFinish(queue);
+}
+
+SCENE(three_launches) {
+    for (int count = 0; count < 3; count++) OK(launch(queue));
+}
+
+SCENE(quick_exit_when_idle) { OK(launch(queue)), OK(clFinish(queue)), _exit(0); }
+
+SCENE(waiting_for_a_thread) {
+    const cl_event gate = clCreateUserEvent(context, NULL);
+    std::thread([] { sleep(180); }).detach();
+    clWaitForEvents(1, &gate);
 }
 
 SCENE(hang) {
@@ -467,6 +534,27 @@ SCENE(sound_map_behind_a_user_event) {
     OK(fill(queue, x, 0, size)), OK(clFinish(queue));
     OK(clSetUserEventStatus(gate, CL_COMPLETE)), OK(clReleaseEvent(gate));
     OK(clEnqueueUnmapMemObject(other, x, mapped, 0, NULL, NULL));
+}
+
+SCENE(sound_use_before_a_queued_free) {
+    for (const bool is_direct : {true, false}) {
+        void *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, size, 0);
+        const cl_event gate = clCreateUserEvent(context, NULL);
+        if (!is_direct) OK(clEnqueueMarkerWithWaitList(other, 1, &gate, NULL));
+        OK(clEnqueueSVMFree(other, 1, &shared, NULL, NULL, is_direct, is_direct ? &gate : NULL, NULL));
+        OK(clEnqueueSVMMemFill(queue, shared, host, 4, size, 0, NULL, NULL));
+        OK(clSetKernelArgSVMPointer(saxpy, 2, shared));
+        OK(launch(queue)), OK(clFinish(queue));
+        OK(clSetUserEventStatus(gate, CL_COMPLETE)), OK(clReleaseEvent(gate)), OK(clFinish(other));
+    }
+}
+
+SCENE(sound_queued_free_behind_its_last_use) {
+    void *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, size, 0);
+    cl_event filled;
+    OK(clEnqueueSVMMemFill(queue, shared, host, 4, size, 0, NULL, &filled)), OK(clFlush(queue));
+    OK(clEnqueueSVMFree(other, 1, &shared, NULL, NULL, 1, &filled, NULL));
+    OK(clReleaseEvent(filled));
 }
 
 SCENE(sound_handing_a_kernel_over) {

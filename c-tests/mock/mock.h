@@ -9,6 +9,7 @@
  *
  *   MOCK_PLATFORMS=N        N platforms (1 or 2), "Mock 0" and "Mock 1", with one CPU device each
  *   MOCK_GPU=1              the second platform's device is a GPU
+ *   MOCK_OPENCL_1_2=1       the platforms say that they support only OpenCL 1.2
  *   MOCK_CALLS=FILE         appends the name of every call that arrives to FILE
  *   MOCK_ERRNO=N            every call sets errno to N; otherwise none changes it
  *   MOCK_CRASH_IN=clName    that call dies of SIGSEGV

@@ -29,7 +29,9 @@ cl_int CL_API_CALL clGetPlatformInfo(cl_platform_id platform, cl_platform_info n
     case CL_PLATFORM_NAME: return TEXT_ANSWER(OBJECT(platform)->platform ? "Mock 1" : "Mock 0");
     case CL_PLATFORM_VENDOR: return TEXT_ANSWER("clshim");
     case CL_PLATFORM_PROFILE: return TEXT_ANSWER("FULL_PROFILE");
-    case CL_PLATFORM_VERSION: return TEXT_ANSWER("OpenCL 3.0 mock");
+    case CL_PLATFORM_VERSION:
+        if (mock_setting("MOCK_OPENCL_1_2")) return TEXT_ANSWER("OpenCL 1.2 mock");
+        return TEXT_ANSWER("OpenCL 3.0 mock");
     case CL_PLATFORM_EXTENSIONS: return TEXT_ANSWER("cl_khr_icd");
     case CL_PLATFORM_HOST_TIMER_RESOLUTION: return ANSWER(cl_ulong, !mock_setting("MOCK_NO_TIMER"));
     case PLATFORM_ICD_SUFFIX: return TEXT_ANSWER("MOCK");

@@ -1,4 +1,4 @@
-//! After a call has failed, asks the driver for the limits that may explain it.
+//! Asks the driver for what the checks need: the version of each platform, and the limits that may explain a failure.
 
 use super::ask::Asker;
 use super::{Intervention, Invocation, Journal, Next, Referee};
@@ -17,7 +17,9 @@ impl Intervention for Inquiry {
 
     fn wants(&self, function: &Function) -> bool {
         let makes_memory = function.classes.contains(&Class::Memory) && function.returns != Returns::Status;
-        makes_memory || matches!(function.id, id::clCreateKernel | id::clEnqueueNDRangeKernel | id::clEnqueueTask)
+        makes_memory
+            || matches!(function.id, id::clCreateKernel | id::clEnqueueNDRangeKernel | id::clEnqueueTask)
+            || matches!(function.id, id::clGetDeviceIDs | id::clCreateContext | id::clCreateContextFromType)
     }
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
@@ -35,9 +37,27 @@ impl Intervention for Inquiry {
                 _ => None,
             };
             self.referee.tell(questions.facts);
+        } else if let platform_version @ Some(_) = platform_version(call, result) {
+            self.referee.tell(Facts { platform_version, ..Facts::default() });
         }
         result
     }
+}
+
+/// For a call that has listed devices, or has made the context `result`.
+fn platform_version(call: &Invocation<'_>, result: u64) -> Option<u16> {
+    // SAFETY: the driver has just accepted or made the handles that are asked about.
+    let asker = unsafe { call.asker() };
+    let platform = match call.function.id {
+        id::clGetDeviceIDs => Some(call.args[0]).filter(|&platform| platform != 0)?,
+        // PoCL gives a context even as it fails, and that one must not be used.
+        id::clCreateContext | id::clCreateContextFromType if call.memory.number(call.arg("errcode_ret")?, 4)? == 0 => {
+            let device = *asker.handles(id::clGetContextInfo, &[result, cl::CL_CONTEXT_DEVICES.into()]).first()?;
+            asker.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()])?
+        }
+        _ => return None,
+    };
+    asker.platform_version(platform)
 }
 
 struct Questions<'a> {

@@ -1,15 +1,17 @@
 //! Feeds each call to the checks as it happens, and writes each finding at once, so that it survives a crash.
 
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::progress_file::{ProgressFile, Undescribed};
 use super::stacks::{self, Familiar};
-use crate::analysis::check::{Advice, Checker, Facts, Finding, Live, Place, Problem, Report};
+use crate::analysis::check::{Advice, Checker, Facts, Finding, Live, Place, Problem, Report, progress};
 use crate::api::Class;
 use crate::config::{self, Destination, Format, Settings};
 use crate::os::lock::{self, Lock};
 use crate::os::memory::Memory;
-use crate::os::output::Output;
+use crate::os::output::{self, Output};
 use crate::os::{backtrace, sys, threads};
 use crate::trace::{Call, NumberMap};
 
@@ -23,11 +25,12 @@ pub struct LiveCheck {
     output: Output,
     json: bool,
     color: bool,
-    /// The command is reading, and wants the counts of repeats even if the process crashes.
-    counts_at_once: bool,
+    /// If the command is reading: the folder of its files. It wants the counts of repeats even if the process crashes.
+    folder: Option<PathBuf>,
     ignored: Vec<Problem>,
     traps: bool,
-    is_full: AtomicBool,
+    /// For notes, and for errors.
+    is_full: [AtomicBool; 2],
     has_failed: AtomicBool,
 }
 
@@ -55,6 +58,9 @@ struct State {
     /// Each finding so far, by id, and how often it has happened.
     seen: NumberMap<u64, (Finding, u64)>,
     notes_and_errors: [usize; 2],
+    /// The process's first call makes it, if the command is reading.
+    progress: Option<ProgressFile>,
+    has_tried_progress: bool,
 }
 
 static STATE: Lock<Option<State>> = Lock::new(None);
@@ -65,6 +71,9 @@ fn with_state<R>(work: impl FnOnce(&mut State) -> R) -> R {
         if state.forks != lock::fork_count() {
             (state.forks, state.seen, state.driver_threads) = (lock::fork_count(), NumberMap::default(), Vec::new());
             state.checker.forked();
+            // The parent's file may have been left in the middle of a change, by a thread that the child lacks.
+            std::mem::forget(state.progress.take());
+            state.has_tried_progress = false;
         }
         work(state)
     })
@@ -78,6 +87,11 @@ fn is_callback(call: &Call<'_>) -> bool {
     call.function.classes.first() == Some(&Class::Callback)
 }
 
+fn mark_incomplete(folder: &Path) {
+    // It fails if another process came first.
+    _ = sys::uncancelled(|| std::fs::remove_file(folder.join(progress::COMPLETE)));
+}
+
 pub fn leave_quarantine(address: u64) {
     with_state(|state| state.checker.leave_quarantine(address));
 }
@@ -85,18 +99,20 @@ pub fn leave_quarantine(address: u64) {
 impl LiveCheck {
     pub fn open(settings: &Settings) -> Option<Self> {
         let (chosen, commands) = (settings.check.clone()?, config::findings_file());
-        let counts_at_once = commands.is_some();
+        let folder = commands.as_deref().and_then(Path::parent).map(Path::to_owned);
         let destination = commands.map_or(chosen, Destination::File);
-        let complain =
-            |error: &_| log::error!("cannot write findings to {}: {error}", destination.as_os_str().display());
+        let complain = |error: &_| {
+            log::error!("cannot write findings to {}: {error}", destination.as_os_str().display());
+            folder.as_deref().map(mark_incomplete);
+        };
         let output = Output::open(&destination).inspect_err(complain).ok()?;
         Some(Self {
-            json: counts_at_once || settings.format == Format::Jsonl,
+            json: folder.is_some() || settings.format == Format::Jsonl,
             color: settings.color.is_on(output.is_terminal()),
-            counts_at_once,
+            folder,
             ignored: settings.ignore.clone(),
             traps: settings.traps,
-            is_full: false.into(),
+            is_full: Default::default(),
             has_failed: false.into(),
             destination,
             output,
@@ -105,7 +121,9 @@ impl LiveCheck {
 
     pub fn entered(&self, memo: &mut Memo, memory: &Memory, call: &Call<'_>) {
         let stack = memo.familiar.current(call.function.id, memory);
-        self.run(self.traps, |State { checker, calls, driver_threads, callbacks_begun, callbacks_ended, .. }| {
+        let mut progressed = Ok(None);
+        self.run(self.traps, |state| {
+            let State { checker, calls, driver_threads, callbacks_begun, callbacks_ended, .. } = state;
             let is_alone =
                 || other_threads(call.thread).is_some_and(|ids| ids.iter().all(|id| driver_threads.contains(id)));
             *calls = calls.saturating_add(1);
@@ -113,7 +131,29 @@ impl LiveCheck {
             memo.alone_since = (*calls <= WATCHED_CALLS && callbacks_begun == callbacks_ended && is_alone())
                 .then_some(*callbacks_begun);
             memo.advice = checker.entered(call, Some(&Live { stack, is_alone: &is_alone }));
+            if let Some(folder) = &self.folder {
+                progressed = state.note_entry(folder);
+            }
         });
+        match progressed {
+            Ok(undescribed) => undescribed.into_iter().for_each(Undescribed::write),
+            Err(error) => self.fail_to_write(&error),
+        }
+    }
+
+    /// Tells the command, if it is reading, that it will not learn of everything.
+    pub fn mark_incomplete(&self) {
+        self.folder.as_deref().map(mark_incomplete);
+    }
+
+    #[cold]
+    fn fail_to_write(&self, error: &std::io::Error) {
+        if !self.has_failed.swap(true, Relaxed) {
+            let advice = if self.folder.is_some() { "; set TMPDIR to a folder that has room" } else { "" };
+            let advice = if error.kind() == std::io::ErrorKind::StorageFull { advice } else { "" };
+            log::error!("cannot write findings to {}: {error}{advice}", self.destination.as_os_str().display());
+            self.mark_incomplete();
+        }
     }
 
     pub fn returned(&self, memo: &mut Memo, call: &Call<'_>) {
@@ -124,6 +164,7 @@ impl LiveCheck {
                 state.driver_threads = other_threads(call.thread).unwrap_or_default();
             }
             state.checker.returned(call, memo.facts.take().as_deref().unwrap_or(&Facts::default()));
+            state.progress.iter_mut().for_each(|progress| progress.update(&state.checker));
         });
     }
 
@@ -146,11 +187,15 @@ impl LiveCheck {
         let is_new_error = news.iter().any(|(count, finding)| *count == Some(1) && !finding.is_note);
         for (count, finding) in news {
             match count {
-                Some(count) if count == 1 || self.counts_at_once && (count < 1000 || count % 1000 == 0) => {
+                Some(count) if count == 1 || self.folder.is_some() && (count < 1000 || count % 1000 == 0) => {
                     self.write(finding, count);
                 }
-                None if !self.is_full.swap(true, Relaxed) => {
-                    log::warn!("there are more than {MAX_FINDINGS} different findings; the rest are left out");
+                None if !self.is_full[usize::from(!finding.is_note)].swap(true, Relaxed) => {
+                    let what = if finding.is_note { "notes" } else { "findings" };
+                    log::warn!("there are more than {MAX_FINDINGS} different {what}; the rest are left out");
+                    if !finding.is_note {
+                        self.mark_incomplete();
+                    }
                 }
                 _ => {}
             }
@@ -168,10 +213,13 @@ impl LiveCheck {
             1 => report.write(&mut text, self.json, self.color),
             _ => report.write_repeats(&mut text, self.json, count),
         }
-        if let Err(error) = self.output.write_line(text.as_bytes())
-            && !self.has_failed.swap(true, Relaxed)
-        {
-            log::error!("cannot write findings to {}: {error}", self.destination.as_os_str().display());
+        let Err(error) = self.output.write_line(text.as_bytes()) else { return };
+        self.fail_to_write(&error);
+        // The user of the command expects to see the finding, even if it cannot be counted.
+        if count == 1 && self.folder.is_some() {
+            text.clear();
+            report.write(&mut text, false, false);
+            _ = output::tell(text.as_bytes());
         }
     }
 
@@ -180,10 +228,18 @@ impl LiveCheck {
         let mut repeated: Vec<_> = with_state(|state| state.seen.values().filter(|it| it.1 > 1).cloned().collect());
         repeated.sort_by_key(|(finding, _)| finding.places.first().map(|(_, site)| site.time));
         repeated.into_iter().for_each(|(finding, count)| self.write(finding, count));
+        with_state(|state| state.progress.iter().for_each(ProgressFile::mark_exited));
     }
 }
 
 impl State {
+    fn note_entry(&mut self, folder: &Path) -> std::io::Result<Option<Undescribed>> {
+        if !std::mem::replace(&mut self.has_tried_progress, true) {
+            self.progress = Some(sys::uncancelled(|| ProgressFile::create(folder))?);
+        }
+        Ok(self.progress.as_mut().and_then(|progress| progress.entered(&self.checker)))
+    }
+
     /// How often the finding has happened, with this time. `None` if there is no room for it.
     fn count(&mut self, finding: &Finding) -> Option<u64> {
         if let Some((_, count)) = self.seen.get_mut(&finding.id()) {

@@ -16,6 +16,7 @@ mod markers;
 mod objects;
 mod observe;
 mod pipeline;
+mod progress_file;
 mod quick;
 mod recent_lines;
 mod recorder;

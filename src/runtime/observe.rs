@@ -291,6 +291,7 @@ impl Observer {
             quick::open_to(|_| false);
             log::error!("tracing stops here, after a bug in clshim; the program runs on");
             self.recorder.iter().for_each(Recorder::mark_failed);
+            self.check.iter().for_each(LiveCheck::mark_incomplete);
         }
     }
 

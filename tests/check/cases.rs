@@ -3,7 +3,7 @@
 use OpenCL::config::glob_matches;
 
 use crate::support::{Driver, Outcome, Run, Way};
-use crate::{CLEAN, cases, check, headlines};
+use crate::{cases, check, headlines, is_clean};
 
 /// Demands exactly the findings that the program announced.
 #[track_caller]
@@ -52,7 +52,8 @@ fn a_recording_that_ends_inside_a_call_says_so() {
     let run = Run::clshim(["record", "-o", "run"]).arg(cases()).arg("staging").driver(Driver::Mock);
     let crashed = run.env("MOCK_CRASH_IN", "clSetKernelArg").finish();
     assert!(crashed.stderr.contains("the program ended with signal: 11 (SIGSEGV)"), "{crashed}");
-    let checked = Run::clshim(["check"]).arg(crashed.folder.join("run")).args(["--ignore", "leak"]).succeeds();
+    let checked = Run::clshim(["check"]).arg(crashed.folder.join("run")).args(["--ignore", "leak"]).finish();
+    assert_eq!(checked.status.code(), Some(2), "{checked}");
     assert!(checked.stderr.contains("did not exit") && checked.stderr.contains("= ? (did not return)"), "{checked}");
 }
 
@@ -62,16 +63,33 @@ fn mapping_new_pinned_memory_is_only_a_note() {
 }
 
 #[test]
+fn a_transfer_of_nothing_is_only_a_note() {
+    assert_as_announced(&check(&[], &cases(), "empty_transfers").succeeds());
+}
+
+#[test]
+fn a_flag_in_place_of_a_list_is_named_before_the_driver_gets_it() {
+    assert_as_announced(&check(&[], &cases(), "flag_for_a_list").finish());
+}
+
+#[test]
+fn a_program_without_a_platform_is_sent_to_the_doctor() {
+    let outcome = check(&[], &cases(), "none").drivers([""; 0]).finish();
+    let is_the_finding = |line: &str| line.contains("found no OpenCL platform; run `clshim doctor`");
+    assert!(matches!(headlines(&outcome.stderr)[..], [line] if is_the_finding(line)), "{outcome}");
+}
+
+#[test]
 fn a_callback_may_start_a_thread_and_kernels_may_share_an_image() {
     let outcome = check(&[], &cases(), "thread_from_a_callback").arg("two_readers").succeeds();
-    assert!(outcome.stderr == CLEAN && outcome.stdout.matches("ran ").count() == 2, "{outcome}");
+    assert!(is_clean(&outcome.stderr) && outcome.stdout.matches("ran ").count() == 2, "{outcome}");
 }
 
 #[test]
 fn a_callback_on_the_drivers_thread_may_start_a_thread_too() {
     let run = check(&[], &cases(), "thread_from_a_callback").driver(Driver::Mock).env("MOCK_CALLBACK_THREAD", "1");
     let outcome = run.env("CLSHIM_RECORD", "recording").succeeds();
-    assert!(outcome.stderr == CLEAN && outcome.folder.join("recording").exists(), "{outcome}");
+    assert!(is_clean(&outcome.stderr) && outcome.folder.join("recording").exists(), "{outcome}");
 }
 
 #[test]
@@ -117,9 +135,9 @@ fn leaks_are_grouped_with_their_sizes() {
 fn correct_programs_give_nothing_live_or_recorded() {
     let alone = Run::new(cases()).arg("sound_").succeeds();
     let checked = check(&[], &cases(), "sound_").env("CLSHIM_RECORD", "recording").succeeds();
-    assert!(checked.stderr == CLEAN && checked.stdout == alone.stdout, "{checked}");
+    assert!(is_clean(&checked.stderr) && checked.stdout == alone.stdout, "{checked}");
     let recorded = Run::clshim(["check"]).arg(checked.folder.join("recording")).succeeds();
-    assert_eq!(recorded.stdout + &recorded.stderr, CLEAN);
+    assert!(recorded.stdout.is_empty() && is_clean(&recorded.stderr), "{recorded}");
 }
 
 #[test]
@@ -137,5 +155,5 @@ fn the_variable_alone_gives_modules_and_offsets_by_every_way_in() {
 fn memory_stays_flat() {
     let outcome = check(&[], &cases(), "long_run").driver(Driver::Mock).succeeds();
     let growth: i64 = outcome.stdout.lines().find_map(|line| line.strip_prefix("grew ")).unwrap().parse().unwrap();
-    assert!(growth < 512 && outcome.stderr == CLEAN, "{outcome}");
+    assert!(growth < 512 && is_clean(&outcome.stderr), "{outcome}");
 }

@@ -2,6 +2,8 @@
 
 use std::os::unix::process::ExitStatusExt;
 
+use OpenCL::config::glob_matches;
+
 use crate::cases::assert_as_announced;
 use crate::support::{Build, Run, Scratch};
 use crate::{cases, check, headlines, records};
@@ -21,8 +23,12 @@ fn processes_share_a_finding_and_a_failed_program_keeps_its_status() {
     let run =
         Run::clshim(["check", "--format", "jsonl", "--", "sh", "-c", r#""$0" racing_on; "$0" racing_on; exit 3"#]);
     let outcome = run.arg(cases()).finish();
-    let [finding, repeat] = &records(&outcome.stderr)[..] else { panic!("{outcome}") };
+    let [finding, repeat, summary] = &records(&outcome.stderr)[..] else { panic!("{outcome}") };
     assert!(repeat["id"] == finding["id"] && repeat["count"] == 2 && outcome.status.code() == Some(3), "{outcome}");
+    assert!(
+        summary["type"] == "summary" && summary["findings"] == 1 && summary["calls"].as_u64() > Some(0),
+        "{outcome}"
+    );
 }
 
 #[test]
@@ -65,8 +71,9 @@ fn suppressions_match_stacks() {
         let run = check(&["--suppressions", "known"], &cases(), "leaks");
         run.folder().write("known", rule);
         let outcome = run.finish();
-        let last_line = ["clshim: 0 findings, 2 suppressed\n", "clshim: 2 findings\n"][status as usize];
-        assert!(outcome.status.code() == Some(status) && outcome.stderr.ends_with(last_line), "{outcome}");
+        let last_line =
+            ["*clshim: 0 findings in *; 2 suppressed\n", "*clshim: 2 findings in * launches\n"][status as usize];
+        assert!(outcome.status.code() == Some(status) && glob_matches(last_line, &outcome.stderr), "{outcome}");
     }
 }
 
@@ -82,7 +89,7 @@ fn suppressions_are_read_as_people_save_them() {
     let utf16: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for contents in [windows.as_bytes(), &utf16, b"# caf\xe9\rleak\r", b"*:never released"] {
         let outcome = check(contents);
-        assert!(outcome.status.success() && outcome.stderr == "clshim: 0 findings, 2 suppressed\n", "{outcome}");
+        assert!(outcome.status.success() && outcome.stderr.ends_with("; 2 suppressed\n"), "{outcome}");
     }
     assert_eq!(check(b"").status.code(), Some(1));
     check(b"leak:x\nlek:y\n").assert_one_message("line 2: \"lek\" is no kind of finding; did you mean leak?");
@@ -95,18 +102,6 @@ fn a_recording_tells_of_a_hang() {
     let recorded = Run::clshim(["record", "-o", "run", "--"]).arg(cases()).arg("hang").finish();
     let outcome = Run::clshim(["check"]).arg(recorded.folder.join("run")).finish();
     assert!(matches!(headlines(&outcome.stdout)[..], [line] if line.starts_with("error[endless-wait]")), "{outcome}");
-}
-
-#[test]
-fn a_recording_that_lacks_calls_gives_no_false_leaks() {
-    for (flags, scene) in [(&["-e", "!reference"][..], "none"), (&[], "paused")] {
-        let recorded = Run::clshim(["record", "-o", "run"]).args(flags).arg("--").arg(cases()).arg(scene).succeeds();
-        let checked = Run::clshim(["check"]).arg(recorded.folder.join("run")).succeeds();
-        assert!(
-            checked.stderr.ends_with(&format!("only those that failed are checked\n{}", crate::CLEAN)),
-            "{checked}"
-        );
-    }
 }
 
 #[test]

@@ -7,14 +7,20 @@ mod argument_info;
 mod cases;
 mod command;
 mod examples;
+mod incomplete;
 
 use std::path::{Path, PathBuf};
 
+use OpenCL::config::glob_matches;
 use serde_json::Value;
 use support::{Build, Run};
 
-/// All that is said of a correct program.
-const CLEAN: &str = "clshim: 0 findings\n";
+/// Whether this is all that is said of a correct program.
+fn is_clean(text: &str) -> bool {
+    text.lines().count() == 1
+        && glob_matches("clshim: 0 findings in * calls and * kernel launch*", text)
+        && !text.contains(';')
+}
 
 fn cases() -> PathBuf {
     Build::program("check/cases.cpp").finish()

@@ -54,7 +54,7 @@ impl Checker {
     pub(super) fn check_blocking(&mut self, &Arrival { call, site, .. }: &Arrival<'_>) -> Option<i32> {
         let is_strict = |id| id == notices::EVENT_STATUS.id || id == notices::DESTRUCTOR.id;
         let mut calls =
-            self.under_way.iter().filter(|outer| outer.thread == call.thread).map(|outer| outer.site.function);
+            self.under_way.iter().filter(|outer| outer.thread == call.thread).map(|outer| outer.work.site.function);
         let builds = || matches!(call.function.id, id::clBuildProgram | id::clCompileProgram | id::clLinkProgram);
         if let Some(callback) = calls.rfind(|function| is_strict(function.id))
             && (ordering::blocks(call) || builds() && !registers(call))

@@ -16,6 +16,12 @@ pub struct Stamp {
     pub tick: u64,
 }
 
+impl Stamp {
+    pub fn shares_lane(self, other: Self) -> bool {
+        self.lane == other.lane
+    }
+}
+
 /// What something waits for.
 #[derive(Clone, Debug, Default)]
 pub struct Clock {
@@ -63,9 +69,15 @@ struct Lane {
 pub struct Timeline {
     lanes: NumberMap<u64, Lane>,
     tick: u64,
+    finishes: u64,
 }
 
 impl Timeline {
+    /// Changes whenever a command is added or finishes.
+    pub fn revision(&self) -> u64 {
+        self.tick + self.finishes
+    }
+
     pub fn now(&self) -> u64 {
         self.tick
     }
@@ -96,6 +108,7 @@ impl Timeline {
 
     /// The host has learnt that all that `clock` waits for has finished.
     pub fn finish(&mut self, clock: &Clock) {
+        self.finishes += 1;
         for stamp in &clock.stamps {
             if let Some(lane) = self.lanes.get_mut(&stamp.lane) {
                 lane.finished = lane.finished.max(stamp.tick);
@@ -107,6 +120,7 @@ impl Timeline {
     }
 
     pub fn finish_all(&mut self) {
+        self.finishes += 1;
         self.lanes.clear();
     }
 }

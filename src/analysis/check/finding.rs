@@ -55,7 +55,8 @@ impl Finding {
     }
 }
 
-/// As in `1 byte` and `3 bytes`.
+/// As in `1 byte`, `3 bytes` and `2 launches`.
 pub fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    let plural = if noun.ends_with('s') || noun.ends_with("ch") { "es" } else { "s" };
+    format!("{count} {noun}{}", if count == 1 { "" } else { plural })
 }

@@ -3,6 +3,7 @@
 use super::arguments::{self, Bound};
 use super::model::Model;
 use super::region::Region;
+use super::{Checker, Finding, Problem, Site};
 use crate::analysis::image;
 use crate::api::{FunctionId, cl, id};
 use crate::trace::{AddressSpace, Call, Object, Value};
@@ -117,6 +118,21 @@ impl Side {
     }
 }
 
+/// Whether a transfer has no bytes.
+pub fn is_empty(call: &Call<'_>) -> bool {
+    call.input("size").number() == Some(0) || triple(call.input("region")).is_some_and(|region| region.contains(&0))
+}
+
+/// OpenCL 1.2 makes an empty transfer with a memory object an error, and later drivers do not agree on it.
+pub fn empty_transfer(_: &mut Checker, call: &Call<'_>, site: Site) -> Option<Finding> {
+    sides(call.function.id).first().filter(|side| !side.memory.ends_with("ptr") && is_empty(call))?;
+    let message = format!(
+        "{} transfers 0 bytes; this driver accepts that, but some drivers refuse it with CL_INVALID_VALUE",
+        call.function.name
+    );
+    Some(Finding::new(Problem::EmptyTransfer, message).at("called", site).note_unless(false))
+}
+
 impl Model {
     /// All that a transfer or a launch touches, as far as it is known.
     pub fn touches(&self, call: &Call<'_>) -> Vec<Touch> {
@@ -136,7 +152,7 @@ impl Model {
                 _ => None,
             }
         };
-        sides(call.function.id).iter().filter_map(touch).collect()
+        sides(call.function.id).iter().filter(|_| !is_empty(call)).filter_map(touch).collect()
     }
 
     pub fn touches_of_kernel(&self, kernel: Object) -> Vec<Touch> {

@@ -55,9 +55,10 @@ pub struct Use<'a> {
 }
 
 impl Storage {
-    /// Where a command was queued that uses it, and that is not known to have finished.
-    pub fn unfinished(&self, timeline: &Timeline) -> Option<Site> {
-        self.accesses.iter().find(|access| !timeline.has_finished(access.stamp)).map(|access| access.site)
+    /// Where a command was queued that uses it, and that is neither known to have finished nor `awaited`.
+    pub fn unfinished(&self, timeline: &Timeline, awaited: &Clock) -> Option<Site> {
+        let is_done = |access: &&Access| timeline.has_finished(access.stamp) || awaited.follows(access.stamp);
+        self.accesses.iter().find(|access| !is_done(access)).map(|access| access.site)
     }
 
     pub fn is_mapped_at(&self, pointer: u64) -> bool {

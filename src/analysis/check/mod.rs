@@ -2,6 +2,7 @@
 //!
 //! This file keeps the model of the program up to date, and runs the checks that `rules.rs` lists.
 
+mod activity;
 mod arguments;
 mod callbacks;
 mod clocks;
@@ -13,7 +14,9 @@ mod leaks;
 mod lifetimes;
 mod model;
 mod ordering;
+mod platforms;
 mod pointers;
+pub mod progress;
 mod region;
 mod report;
 mod rules;
@@ -21,17 +24,19 @@ mod traits;
 
 use std::collections::VecDeque;
 
+pub use activity::{Counts, MAX_LAUNCHES, Work};
 pub use failure::Facts;
 pub use finding::{Finding, Site, counted};
 pub use report::{Frame, Place, Report, file_name};
 pub use rules::Problem;
 
-use self::clocks::Timeline;
+use self::clocks::{Stamp, Timeline};
 use self::model::{Model, State};
 use self::ordering::Gate;
+use self::pointers::QueuedFree;
 use super::memory::freed_param;
 use super::recent::Recent;
-use crate::api::{self, Class, Effect, cl, id, notices};
+use crate::api::{Class, Effect, cl, id, notices};
 use crate::trace::{Call, NumberMap, Object, Value};
 
 /// The most memory that is kept from the driver after its release.
@@ -71,10 +76,14 @@ struct Arrival<'a> {
 pub struct Checker {
     /// The caller takes them from here.
     pub findings: Vec<Finding>,
+    pub counts: Counts,
     model: Model,
     timeline: Timeline,
     gates: NumberMap<Object, Gate>,
     under_way: Vec<UnderWay>,
+    launches: Vec<(Stamp, Work)>,
+    /// Frees that user events hold back.
+    queued_frees: Vec<QueuedFree>,
     early_references: Recent<Object, i32, 64>,
     freed_lately: VecDeque<u64>,
     pending_callbacks: u64,
@@ -87,12 +96,16 @@ pub struct Checker {
     may_share_any_memory: bool,
     /// Kernels may reach SVM that is none of their arguments.
     has_indirect_pointers: bool,
+    /// A command may wait for one that is queued later.
+    has_semaphores: bool,
     contexts_made: u64,
+    /// Of the platforms in use.
+    oldest_version: Option<u16>,
 }
 
 struct UnderWay {
     thread: u32,
-    site: Site,
+    work: Work,
     tick: u64,
     /// It was found wrong as it began, which explains a failure.
     is_condemned: bool,
@@ -128,9 +141,10 @@ impl Checker {
             self.under_way.remove(0);
         }
         let is_condemned = matches!(advice, Advice::Refuse(_));
-        let is_explained = self.findings[known..].iter().any(|finding| finding.problem == Problem::WrongArgument);
-        let (thread, tick) = (call.thread, self.timeline.now());
-        self.under_way.push(UnderWay { thread, site, tick, is_condemned, is_explained, failed_by: None });
+        let explains = |finding: &Finding| matches!(finding.problem, Problem::WrongArgument | Problem::UnsupportedCall);
+        let is_explained = self.findings[known..].iter().any(explains);
+        let (thread, tick, work) = (call.thread, self.timeline.now(), self.begin_work(call, site));
+        self.under_way.push(UnderWay { thread, work, tick, is_condemned, is_explained, failed_by: None });
         // The failure is explained like any other.
         lifetimes::missing_handle(call).map_or(advice, Advice::Refuse)
     }
@@ -159,7 +173,10 @@ impl Checker {
         match (call.function.id, call.inputs.at(0).object()) {
             (_, Some(object)) if call.function.effect == Effect::Release => return self.release(object, site),
             _ if freed_param(call.function).is_some() => return self.free(call, site),
-            (id::clSetUserEventStatus, Some(event)) => _ = self.gates.remove(&event),
+            (id::clSetUserEventStatus, Some(event)) => {
+                self.gates.remove(&event);
+                self.resume_frees(event, call.inputs.at(1) == Value::NULL);
+            }
             (id::clGetContextInfo, _) if call.inputs.at(1) == Value::Number(cl::CL_CONTEXT_REFERENCE_COUNT.into()) => {
                 return Advice::EmptyQuarantine;
             }
@@ -174,13 +191,15 @@ impl Checker {
         Advice::Proceed
     }
 
-    /// `facts` are the driver's answers about a call that failed.
+    /// `facts` are the driver's answers to clshim's own questions about the call.
     pub fn returned(&mut self, call: &Call<'_>, facts: &Facts) {
-        let Some(UnderWay { site, tick, is_condemned, is_explained, failed_by, .. }) = self.end_call(call) else {
+        let Some(UnderWay { work, tick, is_condemned, is_explained, failed_by, .. }) = self.end_call(call) else {
             return;
         };
-        let (function, has_failed) = (call.function, call.failed());
-        if has_failed && !is_condemned && !is_explained && !traits::of(function).is_query {
+        let (function, has_failed, site) = (call.function, call.failed(), work.site);
+        if failed_by.is_none() && platforms::found_none(call) {
+            self.findings.push(platforms::no_platform(site));
+        } else if has_failed && !is_condemned && !is_explained && !traits::of(function).is_query {
             self.findings.push(failure::explain(call, site, &self.model, facts, failed_by));
         }
         if self.has_gaps || (is_condemned && (has_failed || self.is_live)) {
@@ -202,24 +221,25 @@ impl Checker {
         }
         self.assume_written(call);
         match call.inputs.at(0).object() {
-            _ if traits::of(function).is_command => self.enqueue(call, site, tick),
+            _ if traits::of(function).is_command => self.enqueue(call, work, tick),
             Some(object) if function.effect == Effect::Retain => self.retain(object, site),
             _ => {
                 self.allocate(call, site);
                 self.synchronise(call, site);
                 self.learn(call);
+                self.learn_version(call, facts);
             }
         }
     }
 
     fn end_call(&mut self, call: &Call<'_>) -> Option<UnderWay> {
-        let is_it = |it: &UnderWay| it.thread == call.thread && it.site.time == call.unix_start();
-        let place = self.under_way.iter().rposition(|it| is_it(it) && it.site.function.id == call.function.id)?;
+        let is_it = |it: &UnderWay| it.thread == call.thread && it.work.site.time == call.unix_start();
+        let place = self.under_way.iter().rposition(|it| is_it(it) && it.work.site.function.id == call.function.id)?;
         if place + 1 == self.under_way.len() {
             return self.under_way.pop();
         }
         let ended = self.under_way.remove(place);
-        self.under_way.retain(|inner| inner.thread != call.thread || inner.site.time <= ended.site.time);
+        self.under_way.retain(|inner| inner.thread != call.thread || inner.work.site.time <= ended.work.site.time);
         Some(ended)
     }
 
@@ -241,11 +261,6 @@ impl Checker {
     /// Notes what limits the checks from here on.
     fn learn(&mut self, call: &Call<'_>) {
         match call.function.id {
-            id::clGetExtensionFunctionAddress | id::clGetExtensionFunctionAddressForPlatform => {
-                let name = call.inputs.last().and_then(Value::text).unwrap_or_default();
-                self.is_partly_blind |=
-                    api::by_name(name).is_none() && !name.starts_with(b"clGet") && !name.starts_with(b"clshim");
-            }
             id::clGetDeviceInfo => {
                 let answer = call.output(3).number().unwrap_or(0);
                 self.may_share_any_memory |= match call.inputs.at(1).number().unwrap_or(0) as u32 {
@@ -269,8 +284,8 @@ impl Checker {
 
     /// A recording ends inside this call.
     pub fn unfinished(&mut self, call: &Call<'_>) {
-        if let Some(UnderWay { site, .. }) = self.end_call(call).filter(|_| ordering::blocks(call)) {
-            self.check_wait(call, site, &|| Some("had not been set when the process ended"));
+        if let Some(UnderWay { work, .. }) = self.end_call(call).filter(|_| ordering::blocks(call)) {
+            self.check_wait(call, work.site, &|| Some("had not been set when the process ended"));
         }
     }
 
@@ -284,5 +299,7 @@ impl Checker {
         self.model.objects.values_mut().for_each(|record| record.is_inherited = true);
         self.model.allocations.values_mut().for_each(|allocation| allocation.is_inherited = true);
         self.under_way.clear();
+        self.launches.clear();
+        self.counts = Counts::default();
     }
 }

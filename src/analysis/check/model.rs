@@ -24,6 +24,8 @@ pub struct Model {
     pub allocations: BTreeMap<u64, Allocation>,
     /// The program's own memory, by address.
     pub host: Storage,
+    /// Of platforms, devices and contexts: the OpenCL version of the platform, where 120 is 1.2.
+    pub versions: NumberMap<Object, u16>,
 }
 
 pub struct Record {
@@ -234,6 +236,9 @@ impl Model {
             && let Some(Record { created, released, parent, .. }) = self.objects.remove(&object)
         {
             self.graves.insert(object, Grave { created, released });
+            if object.kind == Kind::Context {
+                self.versions.remove(&object);
+            }
             parent.inspect(|&parent| self.let_go(parent));
         }
     }

@@ -3,7 +3,7 @@
 use super::clocks::Clock;
 use super::hazards::Command;
 use super::model::State;
-use super::{Arrival, Checker, Finding, Problem, Site, traits};
+use super::{Arrival, Checker, Finding, Problem, Site, Work, arguments, traits};
 use crate::api::{Kind, cl, id, notices};
 use crate::trace::{Call, Object, Value};
 
@@ -26,7 +26,7 @@ fn awaited<'a>(call: &Call<'a>) -> impl Iterator<Item = Value<'a>> {
 
 impl Checker {
     /// What a command or a wait comes after, and whether that is all of it.
-    fn prerequisites(&mut self, call: &Call<'_>) -> (Clock, bool) {
+    pub(super) fn prerequisites(&mut self, call: &Call<'_>) -> (Clock, bool) {
         let (mut clock, mut is_whole) = (Clock::default(), true);
         let awaits_all = match call.function.id {
             id::clFinish | id::clEnqueueMarker | id::clEnqueueBarrier => true,
@@ -51,7 +51,8 @@ impl Checker {
     }
 
     /// Takes in a command that the driver has accepted. `entered` is the tick as the call began.
-    pub(super) fn enqueue(&mut self, call: &Call<'_>, site: Site, entered: u64) {
+    pub(super) fn enqueue(&mut self, call: &Call<'_>, work: Work, entered: u64) {
+        self.has_semaphores |= call.function.id == id::clEnqueueWaitSemaphoresKHR;
         let (mut clock, is_whole) = self.prerequisites(call);
         if !is_whole || call.function.id == id::clEnqueueWaitSemaphoresKHR {
             self.timeline.finish_all();
@@ -62,7 +63,10 @@ impl Checker {
         let queue = call.inputs.at(0).object();
         let own_lane = queue.filter(|&queue| self.model.queue_mut(queue).is_some_and(|queue| !queue.is_out_of_order));
         let stamp = self.timeline.add(&mut clock, own_lane.map(|queue| queue.serial));
-        self.check_memory(call, &Command { stamp, clock: &clock, site, entered });
+        self.check_memory(call, &Command { stamp, clock: &clock, site: work.site, entered });
+        if arguments::launched(call).is_some() {
+            self.add_launch(stamp, work);
+        }
         if blocks(call) || !is_whole {
             self.timeline.finish(&clock);
         }

@@ -1,6 +1,7 @@
 //! The lifetimes of SVM and USM.
 
 use super::arguments;
+use super::clocks::Clock;
 use super::finding::counted;
 use super::footprint::sides;
 use super::hazards::Storage;
@@ -8,10 +9,17 @@ use super::model::{Allocation, Grave};
 use super::{Advice, Arrival, Checker, Finding, Problem, Site};
 use crate::analysis::memory::freed_param;
 use crate::api::{Class, Role, Type, cl, id};
-use crate::trace::{Call, Value};
+use crate::trace::{Call, Object, Value};
 
 /// How many freed allocations are remembered.
 const REMEMBERED: usize = 4096;
+
+/// A `clEnqueueSVMFree` that cannot run yet.
+pub struct QueuedFree {
+    start: u64,
+    site: Site,
+    awaited: Clock,
+}
 
 pub fn name(start: u64, allocation: &Allocation) -> String {
     let family = if allocation.created.function.name.contains("SVM") { "SVM" } else { "USM" };
@@ -70,7 +78,10 @@ impl Checker {
             let takes_only_svm = matches!(param.name, "arg_value" | "svm_ptr" | "svm_pointer" | "svm_pointers");
             for address in value.items().chain([value]).filter_map(Value::number) {
                 let Some((start, allocation)) = self.model.allocation(address) else { continue };
-                let Some(freed) = allocation.freed.filter(|_| param.name != "user_data") else { continue };
+                let queued = || Some(self.queued_frees.iter().find(|it| is_a_free && it.start == start)?.site);
+                let Some(freed) = allocation.freed.or_else(queued).filter(|_| param.name != "user_data") else {
+                    continue;
+                };
                 let name = name(start, allocation);
                 let finding = if is_a_free && address == start && !self.is_partly_blind && !has_callback(call) {
                     Finding::new(Problem::DoubleRelease, format!("{name} was freed twice")).at("freed again", site)
@@ -114,35 +125,69 @@ impl Checker {
     /// A free counts as it begins, since another thread may be given the address before it returns.
     pub(super) fn free(&mut self, call: &Call<'_>, site: Site) -> Advice {
         let freed = freed_param(call.function).map_or(Value::Absent, |index| call.inputs.at(index));
-        let is_at_once =
-            !call.function.classes.contains(&Class::Enqueue) && call.function.id != id::clMemBlockingFreeINTEL;
         let mut advice = Advice::Proceed;
         for start in freed.items().chain([freed]).filter_map(Value::number).filter(|_| !has_callback(call)) {
             let Some(allocation) = self.model.allocations.get(&start).filter(|it| it.freed.is_none()) else { continue };
-            if let Some(user) = allocation.storage.unfinished(&self.timeline).filter(|_| is_at_once) {
-                let message =
-                    format!("{} was freed before a command that uses it was waited for", name(start, allocation));
-                let finding = Finding::new(Problem::UseAfterRelease, message).at("freed", site).at("queued", user);
-                self.findings.push(finding.at("allocated", allocation.created));
+            if call.function.classes.contains(&Class::Enqueue) {
+                self.queue_free(call, site, start);
+            } else if call.function.id == id::clMemBlockingFreeINTEL {
+                self.mark_freed(start, site, None);
+            } else {
+                let (size, context) = (allocation.size, allocation.context);
+                let is_plain = call.function.params.len() == 2 && call.inputs.at(0).object() == context;
+                self.mark_freed(start, site, Some(&Clock::default()));
+                if is_plain && self.may_quarantine(size, context) {
+                    self.model.allocations.entry(start).and_modify(|allocation| allocation.is_quarantined = true);
+                    advice = Advice::Quarantine(size);
+                }
             }
-            let is_quarantined = is_at_once
-                && call.function.params.len() == 2
-                && call.inputs.at(0).object() == allocation.context
-                && self.may_quarantine(allocation.size, allocation.context);
-            if is_quarantined {
-                advice = Advice::Quarantine(allocation.size);
-            }
-            self.model.allocations.entry(start).and_modify(|allocation| {
-                (allocation.freed, allocation.is_quarantined) = (Some(site), is_quarantined);
-                allocation.storage = Storage::default();
-            });
-            self.remember_freed(start);
         }
         advice
     }
 
+    /// The program may use the memory for as long as the free cannot run.
+    fn queue_free(&mut self, call: &Call<'_>, site: Site, start: u64) {
+        match self.prerequisites(call) {
+            (awaited, true) if !self.has_semaphores && awaited.gates.is_empty() => {
+                self.mark_freed(start, site, Some(&awaited));
+            }
+            (awaited, true) if !self.has_semaphores => self.queued_frees.push(QueuedFree { start, site, awaited }),
+            // It is not known when the free can run.
+            _ => _ = self.model.allocations.remove(&start),
+        }
+    }
+
+    /// The user event is being set. Unless it `is_complete`, the commands that wait for it may never run.
+    pub(super) fn resume_frees(&mut self, event: Object, is_complete: bool) {
+        for mut free in std::mem::take(&mut self.queued_frees) {
+            let is_affected = free.awaited.gates.contains(&event);
+            free.awaited.gates.retain(|&gate| gate != event);
+            if is_affected && !is_complete {
+                self.model.allocations.remove(&free.start);
+            } else if free.awaited.gates.is_empty() {
+                self.mark_freed(free.start, free.site, Some(&free.awaited));
+            } else {
+                self.queued_frees.push(free);
+            }
+        }
+    }
+
+    /// `awaited` is what the free waits for, unless that is every command.
+    fn mark_freed(&mut self, start: u64, site: Site, awaited: Option<&Clock>) {
+        let Some(allocation) = self.model.allocations.get_mut(&start) else { return };
+        let awaited = awaited.filter(|_| !self.is_partly_blind);
+        if let Some(user) = awaited.and_then(|awaited| allocation.storage.unfinished(&self.timeline, awaited)) {
+            let message = format!("{} was freed before a command that uses it was waited for", name(start, allocation));
+            let finding = Finding::new(Problem::UseAfterRelease, message).at("freed", site).at("queued", user);
+            self.findings.push(finding.at("allocated", allocation.created));
+        }
+        (allocation.freed, allocation.storage) = (Some(site), Storage::default());
+        self.remember_freed(start);
+    }
+
     /// Takes back what [`Self::free`] assumed, for a call that the driver refused.
     pub(super) fn undo_free(&mut self, site: Site) {
+        self.queued_frees.retain(|free| free.site.time != site.time);
         for allocation in self.model.allocations.values_mut() {
             if allocation.freed.take_if(|freed| freed.time == site.time).is_some() {
                 allocation.storage.written.add(0..u64::MAX);

@@ -83,14 +83,7 @@ impl Report {
         escape::plain(out, self.message.as_bytes());
         out.push('\n');
         let width = self.places.iter().map(|place| place.label.len()).max().unwrap_or(0) + " at ".len();
-        for place in &self.places {
-            let mut label = format!("{} at", place.label);
-            for line in place.lines() {
-                _ = write!(out, "  {:width$} ", std::mem::take(&mut label));
-                escape::plain(out, line.as_bytes());
-                out.push('\n');
-            }
-        }
+        self.places.iter().for_each(|place| place.write_text(out, width));
         for line in self.details.lines() {
             out.push_str("  ");
             escape::plain(out, line.as_bytes());
@@ -105,19 +98,8 @@ impl Report {
         member(out, ",\"message\":", Some(&self.message));
         out.push_str(",\"places\":[");
         for (index, place) in self.places.iter().enumerate() {
-            member(out, if index == 0 { "{\"label\":" } else { ",{\"label\":" }, Some(&place.label));
-            member(out, ",\"call\":", Some(&place.call));
-            place.time.inspect(|time| _ = write!(out, ",\"time_ns\":{time}"));
-            out.push_str(",\"stack\":[");
-            for (index, frame) in place.frames.iter().enumerate() {
-                member(out, if index == 0 { "{\"module\":" } else { ",{\"module\":" }, Some(&frame.module));
-                _ = write!(out, ",\"offset\":{}", frame.offset);
-                member(out, ",\"function\":", frame.function.as_ref());
-                member(out, ",\"file\":", frame.file.as_ref());
-                frame.line.inspect(|line| _ = write!(out, ",\"line\":{line}"));
-                out.push('}');
-            }
-            out.push_str("]}");
+            out.push_str(if index == 0 { "" } else { "," });
+            place.write_json(out);
         }
         out.push(']');
         member(out, ",\"details\":", Some(&self.details).filter(|details| !details.is_empty()));
@@ -133,6 +115,32 @@ fn member(out: &mut String, start: &str, text: Option<&String>) {
 }
 
 impl Place {
+    /// Its label takes `width` columns.
+    pub fn write_text(&self, out: &mut String, width: usize) {
+        let mut label = format!("{} at", self.label);
+        for line in self.lines() {
+            _ = write!(out, "  {:width$} ", std::mem::take(&mut label));
+            escape::plain(out, line.as_bytes());
+            out.push('\n');
+        }
+    }
+
+    pub fn write_json(&self, out: &mut String) {
+        member(out, "{\"label\":", Some(&self.label));
+        member(out, ",\"call\":", Some(&self.call));
+        self.time.inspect(|time| _ = write!(out, ",\"time_ns\":{time}"));
+        out.push_str(",\"stack\":[");
+        for (index, frame) in self.frames.iter().enumerate() {
+            member(out, if index == 0 { "{\"module\":" } else { ",{\"module\":" }, Some(&frame.module));
+            _ = write!(out, ",\"offset\":{}", frame.offset);
+            member(out, ",\"function\":", frame.function.as_ref());
+            member(out, ",\"file\":", frame.file.as_ref());
+            frame.line.inspect(|line| _ = write!(out, ",\"line\":{line}"));
+            out.push('}');
+        }
+        out.push_str("]}");
+    }
+
     fn lines(&self) -> Vec<String> {
         match self.time {
             Some(time) => vec![format!("{}, {:.6} s into the run", self.call, time as f64 / 1e9)],

@@ -1,9 +1,9 @@
 //! Every kind of finding, and every check. A new check is a function, and a line in one of these lists.
 
-use super::failure::{Failure, handles, kernels, memory, programs};
+use super::failure::{Failure, handles, kernels, memory, programs, properties};
 use super::hazards::{self, Use};
 use super::model::Model;
-use super::{Arrival, Checker, Finding, Site, failure, leaks};
+use super::{Arrival, Checker, Finding, Site, failure, footprint, leaks};
 use crate::trace::Call;
 
 macro_rules! problems {
@@ -41,11 +41,16 @@ problems! {
     EndlessWait "endless-wait",
     ArgumentRace "argument-race",
     BlockingInCallback "blocking-in-callback",
+    UnsupportedCall "unsupported-call",
+    EmptyTransfer "empty-transfer",
+    UnknownFunction "unknown-function",
 }
 
 /// Each sees a call before the driver does, and may give a status to refuse it with. The first refusal ends the list.
 pub const ON_ARRIVAL: &[fn(&mut Checker, &Arrival<'_>) -> Option<i32>] = &[
     Checker::check_handles,
+    Checker::check_version,
+    Checker::check_property_list,
     Checker::check_pointers,
     Checker::check_pointer_bounds,
     Checker::check_arguments,
@@ -56,7 +61,8 @@ pub const ON_ARRIVAL: &[fn(&mut Checker, &Arrival<'_>) -> Option<i32>] = &[
 ];
 
 /// Each sees a call that has succeeded.
-pub const ON_SUCCESS: &[OnSuccess] = &[Checker::check_launcher, failure::mixed_contexts];
+pub const ON_SUCCESS: &[OnSuccess] =
+    &[Checker::check_launcher, failure::mixed_contexts, footprint::empty_transfer, Checker::check_unknown_function];
 type OnSuccess = fn(&mut Checker, &Call<'_>, Site) -> Option<Finding>;
 
 /// Each sees every piece of memory that a queued command touches.
@@ -68,6 +74,7 @@ pub const ON_FAILURE: &[fn(&Failure<'_>) -> Option<Finding>] = &[
     handles::bad_handle,
     handles::wait_list,
     handles::contexts,
+    properties::unknown_name,
     kernels::unset_argument,
     kernels::wrong_argument,
     kernels::work_size,

@@ -19,6 +19,7 @@ pub struct Traits {
     /// A function of the program's that is run once.
     pub callback: Option<usize>,
     pub host_pointer: Option<usize>,
+    pub properties: Option<usize>,
 }
 
 #[inline]
@@ -58,5 +59,6 @@ fn work_out(function: &Function) -> Traits {
             |param| matches!(param.role, Role::Callback { shape, .. } if shape != CallbackShape::ContextError),
         ),
         host_pointer: function.param("host_ptr"),
+        properties: params().position(|param| matches!(param.role, Role::Properties(_))),
     }
 }

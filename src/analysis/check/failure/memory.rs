@@ -1,7 +1,7 @@
 //! Making and moving memory.
 
 use super::{Failure, sizes};
-use crate::analysis::check::footprint::{Side, sides, triple};
+use crate::analysis::check::footprint::{Side, is_empty, sides, triple};
 use crate::analysis::check::model::{HOST_ACCESS, KERNEL_ACCESS};
 use crate::analysis::check::{Finding, Problem, counted};
 use crate::analysis::{image, render};
@@ -90,11 +90,10 @@ pub fn transfer(failure: &Failure<'_>) -> Option<Finding> {
         }
         (cl::CL_INVALID_VALUE, [_, ..]) => {
             let mut pointers = ["ptr", "src_ptr", "dst_ptr", "svm_ptr", "pattern", "origin", "region"].into_iter();
-            let is_empty =
-                failure.number("size") == Some(0) || triple(call.input("region")).is_some_and(|it| it.contains(&0));
             match (pointers.find(|name| call.input(name) == Value::NULL), failure.number("pattern_size")) {
                 (Some(name), _) => format!("{name} is NULL"),
-                _ if is_empty => "the size is 0; an unused dimension of a region must be 1".into(),
+                _ if failure.number("size") == Some(0) => "the size is 0, which this driver refuses".into(),
+                _ if is_empty(call) => "the size is 0; an unused dimension of a region must be 1".into(),
                 (_, Some(pattern)) if !pattern.is_power_of_two() || pattern > 128 => {
                     format!("the pattern has {pattern} bytes; it takes a power of two up to 128")
                 }

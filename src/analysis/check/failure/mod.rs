@@ -5,6 +5,7 @@ pub mod kernels;
 mod meaning;
 pub mod memory;
 pub mod programs;
+pub mod properties;
 
 use super::model::Model;
 use super::{Checker, Finding, Problem, Site, arguments, rules, traits};
@@ -12,13 +13,15 @@ use crate::analysis::{LineOptions, Printer, render};
 use crate::api::{cl, id};
 use crate::trace::{Call, Object};
 
-/// What the driver has answered about a call that failed. A recording has none.
+/// What the driver has answered to clshim's own questions about a call. A recording has none.
 #[derive(Debug, Default)]
 pub struct Facts {
     /// Each query's constant, with its answer.
     pub numbers: Vec<(u32, Vec<u64>)>,
     /// With semicolons between.
     pub kernel_names: Option<String>,
+    /// For a call that has listed devices or made a context: the version of their platform, where 120 is 1.2.
+    pub platform_version: Option<u16>,
 }
 
 impl Facts {

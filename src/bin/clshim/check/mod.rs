@@ -1,10 +1,12 @@
 //! `clshim check`: finds a program's OpenCL bugs, as it runs or in a recording.
 
 mod live;
+mod progress;
 mod recorded;
 mod suppressions;
 mod symbols;
 mod tally;
+mod unfinished;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -12,12 +14,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use OpenCL::config::{Destination, Settings};
+use OpenCL::os::{clock, sys};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use self::suppressions::Suppressions;
 use self::tally::Tally;
 use crate::launcher::{self, Launch, PROGRAM};
-use crate::{Failure, flags, outputs, recording, say};
+use crate::{Failure, flags, outputs, recording};
 
 const SUPPRESSIONS: &str = "suppressions";
 const VARIABLE: &str = "CLSHIM_CHECK";
@@ -30,7 +33,8 @@ Examples:
   clshim check --break -- gdb --args ./app
   clshim check clshim-recording
 
-The exit status is the program's if it failed, else 1 if there is a finding, else 0.";
+The exit status is the program's if it failed, else 2 if the check is incomplete, else 1 if there is a
+finding, else 0.";
 
 pub fn command() -> Command {
     let suppressions = Arg::new(SUPPRESSIONS)
@@ -50,16 +54,16 @@ pub fn command() -> Command {
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let suppressions = Suppressions::read(matches.get_many::<PathBuf>(SUPPRESSIONS).into_iter().flatten())?;
     let words: Vec<_> = matches.get_many::<OsString>(PROGRAM).into_iter().flatten().map(Path::new).collect();
-    let found = |has_errors| if has_errors { ExitCode::FAILURE } else { ExitCode::SUCCESS };
     if let [path] = words[..]
         && is_a_recording(path)
     {
         let settings = flags::settings(matches)?;
         let selection = recording::Selection { run: settings.run.clone(), ..Default::default() };
+        let opened = sys::monotonic_ns().wrapping_add(clock::offset());
         let recording = recording::Recording::open(path, selection)?;
-        let mut tally = tally(matches, &settings, suppressions, io::stdout())?;
-        recorded::check(recording, &mut tally);
-        return tally.finish().map(found);
+        let mut tally = tally(matches, &settings, suppressions, Stream::Output)?;
+        recorded::check(recording, opened, &mut tally);
+        return Ok(tally.finish());
     }
     if let Some(path) = words.first().filter(|path| is_a_recording(path)) {
         return match with_recording_last(words.len()) {
@@ -72,16 +76,10 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         failure.messages.extend(may_mean_one.then(|| "and there is no recording of that name".into()));
         failure
     })?;
-    let tally = tally(matches, &launch.settings, suppressions, io::stderr())?;
+    let tally = tally(matches, &launch.settings, suppressions, Stream::Error)?;
     let (ended, tally) = live::check(launch, tally)?;
-    if ended.crashed() {
-        say(&format!(
-            "the program crashed ({}). `clshim record --sync -- PROGRAM` shows in which call or kernel",
-            ended.status
-        ));
-    }
     let verdict = tally.finish();
-    if ended.succeeded() { verdict.map(found) } else { Ok(ended.pass_on()) }
+    Ok(if ended.succeeded() { verdict } else { ended.pass_on() })
 }
 
 /// Flags after a recording were taken for a program's arguments. The last `words` of the command line are all those.
@@ -103,22 +101,30 @@ fn has_separator() -> bool {
     std::env::args_os().any(|word| word == "--")
 }
 
+/// Where findings go unless the user names a place.
+#[derive(PartialEq)]
+enum Stream {
+    Output,
+    Error,
+}
+
 fn tally(
     matches: &ArgMatches,
     settings: &Settings,
     suppressions: Suppressions,
-    usual: impl Write + IsTerminal + Send + 'static,
+    usual: Stream,
 ) -> Result<Tally, Failure> {
+    let is_on_stderr = settings.check.as_ref().map_or(usual == Stream::Error, |place| *place == Destination::Stderr);
     let (terminal, out): (bool, Box<dyn Write + Send>) = match &settings.check {
         Some(Destination::File(path)) => {
             let file = outputs::open_lines(matches, VARIABLE, path)
                 .map_err(|error| format!("cannot write findings to {}: {error}", path.display()))?;
             (file.is_terminal(), Box::new(file))
         }
-        Some(Destination::Stderr) => (io::stderr().is_terminal(), Box::new(io::stderr())),
-        None => (usual.is_terminal(), Box::new(usual)),
+        _ if is_on_stderr => (io::stderr().is_terminal(), Box::new(io::stderr())),
+        _ => (io::stdout().is_terminal(), Box::new(io::stdout())),
     };
     let mut options = settings.line_options(terminal);
     options.json |= outputs::implies_jsonl(matches, VARIABLE);
-    Ok(Tally::new(out, options, settings.ignore.clone(), suppressions))
+    Ok(Tally::new(out, is_on_stderr, options, settings.ignore.clone(), suppressions))
 }

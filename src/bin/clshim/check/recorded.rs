@@ -3,47 +3,108 @@
 use std::convert::Infallible;
 use std::ops::ControlFlow;
 
-use OpenCL::analysis::check::{Checker, Facts, Place, Report, Site};
+use OpenCL::analysis::check::{Checker, Facts, Place, Report, Site, Work};
+use OpenCL::os::{mapping, sys};
 
 use super::tally::Tally;
-use crate::recording::{Recording, What};
-use crate::{record, say};
+use super::unfinished::{self, Pending, SuddenEnd};
+use crate::record;
+use crate::recording::{Recorded, Recording, What};
 
-pub fn check(mut recording: Recording, tally: &mut Tally) {
+struct Process {
+    checker: Checker,
+    pid: u32,
+    has_exited: bool,
+    is_running: bool,
+    /// It is running, and its calls from here on began after the recording was opened.
+    is_past_opening: bool,
+    is_inside_a_call: bool,
+}
+
+fn is_running(process: &Recorded) -> bool {
+    let it = &process.description;
+    !it.exited && it.host == mapping::host_name() && sys::is_running(it.pid)
+}
+
+/// `opened` is a time just before the recording was opened, in nanoseconds since the Unix epoch.
+pub fn check(mut recording: Recording, opened: u64, tally: &mut Tally) {
     // Only reading finds all damage, and a missing call would pass for a mistake.
     _ = recording.read(|_| ControlFlow::<Infallible>::Continue(()));
-    recording.tell_gaps();
-    let mut processes = Vec::new();
-    for process in &recording.processes {
-        let is_whole = recording.is_whole(process);
-        if !is_whole {
-            say(&format!("calls of {} are missing, so only those that failed are checked", process.title()));
-        }
-        let checker = if is_whole { Checker::default() } else { Checker::with_gaps() };
-        processes.push((checker, process.description.pid, process.description.exited));
-    }
+    recording.all_gaps().for_each(|gap| tally.add_gap(gap.into()));
+    let mut processes: Vec<_> = recording.processes.iter().map(|it| Process::new(&recording, it, tally)).collect();
 
     let start = recording.start;
-    let locate = |site: Site| Place { time: Some(site.time.saturating_sub(start)), ..Place::default() };
+    let locate = |site: Site| Place {
+        call: site.function.name.into(),
+        time: Some(site.time.saturating_sub(start)),
+        ..Place::default()
+    };
     _ = recording.read(|event| {
-        let (checker, pid, has_exited) = &mut processes[event.process];
-        match event.what {
-            What::Entered(call) => _ = checker.entered(call, None),
-            What::Returned(call) => checker.returned(call, &Facts::default()),
-            What::Unfinished(call) => checker.unfinished(call),
-            What::End if *has_exited => checker.ended(),
-            _ => {}
-        }
-        for finding in checker.findings.drain(..) {
+        let process = &mut processes[event.process];
+        process.take(event.what, opened);
+        for finding in process.checker.findings.drain(..) {
             let id = finding.id();
             if !tally.knows(id) {
-                tally.add(Report::new(finding, *pid, locate));
+                tally.add(Report::new(finding, process.pid, locate));
             }
-            tally.count(id, *pid).into_iter().for_each(|count| *count += 1);
+            tally.count(id, process.pid).into_iter().for_each(|count| *count += 1);
         }
         ControlFlow::<Infallible>::Continue(())
     });
-    recording.tell_sudden_ends();
-    recording.processes.retain(|process| !process.description.exited);
+    processes.iter().for_each(|process| tally.checked += process.checker.counts);
+
+    // A file that is cut short may have lost the mark of a proper exit, and ends where the process did not.
+    let has_died: Vec<_> = (processes.iter().enumerate())
+        .map(|(index, it)| !it.has_exited && !it.is_running && recording.gaps_of(index).next().is_none())
+        .collect();
+    let pending =
+        |work: &Work| Pending { kernel: work.kernel.as_ref().map(|it| it.name.clone()), place: locate(work.site) };
+    let dead = processes.iter().zip(&recording.processes).zip(&has_died).filter(|(_, has_died)| **has_died);
+    let ends = dead.map(|((process, recorded), _)| SuddenEnd {
+        title: recorded.title(),
+        is_inside_a_call: process.is_inside_a_call,
+        // They are shown below, with their arguments and the calls before them.
+        calls: Vec::new(),
+        launches: process.checker.unfinished_launches().rev().map(pending).collect(),
+    });
+    unfinished::tell(ends.collect(), tally);
+    let mut has_died = has_died.into_iter();
+    recording.processes.retain(|_| has_died.next() == Some(true));
     record::tell_last_calls(recording, None);
+}
+
+impl Process {
+    fn new(recording: &Recording, recorded: &Recorded, tally: &mut Tally) -> Self {
+        let (title, is_whole, is_running) = (recorded.title(), recording.is_whole(recorded), is_running(recorded));
+        if !is_whole {
+            tally.add_gap(format!("calls of {title} are missing, so only those that failed are checked"));
+        }
+        if is_running {
+            tally.add_gap(format!("{title} is still running, so only its calls up to now are checked"));
+        }
+        Self {
+            checker: if is_whole { Checker::default() } else { Checker::with_gaps() },
+            pid: recorded.description.pid,
+            has_exited: recorded.description.exited,
+            is_running,
+            is_past_opening: false,
+            is_inside_a_call: false,
+        }
+    }
+
+    fn take(&mut self, what: What<'_>, opened: u64) {
+        match what {
+            _ if self.is_past_opening => {}
+            // Threads are read one after another, so one's later calls may depend on calls of another that were missed.
+            What::Entered(call) if self.is_running && call.unix_start() > opened => self.is_past_opening = true,
+            What::Entered(call) => _ = self.checker.entered(call, None),
+            What::Returned(call) => self.checker.returned(call, &Facts::default()),
+            What::Unfinished(call) if !self.is_running => {
+                self.is_inside_a_call = true;
+                self.checker.unfinished(call);
+            }
+            What::End if self.has_exited => self.checker.ended(),
+            _ => {}
+        }
+    }
 }

@@ -1,16 +1,24 @@
-//! Prints each finding once, and counts the rest.
+//! Prints each finding once, counts the rest, and gives the verdict.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
+use std::process::ExitCode;
 
 use OpenCL::analysis::LineOptions;
-use OpenCL::analysis::check::{Frame, Problem, Report, counted, file_name};
+use OpenCL::analysis::check::{Counts, Frame, Problem, Report, counted, file_name};
 
 use super::suppressions::Suppressions;
 use crate::{Failure, outputs, say};
 
+/// Further reasons why the check is incomplete are not listed.
+const MAX_GAPS: usize = 20;
+
 pub struct Tally {
+    pub checked: Counts,
+    /// Why the check is incomplete.
+    gaps: Vec<String>,
     out: Box<dyn Write + Send>,
+    is_on_stderr: bool,
     /// How the writing has gone so far.
     written: io::Result<()>,
     options: LineOptions,
@@ -26,12 +34,25 @@ pub struct Tally {
 impl Tally {
     pub fn new(
         out: Box<dyn Write + Send>,
+        is_on_stderr: bool,
         options: LineOptions,
         ignored: Vec<Problem>,
         suppressions: Suppressions,
     ) -> Self {
-        let (shown, places) = Default::default();
-        Self { out, written: Ok(()), options, ignored, suppressions, shown, places, suppressed: 0 }
+        let (checked, gaps, shown, places) = Default::default();
+        Self {
+            checked,
+            gaps,
+            out,
+            is_on_stderr,
+            written: Ok(()),
+            options,
+            ignored,
+            suppressions,
+            shown,
+            places,
+            suppressed: 0,
+        }
     }
 
     pub fn knows(&self, id: u64) -> bool {
@@ -62,30 +83,74 @@ impl Tally {
         }
     }
 
-    /// Prints the counts, and gives whether any finding was an error.
-    pub fn finish(mut self) -> Result<bool, Failure> {
+    /// Notes a reason why the program may have a bug that is not among the findings.
+    pub fn add_gap(&mut self, reason: String) {
+        self.gaps.extend((self.gaps.len() < MAX_GAPS).then_some(reason));
+    }
+
+    /// Prints the counts and the verdict, and gives the exit status.
+    pub fn finish(mut self) -> ExitCode {
         let mut text = String::new();
         for (report, counts) in &self.shown {
             if let count @ 2.. = counts.values().sum() {
                 report.write_repeats(&mut text, self.options.json, count);
             }
         }
-        self.put(&text);
-
-        let errors = self.shown.iter().filter(|(report, _)| !report.is_note).count() as u64;
-        let mut parts = vec![counted(errors, "finding")];
-        parts.extend(
-            Some(self.shown.len() as u64 - errors).filter(|&notes| notes > 0).map(|notes| counted(notes, "note")),
-        );
-        parts.extend((self.suppressed > 0).then(|| format!("{} suppressed", self.suppressed)));
-        if !self.options.json {
-            say(&parts.join(", "));
-            let mut frames = self.shown.iter().flat_map(|(it, _)| &it.places).flat_map(|it| &it.frames).peekable();
-            if frames.peek().is_some() && frames.all(|frame| frame.line.is_none() || is_the_c_library(frame)) {
-                say("for files and lines, build the program with -g. A script's own lines are not known");
-            }
+        if self.checked.calls == 0 && self.gaps.is_empty() {
+            self.add_gap("nothing was checked, because no OpenCL call was seen".into());
         }
-        outputs::printed(self.written).map(|()| errors > 0)
+        if self.shown.iter().any(|(report, _)| report.problem == Problem::UnknownFunction) {
+            let advice = "to accept that, use --ignore unknown-function";
+            self.add_gap(format!(
+                "some checks were off, because the program has a function that clshim does not know; {advice}"
+            ));
+        }
+        self.put(&text);
+        if let Err(failure) = outputs::printed(std::mem::replace(&mut self.written, Ok(()))) {
+            self.gaps.extend(failure.messages);
+        }
+        // A reader of JSON on standard error should not meet a line of text.
+        if self.options.json && self.is_on_stderr {
+            self.put(&format!("{}\n", self.summary_record()));
+        } else {
+            self.tell_summary();
+        }
+        match self.errors() {
+            _ if !self.gaps.is_empty() => Failure::REFUSED.into(),
+            0 => ExitCode::SUCCESS,
+            _ => ExitCode::FAILURE,
+        }
+    }
+
+    fn errors(&self) -> u64 {
+        self.shown.iter().filter(|(report, _)| !report.is_note).count() as u64
+    }
+
+    fn notes(&self) -> u64 {
+        self.shown.len() as u64 - self.errors()
+    }
+
+    fn summary_record(&self) -> String {
+        let (findings, notes, suppressed) = (self.errors(), self.notes(), self.suppressed);
+        let (Counts { calls, launches }, gaps) = (self.checked, serde_json::json!(self.gaps));
+        format!(
+            "{{\"type\":\"summary\",\"findings\":{findings},\"notes\":{notes},\"suppressed\":{suppressed},\
+             \"calls\":{calls},\"launches\":{launches},\"incomplete\":{gaps}}}"
+        )
+    }
+
+    fn tell_summary(&self) {
+        let mut frames = self.shown.iter().flat_map(|(it, _)| &it.places).flat_map(|it| &it.frames).peekable();
+        if frames.peek().is_some() && frames.all(|frame| frame.line.is_none() || is_the_c_library(frame)) {
+            say("for files and lines, build the program with -g. A script's own lines are not known");
+        }
+        self.gaps.iter().for_each(|gap| say(gap));
+        let (calls, launches) = (counted(self.checked.calls, "call"), counted(self.checked.launches, "kernel launch"));
+        let mut parts = vec![format!("{} in {calls} and {launches}", counted(self.errors(), "finding"))];
+        parts.extend((self.notes() > 0).then(|| counted(self.notes(), "note")));
+        parts.extend((self.suppressed > 0).then(|| format!("{} suppressed", self.suppressed)));
+        parts.extend((!self.gaps.is_empty()).then(|| "the check is incomplete".into()));
+        say(&parts.join("; "));
     }
 }
 

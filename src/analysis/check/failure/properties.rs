@@ -1,0 +1,58 @@
+//! Property lists that are not lists of properties.
+
+use super::Failure;
+use crate::analysis::check::{Arrival, Checker, Finding, Problem, traits};
+use crate::analysis::render;
+use crate::api::{PropertyList, Role, cl, groups};
+use crate::trace::Value;
+
+/// The names of the flags in `number`, if it holds only flags that programs confuse with this list.
+fn flag_names(list: &PropertyList, number: u64) -> Option<(String, &'static str)> {
+    let (flags, place) = match list.keys.name {
+        "cl_queue_properties" => (&groups::cl_command_queue_properties, "after CL_QUEUE_PROPERTIES, and before a 0"),
+        "cl_mem_properties" => (&groups::cl_mem_flags, "in the flags parameter"),
+        _ => return None,
+    };
+    // The names of real properties begin at 0x1000.
+    let known = flags.constants.iter().fold(0, |all, flag| all | flag.value) & 0xFFF;
+    let mut names = String::new();
+    render::name(&mut names, flags, number);
+    (number & !known == 0).then_some((names, place))
+}
+
+pub fn unknown_name(failure: &Failure<'_>) -> Option<Finding> {
+    let Failure { call, status, .. } = *failure;
+    let may_be_meant =
+        matches!(status, cl::CL_INVALID_PROPERTY | cl::CL_INVALID_VALUE | cl::CL_INVALID_QUEUE_PROPERTIES);
+    let index = traits::of(call.function).properties.filter(|_| may_be_meant)?;
+    let Role::Properties(list) = call.function.params[index].role else { return None };
+    let mut keys = call.inputs.at(index).items().step_by(2).filter_map(Value::number);
+    let key = keys.find(|&key| list.keys.find(key).is_none())?;
+    let rule = "This call takes a list of names and values that ends with 0";
+    Some(failure.because(match flag_names(list, key) {
+        Some((names, place)) => {
+            format!("{key:#x} is not the name of a property, but the flag {names}. {rule}; put the flag {place}")
+        }
+        None => format!("{key:#x} is not the name of any property that clshim knows for this call. {rule}"),
+    }))
+}
+
+impl Checker {
+    /// The driver will crash on a number that stands in place of the list's address.
+    pub(in crate::analysis::check) fn check_property_list(&mut self, arrival: &Arrival<'_>) -> Option<i32> {
+        let Arrival { call, site, .. } = *arrival;
+        let index = traits::of(call.function).properties?;
+        let (Role::Properties(list), Value::Unreadable(number)) =
+            (&call.function.params[index].role, call.inputs.at(index))
+        else {
+            return None;
+        };
+        let flags = flag_names(list, number).map(|(names, _)| format!(" ({names})")).unwrap_or_default();
+        let message = format!(
+            "{} takes the address of a list of properties, but was given {number:#x}{flags}, which is not a readable address",
+            call.function.name
+        );
+        self.findings.push(Finding::new(Problem::WrongArgument, message).at("called", site));
+        None
+    }
+}

@@ -1,0 +1,57 @@
+//! Says what processes were doing when they ended without exiting.
+
+use OpenCL::analysis::check::{Place, counted};
+
+use super::tally::Tally;
+use crate::say;
+
+/// Of a run with many such processes, only this many are described.
+const PROCESSES_SHOWN: usize = 8;
+
+pub struct SuddenEnd {
+    /// As in `process 7`.
+    pub title: String,
+    pub is_inside_a_call: bool,
+    /// Both have the earliest first.
+    pub calls: Vec<Pending>,
+    pub launches: Vec<Pending>,
+}
+
+/// A call that has not returned, or a launch that is not known to have finished.
+pub struct Pending {
+    pub kernel: Option<String>,
+    pub place: Place,
+}
+
+/// Work that a process left unfinished makes the check incomplete. Without any, it may just have called `_exit`, as the
+/// workers of a pool do.
+pub fn tell(mut ends: Vec<SuddenEnd>, tally: &mut Tally) {
+    ends.sort_by_key(|end| (!end.is_inside_a_call, end.launches.is_empty()));
+    let more = ends.split_off(ends.len().min(PROCESSES_SHOWN));
+    for SuddenEnd { title, is_inside_a_call, calls, launches } in ends {
+        let causes = "it crashed, was killed, or called _exit or exec";
+        say(&format!("{title} did not exit, so it was not checked for leaks: {causes}"));
+        if is_inside_a_call || !launches.is_empty() {
+            tally.add_gap(format!("{title} ended in the middle of OpenCL work, whose outcome was not checked"));
+        }
+        for Pending { kernel, place } in calls {
+            let kernel = kernel.map(|name| format!(", launching kernel {name:?}")).unwrap_or_default();
+            say(&format!("{title} ended while a thread was inside {}{kernel}", place.call));
+            tell_place("called", place);
+        }
+        for Pending { kernel, place } in launches {
+            let kernel = kernel.map_or("a kernel".into(), |name| format!("kernel {name:?}"));
+            say(&format!("{title} had launched {kernel}, and had not seen it finish"));
+            tell_place("launched", place);
+        }
+    }
+    if !more.is_empty() {
+        say(&format!("{} did not exit either", counted(more.len() as u64, "more process")));
+    }
+}
+
+fn tell_place(label: &str, place: Place) {
+    let mut text = String::new();
+    Place { label: label.into(), ..place }.write_text(&mut text, label.len() + " at ".len());
+    text.lines().for_each(say);
+}

@@ -1,0 +1,133 @@
+//! What `check` says of how much it saw, and of processes that did not exit.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+
+use crate::support::{Driver, Outcome, Run};
+use crate::{cases, check, headlines, is_clean, records};
+
+#[track_caller]
+fn assert_incomplete(outcome: &Outcome, reason: &str) {
+    let says_so = outcome.stderr.contains(reason) && outcome.stderr.ends_with("; the check is incomplete\n");
+    assert!(says_so && outcome.status.code() == Some(2), "expected {reason:?}: {outcome}");
+}
+
+/// `$0` in the script is the program of the scenes.
+fn check_script(script: &str) -> Run {
+    Run::clshim(["check", "--", "sh", "-c", script]).arg(cases())
+}
+
+fn record(flags: &[&str], scene: &str) -> Run {
+    Run::clshim(["record", "-o", "run"]).args(flags).arg("--").arg(cases()).arg(scene)
+}
+
+#[test]
+fn the_last_line_counts_the_calls_and_launches_of_all_processes() {
+    let run = check_script(r#""$0" three_launches && "$0" three_launches"#).env("CLSHIM_RECORD", "run");
+    let live = run.env("CLSHIM_RUN", "both").logged().succeeds();
+    let calls = live.log().functions().len();
+    assert_eq!(live.stderr, format!("clshim: 0 findings in {calls} calls and 6 kernel launches\n"));
+    assert_eq!(Run::clshim(["check"]).arg(live.folder.join("run")).succeeds().stderr, live.stderr);
+}
+
+#[test]
+fn a_program_that_makes_no_call_has_not_been_checked() {
+    assert_incomplete(&Run::clshim(["check", "--", "true"]).finish(), "nothing was checked");
+    assert_eq!(Run::clshim(["check", "--", "false"]).finish().status.code(), Some(1));
+
+    let outcome = Run::clshim(["check", "--format", "jsonl", "--", "true"]).finish();
+    let summary = &records(outcome.stderr.lines().last().unwrap())[0];
+    assert!(summary["calls"] == 0 && summary["incomplete"][0].is_string(), "{outcome}");
+}
+
+#[test]
+fn findings_that_cannot_be_written_are_still_shown() {
+    // The limit does not apply to the pipe that stands for standard error.
+    let script = r#"{ "$0" check -- sh -c 'ulimit -f 0 && exec "$0" racing_on' "$1"; echo "status $?"; } 2>&1 | cat"#;
+    let run = Run::new("sh").args(["-c", script]).arg(crate::support::command()).arg(cases());
+    let text = run.driver(Driver::Mock).succeeds().stdout;
+    assert!(text.contains("cannot write findings") && text.contains("error[race]: "), "{text}");
+    assert!(text.ends_with("; the check is incomplete\nstatus 2\n"), "{text}");
+}
+
+#[test]
+fn a_program_that_empties_the_temporary_folder_may_have_lost_findings() {
+    let run = check_script(r#""$0" none && rm -r "$TMPDIR"/*"#);
+    let temporary = run.folder().join("tmp");
+    fs::create_dir(&temporary).unwrap();
+    assert_incomplete(&run.env("TMPDIR", temporary).finish(), "was deleted while the program ran");
+}
+
+#[test]
+fn a_crash_in_a_kernel_names_the_kernel_live_and_recorded() {
+    let live = check(&[], &cases(), "wild_kernel").env("CLSHIM_RECORD", "run").finish();
+    let recorded = Run::clshim(["check"]).arg(live.folder.join("run")).finish();
+    assert_eq!(live.status.signal(), Some(libc::SIGSEGV), "{live}");
+    assert!(live.stderr.contains("launched at  wild_kernel (cases.cpp:"), "{live}");
+    assert_incomplete(&recorded, "did not exit");
+    for text in [&live.stderr, &recorded.stderr] {
+        assert!(
+            text.contains(r#"had launched kernel "wild", and had not"#) && !text.contains(r#"kernel "saxpy""#),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_crash_in_a_call_is_named_although_a_script_hides_it() {
+    let run = check_script(r#""$0" three_launches; true"#).driver(Driver::Mock);
+    let outcome = run.env("MOCK_CRASH_IN", "clEnqueueNDRangeKernel").finish();
+    assert_incomplete(&outcome, r#"inside clEnqueueNDRangeKernel, launching kernel "saxpy""#);
+    assert!(outcome.stderr.contains("three_launches (cases.cpp:"), "{outcome}");
+}
+
+#[test]
+fn a_process_that_calls_exit_directly_with_no_work_left_passes() {
+    let outcome = check(&[], &cases(), "quick_exit_when_idle").succeeds();
+    let (first, last) = outcome.stderr.split_once('\n').unwrap();
+    assert!(first.contains("not checked for leaks") && is_clean(last), "{outcome}");
+}
+
+#[test]
+fn a_process_that_outlives_the_program_is_named() {
+    let script = r#"mkfifo said; "$0" staging >said & echo $!; read line <said"#;
+    let outcome = check_script(script).driver(Driver::Mock).env("MOCK_BLOCK_IN", "clCreateKernel").finish();
+    let pid = outcome.stdout.trim();
+    Run::new("sh").args(["-c", r#"kill -s KILL "$0""#, pid]).succeeds();
+    assert_incomplete(&outcome, &format!("process {pid} outlived the program"));
+}
+
+#[test]
+fn a_running_process_has_neither_ended_nor_hung() {
+    let run = record(&[], "waiting_for_a_thread").driver(Driver::Mock).env("MOCK_BLOCK_IN", "clWaitForEvents");
+    let folder = run.folder().join("run");
+    let mut running = run.start();
+    running.await_output("blocked");
+    let outcome = Run::clshim(["check"]).arg(folder).finish();
+    assert_incomplete(&outcome, "is still running");
+    assert!(outcome.stdout.is_empty() && !outcome.stderr.contains("ended"), "{outcome}");
+    assert!(!outcome.stderr.contains("did not exit") && !outcome.stderr.contains(" 0 calls"), "{outcome}");
+}
+
+#[test]
+fn a_recording_that_lacks_calls_gives_no_false_leaks() {
+    for (flags, scene) in [(&["-e", "!reference"][..], "none"), (&[], "paused")] {
+        let recorded = record(flags, scene).succeeds();
+        let checked = Run::clshim(["check"]).arg(recorded.folder.join("run")).finish();
+        assert_incomplete(&checked, "only those that failed are checked");
+        assert!(checked.stdout.is_empty(), "{checked}");
+    }
+}
+
+#[test]
+fn a_truncated_recording_never_passes() {
+    let recorded = record(&[], "sound_").succeeds();
+    let file = fs::read_dir(recorded.folder.join("run")).unwrap().next().unwrap().unwrap().path();
+    let bytes = fs::read(file).unwrap();
+    let used = bytes.iter().rposition(|&byte| byte != 0).unwrap();
+    for length in [100, 4096, 1 << 16, used / 2, used - 50].into_iter().filter(|&length| length < used) {
+        let cut = recorded.folder.write("cut.clrec", &bytes[..length]);
+        let outcome = Run::clshim(["check"]).arg(cut).finish();
+        assert!(outcome.status.code() == Some(2) && headlines(&outcome.stdout).is_empty(), "{length}: {outcome}");
+    }
+}
