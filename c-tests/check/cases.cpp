@@ -327,6 +327,16 @@ SCENE(dead_wait) {
     OK(clReleaseCommandQueue(stuck));
 }
 
+SCENE(racing_after_user_events_are_set) {
+    const cl_event first = clCreateUserEvent(context, NULL), second = clCreateUserEvent(context, NULL);
+    OK(fill(queue, x, 0, 8, first));
+    OK(fill(other, x, 4, 12, second));
+    OK(clSetUserEventStatus(first, CL_COMPLETE));
+    FINDS("error[race]: clEnqueueFillBuffer writes bytes 4..12 of buffer#* while * bytes 0..8 of *");
+    OK(clSetUserEventStatus(second, CL_COMPLETE));
+    OK(clReleaseEvent(first)), OK(clReleaseEvent(second));
+}
+
 SCENE(racing_parts) {
     const cl_mem whole = buffer(0, 1024), low = part(whole, 0, 512), high = part(whole, 256, 1024);
     OK(fill(queue, low, 256, 512));
@@ -403,6 +413,14 @@ SCENE(wild_kernel) {
     OK(clEnqueueNDRangeKernel(queue, wild, 1, NULL, &n, NULL, 1, &gate, NULL));
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     clFinish(queue);
+}
+
+SCENE(many_independent_commands) {
+    const cl_command_queue loose = unordered();
+    const cl_mem wide = buffer(0, 4 * 1100);
+    for (size_t at = 0; at < 4 * 1100; at += 4) OK(fill(loose, wide, at, at + 4));
+    close_queue(loose);
+    release({wide});
 }
 
 SCENE(three_launches) {
@@ -534,6 +552,26 @@ SCENE(sound_map_behind_a_user_event) {
     OK(fill(queue, x, 0, size)), OK(clFinish(queue));
     OK(clSetUserEventStatus(gate, CL_COMPLETE)), OK(clReleaseEvent(gate));
     OK(clEnqueueUnmapMemObject(other, x, mapped, 0, NULL, NULL));
+}
+
+SCENE(sound_wait_between_two_user_events) {
+    const cl_event first = clCreateUserEvent(context, NULL), second = clCreateUserEvent(context, NULL);
+    OK(fill(queue, x, 0, 8, first));
+    for (int count = 0; count < 300; count++) OK(fill(other, x, 4, 12, second));
+    OK(clSetUserEventStatus(first, CL_COMPLETE)), OK(clFinish(queue));
+    OK(clSetUserEventStatus(second, CL_COMPLETE));
+    OK(clReleaseEvent(first)), OK(clReleaseEvent(second));
+}
+
+/* Each queue goes over its own half twice, with more commands than clshim keeps the details of. */
+SCENE(sound_long_backlogs_on_two_queues) {
+    const cl_mem wide = buffer(0, 800);
+    for (size_t step = 0; step < 200; step++) {
+        const size_t at = step % 100 * 4;
+        OK(fill(queue, wide, at, at + 4)), OK(fill(other, wide, 400 + at, 404 + at));
+    }
+    OK(clFinish(queue)), OK(clFinish(other));
+    release({wide});
 }
 
 SCENE(sound_use_before_a_queued_free) {

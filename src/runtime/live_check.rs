@@ -246,8 +246,13 @@ impl State {
             *count += 1;
             return Some(*count);
         }
-        let different =
-            Some(&mut self.notes_and_errors[usize::from(!finding.is_note)]).filter(|it| **it < MAX_FINDINGS)?;
+        // The command must learn that the check is incomplete, however many notes came before.
+        let is_first_gap =
+            || finding.problem.gap().is_some() && self.seen.values().all(|(seen, _)| seen.problem != finding.problem);
+        let different = &mut self.notes_and_errors[usize::from(!finding.is_note)];
+        if *different >= MAX_FINDINGS && !is_first_gap() {
+            return None;
+        }
         *different += 1;
         self.seen.insert(finding.id(), (finding.clone(), 1));
         Some(1)

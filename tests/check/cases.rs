@@ -153,7 +153,7 @@ fn the_variable_alone_gives_modules_and_offsets_by_every_way_in() {
 
 #[test]
 fn memory_stays_flat() {
-    let outcome = check(&[], &cases(), "long_run").driver(Driver::Mock).succeeds();
+    let outcome = check(&["--ignore", "too-many-commands"], &cases(), "long_run").driver(Driver::Mock).succeeds();
     let growth: i64 = outcome.stdout.lines().find_map(|line| line.strip_prefix("grew ")).unwrap().parse().unwrap();
     assert!(growth < 512 && is_clean(&outcome.stderr), "{outcome}");
 }

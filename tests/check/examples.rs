@@ -40,6 +40,7 @@ fn each_wrong_example_gives_its_finding_at_its_line() {
         let (run, severity, status) = match problem {
             Problem::UnsupportedCall => (run.driver(Driver::Mock).env("MOCK_OPENCL_1_2", "1"), "error", 1),
             Problem::UnknownFunction => (run.driver(Driver::Mock), "note", 2),
+            Problem::TooManyCommands => (run, "note", 2),
             Problem::EmptyTransfer => (run, "note", 0),
             _ => (run, "error", 1),
         };

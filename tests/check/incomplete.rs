@@ -59,6 +59,14 @@ fn a_program_that_empties_the_temporary_folder_may_have_lost_findings() {
 }
 
 #[test]
+fn a_check_that_loses_track_of_commands_passes_only_on_request() {
+    let run = |flags| check(flags, &cases(), "many_independent_commands").finish();
+    assert_incomplete(&run(&[]), "more than 1024 independent commands are unfinished");
+    let accepted = run(&["--ignore", "too-many-commands"]);
+    assert!(accepted.status.success() && is_clean(&accepted.stderr), "{accepted}");
+}
+
+#[test]
 fn a_crash_in_a_kernel_names_the_kernel_live_and_recorded() {
     let live = check(&[], &cases(), "wild_kernel").env("CLSHIM_RECORD", "run").finish();
     let recorded = Run::clshim(["check"]).arg(live.folder.join("run")).finish();

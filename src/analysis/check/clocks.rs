@@ -6,8 +6,8 @@
 
 use crate::trace::{NumberMap, Object};
 
-/// With more unfinished lanes than this, all count as finished. That may hide a race, and never invents one.
-const MAX_LANES: usize = 1024;
+/// The checker follows no more unfinished lanes than this.
+pub const MAX_LANES: usize = 1024;
 
 /// A command. Ticks count all commands of the process.
 #[derive(Clone, Copy, Debug)]
@@ -78,15 +78,16 @@ impl Timeline {
         self.tick + self.finishes
     }
 
+    pub fn is_full(&self) -> bool {
+        self.lanes.len() > MAX_LANES
+    }
+
     pub fn now(&self) -> u64 {
         self.tick
     }
 
     /// Adds a command that waits for `clock`, and adds it to `clock`. An in-order queue names its own lane.
     pub fn add(&mut self, clock: &mut Clock, own_lane: Option<u64>) -> Stamp {
-        if self.lanes.len() > MAX_LANES {
-            self.finish_all();
-        }
         self.prune(clock);
         self.tick += 1;
         let (tick, is_owned) = (self.tick, own_lane.is_some());

@@ -1,6 +1,7 @@
 //! What commands do to memory that they should not: race, use it while it is mapped, read it before it is written.
 
 use super::clocks::{Clock, Stamp, Timeline};
+use super::deferred::DeferredRace;
 use super::footprint::{Owner, Touch, Writes};
 use super::model::Model;
 use super::region::{Ranges, Region};
@@ -8,7 +9,7 @@ use super::{Checker, Finding, Problem, Site, pointers, rules, traits};
 use crate::api::{Kind, Role, Type, cl, id};
 use crate::trace::{Call, Object, Value};
 
-/// The most unfinished accesses, and open mappings, that are kept of one allocation. The oldest are forgotten.
+/// The most unfinished accesses, and open mappings, that are kept of one allocation. The oldest are dropped.
 const MAX_KEPT: usize = 64;
 
 #[derive(Default)]
@@ -16,7 +17,15 @@ pub struct Storage {
     /// What may have been written.
     pub written: Ranges,
     accesses: Vec<Access>,
+    dropped: Vec<Dropped>,
     mappings: Vec<Mapping>,
+}
+
+/// What is left of the dropped accesses of one lane.
+struct Dropped {
+    latest: Stamp,
+    read: Ranges,
+    written: Ranges,
 }
 
 struct Access {
@@ -59,6 +68,17 @@ impl Storage {
     pub fn unfinished(&self, timeline: &Timeline, awaited: &Clock) -> Option<Site> {
         let is_done = |access: &&Access| timeline.has_finished(access.stamp) || awaited.follows(access.stamp);
         self.accesses.iter().find(|access| !is_done(access)).map(|access| access.site)
+    }
+
+    fn drop_oldest_access(&mut self) {
+        let Access { touch, stamp, .. } = self.accesses.remove(0);
+        let place = self.dropped.iter().position(|it| it.latest.shares_lane(stamp)).unwrap_or_else(|| {
+            self.dropped.push(Dropped { latest: stamp, read: Ranges::default(), written: Ranges::default() });
+            self.dropped.len() - 1
+        });
+        let Dropped { latest, read, written } = &mut self.dropped[place];
+        *latest = stamp;
+        if touch.writes == Writes::No { read } else { written }.add(touch.region.hull());
     }
 
     pub fn is_mapped_at(&self, pointer: u64) -> bool {
@@ -134,24 +154,65 @@ impl Model {
     }
 }
 
-pub fn race(checker: &Checker, &Use { touch, command, .. }: &Use<'_>) -> Option<Finding> {
-    let Checker { model, timeline, gates, .. } = checker;
-    // If a user event holds back only one of the two, the host may yet wait for the other before it sets that.
-    let has_same_gates =
-        |earlier: &Access| earlier.gates.iter().filter(|gate| gates.contains_key(gate)).eq(&command.clock.gates);
-    let unordered = model.storage(touch.owner)?.accesses.iter().filter(|earlier| {
-        !command.clock.follows(earlier.stamp)
-            && !timeline.has_finished(earlier.stamp)
-            && earlier.stamp.tick <= command.entered
-            && has_same_gates(earlier)
-    });
-    let conflicts = unordered.filter_map(|earlier| Some((conflict(&earlier.touch, touch)?, earlier)));
-    let (is_certain, earlier) =
-        conflicts.max_by_key(|(is_certain, _)| *is_certain).filter(|_| !checker.is_partly_blind)?;
-    let (second, first) = (model.describe(touch, command.site), model.describe(&earlier.touch, earlier.site));
-    let finding = Finding::new(Problem::Race, format!("{second} while {first}; nothing orders the two"));
-    let finding = finding.at("second queued", command.site).at("first queued", earlier.site);
-    Some(finding.at("created", model.origin(touch.owner)).note_unless(is_certain))
+impl Checker {
+    /// The earlier accesses that conflict with this use and are not ordered before it, each with whether it surely does.
+    fn rivals<'a>(&'a self, &Use { touch, command, .. }: &'a Use<'_>) -> impl Iterator<Item = (bool, &'a Access)> {
+        let storage = self.model.storage(touch.owner).filter(|_| !self.is_partly_blind);
+        let unordered = storage.into_iter().flat_map(|storage| &storage.accesses).filter(|earlier| {
+            !command.clock.follows(earlier.stamp)
+                && !self.timeline.has_finished(earlier.stamp)
+                && earlier.stamp.tick <= command.entered
+        });
+        unordered.filter_map(|earlier| Some((conflict(&earlier.touch, touch)?, earlier)))
+    }
+
+    /// The unset user events that hold back only one of the two commands.
+    fn gates_between(&self, earlier: &Access, command: &Command<'_>) -> Vec<Object> {
+        let (first, second) = (&earlier.gates, &command.clock.gates);
+        let is_between = |gate: &&Object| first.contains(gate) != second.contains(gate);
+        first.iter().chain(second).filter(|gate| self.gates.contains_key(gate)).filter(is_between).copied().collect()
+    }
+
+    fn describe_race(&self, &Use { touch, command, .. }: &Use<'_>, earlier: &Access, is_certain: bool) -> Finding {
+        let model = &self.model;
+        let (second, first) = (model.describe(touch, command.site), model.describe(&earlier.touch, earlier.site));
+        let finding = Finding::new(Problem::Race, format!("{second} while {first}; nothing orders the two"));
+        let finding = finding.at("second queued", command.site).at("first queued", earlier.site);
+        finding.at("created", model.origin(touch.owner)).note_unless(is_certain)
+    }
+
+    /// The host may yet wait for one of two commands before it sets the user event that holds back the other.
+    fn defer_races(&mut self, used: &Use<'_>) {
+        let deferred = self.rivals(used).filter_map(|(is_certain, earlier)| {
+            let gates = Some(self.gates_between(earlier, used.command)).filter(|gates| !gates.is_empty())?;
+            let finding = self.describe_race(used, earlier, is_certain);
+            Some(DeferredRace::new(finding, [earlier.stamp, used.command.stamp], gates))
+        });
+        deferred.collect::<Vec<_>>().into_iter().for_each(|race| self.defer_race(race, used.command.site));
+    }
+}
+
+pub fn race(checker: &Checker, used: &Use<'_>) -> Option<Finding> {
+    let rivals = checker.rivals(used).filter(|(_, earlier)| checker.gates_between(earlier, used.command).is_empty());
+    let (is_certain, earlier) = rivals.max_by_key(|(is_certain, _)| *is_certain)?;
+    Some(checker.describe_race(used, earlier, is_certain))
+}
+
+/// Says so if a command may race with one whose details were dropped.
+pub fn race_with_dropped(checker: &Checker, &Use { touch, command, .. }: &Use<'_>) -> Option<Finding> {
+    let (storage, bytes) = (checker.model.storage(touch.owner)?, touch.region.hull());
+    let may_race = |dropped: &Dropped| {
+        !command.clock.follows(dropped.latest)
+            && !checker.timeline.has_finished(dropped.latest)
+            && (dropped.written.overlaps(&bytes) || touch.writes != Writes::No && dropped.read.overlaps(&bytes))
+    };
+    let reason = || format!("more than {MAX_KEPT} unfinished commands use the same memory");
+    storage.dropped.iter().any(may_race).then(|| too_many_commands(&reason(), command.site))
+}
+
+pub fn too_many_commands(reason: &str, site: Site) -> Finding {
+    let message = format!("clshim may miss a race here, because {reason}");
+    Finding::new(Problem::TooManyCommands, message).at("queued", site).note_unless(false)
 }
 
 pub fn while_mapped(Checker { model, gates, .. }: &Checker, used: &Use<'_>) -> Option<Finding> {
@@ -218,6 +279,9 @@ impl Checker {
             for check in rules::ON_USE {
                 check(self, &used).into_iter().for_each(|finding| self.findings.push(finding));
             }
+            if !self.gates.is_empty() {
+                self.defer_races(&used);
+            }
         }
         for touch in &touches {
             self.remember(touch, command);
@@ -247,7 +311,11 @@ impl Checker {
         };
         storage.accesses.retain(|earlier| !is_superseded(earlier) && !self.timeline.has_finished(earlier.stamp));
         let (stamp, gates, site) = (command.stamp, command.clock.gates.clone(), command.site);
-        push_bounded(&mut storage.accesses, Access { touch: *touch, stamp, gates, site });
+        storage.dropped.retain(|dropped| !self.timeline.has_finished(dropped.latest));
+        if storage.accesses.len() >= MAX_KEPT {
+            storage.drop_oldest_access();
+        }
+        storage.accesses.push(Access { touch: *touch, stamp, gates, site });
         Some(())
     }
 
@@ -261,7 +329,8 @@ impl Checker {
         if mapping.touch.writes == Writes::Yes {
             storage.written.add(mapping.touch.region.hull());
         }
-        push_bounded(&mut storage.mappings, mapping);
+        storage.mappings.drain(..storage.mappings.len().saturating_sub(MAX_KEPT - 1));
+        storage.mappings.push(mapping);
         Some(())
     }
 
@@ -307,11 +376,4 @@ impl Checker {
             self.model.storage_mut(touch.owner).into_iter().for_each(|storage| storage.written.add(0..u64::MAX));
         }
     }
-}
-
-fn push_bounded<T>(list: &mut Vec<T>, item: T) {
-    if list.len() >= MAX_KEPT {
-        list.remove(0);
-    }
-    list.push(item);
 }

@@ -6,6 +6,7 @@ mod activity;
 mod arguments;
 mod callbacks;
 mod clocks;
+mod deferred;
 mod failure;
 mod finding;
 mod footprint;
@@ -31,6 +32,7 @@ pub use report::{Frame, Place, Report, file_name};
 pub use rules::Problem;
 
 use self::clocks::{Stamp, Timeline};
+use self::deferred::DeferredRace;
 use self::model::{Model, State};
 use self::ordering::Gate;
 use self::pointers::QueuedFree;
@@ -84,6 +86,7 @@ pub struct Checker {
     launches: Vec<(Stamp, Work)>,
     /// Frees that user events hold back.
     queued_frees: Vec<QueuedFree>,
+    deferred_races: Vec<DeferredRace>,
     early_references: Recent<Object, i32, 64>,
     freed_lately: VecDeque<u64>,
     pending_callbacks: u64,
@@ -175,7 +178,9 @@ impl Checker {
             _ if freed_param(call.function).is_some() => return self.free(call, site),
             (id::clSetUserEventStatus, Some(event)) => {
                 self.gates.remove(&event);
-                self.resume_frees(event, call.inputs.at(1) == Value::NULL);
+                let is_complete = call.inputs.at(1) == Value::NULL;
+                self.resume_frees(event, is_complete);
+                self.judge_deferred_races(event, is_complete);
             }
             (id::clGetContextInfo, _) if call.inputs.at(1) == Value::Number(cl::CL_CONTEXT_REFERENCE_COUNT.into()) => {
                 return Advice::EmptyQuarantine;

@@ -1,7 +1,7 @@
 //! What orders commands: queues, events, barriers and the host's waits. And waits that cannot end.
 
-use super::clocks::Clock;
-use super::hazards::Command;
+use super::clocks::{Clock, MAX_LANES};
+use super::hazards::{self, Command};
 use super::model::State;
 use super::{Arrival, Checker, Finding, Problem, Site, Work, arguments, traits};
 use crate::api::{Kind, cl, id, notices};
@@ -55,6 +55,12 @@ impl Checker {
         self.has_semaphores |= call.function.id == id::clEnqueueWaitSemaphoresKHR;
         let (mut clock, is_whole) = self.prerequisites(call);
         if !is_whole || call.function.id == id::clEnqueueWaitSemaphoresKHR {
+            self.timeline.finish_all();
+        }
+        // To count all commands as finished may hide a race, and never invents one.
+        if self.timeline.is_full() {
+            let reason = format!("more than {MAX_LANES} independent commands are unfinished");
+            self.findings.push(hazards::too_many_commands(&reason, work.site));
             self.timeline.finish_all();
         }
         for gate in &clock.gates {

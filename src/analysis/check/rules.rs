@@ -44,6 +44,22 @@ problems! {
     UnsupportedCall "unsupported-call",
     EmptyTransfer "empty-transfer",
     UnknownFunction "unknown-function",
+    TooManyCommands "too-many-commands",
+}
+
+impl Problem {
+    /// For a note that makes the check incomplete: what clshim has not checked, and why.
+    pub fn gap(self) -> Option<&'static str> {
+        match self {
+            Self::UnknownFunction => {
+                Some("some checks were off, because the program has a function that clshim does not know")
+            }
+            Self::TooManyCommands => {
+                Some("some races may be missed, because too many commands were unfinished at once")
+            }
+            _ => None,
+        }
+    }
 }
 
 /// Each sees a call before the driver does, and may give a status to refuse it with. The first refusal ends the list.
@@ -67,7 +83,7 @@ type OnSuccess = fn(&mut Checker, &Call<'_>, Site) -> Option<Finding>;
 
 /// Each sees every piece of memory that a queued command touches.
 pub const ON_USE: &[fn(&Checker, &Use<'_>) -> Option<Finding>] =
-    &[hazards::race, hazards::while_mapped, hazards::unwritten];
+    &[hazards::race, hazards::race_with_dropped, hazards::while_mapped, hazards::unwritten];
 
 /// The first of these that can explain a failed call does.
 pub const ON_FAILURE: &[fn(&Failure<'_>) -> Option<Finding>] = &[

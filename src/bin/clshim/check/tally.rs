@@ -99,11 +99,10 @@ impl Tally {
         if self.checked.calls == 0 && self.gaps.is_empty() {
             self.add_gap("nothing was checked, because no OpenCL call was seen".into());
         }
-        if self.shown.iter().any(|(report, _)| report.problem == Problem::UnknownFunction) {
-            let advice = "to accept that, use --ignore unknown-function";
-            self.add_gap(format!(
-                "some checks were off, because the program has a function that clshim does not know; {advice}"
-            ));
+        for &problem in Problem::ALL {
+            if let Some(gap) = problem.gap().filter(|_| self.shown.iter().any(|(it, _)| it.problem == problem)) {
+                self.add_gap(format!("{gap}; to accept that, use --ignore {}", problem.name()));
+            }
         }
         self.put(&text);
         if let Err(failure) = outputs::printed(std::mem::replace(&mut self.written, Ok(()))) {

@@ -117,9 +117,11 @@ impl Launch {
     }
 
     /// A cache of binaries would hide the source from an experiment, and keep the changed kernel for later runs.
+    /// It would hide the types of kernels' arguments from a check.
     fn turn_off_kernel_caches(&mut self) {
         let it = &self.settings.experiments;
-        if it.dump_programs.is_some() || it.replace_programs.is_some() || it.build_options.is_some() {
+        let needs_source = it.dump_programs.is_some() || it.replace_programs.is_some() || it.build_options.is_some();
+        if needs_source || self.settings.check.is_some() {
             self.program.envs(NO_KERNEL_CACHE.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
         }
     }
