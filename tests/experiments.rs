@@ -298,7 +298,7 @@ fn programs_are_dumped_edited_and_replaced() {
     assert_eq!(printed(run(&both[..2], "source -w")), "1");
     let build = only_file(&folder, ".options").replace(".options", "");
     let names = [".0.bin", ".0.log", ".options"].map(|ending| format!("{build}{ending}"));
-    assert_eq!(folder.names(), [&names[..], &[format!("{NAME}.cl")]].concat());
+    assert_eq!(folder.names(), [&[".written".into()], &names[..], &[format!("{NAME}.cl")]].concat());
     assert_eq!((folder.read(&format!("{NAME}.cl")).as_str(), folder.read(&names[2]).as_str()), (SOURCE, "-w"));
     let original = Scratch::new();
     let binary = format!("binary {}", original.write("given", fs::read(folder.join(&names[0])).unwrap()).display());
@@ -318,6 +318,46 @@ fn programs_are_dumped_edited_and_replaced() {
     folder.write(&format!("{NAME}.cl"), "#error on purpose\n");
     assert_eq!(printed(run(&both, "source -w")), "-11");
     assert!(folder.read(&names[1]).contains("on purpose") && !folder.join(&names[0]).exists());
+}
+
+#[test]
+fn a_dump_keeps_every_file_that_the_user_has_edited_or_made() {
+    let folder = Scratch::new();
+    let dump = ["--dump-programs", path(&folder)];
+    printed(run(&dump, "source -w"));
+    let files = [".cl", ".options", ".log", ".bin"].map(|ending| only_file(&folder, ending));
+    files.iter().for_each(|file| _ = folder.write(file, "#error mine\n"));
+    let are_kept = || files.iter().all(|file| folder.read(file) == "#error mine\n");
+
+    let again = run(&dump, "source -w").succeeds();
+    assert!(are_kept() && files[2..].iter().all(|file| again.stderr.contains(file)), "{again}");
+    // This build fails, and so has no binary.
+    let replaced = run(&[&dump[..], &["--replace-programs", path(&folder)]].concat(), "source -w").finish();
+    assert!(are_kept() && replaced.status.code() == Some(2), "{replaced}");
+    for unused in [&files[1], &files[3]] {
+        assert!(replaced.stderr.contains(&format!("did not use {}", folder.join(unused).display())), "{replaced}");
+    }
+    fs::remove_dir_all(folder.join(".written")).unwrap();
+    run(&dump, "source -w").succeeds();
+    assert!(are_kept());
+}
+
+#[test]
+fn a_dump_past_the_limit_on_file_size_does_not_end_the_program() {
+    let folder = Scratch::new();
+    let limited = r#"(ulimit -f 0; "$0" intermediate old 2>&1) | cat"#;
+    let outcome = script(&["run", "--dump-programs", path(&folder)], limited).succeeds();
+    assert!(outcome.stdout.ends_with("old") && folder.names().is_empty(), "{outcome}");
+}
+
+#[test]
+fn a_program_that_could_cache_changed_code_is_warned_of() {
+    let folder = Scratch::new();
+    folder.write(&format!("{NAME}.cl"), SOURCE.replace("1 +", "7 +"));
+    for flags in [["--replace-programs", path(&folder)], ["--build-options", "-w"]] {
+        run(&flags, "caching").succeeds().assert_one_message("clear that cache");
+    }
+    assert_eq!(printed(run(&["--dump-programs", path(&folder)], "caching")), "");
 }
 
 #[test]

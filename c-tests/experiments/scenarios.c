@@ -91,6 +91,19 @@ static void build_and_run(cl_program program, const char *options) {
 
 static void source(char **args) { build_and_run(from_source(), args[0]); }
 
+/* Reads its program's binary, as a kernel cache does. */
+static void caching(char **args) {
+    (void)args;
+    static unsigned char bytes[1 << 20];
+    unsigned char *start = bytes;
+    const cl_program program = from_source();
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    size_t size;
+    OK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
+    CHECK_EQUAL(size <= sizeof bytes, 1);
+    OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof start, &start, NULL));
+}
+
 static void linked(char **args) {
     const cl_program part = from_source();
     OK(clCompileProgram(part, 0, NULL, args[0], 0, NULL, NULL, NULL, NULL));
@@ -261,7 +274,7 @@ int main(int argc, char **argv) {
     } scenarios[] = {SCENARIO(buffers),    SCENARIO(timed_finish), SCENARIO(memory),       SCENARIO(source),
                      SCENARIO(linked),     SCENARIO(binary),       SCENARIO(intermediate), SCENARIO(devices),
                      SCENARIO(answers),    SCENARIO(gated),        SCENARIO(callback),     SCENARIO(overtaking),
-                     SCENARIO(fresh_memory)};
+                     SCENARIO(caching),    SCENARIO(fresh_memory)};
     for (size_t i = 0; argc > 1 && i < COUNT(scenarios); i++) {
         if (strcmp(argv[1], scenarios[i].name) != 0) continue;
         s = open_session(0);

@@ -1,12 +1,13 @@
 //! `--dump-programs`: writes what each program is made from, and what each of its builds takes and gives.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::programs::{self, Form, Given};
+use super::programs::{self, Form, Given, written};
 use crate::api::{Class, Function, Kind, Returns, cl, id};
 use crate::config::matches::Target;
 use crate::driver::address;
@@ -70,7 +71,7 @@ impl Dump {
         Self { folder, has_failed: false.into() }
     }
 
-    /// Gives the program's name. A file that is there already may have been edited, and stays.
+    /// Gives the program's name.
     fn write_code(&self, call: &Invocation<'_>) -> Option<String> {
         let Some(Given { form, pieces }) = Given::read(call) else {
             if programs::makes_a_program(call.function) {
@@ -79,11 +80,8 @@ impl Dump {
             return None;
         };
         for piece in &pieces {
-            let file = programs::file_name(form, piece);
             Target::Dump.mark_matched();
-            if !self.folder.join(&file).exists() {
-                self.write(&file, piece);
-            }
+            self.write_input(&programs::file_name(form, piece), piece);
         }
         Some(programs::name(form, &pieces[0]))
     }
@@ -92,7 +90,7 @@ impl Dump {
     fn write_options(&self, call: &Invocation<'_>, program: &str) -> Option<String> {
         let options = call.memory.string(call.arg("options")?).unwrap_or_default();
         let build = programs::build_name(program, options, call.function.id == id::clCompileProgram);
-        self.write(&format!("{build}.options"), options);
+        self.write_input(&format!("{build}.options"), options);
         Some(build)
     }
 
@@ -113,30 +111,54 @@ impl Dump {
 
         for (index, &device) in devices.iter().enumerate() {
             let log = asker.text(id::clGetProgramBuildInfo, &[handle, device, cl::CL_PROGRAM_BUILD_LOG.into()]);
-            log.inspect(|log| self.write(&format!("{build}.{index}.log"), log));
+            log.inspect(|log| self.write_result(&format!("{build}.{index}.log"), Some(log)));
         }
         let binaries = if statuses.contains(&cl::CL_BUILD_SUCCESS) { binaries(asker, handle) } else { Vec::new() };
         for index in 0..devices.len() {
-            let file = format!("{build}.{index}.bin");
-            match binaries.get(index).filter(|binary| !binary.is_empty()) {
-                Some(binary) => self.write(&file, binary),
-                // One from an earlier run would pass for this build's.
-                None => _ = fs::remove_file(self.folder.join(file)),
-            }
+            let binary = binaries.get(index).filter(|binary| !binary.is_empty());
+            self.write_result(&format!("{build}.{index}.bin"), binary.map(Vec::as_slice));
         }
     }
 
+    /// The name of an input is a hash of its contents, so a file that is there already is equal or the user's.
+    fn write_input(&self, file: &str, contents: &[u8]) {
+        if self.folder.join(file).symlink_metadata().is_err() {
+            self.report(file, self.write(file, contents));
+        }
+    }
+
+    /// A result changes with the driver and with edits to the code, so it replaces the one of an earlier dump.
+    fn write_result(&self, file: &str, contents: Option<&[u8]>) {
+        let path = self.folder.join(file);
+        if written::is_the_users(&self.folder, file) {
+            return log::warn!(
+                "--dump-programs kept {}, which is not as a dump wrote it. Move it away to get this build's",
+                path.display()
+            );
+        }
+        // Without contents, the file of an earlier run would pass for this build's.
+        let Some(contents) = contents else {
+            _ = fs::remove_file(path);
+            return;
+        };
+        let marked = mapping::create_folder(&self.folder).and_then(|()| written::mark(&self.folder, file, contents));
+        self.report(file, marked.and_then(|()| self.write(file, contents)));
+    }
+
     /// Several processes may write the same file, and none must read half of it.
-    fn write(&self, file: &str, contents: &[u8]) {
+    fn write(&self, file: &str, contents: &[u8]) -> io::Result<()> {
         let partial = self.folder.join(format!(".{file}.{}.{}", std::process::id(), sys::thread_id()));
-        let written = mapping::create_folder(&self.folder)
-            .and_then(|()| fs::write(&partial, contents))
-            .and_then(|()| fs::rename(&partial, self.folder.join(file)));
-        if let Err(error) = written {
-            _ = fs::remove_file(partial);
-            if !self.has_failed.swap(true, Relaxed) {
-                log::error!("--dump-programs cannot write {}: {error}", self.folder.join(file).display());
-            }
+        mapping::create_folder(&self.folder)
+            .and_then(|()| mapping::write_at(&File::create(&partial)?, 0, contents))
+            .and_then(|()| fs::rename(&partial, self.folder.join(file)))
+            .inspect_err(|_| _ = fs::remove_file(&partial))
+    }
+
+    fn report(&self, file: &str, outcome: io::Result<()>) {
+        if let Err(error) = outcome
+            && !self.has_failed.swap(true, Relaxed)
+        {
+            log::error!("--dump-programs cannot write {}: {error}", self.folder.join(file).display());
         }
     }
 }

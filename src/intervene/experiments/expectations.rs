@@ -80,7 +80,9 @@ fn replacements(folder: &Path, is_dumped_to: bool) -> Vec<Expectation> {
     };
     let code = unused(edited, "A file must have the name that --dump-programs gives the program's present code");
     let options = unused(programs::edited_options(folder), "Delete it, and give the options with --build-options");
-    let all: Vec<_> = code.chain(options).collect();
+    let binaries =
+        unused(programs::written::edited_binaries(folder), "It is a build's result; edit the program's source");
+    let all: Vec<_> = code.chain(options).chain(binaries).collect();
     if !all.is_empty() {
         return all;
     }

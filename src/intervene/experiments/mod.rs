@@ -1,6 +1,7 @@
 //! The interventions that change what a program does, on purpose. Each labels the calls that it changes.
 
 mod build_options;
+mod cached_binaries;
 mod dump;
 pub mod expectations;
 mod fill;
@@ -40,11 +41,13 @@ pub fn chosen(settings: &Experiments, journal: Option<&'static dyn Journal>) -> 
         fill_buffers,
     } = settings.clone();
     let by = |flag| Labeller { flag, journal };
+    let changes_code = build_options.is_some() || replace_programs.is_some();
     let chosen = [
         // Those that refuse calls come first, so that the others never see such a call.
         boxed((!injections.is_empty()).then(|| inject::Inject::new(injections, by("--inject")))),
         boxed(memory_limit.map(|limit| memory_limit::MemoryLimit { limit, by: by("--memory-limit") })),
         boxed((!overrides.is_empty()).then(|| overrides::Overrides::new(overrides, by("--override")))),
+        boxed(changes_code.then(cached_binaries::CachedBinaries::default)),
         // A dump holds the options that the compiler gets, and the source that the program gives.
         boxed(build_options.map(|options| build_options::BuildOptions::new(options, by("--build-options")))),
         boxed(dump_programs.map(dump::Dump::new)),

@@ -14,7 +14,7 @@ use super::once::Once;
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
-pub use system::{create_folder, host_name};
+pub use system::{create_folder, host_name, write_at};
 
 /// Offsets that are multiples of this can be mapped on every system.
 pub const GRANULE: usize = 64 << 10;

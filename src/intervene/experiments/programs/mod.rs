@@ -1,6 +1,7 @@
 //! The names of programs' files, and the finding of edited ones. Both hold for any run, live or replayed.
 
 mod given;
+pub(super) mod written;
 
 use std::fs::{self, File};
 use std::io::{self, Read};
