@@ -504,3 +504,8 @@ fn new_memory_is_filled_unless_it_has_contents() {
     assert_eq!((outcome.stdout.as_str(), outcome.stderr.as_str()), ("0000 a5a5 a5a5 a5a5 a5a5 -61 -61 ", ""));
     assert_eq!(labels(&outcome), ["filled with 0xa5"; 5]);
 }
+
+#[test]
+fn new_images_of_every_shape_are_filled() {
+    assert_eq!(printed(run(&["--fill-buffers", "0xA5"], "fresh_images")), ["a5a5"; 5].join(" "));
+}

@@ -266,6 +266,32 @@ static void fresh_memory(char **args) {
     try_buffer((size_t)1 << 46);
 }
 
+/* Prints the first and the last byte of an image of each shape. */
+static void fresh_images(char **args) {
+    (void)args;
+    const cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT16};
+    const struct {
+        cl_mem_object_type type;
+        size_t region[3];
+    } shapes[] = {{CL_MEM_OBJECT_IMAGE1D, {7, 1, 1}},
+                  {CL_MEM_OBJECT_IMAGE1D_ARRAY, {7, 2, 1}},
+                  {CL_MEM_OBJECT_IMAGE2D, {7, 5, 1}},
+                  {CL_MEM_OBJECT_IMAGE2D_ARRAY, {7, 5, 2}},
+                  {CL_MEM_OBJECT_IMAGE3D, {7, 5, 3}}};
+    for (size_t i = 0; i < COUNT(shapes); i++) {
+        const cl_image_desc description = {
+            .image_type = shapes[i].type, .image_width = 7, .image_height = 5, .image_depth = 3, .image_array_size = 2};
+        const cl_mem image = clCreateImage(s.context, CL_MEM_READ_WRITE, &format, &description, NULL, NULL);
+        const size_t origin[3] = {0}, *region = shapes[i].region;
+        unsigned char bytes[7 * 5 * 3 * 8] = {0};
+        cl_mem_flags flags;
+        OK(clGetMemObjectInfo(image, CL_MEM_FLAGS, sizeof flags, &flags, NULL));
+        CHECK_EQUAL(flags, CL_MEM_READ_WRITE);
+        OK(clEnqueueReadImage(s.queue, image, CL_TRUE, origin, region, 0, 0, bytes, 0, NULL, NULL));
+        print_ends(bytes, region[0] * region[1] * region[2] * 8);
+    }
+}
+
 int main(int argc, char **argv) {
 #define SCENARIO(name) {#name, name}
     static const struct {
@@ -274,7 +300,7 @@ int main(int argc, char **argv) {
     } scenarios[] = {SCENARIO(buffers),    SCENARIO(timed_finish), SCENARIO(memory),       SCENARIO(source),
                      SCENARIO(linked),     SCENARIO(binary),       SCENARIO(intermediate), SCENARIO(devices),
                      SCENARIO(answers),    SCENARIO(gated),        SCENARIO(callback),     SCENARIO(overtaking),
-                     SCENARIO(caching),    SCENARIO(fresh_memory)};
+                     SCENARIO(caching),    SCENARIO(fresh_memory), SCENARIO(fresh_images)};
     for (size_t i = 0; argc > 1 && i < COUNT(scenarios); i++) {
         if (strcmp(argv[1], scenarios[i].name) != 0) continue;
         s = open_session(0);

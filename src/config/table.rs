@@ -382,7 +382,7 @@ pub static SETTINGS: &[Setting] = &[
         short: None,
         verbs: LAUNCHING,
         loads_code: false,
-        help: "Fill new buffers, SVM and USM with this byte, such as `0xff`, to bring out reads of what nothing wrote",
+        help: "Fill new buffers, images, SVM and USM with this byte, such as `0xff`, to bring out reads of what nothing wrote",
         value: Value::Text {
             name: "BYTE",
             set: |settings, text| experiments::byte(text).map(|it| settings.experiments.fill_buffers = Some(it)),

@@ -45,6 +45,14 @@ impl<'a> Invocation<'a> {
         self.function.param(name).map(|index| self.args[index])
     }
 
+    /// A field of the call's `cl_image_desc`, if it has one.
+    pub(super) fn image_field(&self, name: &str) -> Option<u64> {
+        let index = self.function.param("image_desc")?;
+        let Role::One(Type::Struct(layout)) = self.function.params[index].role else { return None };
+        let (offset, field) = layout.fields_at().find(|(_, field)| field.name == name)?;
+        self.memory.number(self.args[index].checked_add(offset as u64)?, field.of.size()?)
+    }
+
     /// Whether `result` is an error code, or NULL in place of an object or an address.
     pub(super) fn has_failed(&self, result: u64) -> bool {
         match self.function.returns {

@@ -1,11 +1,11 @@
 //! `--fill-buffers`: gives new memory known contents.
 //!
-//! A buffer is made as a copy of host memory. That needs no queue and no wait, and suits every access flag.
+//! A buffer or an image is made as a copy of host memory. That needs no queue and no wait, and suits every access flag.
 
 use std::collections::BTreeSet;
 
 use super::{Labeller, edit_flags};
-use crate::api::{Function, FunctionId, Kind, Returns, cl, id};
+use crate::api::{self, Function, FunctionId, Kind, Returns, cl, id};
 use crate::driver::{self, Word, address};
 use crate::intervene::ask::Asker;
 use crate::intervene::{Intervention, Invocation, Next};
@@ -16,7 +16,7 @@ pub struct Fill {
     pub(super) by: Labeller,
 }
 
-/// The buffers that have `CL_MEM_COPY_HOST_PTR` only because of us. A new object takes the place of a released one.
+/// The objects that have `CL_MEM_COPY_HOST_PTR` only because of us. A new object takes the place of a released one.
 static COPIED: Lock<BTreeSet<u64>> = Lock::new(BTreeSet::new());
 
 impl Intervention for Fill {
@@ -54,22 +54,25 @@ impl Fill {
     unsafe fn create(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let mut args = *call.args;
         // SAFETY: the driver would get the same context in the program's own call.
-        let contents = is_undefined_buffer(call).then(|| self.contents(unsafe { call.asker() }, call));
+        let contents = has_no_contents(call).then(|| self.contents(unsafe { call.asker() }, call));
         let places = call.function.param("flags").zip(call.function.param("host_ptr"));
         if let Some((Some(contents), (flags, host_ptr))) = contents.as_ref().zip(places) {
             args[flags] |= cl::CL_MEM_COPY_HOST_PTR;
             args[host_ptr] = address(contents.as_ptr());
         }
-        // SAFETY: the contents have the buffer's size, and outlive the call.
+        // SAFETY: the contents have the object's size, and outlive the call.
         let made = unsafe { next.run(&args) };
         let is_copied = matches!(contents, Some(Some(_)));
         COPIED.with(|copied| if is_copied { copied.insert(made) } else { copied.remove(&made) });
         if contents.is_some() && made != 0 { self.tell(call, made, is_copied) } else { made }
     }
 
-    /// `None` for a size that the driver is to refuse, or that the host has no room for.
+    /// `None` for a size that the driver is to refuse, or that the host has no room for. With properties, the
+    /// memory may be another API's.
     fn contents(&self, asker: Asker<'_>, call: &Invocation<'_>) -> Option<Vec<u8>> {
-        let size = call.arg("size")?;
+        let is_empty = |index| call.property_list(index).is_some_and(|list| list.len() <= 1);
+        let has_no_properties = call.function.param("properties").is_none_or(is_empty);
+        let size = call.arg("size").or_else(|| image_size(call)).filter(|_| has_no_properties)?;
         let most =
             |device| asker.number::<u64>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE.into()]);
         devices(asker, call.args[0]).into_iter().filter_map(most).find(|&most| (1..=most).contains(&size))?;
@@ -133,13 +136,33 @@ impl Fill {
     }
 }
 
-/// Whether the call makes a buffer with no contents. One with properties may be another API's memory.
-fn is_undefined_buffer(call: &Invocation<'_>) -> bool {
-    let has_no_properties = |index| call.property_list(index).is_some_and(|list| list.len() <= 1);
-    call.function.returns == Returns::Object(Kind::Buffer)
-        && call.arg("host_ptr") == Some(0)
+/// Whether the call makes a buffer or an image from neither host memory nor another object.
+fn has_no_contents(call: &Invocation<'_>) -> bool {
+    call.arg("host_ptr") == Some(0)
         && call.arg("flags").is_some_and(|flags| flags & (cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR) == 0)
-        && call.function.param("properties").is_none_or(has_no_properties)
+        && call.image_field("mem_object").is_none_or(|parent| parent == 0)
+}
+
+/// The bytes of the image that the call makes, if a copy of packed host memory can stand for it.
+fn image_size(call: &Invocation<'_>) -> Option<u64> {
+    let format = call.arg("image_format")?;
+    let [order, data_type] = [0, 4].map(|offset| call.memory.number(format.checked_add(offset)?, 4));
+    let pixel = api::pixel_bytes(order? as u32, data_type? as u32)?;
+    // `clCreateImage2D` and `clCreateImage3D` have parameters of the same names as the fields.
+    let field = |name: &str| call.image_field(name).or_else(|| call.arg(name));
+    let sides: &[&str] = match field("image_type").map(|kind| kind as u32) {
+        Some(cl::CL_MEM_OBJECT_IMAGE1D) => &["image_width"],
+        Some(cl::CL_MEM_OBJECT_IMAGE1D_ARRAY) => &["image_width", "image_array_size"],
+        Some(cl::CL_MEM_OBJECT_IMAGE2D_ARRAY) => &["image_width", "image_height", "image_array_size"],
+        Some(cl::CL_MEM_OBJECT_IMAGE3D) => &["image_width", "image_height", "image_depth"],
+        Some(cl::CL_MEM_OBJECT_IMAGE2D) => &["image_width", "image_height"],
+        None if call.arg("image_depth").is_some() => &["image_width", "image_height", "image_depth"],
+        None => &["image_width", "image_height"],
+        Some(_) => return None,
+    };
+    let extras = ["image_row_pitch", "image_slice_pitch", "num_mip_levels", "num_samples"];
+    let is_packed = extras.into_iter().filter_map(field).all(|extra| extra == 0);
+    sides.iter().try_fold(pixel, |bytes, side| bytes.checked_mul(field(side)?)).filter(|_| is_packed)
 }
 
 fn devices(asker: Asker<'_>, context: u64) -> Vec<u64> {

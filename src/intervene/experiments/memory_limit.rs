@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Labeller;
 use crate::analysis::memory::DeviceMemory;
-use crate::api::{Class, Function, Returns, Role, Type, cl, id};
+use crate::api::{Class, Function, Returns, cl, id};
 use crate::driver;
 use crate::intervene::{Intervention, Invocation, Next};
 use crate::os::lock::Lock;
@@ -84,7 +84,8 @@ impl MemoryLimit {
     /// # Safety
     /// As [`Intervention::around`].
     unsafe fn allocate(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let parent = parent(call).unwrap_or(0);
+        // The memory object that the new one is a view of.
+        let parent = call.image_field("mem_object").or_else(|| call.arg("buffer")).unwrap_or(0);
         let stated = if parent == 0 { call.arg("size") } else { Some(0) };
         // SAFETY: the program's own arguments, and an object that the driver has just made and nobody else has seen.
         unsafe {
@@ -124,14 +125,6 @@ impl MemoryLimit {
         let result = unsafe { driver::refuse(call.function, call.args, status) };
         Some(self.by.label(call, result, format_args!("{size} bytes do not fit: {used} of {} are in use", self.limit)))
     }
-}
-
-/// The memory object that the new one is a view of.
-fn parent(call: &Invocation<'_>) -> Option<u64> {
-    let Some(index) = call.function.param("image_desc") else { return call.arg("buffer") };
-    let Role::One(Type::Struct(layout)) = call.function.params[index].role else { return None };
-    let (offset, _) = layout.fields_at().last()?;
-    call.memory.number(call.args[index].checked_add(offset as u64)?, size_of::<usize>())
 }
 
 /// The handles and addresses that the call gives up. A callback that is given pointers frees them itself.
