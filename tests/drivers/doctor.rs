@@ -1,6 +1,7 @@
 //! `clshim doctor`.
 
 use std::fs;
+use std::path::Path;
 
 use crate::mocks::Machine;
 use crate::support::{Build, Run, system_loader};
@@ -225,6 +226,57 @@ fn a_gpus_driver_without_a_file_is_found() {
     assert!(["Green gpu0", "/nvidia.icd"].iter().all(|words| problem.to_string().contains(words)), "{problem}");
     machine.register("green", library);
     assert_eq!(found(), None);
+}
+
+/// The problems of one kind whose subject is below the machine's folder.
+fn problems_below(machine: &Machine, run: Run, kind: &str) -> Vec<Value> {
+    let folder = machine.0.path().canonicalize().unwrap();
+    let is_wanted =
+        |one: &&Value| one["kind"] == kind && one["subject"].as_str().unwrap().starts_with(folder.to_str().unwrap());
+    report(run)["problems"].as_array().unwrap().iter().filter(is_wanted).cloned().collect()
+}
+
+#[test]
+fn a_driver_in_the_active_environment_is_named_and_the_advice_works() {
+    for (variable, folder, is_bare) in [
+        ("VIRTUAL_ENV", "env/lib/python3.11/site-packages/pyopencl/.libs", true),
+        ("VIRTUAL_ENV", "env/lib/site-packages/pyopencl/.libs", false),
+        ("CONDA_PREFIX", "env/etc/OpenCL/vendors", false),
+    ] {
+        let machine = Machine::with(&[]);
+        fs::create_dir_all(machine.0.join(folder)).unwrap();
+        machine.0.write(&format!("{folder}/libA.so.traits"), "name=A");
+        let library = machine.0.join(format!("{folder}/libA.so"));
+        fs::rename(machine.driver("A"), &library).unwrap();
+        machine.0.write(&format!("{folder}/A.icd"), if is_bare { "libA.so" } else { library.to_str().unwrap() });
+        let active = || doctor(&machine).env(variable, machine.0.join("env"));
+
+        let [problem] = &problems_below(&machine, active(), "unregistered")[..] else { panic!("{folder}") };
+        assert!(
+            problem["subject"].as_str().unwrap().ends_with("/A.icd") && problem.to_string().contains("offers A cpu0"),
+            "{problem}"
+        );
+        let advice = problem["advice"].as_str().unwrap().rsplit("OCL_ICD_VENDORS=").next().unwrap();
+        let mended = report(active().env("OCL_ICD_VENDORS", advice.split(", which").next().unwrap()));
+        assert!(mended["works"] == true && !mended.to_string().contains("active environment"), "{mended:#}");
+
+        fs::remove_file(library).unwrap();
+        let [problem] = &problems_below(&machine, active(), "unregistered")[..] else { panic!("{folder}") };
+        assert!(problem["advice"].as_str().unwrap().starts_with("Install"), "{problem}");
+    }
+}
+
+#[test]
+fn an_environments_loader_that_misses_a_driver_is_named() {
+    let machine = Machine::with(&["A"]);
+    fs::create_dir_all(machine.0.join("env/lib")).unwrap();
+    let problems_with = |loader: &Path| {
+        fs::copy(loader, machine.0.join("env/lib/libOpenCL.so.1")).unwrap();
+        problems_below(&machine, doctor(&machine).env("CONDA_PREFIX", machine.0.join("env")), "not_seen")
+    };
+    let problems = problems_with(crate::support::mock_driver());
+    assert!(problems.len() == 1 && problems[0].to_string().contains("does not list A"), "{problems:?}");
+    assert!(problems_with(system_loader()).is_empty());
 }
 
 #[test]

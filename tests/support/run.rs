@@ -17,6 +17,8 @@ const PATIENCE: Duration = Duration::from_secs(180);
 /// The beginnings of the variables that would steer a run from outside. Cargo itself sets `LD_LIBRARY_PATH`.
 const STEERING: &[&str] = &[
     "EXPECT_",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
     "_CLSHIM_",
     "CLSHIM_",
     "OCL_",

@@ -1,5 +1,6 @@
 //! What to do about a problem, in the terms of the system that has it.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
 
@@ -78,6 +79,28 @@ pub fn after_passed_over(advice: &str) -> String {
         }
         None => advice.into(),
     }
+}
+
+/// For a working driver whose `file` is in an environment. The file has it as `named`, and it is at `library`.
+pub fn for_unread_file(file: &Path, named: &OsStr, library: &OsStr) -> String {
+    let vendors = if named == library { file.parent().unwrap_or(file) } else { Path::new(library) };
+    format!(
+        "Only a program with the environment's own loader can find it. For others, write {} into {}/{}. Or run them with \
+         OCL_ICD_VENDORS={}, which hides the other drivers.",
+        library.display(),
+        discover::VENDORS,
+        file.file_name().unwrap_or_default().display(),
+        vendors.display()
+    )
+}
+
+/// For an environment's loader that lists fewer platforms than the `usual` one.
+pub fn for_own_loader(prefix: &Path, usual: &str) -> String {
+    format!(
+        "Copy the drivers' .icd files into {}, which conda's loader reads. Or run the programs through clshim with \
+         CLSHIM_LIBRARY={usual}.",
+        prefix.join("etc/OpenCL/vendors").display()
+    )
 }
 
 /// For a driver that works, and that the loader in use does not list.

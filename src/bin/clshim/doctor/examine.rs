@@ -12,12 +12,15 @@ use OpenCL::driver::loader::discover::{self, Entry};
 
 use super::advice::{self, leave_out, name, short_name};
 use super::child::CXX_RUNTIME;
+use super::environments::{self, Environment};
 use super::findings::{Driver, Fault, Kind, Loader, Mention, Platform, Problem, Report, devices};
 use super::hardware;
 use super::probe::{Probed, Prober};
 
 /// The beginnings of the variables that bear on what a program finds: loaders', drivers' and the system's.
-const VARIABLES: [&str; 14] = [
+const VARIABLES: [&str; 16] = [
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
     "CLSHIM_",
     "OCL_ICD_",
     "OPENCL_",
@@ -64,7 +67,14 @@ pub fn examine(settings: &Settings, prober: &Prober) -> io::Result<Report> {
     let probed = prober.survey(&[])?;
     examination.through_loader(&probed, &drivers);
     examination.problems.extend(wrong_default(settings, &probed.survey.platforms));
-    let unregistered = examination.unregistered(&entries, &probed.survey.platforms)?;
+    let mut unregistered = examination.unregistered(&entries, &probed.survey.platforms)?;
+    for environment in environments::active() {
+        unregistered.extend(examination.drivers_of(&environment, &entries, &probed.survey.platforms)?);
+        // With either setting, programs do not use the environment's loaders.
+        if settings.library.is_none() && settings.skip_drivers.is_empty() {
+            examination.loaders_of(&environment, &probed)?;
+        }
+    }
 
     let (mut problems, survey) = (examination.problems, probed.survey);
     let found = drivers.iter().map(|driver| &driver.platforms).chain([&survey.platforms, &unregistered]);
@@ -203,6 +213,72 @@ impl Examination<'_> {
             found.extend(platforms);
         }
         Ok(found)
+    }
+
+    /// The platforms of an environment's drivers that the loader in use does not get.
+    fn drivers_of(
+        &mut self,
+        environment: &Environment,
+        used: &[Entry],
+        seen: &[Platform],
+    ) -> io::Result<Vec<Platform>> {
+        let mut found = Vec::new();
+        for Entry { source, library } in environment.drivers() {
+            let is_used = used.iter().any(|entry| entry.library == library);
+            let Some(named) = library.ok().filter(|_| !is_used) else { continue };
+            let library = environment.locate(&source, &named);
+            let survey = self.prober.survey(std::slice::from_ref(&library))?.survey;
+            let mut platforms = survey.platforms;
+            platforms.retain(|one| seen.iter().all(|seen| seen.name != one.name));
+            let unread = "it lies in the active environment, where the system's loader does not look";
+            if let Some(device) = devices(&platforms).find(|device| device.works) {
+                let message = format!("{unread}, and its driver offers {}", device.name);
+                self.note(
+                    Kind::Unregistered,
+                    source.display(),
+                    message,
+                    advice::for_unread_file(&source, &named, &library),
+                );
+            } else if seen.is_empty() {
+                let fault = survey.fault.or_else(|| devices(&platforms).find_map(|device| device.fault.clone()));
+                let fault = fault.map_or("has no device".into(), |fault| fault.message);
+                let message = format!("{unread}, and its driver {} {fault}", library.display());
+                self.note(
+                    Kind::Unregistered,
+                    source.display(),
+                    message,
+                    "Install the environment's driver again, or one for the whole system.",
+                );
+            }
+            found.extend(platforms);
+        }
+        Ok(found)
+    }
+
+    /// Conda's loader reads only the environment's own folder, so its programs lack the system's drivers.
+    fn loaders_of(&mut self, environment: &Environment, usual: &Probed) -> io::Result<()> {
+        let Some(usual_loader) = usual.survey.loaders.first() else { return Ok(()) };
+        let working: Vec<_> =
+            usual.survey.platforms.iter().filter(|one| one.devices.iter().any(|it| it.works)).collect();
+        for loader in environment.loaders().into_iter().filter(|_| !working.is_empty()) {
+            let variables = [&self.prober.variables[..], &[("CLSHIM_LIBRARY", loader.clone().into())]].concat();
+            let listed = Prober { variables, patience: self.prober.patience }.survey(&[])?.survey.platforms;
+            let missed = working.iter().filter(|one| listed.iter().all(|listed| listed.name != one.name));
+            let missed: Vec<_> = missed.map(|platform| platform.name.as_str()).collect();
+            if !missed.is_empty() {
+                let message = format!(
+                    "the active environment's programs may use this loader, which does not list {}",
+                    missed.join(", ")
+                );
+                self.note(
+                    Kind::NotSeen,
+                    loader.display(),
+                    message,
+                    advice::for_own_loader(&environment.prefix, &usual_loader.path),
+                );
+            }
+        }
+        Ok(())
     }
 
     /// Loaders differ in the order of loading, and so does a conflict, so both directions are tried.

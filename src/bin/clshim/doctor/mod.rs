@@ -2,6 +2,7 @@
 
 mod advice;
 mod child;
+mod environments;
 mod examine;
 mod findings;
 mod hardware;

@@ -7,7 +7,7 @@ mod system;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-pub use system::{VENDORS, passed_over};
+pub use system::{VENDORS, drivers_in, passed_over};
 
 use crate::config::secure_var;
 

@@ -39,6 +39,10 @@ pub fn drivers() -> Vec<Entry> {
     items.into_iter().flat_map(entries).collect()
 }
 
+pub fn drivers_in(folder: &Path) -> Vec<Entry> {
+    scan(folder, ".icd")
+}
+
 /// The variable that replaces the usual folder, and the drivers there that are not loaded because of it.
 pub fn passed_over() -> Option<(&'static str, Vec<Entry>)> {
     let variable = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().find(|variable| !list(variable).is_empty())?;

@@ -36,6 +36,11 @@ pub fn drivers() -> Vec<Entry> {
     entries
 }
 
+/// No file names a driver.
+pub fn drivers_in(_: &std::path::Path) -> Vec<Entry> {
+    Vec::new()
+}
+
 /// No variable replaces the registry.
 pub fn passed_over() -> Option<(&'static str, Vec<Entry>)> {
     None
