@@ -7,6 +7,7 @@ use super::first_copy::defer;
 use super::routes::{self, Below, LOADERS};
 use super::start;
 use crate::api::{BY_SLOT, SLOTS, cl};
+use crate::config::Settings;
 use crate::os::lock::Lock;
 use crate::os::memory::{self, Memory};
 use crate::os::sys::LastError;
@@ -87,7 +88,11 @@ extern "system" fn clDeinitLayer() -> i32 {
 }
 
 fn join(offer: Offer, next: &[usize]) -> Option<&'static [AtomicUsize; SLOTS]> {
-    let runtime = start::runtime().filter(|runtime| BY_SLOT.iter().any(|&id| runtime.watches(id)))?;
+    let runtime = start::runtime()?;
+    if !start::has_library() {
+        warn_of_unused_settings(&runtime.settings);
+    }
+    BY_SLOT.iter().find(|&&id| runtime.watches(id))?;
     let Some(index) = take_place(offer) else {
         log::warn!("more than {LOADERS} OpenCL loaders are open at once; calls to the last work, but are not seen");
         return None;
@@ -99,6 +104,18 @@ fn join(offer: Offer, next: &[usize]) -> Option<&'static [AtomicUsize; SLOTS]> {
         ANSWERS[index][slot].store(answer, Release);
     }
     Some(&ANSWERS[index])
+}
+
+/// A loader has started its drivers by the time that it starts a layer.
+fn warn_of_unused_settings(settings: &Settings) {
+    let given =
+        [("CLSHIM_LIBRARY", settings.library.is_some()), ("CLSHIM_SKIP_DRIVERS", !settings.skip_drivers.is_empty())];
+    for (variable, _) in given.into_iter().filter(|(_, is_set)| *is_set) {
+        log::warn!(
+            "{variable} has no effect, since the program opened another loader, of which clshim is only a layer. \
+             Choose that loader's drivers with OCL_ICD_VENDORS"
+        );
+    }
 }
 
 /// Finds room for a loader's table, and copies it there. A program may close and reopen a loader without end.

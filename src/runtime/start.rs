@@ -51,6 +51,11 @@ pub fn open_library(runtime: &Runtime) {
     }
 }
 
+/// Whether the program has called clshim's exports, and does not reach it only as a layer.
+pub fn has_library() -> bool {
+    LIBRARY.get().is_some()
+}
+
 #[cold]
 fn starting<T>(work: impl FnOnce() -> T) -> Option<T> {
     LastError::of_this_thread().kept(|| {

@@ -101,3 +101,12 @@ fn a_term_that_matches_nothing_gets_one_message() {
     expect_warning(run("CLSHIM_DEVICES", "accelerator"), &["-32"; 3], "CLSHIM_DEVICES leaves no device");
     expect_warning(run("CLSHIM_DEVICES", "9,soft"), &["Soft", "Soft", "Soft cpu0", "Soft cpu0", "Soft"], "with 9");
 }
+
+#[test]
+fn a_layer_names_the_settings_that_it_cannot_follow() {
+    let machine = Machine::with(&["A"]);
+    for (variable, value) in [("CLSHIM_SKIP_DRIVERS", "A.icd"), ("CLSHIM_LIBRARY", "builtin")] {
+        let outcome = machine.ask("names").way(Way::Layer).env(variable, value).succeeds();
+        outcome.assert_one_message(&format!("{variable} has no effect"));
+    }
+}
