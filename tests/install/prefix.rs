@@ -199,3 +199,12 @@ fn a_wrong_prefix_or_receipt_is_refused() {
         assert_unchanged(&top, &before);
     }
 }
+
+#[test]
+fn a_prefix_that_another_command_is_changing_is_left_alone() {
+    let folder = Scratch::new();
+    let lock = File::open(folder.path()).unwrap();
+    lock.lock().unwrap();
+    assert_refused(install(folder.path()), "another command is changing");
+    assert!(folder.names().is_empty());
+}

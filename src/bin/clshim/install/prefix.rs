@@ -2,6 +2,7 @@
 //! so work that was cut short can be finished or undone.
 
 use std::collections::BTreeSet;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -16,6 +17,7 @@ const SET_ASIDE: &str = "share/clshim/replaced";
 pub struct Prefix<'a> {
     folder: &'a Path,
     receipt: Option<Receipt>,
+    _lock: Option<File>,
 }
 
 pub struct Plan {
@@ -42,8 +44,13 @@ impl<'a> Prefix<'a> {
         if let Some(file) = folder.ancestors().find(|above| above.exists()).filter(|above| !above.is_dir()) {
             return Err(format!("{} is not a folder", file.display()).into());
         }
+        // Two commands at once could each set a file aside under the same name. A new folder has no file to lose.
+        let lock = File::open(folder).ok();
+        if let Some(Err(TryLockError::WouldBlock)) = lock.as_ref().map(File::try_lock) {
+            return Err(format!("another command is changing {}; try again when it has ended", folder.display()).into());
+        }
         let path = folder.join(RECEIPT);
-        Ok(Self { folder, receipt: Receipt::read(&path).map_err(cannot("read", &path))? })
+        Ok(Self { folder, receipt: Receipt::read(&path).map_err(cannot("read", &path))?, _lock: lock })
     }
 
     pub fn has_clshim(&self) -> bool {
