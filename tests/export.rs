@@ -336,6 +336,18 @@ fn large_report(calls: u64, counted: &str) -> (Outcome, String, String) {
 }
 
 #[test]
+fn an_export_tells_of_commands_that_lack_times() {
+    let run = Run::clshim(["record", "--timing", "-o", "run"]).arg(Build::program("recording/timing.c").finish());
+    let recorded = run.arg("left_behind").driver(Driver::Mock).env("MOCK_UNTIL_FINISH", "1").succeeds();
+    let trace = export(&recorded.folder.join("run"), "run.pftrace", &[]);
+    assert!(trace.stderr.contains("Device times are missing for 10 commands"), "{trace}");
+    let mut page = report(&recorded.folder.join("run"), &[]);
+    assert!(page.text("#notices").contains("Device times are missing for 10 commands"));
+    assert!(page.text("#totals").contains("Device in kernels≥ "));
+    assert!(page.text("#summary").contains("often111≥ "), "{}", page.text("#summary"));
+}
+
+#[test]
 fn a_million_calls_are_all_there() {
     let (outcome, notices, next) = large_report(1_000_000, "1,000,000");
     outcome.assert_one_message("wrote a.html");

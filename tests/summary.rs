@@ -139,7 +139,7 @@ fn a_timed_queue_has_the_name_of_its_device() {
     let listed = Run::new("clinfo").arg("--list").succeeds().stdout;
     assert!(listed.trim_end().ends_with(&format!(": {name}")), "{name} is not in {listed}");
     assert_eq!(all["device_names"], serde_json::json!([name]));
-    for (format, cells) in [("text", format!("device#1 {name}")), ("csv", format!(",{name},device#1\n"))] {
+    for (format, cells) in [("text", format!("device#1 {name}")), ("csv", format!(",{name},device#1,"))] {
         let outcome = run(format).succeeds();
         assert!(outcome.stderr.contains(&cells), "{outcome}");
     }
@@ -279,6 +279,73 @@ fn a_comparison_shows_the_kernel_that_got_slower() {
     assert!(slower.contains("\nkernel count "), "{text}");
     assert!(summary(after.as_ref(), &[&after]).contains("Nothing got slower"));
     assert!(summary(after.as_ref(), &[&both, "--format=csv"]).contains("\nkernel_size,count,64,,,device,"));
+}
+
+/// Eleven launches of 1 ms on the mock, of which the program waits for the first.
+fn left_behind(flags: &[&str], variables: &[(&str, &str)]) -> Run {
+    let run = Run::clshim(["profile"]).args(flags).arg(Build::program("recording/timing.c").finish());
+    run.arg("left_behind").driver(Driver::Mock).env("MOCK_KERNEL_NS", "1000000").envs(variables)
+}
+
+#[test]
+fn a_total_that_lacks_times_is_marked_and_never_called_faster() {
+    let runs =
+        [&[][..], &[("MOCK_UNTIL_FINISH", "1")]].map(|variables| left_behind(&["-o", "run"], variables).succeeds());
+    let [whole, lacking] = runs.each_ref().map(|outcome| outcome.folder.join("run"));
+    assert!(!runs[0].stderr.contains(">=") && summary_json(&whole, &[])["timing"] == "full", "{}", runs[0]);
+
+    let is_marked = |text: &str, start| text.lines().any(|line| line.starts_with(start) && line.contains(">= "));
+    let text = &runs[1].stderr;
+    assert!(["Device in kernels", "often", "queue#1"].iter().all(|start| is_marked(text, start)), "{text}");
+    assert!(text.contains("Device times are missing for 10 commands"), "{text}");
+    let all = summary_json(&lacking, &[]);
+    assert!(
+        all["timing"] == "incomplete" && all["kernel_ns_is_lower_bound"] == true && all["untimed"] == 10,
+        "{all:#}"
+    );
+    assert!(all["kernels"][0]["device"]["incomplete"] == true && all["queues"][0]["untimed"] == 10, "{all:#}");
+    let csv = summary(&lacking, &["--format=csv"]);
+    let marked: Vec<_> =
+        csv.lines().filter(|line| line.ends_with(",true,10")).filter_map(|line| line.split(',').next()).collect();
+    assert_eq!(marked, ["run", "kernel", "kernel_size", "queue"], "{csv}");
+
+    for (before, after) in [(&whole, &lacking), (&lacking, &whole)] {
+        let text = summary(before, &[after.to_str().unwrap()]);
+        let tables: Vec<_> = text.split("\n\n").filter(|part| part.contains("\nkernel often")).collect();
+        assert!(tables.len() == 1 && tables[0].starts_with("Incomplete, so not compared"), "{text}");
+        assert!(text.lines().any(|line| line.starts_with("Device in kernels") && line.ends_with("unknown")), "{text}");
+        let changes = summary_json(before, &[after.to_str().unwrap()])["changes"].take();
+        let kernel = row(&changes, "often");
+        assert!(kernel["change_ns"].is_null() && kernel["notable"] == false, "{kernel:#}");
+        assert!(
+            kernel["before_incomplete"] == (before == &lacking) && kernel["after_incomplete"] == (after == &lacking)
+        );
+    }
+}
+
+#[test]
+fn a_device_without_profiling_keeps_its_queue() {
+    let variables = [("MOCK_NO_PROFILING", "1")];
+    let text = left_behind(&[], &variables).succeeds().stderr;
+    assert!(text.matches("does not support profiling").count() == 1 && !text.contains("--timing"), "{text}");
+    let all = profile_json(left_behind(&["--format=json"], &variables));
+    assert!(all["timing"] == "none" && all["failed"] == 0 && all["kernels"][0]["host"]["count"] == 11, "{all:#}");
+}
+
+#[test]
+fn a_clock_that_counts_other_ticks_is_converted() {
+    let run = left_behind(&["--format=json"], &[("MOCK_TICK_PS", "41667")]);
+    let all = profile_json(run);
+    assert!(all["timing_notes"][0].as_str().unwrap().contains("counts ticks of 41."), "{all:#}");
+    assert!(number(&all["kernels"][0]["device"]["median_ns"]).abs_diff(1_000_000) < 50_000, "{all:#}");
+}
+
+#[test]
+fn the_costliest_of_very_many_kernels_has_its_own_row() {
+    let run = Run::clshim(["profile", "--format=json"]).arg(Build::program("recording/timing.c").finish());
+    let all = profile_json(run.arg("many_kernels").driver(Driver::Mock).env("MOCK_KERNEL_NS", "1000"));
+    let first = rows(&all["kernels"]).iter().find(|kernel| kernel["name"].is_string()).unwrap();
+    assert!(first["name"] == "k2499" && first["device"]["count"] == 100, "{first:#}");
 }
 
 #[test]

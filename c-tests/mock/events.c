@@ -3,6 +3,10 @@
 
 enum { QUEUED, SUBMIT, START, END, COMPLETE };
 
+/* Those that MOCK_UNTIL_FINISH holds back, each retained. Only one thread may launch then. */
+static object *unfinished[4096];
+static size_t unfinished_count;
+
 static cl_ulong device_now(void) { return mock_device_time(mock_host_time()); }
 
 cl_int mock_command(cl_command_queue queue, cl_command_type type, WAITS) {
@@ -18,12 +22,21 @@ cl_int mock_command(cl_command_queue queue, cl_command_type type, WAITS) {
     times[END] = times[COMPLETE] = times[START] + duration;
     while (device_now() < times[END]) continue;
     if (!event) return CL_SUCCESS;
+    static atomic_long launches;
+    const long untimed = is_launch ? mock_setting("MOCK_UNTIMED_LAUNCH") : 0;
+    if (untimed && ++launches == untimed) memset(times, 0, sizeof times);
 
     cl_int status;
     object *made = mock_create(EVENT, queue, &status);
     if (!made) return status;
     made->status = is_launch ? mock_setting("MOCK_KERNEL_STATUS") : CL_COMPLETE;
     made->command = type;
+    made->in_callback = 0;
+    if (is_launch && mock_setting("MOCK_UNTIL_FINISH") && unfinished_count < sizeof unfinished / sizeof *unfinished) {
+        made->status = CL_SUBMITTED;
+        made->references++;
+        unfinished[unfinished_count++] = made;
+    }
     memcpy(made->times, times, sizeof times);
     *event = (cl_event)made;
     return CL_SUCCESS;
@@ -58,10 +71,22 @@ static void fire_if_finished(object *event) {
     if (status > CL_COMPLETE) return;
     for (callback *each = atomic_exchange(&event->callbacks, NULL), *next; each; each = next) {
         if (status < 0) each->status = status;
+        const int is_locked = !!mock_setting("MOCK_RUSTICL");
+        if (is_locked) event->in_callback = 1;
         mock_call_back(run_event_callback, each);
+        if (is_locked) event->in_callback = 0;
         next = each->next;
         free(each);
     }
+}
+
+void mock_finish_launches(void) {
+    for (size_t i = 0; i < unfinished_count; i++) {
+        unfinished[i]->status = CL_COMPLETE;
+        fire_if_finished(unfinished[i]);
+        clReleaseEvent((cl_event)unfinished[i]);
+    }
+    if (unfinished_count) unfinished_count = 0;
 }
 
 cl_int CL_API_CALL clSetUserEventStatus(cl_event event, cl_int status) {
@@ -95,6 +120,7 @@ cl_int CL_API_CALL clWaitForEvents(cl_uint count, const cl_event *events) {
 
 cl_int CL_API_CALL clGetEventInfo(cl_event event, cl_event_info name, QUERY) {
     ENTER_WITH(event, EVENT, CL_INVALID_EVENT);
+    if (OBJECT(event)->in_callback) abort();
     object *parent = OBJECT(event)->parent;
     switch (name) {
     case CL_EVENT_REFERENCE_COUNT: return ANSWER(cl_uint, OBJECT(event)->references);
@@ -111,11 +137,13 @@ cl_int CL_API_CALL clGetEventInfo(cl_event event, cl_event_info name, QUERY) {
 
 cl_int CL_API_CALL clGetEventProfilingInfo(cl_event event, cl_profiling_info name, QUERY) {
     ENTER_WITH(event, EVENT, CL_INVALID_EVENT);
+    if (OBJECT(event)->in_callback) abort();
     const object *parent = OBJECT(event)->parent;
     if (parent->kind != QUEUE) return CL_PROFILING_INFO_NOT_AVAILABLE;
     if (!(parent->flags & CL_QUEUE_PROFILING_ENABLE) && !getenv("MOCK_OCLGRIND")) return CL_PROFILING_INFO_NOT_AVAILABLE;
     if (name < CL_PROFILING_COMMAND_QUEUED || name > CL_PROFILING_COMMAND_COMPLETE) return CL_INVALID_VALUE;
-    return ANSWER(cl_ulong, OBJECT(event)->times[name - CL_PROFILING_COMMAND_QUEUED]);
+    const cl_ulong time = OBJECT(event)->times[name - CL_PROFILING_COMMAND_QUEUED], tick = mock_setting("MOCK_TICK_PS");
+    return ANSWER(cl_ulong, tick ? (cl_ulong)(time * 1000.0 / tick) : time);
 }
 
 cl_int CL_API_CALL clGetDeviceAndHostTimer(cl_device_id device, cl_ulong *device_time, cl_ulong *host_time) {

@@ -17,6 +17,11 @@
  *   MOCK_CALLBACK_THREAD=1  callbacks run on another thread, while the call that caused them waits
  *   MOCK_CLOCK_OFFSET=NS    the device's clock is that far ahead of the host's monotonic one
  *   MOCK_CLOCK_DRIFT=PPM    and runs that much faster
+ *   MOCK_TICK_PS=PS         it counts ticks of that many picoseconds, and not nanoseconds
+ *   MOCK_NO_PROFILING=1     the device refuses queues with profiling
+ *   MOCK_RUSTICL=1          as Mesa 23's rusticl: its platform's name, and a question about an event deadlocks (here,
+ *                           aborts) inside that event's callback
+ *   MOCK_UNTIL_FINISH=1     a launch stays CL_SUBMITTED until the next clFinish
  *   MOCK_NO_TIMER=1         clGetDeviceAndHostTimer and clGetHostTimer fail, as on many real drivers
  *   MOCK_NVIDIA=1           as NVIDIA's driver: its vendor id, and -cl-kernel-arg-info fails a source that holds "()"
  *   MOCK_ARGUMENT_TYPE=T    every kernel tells of one global argument, named arg0, of this type
@@ -24,6 +29,7 @@
  *   MOCK_GLOBAL_BYTES=N     every program has N bytes of global variables
  *   MOCK_ECHO_OPTIONS=1     the log of a good build repeats its options, as on Intel's CPU runtime
  *   MOCK_KERNEL_NS=NS       a launch takes that long; otherwise no time
+ *   MOCK_UNTIMED_LAUNCH=N   the Nth launch that has an event gives 0 for all its times
  *   MOCK_KERNEL_STATUS=N    a launch is accepted, and its event ends with that error
  *   MOCK_MORE_USM=1         it has host and shared USM too, a fill and a blocking free
  *   MOCK_CORRUPT_LAUNCH=N   on the second platform, launch N flips a bit in byte 42 of the buffer that was set last
@@ -75,7 +81,7 @@ struct object {
     size_t size;
     int owns_bytes;
     _Atomic(callback *) callbacks; /* an event's, or destructors */
-    atomic_int status;
+    atomic_int status, in_callback;
     cl_command_type command;
     cl_ulong times[5]; /* CL_PROFILING_COMMAND_QUEUED and onwards */
 };
@@ -102,6 +108,7 @@ cl_int mock_answer(const void *data, size_t size, size_t room, void *value, size
 
 /* events.c */
 cl_int mock_command(cl_command_queue queue, cl_command_type type, cl_uint count, const cl_event *waits, cl_event *event);
+void mock_finish_launches(void);
 
 /* commands.c */
 void *mock_command_buffer_function(const char *name);

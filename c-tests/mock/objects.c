@@ -118,6 +118,8 @@ cl_int CL_API_CALL clSetContextDestructorCallback(cl_context context, void(CL_CA
 
 static cl_command_queue create_queue(cl_context context, cl_command_queue_properties flags, cl_int *error) {
     if (!mock_is(context, CONTEXT)) return mock_fail(CL_INVALID_CONTEXT, error);
+    if (flags & CL_QUEUE_PROFILING_ENABLE && mock_setting("MOCK_NO_PROFILING"))
+        return mock_fail(CL_INVALID_QUEUE_PROPERTIES, error);
     object *queue = mock_create(QUEUE, context, error);
     if (queue) queue->flags = flags;
     return (cl_command_queue)queue;
@@ -164,5 +166,6 @@ cl_int CL_API_CALL clFlush(cl_command_queue queue) {
 
 cl_int CL_API_CALL clFinish(cl_command_queue queue) {
     ENTER_WITH(queue, QUEUE, CL_INVALID_COMMAND_QUEUE);
+    mock_finish_launches();
     return CL_SUCCESS;
 }

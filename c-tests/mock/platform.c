@@ -26,7 +26,9 @@ cl_int CL_API_CALL clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_
 cl_int CL_API_CALL clGetPlatformInfo(cl_platform_id platform, cl_platform_info name, QUERY) {
     ENTER_WITH(platform, PLATFORM, CL_INVALID_PLATFORM);
     switch (name) {
-    case CL_PLATFORM_NAME: return TEXT_ANSWER(OBJECT(platform)->platform ? "Mock 1" : "Mock 0");
+    case CL_PLATFORM_NAME:
+        if (mock_setting("MOCK_RUSTICL")) return TEXT_ANSWER("rusticl");
+        return TEXT_ANSWER(OBJECT(platform)->platform ? "Mock 1" : "Mock 0");
     case CL_PLATFORM_VENDOR: return TEXT_ANSWER("clshim");
     case CL_PLATFORM_PROFILE: return TEXT_ANSWER("FULL_PROFILE");
     case CL_PLATFORM_VERSION:

@@ -189,11 +189,67 @@ static void lopsided(void) {
     }
 }
 
-/* Never waits. */
+/* Never waits, and gives no chance to look at its end. */
 static void no_wait(void) {
     prepare();
     for (int i = 0; i < 10000; i++) launch(s.queue, NULL, NULL);
+    _exit(0);
+}
+
+/* Ten launches whose end the program sees only in memory that they write. The driver then gets time to notice. */
+static void unwaited(int flushes) {
+    static volatile cl_int count;
+    s = open_session(0);
+    kernel = build_kernel(s, "kernel void tally(global int *count) { ++*count; }", "tally");
+    const cl_mem buffer = create_buffer(s, CL_MEM_USE_HOST_PTR, sizeof count, (void *)&count);
+    const cl_event gate = clCreateUserEvent(s.context, NULL);
+    OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+    for (int i = 0; i < 10; i++) launch(s.queue, gate, NULL);
+    if (flushes) OK(clFlush(s.queue));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    while (count < 10) usleep(1000);
+    usleep(500000);
+}
+
+static void unwaited_at_exit(void) { unwaited(0); }
+
+static void unwaited_but_flushed(void) {
+    unwaited(1);
+    _exit(0);
+}
+
+/* One launch is waited for, and ten more are not. With MOCK_UNTIL_FINISH, those never finish. */
+static void left_behind(void) {
+    prepare();
+    launch(s.queue, NULL, NULL);
+    OK(clFinish(s.queue));
+    for (int i = 0; i < 10; i++) launch(s.queue, NULL, NULL);
+}
+
+/* On the mock: more kernels than a summary has rows. The last is launched most. */
+static void many_kernels(void) {
+    s = open_session(0);
+    for (int i = 0; i < 2500; i++) {
+        char name[16], source[64];
+        sprintf(name, "k%d", i);
+        sprintf(source, "kernel void %s() {}", name);
+        kernel = build_kernel(s, source, name);
+        for (int j = 0; j < (i == 2499 ? 100 : 1); j++) launch(s.queue, NULL, NULL);
+        OK(clReleaseKernel(kernel));
+    }
+}
+
+/* On the mock: a flush after each launch. */
+static void flushes(void) {
+    prepare();
+    for (int i = 0; i < 4000; i++) {
+        launch(s.queue, NULL, NULL);
+        OK(clFlush(s.queue));
+    }
+    OK(clFinish(s.queue));
 }
 
 MAIN(SCENARIO(questions), SCENARIO(counts), SCENARIO(threads), SCENARIO(by_callback), SCENARIO(by_polling),
-     SCENARIO(by_event), SCENARIO(by_map), SCENARIO(gated), SCENARIO(rhythm), SCENARIO(lopsided), SCENARIO(no_wait))
+     SCENARIO(by_event), SCENARIO(by_map), SCENARIO(gated), SCENARIO(rhythm), SCENARIO(lopsided), SCENARIO(no_wait),
+     SCENARIO(unwaited_at_exit), SCENARIO(unwaited_but_flushed), SCENARIO(left_behind), SCENARIO(flushes),
+     SCENARIO(many_kernels))

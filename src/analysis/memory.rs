@@ -16,7 +16,7 @@ pub struct DeviceMemory {
     /// The size of the SVM or USM at each address.
     addresses: BTreeMap<u64, u64>,
     allocated: u64,
-    overflowed: bool,
+    is_lower_bound: bool,
 }
 
 struct Allocation {
@@ -62,9 +62,9 @@ impl DeviceMemory {
         self.allocated
     }
 
-    /// Whether there were more allocations at once than are followed, so that `allocated` may be too low.
-    pub fn overflowed(&self) -> bool {
-        self.overflowed
+    /// Whether `allocated` has been too low: an image's size was not known, or too many allocations were alive.
+    pub fn is_lower_bound(&self) -> bool {
+        self.is_lower_bound
     }
 
     /// The bytes of a live memory object, or of the SVM or USM that begins at an address.
@@ -89,7 +89,7 @@ impl DeviceMemory {
             (id::clRetainMemObject, _, Value::Object(object)) => self.retain(object),
             (id::clReleaseMemObject, _, Value::Object(object)) => self.release(object),
             (_, Value::Object(_) | Value::Number(_), _) if self.objects.len() + self.addresses.len() >= MAX_LIVE => {
-                self.overflowed = true;
+                self.is_lower_bound = true;
             }
             (_, Value::Object(object), _) => self.create(object, call),
             (_, Value::Number(address), _) => {
@@ -114,6 +114,9 @@ impl DeviceMemory {
             Kind::Image => {
                 pixel_bytes = image::pixel_bytes(call.input("image_format")).unwrap_or(0);
                 parent = call.input("image_desc").items().last().and_then(Value::object);
+                // An image of another API has no format here, and is not this process's to count.
+                let is_unknown = pixel_bytes == 0 && call.function.param("image_format").is_some();
+                self.is_lower_bound |= parent.is_none() && (is_unknown || image::has_mip_levels(call));
                 image::pixels(call).saturating_mul(pixel_bytes)
             }
             Kind::Pipe => number("pipe_packet_size").saturating_mul(number("pipe_max_packets")),

@@ -39,6 +39,9 @@ pub const FIRST_CALL_VARIABLE: &str = "_CLSHIM_FIRST_CALL";
 /// Names the file from which `clshim check` reads findings as JSON, to symbolise and print them.
 pub const FINDINGS_VARIABLE: &str = "_CLSHIM_FINDINGS";
 
+/// Is set by a verb whose own report tells about the devices' clocks, so that the library need not.
+pub const REPORTS_CLOCKS_VARIABLE: &str = "_CLSHIM_REPORTS_CLOCKS";
+
 /// The value of every setting. The default has everything off.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {

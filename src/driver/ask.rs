@@ -78,6 +78,15 @@ impl<'a> Asker<'a> {
         unsafe { self.attempt(function, args) }.is_ok()
     }
 
+    /// As [`Self::call`], for a function that returns a new object.
+    ///
+    /// # Safety
+    /// As there.
+    pub unsafe fn create(&self, function: FunctionId, args: &[u64]) -> Option<u64> {
+        // SAFETY: as the caller vouches.
+        unsafe { self.invoke(function, args) }.filter(|&handle| handle != 0)
+    }
+
     /// Whether the handle's driver has the function, as far as can be seen.
     pub fn has(&self, function: FunctionId, handle: u64) -> bool {
         self.driver.get(function).is_some() && !self.memory.is_some_and(|memory| has_gap(memory, function, handle))
@@ -149,6 +158,14 @@ impl<'a> Asker<'a> {
         self.number::<u64>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_TYPE.into()]).unwrap_or(0)
     }
 
+    /// Whether a question about an event may deadlock inside any callback. Older versions of Mesa's rusticl hold an
+    /// event's lock while they run its callbacks.
+    pub fn locks_events_in_callbacks(&self, device: u64) -> bool {
+        let platform = self.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()]);
+        let name = |platform| self.text(id::clGetPlatformInfo, &[platform, cl::CL_PLATFORM_NAME.into()]);
+        platform.filter(|&platform| platform != 0).and_then(name).is_some_and(|name| name == b"rusticl")
+    }
+
     /// A device's OpenCL version: 120 is 1.2.
     pub fn version(&self, device: u64) -> Option<u16> {
         self.version_in(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_VERSION.into()])
@@ -190,15 +207,22 @@ impl<'a> Asker<'a> {
 
     #[inline]
     unsafe fn attempt(&self, function: FunctionId, args: &[u64]) -> Result<(), i32> {
+        // SAFETY: as the caller vouches.
+        let status = unsafe { self.invoke(function, args) }.map_or(cl::CL_INVALID_OPERATION, i32::from_word);
+        if status == cl::CL_SUCCESS { Ok(()) } else { Err(status) }
+    }
+
+    #[inline]
+    unsafe fn invoke(&self, function: FunctionId, args: &[u64]) -> Option<u64> {
         let is_late = self.stops_at_exit && EXITING.load(Relaxed);
         if is_late || self.memory.is_some_and(|memory| has_gap(memory, function, args[0])) {
-            return Err(cl::CL_INVALID_OPERATION);
+            return None;
         }
         let before = ASKING.replace(true);
         // SAFETY: the callers of this function and of `new` vouch for the arguments.
-        let status = i32::from_word(unsafe { self.driver.call_at(self.target, function, args) });
+        let result = unsafe { self.driver.call_at(self.target, function, args) };
         ASKING.set(before);
-        if status == cl::CL_SUCCESS { Ok(()) } else { Err(status) }
+        Some(result)
     }
 }
 

@@ -10,27 +10,40 @@ use crate::driver::Word;
 /// A longer list is one that the program forgot to end.
 const MAX_PROPERTIES: u64 = 64;
 
+/// What one of the program's callbacks is about. Each kind allows clshim less than the one before.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Callback {
+    Other,
+    /// A command is submitted or running. Drivers report that while they hold the event's lock.
+    EarlyStatus,
+}
+
 thread_local! {
-    static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+    static IN_CALLBACK: Cell<Option<Callback>> = const { Cell::new(None) };
 }
 
 /// Runs one of the program's callbacks.
-pub fn in_program_callback(callback: impl FnOnce()) {
+pub fn in_program_callback(kind: Callback, callback: impl FnOnce()) {
     // An exception may unwind through here.
-    struct Restore(bool);
+    struct Restore(Option<Callback>);
     impl Drop for Restore {
         fn drop(&mut self) {
             IN_CALLBACK.set(self.0);
         }
     }
-    let _restore = Restore(IN_CALLBACK.replace(true));
+    let _restore = Restore(IN_CALLBACK.replace(callback_kind().max(Some(kind))));
     callback();
+}
+
+/// The most restrictive of the program's callbacks that this thread is in.
+pub fn callback_kind() -> Option<Callback> {
+    IN_CALLBACK.get()
 }
 
 impl<'a> Invocation<'a> {
     /// Whether the program makes it in a callback, where waiting for a command may never end.
     pub(super) fn is_in_callback(&self) -> bool {
-        IN_CALLBACK.get()
+        callback_kind().is_some()
     }
 
     /// # Safety

@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use chain::{Chain, Next};
-pub use invocation::in_program_callback;
+pub use invocation::{Callback, callback_kind, in_program_callback};
 
 pub use crate::driver::ask;
 
@@ -27,7 +27,7 @@ use crate::config::Settings;
 use crate::driver::Table;
 use crate::os::memory::Memory;
 use crate::trace::note::Note;
-use crate::trace::{DeviceTimes, Enqueue, Inputs, Kernel, Object};
+use crate::trace::{DeviceClock, DeviceTimes, Enqueue, Inputs, Kernel, Object};
 
 /// One call by the program, on its way to the driver.
 #[derive(Clone, Copy)]
@@ -61,11 +61,13 @@ pub trait Journal: Sync {
     /// The file that this process records in.
     fn recording(&self) -> Option<PathBuf>;
     fn note(&self, note: &Note);
-    fn name_device(&self, handle: u64, name: &[u8]);
+    fn describe_device(&self, handle: u64, name: &[u8], clock: DeviceClock);
     fn kernel(&self, handle: u64) -> Option<Arc<Kernel>>;
     fn command(&self, enqueue: &Enqueue, times: DeviceTimes, weight: u64);
     /// Says what the experiment with this `flag` changed in the call of `function` that is under way on this thread.
     fn label(&self, function: &Function, flag: &str, change: &str, failed: bool);
+    /// Whether this thread is in the middle of an OpenCL call.
+    fn is_inside(&self) -> bool;
     /// Runs `work` as clshim's own, in a callback that an intervention gave the driver.
     fn in_callback(&self, work: &dyn Fn(&Memory));
 }

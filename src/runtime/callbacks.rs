@@ -7,8 +7,8 @@ use super::journal::Observed;
 use super::routes::Below;
 use super::thread::Thread;
 use super::{explain, objects, observe, start};
-use crate::api::{CallbackShape, Function, FunctionId, Kind, id, notices};
-use crate::intervene::{Journal, ask, in_program_callback};
+use crate::api::{CallbackShape, Function, FunctionId, Kind, cl, id, notices};
+use crate::intervene::{Callback, Journal, ask, in_program_callback};
 use crate::os::lock::Lock;
 
 /// The program's own function and data. The driver gets the address of this as its `user_data`.
@@ -79,7 +79,8 @@ fn fire(notice: &'static Function, below: Below, args: &[u64], call: impl FnOnce
     let thread = Thread::current();
     let in_program = || {
         let _outside = thread.set_inside(false);
-        in_program_callback(call);
+        let is_early = notice.id == notices::EVENT_STATUS.id && args[1] as i32 > cl::CL_COMPLETE;
+        in_program_callback(if is_early { Callback::EarlyStatus } else { Callback::Other }, call);
     };
     if let Some(runtime) = start::runtime() {
         Observed.in_callback(&|memory| runtime.interventions.before_callback(notice, args, memory));

@@ -12,7 +12,7 @@ use crate::intervene::{Journal, Referee};
 use crate::os::memory::Memory;
 use crate::os::sys;
 use crate::trace::note::Note;
-use crate::trace::{DeviceTimes, Enqueue, Kernel, Object, Writer, record};
+use crate::trace::{DeviceClock, DeviceTimes, Enqueue, Kernel, Object, Writer, record};
 
 pub struct Observed;
 
@@ -37,10 +37,11 @@ impl Journal for Observed {
         append(record::NOTE, &note.encode());
     }
 
-    fn name_device(&self, handle: u64, name: &[u8]) {
+    fn describe_device(&self, handle: u64, name: &[u8], clock: DeviceClock) {
         let mut values = Writer::default();
         values.object(objects::meet(handle, Kind::Device));
         values.text(name);
+        clock.encode(&mut values);
         append(record::DEVICE, &values);
     }
 
@@ -58,6 +59,10 @@ impl Journal for Observed {
         if let Some(observer) = observe::observer() {
             observer.notice(Thread::current(), &notices::CHANGED, &[change, flag, function, failed.into()], || ());
         }
+    }
+
+    fn is_inside(&self) -> bool {
+        Thread::existing().is_some_and(Thread::is_inside)
     }
 
     fn in_callback(&self, work: &dyn Fn(&Memory)) {

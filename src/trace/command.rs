@@ -16,6 +16,74 @@ pub struct DeviceTimes {
     pub end: u64,
 }
 
+/// What a device's clock was found to be, or why it gives no times.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DeviceClock {
+    #[default]
+    Nanoseconds,
+    /// It counts ticks of this length, which were converted.
+    Ticks {
+        femtoseconds: u64,
+    },
+    NoEvents,
+    NoProfiling,
+    Stopped,
+    Unsteady,
+}
+
+impl DeviceClock {
+    /// The nanoseconds in one tick. `None` if the device's commands are not timed.
+    pub fn tick(self) -> Option<f64> {
+        match self {
+            Self::Nanoseconds => Some(1.0),
+            Self::Ticks { femtoseconds } => Some(femtoseconds as f64 / 1e6),
+            _ => None,
+        }
+    }
+
+    /// What the user must be told about the device of this name, if anything.
+    pub fn remark(self, device: &str) -> Option<String> {
+        let reason = match self {
+            Self::Nanoseconds => return None,
+            Self::Ticks { .. } => {
+                let tick = self.tick()?;
+                return Some(format!(
+                    "The clock of \"{device}\" counts ticks of {tick:.3} ns, so its times were converted to nanoseconds."
+                ));
+            }
+            Self::NoEvents => "its driver has no events",
+            Self::NoProfiling => "it does not support profiling",
+            Self::Stopped => "its driver reports the same time for every command",
+            Self::Unsteady => "its clock does not advance at a steady rate",
+        };
+        Some(format!("The device \"{device}\" gives no times, because {reason}."))
+    }
+
+    pub fn encode(self, out: &mut Writer) {
+        let numbers = match self {
+            Self::Nanoseconds => [0, 0],
+            Self::Ticks { femtoseconds } => [1, femtoseconds],
+            Self::NoEvents => [2, 0],
+            Self::NoProfiling => [3, 0],
+            Self::Stopped => [4, 0],
+            Self::Unsteady => [5, 0],
+        };
+        numbers.into_iter().for_each(|number| out.number(number));
+    }
+
+    /// Takes the values of a device's record. Format 1 has none for the clock.
+    pub fn decode(record: Values<'_>) -> Self {
+        match [2, 3].map(|index| record.at(index).number()) {
+            [Some(1), Some(femtoseconds)] => Self::Ticks { femtoseconds },
+            [Some(2), _] => Self::NoEvents,
+            [Some(3), _] => Self::NoProfiling,
+            [Some(4), _] => Self::Stopped,
+            [Some(5), _] => Self::Unsteady,
+            _ => Self::Nanoseconds,
+        }
+    }
+}
+
 /// It is recorded some time after it ran, so it repeats its call: a ring may have dropped that by then.
 #[derive(Clone, Copy)]
 pub struct Command<'a> {

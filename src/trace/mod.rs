@@ -13,7 +13,7 @@ mod value;
 mod writer;
 
 pub use call::{Call, Exit, Process};
-pub use command::{Command, DeviceTimes, Enqueue, Inputs};
+pub use command::{Command, DeviceClock, DeviceTimes, Enqueue, Inputs};
 pub use draft::Draft;
 pub use hash::{NumberHasher, NumberMap, scatter};
 pub use kernel::{AddressSpace, Kernel, KernelArgument, Kernels};

@@ -68,7 +68,7 @@ pub const KERNEL: u64 = 1;
 pub const COMMAND: u64 = 2;
 /// One of a capture's [notes](super::note::Note).
 pub const NOTE: u64 = 3;
-/// A device and its name, in each call that makes a queue for timing.
+/// A device, its name and its [clock](super::DeviceClock), in each call that makes a queue for timing.
 pub const DEVICE: u64 = 4;
 /// Types below this that a reader does not know are skipped.
 pub const FIRST_ENTRY: u64 = 8;

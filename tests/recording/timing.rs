@@ -53,6 +53,37 @@ fn every_way_of_waiting_brings_the_times() {
 }
 
 #[test]
+fn commands_that_finished_without_a_wait_get_their_times() {
+    for scenario in ["unwaited_at_exit", "unwaited_but_flushed"] {
+        assert_eq!(count_timed(scenario, Driver::Pocl), 10, "{scenario}");
+    }
+}
+
+#[test]
+fn a_flush_after_each_launch_does_not_cost_a_callback_each() {
+    let run = Run::clshim(["record", "--timing", "-o", "run", "--"]).arg(Build::program("recording/timing.c").finish());
+    let run = run.arg("flushes").driver(Driver::Mock).env("MOCK_UNTIL_FINISH", "1").env("MOCK_CALLS", "calls");
+    let outcome = run.succeeds();
+    let callbacks = outcome.folder.read("calls").matches("clSetEventCallback").count();
+    let lines = lines(&outcome.folder.join("run"), &[]);
+    let time = |name| lines.iter().find(|line| line["function"] == name).unwrap()["time"].as_f64().unwrap();
+    let allowed = 33 + ((time("clFinish") - time("clFlush")) * 500.0) as usize;
+    assert!((32..=allowed).contains(&callbacks) && commands(&lines).len() == 4000, "{callbacks} of {allowed}");
+}
+
+/// The real rusticl that the tests have gives no times, so it cannot show this.
+#[test]
+fn a_driver_that_locks_events_in_callbacks_is_asked_nothing_there() {
+    let program = Build::program("harmless/callbacks.c").finish();
+    let scenarios = [("completed", 2), ("submitted", 2), ("call_in_callback", 2), ("flushed", 2), ("destructor", 0)];
+    for (scenario, count) in scenarios {
+        let run = Run::clshim(["record", "--timing", "-o", "run", "--"]).arg(&program).arg(scenario);
+        let outcome = run.driver(Driver::Mock).envs(&[("MOCK_RUSTICL", "1"), ("MOCK_UNTIL_FINISH", "1")]).succeeds();
+        assert_eq!(commands(&lines(&outcome.folder.join("run"), &[])).len(), count, "{scenario}");
+    }
+}
+
+#[test]
 fn a_gated_command_blocks_nothing_and_keeps_no_context_alive() {
     assert!(count_timed("gated", Driver::Pocl) >= 1);
 }

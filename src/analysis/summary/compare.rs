@@ -18,24 +18,31 @@ pub enum Subject<'a> {
 #[derive(Debug)]
 pub struct Change<'a> {
     pub subject: Subject<'a>,
-    /// Whether these are device times. A kernel or transfer is compared on the host if either side lacks them.
+    /// Whether these are device times. A kernel or transfer is compared on the host if either run has none.
     pub on_device: bool,
     pub before: Option<&'a Times>,
     pub after: Option<&'a Times>,
-    /// Whether the total changed by a tenth, and by a thousandth of the longer run.
+    /// Whether the total before, and the one after, lacks some commands or calls.
+    pub is_incomplete: [bool; 2],
+    /// Whether the total is known to have changed by a tenth, and by a thousandth of the longer run.
     pub is_notable: bool,
 }
 
 impl Change<'_> {
     /// How many nanoseconds the total grew by.
-    pub fn growth(&self) -> i64 {
-        let [before, after] = [self.before, self.after].map(total);
-        (i128::from(after) - i128::from(before)).clamp(i64::MIN.into(), i64::MAX.into()) as i64
+    pub fn growth(&self) -> Option<i64> {
+        growth([self.before, self.after].map(total), self.is_incomplete)
     }
 
     pub fn is_estimate(&self) -> bool {
         self.before.into_iter().chain(self.after).any(Times::is_estimate)
     }
+}
+
+/// `None` if missing times could reverse it. So an incomplete total can only be found to have grown, by at least this.
+pub fn growth([before, after]: [u64; 2], is_incomplete: [bool; 2]) -> Option<i64> {
+    let growth = (i128::from(after) - i128::from(before)).clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+    (!is_incomplete[0] && (!is_incomplete[1] || growth > 0)).then_some(growth)
 }
 
 /// A subject's times on the host and on the device, if the recording has it.
@@ -45,13 +52,14 @@ fn total(times: Option<&Times>) -> u64 {
     times.map_or(0, |times| times.total)
 }
 
-/// Whatever either has. What grew most comes first.
-pub fn compare<'a>(before: &'a Report, after: &'a Report) -> Vec<Change<'a>> {
+/// Whatever either has. What grew most comes first, and what cannot be compared last. `lacks_calls` says of each
+/// report whether calls may be missing from it that the other has.
+pub fn compare<'a>(before: &'a Report, after: &'a Report, lacks_calls: [bool; 2]) -> Vec<Change<'a>> {
     let are_timed = before.is_timed && after.is_timed;
     let mut pairs = BTreeMap::<_, [Side<'_>; 2]>::new();
     for (side, report) in [before, after].into_iter().enumerate() {
         let mut add = |subject, host: &'a Times, device: Option<&'a Times>| {
-            let device = device.filter(|device| are_timed && !device.is_empty());
+            let device = device.filter(|device| are_timed && (!device.is_empty() || device.missing > 0));
             pairs.entry(subject).or_default()[side] = Some((host, device));
         };
         for kernel in &report.kernels {
@@ -71,8 +79,11 @@ pub fn compare<'a>(before: &'a Report, after: &'a Report) -> Vec<Change<'a>> {
     let change = |(subject, sides): (_, [Side<'a>; 2])| {
         let on_device = sides.iter().flatten().all(|(_, device)| device.is_some());
         let [before, after] = sides.map(|side| side.map(|(host, device)| device.filter(|_| on_device).unwrap_or(host)));
-        let is_notable = total(before).abs_diff(total(after)) > least.max(total(before) / 10);
-        Change { subject, on_device, before, after, is_notable }
+        let is_incomplete =
+            [0, 1].map(|side| lacks_calls[side] || [before, after][side].is_some_and(|it| it.missing > 0));
+        let growth = growth([before, after].map(total), is_incomplete);
+        let is_notable = growth.is_some_and(|growth| growth.unsigned_abs() > least.max(total(before) / 10));
+        Change { subject, on_device, before, after, is_incomplete, is_notable }
     };
     let mut changes: Vec<_> = pairs.into_iter().map(change).collect();
     changes.sort_by_key(|change| Reverse(change.growth()));

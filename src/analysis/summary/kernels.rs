@@ -1,10 +1,12 @@
 //! Launches, by kernel and work size.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::fmt;
 
-use super::Times;
+use super::ranking::{Cost, Ranking};
 use super::rows::{self, Rows};
+use super::{Times, sum};
 use crate::analysis::recent::Recent;
 use crate::api::id;
 use crate::trace::{Call, NumberMap, Value};
@@ -31,6 +33,12 @@ pub struct Launches {
     /// Those that the program waited for to no purpose, and the time from each one's call to the end of that wait.
     pub(super) awaited: u64,
     pub(super) awaited_time: u64,
+}
+
+impl Launches {
+    fn cost(&self) -> Cost {
+        Cost { device: self.device.total, host: self.host.total }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -72,26 +80,30 @@ impl fmt::Display for WorkSize {
 
 #[derive(Default)]
 pub struct Kernels {
-    /// With how many sizes each has.
-    names: Rows<Vec<u8>, usize, MAX_KERNELS>,
-    /// By process and serial, the place among `names`.
-    known: Recent<(usize, u64), Option<usize>, 16_384>,
+    /// With the places of each one's sizes among `launches`.
+    names: Rows<Vec<u8>, Vec<usize>, MAX_KERNELS>,
+    /// By process and serial, the place among `names` and the name's fingerprint.
+    known: Recent<(usize, u64), Option<(usize, u64)>, 16_384>,
     places: NumberMap<(usize, Option<WorkSize>), usize>,
     pub launches: Vec<Launches>,
+    /// The sizes without a row, and those that an earlier pass chose, each with its name's fingerprint.
+    ranking: Ranking<(u64, WorkSize)>,
+    chosen: Option<HashSet<(u64, WorkSize)>>,
 }
 
 impl Kernels {
-    /// Where among `launches` this one belongs.
+    /// Where among `launches` this one belongs. The caller adds `cost` there.
     #[inline]
-    pub fn place(&mut self, process: usize, call: &Call<'_>) -> usize {
+    pub fn place(&mut self, process: usize, call: &Call<'_>, cost: Cost) -> usize {
         let mut inputs = call.inputs;
-        let name = match (call.function.id, inputs.nth(1).and_then(Value::object)) {
-            (id::clEnqueueNativeKernel, _) => self.names.place(b"(native kernel)".as_slice()),
-            (id::clEnqueueCommandBufferKHR, _) => self.names.place(b"(command buffer)".as_slice()),
-            (_, None) => self.names.place(b"(unknown kernel)".as_slice()),
+        let mut find = |name: &[u8]| (self.names.place(name), rows::fingerprint(name));
+        let (name, fingerprint) = match (call.function.id, inputs.nth(1).and_then(Value::object)) {
+            (id::clEnqueueNativeKernel, _) => find(b"(native kernel)"),
+            (id::clEnqueueCommandBufferKHR, _) => find(b"(command buffer)"),
+            (_, None) => find(b"(unknown kernel)"),
             (_, Some(kernel)) => *self.known.refresh((process, kernel.serial)).get_or_insert_with(|| {
                 let name = call.describe(kernel).map_or_else(|| kernel.to_string(), |told| told.name.clone());
-                self.names.place(rows::short(name.as_bytes()))
+                find(&rows::short(name.as_bytes()))
             }),
         };
         let size = match call.function.id {
@@ -99,21 +111,54 @@ impl Kernels {
             id::clEnqueueTask => Some(WorkSize { dimensions: 1, global: [1, 0, 0], local: [1, 0, 0] }),
             _ => None,
         };
-        self.places.get(&(name, size)).copied().unwrap_or_else(|| self.add(name, size))
+        if self.names.is_shared(name) {
+            self.names.charge(fingerprint, cost);
+        }
+        self.places.get(&(name, size)).copied().unwrap_or_else(|| self.add(name, fingerprint, size, cost))
     }
 
-    fn add(&mut self, name: usize, size: Option<WorkSize>) -> usize {
+    fn add(&mut self, name: usize, fingerprint: u64, size: Option<WorkSize>, cost: Cost) -> usize {
         let (key, sizes) = &mut self.names.rows[name];
-        let has_room = key.is_some() && *sizes < MAX_SIZES_OF_ONE && self.launches.len() < MAX_SIZES;
-        *self.places.entry((name, size.filter(|_| has_room))).or_insert_with(|| {
-            *sizes += 1;
+        let has_room = |size| match &self.chosen {
+            Some(chosen) => chosen.contains(&(fingerprint, size)),
+            None => sizes.len() < MAX_SIZES_OF_ONE && self.launches.len() < MAX_SIZES,
+        };
+        let kept = size.filter(|&size| key.is_some() && has_room(size));
+        if let (Some(size), None) = (size, kept) {
+            self.ranking.charge((fingerprint, size), cost);
+        }
+        *self.places.entry((name, kept)).or_insert_with(|| {
+            sizes.push(self.launches.len());
             self.launches.push(Launches::default());
             self.launches.len() - 1
         })
     }
 
+    pub fn has_overflowed(&self) -> bool {
+        self.names.has_overflowed() || !self.ranking.is_empty()
+    }
+
+    /// Empty tables for the costliest names and sizes.
+    pub fn for_costliest(&mut self) -> Self {
+        let names = self.names.for_costliest(|sizes| {
+            let total = |clock: fn(Cost) -> u64| sum(sizes.iter().map(|&place| clock(self.launches[place].cost())));
+            Cost { device: total(|cost| cost.device), host: total(|cost| cost.host) }
+        });
+        for (&(name, size), &place) in &self.places {
+            if let (Some(name), Some(size)) = (&self.names.rows[name].0, size) {
+                self.ranking.charge((rows::fingerprint(name), size), self.launches[place].cost());
+            }
+        }
+        let mut counts = NumberMap::<u64, usize>::default();
+        let has_room = |&(name, _): &(u64, WorkSize)| {
+            names.admits(name) && *counts.entry(name).and_modify(|count| *count += 1).or_insert(1) <= MAX_SIZES_OF_ONE
+        };
+        let chosen = self.ranking.drain().map(|(key, _)| key).filter(has_room).take(MAX_SIZES).collect();
+        Self { names, chosen: Some(chosen), ..Self::default() }
+    }
+
     /// The costliest come first.
-    pub fn finish(mut self, is_sampled: bool) -> Vec<KernelRow> {
+    pub fn finish(mut self, is_timed: bool, is_sampled: bool) -> Vec<KernelRow> {
         let named = |(name, _): &(Option<Vec<u8>>, _)| KernelRow {
             name: name.as_deref().map(rows::text),
             ..KernelRow::default()
@@ -125,15 +170,19 @@ impl Kernels {
             kernel.all.device.merge(&launches.device);
             kernel.sizes.push((size, launches));
         }
-        let cost = |launches: &Launches| Reverse((launches.device.total, launches.host.total));
+        let cost = |launches: &Launches| Reverse(launches.cost());
         for kernel in &mut kernels {
-            if is_sampled {
+            // A sample is drawn across sizes, so only the kernel as a whole can show that some of it is missing.
+            if is_timed && kernel.all.device.falls_short_of(kernel.all.host.count(), is_sampled) {
+                let sizes = kernel.sizes.iter_mut().map(|(_, launches)| launches);
+                sizes.chain([&mut kernel.all]).for_each(|each| each.device.expect(each.host.count()));
+            } else if is_sampled {
                 let sizes = kernel.sizes.iter_mut().map(|(_, launches)| launches);
                 sizes.chain([&mut kernel.all]).for_each(|each| each.device.extrapolate(each.host.count()));
                 // Each size's exact count makes their sum the better estimate, and the rows add up.
                 let totals = kernel.sizes.iter().map(|(_, launches)| &launches.device);
                 if !totals.clone().any(Times::is_empty) {
-                    kernel.all.device.total = super::sum(totals.map(|times| times.total));
+                    kernel.all.device.total = sum(totals.map(|times| times.total));
                 }
             }
             kernel.sizes.sort_by_key(|(size, launches)| (cost(launches), *size));

@@ -7,6 +7,7 @@ mod habits;
 mod kernels;
 mod queues;
 mod ranges;
+mod ranking;
 mod report;
 mod rows;
 mod sources;
@@ -19,15 +20,16 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 pub use advice::{Advice, Basis, Fault};
-pub use compare::{Change, Subject, compare};
+pub use compare::{Change, Subject, compare, growth};
 pub use habits::TINY;
 pub use kernels::{KernelRow, Launches, WorkSize};
 pub use queues::QueueRow;
 pub use ranges::RangeRow;
-pub use report::{Build, Builds, FunctionRow, Report, TransferRow};
+pub use report::{Build, Builds, FunctionRow, Report, Total, TransferRow};
 pub use times::Times;
 pub use transfers::{Bandwidth, Traffic};
 
+use self::ranking::Cost;
 use super::memory::DeviceMemory;
 use super::transfer::{Direction, Transfers};
 use crate::api::{COUNT, Class, FUNCTIONS, Function, FunctionId, Kind, Returns, cl, id, notices};
@@ -51,7 +53,6 @@ pub struct Summary {
     queues: queues::Queues,
     ranges: ranges::Ranges,
     waste: advice::Waste,
-    has_gaps: bool,
     /// The fields that need no finishing.
     report: Report,
 }
@@ -108,7 +109,6 @@ impl Default for Summary {
             queues: Default::default(),
             ranges: Default::default(),
             waste: Default::default(),
-            has_gaps: false,
             report: Default::default(),
         }
     }
@@ -153,11 +153,13 @@ impl Summary {
             return;
         }
         let Command { call, weight, .. } = *command;
+        // A command that nobody waits for can outlast the last call.
+        self.last = self.last.max(call.unix_start().saturating_add(command.times.end.saturating_sub(call.start)));
         self.report.is_timed = true;
         self.report.is_sampled |= weight > 1;
         self.queues.ran(process, command);
         if self.functions.get(usize::from(call.function.id)).is_some_and(|(part, _)| *part == Part::Launch) {
-            let place = self.kernels.place(process, &call);
+            let place = self.kernels.place(process, &call, Cost::on_device(command.duration().saturating_mul(weight)));
             return self.kernels.launches[place].device.add(command.duration(), weight);
         }
         let state = self.processes.entry(process).or_default();
@@ -175,12 +177,22 @@ impl Summary {
 
     /// Some stretch of calls is missing, as in a ring: it may have allocated memory, and kept a device busy.
     pub fn allow_for_gaps(&mut self) {
-        (self.has_gaps, self.report.peak_is_lower_bound) = (true, true);
+        (self.report.has_gaps, self.report.peak_is_lower_bound) = (true, true);
     }
 
     /// Only a sample of the commands was to be timed. Its weights need not show that. Call this after the last one.
     pub fn allow_for_sampling(&mut self) {
         self.report.is_sampled |= self.report.is_timed;
+    }
+
+    /// If a table had too few rows: an empty summary that has rows for the costliest, to be given the calls again.
+    pub fn for_costliest(&mut self) -> Option<Self> {
+        (self.kernels.has_overflowed() || self.queues.has_overflowed() || self.ranges.has_overflowed()).then(|| Self {
+            kernels: self.kernels.for_costliest(),
+            queues: self.queues.for_costliest(),
+            ranges: self.ranges.for_costliest(),
+            ..Self::default()
+        })
     }
 
     /// `is_filtered` says that some functions were left out, so that nothing follows from the absence of a call.
@@ -190,20 +202,25 @@ impl Summary {
         functions.retain(|row| !row.times.is_empty() || row.unfinished > 0);
         functions.sort_by_key(|row| Reverse(row.times.total));
 
-        let row = |((id, direction), traffic): ((FunctionId, _), _)| TransferRow {
-            function: FUNCTIONS[usize::from(id)].name,
-            direction,
-            traffic,
+        let Report { is_timed, is_sampled, has_gaps, .. } = self.report;
+        let row = |((id, direction), mut traffic): ((FunctionId, _), Traffic)| {
+            let (function, count) = (&FUNCTIONS[usize::from(id)], traffic.host.count());
+            if is_timed
+                && function.classes.contains(&Class::Enqueue)
+                && traffic.device.falls_short_of(count, is_sampled)
+            {
+                traffic.device.expect(count);
+            } else if is_sampled {
+                traffic.device.extrapolate(count);
+            }
+            TransferRow { function: function.name, direction, traffic }
         };
         let mut transfers: Vec<_> = self.transfers.into_iter().map(row).collect();
-        if self.report.is_sampled {
-            transfers.iter_mut().for_each(|row| row.traffic.device.extrapolate(row.traffic.host.count()));
-        }
         transfers.sort_by_key(|row| Reverse((row.traffic.device.total, row.traffic.host.total)));
 
-        let (duration, kernels) = (self.last.saturating_sub(self.first), self.kernels.finish(self.report.is_sampled));
-        let (queues, idleness) = self.queues.finish();
-        let mut advice = advice::advise(&self.waste, &kernels, if self.has_gaps { &[] } else { &idleness }, duration);
+        let (duration, kernels) = (self.last.saturating_sub(self.first), self.kernels.finish(is_timed, is_sampled));
+        let (queues, idleness) = self.queues.finish(is_timed, is_sampled);
+        let mut advice = advice::advise(&self.waste, &kernels, if has_gaps { &[] } else { &idleness }, duration);
         advice.retain(|one| !(is_filtered && one.fault.rests_on_absence()));
         Report { duration, functions, kernels, transfers, queues, ranges: self.ranges.finish(), advice, ..self.report }
     }
@@ -240,11 +257,12 @@ impl Summary {
     fn launched(&mut self, process: usize, call: &Call<'_>, selected: bool) {
         let mut counted = None;
         if selected {
-            let place = self.kernels.place(process, call);
+            let duration = call.duration().unwrap_or(0);
+            let place = self.kernels.place(process, call, Cost::on_host(duration));
             let host = &mut self.kernels.launches[place].host;
             // Drivers compile at a kernel's first launch with a size, whether or not the program waits for it.
             counted = Some(place).filter(|_| !host.is_empty());
-            host.add(call.duration().unwrap_or(0), 1);
+            host.add(duration, 1);
             self.queues.enqueued(process, call, true);
         }
         let habits = &mut self.processes.entry(process).or_default().habits;
@@ -268,7 +286,7 @@ impl Summary {
         }
         self.queues.built(process, call.start, call.start.saturating_add(duration));
         let program = call.input("program").object().or(call.result().object());
-        let options = rows::text(rows::short(call.input("options").text().unwrap_or_default()));
+        let options = rows::text(&rows::short(call.input("options").text().unwrap_or_default()));
         self.report
             .builds
             .add(Build { process, program, function: call.function.name, options, duration }, call.failed());
@@ -285,7 +303,7 @@ impl Summary {
             Part::Memory => {
                 let (before, after) = (state.memory.allocated(), state.memory.update(call));
                 self.allocated = self.allocated.saturating_sub(before).saturating_add(after);
-                self.report.peak_is_lower_bound |= state.memory.overflowed();
+                self.report.peak_is_lower_bound |= state.memory.is_lower_bound();
                 state.habits.shares_memory |= call.function.returns == Returns::Address;
                 if after < before {
                     state.habits.freed(before - after, duration);
@@ -320,6 +338,12 @@ impl Summary {
 
 fn has_flag(call: &Call<'_>, flag: u64) -> bool {
     call.input("flags").number().is_some_and(|flags| flags & flag != 0)
+}
+
+/// Whether times that stand for `represented` commands lack some of `count`. A sample's last run may have had no draw
+/// yet, and the sampler keeps that run below a fifth of all.
+fn falls_short(represented: u64, count: u64, is_sampled: bool) -> bool {
+    count.saturating_sub(represented) > if is_sampled { count / 5 } else { 0 }
 }
 
 fn sum(numbers: impl IntoIterator<Item = u64>) -> u64 {

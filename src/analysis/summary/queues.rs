@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 
 use super::coverage::Coverage;
-use super::rows::Rows;
+use super::ranking::Cost;
+use super::rows::{self, Rows};
 use crate::analysis::recent::Recent;
+use crate::api::id;
 use crate::trace::{Call, Command, Object};
 
 const MAX_QUEUES: usize = 256;
@@ -18,6 +20,11 @@ pub struct QueueRow {
     /// How many commands have device times, and how many those stand for.
     pub timed: u64,
     represented: u64,
+    /// How many commands lack device times, in a run that has some. Markers and barriers need none.
+    pub untimed: u64,
+    /// The commands that do work, and how many of them the timed ones stand for.
+    work: u64,
+    timed_work: u64,
     running: Coverage,
     /// Its place among the devices.
     place: Option<usize>,
@@ -31,6 +38,11 @@ impl QueueRow {
 
     pub fn is_estimate(&self) -> bool {
         self.represented > self.timed
+    }
+
+    /// Queues of equal busy time are sorted by their number of commands.
+    fn cost(&self) -> Cost {
+        Cost { device: self.running.covered(), host: self.commands }
     }
 }
 
@@ -70,8 +82,9 @@ impl Queues {
         // A command buffer that runs on the queue it was made for names none here.
         let first = call.inputs.at(0).object();
         let Some(queue) = first.or_else(|| call.inputs.at(1).items().next()?.object()) else { return };
-        let (queue, device) = self.find(process, queue);
+        let (queue, device) = self.find(process, queue, Cost::on_host(1));
         queue.commands += 1;
+        queue.work += u64::from(does_work(call));
         if is_launch {
             device.first_launch.get_or_insert(call.start);
         }
@@ -79,7 +92,10 @@ impl Queues {
 
     #[inline]
     pub fn ran(&mut self, process: usize, command: &Command<'_>) {
-        let (Command { times, weight, .. }, (queue, device)) = (*command, self.find(process, command.queue));
+        let Command { times, weight, .. } = *command;
+        let cost = Cost::on_device(command.duration().saturating_mul(weight));
+        let (queue, device) = self.find(process, command.queue, cost);
+        queue.timed_work = queue.timed_work.saturating_add(if does_work(&command.call) { weight } else { 0 });
         (queue.timed, queue.represented) = (queue.timed + 1, queue.represented.saturating_add(weight));
         queue.running.add(times.start, times.end, weight);
         if let Some(first) = device.first_launch.filter(|&first| first <= times.end) {
@@ -97,8 +113,11 @@ impl Queues {
     }
 
     #[inline]
-    fn find(&mut self, process: usize, queue: Object) -> (&mut QueueRow, &mut Device) {
+    fn find(&mut self, process: usize, queue: Object, cost: Cost) -> (&mut QueueRow, &mut Device) {
         let (key, place) = ((process, queue), self.queues.place(&(process, queue)));
+        if self.queues.is_shared(place) {
+            self.queues.charge(rows::fingerprint(&key), cost);
+        }
         let (name, row) = &mut self.queues.rows[place];
         if row.place.is_none() || name.is_none() {
             let device = self.made_for.get(&key).copied();
@@ -109,9 +128,22 @@ impl Queues {
         (row, device)
     }
 
-    pub fn finish(self) -> (Vec<QueueRow>, Vec<Idleness>) {
+    pub fn has_overflowed(&self) -> bool {
+        self.queues.has_overflowed()
+    }
+
+    /// An empty table for the busiest queues.
+    pub fn for_costliest(&mut self) -> Self {
+        Self { queues: self.queues.for_costliest(QueueRow::cost), ..Self::default() }
+    }
+
+    pub fn finish(self, is_timed: bool, is_sampled: bool) -> (Vec<QueueRow>, Vec<Idleness>) {
         let mut queues: Vec<_> = self.queues.rows.into_iter().map(|(_, row)| row).collect();
-        queues.sort_by_key(|row| (Reverse((row.running.covered(), row.commands)), row.name));
+        queues.sort_by_key(|row| (Reverse(row.cost()), row.name));
+        for row in queues.iter_mut().filter(|row| is_timed && super::falls_short(row.timed_work, row.work, is_sampled))
+        {
+            row.untimed = row.work - row.timed_work;
+        }
         let idleness = self.devices.rows.iter().enumerate().filter_map(|(place, (key, Device { occupied, .. }))| {
             let ((process, device), span) = ((*key)?, occupied.span());
             let its_queues = || queues.iter().filter(|row| row.place == Some(place) || row.name.is_none());
@@ -125,4 +157,16 @@ impl Queues {
         let idleness = idleness.collect();
         (queues, idleness)
     }
+}
+
+/// The others take no time, and some of them have no event or get no times from their driver.
+fn does_work(call: &Call<'_>) -> bool {
+    !matches!(
+        call.function.id,
+        id::clEnqueueMarker
+            | id::clEnqueueMarkerWithWaitList
+            | id::clEnqueueBarrier
+            | id::clEnqueueBarrierWithWaitList
+            | id::clEnqueueWaitForEvents
+    )
 }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::Times;
+use super::ranking::Cost;
 use super::rows::{self, Rows};
 use crate::trace::{Call, NumberMap};
 
@@ -30,13 +31,14 @@ pub struct Ranges {
 #[derive(Default)]
 struct Open {
     depth: usize,
-    /// The row and start of each one that is selected.
-    outermost: Vec<Option<(usize, u64)>>,
+    /// The row, the name's fingerprint and the start of each one that is selected.
+    outermost: Vec<Option<(usize, u64, u64)>>,
 }
 
 impl Ranges {
     pub fn begin(&mut self, process: usize, call: &Call<'_>, selected: bool) {
-        let place = selected.then(|| self.names.place(rows::short(call.inputs.at(0).text().unwrap_or_default())));
+        let name = rows::short(call.inputs.at(0).text().unwrap_or_default());
+        let place = selected.then(|| self.names.place(&*name));
         if let Some(place) = place {
             self.names.rows[place].1.unfinished += 1;
         }
@@ -45,7 +47,7 @@ impl Ranges {
             let open = self.open.entry(key).or_default();
             open.depth += 1;
             if open.depth <= MAX_DEPTH {
-                open.outermost.push(place.map(|place| (place, call.start)));
+                open.outermost.push(place.map(|place| (place, rows::fingerprint(&*name), call.start)));
             }
         }
     }
@@ -55,15 +57,27 @@ impl Ranges {
         let Some(open) = self.open.get_mut(&key) else { return };
         open.depth -= 1;
         if open.depth < MAX_DEPTH
-            && let Some(Some((place, start))) = open.outermost.pop()
+            && let Some(Some((place, fingerprint, start))) = open.outermost.pop()
         {
-            let row = &mut self.names.rows[place].1;
+            let (row, duration) = (&mut self.names.rows[place].1, call.start.saturating_sub(start));
             row.unfinished -= 1;
-            row.times.add(call.start.saturating_sub(start), 1);
+            row.times.add(duration, 1);
+            if self.names.is_shared(place) {
+                self.names.charge(fingerprint, Cost::on_host(duration));
+            }
         }
         if open.depth == 0 {
             self.open.remove(&key);
         }
+    }
+
+    pub fn has_overflowed(&self) -> bool {
+        self.names.has_overflowed()
+    }
+
+    /// An empty table for the costliest names.
+    pub fn for_costliest(&mut self) -> Self {
+        Self { names: self.names.for_costliest(|row| Cost::on_host(row.times.total)), ..Self::default() }
     }
 
     pub fn finish(self) -> Vec<RangeRow> {

@@ -7,12 +7,14 @@ use crate::trace::Object;
 
 #[derive(Debug, Default)]
 pub struct Report {
-    /// From the start of the first call to the end of the last.
+    /// From the start of the first call to the end of the last call or timed command.
     pub duration: u64,
     /// Whether any command has device times.
     pub is_timed: bool,
     /// Whether those are a sample.
     pub is_sampled: bool,
+    /// Whether some stretch of calls is missing.
+    pub has_gaps: bool,
     pub functions: Vec<FunctionRow>,
     pub kernels: Vec<KernelRow>,
     pub transfers: Vec<TransferRow>,
@@ -23,6 +25,15 @@ pub struct Report {
     pub queues: Vec<QueueRow>,
     pub ranges: Vec<RangeRow>,
     pub advice: Vec<Advice>,
+}
+
+/// A sum over rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Total {
+    pub value: u64,
+    pub is_estimate: bool,
+    /// Whether it lacks some commands or calls, and so is a lower bound.
+    pub is_incomplete: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -84,7 +95,26 @@ impl Report {
     }
 
     /// The device time of all kernels.
-    pub fn kernel_time(&self) -> u64 {
-        sum(self.kernels.iter().map(|kernel| kernel.all.device.total))
+    pub fn kernel_time(&self) -> Total {
+        self.on_device(self.kernels.iter().map(|kernel| &kernel.all.device))
+    }
+
+    pub fn transfer_time(&self) -> Total {
+        self.on_device(self.transfers.iter().map(|row| &row.traffic.device))
+    }
+
+    /// How many commands lack device times, in a run that has some.
+    pub fn untimed(&self) -> u64 {
+        let kernels = self.kernels.iter().map(|kernel| kernel.all.device.missing);
+        let transfers = self.transfers.iter().map(|row| row.traffic.device.missing);
+        sum(kernels.chain(transfers)).max(sum(self.queues.iter().map(|row| row.untimed)))
+    }
+
+    fn on_device<'a>(&self, rows: impl Iterator<Item = &'a Times>) -> Total {
+        rows.fold(Total::default(), |total, times| Total {
+            value: total.value.saturating_add(times.total),
+            is_estimate: total.is_estimate || times.is_estimate(),
+            is_incomplete: total.is_incomplete || times.missing > 0 || self.is_timed && self.has_gaps,
+        })
     }
 }

@@ -151,6 +151,20 @@ fn storage_lasts_until_its_last_reference_and_view_are_gone() {
 }
 
 #[test]
+fn an_image_of_unknown_size_makes_the_peak_a_lower_bound() {
+    let peak = |order: u32, mip_levels| {
+        let format = numbers([order.into(), cl::CL_UNORM_INT8.into()]);
+        let description = numbers([cl::CL_MEM_OBJECT_IMAGE2D.into(), 8, 8, 0, 0, 0, 0, mip_levels, 0, 0]);
+        let (mut program, args) = (Program::default(), [("image_format", format), ("image_desc", description)]);
+        program.make("clCreateImage", &args, Arg::Object(Kind::Image, 1));
+        let report = program.report();
+        (report.peak_memory, report.peak_is_lower_bound)
+    };
+    let found = [peak(cl::CL_RGBA, 0), peak(cl::CL_RGBA, 3), peak(cl::CL_NV12_INTEL, 0)];
+    assert_eq!(found, [(256, false), (256, true), (0, true)]);
+}
+
+#[test]
 fn a_window_sees_the_memory_that_was_there_before_it() {
     let mut program = Program { is_outside_window: true, ..Program::default() };
     program.buffer(1, 9000, 0);
@@ -181,6 +195,14 @@ fn a_copy_between_addresses_keeps_its_direction_after_they_are_freed() {
 }
 
 #[test]
+fn the_run_lasts_until_its_last_command_has_ended() {
+    let mut program = Program::default();
+    program.launch(1, 1, 64);
+    program.runs(9 * MS, 1);
+    assert_eq!(program.report().duration, 9 * MS);
+}
+
+#[test]
 fn a_sample_stands_for_all_launches() {
     let mut program = Program::default();
     for launch in 0..10 {
@@ -202,18 +224,20 @@ fn a_sampled_kernels_total_is_that_of_its_sizes() {
         (0..10).for_each(|_| program.launch(1, 1, items));
         program.runs(duration, weight);
     }
-    assert_eq!(program.report().kernel_time(), 10 * 10 + 10 * 1000);
+    assert_eq!(program.report().kernel_time().value, 10 * 10 + 10 * 1000);
 }
 
 #[test]
 fn a_sample_that_happens_to_weigh_nothing_is_still_one() {
     let mut program = Program::default();
-    program.launch(1, 1, 64);
-    program.runs(500, 1);
+    for _ in 0..8 {
+        program.launch(1, 1, 64);
+        program.runs(500, 1);
+    }
     program.launch(1, 1, 64);
     program.summary.allow_for_sampling();
     let report = program.report();
-    assert!(report.kernel_time() == 1000 && report.kernels[0].all.device.is_estimate());
+    assert_eq!(report.kernel_time(), Total { value: 4500, is_estimate: true, is_incomplete: false });
 }
 
 #[test]
@@ -226,10 +250,50 @@ fn a_kernel_that_only_one_run_timed_is_neither_new_nor_gone() {
         }
         program.report()
     });
-    let changes = compare(&before, &after);
-    assert!(changes.iter().all(|change| change.growth() == 0), "{changes:?}");
-    let clocks = |name| changes.iter().filter(move |change| change.subject == Subject::Kernel(Some(name)));
-    assert!(clocks("kernel#1").chain(clocks("kernel#2")).map(|change| change.on_device).eq([true, false]));
+    for changes in [compare(&before, &after, [false; 2]), compare(&after, &before, [false; 2])] {
+        let of = |name| changes.iter().find(|change| change.subject == Subject::Kernel(Some(name))).unwrap();
+        assert_eq!(["kernel#1", "kernel#2"].map(|name| of(name).growth()), [Some(0), None]);
+        assert!(changes.iter().all(|change| !change.is_notable), "{changes:?}");
+    }
+}
+
+/// Ten launches, of which the first `timed` have times.
+fn partly_timed(timed: u64, duration: u64, is_sampled: bool) -> Report {
+    let mut program = Program::default();
+    for launch in 0..10 {
+        program.launch(1, 1, 64);
+        (launch < timed).then(|| program.runs(duration, 1));
+    }
+    program.call("clEnqueueBarrier", &[("command_queue", QUEUE)]);
+    is_sampled.then(|| program.summary.allow_for_sampling());
+    program.report()
+}
+
+#[test]
+fn missing_times_are_counted_and_no_sample_stands_in_for_them() {
+    for is_sampled in [false, true] {
+        let report = partly_timed(1, 500, is_sampled);
+        assert_eq!(report.kernel_time(), Total { value: 500, is_estimate: false, is_incomplete: true });
+        assert_eq!([report.untimed(), report.queues[0].untimed, report.kernels[0].sizes[0].1.device.missing], [9; 3]);
+        assert_eq!(partly_timed(10, 500, is_sampled).untimed(), 0);
+    }
+}
+
+#[test]
+fn an_incomplete_total_can_only_be_found_slower_than_a_complete_one() {
+    let [whole, short, long] =
+        [(10, MS), (9, MS / 10), (9, 2 * MS)].map(|(timed, each)| partly_timed(timed, each, false));
+    let growth = |before, after, lacks_calls| {
+        let changes = compare(before, after, lacks_calls);
+        let kernel = changes.iter().find(|change| matches!(change.subject, Subject::Kernel(_))).unwrap();
+        assert_eq!(kernel.is_notable, kernel.growth().is_some());
+        kernel.growth()
+    };
+    assert_eq!(growth(&whole, &long, [false; 2]), Some(8 * MS as i64));
+    for (before, after) in [(&whole, &short), (&short, &whole), (&long, &whole), (&short, &long)] {
+        assert_eq!(growth(before, after, [false; 2]), None);
+    }
+    assert_eq!(growth(&whole, &partly_timed(10, 1, false), [false, true]), None);
 }
 
 #[test]
@@ -341,6 +405,52 @@ fn tables_stay_small_and_lose_no_count() {
     assert_eq!((&kernels[1].name, kernels[1].all.host.count()), (&None, ROUNDS - 2047));
 }
 
+#[test]
+fn the_costliest_get_rows_with_exact_figures_however_late_and_thinly_spread() {
+    const MANY: u64 = 5000;
+    let fill = |summary| {
+        let mut program = Program { summary, ..Program::default() };
+        for round in 1..=MANY {
+            let late =
+                (round > 3000 && round % 100 == 0).then_some([(MANY + 1, MANY + 1, 64, 10), (1, 1, MANY + 1, 10)]);
+            for (queue, kernel, items, duration) in
+                [(round, round, 64, 50), (1, 1, round, 1)].into_iter().chain(late.into_iter().flatten())
+            {
+                program.launch(queue, kernel, items);
+                program.runs(duration, 1);
+            }
+            program.call("clshim_range_begin", &[("name", Arg::Text(round.to_string()))]);
+            program.now += u64::from(round == MANY) * MS;
+            program.call("clshim_range_end", &[]);
+        }
+        program.summary
+    };
+    let report = fill(fill(Summary::default()).for_costliest().unwrap()).finish(false);
+    let named: Vec<_> = report.kernels.iter().filter(|kernel| kernel.name.is_some()).collect();
+    assert_eq!((named[1].name.as_deref(), named[1].all.device.total, named.len()), (Some("kernel#5001"), 200, 2048));
+    let size = |kernel: &KernelRow| {
+        kernel.sizes.iter().find_map(|(size, its)| Some((size.as_ref()?.global()[0], its.host.count())))
+    };
+    assert_eq!([size(named[0]), size(named[1])], [Some((MANY + 1, 20)), Some((64, 20))]);
+    assert!(
+        report
+            .queues
+            .iter()
+            .any(|queue| queue.name.is_some_and(|(_, name)| name.serial == MANY + 1) && queue.commands == 20)
+    );
+    assert_eq!(report.ranges.iter().find_map(|range| range.name.as_deref()), Some("5000"));
+    assert_eq!((report.kernel_time().value, report.untimed()), (MANY * 51 + 400, 0));
+}
+
+#[test]
+fn long_names_that_differ_at_their_ends_stay_apart() {
+    let mut program = Program::default();
+    for end in ["a", "b", "b"] {
+        program.call("clshim_range_begin", &[("name", Arg::Text("k".repeat(3000) + end))]);
+    }
+    assert!(program.report().ranges.iter().map(|range| range.unfinished).eq([1, 2]));
+}
+
 fn number() -> impl Strategy<Value = u64> {
     prop_oneof![0..4_u64, 0x10B0..0x10F7_u64, u64::MAX - 2..=u64::MAX, any::<u64>()]
 }
@@ -368,6 +478,6 @@ proptest! {
         let report = program.report();
         prop_assert!(report.queues.iter().filter_map(QueueRow::busy).all(|(busy, span)| busy <= span));
         prop_assert!(report.functions.iter().all(|row| row.times.median() <= row.times.max));
-        prop_assert!(compare(&report, &report).iter().all(|change| change.growth() == 0 && !change.is_notable));
+        prop_assert!(compare(&report, &report, [false; 2]).iter().all(|change| change.growth().unwrap_or(0) == 0 && !change.is_notable));
     }
 }

@@ -12,6 +12,8 @@ pub struct Times {
     unmeasured: u64,
     /// The true count, where the weights only estimate it.
     known_count: Option<u64>,
+    /// How many more durations there should have been. The total is then a lower bound.
+    pub missing: u64,
     min: u64,
     pub max: u64,
     pub total: u64,
@@ -19,7 +21,7 @@ pub struct Times {
 
 impl Default for Times {
     fn default() -> Self {
-        Self { buckets: Vec::new(), unmeasured: 0, known_count: None, min: u64::MAX, max: 0, total: 0 }
+        Self { buckets: Vec::new(), unmeasured: 0, known_count: None, missing: 0, min: u64::MAX, max: 0, total: 0 }
     }
 }
 
@@ -63,6 +65,16 @@ impl Times {
             let total = u128::from(self.total) * u128::from(count) / u128::from(self.weight().max(1));
             (self.total, self.known_count) = (total.try_into().unwrap_or(u64::MAX), Some(count));
         }
+    }
+
+    /// Whether some of `count` durations are missing.
+    pub fn falls_short_of(&self, count: u64, is_sampled: bool) -> bool {
+        super::falls_short(self.weight(), count, is_sampled)
+    }
+
+    /// Notes how many of `count` durations are missing.
+    pub fn expect(&mut self, count: u64) {
+        self.missing = count.saturating_sub(self.weight());
     }
 
     pub fn count(&self) -> u64 {

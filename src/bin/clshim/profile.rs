@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use OpenCL::config::REPORTS_CLOCKS_VARIABLE;
 use clap::{ArgMatches, Command};
 
 use crate::launcher::{self, Launch};
@@ -31,6 +32,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         }
         launch.program.env("CLSHIM_TIMING", "yes");
     }
+    launch.program.env(REPORTS_CLOCKS_VARIABLE, "1");
     let temporary = launch.settings.record.is_none().then(|| TemporaryFolder::new("clshim-"));
     let temporary =
         temporary.transpose().map_err(|error| format!("cannot make a temporary folder: {error}; -o names another"))?;

@@ -14,6 +14,16 @@ pub struct Sighting {
     pub seen: u64,
 }
 
+impl Sighting {
+    /// Whether the command can have run that long. Times are left out, or wrap around, on some drivers.
+    pub fn is_possible(&self) -> bool {
+        /// The step of a coarse clock.
+        const SLACK_NS: u64 = 16_000_000;
+        let (DeviceTimes { start, end, .. }, longest) = (self.device, self.seen.saturating_sub(self.called));
+        (1..=end).contains(&start) && (end - start) / 2 <= longest.saturating_add(SLACK_NS)
+    }
+}
+
 /// The host's time less the device's.
 #[derive(Clone, Copy, Default)]
 pub struct Alignment(Option<i128>);

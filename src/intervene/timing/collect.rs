@@ -5,11 +5,11 @@ use std::mem::take;
 use std::time::Duration;
 
 use super::alignment::{Alignment, Sighting};
-use super::queues;
+use super::queues::{self, Watch};
 use crate::api::{cl, id};
 use crate::driver::Table;
 use crate::driver::ask::{self, Asker};
-use crate::intervene::Journal;
+use crate::intervene::{Callback, Journal, callback_kind};
 use crate::os::memory::Memory;
 use crate::os::once::Once;
 use crate::os::sys;
@@ -24,7 +24,8 @@ const CREDIT: usize = 256;
 /// How long to let another thread finish collecting. The program may end as soon as this one goes on.
 const PATIENCE_NS: u64 = 50_000_000;
 
-static JOURNAL: Once<&'static dyn Journal> = Once::new();
+/// For when no call of the program's is under way.
+pub static JOURNAL: Once<&'static dyn Journal> = Once::new();
 
 /// A command whose event we hold a reference to.
 pub struct Pending {
@@ -41,6 +42,8 @@ pub struct Pending {
 pub struct Collector<'a> {
     pub journal: &'static dyn Journal,
     pub memory: &'a Memory,
+    /// The callback that this thread is in.
+    pub callback: Option<Callback>,
 }
 
 /// A queue's backlog, while one thread has it.
@@ -52,7 +55,10 @@ struct Batch {
     last_end: Option<(u64, u64)>,
     /// Whether to look behind a command that has not finished.
     thorough: bool,
-    watch: bool,
+    watch: Watch,
+    locks_events: bool,
+    /// The nanoseconds in a tick of the device's clock.
+    tick: f64,
     drained: u64,
 }
 
@@ -88,15 +94,14 @@ impl Collector<'_> {
     }
 
     /// For when the program may never call again. Callbacks are too slow to use for every command.
-    pub fn now_or_when_done(self, queue: u64) {
-        JOURNAL.get_or_make(|| self.journal);
-        queues::with_one(queue, |queue| queue.backlog.watch = true);
-        self.collect(queue, true);
+    pub fn now_or_when_done(self, queue: u64, watch: Watch) {
+        queues::with_one(queue, |queue| queue.backlog.watch = queue.backlog.watch.max(watch));
+        self.collect(queue, watch == Watch::All);
     }
 
     /// With `insist`, what has finished by now is recorded even if another thread is collecting.
-    fn collect(self, queue: u64, insist: bool) {
-        match claim(queue, insist) {
+    pub fn collect(self, queue: u64, insist: bool) {
+        match claim(queue, insist, self.callback) {
             Claim::Won(mut batch) => loop {
                 self.read(&mut batch);
                 if !put_back(&mut batch) {
@@ -130,8 +135,9 @@ impl Collector<'_> {
                 unfinished.push(pending);
                 if batch.thorough { continue } else { break }
             }
-            let times =
-                status.filter(|&status| status == cl::CL_COMPLETE).and_then(|_| device_times(asker, pending.event));
+            let times = status
+                .filter(|&status| status == cl::CL_COMPLETE)
+                .and_then(|_| device_times(asker, pending.event, batch.tick));
             // SAFETY: the reference is ours, and is not used again.
             unsafe { asker.call(id::clReleaseEvent, &[pending.event]) };
             finished.extend(times.map(|times| (pending, times)));
@@ -143,12 +149,23 @@ impl Collector<'_> {
         unfinished.into_iter().rev().for_each(|pending| batch.pending.push_front(pending));
         self.record(batch, &finished);
 
-        if take(&mut batch.watch) {
-            for pending in batch.pending.iter_mut().filter(|pending| !pending.watched) {
-                let args = [pending.event, cl::CL_COMPLETE as u64, on_completion as *const () as u64, batch.queue];
-                // SAFETY: the function has the callback's signature, and its data is only a key.
-                pending.watched = unsafe { wary.call(id::clSetEventCallback, &args) };
+        let to_watch = match (take(&mut batch.watch), batch.locks_events) {
+            (Watch::All, false) => usize::MAX,
+            (Watch::Latest, false) => 1,
+            (Watch::All, true) => {
+                // No callback could read these events, and they must not keep the program's objects alive.
+                for pending in batch.pending.drain(..) {
+                    // SAFETY: the reference is ours, and is not used again.
+                    unsafe { asker.call(id::clReleaseEvent, &[pending.event]) };
+                }
+                0
             }
+            (Watch::Latest, true) | (Watch::None, _) => 0,
+        };
+        for pending in batch.pending.iter_mut().rev().take(to_watch).filter(|pending| !pending.watched) {
+            let args = [pending.event, cl::CL_COMPLETE as u64, on_completion as *const () as u64, batch.queue];
+            // SAFETY: the function has the callback's signature, and its data is only a key.
+            pending.watched = unsafe { wary.call(id::clSetEventCallback, &args) };
         }
     }
 
@@ -160,8 +177,9 @@ impl Collector<'_> {
             returned: pending.returned,
             seen,
         };
-        finished.iter().for_each(|each| batch.alignment.learn(&sighting(each)));
-        for each @ (pending, device) in finished {
+        let finished = || finished.iter().filter(|each| sighting(each).is_possible());
+        finished().for_each(|each| batch.alignment.learn(&sighting(each)));
+        for each @ (pending, device) in finished() {
             let times = batch.alignment.place(&sighting(each), batch.last_end);
             batch.last_end = Some((device.end, times.end));
             self.journal.command(&pending.enqueue, times, pending.weight.into());
@@ -169,19 +187,25 @@ impl Collector<'_> {
     }
 }
 
-fn device_times(asker: Asker<'_>, event: u64) -> Option<DeviceTimes> {
-    let time = |query: u32| asker.number::<u64>(id::clGetEventProfilingInfo, &[event, query.into()]);
+fn device_times(asker: Asker<'_>, event: u64, tick: f64) -> Option<DeviceTimes> {
+    // The clock's origin is arbitrary, so the high bits may go.
+    let scaled = |ticks: u64| ((u128::from(ticks) * (tick * (1_u64 << 32) as f64) as u64 as u128) >> 32) as u64;
+    let time = |query: u32| asker.number::<u64>(id::clGetEventProfilingInfo, &[event, query.into()]).map(scaled);
     let (start, end) = (time(cl::CL_PROFILING_COMMAND_START)?, time(cl::CL_PROFILING_COMMAND_END)?);
     let [queued, submitted] = [cl::CL_PROFILING_COMMAND_QUEUED, cl::CL_PROFILING_COMMAND_SUBMIT].map(time);
     Some(DeviceTimes { queued: queued.unwrap_or(0), submitted: submitted.unwrap_or(0), start, end })
 }
 
-fn claim(handle: u64, insist: bool) -> Claim {
+fn claim(handle: u64, insist: bool, callback: Option<Callback>) -> Claim {
     queues::with(|queues| {
         let Some(queue) = queues.by_handle.get_mut(&handle) else {
             queues.busy.remove(&handle);
             return Claim::Nothing;
         };
+        // This thread may hold the lock of an event that it would ask about.
+        if callback == Some(Callback::EarlyStatus) || callback.is_some() && queue.locks_events {
+            return Claim::Nothing;
+        }
         let backlog = &mut queue.backlog;
         if backlog.collecting {
             backlog.again |= insist;
@@ -201,6 +225,8 @@ fn claim(handle: u64, insist: bool) -> Claim {
             thorough,
             drained: backlog.drained,
             watch: take(&mut backlog.watch),
+            locks_events: queue.locks_events,
+            tick: queue.clock.tick().unwrap_or(1.0),
         })
     })
 }
@@ -211,8 +237,8 @@ fn put_back(batch: &mut Batch) -> bool {
         let Some(queue) = queues.by_handle.get_mut(&batch.queue) else { return false };
         let backlog = &mut queue.backlog;
         batch.pending.append(&mut backlog.pending);
-        batch.watch = take(&mut backlog.watch);
-        if take(&mut backlog.again) || batch.watch {
+        (batch.watch, batch.drained) = (take(&mut backlog.watch), backlog.drained);
+        if take(&mut backlog.again) || batch.watch != Watch::None {
             return true;
         }
         (backlog.pending, backlog.last_end, backlog.collecting) = (take(&mut batch.pending), batch.last_end, false);
@@ -226,6 +252,7 @@ fn put_back(batch: &mut Batch) -> bool {
 
 extern "system" fn on_completion(_event: usize, _status: i32, queue: usize) {
     if let Some(&journal) = JOURNAL.get() {
-        journal.in_callback(&|memory| Collector { journal, memory }.collect(queue as u64, true));
+        let callback = callback_kind().max(Some(Callback::Other));
+        journal.in_callback(&|memory| Collector { journal, memory, callback }.collect(queue as u64, true));
     }
 }

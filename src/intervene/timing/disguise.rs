@@ -7,11 +7,12 @@ use crate::api::{cl, id};
 use crate::driver::ask::Asker;
 use crate::driver::{self, Word};
 use crate::intervene::{Invocation, Next};
+use crate::trace::DeviceClock;
 
 const PROFILING: u64 = cl::CL_QUEUE_PROFILING_ENABLE;
 const PROPERTIES_KEY: u64 = cl::CL_QUEUE_PROPERTIES as u64;
 
-pub unsafe fn create_queue(call: &Invocation<'_>, next: Next<'_>) -> u64 {
+pub unsafe fn create_queue(call: &Invocation<'_>, next: Next<'_>, clock: DeviceClock) -> u64 {
     let mut args = *call.args;
     let given = match call.function.id {
         id::clCreateCommandQueue => Some(Vec::new()),
@@ -22,7 +23,7 @@ pub unsafe fn create_queue(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     let is_legacy = call.function.id == id::clCreateCommandQueue;
     let flags = if is_legacy { &mut args[2] } else { flags_in(&mut list) };
     let (wanted, is_timed) = (*flags, given.is_some() && *flags & cl::CL_QUEUE_ON_DEVICE == 0);
-    let forced = is_timed && wanted & PROFILING == 0;
+    let forced = is_timed && clock.tick().is_some() && wanted & PROFILING == 0;
     if forced {
         *flags |= PROFILING;
         args[2] = if is_legacy { args[2] } else { driver::address(list.as_ptr()) };
@@ -33,13 +34,11 @@ pub unsafe fn create_queue(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     if handle != 0 {
         // SAFETY: the driver has just made the queue.
         let asker = unsafe { call.asker() };
-        let needed = [id::clGetEventInfo, id::clGetEventProfilingInfo, id::clRetainEvent, id::clReleaseEvent];
-        if !needed.into_iter().all(|function| asker.has(function, handle)) {
-            queues::give_up_on(handle);
-        }
         let queue = is_timed.then(|| Queue {
             driver: call.driver,
             device: args[1],
+            clock,
+            locks_events: asker.locks_events_in_callbacks(args[1]),
             out_of_order: wanted & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
             forced,
             properties: given.filter(|_| forced),
@@ -65,6 +64,10 @@ fn flags_in(list: &mut Vec<u64>) -> &mut u64 {
 pub unsafe fn set_queue_property(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     let [queue, flags, enable, old_flags, ..] = *call.args;
     let (was_forced, mut args) = (queues::with_one(queue, |queue| queue.forced), *call.args);
+    if !queues::can_time(queue) {
+        // SAFETY: the program's own arguments.
+        return unsafe { next.run(&args) };
+    }
     if was_forced.is_some() && enable == 0 {
         args[1] &= !PROFILING;
     }

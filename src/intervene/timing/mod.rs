@@ -1,22 +1,27 @@
 //! Device times: gives commands an event, and reads its times where the program learns that they have finished.
 
 mod alignment;
+mod calibration;
 mod collect;
 mod disguise;
+mod probe;
 mod queues;
 mod sampler;
+mod unwaited;
 
 use std::sync::Arc;
 
-use self::collect::{Collector, Pending};
+use self::collect::{Collector, JOURNAL, Pending};
+use self::queues::Watch;
 use self::sampler::{Sampler, Size};
 use super::ask::Asker;
-use super::{Entry, Intervention, Invocation, Journal, Next};
+use super::{Callback, Entry, Intervention, Invocation, Journal, Next, callback_kind};
 use crate::api::{COUNT, Class, FUNCTIONS, Function, Kind, Returns, Role, Type, cl, id, notices};
+use crate::config::REPORTS_CLOCKS_VARIABLE;
 use crate::driver::{self, Word};
 use crate::os::lock::Lock;
 use crate::os::memory::Memory;
-use crate::trace::{Enqueue, Kernel, digest};
+use crate::trace::{DeviceClock, Enqueue, Kernel, digest};
 
 const POINTER: usize = size_of::<usize>();
 
@@ -50,6 +55,7 @@ impl Intervention for Timing {
                     | id::clGetContextInfo
                     | id::clGetEventInfo
                     | id::clGetEventProfilingInfo
+                    | id::clFlush
                     | id::clFinish
                     | id::clWaitForEvents
                     | id::clMemBlockingFreeINTEL
@@ -59,6 +65,10 @@ impl Intervention for Timing {
     }
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        // A callback may run on one of the driver's threads, which ends while the driver shuts down.
+        if !call.is_in_callback() {
+            unwaited::collect_at_thread_end();
+        }
         if self.enqueues[usize::from(call.function.id)] {
             // SAFETY: as the caller vouches.
             return unsafe { self.enqueue(call, next) };
@@ -71,10 +81,10 @@ impl Intervention for Timing {
             id::clGetContextInfo if asks(cl::CL_CONTEXT_REFERENCE_COUNT) => collector.everywhere(),
             id::clGetEventInfo if asks(cl::CL_EVENT_REFERENCE_COUNT) => collector.everywhere(),
             id::clReleaseContext => collector.everywhere(),
-            id::clReleaseCommandQueue if queues::release(args[0]) => collector.now_or_when_done(args[0]),
+            id::clReleaseCommandQueue if queues::release(args[0]) => collector.now_or_when_done(args[0], Watch::All),
             _ if call.function.sets_memory_destructor() => queues::expect_destructors(),
             id::clReleaseMemObject if queues::expects_destructors() => {
-                queues::busy().into_iter().for_each(|queue| collector.now_or_when_done(queue));
+                queues::busy().into_iter().for_each(|queue| collector.now_or_when_done(queue, Watch::All));
             }
             _ => {}
         }
@@ -82,7 +92,7 @@ impl Intervention for Timing {
         // SAFETY: each passes on the program's arguments, or stand-ins for them that outlive the call.
         let result = unsafe {
             match call.function.id {
-                _ if call.function.returns == Returns::Object(Kind::Queue) => disguise::create_queue(call, next),
+                _ if call.function.returns == Returns::Object(Kind::Queue) => self.create_queue(call, next),
                 id::clSetCommandQueueProperty => disguise::set_queue_property(call, next),
                 id::clGetCommandQueueInfo => disguise::queue_info(call, next),
                 id::clGetEventInfo => disguise::event_info(call, next),
@@ -94,10 +104,8 @@ impl Intervention for Timing {
         let succeeded = i32::from_word(result) == cl::CL_SUCCESS;
         let tells_of_an_end = || call.memory.number(args[3], 4).is_some_and(|status| status as i32 <= cl::CL_COMPLETE);
         match call.function.id {
-            _ if call.function.returns == Returns::Object(Kind::Queue) && result != 0 => {
-                // SAFETY: the driver has just made a queue on this device.
-                let name = unsafe { call.asker() }.text(id::clGetDeviceInfo, &[args[1], cl::CL_DEVICE_NAME.into()]);
-                name.inspect(|name| self.journal.name_device(args[1], name));
+            id::clFlush if succeeded && unwaited::take_callback(start) => {
+                collector.now_or_when_done(args[0], Watch::Latest);
             }
             id::clRetainCommandQueue if succeeded => queues::retain(args[0]),
             id::clFinish => collector.after_waiting_for(args[0], if succeeded { start } else { 0 }),
@@ -115,20 +123,45 @@ impl Intervention for Timing {
         // A driver may hold an event's lock while it reports an earlier status.
         let is_an_end = notice.id == notices::EVENT_STATUS.id && args[1] as i32 <= cl::CL_COMPLETE;
         if is_an_end || notice.id == notices::SVM_FREE.id {
-            self.collector(memory).everywhere();
+            Collector { callback: callback_kind().max(Some(Callback::Other)), ..self.collector(memory) }.everywhere();
         }
     }
 }
 
 impl Timing {
     pub fn new(rate: u32, journal: &'static dyn Journal) -> Self {
+        JOURNAL.get_or_make(|| journal);
         let enqueues = FUNCTIONS.each_ref().map(|function| function.classes.contains(&Class::Enqueue));
         let blocking = FUNCTIONS.each_ref().map(Function::blocking_param);
         Self { rate, journal, enqueues, blocking, sizes: FUNCTIONS.each_ref().map(Size::of) }
     }
 
     fn collector<'a>(&self, memory: &'a Memory) -> Collector<'a> {
-        Collector { journal: self.journal, memory }
+        Collector { journal: self.journal, memory, callback: callback_kind() }
+    }
+
+    /// # Safety
+    /// As [`Intervention::around`].
+    unsafe fn create_queue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        let device = call.args[1];
+        let known = queues::with(|queues| queues.clocks.get(&device).copied());
+        // SAFETY: as the caller vouches.
+        let found = known.or_else(|| unsafe { probe::clock(call) });
+        let clock = found.unwrap_or(DeviceClock::Nanoseconds);
+        // SAFETY: as above.
+        let queue = unsafe { disguise::create_queue(call, next, clock) };
+        if queue == 0 {
+            return queue;
+        }
+        // SAFETY: the driver has just made a queue on this device.
+        let name = unsafe { call.asker() }.string(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_NAME.into()]);
+        let name = name.unwrap_or_default();
+        self.journal.describe_device(device, name.as_bytes(), clock);
+        let is_news = found.is_some() && queues::with(|queues| queues.clocks.insert(device, clock)).is_none();
+        if is_news && std::env::var_os(REPORTS_CLOCKS_VARIABLE).is_none() {
+            clock.remark(name.trim()).inspect(|remark| log::warn!("{remark}"));
+        }
+        queue
     }
 
     /// # Safety

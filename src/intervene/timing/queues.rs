@@ -8,6 +8,7 @@ use super::alignment::Alignment;
 use super::collect::Pending;
 use crate::driver::Table;
 use crate::os::lock::{self, Lock};
+use crate::trace::DeviceClock;
 
 /// A released queue's events may still be asked about, so this many are remembered.
 const REMEMBERED: usize = 4096;
@@ -15,6 +16,9 @@ const REMEMBERED: usize = 4096;
 pub struct Queue {
     pub driver: &'static Table,
     pub device: u64,
+    pub clock: DeviceClock,
+    /// Whether its driver may hold an event's lock during any callback.
+    pub locks_events: bool,
     pub out_of_order: bool,
     /// Whether profiling is on only because of us.
     pub forced: bool,
@@ -33,8 +37,8 @@ pub struct Backlog {
     pub collecting: bool,
     /// Another thread has seen something finish since the collecting began.
     pub again: bool,
-    /// The next to collect is to ask for a callback from each command that has not finished.
-    pub watch: bool,
+    /// What the next to collect is to do about the commands that have not finished.
+    pub watch: Watch,
     /// How many unfinished commands may be asked about, behind the first.
     pub credit: usize,
     /// Every command that was queued before this time has ended.
@@ -43,14 +47,22 @@ pub struct Backlog {
     pub last_end: Option<(u64, u64)>,
 }
 
+/// Which commands are to call us when they finish.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Watch {
+    #[default]
+    None,
+    Latest,
+    All,
+}
+
 pub struct Queues {
     pub by_handle: BTreeMap<u64, Queue>,
     /// Those with a backlog.
     pub busy: BTreeSet<u64>,
     /// By device.
     pub alignments: BTreeMap<u64, Alignment>,
-    /// Those whose driver has no events.
-    untimed: BTreeSet<u64>,
+    pub clocks: BTreeMap<u64, DeviceClock>,
     released: VecDeque<u64>,
     forks: u32,
 }
@@ -59,7 +71,7 @@ static QUEUES: Lock<Queues> = Lock::new(Queues {
     by_handle: BTreeMap::new(),
     busy: BTreeSet::new(),
     alignments: BTreeMap::new(),
-    untimed: BTreeSet::new(),
+    clocks: BTreeMap::new(),
     released: VecDeque::new(),
     forks: 0,
 });
@@ -85,21 +97,15 @@ pub fn with_one<R>(handle: u64, work: impl FnOnce(&mut Queue) -> R) -> Option<R>
 /// `None` for a queue that is not to be timed, which may have the address of one that was.
 pub fn set(handle: u64, queue: Option<Queue>) {
     queue.iter().for_each(note_forced);
+    ANY_UNTIMED.fetch_or(queue.as_ref().is_some_and(|queue| queue.clock.tick().is_none()), Relaxed);
     with(|queues| {
         let earlier = queues.by_handle.remove(&handle).map(|earlier| earlier.backlog).unwrap_or_default();
         queues.by_handle.extend(queue.map(|queue| (handle, Queue { backlog: earlier, ..queue })));
     });
 }
 
-pub fn give_up_on(handle: u64) {
-    with(|queues| queues.untimed.insert(handle));
-    if !ANY_UNTIMED.swap(true, Relaxed) {
-        log::warn!("a driver has no events, so its commands get no device times");
-    }
-}
-
 pub fn can_time(handle: u64) -> bool {
-    !ANY_UNTIMED.load(Relaxed) || !with(|queues| queues.untimed.contains(&handle))
+    !ANY_UNTIMED.load(Relaxed) || with_one(handle, |queue| queue.clock.tick().is_some()) != Some(false)
 }
 
 pub fn note_forced(queue: &Queue) {
@@ -127,7 +133,6 @@ pub fn release(handle: u64) -> bool {
             && !queues.busy.contains(&oldest)
         {
             queues.by_handle.remove(&oldest);
-            queues.untimed.remove(&oldest);
         }
         is_last
     })

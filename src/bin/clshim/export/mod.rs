@@ -63,6 +63,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let mut timeline = Timeline { recording: Recording::open(source, selection.clone())?, selection };
     timeline.recording.prepare_for_sending(matches);
     outputs::write_file(path, |out| (format.write)(&mut timeline, out))?;
+    timeline.timing_notes().iter().for_each(|note| say(note));
     timeline.recording.tell_gaps();
     let size = HumanBytes(path.metadata().map_or(0, |file| file.len()));
     say(&format!("wrote {} ({size})", path.display()));

@@ -18,7 +18,7 @@ use OpenCL::api::{COUNT, FUNCTIONS, Function};
 use OpenCL::config::Filter;
 use OpenCL::trace::note::Note;
 use OpenCL::trace::record::{self, Description};
-use OpenCL::trace::{Call, Command, Object, Values};
+use OpenCL::trace::{Call, Command, DeviceClock, Object, Values};
 
 pub use data::Data;
 pub use flags::{RECORDING, before_run, keep_arguments, open_pair, path, selection, verb};
@@ -44,8 +44,8 @@ pub struct Recording {
 /// One process.
 pub struct Recorded {
     pub description: Description,
-    /// Of the devices whose commands were timed. Reading adds to it.
-    pub device_names: BTreeMap<Object, String>,
+    /// Of the devices whose commands were to be timed, each with its clock. Reading adds to it.
+    pub device_names: BTreeMap<Object, (String, DeviceClock)>,
     /// Its file's index in the store.
     file: usize,
     /// By thread, and then in order.
@@ -229,7 +229,7 @@ impl Recorded {
         let (device, name) = (values.at(0).object()?, values.at(1).text()?);
         if self.device_names.len() < Self::MAX_NAMED_DEVICES {
             let name = String::from_utf8_lossy(&name[..name.len().min(Self::MAX_DEVICE_NAME)]);
-            self.device_names.insert(device, name.trim().into());
+            self.device_names.insert(device, (name.trim().into(), DeviceClock::decode(values)));
         }
         Some(())
     }

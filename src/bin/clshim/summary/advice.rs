@@ -23,7 +23,7 @@ pub fn worded(summary: &Summarized, advice: &Advice) -> Worded {
                 "The same source was built again {}, with the same options and devices.",
                 units::counted(count, "time")
             ),
-            "Build it once and keep the program, or load its binary.",
+            "Unless a file that it includes has changed, build it once and keep the program.",
         ),
         Fault::TinyTransfers { count, bytes } => (
             "tiny_transfers",

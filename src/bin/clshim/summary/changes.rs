@@ -1,11 +1,13 @@
 //! The comparison of two recordings, in each format.
 
-use OpenCL::analysis::summary::{Change, Subject, Times, compare};
+use std::cmp::Reverse;
+
+use OpenCL::analysis::summary::{Change, Subject, Times, Total, compare, growth};
 use serde_json::{Value, json};
 
 use super::json::{joined, overall, times, work_size};
 use super::table::Table;
-use super::text::{OTHERS, heading};
+use super::text::{OTHERS, at_least, heading, marked};
 use super::{Summarized, csv};
 use crate::units::{self, about, count, time};
 
@@ -13,8 +15,17 @@ use crate::units::{self, about, count, time};
 const COLUMNS: &[&str] = &[
     "table", "name", "global", "local", "direction", "clock", "change_ns", "notable", "estimate",
     "before_count", "before_total_ns", "before_median_ns", "before_p99_ns", "before_max_ns",
-    "after_count", "after_total_ns", "after_median_ns", "after_p99_ns", "after_max_ns",
+    "after_count", "after_total_ns", "after_median_ns", "after_p99_ns", "after_max_ns", "before_incomplete", "after_incomplete",
 ];
+
+/// Whether calls may be missing from each that the other has. Filters on both sides are taken to be the same.
+fn lacks_calls(before: &Summarized, after: &Summarized) -> [bool; 2] {
+    [(before, after), (after, before)].map(|(one, other)| one.report.has_gaps || one.is_partial && !other.is_partial)
+}
+
+fn changes<'a>(before: &'a Summarized, after: &'a Summarized) -> Vec<Change<'a>> {
+    compare(&before.report, &after.report, lacks_calls(before, after))
+}
 
 pub fn text(before: &Summarized, after: &Summarized, rows: usize) -> String {
     let title = |side: &Summarized| match Vec::from_iter(side.device_names()).join(" and ") {
@@ -24,33 +35,54 @@ pub fn text(before: &Summarized, after: &Summarized, rows: usize) -> String {
     let mut out = format!("Before: {}\nAfter:  {}\n", title(before), title(after));
     let reports = [&before.report, &after.report];
     let mut totals = Table::new(&["Overall", "before", "after", "change"], usize::MAX);
-    let mut total = |name, [before, after]: [u64; 2], unit: fn(u64) -> String, is_estimate| {
-        if before > 0 || after > 0 {
-            totals.row(name, [unit(before), unit(after), percent(before, after)].map(|cell| about(is_estimate, cell)));
+    let lacks_calls = lacks_calls(before, after);
+    let mut total = |name, sides: [Total; 2], unit: fn(u64) -> String| {
+        let sides =
+            [0, 1].map(|side| Total { is_incomplete: sides[side].is_incomplete || lacks_calls[side], ..sides[side] });
+        if sides.iter().any(|side| side.value > 0 || side.is_incomplete) {
+            let [before, after] = sides.map(|side| marked(side, unit(side.value)));
+            totals.row(name, [before, after, relative_change(sides)]);
         }
     };
+    let exact = |value| Total { value, ..Total::default() };
     let is_sampled = reports.iter().any(|report| report.is_sampled);
-    total("Run", reports.map(|report| report.duration), time, false);
-    total("Host in OpenCL calls", reports.map(|report| report.over_calls(|row| row.times.total)), time, false);
-    total("  building programs", reports.map(|report| report.builds.times.total), time, false);
+    // A command without times may have run on after the last call.
+    total("Run", reports.map(|report| Total { is_incomplete: report.untimed() > 0, ..exact(report.duration) }), time);
+    total("Host in OpenCL calls", reports.map(|report| exact(report.over_calls(|row| row.times.total))), time);
+    total("  building programs", reports.map(|report| exact(report.builds.times.total)), time);
     let are_timed = reports.iter().all(|report| report.is_timed);
     if are_timed {
-        total("Device in kernels", reports.map(|report| report.kernel_time()), time, is_sampled);
+        total("Device in kernels", reports.map(|report| report.kernel_time()), time);
     }
-    total("Peak device memory", reports.map(|report| report.peak_memory), units::bytes, false);
+    let peaks = reports.map(|report| Total { is_incomplete: report.peak_is_lower_bound, ..exact(report.peak_memory) });
+    total("Peak device memory", peaks, units::bytes);
     totals.write(&mut out);
 
-    let changes = compare(&before.report, &after.report);
-    let shown = changes.iter().filter(|change| change.is_notable && !repeats_another(change, &changes));
-    let (slower, mut faster): (Vec<_>, Vec<_>) = shown.partition(|change| change.growth() > 0);
+    let changes = changes(before, after);
+    let is_worth_a_row = |change: &&Change<'_>| change.is_notable || change.is_incomplete.contains(&true);
+    let shown = changes.iter().filter(is_worth_a_row).filter(|change| !repeats_another(change, &changes));
+    let (notable, mut unknown): (Vec<_>, Vec<_>) = shown.partition(|change| change.is_notable);
+    let (slower, mut faster): (Vec<_>, Vec<_>) = notable.into_iter().partition(|change| change.growth() > Some(0));
     faster.reverse();
-    if slower.is_empty() {
+    unknown.sort_by_key(|change| Reverse(sides(change).map(|side| side.value).into_iter().max()));
+    if slower.is_empty() && unknown.is_empty() {
         out.push_str("\nNothing got slower by a tenth of its time and a thousandth of the run.\n");
     }
     table("Slower", &slower, rows).write(&mut out);
     table("Faster", &faster, rows).write(&mut out);
+    table("Incomplete, so not compared", &unknown, rows).write(&mut out);
+    for (label, side, lacks_calls) in [("Before", before, lacks_calls[0]), ("After", after, lacks_calls[1])] {
+        let on_calls =
+            lacks_calls.then(|| "The recording lacks some calls, so its totals are lower bounds.".to_owned());
+        let notes = Vec::from_iter(on_calls.into_iter().chain(side.timing_notes()));
+        if !notes.is_empty() {
+            out.push_str(&format!("\n{label}: {}\n", notes.join("\n")));
+        }
+    }
     if !are_timed {
-        out.push_str("\nAll times are the host's. Device times are compared when both were recorded with --timing.\n");
+        out.push_str(
+            "\nAll times are the host's. Device times are compared when both recordings have them, from --timing.\n",
+        );
     } else if is_sampled {
         out.push_str("\nDevice times were sampled, so figures marked ~ are estimates.\n");
     }
@@ -86,21 +118,44 @@ fn table(title: &str, changes: &[&Change<'_>], rows: usize) -> Table {
             [before, _] if change.after.is_none() => before,
             [before, after] => format!("{before} -> {after}"),
         };
-        let [before, after] = both(|times| times.total);
-        let figures = [
-            time(change.growth().unsigned_abs()),
-            percent(before, after),
-            time(before),
-            time(after),
-            pair(both(Times::count), count),
-            pair(both(Times::median), time),
+        let (sides, about) = (sides(change), |figure| about(change.is_estimate(), figure));
+        let [before, after] = sides.map(|side| marked(side, time(side.value)));
+        let growth = change.growth().filter(|_| change.is_notable);
+        let has_medians = change.before.into_iter().chain(change.after).all(|times| !times.is_empty());
+        let cells = [
+            clock(change).into(),
+            growth
+                .map(|growth| at_least(sides[1].is_incomplete, about(time(growth.unsigned_abs()))))
+                .unwrap_or_default(),
+            growth.map(|_| relative_change(sides)).unwrap_or_default(),
+            before,
+            after,
+            about(pair(both(|times| times.count().saturating_add(times.missing)), count)),
+            if has_medians { about(pair(both(Times::median), time)) } else { "-".into() },
         ];
-        table.row(
-            &name,
-            [clock(change).into()].into_iter().chain(figures.map(|cell| about(change.is_estimate(), cell))),
-        );
+        table.row(&name, cells);
     }
     table
+}
+
+fn sides(change: &Change<'_>) -> [Total; 2] {
+    [(change.before, change.is_incomplete[0]), (change.after, change.is_incomplete[1])].map(|(times, is_incomplete)| {
+        Total {
+            value: times.map_or(0, |times| times.total),
+            is_estimate: times.is_some_and(Times::is_estimate),
+            is_incomplete,
+        }
+    })
+}
+
+fn relative_change([before, after]: [Total; 2]) -> String {
+    match growth([before.value, after.value], [before.is_incomplete, after.is_incomplete]) {
+        Some(_) => {
+            let figure = about(before.is_estimate || after.is_estimate, percent(before.value, after.value));
+            at_least(after.is_incomplete && before.value > 0, figure)
+        }
+        None => "unknown".into(),
+    }
 }
 
 fn percent(before: u64, after: u64) -> String {
@@ -125,7 +180,9 @@ pub fn csv(before: &Summarized, after: &Summarized) -> String {
     for row in &mut rows {
         for side in ["before", "after"] {
             let Value::Object(times) = row[side].take() else { continue };
-            times.into_iter().for_each(|(key, figure)| row[format!("{side}_{key}")] = figure);
+            // The change's own flag also covers missing calls.
+            let figures = times.into_iter().filter(|(key, _)| key != "incomplete");
+            figures.for_each(|(key, figure)| row[format!("{side}_{key}")] = figure);
         }
     }
     csv::write(COLUMNS, &rows)
@@ -145,10 +202,12 @@ fn rows(before: &Summarized, after: &Summarized) -> Vec<Value> {
             "change_ns": change.growth(),
             "notable": change.is_notable,
             "estimate": change.is_estimate(),
+            "before_incomplete": change.is_incomplete[0],
+            "after_incomplete": change.is_incomplete[1],
             "before": change.before.map(times),
             "after": change.after.map(times),
         });
         joined(subject, figures)
     };
-    compare(&before.report, &after.report).iter().map(row).collect()
+    changes(before, after).iter().map(row).collect()
 }

@@ -10,7 +10,7 @@ use crate::printable;
 const COLUMNS: &[&str] = &[
     "table", "name", "pid", "global", "local", "direction", "clock", "count", "total_ns", "median_ns", "p99_ns",
     "max_ns", "measured", "estimate", "failed", "unfinished", "bytes", "bytes_per_second", "busy_share",
-    "device_name", "note",
+    "device_name", "note", "incomplete", "untimed",
 ];
 
 pub fn summary(summary: &Summarized) -> String {
@@ -18,15 +18,16 @@ pub fn summary(summary: &Summarized) -> String {
     let each = |list: &Value| list.as_array().cloned().unwrap_or_default();
     let bound = |is_one: &Value| if *is_one == true { "lower_bound" } else { "" };
     let mut rows = vec![
-        json!({ "table": "run", "name": all["run"], "count": all["calls"], "total_ns": all["duration_ns"], "failed": all["failed"], "unfinished": all["unfinished"], "note": summary.is_partial.then_some("partial") }),
+        json!({ "table": "run", "name": all["run"], "count": all["calls"], "total_ns": all["duration_ns"], "failed": all["failed"], "unfinished": all["unfinished"], "note": summary.is_partial.then_some("partial"), "incomplete": summary.report.has_gaps || all["untimed"] != 0, "untimed": all["untimed"] }),
         json!({ "table": "memory", "name": "peak", "bytes": all["peak_memory_bytes"], "note": bound(&all["peak_memory_is_lower_bound"]) }),
     ];
+    rows.extend(each(&all["timing_notes"]).into_iter().map(|note| json!({ "table": "timing", "note": note })));
     rows.extend(each(&all["functions"]).into_iter().flat_map(|row| by_clock("function", row)));
     for kernel in each(&all["kernels"]) {
         let sizes = each(&kernel["sizes"]).into_iter().map(|size| joined(size, json!({ "name": kernel["name"] })));
         rows.extend(by_clock(
             "kernel",
-            json!({ "name": kernel["name"], "host": kernel["host"], "device": kernel["device"] }),
+            json!({ "name": kernel["name"], "host": kernel["host"], "device": kernel["device"], "untimed": kernel["untimed"] }),
         ));
         rows.extend(sizes.flat_map(|size| by_clock("kernel_size", size)));
     }
@@ -51,12 +52,14 @@ pub fn summary(summary: &Summarized) -> String {
     write(COLUMNS, &rows)
 }
 
-/// A row for the host's times, and one for the device's if there are any.
+/// A row for the host's times, and one for the device's if there are any or should have been.
 fn by_clock(table: &str, row: Value) -> Vec<Value> {
-    let clocks = ["host", "device"].into_iter().filter(|&clock| clock == "host" || !row[clock].is_null());
-    clocks
-        .map(|clock| joined(joined(row.clone(), row[clock].clone()), json!({ "table": table, "clock": clock })))
-        .collect()
+    let is_incomplete = row["untimed"].as_u64() > Some(0);
+    let host = json!({ "table": table, "clock": "host", "untimed": null });
+    let device = json!({ "table": table, "clock": "device", "incomplete": is_incomplete });
+    let clocks =
+        [("host", host)].into_iter().chain((is_incomplete || !row["device"].is_null()).then_some(("device", device)));
+    clocks.map(|(clock, keys)| joined(joined(row.clone(), row[clock].clone()), keys)).collect()
 }
 
 /// Each row is an object, whose keys among `columns` are written.

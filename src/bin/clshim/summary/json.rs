@@ -30,20 +30,29 @@ pub fn summary(summary: &Summarized) -> Value {
 pub fn overall(summary: &Summarized) -> Value {
     let report = &summary.report;
     let process = |Description { pid, rank, host, command, .. }: &Description| json!({ "pid": pid, "rank": rank, "host": host, "command": command });
+    let timing = match (report.is_timed, report.is_sampled, report.untimed()) {
+        (false, ..) => "none",
+        (true, true, _) => "sampled",
+        (true, false, 0) => "full",
+        (true, false, _) => "incomplete",
+    };
     json!({
         "run": summary.processes.first().map(|process| &process.run),
         "processes": list(&summary.processes, process),
         "device_names": summary.device_names(),
         "gaps": summary.gaps,
         "partial": summary.is_partial,
-        "timing": if report.is_sampled { "sampled" } else if report.is_timed { "full" } else { "none" },
+        "timing": timing,
+        "timing_notes": summary.timing_notes(),
+        "untimed": report.untimed(),
         "duration_ns": report.duration,
         "calls": report.over_calls(|row| row.times.count()),
         "failed": report.over_calls(|row| row.failed),
         "unfinished": report.over_calls(|row| row.unfinished),
         "host_ns": report.over_calls(|row| row.times.total),
         "build_ns": report.builds.times.total,
-        "kernel_ns": report.is_timed.then(|| report.kernel_time()),
+        "kernel_ns": report.is_timed.then(|| report.kernel_time().value),
+        "kernel_ns_is_lower_bound": report.kernel_time().is_incomplete,
         "peak_memory_bytes": report.peak_memory,
         "peak_memory_is_lower_bound": report.peak_is_lower_bound,
     })
@@ -62,6 +71,7 @@ pub fn times(times: &Times) -> Value {
         "max_ns": times.max,
         "measured": times.measured(),
         "estimate": times.is_estimate(),
+        "incomplete": times.missing > 0,
     })
 }
 
@@ -90,7 +100,7 @@ fn function(row: &FunctionRow) -> Value {
 }
 
 fn kernel(row: &KernelRow) -> Value {
-    let launches = |Launches { host, device, .. }: &Launches| json!({ "host": times(host), "device": times(device) });
+    let launches = |Launches { host, device, .. }: &Launches| json!({ "host": times(host), "device": times(device), "untimed": device.missing });
     let sizes = list(&row.sizes, |(size, its)| joined(work_size(*size), launches(its)));
     joined(joined(json!({ "name": row.name }), launches(&row.all)), json!({ "sizes": sizes }))
 }
@@ -103,6 +113,7 @@ fn transfer(TransferRow { function, direction, traffic }: &TransferRow) -> Value
         "of_unknown_size": traffic.unmeasured,
         "host": times(&traffic.host),
         "device": times(&traffic.device),
+        "untimed": traffic.device.missing,
         "bytes_per_second": traffic.bandwidth().map(|found| found.bytes_per_second as u64),
         "bandwidth_is_lower_bound": traffic.bandwidth().is_some_and(|found| found.is_lower_bound),
     })
@@ -130,6 +141,8 @@ fn queue(summary: &Summarized, row: &QueueRow) -> Value {
         "span_ns": row.busy().map(|(_, span)| span),
         "busy_share": row.busy().map(|(busy, span)| busy as f64 / span.max(1) as f64),
         "estimate": row.is_estimate(),
+        "incomplete": row.untimed > 0,
+        "untimed": row.untimed,
     })
 }
 

@@ -16,12 +16,12 @@ use std::process::ExitCode;
 
 use OpenCL::analysis::summary::{QueueRow, Report, Summary};
 use OpenCL::config::Filter;
-use OpenCL::trace::Object;
 use OpenCL::trace::record::Description;
+use OpenCL::trace::{DeviceClock, Object};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use crate::recording::{self, Event, Recording, What};
-use crate::{Failure, flags, outputs};
+use crate::{Failure, flags, outputs, printable, units};
 
 const AFTER: &str = "AFTER";
 
@@ -61,7 +61,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
 
 /// Gives a summary one event of a recording.
 #[inline(always)]
-pub fn feed(summary: &mut Summary, event: &Event<'_>) {
+fn feed(summary: &mut Summary, event: &Event<'_>) {
     match event.what {
         What::Entered(_) => {}
         What::Returned(call) => summary.returned(event.process, call, event.selected),
@@ -76,8 +76,10 @@ pub struct Summarized {
     report: Report,
     /// By the indices that the report uses.
     processes: Vec<Description>,
-    device_names: Vec<BTreeMap<Object, String>>,
+    device_names: Vec<BTreeMap<Object, (String, DeviceClock)>>,
     gaps: Vec<String>,
+    /// Whether any process was to record device times.
+    wanted_times: bool,
     /// Whether a filter or a pause kept calls from the recording.
     is_partial: bool,
     /// Whether that, or the reader's own filter, has left calls out.
@@ -86,16 +88,23 @@ pub struct Summarized {
 
 impl Summarized {
     pub fn read(recording: &mut Recording, filter: &Filter) -> Self {
-        let mut summary = Summary::default();
-        _ = recording.read(|event| -> ControlFlow<Infallible> {
-            feed(&mut summary, &event);
-            ControlFlow::Continue(())
-        });
+        let mut fill = |mut summary| {
+            _ = recording.read(|event| -> ControlFlow<Infallible> {
+                feed(&mut summary, &event);
+                ControlFlow::Continue(())
+            });
+            summary
+        };
+        let mut summary = fill(Summary::default());
+        if let Some(again) = summary.for_costliest() {
+            drop(summary);
+            summary = fill(again);
+        }
         Self::new(summary, recording, filter)
     }
 
     /// `summary` has been [fed](feed) every event of `recording`, as `filter` selected them.
-    pub fn new(mut summary: Summary, recording: &Recording, filter: &Filter) -> Self {
+    fn new(mut summary: Summary, recording: &Recording, filter: &Filter) -> Self {
         if recording.all_gaps().next().is_some() {
             summary.allow_for_gaps();
         }
@@ -122,6 +131,7 @@ impl Summarized {
             processes: processes.collect(),
             device_names,
             gaps,
+            wanted_times: recording.processes.iter().any(|process| process.description.timing > 0),
             is_partial,
             is_filtered,
         }
@@ -134,12 +144,36 @@ impl Summarized {
 
     /// What the driver calls a queue's device.
     fn device_name(&self, queue: &QueueRow) -> Option<&str> {
-        self.device_names[queue.name?.0].get(&queue.device?).map(String::as_str)
+        self.device_names[queue.name?.0].get(&queue.device?).map(|(name, _)| name.as_str())
     }
 
     /// Those of all the devices whose names are known, each once.
     fn device_names(&self) -> BTreeSet<&str> {
-        self.device_names.iter().flat_map(BTreeMap::values).map(String::as_str).collect()
+        self.device_names.iter().flat_map(BTreeMap::values).map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// Says which device times are missing or were converted, and why.
+    pub fn timing_notes(&self) -> Vec<String> {
+        let devices = || self.device_names.iter().flat_map(BTreeMap::values);
+        let remarks: BTreeSet<_> =
+            devices().filter_map(|(name, clock)| clock.remark(&printable::plain(name))).collect();
+        let mut notes = Vec::from_iter(remarks);
+        let has_no_clock = devices().next().is_some() && devices().all(|(_, clock)| clock.tick().is_none());
+        let untimed = self.report.untimed();
+        if untimed > 0 {
+            let count = units::about(self.report.is_sampled, units::counted(untimed, "command"));
+            notes.push(format!("Device times are missing for {count}, so the totals that lack them are lower bounds."));
+        } else if self.wanted_times && !self.report.is_timed && !self.report.queues.is_empty() && !has_no_clock {
+            notes.push("No command has device times.".into());
+        } else {
+            return notes;
+        }
+        notes.push(
+            "A command gets none if it fails, or is not seen to finish. Call clFinish before the program ends or \
+             releases the queue."
+                .into(),
+        );
+        notes
     }
 
     /// An object's name, with its process where there are several.

@@ -1,6 +1,6 @@
 //! A summary for people.
 
-use OpenCL::analysis::summary::{Basis, FunctionRow, Launches, Report, Times, WorkSize};
+use OpenCL::analysis::summary::{Basis, FunctionRow, Launches, Report, Times, Total, WorkSize};
 
 use super::table::Table;
 use super::{Summarized, advice, name_or};
@@ -61,15 +61,15 @@ pub fn heading(summary: &Summarized) -> String {
 
 fn totals(report: &Report) -> Table {
     let mut table = Table::new(&["Overall", "total", "of the run"], usize::MAX);
-    let transfers = report.transfers.iter().fold(0_u64, |sum, row| sum.saturating_add(row.traffic.device.total));
+    let on_host = |value| Total { value, is_estimate: false, is_incomplete: report.has_gaps && value > 0 };
     let times = [
-        ("Host in OpenCL calls", report.over_calls(|row| row.times.total), false),
-        ("  building programs", report.builds.times.total, false),
-        ("Device in kernels", report.kernel_time(), report.kernels.iter().any(|row| row.all.device.is_estimate())),
-        ("Device in transfers", transfers, report.transfers.iter().any(|row| row.traffic.device.is_estimate())),
+        ("Host in OpenCL calls", on_host(report.over_calls(|row| row.times.total))),
+        ("  building programs", on_host(report.builds.times.total)),
+        ("Device in kernels", report.kernel_time()),
+        ("Device in transfers", report.transfer_time()),
     ];
-    for (name, total, is_estimate) in times.into_iter().filter(|(_, total, _)| *total > 0) {
-        table.row(name, [about(is_estimate, time(total)), about(is_estimate, share(total, report.duration))]);
+    for (name, total) in times.into_iter().filter(|(_, total)| total.value > 0 || total.is_incomplete) {
+        table.row(name, [time(total.value), share(total.value, report.duration)].map(|figure| marked(total, figure)));
     }
     table.row("Peak device memory", [at_least(report.peak_is_lower_bound, units::bytes(report.peak_memory))]);
     table
@@ -110,7 +110,11 @@ fn transfers(report: &Report, rows: usize) -> Table {
             count(traffic.host.count()),
             at_least(traffic.unmeasured > 0, units::bytes(traffic.bytes)),
             time(traffic.host.total),
-            if traffic.device.is_empty() { String::new() } else { about(is_estimate, time(traffic.device.total)) },
+            if traffic.device.is_empty() && traffic.device.missing == 0 {
+                String::new()
+            } else {
+                total(&traffic.device)
+            },
             bandwidth.unwrap_or_default(),
         ];
         table.row(row.function, cells);
@@ -122,7 +126,10 @@ fn queues(summary: &Summarized, rows: usize) -> Table {
     let mut table = Table::new(&["Queues", "device", "commands", "busy", "out of", "share"], rows);
     for queue in table.shown(&summary.report.queues) {
         let about = |figure| about(queue.is_estimate(), figure);
-        let busy = queue.busy().map(|(busy, span)| [about(time(busy)), time(span), about(share(busy, span))]);
+        let at_least = |figure| at_least(queue.untimed > 0, figure);
+        let busy = queue
+            .busy()
+            .map(|(busy, span)| [at_least(about(time(busy))), at_least(time(span)), about(share(busy, span))]);
         let name = queue.name.map_or(OTHERS.into(), |(process, queue)| summary.name(process, queue));
         let mut device = name_or(queue.device, "");
         device.extend(summary.device_name(queue).map(|name| format!(" {}", printable::shortened(name, rows.max(32)))));
@@ -163,19 +170,22 @@ fn functions(report: &Report, rows: usize) -> Table {
     table
 }
 
-fn notes(Summarized { report, is_partial, .. }: &Summarized, out: &mut String) {
-    if *is_partial {
+fn notes(summary: &Summarized, out: &mut String) {
+    let (report, on_timing) = (&summary.report, summary.timing_notes());
+    if !on_timing.is_empty() {
+        out.push_str(&format!("\n{}\n", on_timing.join("\n")));
+    }
+    if summary.is_partial {
         out.push_str(
             "\nA filter or a pause kept calls from this recording. No figure counts them, not even peak memory.\n",
         );
     }
     if report.is_sampled {
         out.push_str("\nDevice times were sampled, so figures marked ~ are estimates.\n");
-    } else if !report.is_timed && !report.queues.is_empty() {
+    } else if !summary.wanted_times && !report.is_timed && !report.queues.is_empty() {
         out.push_str(
             "\nThere are no device times here. `clshim record --timing` or `clshim profile` adds each kernel's time on\n\
-             the device, true bandwidth, how busy each queue was, and whether the device stood idle. A command\n\
-             gets its times only if the program waits for it.\n",
+             the device, true bandwidth, how busy each queue was, and whether the device stood idle.\n",
         );
     }
 }
@@ -183,7 +193,22 @@ fn notes(Summarized { report, is_partial, .. }: &Summarized, out: &mut String) {
 /// The total, median, p99 and maximum.
 fn spread(times: &Times) -> [String; 4] {
     let cell = |figure| if times.is_empty() { "-".into() } else { about(times.is_estimate(), time(figure)) };
-    [times.total, times.median(), times.p99(), times.max].map(cell)
+    [
+        total(times),
+        cell(times.median()),
+        cell(times.p99()),
+        at_least(times.missing > 0 && !times.is_empty(), cell(times.max)),
+    ]
+}
+
+fn total(times: &Times) -> String {
+    let total = Total { value: times.total, is_estimate: times.is_estimate(), is_incomplete: times.missing > 0 };
+    if times.is_empty() { "-".into() } else { marked(total, time(total.value)) }
+}
+
+/// As in `>= ~5 ms`.
+pub fn marked(total: Total, figure: String) -> String {
+    at_least(total.is_incomplete, about(total.is_estimate, figure))
 }
 
 fn counted_spread(times: &Times) -> impl Iterator<Item = String> + use<> {
@@ -194,6 +219,6 @@ fn if_any(number: u64) -> String {
     if number == 0 { String::new() } else { count(number) }
 }
 
-fn at_least(is_lower_bound: bool, figure: String) -> String {
+pub fn at_least(is_lower_bound: bool, figure: String) -> String {
     if is_lower_bound { format!(">= {figure}") } else { figure }
 }

@@ -15,6 +15,7 @@ use OpenCL::api::notices;
 use OpenCL::trace::Call;
 
 use crate::recording::{Recorded, Recording, Selection, What};
+use crate::summary::Summarized;
 pub use item::{Item, Slice, Subject, Track, TrackKind};
 use process::Process;
 
@@ -29,6 +30,12 @@ pub struct Timeline {
 }
 
 impl Timeline {
+    /// Says which commands are missing from the queues' tracks, and why. Without that a queue would seem idle.
+    pub fn timing_notes(&mut self) -> Vec<String> {
+        let is_timed = self.recording.processes.iter().any(|process| process.description.timing > 0);
+        if is_timed { Summarized::read(&mut self.recording, &self.selection.filter).timing_notes() } else { Vec::new() }
+    }
+
     /// Gives `visit` every track and slice. Memory use does not grow with the number of calls.
     pub fn read(&mut self, mut visit: impl FnMut(Item<'_>) -> io::Result<()>) -> io::Result<()> {
         let mut canvas = Canvas {

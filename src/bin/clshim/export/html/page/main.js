@@ -18,14 +18,15 @@ function showHeading({ start_ms, summary: { processes } }) {
     .join(" · ");
 }
 
-function showCaveats({ is_part, thinned, summary: { unfinished, timing, queues, gaps, partial } }) {
+function showCaveats({ is_part, thinned, summary: { unfinished, timing, timing_notes, queues, gaps, partial } }) {
   if (is_part) showNotice("This report is of a part of the recording, chosen by a filter, a time window or a process.");
   if (partial) showNotice("A filter or a pause kept calls from this recording. No figure counts them, not even memory.");
   if (thinned) showThinning(thinned);
   if (unfinished) showNotice(`${counted(unfinished, "call")} never returned. Find “did not return” in the timeline.`);
   if (timing === "sampled")
     showNotice("Device times were sampled: queues show only some commands, and figures marked ~ are estimates.");
-  if (timing === "none" && queues.length)
+  if (timing_notes.length) showNotice(timing_notes.join(" "));
+  else if (timing === "none" && queues.length)
     showNotice("There are no device times here. Record with --timing to see the queues.");
   const more = gaps.length > MAX_GAPS ? [`and for ${counted(gaps.length - MAX_GAPS, "more reason")}`] : [];
   if (gaps.length) showNotice(`Calls may be missing: ${[...gaps.slice(0, MAX_GAPS), ...more].join("; ")}.`);

@@ -12,7 +12,8 @@ const countColumn = (title, value) => ({ title, value: (row) => value(row) || nu
 
 // `times` gives the figures of a row's calls or commands, or null.
 function timeColumn(title, times, key) {
-  const format = (ns, row) => about(times(row).estimate, formatDuration(ns));
+  const isLowerBound = (row) => times(row).incomplete && !["median", "p99"].includes(title);
+  const format = (ns, row) => atLeast(isLowerBound(row), about(times(row).estimate, formatDuration(ns)));
   return { title, value: (row) => times(row)?.[key], format, isShare: title === "total" };
 }
 
@@ -28,13 +29,15 @@ const hostColumns = [
 ];
 
 function showTotals(summary) {
+  const { kernel_ns, kernel_ns_is_lower_bound: lacksSome, timing } = summary;
+  const kernels = atLeast(lacksSome, about(timing === "sampled", formatDuration(kernel_ns ?? 0)));
   const totals = [
     ["Duration", formatDuration(summary.duration_ns)],
     ["Calls", formatCount(summary.calls)],
     ["Failed calls", summary.failed && formatCount(summary.failed)],
     ["Threads in OpenCL", formatDuration(summary.host_ns)],
     ["Building", summary.build_ns && formatDuration(summary.build_ns)],
-    ["Device in kernels", summary.kernel_ns && about(summary.timing === "sampled", formatDuration(summary.kernel_ns))],
+    ["Device in kernels", (kernel_ns || lacksSome) && kernels],
     ["Peak memory", atLeast(summary.peak_memory_is_lower_bound, formatBytes(summary.peak_memory_bytes))],
   ];
   for (const [title, figure] of totals.filter(([, figure]) => figure)) {
@@ -90,6 +93,7 @@ function showTransfers({ transfers }) {
     },
     timeColumn("on host", (row) => row.host, "total_ns"),
     timeColumn("on device", (row) => row.device, "total_ns"),
+    countColumn("untimed", (row) => row.untimed),
     { title: "bandwidth", value: (row) => row.bytes_per_second, format: bandwidth },
   ]);
 }
@@ -102,8 +106,9 @@ function showQueuesAndBuilds({ queues, builds, processes }) {
     process,
     textColumn("device", (row) => [row.device, row.device_name].filter(Boolean).join(" ")),
     countColumn("commands", (row) => row.commands),
+    countColumn("untimed", (row) => row.untimed),
     timeColumn("busy", (row) => row, "busy_ns"),
-    { title: "out of", value: (row) => row.span_ns, format: formatDuration },
+    { title: "out of", value: (row) => row.span_ns, format: (ns, row) => atLeast(row.incomplete, formatDuration(ns)) },
     { title: "share", value: (row) => row.busy_share, format: percent },
   ]);
   showTable("Slowest builds", builds.slowest, [
