@@ -45,6 +45,23 @@ fn a_change_that_matches_nothing_gives_no_agreement() {
 }
 
 #[test]
+fn a_speed_up_needs_the_time_of_every_launch() {
+    let capture = Capture::scene("pipeline", Driver::Mock);
+    let run = || capture.run("replay --timing --repeat 2 --build-options -DX").env("MOCK_KERNEL_NS", "1000");
+    let row = |outcome: &super::Outcome, kernel| {
+        outcome.stdout.lines().find(|line| line.starts_with(kernel)).unwrap().to_owned()
+    };
+    let lacking = says(run().env("MOCK_UNTIMED_LAUNCH", "1"), 0, &["Some launches have no device time"]);
+    for kernel in ["scale", "all kernels"] {
+        assert!(row(&lacking, kernel).contains(">= ") && row(&lacking, kernel).ends_with("unknown"), "{lacking}");
+    }
+    assert!(row(&lacking, "root").ends_with("1.00x"), "{lacking}");
+
+    let none = says(run().env("MOCK_NO_PROFILING", "1"), 0, &["does not support profiling"]);
+    assert!(row(&none, "root").ends_with("unknown") && none.stderr.is_empty(), "{none}");
+}
+
+#[test]
 fn a_driver_that_corrupts_one_launch_is_found_at_it() {
     let capture = Capture::scene("--results pipeline", Driver::Mock);
     let run = |words, launch| capture.run(words).env("MOCK_PLATFORMS", "2").env("MOCK_CORRUPT_LAUNCH", launch);
