@@ -85,11 +85,10 @@ pub fn after_passed_over(advice: &str) -> String {
 pub fn for_unread_file(file: &Path, named: &OsStr, library: &OsStr) -> String {
     let vendors = if named == library { file.parent().unwrap_or(file) } else { Path::new(library) };
     format!(
-        "Only a program with the environment's own loader can find it. For others, write {} into {}/{}. Or run them with \
-         OCL_ICD_VENDORS={}, which hides the other drivers.",
+        "Only a program with the environment's own loader can find it. For others, write {} into a new .icd file in {}. \
+         Or run them with OCL_ICD_VENDORS={}, which hides the other drivers.",
         library.display(),
         discover::VENDORS,
-        file.file_name().unwrap_or_default().display(),
         vendors.display()
     )
 }
