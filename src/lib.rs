@@ -11,6 +11,7 @@ pub mod config;
 pub mod diagnostics;
 pub mod driver;
 pub mod intervene;
+pub mod model;
 pub mod os;
 mod runtime;
 pub mod trace;

@@ -10,16 +10,6 @@ pub fn pixel_bytes(format: Value<'_>) -> Option<u64> {
     api::pixel_bytes(order, data_type)
 }
 
-/// How many pixels the image has that `call` makes, without padding or further mip levels.
-pub fn pixels(call: &Call<'_>) -> u64 {
-    product(extent(call))
-}
-
-pub fn has_mip_levels(call: &Call<'_>) -> bool {
-    const NUM_MIP_LEVELS: usize = 7;
-    call.input("image_desc").items().at(NUM_MIP_LEVELS).number() > Some(1)
-}
-
 /// Its pixels in each direction, as a region counts them.
 pub fn extent(call: &Call<'_>) -> [u64; 3] {
     let mut description = call.input("image_desc").items();

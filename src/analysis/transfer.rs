@@ -2,10 +2,9 @@
 
 use std::sync::LazyLock;
 
-use super::image;
-use super::memory::DeviceMemory;
 use super::recent::Recent;
-use crate::api::{COUNT, Class, FUNCTIONS, Function, cl};
+use crate::api::{COUNT, Class, Effect, FUNCTIONS, Function, ParamName, cl, param};
+use crate::model::{Form, Key, Model};
 use crate::trace::{Call, Command, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -67,11 +66,11 @@ impl Transfers {
         shape(function).is_some()
     }
 
-    /// Takes any call that has returned, after `memory` has. One that failed is no transfer, and making a memory
+    /// Takes any call that has returned, after `model` has. One that failed is no transfer, and making a memory
     /// object with `CL_MEM_COPY_HOST_PTR` is one.
-    pub fn returned(&mut self, call: &Call<'_>, memory: &DeviceMemory) -> Option<Transfer> {
+    pub fn returned(&mut self, call: &Call<'_>, model: &Model) -> Option<Transfer> {
         let shape = shape(call.function).filter(|_| !call.failed())?;
-        let transfer = self.measure(shape, call, memory)?;
+        let transfer = self.measure(shape, call, model)?;
         if !shape.is_in_the_arguments() {
             self.awaited.insert((call.thread, call.start), transfer);
         }
@@ -82,30 +81,41 @@ impl Transfers {
         Some(transfer)
     }
 
-    pub fn command(&mut self, command: &Command<'_>, memory: &DeviceMemory) -> Option<Transfer> {
+    pub fn command(&mut self, command: &Command<'_>, model: &Model) -> Option<Transfer> {
         let (call, shape) = (&command.call, shape(command.call.function)?);
-        self.awaited.remove(&(call.thread, call.start)).or_else(|| self.measure(shape, call, memory))
+        self.awaited.remove(&(call.thread, call.start)).or_else(|| self.measure(shape, call, model))
     }
 
-    fn measure(&self, shape: &Shape, call: &Call<'_>, memory: &DeviceMemory) -> Option<Transfer> {
+    fn measure(&self, shape: &Shape, call: &Call<'_>, model: &Model) -> Option<Transfer> {
         let input = |index| call.inputs.at(index);
         let numbers = |index| input(index).items().filter_map(Value::number);
+        let memory =
+            |named: Value<'_>| model.memory(named.object().map(Key::from).or(named.number().map(Key::Allocation))?);
         let bytes = match shape.size {
             Size::Bytes(size) => input(size).number(),
-            Size::Rectangle(region) => Some(image::product(numbers(region))),
-            Size::Pixels { region, image } => (input(image).object().and_then(|image| memory.pixel_bytes(image)))
-                .map(|bytes| image::product(numbers(region).chain([bytes]))),
+            Size::Rectangle(region) => Some(numbers(region).fold(1, u64::saturating_mul)),
+            Size::Pixels { region, image } => match memory(input(image)).map(|image| image.form) {
+                Some(Form::Image(image)) if image.pixel_bytes > 0 => {
+                    Some(numbers(region).fold(image.pixel_bytes, u64::saturating_mul))
+                }
+                _ => None,
+            },
             Size::Mapping(address) => input(address).number().and_then(|address| self.mappings.get(&address).copied()),
             Size::Allocations { list, sizes } => {
                 let mut sizes = sizes.map(input).unwrap_or(Value::Absent).items();
                 input(list).items().try_fold(0_u64, |sum, each| {
-                    sum.checked_add(sizes.number().filter(|&size| size > 0).or_else(|| memory.size(each))?)
+                    sum.checked_add(sizes.number().filter(|&size| size > 0).or_else(|| Some(memory(each)?.size))?)
                 })
             }
             Size::Created { flags } if input(flags).number()? & cl::CL_MEM_COPY_HOST_PTR == 0 => return None,
-            Size::Created { .. } => memory.size(call.result()),
+            Size::Created { .. } => memory(call.result()).map(|created| created.size),
         };
-        let is_on_device = |index| input(index).number().is_some_and(|address| memory.holds(address));
+        let is_on_device = |index| {
+            input(index)
+                .number()
+                .and_then(|address| model.allocation_at(address))
+                .is_some_and(|it| it.1.device_bytes() > 0)
+        };
         let direction = match shape.way {
             Way::Fixed(direction) => direction,
             Way::Between { from, to } => match (is_on_device(from), is_on_device(to)) {
@@ -152,9 +162,9 @@ fn shape(function: &Function) -> Option<&'static Shape> {
 
 impl Shape {
     fn of(function: &Function) -> Option<Self> {
-        let param = |names: &[&str]| names.iter().find_map(|name| function.param(name));
-        if DeviceMemory::allocates(function) && param(&["host_ptr"]).is_some() {
-            let size = Size::Created { flags: param(&["flags"])? };
+        let find = |names: &[ParamName]| names.iter().find_map(|&name| function.param(name));
+        if find(&[param::host_ptr]).is_some() {
+            let size = Size::Created { flags: find(&[param::flags])? };
             return Some(Self { way: Way::Fixed(Direction::HostToDevice), size, blocking: None, mapped_address: None });
         }
         if !(function.classes.contains(&Class::Transfer) && function.classes.contains(&Class::Enqueue)) {
@@ -172,17 +182,22 @@ impl Shape {
         ];
         let way = match verbs.iter().find(|(verb, _)| function.name.contains(verb)) {
             Some(&(_, direction)) => Way::Fixed(direction),
-            None => Way::Between { from: param(&["src_ptr"])?, to: param(&["dst_ptr"])? },
+            None => Way::Between { from: find(&[param::src_ptr])?, to: find(&[param::dst_ptr])? },
         };
-        let list = param(&["mem_objects", "svm_pointers"]);
-        let size = match (param(&["size"]), param(&["region"]), param(&["image", "src_image", "dst_image"]), list) {
+        let list = find(&[param::mem_objects, param::svm_pointers]);
+        let size = match (
+            find(&[param::size]),
+            find(&[param::region]),
+            find(&[param::image, param::src_image, param::dst_image]),
+            list,
+        ) {
             (Some(size), ..) => Size::Bytes(size),
             (_, Some(region), Some(image), _) => Size::Pixels { region, image },
             (_, Some(region), ..) => Size::Rectangle(region),
-            (.., Some(list)) => Size::Allocations { list, sizes: param(&["sizes"]) },
-            _ => Size::Mapping(param(&["mapped_ptr", "svm_ptr"])?),
+            (.., Some(list)) => Size::Allocations { list, sizes: find(&[param::sizes]) },
+            _ => Size::Mapping(find(&[param::mapped_ptr, param::svm_ptr])?),
         };
-        let mapped_address = matches!(way, Way::Fixed(Direction::Map)).then(|| param(&["svm_ptr"]));
+        let mapped_address = (function.effect == Effect::Map).then(|| find(&[param::svm_ptr]));
         let blocking = function.blocking_param();
         Some(Self { way, size, blocking, mapped_address })
     }

@@ -1,7 +1,7 @@
 //! Finding things in the tables, and the names that people know them by.
 
-use super::generated::BY_NAME;
-use super::{Class, Constant, FUNCTIONS, Function, Group, Kind, ParamIndex, Role, Type, cl};
+use super::generated::{BY_NAME, PARAM_NAMES};
+use super::{Class, Constant, FUNCTIONS, Function, Group, Kind, Param, ParamIndex, ParamName, Role, Type, cl};
 
 pub fn by_name(name: &[u8]) -> Option<&'static Function> {
     let function = |id| &FUNCTIONS[usize::from(id)];
@@ -9,15 +9,44 @@ pub fn by_name(name: &[u8]) -> Option<&'static Function> {
     Some(function(BY_NAME[place]))
 }
 
+impl ParamName {
+    pub const fn as_str(self) -> &'static str {
+        PARAM_NAMES[self.0 as usize]
+    }
+}
+
+pub trait Named: Copy {
+    fn names(self, param: &Param) -> bool;
+}
+
+impl Named for ParamName {
+    #[inline]
+    fn names(self, param: &Param) -> bool {
+        param.id == self
+    }
+}
+
+impl Named for &str {
+    fn names(self, param: &Param) -> bool {
+        param.name == self
+    }
+}
+
 impl Function {
+    #[inline]
+    pub fn is(&self, class: Class) -> bool {
+        self.classes.contains(&class)
+    }
+
     /// The index of the parameter with this name.
-    pub fn param(&self, name: &str) -> Option<usize> {
-        self.params.iter().position(|param| param.name == name)
+    #[inline]
+    pub fn param(&self, name: impl Named) -> Option<usize> {
+        self.params.iter().position(|param| name.names(param))
     }
 
     /// The index of the flag that makes the call wait for its command.
     pub fn blocking_param(&self) -> Option<usize> {
-        self.params.iter().position(|param| param.name.starts_with("blocking"))
+        self.blocking.map(usize::from)
     }
 
     /// Whether it asks to be told when a memory object is gone.
@@ -59,6 +88,12 @@ impl Kind {
         Kind::Command,
         Kind::Accelerator,
     ];
+
+    /// The kind that stands for all whose handles have one C type.
+    #[inline(always)]
+    pub const fn family(self) -> Kind {
+        if matches!(self, Kind::Buffer | Kind::Image | Kind::Pipe) { Kind::Memory } else { self }
+    }
 
     /// The word before the `#` in an object's name.
     pub const fn noun(self) -> &'static str {

@@ -12,6 +12,10 @@ pub type FunctionId = u16;
 /// A parameter's index in its function.
 pub type ParamIndex = u8;
 
+/// The name of a parameter. `api::param` has one for each, so that the compiler checks the spelling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ParamName(pub(super) u16);
+
 #[derive(Debug)]
 pub struct Function {
     pub id: FunctionId,
@@ -19,7 +23,6 @@ pub struct Function {
     pub params: &'static [Param],
     pub returns: Returns,
     pub classes: &'static [Class],
-    /// What a successful call does to the reference count of its first argument.
     pub effect: Effect,
     /// The OpenCL version that brought the function or, for an extension, its slot: 120 is 1.2.
     pub since: u16,
@@ -33,6 +36,10 @@ pub struct Function {
     pub dispatch: Option<ParamIndex>,
     /// The parameter with [`Role::Errcode`].
     pub errcode: Option<ParamIndex>,
+    /// The flag that makes the call wait for its command.
+    pub blocking: Option<ParamIndex>,
+    /// The events that the call, or its command, waits for.
+    pub wait_list: Option<ParamIndex>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,11 +51,61 @@ pub enum Returns {
     Nothing,
 }
 
+/// What a successful call does to the program's objects, besides making those that it returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     None,
+    /// Adds a reference to its first argument.
     Retain,
     Release,
+    /// Returns the address of new SVM or USM.
+    Allocate(AllocationKind),
+    /// Frees the SVM or USM at the address, or the list of addresses, in this parameter.
+    Free(ParamName),
+    /// Makes a view of the memory object in this parameter, if there is one.
+    View(ParamName),
+    /// Makes an object that stands for something of another API's.
+    Import,
+    /// Makes a program from code in this form.
+    Load(CodeForm),
+    Build,
+    Compile,
+    Link,
+    SetArgument,
+    /// Sets a kernel argument to an address in SVM or USM.
+    SetPointerArgument,
+    /// Can tell a kernel about memory that is none of its arguments.
+    SetExecInfo,
+    /// Queues a kernel launch.
+    Launch,
+    /// Queues a command that waits for its wait list or, without one, for all earlier commands of the queue.
+    Marker,
+    /// As `Marker`, and all later commands of the queue wait for it.
+    Barrier,
+    Map,
+    Unmap,
+    /// Returns when a queue's commands, or those of a list of events, have ended.
+    Wait,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AllocationKind {
+    /// Coarse-grained or fine-grained, as its flags say.
+    Svm,
+    /// Of a type that only the platform can explain.
+    UnifiedSvm,
+    DeviceUsm,
+    HostUsm,
+    SharedUsm,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CodeForm {
+    Source,
+    Il,
+    Binary,
+    /// The names of kernels that the device has.
+    BuiltIn,
 }
 
 /// A family of functions that a filter can name.
@@ -81,6 +138,7 @@ pub enum Class {
 
 #[derive(Debug)]
 pub struct Param {
+    pub id: ParamName,
     /// The name in the specification, and the key in JSON.
     pub name: &'static str,
     /// The name in a text log. Empty where the value explains itself, as a lone handle or a query's constant does.

@@ -2,7 +2,9 @@
 //!
 //! Each is described as a function, so that filters, logs and recordings need nothing special for it.
 
-use super::{Class, Effect, FUNCTIONS, Function, FunctionId, Kind, Len, Param, Returns, Role, Type, groups};
+use super::{
+    Class, Effect, FUNCTIONS, Function, FunctionId, Kind, Len, Param, ParamName, Returns, Role, Type, groups, param,
+};
 
 /// Far above the ids of OpenCL's functions. Recordings hold these, so new ones go at the end.
 const FIRST_ID: FunctionId = 0x4000;
@@ -10,8 +12,8 @@ const FIRST_ID: FunctionId = 0x4000;
 pub static ALL: [&Function; 9] =
     [&MARKER, &RANGE_BEGIN, &RANGE_END, &CONTEXT_ERROR, &BUILD_DONE, &DESTRUCTOR, &EVENT_STATUS, &SVM_FREE, &CHANGED];
 
-pub static MARKER: Function = notice(0, "clshim_marker", &[Class::Marker], &[bare("text", Role::Text)]);
-pub static RANGE_BEGIN: Function = notice(1, "clshim_range_begin", &[Class::Marker], &[bare("name", Role::Text)]);
+pub static MARKER: Function = notice(0, "clshim_marker", &[Class::Marker], &[bare(param::text, Role::Text)]);
+pub static RANGE_BEGIN: Function = notice(1, "clshim_range_begin", &[Class::Marker], &[bare(param::name, Role::Text)]);
 pub static RANGE_END: Function = notice(2, "clshim_range_end", &[Class::Marker], &[]);
 
 pub static CONTEXT_ERROR: Function = notice(
@@ -19,9 +21,9 @@ pub static CONTEXT_ERROR: Function = notice(
     "context_error_callback",
     &[Class::Callback],
     &[
-        bare("errinfo", Role::Text),
-        optional("private_info", Role::Bytes { size: 2 }),
-        optional("cb", Role::Count),
+        bare(param::errinfo, Role::Text),
+        optional(param::private_info, Role::Bytes { size: 2 }),
+        optional(param::cb, Role::Count),
         USER_DATA,
     ],
 );
@@ -29,22 +31,22 @@ pub static BUILD_DONE: Function = notice(
     4,
     "build_callback",
     &[Class::Callback, Class::Program],
-    &[bare("program", Role::Value(Type::Handle(Kind::Program))), USER_DATA],
+    &[bare(param::program, Role::Value(Type::Handle(Kind::Program))), USER_DATA],
 );
 /// For a context or a memory object.
 pub static DESTRUCTOR: Function = notice(
     5,
     "destructor_callback",
     &[Class::Callback],
-    &[bare("object", Role::Value(Type::Handle(Kind::Memory))), USER_DATA],
+    &[bare(param::object, Role::Value(Type::Handle(Kind::Memory))), USER_DATA],
 );
 pub static EVENT_STATUS: Function = notice(
     6,
     "event_callback",
     &[Class::Callback, Class::Event],
     &[
-        bare("event", Role::Value(Type::Handle(Kind::Event))),
-        bare("event_command_status", Role::Value(Type::Named(&groups::cl_execution_status))),
+        bare(param::event, Role::Value(Type::Handle(Kind::Event))),
+        bare(param::event_command_status, Role::Value(Type::Named(&groups::cl_execution_status))),
         USER_DATA,
     ],
 );
@@ -53,9 +55,9 @@ pub static SVM_FREE: Function = notice(
     "svm_free_callback",
     &[Class::Callback, Class::Memory],
     &[
-        bare("queue", Role::Value(Type::Handle(Kind::Queue))),
-        optional("num_svm_pointers", Role::Count),
-        bare("svm_pointers", Role::Array { of: Type::Address, len: Len::Param { index: 1, max: u32::MAX } }),
+        bare(param::queue, Role::Value(Type::Handle(Kind::Queue))),
+        optional(param::num_svm_pointers, Role::Count),
+        bare(param::svm_pointers, Role::Array { of: Type::Address, len: Len::Param { index: 1, max: u32::MAX } }),
         USER_DATA,
     ],
 );
@@ -65,14 +67,14 @@ pub static CHANGED: Function = notice(
     "clshim_changed",
     &[Class::Marker],
     &[
-        bare("text", Role::Text),
-        optional("by", Role::Text),
-        optional("function", Role::Text),
-        optional("failed", Role::Value(Type::Named(&groups::cl_bool))),
+        bare(param::text, Role::Text),
+        optional(param::by, Role::Text),
+        optional(param::function, Role::Text),
+        optional(param::failed, Role::Value(Type::Named(&groups::cl_bool))),
     ],
 );
 
-const USER_DATA: Param = optional("user_data", Role::Value(Type::Address));
+const USER_DATA: Param = optional(param::user_data, Role::Value(Type::Address));
 
 /// The function or notice with this id.
 #[inline]
@@ -87,12 +89,12 @@ pub fn stand_in(id: u64, name: &str) -> Option<&'static Function> {
     Some(Box::leak(Box::new(Function { id, ..notice(0, name, &[], &[]) })))
 }
 
-const fn bare(name: &'static str, role: Role) -> Param {
-    Param { name, label: "", optional: false, role }
+const fn bare(id: ParamName, role: Role) -> Param {
+    Param { id, name: id.as_str(), label: "", optional: false, role }
 }
 
-const fn optional(name: &'static str, role: Role) -> Param {
-    Param { name, label: name, optional: true, role }
+const fn optional(id: ParamName, role: Role) -> Param {
+    Param { id, name: id.as_str(), label: id.as_str(), optional: true, role }
 }
 
 const fn notice(index: u16, name: &'static str, classes: &'static [Class], params: &'static [Param]) -> Function {
@@ -109,5 +111,7 @@ const fn notice(index: u16, name: &'static str, classes: &'static [Class], param
         exported: false,
         dispatch: None,
         errcode: None,
+        blocking: None,
+        wait_list: None,
     }
 }

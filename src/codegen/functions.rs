@@ -1,5 +1,7 @@
 //! Emits the table of functions, its indexes, and the macro that lists their signatures.
 
+use std::collections::BTreeSet;
+
 use super::Result;
 use super::attributes::Attributes;
 use super::description::{Api, Function, Member, Section, Ty, Version};
@@ -11,6 +13,10 @@ pub const ROLES: [&str; 16] = [
     "address", "answer", "argument", "bytes", "callback", "colour", "errcode", "fills", "keyed", "len", "list", "one",
     "out", "sizes", "strings", "text",
 ];
+
+/// The names of parameters that only `api/notices.rs` has.
+const NOTICE_PARAMS: [&str; 9] =
+    ["by", "errinfo", "event_command_status", "failed", "function", "name", "object", "queue", "text"];
 
 pub fn emit(api: &Api) -> Result<String> {
     let types = Types::new(api);
@@ -45,8 +51,18 @@ pub fn emit(api: &Api) -> Result<String> {
         slots.len(),
         ids_of(&slots),
         ids_of(&by_name),
-        module("pub", "id", "The id of each function.", &ids),
+        module("pub", "id", "The id of each function.", &ids) + &param_names(api),
     ))
+}
+
+fn param_names(api: &Api) -> String {
+    let functions = api.functions();
+    let params = functions.iter().flat_map(|(_, function)| &function.params);
+    let names: BTreeSet<_> = params.map(|param| param.name.as_str()).chain(NOTICE_PARAMS).collect();
+    let constant = |(index, name)| format!("pub const {name}: ParamName = ParamName({index});\n");
+    let constants: String = names.iter().enumerate().map(constant).collect();
+    format!("pub(super) const PARAM_NAMES: [&str; {}] = {:?};\n", names.len(), Vec::from_iter(&names))
+        + &module("pub", "param", "The name of each parameter, as the specification spells it.", &constants)
 }
 
 /// A function as macros get it.
@@ -77,19 +93,38 @@ impl Entry<'_> {
         let rows = params.iter().map(|param| self.param(param).map_err(|error| format!("{}: {error}", param.name)));
         let marked = |attribute| params.iter().position(|param| param.attributes.has(attribute));
         let first_handle = params.first().and_then(|param| self.types.kind(&param.ty)).map(|_| 0);
-        let effect = ["Retain", "Release"].into_iter().find(|verb| name[2..].starts_with(verb)).unwrap_or("None");
+        let counting = ["Retain", "Release"].into_iter().find(|verb| name[2..].starts_with(verb));
+        let effect = counting.map_or_else(|| self.effect(), |verb| Ok(verb.into()))?;
+        let named = |names: &[&str]| params.iter().position(|param| names.contains(&param.name.as_str()));
         Ok(format!(
             "Function {{ id: {id}, name: {name:?}, returns: Returns::{}, classes: &[{}], effect: Effect::{effect}, \
              since: {since}, extension: {:?}, slot: {slot:?}, exported: {}, dispatch: {:?}, errcode: {:?}, \
+             blocking: {:?}, wait_list: {:?}, \
              params: &[\n{}] }},\n",
             self.returns()?,
-            self.classes(effect != "None").join(", "),
+            self.classes(counting.is_some()).join(", "),
             self.section.extension(),
             export.is_some(),
             marked("dispatch").or(first_handle),
             marked("errcode"),
+            params.iter().position(|param| param.name.starts_with("blocking")),
+            named(&["event_wait_list", "event_list"]),
             rows.collect::<Result<String>>()?,
         ))
+    }
+
+    /// `effect = Free(ptr)` names a parameter, and `effect = Load(Source)` a variant.
+    fn effect(&self) -> Result<String> {
+        let Some(stated) = self.function.attributes.get("api").and_then(|api| api.get("effect")) else {
+            return Ok("None".into());
+        };
+        let effect = stated.names().next().ok_or("the effect is missing")?;
+        Ok(match (effect, stated.value(effect)) {
+            (_, None) => effect.into(),
+            ("Allocate", Some(kind)) => format!("Allocate(AllocationKind::{kind})"),
+            ("Load", Some(form)) => format!("Load(CodeForm::{form})"),
+            (_, Some(param)) => self.index(param).map(|_| format!("{effect}(param::{param})"))?,
+        })
     }
 
     fn returns(&self) -> Result<String> {
@@ -124,7 +159,9 @@ impl Entry<'_> {
     fn param(&self, param: &Member) -> Result<String> {
         let Member { name, optional, .. } = param;
         let (label, role) = (self.label(param), self.role(param)?);
-        Ok(format!("Param {{ name: {name:?}, label: {label:?}, optional: {optional}, role: Role::{role} }},\n"))
+        Ok(format!(
+            "Param {{ id: param::{name}, name: {name:?}, label: {label:?}, optional: {optional}, role: Role::{role} }},\n"
+        ))
     }
 
     /// A handle, a query's key and its answer explain themselves.

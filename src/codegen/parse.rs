@@ -159,7 +159,7 @@ fn other(item: Item, section: &mut Section) -> Result<()> {
 fn function(item: &syn::ForeignItemFn, core: bool) -> Result<Function> {
     let attributes = Attributes::parse(&item.attrs, &["api", "since", "retired_after"])?;
     let api = attributes.get("api").ok_or("#[api(id = ...)] is missing")?;
-    api.allow_only(&["id", "slot", "export", "class"])?;
+    api.allow_only(&["id", "slot", "export", "class", "effect"])?;
     let known = [&ROLES[..], &["creates", "dispatch", "label"]].concat();
     let param = |input: &FnArg| match input {
         FnArg::Typed(syn::PatType { attrs, pat, ty, .. }) => match &**pat {

@@ -112,7 +112,9 @@ mod tests {
         for after_the_driver in [false, true] {
             let chain = Chain::new(vec![Box::new(Panics { after_the_driver })]);
             let (function, memory) = (&FUNCTIONS[usize::from(id::clFinish)], &Memory::of_this_thread());
-            let call = Invocation { function, args: &[7; _], driver: &DRIVER, target: None, memory, entry: None };
+            let args = &[7; _];
+            let call =
+                Invocation { function, args, program_args: args, driver: &DRIVER, target: None, memory, entry: None };
             let calls = Cell::new(0);
             let driver_call = |args: &Args| args[0] + calls.replace(calls.get() + 1);
             // SAFETY: the test's driver follows no pointer.

@@ -9,6 +9,7 @@ pub mod experiments;
 mod facts;
 mod guard;
 mod invocation;
+mod live_model;
 mod quarantine;
 pub mod selection;
 mod timing;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 pub use chain::{Chain, Next};
 pub use invocation::{Callback, callback_kind, in_program_callback};
+pub use live_model::{EncodedCall, LiveModel};
 
 pub use crate::driver::ask;
 
@@ -35,6 +37,8 @@ pub struct Invocation<'a> {
     pub function: &'static Function,
     /// Nothing in them is checked yet. Follow a pointer through `memory`.
     pub args: &'a Args,
+    /// As the program gave them, before any intervention changed them.
+    pub program_args: &'a Args,
     /// The functions below clshim on this call's way. Calls through it are neither logged nor intervened in.
     pub driver: &'static Table,
     /// The function that the program is calling. An extension's is not in `driver`.
@@ -58,6 +62,12 @@ pub trait Journal: Sync {
     fn object(&self, handle: u64) -> Option<Object>;
     /// Names an object that the driver has given clshim, and perhaps not yet the program.
     fn meet(&self, handle: u64, kind: Kind) -> Object;
+    fn encode_entry(&self, call: &Invocation<'_>) -> EncodedCall;
+    /// Names the objects that the call has made. An event that only clshim asked for is left out.
+    ///
+    /// # Safety
+    /// The driver must have just returned `result` for this call.
+    unsafe fn encode_exit(&self, call: &Invocation<'_>, result: u64, encoded: &mut EncodedCall);
     /// The file that this process records in.
     fn recording(&self) -> Option<PathBuf>;
     fn note(&self, note: &Note);
@@ -105,7 +115,7 @@ pub trait Intervention: Send + Sync {
 }
 
 /// The interventions that the settings ask for. The first is nearest to the program.
-/// There is no journal unless something is being written, and no referee unless the checks are on.
+/// There is no journal unless something is being written or an experiment needs a model, and no referee unless the checks are on.
 pub fn chosen(
     settings: &Settings,
     journal: Option<&'static dyn Journal>,
@@ -123,10 +133,10 @@ pub fn chosen(
     }
     chosen.extend(experiments::chosen(&settings.experiments, journal));
     match (settings.timing, journal) {
-        (Some(rate), Some(journal)) => chosen.push(Box::new(timing::Timing::new(rate, journal))),
-        (Some(_), None) if settings.record.is_none() && settings.log.is_none() => {
+        (Some(_), _) if settings.record.is_none() && settings.log.is_none() && referee.is_none() => {
             log::warn!("CLSHIM_TIMING does nothing without CLSHIM_RECORD or CLSHIM_LOG");
         }
+        (Some(rate), Some(journal)) => chosen.push(Box::new(timing::Timing::new(rate, journal))),
         _ => {}
     }
     chosen.extend(referee.map(|referee| Box::new(quarantine::Quarantine(referee)) as _));

@@ -29,6 +29,8 @@ pub struct Encoder<'a> {
     pub memory: &'a Memory,
     /// The length of `out` past which texts and arrays are cut.
     pub limit: usize,
+    /// Whether the call's results will be encoded again, when it returns to the program.
+    pub is_early: bool,
 }
 
 impl Encoder<'_> {
@@ -112,7 +114,7 @@ impl Encoder<'_> {
             _ if handle == 0 => None,
             Origin::Passed => objects::find(handle).map(|known| known.object),
             Origin::Given => Some(objects::meet(handle, kind)),
-            Origin::Created => Some(objects::create(handle, kind)),
+            Origin::Created => Some(objects::create(handle, kind, self.is_early)),
         };
         match object {
             Some(object) => self.object(handle, object),
@@ -319,7 +321,7 @@ pub fn length(len: Len, args: &[u64]) -> Option<u64> {
 
 #[inline(always)]
 pub fn fits_a_kernel(kind: Kind) -> bool {
-    matches!(objects::family(kind), Kind::Memory | Kind::Sampler | Kind::Queue)
+    matches!(kind.family(), Kind::Memory | Kind::Sampler | Kind::Queue)
 }
 
 fn before_terminator(bytes: &[u8]) -> &[u8] {

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::encode::Encoder;
 use super::thread::Thread;
 use super::{live_check, objects, observe};
 use crate::analysis::check::{Advice, Facts};
 use crate::api::{Function, Kind, notices};
 use crate::driver::address;
-use crate::intervene::{Journal, Referee};
+use crate::driver::ask::Asker;
+use crate::intervene::{EncodedCall, Invocation, Journal, Referee};
 use crate::os::memory::Memory;
 use crate::os::sys;
 use crate::trace::note::Note;
@@ -27,6 +29,32 @@ impl Journal for Observed {
 
     fn meet(&self, handle: u64, kind: Kind) -> Object {
         objects::meet(handle, kind)
+    }
+
+    fn encode_entry(&self, call: &Invocation<'_>) -> EncodedCall {
+        let (function, mut inputs, mut kernels) = (call.function, Writer::default(), Vec::new());
+        let mut encoder = early_encoder(&mut inputs, &mut kernels, call.memory);
+        (0..function.params.len()).for_each(|index| encoder.input(function, call.args, index));
+        EncodedCall { function, inputs, exit: None, kernels: Vec::new() }
+    }
+
+    unsafe fn encode_exit(&self, call: &Invocation<'_>, result: u64, encoded: &mut EncodedCall) {
+        let (function, mut kernels) = (call.function, Vec::new());
+        let status = observe::status(function, call.args, result, call.memory);
+        let mut encoder = early_encoder(encoded.exit.insert(Writer::default()), &mut kernels, call.memory);
+        encoder.out.number(i64::from(status) as u64);
+        encoder.result(function, result);
+        for (index, _) in function.params.iter().enumerate().filter(|(_, param)| param.role.is_output()) {
+            match status == 0 && call.program_args[index] != 0 {
+                true => encoder.output(function, call.args, index),
+                false => encoder.out.absent(),
+            }
+        }
+        if observe::makes_kernels(function) {
+            // SAFETY: the driver has just made the kernels.
+            observe::describe_kernels(unsafe { Asker::new(call.driver, call.memory) }, &kernels);
+            encoded.kernels.extend(kernels.iter().filter_map(|&(handle, _)| objects::kernel(handle)));
+        }
     }
 
     fn recording(&self) -> Option<PathBuf> {
@@ -71,6 +99,10 @@ impl Journal for Observed {
         thread.memory.forget();
         thread.guarded(|| work(&thread.memory));
     }
+}
+
+fn early_encoder<'a>(out: &'a mut Writer, kernels: &'a mut Vec<(u64, u64)>, memory: &'a Memory) -> Encoder<'a> {
+    Encoder { out, kernels, memory, limit: usize::MAX, is_early: true }
 }
 
 /// Adds a record to this thread's, if there is a recording.

@@ -26,6 +26,8 @@ struct Entry {
     references: u32,
     /// Whether a call was seen to make it. Platforms and root devices are only ever met.
     created: bool,
+    /// Whether an intervention has had it named, and the call that makes it has not returned yet.
+    is_early: bool,
     kernel: Option<Arc<Kernel>>,
 }
 
@@ -71,10 +73,10 @@ fn find_slowly(handle: u64) -> Option<Known> {
 /// The name of a handle that the driver gave out without making it, as in the answer to a query.
 pub fn meet(handle: u64, kind: Kind) -> Object {
     match find(handle) {
-        Some(known) if family(known.object.kind) == family(kind) => known.object,
+        Some(known) if known.object.kind.family() == kind.family() => known.object,
         _ => REGISTRY.with(|registry| match registry.entries.get(&handle) {
-            Some(entry) if family(entry.object.kind) == family(kind) => entry.object,
-            _ => registry.name(handle, kind, false),
+            Some(entry) if entry.object.kind.family() == kind.family() => entry.object,
+            _ => registry.name(handle, kind, false, false),
         }),
     }
 }
@@ -83,20 +85,24 @@ pub fn meet(handle: u64, kind: Kind) -> Object {
 pub fn foresee(handle: u64, kind: Kind) {
     REGISTRY.with(|registry| {
         if registry.entries.get(&handle).is_none_or(Entry::is_released) {
-            registry.name(handle, kind, false);
+            registry.name(handle, kind, false, false);
         }
     });
 }
 
-/// Names an object that a call has just made.
-pub fn create(handle: u64, kind: Kind) -> Object {
+/// Names an object that a call has just made. After a time that `is_early`, the next gives the same name.
+pub fn create(handle: u64, kind: Kind, is_early: bool) -> Object {
     REGISTRY.with(|registry| match registry.entries.get_mut(&handle) {
+        Some(entry) if entry.is_early && entry.object.kind == kind && entry.references > 0 => {
+            entry.is_early = is_early;
+            entry.object
+        }
         // Making the default device queue again gives the same queue, and a link callback may have shown the program.
         Some(entry) if entry.object.kind == kind && entry.may_be_made_again() => {
-            (entry.references, entry.created) = (entry.references.saturating_add(1), true);
+            (entry.references, entry.created, entry.is_early) = (entry.references.saturating_add(1), true, is_early);
             entry.publish(handle).object
         }
-        _ => registry.name(handle, kind, true),
+        _ => registry.name(handle, kind, true, is_early),
     })
 }
 
@@ -136,12 +142,6 @@ pub fn kernel(handle: u64) -> Option<Arc<Kernel>> {
     REGISTRY.with(|registry| registry.entries.get(&handle)?.kernel.clone())
 }
 
-/// The kind that stands for all whose handles have one C type.
-#[inline(always)]
-pub fn family(kind: Kind) -> Kind {
-    if matches!(kind, Kind::Buffer | Kind::Image | Kind::Pipe) { Kind::Memory } else { kind }
-}
-
 impl Entry {
     fn is_released(&self) -> bool {
         self.created && self.references == 0
@@ -163,14 +163,14 @@ impl Entry {
 }
 
 impl Registry {
-    fn name(&mut self, handle: u64, kind: Kind, created: bool) -> Object {
+    fn name(&mut self, handle: u64, kind: Kind, created: bool, is_early: bool) -> Object {
         if !may_be_handle(handle) {
             LOWEST.fetch_min(handle.max(4096), Relaxed);
             HIGHEST.fetch_max(handle, Relaxed);
         }
         self.serials[kind as usize] += 1;
         let object = Object { kind, serial: self.serials[kind as usize] };
-        let entry = Entry { object, references: created.into(), created, kernel: None };
+        let entry = Entry { object, references: created.into(), created, is_early, kernel: None };
         entry.publish(handle);
         self.entries.insert(handle, entry);
         object

@@ -20,6 +20,7 @@ use crate::config::Settings;
 use crate::driver::{self, Table};
 use crate::intervene::Entry;
 use crate::intervene::ask::Asker;
+use crate::intervene::experiments::need_a_model;
 use crate::os::clock::Clock;
 use crate::os::memory::Memory;
 use crate::os::{library, lock, sys};
@@ -133,13 +134,14 @@ impl Frame {
 }
 
 impl Observer {
-    /// `None` if nothing is to be written.
+    /// `None` if nothing is to be written, and no intervention needs the names of objects.
     pub fn new(settings: &Settings) -> Option<Self> {
         let (log, recorder, check) = (LiveLog::open(settings), Recorder::new(settings), LiveCheck::open(settings));
         if recorder.is_some() || check.is_some() {
             library::at_unload(|| sys::after_all_destructors(ending));
         }
-        (log.is_some() || recorder.is_some() || check.is_some()).then(|| Self {
+        let is_needed = log.is_some() || recorder.is_some() || check.is_some() || need_a_model(&settings.experiments);
+        is_needed.then(|| Self {
             admitted: FUNCTIONS.each_ref().map(|function| settings.filter.admits(function)),
             admitted_notices: notices::ALL.map(|notice| settings.filter.admits(notice)),
             max_values: recorder.as_ref().and_then(Recorder::max_values).unwrap_or(MAX_VALUES),
@@ -152,7 +154,7 @@ impl Observer {
     }
 
     pub fn only_records(&self, function: &Function) -> bool {
-        self.log.is_none() && self.check.is_none() && self.admitted[usize::from(function.id)]
+        self.recorder.is_some() && self.log.is_none() && self.check.is_none() && self.admitted[usize::from(function.id)]
     }
 
     /// May put stand-ins among `args`, some of which point into `spare`.
@@ -303,6 +305,7 @@ impl Observer {
             out: &mut notes.values,
             kernels: &mut notes.named,
             memory,
+            is_early: false,
         }
     }
 
@@ -401,7 +404,7 @@ extern "C" fn ending() {
 
 /// The error code, wherever the function puts it.
 #[inline(always)]
-fn status(function: &Function, args: &Args, result: u64, memory: &Memory) -> i32 {
+pub fn status(function: &Function, args: &Args, result: u64, memory: &Memory) -> i32 {
     match function.errcode {
         // A call can fail and still give an object: a link does, and so does PoCL's context without a device.
         Some(errcode) => memory.number(args[usize::from(errcode)], 4).unwrap_or(0) as i32,
@@ -411,7 +414,7 @@ fn status(function: &Function, args: &Args, result: u64, memory: &Memory) -> i32
 }
 
 #[inline(always)]
-fn makes_kernels(function: &Function) -> bool {
+pub fn makes_kernels(function: &Function) -> bool {
     function.returns == Returns::Object(Kind::Kernel) || function.id == id::clCreateKernelsInProgram
 }
 
@@ -422,8 +425,8 @@ fn is_told_on_failure(function: &Function, status: i32) -> bool {
 }
 
 #[cold]
-fn describe_kernels(asker: Asker<'_>, kernels: &[(u64, u64)]) {
-    for &(handle, _) in kernels {
+pub fn describe_kernels(asker: Asker<'_>, kernels: &[(u64, u64)]) {
+    for &(handle, _) in kernels.iter().filter(|(handle, _)| objects::kernel(*handle).is_none()) {
         explain::kernel(asker, handle).into_iter().for_each(|kernel| objects::describe(handle, kernel));
     }
 }

@@ -99,7 +99,8 @@ pub unsafe fn intervene(
     let args = &args;
     let entry = || Some(thread.notes.try_borrow_mut().ok()?.entry(frame?));
     let entry = frame.filter(|frame| frame.shown).map(|_| &entry as _);
-    let call = Invocation { function, args, driver: below.table(), target, memory: &thread.memory, entry };
+    let call =
+        Invocation { function, args, program_args: args, driver: below.table(), target, memory: &thread.memory, entry };
     // The program gets the `errno` that the driver leaves, and the driver the one that the program left.
     let error = std::cell::Cell::new(thread.last_error.get());
     let driver_call = |args: &Args| {

@@ -57,7 +57,8 @@ pub fn passing_through(function: FunctionId, route: usize) -> Option<usize> {
 pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u64; N]) -> u64 {
     let function = const {
         let function = &FUNCTIONS[ID as usize];
-        assert!(!serves(ID) || matches!((function.returns, function.effect), (Returns::Status, Effect::None)));
+        assert!(!serves(ID) || matches!(function.returns, Returns::Status));
+        assert!(!serves(ID) || !matches!(function.effect, Effect::Retain | Effect::Release));
         function
     };
     if OPEN[usize::from(ID)].load(Acquire)

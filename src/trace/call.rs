@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Kernel, KernelArgument, Kernels, Object, Value, Values};
-use crate::api::{self, Function, Kind, Param, Returns, Role, notices};
+use crate::api::{self, Effect, Function, Kind, Param, ParamName, Returns, Role, notices, param};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Process {
@@ -46,20 +46,73 @@ impl Role {
 
 impl<'a> Call<'a> {
     /// The argument of the parameter that the specification calls `name`, or `Absent`.
-    pub fn input(&self, name: &str) -> Value<'a> {
+    #[inline]
+    pub fn input(&self, name: impl api::Named) -> Value<'a> {
         self.function.param(name).map_or(Value::Absent, |index| self.inputs.at(index))
+    }
+
+    /// The number that this parameter was given, or zero.
+    #[inline]
+    pub fn number(&self, name: ParamName) -> u64 {
+        self.input(name).number().unwrap_or(0)
+    }
+
+    /// The object that this parameter was given.
+    #[inline]
+    pub fn object(&self, name: ParamName) -> Option<Object> {
+        self.input(name).object()
+    }
+
+    /// The object that the call is about: its first argument.
+    #[inline]
+    pub fn receiver(&self) -> Option<Object> {
+        self.inputs.at(0).object()
+    }
+
+    /// The kernel that it launches.
+    #[inline]
+    pub fn launched(&self) -> Option<Object> {
+        (self.function.effect == Effect::Launch).then(|| self.object(param::kernel))?
+    }
+
+    /// The events that the call, or its command, waits for.
+    #[inline]
+    pub fn wait_list(&self) -> Values<'a> {
+        self.function.wait_list.map_or(Value::Absent, |index| self.inputs.at(index.into())).items()
+    }
+
+    /// Whether it waits for commands before it returns.
+    #[inline]
+    pub fn blocks(&self) -> bool {
+        self.function.effect == Effect::Wait
+            || self.function.blocking.is_some_and(|index| self.inputs.at(index.into()) != Value::NULL)
+    }
+
+    /// What the driver wrote to this parameter, or `Absent`.
+    pub fn written_to(&self, name: ParamName) -> Value<'a> {
+        self.function.param(name).map_or(Value::Absent, |index| self.output(index))
+    }
+
+    /// The objects that it has made. A link gives a program even when it fails; PoCL gives a context too, which no
+    /// program is to release.
+    pub fn created(&self) -> impl Iterator<Item = Object> + use<'a> {
+        let creates =
+            |role: &Role| matches!(role, Role::Out { creates: true, .. } | Role::OutArray { creates: true, .. });
+        let outputs = self.outputs().filter(move |(_, param, _)| creates(&param.role));
+        let result = self.result().object().filter(|object| object.kind == Kind::Program || !self.failed());
+        result.into_iter().chain(outputs.flat_map(|(_, _, value)| value.flatten()).filter_map(Value::object))
     }
 
     /// The function that a filter goes by: for a label, that of the call which was changed.
     #[inline]
     pub fn subject(&self) -> &'static Function {
-        let labelled = || api::by_name(self.input("function").text()?);
+        let labelled = || api::by_name(self.input(param::function).text()?);
         self.is_label().then(labelled).flatten().unwrap_or(self.function)
     }
 
     /// Whether it labels a call, or a command, that failed.
     pub fn labels_a_failure(&self) -> bool {
-        self.is_label() && self.input("failed").number() == Some(1)
+        self.is_label() && self.input(param::failed).number() == Some(1)
     }
 
     #[inline]
@@ -131,7 +184,7 @@ impl<'a> Call<'a> {
 
     /// The kernel argument that it sets or asks about.
     pub fn kernel_argument(&self) -> Option<&'a KernelArgument> {
-        let index = usize::try_from(self.input("arg_index").number()?).ok()?;
+        let index = usize::try_from(self.input(param::arg_index).number()?).ok()?;
         self.kernel()?.arguments.get(index)
     }
 

@@ -71,6 +71,12 @@ impl<'a> Value<'a> {
         if let Value::List(items) = self.kept() { items } else { Values::default() }
     }
 
+    /// A list's items and then the value itself, for a parameter that holds one thing or several.
+    #[inline]
+    pub fn flatten(self) -> impl Iterator<Item = Value<'a>> {
+        self.items().chain([self])
+    }
+
     /// The value itself or, if it was cut, the part that was kept.
     #[inline]
     pub fn kept(self) -> Self {

@@ -36,7 +36,6 @@ use self::deferred::DeferredRace;
 use self::model::{Model, State};
 use self::ordering::Gate;
 use self::pointers::QueuedFree;
-use super::memory::freed_param;
 use super::recent::Recent;
 use crate::api::{Class, Effect, cl, id, notices};
 use crate::trace::{Call, NumberMap, Object, Value};
@@ -307,4 +306,8 @@ impl Checker {
         self.launches.clear();
         self.counts = Counts::default();
     }
+}
+
+fn freed_param(function: &crate::api::Function) -> Option<usize> {
+    if let Effect::Free(pointers) = function.effect { function.param(pointers) } else { None }
 }

@@ -4,10 +4,10 @@ use super::arguments;
 use super::clocks::Clock;
 use super::finding::counted;
 use super::footprint::sides;
+use super::freed_param;
 use super::hazards::Storage;
 use super::model::{Allocation, Grave};
 use super::{Advice, Arrival, Checker, Finding, Problem, Site};
-use crate::analysis::memory::freed_param;
 use crate::api::{Class, Role, Type, cl, id};
 use crate::trace::{Call, Object, Value};
 

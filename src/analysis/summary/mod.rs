@@ -86,7 +86,7 @@ impl Part {
             id::clFinish | id::clWaitForEvents => Self::Wait,
             id::clCreateContext | id::clCreateContextFromType | id::clCreateProgramWithSource => Self::Source,
             id::clBuildProgram | id::clCompileProgram | id::clLinkProgram => Self::Build,
-            _ if DeviceMemory::concerns(function) || function.id == id::clHostMemAllocINTEL => Self::Memory,
+            _ if DeviceMemory::concerns(function) => Self::Memory,
             _ if function.classes.contains(&Class::Enqueue) => Self::OtherCommand,
             _ if function.returns == Returns::Object(Kind::Queue) => Self::Queue,
             _ => Self::None,
@@ -163,7 +163,7 @@ impl Summary {
             return self.kernels.launches[place].device.add(command.duration(), weight);
         }
         let state = self.processes.entry(process).or_default();
-        if let Some(transfer) = state.transfers.command(command, &state.memory) {
+        if let Some(transfer) = state.transfers.command(command, &state.memory.model) {
             let traffic = self.transfers.entry((call.function.id, transfer.direction)).or_default();
             traffic.ran(transfer, command.duration(), weight);
         }
@@ -171,7 +171,7 @@ impl Summary {
 
     /// The process has no more calls.
     pub fn end(&mut self, process: usize) {
-        let freed = self.processes.remove(&process).map_or(0, |state| state.memory.allocated());
+        let freed = self.processes.remove(&process).map_or(0, |state| state.memory.model.device_bytes());
         self.allocated = self.allocated.saturating_sub(freed);
     }
 
@@ -301,9 +301,9 @@ impl Summary {
             Part::Source => return state.sources.created(call).unwrap_or_default(),
             Part::Queue => return self.queues.created(process, call),
             Part::Memory => {
-                let (before, after) = (state.memory.allocated(), state.memory.update(call));
+                let (before, after) = (state.memory.model.device_bytes(), state.memory.update(call));
                 self.allocated = self.allocated.saturating_sub(before).saturating_add(after);
-                self.report.peak_is_lower_bound |= state.memory.is_lower_bound();
+                self.report.peak_is_lower_bound |= state.memory.is_lower_bound;
                 state.habits.shares_memory |= call.function.returns == Returns::Address;
                 if after < before {
                     state.habits.freed(before - after, duration);
@@ -321,7 +321,7 @@ impl Summary {
             }
             _ => {}
         }
-        let transfer = state.transfers.returned(call, &state.memory);
+        let transfer = state.transfers.returned(call, &state.memory.model);
         let is_command = call.function.classes.contains(&Class::Enqueue);
         let saving = if is_command { state.habits.enqueued(call.thread, transfer, duration) } else { None };
         if selected && is_command {

@@ -33,7 +33,7 @@ pub enum Flow {
 impl Request<'_> {
     /// The argument of the first of these parameters that the function has.
     pub fn find(&self, names: &[&str]) -> Option<u64> {
-        names.iter().find_map(|name| self.function.param(name)).map(|index| self.args[index])
+        names.iter().find_map(|&name| self.function.param(name)).map(|index| self.args[index])
     }
 
     /// Zero if there is no such parameter.

@@ -18,11 +18,17 @@ use std::time::{Duration, Instant};
 
 pub use build_options::with_build_options;
 
+use self::memory_limit::MemoryLimit;
 use super::{Intervention, Invocation, Journal};
 use crate::api::groups;
 use crate::config::Experiments;
 use crate::driver::{self, Word};
 use crate::os::sys;
+
+/// Whether an experiment keeps a model, for which objects need their names even if nothing is written.
+pub fn need_a_model(settings: &Experiments) -> bool {
+    settings.memory_limit.is_some()
+}
 
 /// The first is nearest to the program.
 pub fn chosen(settings: &Experiments, journal: Option<&'static dyn Journal>) -> Vec<Box<dyn Intervention>> {
@@ -45,7 +51,7 @@ pub fn chosen(settings: &Experiments, journal: Option<&'static dyn Journal>) -> 
     let chosen = [
         // Those that refuse calls come first, so that the others never see such a call.
         boxed((!injections.is_empty()).then(|| inject::Inject::new(injections, by("--inject")))),
-        boxed(memory_limit.map(|limit| memory_limit::MemoryLimit { limit, by: by("--memory-limit") })),
+        boxed(memory_limit.zip(journal).map(|(limit, journal)| MemoryLimit::new(limit, journal, by("--memory-limit")))),
         boxed((!overrides.is_empty()).then(|| overrides::Overrides::new(overrides, by("--override")))),
         boxed(changes_code.then(cached_binaries::CachedBinaries::default)),
         // A dump holds the options that the compiler gets, and the source that the program gives.

@@ -90,7 +90,7 @@ enum cl_execution_status {
     CL_QUEUED = 0x3,
 }
 
-#[api(id = 41, slot = 41, class(event, sync))]
+#[api(id = 41, slot = 41, class(event, sync), effect = Wait)]
 fn clWaitForEvents(
     num_events: cl_uint,
     #[len(num_events)] #[dispatch] #[label = "events"] event_list: *const cl_event,
@@ -121,11 +121,11 @@ fn clGetEventProfilingInfo(
 ) -> cl_status;
 
 #[retired_after(1.1)]
-#[api(id = 62, slot = 62, class(sync))]
+#[api(id = 62, slot = 62, class(sync), effect = Marker)]
 fn clEnqueueMarker(command_queue: cl_command_queue, #[out] #[creates] event: *mut cl_event) -> cl_status;
 
 #[retired_after(1.1)]
-#[api(id = 63, slot = 63, class(event, sync))]
+#[api(id = 63, slot = 63, class(event, sync), effect = Barrier)]
 fn clEnqueueWaitForEvents(
     command_queue: cl_command_queue,
     num_events: cl_uint,
@@ -133,7 +133,7 @@ fn clEnqueueWaitForEvents(
 ) -> cl_status;
 
 #[retired_after(1.1)]
-#[api(id = 64, slot = 64, class(sync))]
+#[api(id = 64, slot = 64, class(sync), effect = Barrier)]
 fn clEnqueueBarrier(command_queue: cl_command_queue) -> cl_status;
 
 #[since(1.1)]
@@ -154,7 +154,7 @@ fn clCreateUserEvent(context: cl_context, #[errcode] errcode_ret: *mut cl_status
 fn clSetUserEventStatus(event: cl_event, #[label = "status"] execution_status: cl_execution_status) -> cl_status;
 
 #[since(1.2)]
-#[api(id = 105, slot = 105, class(sync))]
+#[api(id = 105, slot = 105, class(sync), effect = Marker)]
 fn clEnqueueMarkerWithWaitList(
     command_queue: cl_command_queue,
     num_events_in_wait_list: cl_uint,
@@ -163,7 +163,7 @@ fn clEnqueueMarkerWithWaitList(
 ) -> cl_status;
 
 #[since(1.2)]
-#[api(id = 106, slot = 106, class(sync))]
+#[api(id = 106, slot = 106, class(sync), effect = Barrier)]
 fn clEnqueueBarrierWithWaitList(
     command_queue: cl_command_queue,
     num_events_in_wait_list: cl_uint,

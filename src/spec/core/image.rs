@@ -223,7 +223,7 @@ fn clGetSamplerInfo(
 ) -> cl_status;
 
 #[since(1.2)]
-#[api(id = 96, slot = 96, class(memory))]
+#[api(id = 96, slot = 96, class(memory), effect = View(image_desc))]
 fn clCreateImage(
     context: cl_context,
     flags: cl_mem_flags,
@@ -242,7 +242,7 @@ fn clCreateSamplerWithProperties(
 ) -> cl_sampler;
 
 #[since(3.0)]
-#[api(id = 147, slot = 147, class(memory))]
+#[api(id = 147, slot = 147, class(memory), effect = View(image_desc))]
 fn clCreateImageWithProperties(
     context: cl_context,
     #[list] properties: Option<*const cl_mem_properties>,

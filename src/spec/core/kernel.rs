@@ -110,7 +110,7 @@ fn clRetainKernel(kernel: cl_kernel) -> cl_status;
 #[api(id = 37, slot = 37, class(kernel))]
 fn clReleaseKernel(kernel: cl_kernel) -> cl_status;
 
-#[api(id = 38, slot = 38, class(kernel))]
+#[api(id = 38, slot = 38, class(kernel), effect = SetArgument)]
 fn clSetKernelArg(
     kernel: cl_kernel,
     #[label = "index"] arg_index: cl_uint,
@@ -149,7 +149,7 @@ fn clGetKernelArgInfo(
 ) -> cl_status;
 
 #[since(2.0)]
-#[api(id = 134, slot = 134, class(kernel))]
+#[api(id = 134, slot = 134, class(kernel), effect = SetPointerArgument)]
 fn clSetKernelArgSVMPointer(
     kernel: cl_kernel,
     #[label = "index"] arg_index: cl_uint,
@@ -157,7 +157,7 @@ fn clSetKernelArgSVMPointer(
 ) -> cl_status;
 
 #[since(2.0)]
-#[api(id = 135, slot = 135, class(kernel))]
+#[api(id = 135, slot = 135, class(kernel), effect = SetExecInfo)]
 fn clSetKernelExecInfo(
     kernel: cl_kernel,
     param_name: cl_kernel_exec_info,

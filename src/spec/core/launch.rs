@@ -2,7 +2,7 @@
 
 type NativeKernel = fn(args: *mut c_void);
 
-#[api(id = 59, slot = 59, class(kernel))]
+#[api(id = 59, slot = 59, class(kernel), effect = Launch)]
 fn clEnqueueNDRangeKernel(
     command_queue: cl_command_queue,
     kernel: cl_kernel,
@@ -16,7 +16,7 @@ fn clEnqueueNDRangeKernel(
 ) -> cl_status;
 
 #[retired_after(1.2)]
-#[api(id = 60, slot = 60, class(kernel))]
+#[api(id = 60, slot = 60, class(kernel), effect = Launch)]
 fn clEnqueueTask(
     command_queue: cl_command_queue,
     kernel: cl_kernel,

@@ -130,7 +130,7 @@ fn clGetMemObjectInfo(
 ) -> cl_status;
 
 #[since(1.1)]
-#[api(id = 82, slot = 82, class(memory))]
+#[api(id = 82, slot = 82, class(memory), effect = View(buffer))]
 fn clCreateSubBuffer(
     buffer: cl_mem,
     flags: cl_mem_flags,

@@ -67,7 +67,7 @@ enum cl_program_binary_type {
     CL_PROGRAM_BINARY_TYPE_EXECUTABLE = 0x4,
 }
 
-#[api(id = 26, slot = 26, class(program))]
+#[api(id = 26, slot = 26, class(program), effect = Load(Source))]
 fn clCreateProgramWithSource(
     context: cl_context,
     count: cl_uint,
@@ -76,7 +76,7 @@ fn clCreateProgramWithSource(
     #[errcode] errcode_ret: *mut cl_status,
 ) -> cl_program;
 
-#[api(id = 27, slot = 27, class(program))]
+#[api(id = 27, slot = 27, class(program), effect = Load(Binary))]
 fn clCreateProgramWithBinary(
     context: cl_context,
     num_devices: cl_uint,
@@ -93,7 +93,7 @@ fn clRetainProgram(program: cl_program) -> cl_status;
 #[api(id = 29, slot = 29, class(program))]
 fn clReleaseProgram(program: cl_program) -> cl_status;
 
-#[api(id = 30, slot = 30, class(program))]
+#[api(id = 30, slot = 30, class(program), effect = Build)]
 fn clBuildProgram(
     program: cl_program,
     num_devices: cl_uint,
@@ -127,7 +127,7 @@ fn clGetProgramBuildInfo(
 ) -> cl_status;
 
 #[since(1.2)]
-#[api(id = 97, slot = 97, class(program))]
+#[api(id = 97, slot = 97, class(program), effect = Load(BuiltIn))]
 fn clCreateProgramWithBuiltInKernels(
     context: cl_context,
     num_devices: cl_uint,
@@ -137,7 +137,7 @@ fn clCreateProgramWithBuiltInKernels(
 ) -> cl_program;
 
 #[since(1.2)]
-#[api(id = 98, slot = 98, class(program))]
+#[api(id = 98, slot = 98, class(program), effect = Compile)]
 fn clCompileProgram(
     program: cl_program,
     num_devices: cl_uint,
@@ -151,7 +151,7 @@ fn clCompileProgram(
 ) -> cl_status;
 
 #[since(1.2)]
-#[api(id = 99, slot = 99, class(program))]
+#[api(id = 99, slot = 99, class(program), effect = Link)]
 fn clLinkProgram(
     context: cl_context,
     num_devices: cl_uint,
@@ -169,7 +169,7 @@ fn clLinkProgram(
 fn clUnloadPlatformCompiler(platform: cl_platform_id) -> cl_status;
 
 #[since(2.1)]
-#[api(id = 138, slot = 138, class(program))]
+#[api(id = 138, slot = 138, class(program), effect = Load(Il))]
 fn clCreateProgramWithIL(
     context: cl_context,
     #[address] il: *const c_void,

@@ -79,7 +79,7 @@ fn clSetCommandQueueProperty(
 #[api(id = 46, slot = 46, class(sync))]
 fn clFlush(command_queue: cl_command_queue) -> cl_status;
 
-#[api(id = 47, slot = 47, class(sync))]
+#[api(id = 47, slot = 47, class(sync), effect = Wait)]
 fn clFinish(command_queue: cl_command_queue) -> cl_status;
 
 #[since(2.0)]

@@ -7,15 +7,15 @@ type SvmFree =
     fn(queue: cl_command_queue, num_svm_pointers: cl_uint, svm_pointers: *mut *mut c_void, user_data: *mut c_void);
 
 #[since(2.0)]
-#[api(id = 126, slot = 126, class(memory))]
+#[api(id = 126, slot = 126, class(memory), effect = Allocate(Svm))]
 fn clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: Option<cl_uint>) -> *mut c_void;
 
 #[since(2.0)]
-#[api(id = 127, slot = 127, class(memory))]
+#[api(id = 127, slot = 127, class(memory), effect = Free(svm_pointer))]
 fn clSVMFree(context: cl_context, #[address] #[label = "ptr"] svm_pointer: *mut c_void);
 
 #[since(2.0)]
-#[api(id = 128, slot = 128, class(memory))]
+#[api(id = 128, slot = 128, class(memory), effect = Free(svm_pointers))]
 fn clEnqueueSVMFree(
     command_queue: cl_command_queue,
     num_svm_pointers: cl_uint,
@@ -54,7 +54,7 @@ fn clEnqueueSVMMemFill(
 ) -> cl_status;
 
 #[since(2.0)]
-#[api(id = 131, slot = 131, class(memory, transfer))]
+#[api(id = 131, slot = 131, class(memory, transfer), effect = Map)]
 fn clEnqueueSVMMap(
     command_queue: cl_command_queue,
     #[label = "blocking"] blocking_map: cl_bool,
@@ -67,7 +67,7 @@ fn clEnqueueSVMMap(
 ) -> cl_status;
 
 #[since(2.0)]
-#[api(id = 132, slot = 132, class(memory, transfer))]
+#[api(id = 132, slot = 132, class(memory, transfer), effect = Unmap)]
 fn clEnqueueSVMUnmap(
     command_queue: cl_command_queue,
     #[address] #[label = "ptr"] svm_ptr: *mut c_void,

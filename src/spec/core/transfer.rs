@@ -127,7 +127,7 @@ fn clEnqueueCopyBufferToImage(
     #[out] #[creates] event: Option<*mut cl_event>,
 ) -> cl_status;
 
-#[api(id = 56, slot = 56, class(memory, transfer))]
+#[api(id = 56, slot = 56, class(memory, transfer), effect = Map)]
 fn clEnqueueMapBuffer(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -141,7 +141,7 @@ fn clEnqueueMapBuffer(
     #[errcode] errcode_ret: *mut cl_status,
 ) -> *mut c_void;
 
-#[api(id = 57, slot = 57, class(memory, transfer))]
+#[api(id = 57, slot = 57, class(memory, transfer), effect = Map)]
 fn clEnqueueMapImage(
     command_queue: cl_command_queue,
     image: cl_mem,
@@ -157,7 +157,7 @@ fn clEnqueueMapImage(
     #[errcode] errcode_ret: *mut cl_status,
 ) -> *mut c_void;
 
-#[api(id = 58, slot = 58, class(memory, transfer))]
+#[api(id = 58, slot = 58, class(memory, transfer), effect = Unmap)]
 fn clEnqueueUnmapMemObject(
     command_queue: cl_command_queue,
     memobj: cl_mem,

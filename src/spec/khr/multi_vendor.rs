@@ -102,7 +102,7 @@ mod cl_ext_buffer_device_address {
         CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT([cl_mem_device_address_ext]) = 0x5002,
     }
 
-    #[api(id = 236, class(kernel))]
+    #[api(id = 236, class(kernel), effect = SetArgument)]
     fn clSetKernelArgDevicePointerEXT(
         kernel: cl_kernel,
         #[label = "index"] arg_index: cl_uint,

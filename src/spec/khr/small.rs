@@ -22,7 +22,7 @@ mod cl_khr_il_program {
         CL_PROGRAM_IL_KHR(Blob) = 0x1169,
     }
 
-    #[api(id = 160, class(program))]
+    #[api(id = 160, class(program), effect = Load(Il))]
     fn clCreateProgramWithILKHR(
         context: cl_context,
         #[address] il: *const c_void,

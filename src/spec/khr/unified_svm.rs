@@ -126,7 +126,7 @@ mod cl_khr_unified_svm {
         CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR(cl_bool) = 0x11BB,
     }
 
-    #[api(id = 231, class(memory))]
+    #[api(id = 231, class(memory), effect = Allocate(UnifiedSvm))]
     fn clSVMAllocWithPropertiesKHR(
         context: cl_context,
         #[list] properties: Option<*const cl_svm_alloc_properties_khr>,
@@ -135,7 +135,7 @@ mod cl_khr_unified_svm {
         #[errcode] errcode_ret: *mut cl_status,
     ) -> *mut c_void;
 
-    #[api(id = 232, class(memory))]
+    #[api(id = 232, class(memory), effect = Free(ptr))]
     fn clSVMFreeWithPropertiesKHR(
         context: cl_context,
         #[list] properties: Option<*const cl_svm_free_properties_khr>,

@@ -54,7 +54,7 @@ mod cl_khr_d3d10_sharing {
         #[out] #[label = "count"] num_devices: Option<*mut cl_uint>,
     ) -> cl_status;
 
-    #[api(id = 76, slot = 76, class(memory, interop))]
+    #[api(id = 76, slot = 76, class(memory, interop), effect = Import)]
     fn clCreateFromD3D10BufferKHR(
         context: cl_context,
         flags: cl_mem_flags,
@@ -62,7 +62,7 @@ mod cl_khr_d3d10_sharing {
         #[errcode] errcode_ret: *mut cl_status,
     ) -> Buffer;
 
-    #[api(id = 77, slot = 77, class(memory, interop))]
+    #[api(id = 77, slot = 77, class(memory, interop), effect = Import)]
     fn clCreateFromD3D10Texture2DKHR(
         context: cl_context,
         flags: cl_mem_flags,
@@ -71,7 +71,7 @@ mod cl_khr_d3d10_sharing {
         #[errcode] errcode_ret: *mut cl_status,
     ) -> Image;
 
-    #[api(id = 78, slot = 78, class(memory, interop))]
+    #[api(id = 78, slot = 78, class(memory, interop), effect = Import)]
     fn clCreateFromD3D10Texture3DKHR(
         context: cl_context,
         flags: cl_mem_flags,
@@ -155,7 +155,7 @@ mod cl_khr_d3d11_sharing {
         #[out] #[label = "count"] num_devices: Option<*mut cl_uint>,
     ) -> cl_status;
 
-    #[api(id = 110, slot = 110, class(memory, interop))]
+    #[api(id = 110, slot = 110, class(memory, interop), effect = Import)]
     fn clCreateFromD3D11BufferKHR(
         context: cl_context,
         flags: cl_mem_flags,
@@ -163,7 +163,7 @@ mod cl_khr_d3d11_sharing {
         #[errcode] errcode_ret: *mut cl_status,
     ) -> Buffer;
 
-    #[api(id = 111, slot = 111, class(memory, interop))]
+    #[api(id = 111, slot = 111, class(memory, interop), effect = Import)]
     fn clCreateFromD3D11Texture2DKHR(
         context: cl_context,
         flags: cl_mem_flags,
@@ -172,7 +172,7 @@ mod cl_khr_d3d11_sharing {
         #[errcode] errcode_ret: *mut cl_status,
     ) -> Image;
 
-    #[api(id = 112, slot = 112, class(memory, interop))]
+    #[api(id = 112, slot = 112, class(memory, interop), effect = Import)]
     fn clCreateFromD3D11Texture3DKHR(
         context: cl_context,
         flags: cl_mem_flags,

@@ -61,7 +61,7 @@ mod cl_khr_dx9_media_sharing {
         #[out] #[label = "count"] num_devices: Option<*mut cl_uint>,
     ) -> cl_status;
 
-    #[api(id = 113, slot = 113, class(memory, interop))]
+    #[api(id = 113, slot = 113, class(memory, interop), effect = Import)]
     fn clCreateFromDX9MediaSurfaceKHR(
         context: cl_context,
         flags: cl_mem_flags,
@@ -146,7 +146,7 @@ mod cl_intel_dx9_media_sharing {
         #[out] #[label = "count"] num_devices: Option<*mut cl_uint>,
     ) -> cl_status;
 
-    #[api(id = 151, class(memory, interop))]
+    #[api(id = 151, class(memory, interop), effect = Import)]
     fn clCreateFromDX9MediaSurfaceINTEL(
         context: cl_context,
         flags: cl_mem_flags,

@@ -17,7 +17,7 @@ mod cl_khr_egl_image {
         CL_EGL_RESOURCE_NOT_ACQUIRED_KHR = -1092,
     }
 
-    #[api(id = 119, slot = 119, export = 1.0, class(memory, interop))]
+    #[api(id = 119, slot = 119, export = 1.0, class(memory, interop), effect = Import)]
     fn clCreateFromEGLImageKHR(
         context: cl_context,
         egldisplay: CLeglDisplayKHR,
@@ -52,7 +52,7 @@ mod cl_khr_egl_image {
 mod cl_khr_egl_event {
     pub type CLeglSyncKHR = *mut c_void;
 
-    #[api(id = 122, slot = 122, export = 1.0, class(event, interop))]
+    #[api(id = 122, slot = 122, export = 1.0, class(event, interop), effect = Import)]
     fn clCreateEventFromEGLSyncKHR(
         context: cl_context,
         sync: CLeglSyncKHR,

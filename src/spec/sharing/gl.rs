@@ -53,7 +53,7 @@ mod cl_khr_gl_sharing {
         #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
     ) -> cl_status;
 
-    #[api(id = 66, slot = 66, export = 1.0, class(memory, interop))]
+    #[api(id = 66, slot = 66, export = 1.0, class(memory, interop), effect = Import)]
     fn clCreateFromGLBuffer(
         context: cl_context,
         flags: cl_mem_flags,
@@ -62,7 +62,7 @@ mod cl_khr_gl_sharing {
     ) -> Buffer;
 
     #[since(1.2)]
-    #[api(id = 108, slot = 108, export = 1.2, class(memory, interop))]
+    #[api(id = 108, slot = 108, export = 1.2, class(memory, interop), effect = Import)]
     fn clCreateFromGLTexture(
         context: cl_context,
         flags: cl_mem_flags,
@@ -72,7 +72,7 @@ mod cl_khr_gl_sharing {
         #[errcode] errcode_ret: *mut cl_status,
     ) -> Image;
 
-    #[api(id = 69, slot = 69, export = 1.0, class(memory, interop))]
+    #[api(id = 69, slot = 69, export = 1.0, class(memory, interop), effect = Import)]
     fn clCreateFromGLRenderbuffer(
         context: cl_context,
         flags: cl_mem_flags,
@@ -117,7 +117,7 @@ mod cl_khr_gl_sharing {
     ) -> cl_status;
 
     #[retired_after(1.1)]
-    #[api(id = 67, slot = 67, export = 1.0, class(memory, interop))]
+    #[api(id = 67, slot = 67, export = 1.0, class(memory, interop), effect = Import)]
     fn clCreateFromGLTexture2D(
         context: cl_context,
         flags: cl_mem_flags,
@@ -128,7 +128,7 @@ mod cl_khr_gl_sharing {
     ) -> Image;
 
     #[retired_after(1.1)]
-    #[api(id = 68, slot = 68, export = 1.0, class(memory, interop))]
+    #[api(id = 68, slot = 68, export = 1.0, class(memory, interop), effect = Import)]
     fn clCreateFromGLTexture3D(
         context: cl_context,
         flags: cl_mem_flags,
@@ -147,7 +147,7 @@ mod cl_khr_gl_event {
         CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR = 0x200D,
     }
 
-    #[api(id = 92, slot = 92, export = 1.1, class(event, interop))]
+    #[api(id = 92, slot = 92, export = 1.1, class(event, interop), effect = Import)]
     fn clCreateEventFromGLsyncKHR(
         context: cl_context,
         sync: cl_GLsync,

@@ -49,7 +49,7 @@ mod cl_intel_va_api_media_sharing {
         #[out] #[label = "count"] num_devices: Option<*mut cl_uint>,
     ) -> cl_status;
 
-    #[api(id = 194, class(memory, interop))]
+    #[api(id = 194, class(memory, interop), effect = Import)]
     fn clCreateFromVA_APIMediaSurfaceINTEL(
         context: cl_context,
         flags: cl_mem_flags,

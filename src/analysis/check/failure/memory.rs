@@ -90,7 +90,7 @@ pub fn transfer(failure: &Failure<'_>) -> Option<Finding> {
         }
         (cl::CL_INVALID_VALUE, [_, ..]) => {
             let mut pointers = ["ptr", "src_ptr", "dst_ptr", "svm_ptr", "pattern", "origin", "region"].into_iter();
-            match (pointers.find(|name| call.input(name) == Value::NULL), failure.number("pattern_size")) {
+            match (pointers.find(|&name| call.input(name) == Value::NULL), failure.number("pattern_size")) {
                 (Some(name), _) => format!("{name} is NULL"),
                 _ if failure.number("size") == Some(0) => "the size is 0, which this driver refuses".into(),
                 _ if is_empty(call) => "the size is 0; an unused dimension of a region must be 1".into(),

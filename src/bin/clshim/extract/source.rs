@@ -167,7 +167,7 @@ impl Source {
         }
 
         let forms = [("strings", "source", "cl"), ("il", "il", "spv"), ("binaries", "binary", "bin")];
-        let form = forms.into_iter().find(|(param, ..)| creation.function.param(param).is_some());
+        let form = forms.into_iter().find(|(param, ..)| creation.function.param(*param).is_some());
         let (param, form, extension) = form.ok_or("its kernel is built into the device")?;
         let (mut code, file) = (input(launch, creation, param)?, format!("kernel{suffix}.{extension}"));
         code.truncate(if form == "binary" { 1 } else { usize::MAX });

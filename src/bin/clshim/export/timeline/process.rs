@@ -58,7 +58,7 @@ impl Process {
         self.latest = self.latest.max(time);
         if call.exit.is_some() {
             self.level.set(canvas, self.track, time, self.memory.update(call))?;
-            self.transfers.returned(call, &self.memory);
+            self.transfers.returned(call, &self.memory.model);
         }
         match self.threads.get_mut(&call.thread) {
             Some(thread) if selected && !call.function.classes.contains(&Class::Marker) => {
@@ -73,7 +73,7 @@ impl Process {
         let [queued, start, end] = [call.start, times.start, times.end].map(|moment| canvas.time(call, moment));
         self.latest = self.latest.max(end);
         let origin = self.threads.get(&call.thread).and_then(|thread| Some((thread.track_at(queued)?, queued)));
-        let bytes = self.transfers.command(command, &self.memory).and_then(|transfer| transfer.bytes);
+        let bytes = self.transfers.command(command, &self.memory.model).and_then(|transfer| transfer.bytes);
 
         let queue = Some(*queue).filter(|&it| self.queues.len() < MAX_QUEUES || self.queues.contains_key(&Some(it)));
         let (lanes, tracks) = self.queues.entry(queue).or_default();

@@ -247,9 +247,8 @@ impl<'a> Player<'a> {
             return Ok(true);
         }
         survey::unsupported(function).map_or(Ok(()), Err)?;
-        let is_bookkeeping = function.effect != Effect::None
-            || function.name.contains("Callback")
-            || function.name.contains("Destructor");
+        let is_bookkeeping =
+            function.is(Class::Reference) || function.name.contains("Callback") || function.name.contains("Destructor");
         match (function.id, first) {
             (id::clUnloadCompiler | id::clUnloadPlatformCompiler | id::clRetainDevice | id::clReleaseDevice, _) => {}
             // Which devices there are is the machine's business.

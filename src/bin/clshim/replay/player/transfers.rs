@@ -48,7 +48,7 @@ impl Player<'_> {
         });
         if let Some(name) = ["mapped_ptr", "svm_ptr"]
             .into_iter()
-            .find(|it| function.name.contains("Unmap") && function.param(it).is_some())
+            .find(|it| function.name.contains("Unmap") && function.param(*it).is_some())
         {
             let pointer = self.unmap(made, request.get("memobj"), request.get(name), supplied)?;
             arguments.set(name, pointer);
