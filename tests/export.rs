@@ -20,7 +20,9 @@ use support::{Build, Driver, Link, Outcome, Run, Scratch, command, python_of, re
 const HOSTILE: &str = "</script><img src=x onerror=\"throw 1\"><!--<script>'\\\n\u{2028}${1}";
 
 fn export(recording: &Path, name: &str, flags: &[&str]) -> Outcome {
-    Run::clshim(["export", "-o", name]).arg(recording).args(flags).succeeds()
+    let outcome = Run::clshim(["export", "-o", name]).arg(recording).args(flags).finish();
+    assert_eq!(outcome.status.code(), Some(if outcome.stderr.contains("is damaged") { 2 } else { 0 }), "{outcome}");
+    outcome
 }
 
 fn report(recording: &Path, flags: &[&str]) -> Page {

@@ -2,8 +2,10 @@
 #include "harmless/scenario.h"
 
 #include <clshim.h>
+#include <linux/capability.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 static session s;
 static cl_kernel kernel;
@@ -46,6 +48,63 @@ static void endless(void) {
     launch(1);
     puts("running"), fflush(stdout);
     for (size_t number = 2;; number++) launch(number), *done = number;
+}
+
+static void await_file(const char *name) {
+    puts("waiting"), fflush(stdout);
+    while (access(name, F_OK)) usleep(1000);
+}
+
+/* Launches before and after the file "go" appears. */
+static void in_two_halves(void) {
+    prepare();
+    launch(1);
+    await_file("go");
+    launch_all(NULL);
+    puts("finished");
+}
+
+static void then_exec(void) { launches(), execl("/proc/self/exe", "calls", "idles", NULL); }
+static void idles(void) { await_file("go"); }
+
+/* Makes clshim open its file again, without the rights that would let root ignore the file's permissions. */
+static void closes(void) {
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    OK(syscall(SYS_capset, &header, (struct __user_cap_data_struct[2]){{0}}));
+    prepare();
+    for (int descriptor = 3; descriptor < 1024; descriptor++) close(descriptor);
+    launch_all(NULL);
+    await_file("go");
+}
+
+static atomic_int launched;
+
+static void *launch_and_idle(void *unused) {
+    launch_all(NULL), launched++;
+    while (pause()) continue;
+    return unused;
+}
+
+static void *launch_forever(void *unused) {
+    launch(1), launched++;
+    for (size_t number = 2; number; number++) launch(number);
+    return unused;
+}
+
+/* Exits after one thread has ended, and while two more are idle. */
+static void idle_threads(void) {
+    prepare();
+    OK(pthread_join(start_thread(launch_all, NULL), NULL));
+    for (int i = 0; i < 2; i++) start_thread(launch_and_idle, NULL);
+    while (launched < 2) usleep(1000);
+}
+
+/* Exits while two threads make calls. */
+static void busy_threads(void) {
+    prepare();
+    for (int i = 0; i < 2; i++) start_thread(launch_forever, NULL);
+    while (launched < 2) usleep(1000);
+    usleep(amount());
 }
 
 static void threads(void) {
@@ -160,4 +219,5 @@ static void variety(void) {
 
 MAIN(SCENARIO(launches), SCENARIO(then_exit), SCENARIO(then_abort), SCENARIO(then_crash), SCENARIO(then_kill),
      SCENARIO(endless), SCENARIO(threads), SCENARIO(short_threads), SCENARIO(forks), SCENARIO(ranks), SCENARIO(paused), SCENARIO(straddling),
-     SCENARIO(variety))
+     SCENARIO(variety), SCENARIO(in_two_halves), SCENARIO(then_exec), SCENARIO(idles), SCENARIO(closes), SCENARIO(idle_threads),
+     SCENARIO(busy_threads))

@@ -9,7 +9,7 @@ mod image;
 mod json;
 pub mod memory;
 mod printer;
-pub(crate) mod recent;
+pub mod recent;
 mod render;
 pub mod summary;
 mod text;

@@ -84,6 +84,15 @@ macro_rules! notes {
                 }
             }
 
+            /// Gives `visit` each content among its fields.
+            pub fn for_each_content(&self, visit: &mut dyn FnMut(&Content)) {
+                match self {
+                    $(Self::$name { $($field),* } => {
+                        $($field.for_each_content(visit);)*
+                    })*
+                }
+            }
+
             fn take_fields(values: &mut Values<'_>) -> Option<Self> {
                 Some(match values.number()? {
                     $($id => Self::$name { $($field: Field::take(values)?),* },)*
@@ -163,6 +172,7 @@ impl Note {
 trait Field: Sized {
     fn put(&self, out: &mut Writer);
     fn take(values: &mut Values<'_>) -> Option<Self>;
+    fn for_each_content(&self, _visit: &mut dyn FnMut(&Content)) {}
 }
 
 impl Field for u64 {
@@ -206,6 +216,10 @@ impl Field for Object {
 }
 
 impl Field for Content {
+    fn for_each_content(&self, visit: &mut dyn FnMut(&Content)) {
+        visit(self);
+    }
+
     fn put(&self, out: &mut Writer) {
         out.number(self.len);
         for block in &self.blocks {
@@ -225,6 +239,10 @@ impl Field for Content {
 }
 
 impl<T: Field> Field for Option<T> {
+    fn for_each_content(&self, visit: &mut dyn FnMut(&Content)) {
+        self.iter().for_each(|value| value.for_each_content(visit));
+    }
+
     fn put(&self, out: &mut Writer) {
         self.is_some().put(out);
         self.iter().for_each(|value| value.put(out));
@@ -236,6 +254,10 @@ impl<T: Field> Field for Option<T> {
 }
 
 impl<T: Field> Field for Vec<T> {
+    fn for_each_content(&self, visit: &mut dyn FnMut(&Content)) {
+        self.iter().for_each(|item| item.for_each_content(visit));
+    }
+
     fn put(&self, out: &mut Writer) {
         out.number(self.len() as u64);
         self.iter().for_each(|item| item.put(out));
@@ -247,6 +269,11 @@ impl<T: Field> Field for Vec<T> {
 }
 
 impl<A: Field, B: Field> Field for (A, B) {
+    fn for_each_content(&self, visit: &mut dyn FnMut(&Content)) {
+        self.0.for_each_content(visit);
+        self.1.for_each_content(visit);
+    }
+
     fn put(&self, out: &mut Writer) {
         self.0.put(out);
         self.1.put(out);

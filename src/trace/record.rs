@@ -6,7 +6,23 @@ use crate::api::FunctionId;
 pub const EXTENSION: &str = "clrec";
 pub const MAGIC: [u8; 8] = *b"\x89CLSHIM\n";
 /// Changes only when an older reader would misread the file.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
+
+/// Numbers that change while the process runs, and so can be under no checksum. Each is stored in eight bytes, multiplied
+/// by a prime: one store or addition still changes it, and damage shows as a remainder.
+pub mod counter {
+    pub const ONE: u64 = 65_521;
+
+    #[inline(always)]
+    pub const fn encode(number: u64) -> u64 {
+        number.wrapping_mul(ONE)
+    }
+
+    /// `None` if it is damaged.
+    pub fn decode(stored: u64) -> Option<u64> {
+        stored.is_multiple_of(ONE).then_some(stored / ONE)
+    }
+}
 
 /// Offsets in the file's header. All fixed-width numbers are little-endian.
 pub mod header {
@@ -14,40 +30,82 @@ pub mod header {
     pub const VERSION: usize = 8;
     /// Four bytes: the offset of the first chunk.
     pub const SIZE: usize = 12;
-    /// Four bytes: a [`Stop`](super::Stop), or 0.
-    pub const STOP: usize = 16;
     /// Four bytes: the length of the description.
-    pub const DESCRIPTION_LEN: usize = 20;
-    /// Eight bytes: how many records found no place in a ring.
+    pub const DESCRIPTION_LEN: usize = 16;
+    /// Four bytes: the [`checksum`].
+    pub const CHECKSUM: usize = 20;
+    /// A [counter](super::counter), like the next five: how many records found no place in a ring.
     pub const LOST: usize = 24;
-    /// Eight bytes: how long the file has grown, which tells a copy that was cut short.
+    /// How long the file has grown, which tells a copy that was cut short.
     pub const LENGTH: usize = 32;
-    /// Four bytes: 1 once a filter or a pause has left a call out.
-    pub const PARTIAL: usize = 40;
-    /// Four bytes: 1 once the process has run its destructors.
-    pub const EXITED: usize = 44;
-    /// Eight bytes: how many chunks were begun, which tells a copy whose end has become zeros.
-    pub const CHUNKS: usize = 48;
+    /// How many chunks were begun, which tells a copy whose end has become zeros.
+    pub const CHUNKS: usize = 40;
+    /// A [`Stop`](super::Stop), or 0.
+    pub const STOP: usize = 48;
+    /// 1 once a filter or a pause has left a call out.
+    pub const PARTIAL: usize = 56;
+    /// 1 once the process has run its destructors.
+    pub const EXITED: usize = 64;
     /// Encoded values: the text of a key, then its value, and so on.
-    pub const DESCRIPTION: usize = 56;
+    pub const DESCRIPTION: usize = 72;
+
+    /// Of all that never changes. `start` is the start of the file.
+    pub fn checksum(start: &[u8], description: &[u8]) -> u32 {
+        crc32fast::hash(&[&start[..CHECKSUM], description].concat())
+    }
 }
 
 /// Offsets in a chunk, which holds records of one thread and decodes alone.
 pub mod chunk {
     pub const MAGIC: [u8; 4] = *b"\x8aCHK";
-    /// Four bytes: the distance to the next chunk, a multiple of eight.
-    pub const SIZE: usize = 4;
-    /// Four bytes: where the last whole record ends, from the start of the chunk.
-    pub const USED: usize = 8;
     /// Four bytes.
-    pub const THREAD: usize = 12;
+    pub const THREAD: usize = 4;
+    /// A [counter](super::counter): where the last whole record ends, from the start of the chunk.
+    pub const USED: usize = 8;
     /// Eight bytes: counts the process's chunks from 0. A ring's earliest are gone.
     pub const SEQUENCE: usize = 16;
     /// Eight bytes: the time that the first record's counts from.
     pub const TIME: usize = 24;
-    pub const RECORDS: usize = 32;
+    /// A counter: the distance to the next chunk, a multiple of eight.
+    pub const SIZE: usize = 32;
+    /// Eight bytes: a [`Checksum`].
+    pub const CHECKSUM: usize = 40;
+    pub const RECORDS: usize = 48;
     /// After zeros or damage, the next chunk starts at a multiple of this in the file.
     pub const ALIGNMENT: usize = 4096;
+
+    /// Covers a chunk's thread, sequence and time from the start, and its records once it is finished.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Checksum {
+        /// How many bytes of records it covers.
+        pub len: u32,
+        crc: u32,
+    }
+
+    impl Checksum {
+        /// Of a chunk that has no records yet.
+        pub fn new(thread: u32, sequence: u64, time: u64) -> Self {
+            let fields = [thread.into(), sequence, time].map(u64::to_le_bytes);
+            Self { len: 0, crc: crc32fast::hash(fields.as_flattened()) }
+        }
+
+        /// `records` follow those that it covers.
+        #[must_use]
+        pub fn extended(self, records: &[u8]) -> Self {
+            let mut hasher = crc32fast::Hasher::new_with_initial(self.crc);
+            hasher.update(records);
+            Self { len: self.len + records.len() as u32, crc: hasher.finalize() }
+        }
+
+        /// One word, so that a crash cannot part the two halves.
+        pub fn encode(self) -> u64 {
+            u64::from(self.crc) << 32 | u64::from(self.len)
+        }
+
+        pub fn decode(stored: u64) -> Self {
+            Self { len: stored as u32, crc: (stored >> 32) as u32 }
+        }
+    }
 }
 
 /// Why a recording ends before its process did.
@@ -132,6 +190,8 @@ pub struct Description {
     pub partial: bool,
     /// Whether the process has run its destructors. That too is in the header of its own file.
     pub exited: bool,
+    /// Whether a process that had not exited was still running when it was packed, if that was known.
+    pub running: Option<bool>,
     /// The version of clshim that wrote it.
     pub writer: String,
     /// The name of each function id, so that a reader can name those that are newer than it is.
@@ -143,9 +203,10 @@ impl Description {
     pub fn header(&self, alignment: usize) -> Vec<u8> {
         let described = self.encode();
         let size = (header::DESCRIPTION + described.len()).next_multiple_of(alignment);
-        let fixed = [VERSION, size as u32, 0, described.len() as u32].map(u32::to_le_bytes);
-        let marks_and_counts = [0; header::DESCRIPTION - header::LOST];
-        [&MAGIC, fixed.as_flattened(), &marks_and_counts, &described].concat()
+        let fixed = [VERSION, size as u32, described.len() as u32].map(u32::to_le_bytes);
+        let start = [&MAGIC, fixed.as_flattened()].concat();
+        let counters = [0; header::DESCRIPTION - header::LOST];
+        [&start[..], &header::checksum(&start, &described).to_le_bytes(), &counters, &described].concat()
     }
 
     pub fn encode(&self) -> Vec<u8> {
@@ -160,6 +221,7 @@ impl Description {
             self.rank.map(|rank| ("rank", rank)),
             self.partial.then_some(("partial", 1)),
             self.exited.then_some(("exited", 1)),
+            self.running.map(|running| ("running", running.into())),
             (self.timing > 0).then_some(("timing", self.timing)),
         ];
         for (key, number) in numbers.into_iter().chain(optional.into_iter().flatten()) {
@@ -192,6 +254,7 @@ impl Description {
                 b"rank" => found.rank = value.number(),
                 b"partial" => found.partial = value.number()? != 0,
                 b"exited" => found.exited = value.number()? != 0,
+                b"running" => found.running = Some(value.number()? != 0),
                 b"start" => found.start = value.number()?,
                 b"clock_offset" => found.clock_offset = value.number()?,
                 b"ring" => found.ring = value.number()?,

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use OpenCL::trace::record::{chunk, counter, header};
+
 use crate::support::{Driver, Run};
 use crate::{Capture, says, scenes};
 
@@ -90,8 +92,12 @@ fn damaged_data_is_refused() {
     bytes[100] ^= 1;
     fs::write(&path, &bytes).unwrap();
     says(capture.run("replay"), 2, &["cannot replay call 5 (clCreateBuffer)", "is damaged at byte 8"]);
+    let packed = capture.run("pack -o packed").finish();
+    assert!(packed.status.code() == Some(2) && packed.stderr.contains("is damaged at byte 8"), "{packed}");
+    says(Run::clshim(["replay"]).arg(packed.folder.join("packed")), 2, &["is damaged at byte 8"]);
     fs::write(&path, &bytes[..500]).unwrap();
     says(capture.run("replay"), 2, &["is cut short at byte 8"]);
+    says(capture.run("pack"), 2, &["is cut short at byte 8"]);
 }
 
 #[test]
@@ -102,7 +108,7 @@ fn calls_that_became_zeros_are_missed() {
     bytes[first..].fill(0);
     fs::write(&path, &bytes).unwrap();
     says(capture.run("replay"), 2, &["zeros stand where some of its calls were"]);
-    bytes[OpenCL::trace::record::header::CHUNKS] = 0;
+    bytes[header::CHUNKS..][..8].fill(0);
     fs::write(path, bytes).unwrap();
     says(capture.run("replay"), 2, &["damaged or incomplete: it has no call"]);
     says(capture.run("diff").arg(capture.path()), 2, &["it has no call"]);
@@ -122,11 +128,16 @@ fn no_damaged_record_crashes_a_replay_or_changes_what_the_driver_gets() {
     let whole = calls(&capture.run("replay").logged().succeeds());
     let (path, bytes) = (capture.file("clrec"), fs::read(capture.file("clrec")).unwrap());
     let first = u32::from_le_bytes(bytes[12..16].try_into().unwrap()) as usize;
-    let used = u32::from_le_bytes(bytes[first + 8..][..4].try_into().unwrap()) as usize;
+    let used = u64::from_le_bytes(bytes[first + chunk::USED..][..8].try_into().unwrap());
+    let used = counter::decode(used).unwrap() as usize;
     let mut refused = 0;
-    for at in (first + 32..first + used).step_by(13) {
+    for at in (first + chunk::RECORDS..first + used).step_by(13) {
         let mut damaged = bytes.clone();
         damaged[at] ^= 1 << (at % 8);
+        // As a crash leaves a chunk: its checksum covers no record, so the notes' own must find the damage.
+        let word = |offset| u64::from_le_bytes(bytes[first + offset..][..8].try_into().unwrap());
+        let checksum = chunk::Checksum::new((word(0) >> 32) as u32, word(chunk::SEQUENCE), word(chunk::TIME));
+        damaged[first + chunk::CHECKSUM..][..8].copy_from_slice(&checksum.encode().to_le_bytes());
         fs::write(&path, damaged).unwrap();
         let outcome = capture.run("replay").logged().finish();
         let has_crashed = outcome.stdout.contains("crashed") || outcome.stderr.contains("panicked");

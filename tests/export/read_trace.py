@@ -14,7 +14,8 @@ Slice = dict[str, Any]
 Timeline = tuple[list[Slice], list[Any]]
 
 
-def read_perfetto(path: Path) -> Timeline:
+def read_perfetto(path: Path, gaps: list[str]) -> Timeline:
+    """`gaps` are the reasons for missing calls that it must give."""
     data = path.read_bytes()
     trace = schema.Trace.FromString(data)
     trace.DiscardUnknownFields()
@@ -35,17 +36,22 @@ def read_perfetto(path: Path) -> Timeline:
             tracks[track.uuid] = (track.process.process_name, "")
         elif track.HasField("thread"):
             tracks[track.uuid] = (pids[track.thread.pid], track.thread.thread_name)
+        elif not track.parent_uuid:
+            assert track.name == "Calls may be missing"
+            tracks[track.uuid] = ("", track.name)
         else:
             assert not track.HasField("counter") or track.counter.unit == track.counter.UNIT_SIZE_BYTES
             tracks[track.uuid] = (tracks[track.parent_uuid][0], track.name)
 
-    slices, levels = [], []
+    slices, levels, reasons = [], [], []
     stacks: dict[int, list[Slice]] = defaultdict(list)
     flows: dict[int, Slice] = {}
     for packet in sorted((each for each in trace.packet if each.HasField("track_event")), key=lambda p: p.timestamp):
         event, time = packet.track_event, packet.timestamp
         (process, name), stack = tracks[event.track_uuid], stacks[event.track_uuid]
-        if event.type == event.TYPE_COUNTER:
+        if not process:
+            reasons.append(event.name)
+        elif event.type == event.TYPE_COUNTER:
             levels.append([process, time, event.counter_value])
         elif event.type == event.TYPE_SLICE_END:
             stack.pop()["end"] = time
@@ -61,6 +67,7 @@ def read_perfetto(path: Path) -> Timeline:
                 assert event.type == event.TYPE_SLICE_BEGIN
                 stack.append(found)
     assert not any(stacks.values()), "a slice has no end"
+    assert reasons == gaps
     return slices, levels
 
 
@@ -114,7 +121,9 @@ def in_order(timeline: Timeline) -> dict[str, list[Any]]:
     return {"slices": slices, "memory": sorted(levels, key=lambda level: level[1])}
 
 
-perfetto, chrome = in_order(read_perfetto(Path(sys.argv[1]))), in_order(read_chrome(Path(sys.argv[2])))
+perfetto_path, chrome_path = map(Path, sys.argv[1:])
+listed = json.loads(chrome_path.read_text("utf-8"))["otherData"]["gaps"]
+perfetto, chrome = in_order(read_perfetto(perfetto_path, listed)), in_order(read_chrome(chrome_path))
 for part, items in perfetto.items():
     for one, other in zip(items, chrome[part], strict=True):
         assert one == other, f"the formats differ:\n{one}\n{other}"

@@ -26,13 +26,13 @@ fn pack(recording: &Path, packed: &Path) -> Vec<u8> {
 }
 
 /// A recording's one file, and its pack.
-fn both_forms(outcome: &Outcome) -> [Vec<u8>; 2] {
+pub fn both_forms(outcome: &Outcome) -> [Vec<u8>; 2] {
     let run = outcome.folder.join("run");
     [fs::read(&files_of(&run)[0]).unwrap(), pack(&run, &outcome.folder.join("packed"))]
 }
 
 #[track_caller]
-fn show_bytes(bytes: &[u8]) -> Outcome {
+pub fn show_bytes(bytes: &[u8]) -> Outcome {
     let run = Run::clshim(["show", "file"]);
     run.folder().write("file", bytes);
     run.finish()
@@ -59,6 +59,8 @@ fn files_of_format_1_open_whole() {
         assert_eq!((shown.stdout, shown.stderr), (expected.clone(), String::new()));
         let summary = Run::clshim(["summary"]).arg(repository("tests/recording/format-1").join(name)).succeeds();
         assert!(summary.stdout.contains("device#1 pthread-"), "{summary}");
+        pack(&repository("tests/recording/format-1").join(name), &summary.folder.join("again"));
+        assert!(show(&summary.folder.join("again"), &["--times", "--threads"]).stdout == expected);
     }
 }
 
@@ -69,7 +71,7 @@ fn a_file_that_is_cut_short_gives_its_start() {
         let counts = [used / 2, used * 9 / 10].map(|len| {
             let shown = show_bytes(&bytes[..len]);
             assert!(
-                shown.status.success() && shown.stderr.contains(&format!("cut short at byte {len};")),
+                shown.status.code() == Some(2) && shown.stderr.contains(&format!("cut short at byte {len};")),
                 "{}",
                 shown.stderr
             );
@@ -85,13 +87,14 @@ fn a_file_that_is_cut_short_gives_its_start() {
 fn damage_costs_only_the_calls_around_it_and_is_told_after_packing_too() {
     let outcome = record(&[], "launches", 20_000).succeeds();
     for mut bytes in both_forms(&outcome) {
-        let at = if bytes.starts_with(&record::MAGIC) { 100_000 } else { bytes.len() / 3 };
+        let at = if bytes.starts_with(&record::MAGIC) { 150_000 } else { bytes.len() / 3 };
         bytes[at..][..4000].fill(0);
-        let repacked = pack(&outcome.folder.write("damaged", &bytes), &outcome.folder.join("again"));
+        let packing = Run::clshim(["pack", "-o", "again"]).arg(outcome.folder.write("damaged", &bytes)).finish();
+        let repacked = fs::read(packing.folder.join("again")).unwrap();
         for shown in [show_bytes(&bytes), show_bytes(&repacked)] {
             let found = numbers(&shown.stdout);
             assert!(found[0] == 1 && found.last() == Some(&20_000) && (10_000..20_000).contains(&found.len()));
-            assert!(shown.status.success() && shown.stderr.contains("from byte "), "{}", shown.stderr);
+            assert!(shown.status.code() == Some(2) && shown.stderr.contains("from byte "), "{}", shown.stderr);
         }
     }
 }
@@ -107,15 +110,15 @@ fn an_end_that_has_become_zeros_does_not_pass_for_a_killed_program() {
 #[test]
 fn foreign_and_newer_files_are_refused() {
     let newer = both_forms(&record(&[], "launches", 1).succeeds()).map(|mut bytes| {
-        bytes[header::VERSION] = 2;
+        bytes[header::VERSION] = 3;
         bytes
     });
     let cases: [(&[u8], _); 5] = [
         (b"", "file is empty"),
         (b"clFinish(queue#1) = CL_SUCCESS\n", "file is not a clshim recording"),
         (&record::MAGIC, "cut short in its header"),
-        (&newer[0], "has format 2, and this clshim reads up to 1"),
-        (&newer[1], "has format 2"),
+        (&newer[0], "has format 3, and this clshim reads up to 2"),
+        (&newer[1], "has format 3"),
     ];
     for (bytes, reason) in cases {
         let refused = show_bytes(bytes);
@@ -137,7 +140,7 @@ fn a_later_versions_functions_and_records_do_not_stop_the_reader() {
     shown.assert_one_message("did not exit");
 }
 
-/// Overwrites bytes of real recordings, and gives the result to every reader.
+/// Overwrites bytes of real recordings, and gives the result to every reader. Format 1 has no checksums to stop them early.
 #[test]
 fn no_damage_makes_a_reader_panic_or_hang() {
     let folder = repository("tests/recording/format-1");
@@ -221,7 +224,12 @@ fn a_small_pack_cannot_take_much_memory_or_time() {
         let run =
             Run::new("sh").args(["-c", r#"ulimit -d 220000 && ulimit -t 60 && exec "$0" summary file"#]).arg(command());
         run.folder().write("file", [&b"\x89CLPACK\n\x01\0\0\0"[..], &blocks, &block(0, &[])].concat());
-        assert!(run.succeeds().stderr.contains(message), "{message}");
+        let (outcome, status) = (run.finish(), if message.is_empty() { 0 } else { 2 });
+        assert!(
+            outcome.status.code() == Some(status) && outcome.stderr.contains(message),
+            "{message}: {}",
+            outcome.stderr
+        );
     }
 }
 

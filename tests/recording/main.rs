@@ -4,7 +4,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod damage;
 mod files;
+mod live;
 mod outputs;
 mod runs;
 mod timing;

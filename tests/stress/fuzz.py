@@ -7,12 +7,15 @@ import random
 import shutil
 import struct
 import tempfile
+import zlib
 from pathlib import Path
 
 from parts import Job
 from rig import UNCHECKED_LOG, Failure, Trial
 
-CHUNK = struct.Struct("<4sIIIQQ")
+CHUNK = struct.Struct("<4sIQQQQII")
+# A counter is stored multiplied by this.
+ONE = 65521
 CHUNK_MARK = b"\x8aCHK"
 EDGES = [0, 1, 2, 3, 31, 127, 4096, 1 << 16, (1 << 31) - 1, 1 << 32, 1 << 62, (1 << 63) - 1, 1 << 63, (1 << 64) - 1]
 # A reader has 20 seconds and 1 GiB for a file of under a megabyte.
@@ -62,8 +65,8 @@ def take_apart(file: bytes) -> tuple[bytes, list[tuple[int, int, list[Record]]]]
     first = start = int.from_bytes(file[12:16], "little")
     chunks = []
     while (start := file.find(CHUNK_MARK, start)) >= 0:
-        _, _, used, thread, _, time = CHUNK.unpack_from(file, start)
-        at, records = start + CHUNK.size, []
+        _, thread, counter, _, time, *_ = CHUNK.unpack_from(file, start)
+        at, used, records = start + CHUNK.size, counter // ONE, []
         while at < start + used:
             kind, at = read_number(file, at)
             span, at = read_number(file, at)
@@ -83,8 +86,11 @@ def put_together(header: bytes, chunks: list[tuple[int, int, list[Record]]]) -> 
         joined = ((kind, span, b"".join(heads)) for kind, span, heads in records)
         body = b"".join(number(kind) + number(span) + number(len(values)) + values for kind, span, values in joined)
         used = CHUNK.size + len(body)
-        file += CHUNK.pack(CHUNK_MARK, used + -used % 8, used, thread, sequence, time) + body + bytes(-used % 8)
-    file[32:40] = len(file).to_bytes(8, "little")
+        checksum = zlib.crc32(struct.pack("<QQQ", thread, sequence, time) + body)
+        size = used + -used % 8
+        file += CHUNK.pack(CHUNK_MARK, thread, used * ONE, sequence, time, size * ONE, len(body), checksum)
+        file += body + bytes(size - used)
+    file[32:48] = struct.pack("<QQ", len(file) * ONE, len(chunks) * ONE)
     return file
 
 
@@ -161,13 +167,14 @@ def samples(job: Job) -> list[dict[str, bytes]]:
     return found
 
 
-def read(trial: Trial, reader: str, name: str) -> int:
+def read(trial: Trial, reader: str, name: str) -> bool:
+    """Returns whether the reader printed anything."""
     result = trial.run([*LIMITED, trial.rig.command, *reader.split(), name], trial.plain)
     has_failed = "panicked" in result.stderr or "memory allocation" in result.stderr or "crashed" in result.stdout
     if result.returncode not in (0, 1, 2) or has_failed:
         kept = shutil.copytree(trial.folder, tempfile.mkdtemp(prefix="clshim-fuzz-"), dirs_exist_ok=True)
         raise Failure(f"`{reader} {name}` in {kept}: status {result.returncode}\n{result.stderr[-600:]}")
-    return result.returncode
+    return bool(result.stdout)
 
 
 def write(folder: Path, files: dict[str, bytes]) -> None:
@@ -190,14 +197,15 @@ def fuzz(job: Job) -> str:
         with job.trial() as trial:
             write(trial.folder / "whole", {**files, ".clrec": bytes(put_together(header, chunks))})
             write(trial.folder / name, {**files, ".clrec": bytes(damaged)})
-            if read(trial, "pack -o x.clpack", name) == 0 and way in (1, 2):
+            read(trial, "pack -o x.clpack", name)
+            if (trial.folder / "x.clpack").exists() and way in (1, 2):
                 name, packed = "x.clpack", bytearray((trial.folder / "x.clpack").read_bytes())
                 if way == 1:
                     scratch(packed, chance)
                 (trial.folder / name).write_bytes(packed)
             readers = READERS if job.mode == "capture" else READERS[:-1]
-            statuses = [read(trial, reader, name) for reader in readers]
-            accepted += statuses[0] == 0
+            printed = [read(trial, reader, name) for reader in readers]
+            accepted += printed[0]
     if accepted < job.amount / 2:
         raise Failure(f"only {accepted} files got past the first checks")
     return "ok"

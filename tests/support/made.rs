@@ -1,7 +1,7 @@
 //! Makes up a process's recording, for times and names that no real run gives on demand.
 
 use OpenCL::api::{FunctionId, Kind, id, notices};
-use OpenCL::trace::record::{self, Description, chunk};
+use OpenCL::trace::record::{self, Description, chunk, counter, header};
 use OpenCL::trace::{DeviceTimes, Enqueue, Kernel, Object, Writer};
 
 pub const THREAD: u32 = 7;
@@ -19,7 +19,9 @@ pub struct Made {
 
 impl Made {
     pub fn new(command: &str) -> Self {
-        Self::of(&Description { pid: 5, command: vec![command.into()], ..Description::default() })
+        let mut made = Self::of(&Description { pid: 5, command: vec![command.into()], ..Description::default() });
+        made.file[header::EXITED..][..8].copy_from_slice(&counter::ONE.to_le_bytes());
+        made
     }
 
     pub fn of(description: &Description) -> Self {
@@ -104,8 +106,11 @@ impl Made {
         let used = chunk::RECORDS + self.records.len();
         let size = used.next_multiple_of(8);
         self.file.extend(chunk::MAGIC);
-        self.file.extend([size as u32, used as u32, THREAD].map(u32::to_le_bytes).as_flattened());
-        self.file.extend([self.chunks, self.chunk_time].map(u64::to_le_bytes).as_flattened());
+        self.file.extend(THREAD.to_le_bytes());
+        let checksum = chunk::Checksum::new(THREAD, self.chunks, self.chunk_time).extended(&self.records);
+        let [used_field, size_field] = [used, size].map(|len| counter::encode(len as u64));
+        let fields = [used_field, self.chunks, self.chunk_time, size_field, checksum.encode()];
+        self.file.extend(fields.map(u64::to_le_bytes).as_flattened());
         self.file.append(&mut self.records);
         self.file.resize(self.file.len() + size - used, 0);
         (self.chunks, self.chunk_time) = (self.chunks + 1, self.time);

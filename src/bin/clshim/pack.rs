@@ -50,13 +50,13 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     })?;
     recording.prepare_for_sending(matches);
     outputs::write_file(&path, |out| recording.pack(out))?;
-    recording.tell_gaps();
+    let status = Recording::conclude([&recording]);
     let size = HumanBytes(path.metadata().map_or(0, |file| file.len()));
     let data =
         Some(recording.data_size()).filter(|&size| size > 0).map(|size| format!(" and {} of data", HumanBytes(size)));
     let (calls, data) = (HumanBytes(recording.size()), data.unwrap_or_default());
     say(&format!("packed {calls} of calls{data} into {} ({size})", path.display()));
-    Ok(ExitCode::SUCCESS)
+    Ok(status)
 }
 
 /// Whether `source` still has each process of the `earlier` pack. A name alone does not tell: runs may share one.

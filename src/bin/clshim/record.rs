@@ -10,12 +10,11 @@ use std::process::ExitCode;
 use OpenCL::analysis::{LineOptions, Printer};
 use OpenCL::config::{self, DEFAULT_FOLDER};
 use OpenCL::os::{clock, mapping, sys};
-use OpenCL::trace::record::Description;
 use clap::{ArgMatches, Command};
 use indicatif::HumanBytes;
 
 use crate::launcher::{self, Ended, Launch};
-use crate::recording::{Recorded, Recording, Selection, What};
+use crate::recording::{Recorded, Recording, Selection, State, What};
 use crate::{Failure, say};
 
 /// When a program dies inside OpenCL: for how many threads, and with how many calls before the last.
@@ -69,16 +68,31 @@ pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
     launch.settings.record = Some(folder.clone());
     launch.program.env("CLSHIM_RUN", &run);
     let ended = launch.run();
+    let is_folder_gone = !folder.exists();
     if is_ours_alone {
         // This fails unless nothing was recorded.
         _ = std::fs::remove_dir(&folder);
     }
 
-    let (ended, host) = (ended?, mapping::host_name());
+    let ended = ended?;
     // A script may succeed although a process that it started has died.
-    let has_died = |it: &Description| !it.exited && it.host == host && !sys::is_running(it.pid);
-    let is_suspect = |process: &Recorded| !ended.status.success() || has_died(&process.description);
+    let is_suspect = |process: &Recorded| match process.state {
+        State::Running => false,
+        state => state == State::Died || !ended.status.success(),
+    };
     let mut recording = open_own(&folder, &run, start);
+    match &recording {
+        Some(recording) => recording.finish_files(),
+        None if is_folder_gone => {
+            say(&format!("{} was deleted while the program ran, so no recording is left", shorter(&folder).display()))
+        }
+        None if ended.made_calls => say(&format!(
+            "the program made OpenCL calls, but {} has none of them: its files were deleted or could not be written, \
+             or a filter or a pause left every call out",
+            shorter(&folder).display()
+        )),
+        None => {}
+    }
     if let Some(mut suspects) = recording.take_if(|recording| recording.processes.iter().any(is_suspect)) {
         suspects.processes.retain(is_suspect);
         tell_last_calls(suspects, Some(&ended));

@@ -48,7 +48,5 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     if !has_selected {
         say("no recorded call passes the filter and begins in the time window");
     }
-    recording.tell_gaps();
-    recording.tell_sudden_ends();
-    Ok(ExitCode::SUCCESS)
+    Ok(Recording::conclude([&recording]))
 }

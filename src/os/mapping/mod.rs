@@ -14,7 +14,7 @@ use super::once::Once;
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
-pub use system::{create_folder, host_name, write_at};
+pub use system::{create_folder, host_name, set_read_only, write_at};
 
 /// Offsets that are multiples of this can be mapped on every system.
 pub const GRANULE: usize = 64 << 10;
@@ -35,6 +35,20 @@ impl MappedFile {
         let map = MmapOptions::new().offset(offset).len(len).map_raw(&*file)?;
         system::populate(&map)?;
         Ok(Mapping(map))
+    }
+
+    /// Keeps other programs from opening it to write. Shortening a mapped file would kill this one. Some file systems
+    /// have no permissions, so it may do nothing.
+    pub fn set_read_only(&self, is_read_only: bool) {
+        _ = self.0.get().and_then(|file| system::set_read_only(&file, is_read_only));
+    }
+
+    /// Whether it has lost its last name, or can no longer be reached by the one that it had.
+    pub fn is_deleted(&self) -> bool {
+        match self.0.get().and_then(|file| system::name_count(&file)) {
+            Ok(count) => count == 0,
+            Err(error) => matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::StaleNetworkFileHandle),
+        }
     }
 
     /// Writes to a part of the file that is not mapped. Several threads may do so at once.
@@ -62,6 +76,13 @@ impl Mapping {
     pub unsafe fn bytes(&self, offset: usize, len: usize) -> &mut [u8] {
         // SAFETY: as the caller vouches.
         unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().add(offset), len) }
+    }
+
+    /// # Safety
+    /// Nothing may change these bytes while the slice lives, and they must lie in the mapping.
+    pub unsafe fn written(&self, offset: usize, len: usize) -> &[u8] {
+        // SAFETY: as the caller vouches.
+        unsafe { std::slice::from_raw_parts(self.0.as_ptr().add(offset), len) }
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
-use std::fs::{DirBuilder, File};
+use std::fs::{DirBuilder, File, Permissions};
 use std::io;
 use std::ops::Deref;
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use memmap2::MmapRaw;
@@ -22,11 +22,32 @@ impl KeptFile {
 
     pub fn get(&self) -> io::Result<impl Deref<Target = File>> {
         self.held.get_or_replace(|| {
-            let file = File::options().read(true).write(true).open(&self.path)?;
-            let is_ours = Identity::from(&file.metadata()?) == self.held.identity();
-            if is_ours { Ok(file) } else { Err(io::Error::other("another file has taken its name")) }
+            let readable = self.open(false)?;
+            if readable.metadata()?.mode() & 0o200 != 0 {
+                return self.open(true);
+            }
+            set_read_only(&readable, false)?;
+            let writable = self.open(true);
+            _ = set_read_only(&readable, true);
+            writable
         })
     }
+
+    fn open(&self, to_write: bool) -> io::Result<File> {
+        let file = File::options().read(true).write(to_write).open(&self.path)?;
+        let is_ours = Identity::from(&file.metadata()?) == self.held.identity();
+        if is_ours { Ok(file) } else { Err(io::Error::other("another file has taken its name")) }
+    }
+}
+
+/// Takes the owner's right to write, or gives it back. What the user has granted to others stays.
+pub fn set_read_only(file: &File, is_read_only: bool) -> io::Result<()> {
+    let mode = file.metadata()?.mode();
+    file.set_permissions(Permissions::from_mode(if is_read_only { mode & !0o200 } else { mode | 0o200 }))
+}
+
+pub fn name_count(file: &File) -> io::Result<u64> {
+    Ok(file.metadata()?.nlink())
 }
 
 /// Makes a folder, and those above it, that only the owner can enter.

@@ -1,7 +1,7 @@
 use std::fs::{self, File};
 use std::ops::Deref;
 use std::os::windows::fs::FileExt;
-use std::os::windows::io::FromRawHandle;
+use std::os::windows::io::{AsRawHandle, FromRawHandle};
 use std::path::Path;
 use std::{io, ptr};
 
@@ -13,8 +13,8 @@ use windows_sys::Win32::Security::{
     TokenUser,
 };
 use windows_sys::Win32::Storage::FileSystem::{
-    CREATE_NEW, CreateFileW, FILE_ALL_ACCESS, FILE_ATTRIBUTE_NORMAL, FILE_SHARE_DELETE, FILE_SHARE_READ,
-    FILE_SHARE_WRITE,
+    BY_HANDLE_FILE_INFORMATION, CREATE_NEW, CreateFileW, FILE_ALL_ACCESS, FILE_ATTRIBUTE_NORMAL, FILE_SHARE_DELETE,
+    FILE_SHARE_READ, FILE_SHARE_WRITE, GetFileInformationByHandle,
 };
 use windows_sys::Win32::System::SystemInformation::{ComputerNameDnsHostname, GetComputerNameExW};
 
@@ -77,6 +77,20 @@ fn for_this_user_alone<T>(create: impl FnOnce(&SECURITY_ATTRIBUTES) -> io::Resul
 /// Makes a folder, and those above it. Others may list it, but each file in it is closed to them.
 pub fn create_folder(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)
+}
+
+/// Windows itself refuses to shorten a file that is mapped.
+pub fn set_read_only(_: &File, _: bool) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn name_count(file: &File) -> io::Result<u64> {
+    let mut information = BY_HANDLE_FILE_INFORMATION::default();
+    // SAFETY: the handle is open, and the call writes only that structure.
+    match unsafe { GetFileInformationByHandle(file.as_raw_handle(), &raw mut information) } {
+        0 => Err(io::Error::last_os_error()),
+        _ => Ok(information.nNumberOfLinks.into()),
+    }
 }
 
 /// Setting the length instead could shorten the file, when threads extend it at once.

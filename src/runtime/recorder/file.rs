@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, OnceLock};
 
 use super::Recorder;
@@ -13,7 +13,8 @@ use crate::config;
 use crate::os::lock::{self, Lock};
 use crate::os::mapping::{self, GRANULE, MappedFile, Mapping};
 use crate::os::{clock, sys};
-use crate::trace::record::{self, Description, Stop, chunk, header};
+use crate::trace::NumberMap;
+use crate::trace::record::{self, Description, Stop, chunk, counter, header};
 
 /// A thread's spaces double up to this size: a short program leaves a small file, and a busy one maps seldom.
 const MAX_SPACE: usize = 2 << 20;
@@ -21,12 +22,32 @@ const MAX_SPACE: usize = 2 << 20;
 const MAX_COMMAND: usize = 4096;
 
 /// Part of a mapping, used by one thread at a time.
+#[derive(Clone)]
 pub struct Space {
     pub map: Arc<Mapping>,
     /// Where the ring's slot starts that this is part of.
     slot: usize,
     pub start: usize,
     pub end: usize,
+}
+
+impl Space {
+    /// Brings the checksum of the chunk that starts here up to its last whole record.
+    ///
+    /// # Safety
+    /// No other thread may do so at the same time, or begin a new chunk here.
+    unsafe fn update_checksum(&self) {
+        let used = u64::from_le(self.map.u64_at(self.start + chunk::USED).load(Acquire)) / counter::ONE;
+        let stored = self.map.u64_at(self.start + chunk::CHECKSUM);
+        let checksum = chunk::Checksum::decode(u64::from_le(stored.load(Relaxed)));
+        // Both numbers come from a file, which another program may have written to.
+        let from = (self.start + chunk::RECORDS).saturating_add(checksum.len as usize);
+        if let Some(len) = self.start.saturating_add(used as usize).min(self.end).checked_sub(from) {
+            // SAFETY: the bytes lie in the space, and its thread writes only behind them.
+            let records = unsafe { self.map.written(from, len) };
+            stored.store(checksum.extended(records).encode().to_le(), Release);
+        }
+    }
 }
 
 pub struct RecordingFile {
@@ -41,7 +62,9 @@ pub struct RecordingFile {
 }
 
 #[derive(Default)]
-struct Unused {
+struct Spaces {
+    /// Those that threads are filling, by their chunk's sequence number.
+    open: NumberMap<u64, Space>,
     /// What threads that have ended left of their spaces.
     leftovers: Vec<Space>,
     /// A ring's slots, the one that was filled longest ago first.
@@ -49,7 +72,7 @@ struct Unused {
 }
 
 /// With the fork count of the process whose they are.
-static UNUSED: Lock<Option<(u32, Unused)>> = Lock::new(None);
+static SPACES: Lock<Option<(u32, Spaces)>> = Lock::new(None);
 
 /// Small enough for many threads to have one each, and large enough for any record.
 pub fn slot_size(ring: u64) -> usize {
@@ -65,7 +88,11 @@ impl RecordingFile {
         let header =
             file.map(0, bytes.len().next_multiple_of(GRANULE)).inspect_err(|_| _ = std::fs::remove_file(&path))?;
         // SAFETY: the mapping is new, and at least this long.
-        unsafe { header.bytes(0, bytes.len()) }.copy_from_slice(&bytes);
+        unsafe { header.bytes(header::VERSION, bytes.len() - header::VERSION) }
+            .copy_from_slice(&bytes[header::VERSION..]);
+        // This comes last, so that a process that is killed here leaves no file that looks damaged.
+        header.u64_at(0).store(u64::from_ne_bytes(record::MAGIC), Release);
+        file.set_read_only(true);
         let (end, forks) = (AtomicU64::new(bytes.len().next_multiple_of(GRANULE) as u64), lock::fork_count());
         Ok(Self { path, file, header, ring: recorder.ring, laid_out: OnceLock::new(), end, forks })
     }
@@ -79,9 +106,9 @@ impl RecordingFile {
             return None;
         }
         let fits = |space: &Space| space.end - space.start >= needed;
-        let unused = self.unused(|unused| match unused.leftovers.iter().position(fits) {
-            Some(index) => Some(unused.leftovers.swap_remove(index)),
-            None => unused.slots.pop_front_if(|slot| fits(slot)),
+        let unused = self.spaces(|spaces| match spaces.leftovers.iter().position(fits) {
+            Some(index) => Some(spaces.leftovers.swap_remove(index)),
+            None => spaces.slots.pop_front_if(|slot| fits(slot)),
         });
         match (unused, self.ring) {
             (Some(space), _) => Some(space),
@@ -98,48 +125,83 @@ impl RecordingFile {
         let size = slot_size(ring);
         let Some(whole) = self.extend(usize::try_from(ring).unwrap_or(usize::MAX) / size * size) else { return };
         let slot = |start| Space { map: whole.map.clone(), slot: start, start, end: start + size };
-        self.unused(|unused| unused.slots.extend((0..whole.end).step_by(size).map(slot)));
+        self.spaces(|spaces| spaces.slots.extend((0..whole.end).step_by(size).map(slot)));
+    }
+
+    /// Notes a chunk whose header is written, so that it gets its checksum if the process exits before its thread ends.
+    pub fn open_chunk(&self, sequence: u64, space: Space) {
+        self.spaces(|spaces| spaces.open.insert(sequence, space));
+    }
+
+    /// Gives a chunk its checksum. Its space may be given back after this.
+    pub fn finish_chunk(&self, sequence: u64) {
+        if let Some(space) = self.spaces(|spaces| spaces.open.remove(&sequence)) {
+            // SAFETY: the chunk is no longer listed, and its thread is this one.
+            unsafe { space.update_checksum() };
+        }
     }
 
     /// Takes back a space that is full.
     pub fn retire(&self, space: Space) {
         if self.ring.is_some() {
-            self.unused(|unused| unused.slots.push_back(Space { start: space.slot, ..space }));
+            self.spaces(|spaces| spaces.slots.push_back(Space { start: space.slot, ..space }));
         }
     }
 
     /// Takes back the unused end of a space, for another thread.
     pub fn leave(&self, space: Space) {
-        self.unused(|unused| unused.leftovers.push(space));
+        self.spaces(|spaces| spaces.leftovers.push(space));
     }
 
     /// For a chunk whose header names its thread already, so that a reader finds each one that is counted.
     pub fn next_sequence(&self) -> u64 {
-        self.header.u64_at(header::CHUNKS).fetch_add(1, Release)
+        self.header.u64_at(header::CHUNKS).fetch_add(counter::ONE, Release) / counter::ONE
     }
 
     pub fn is_stopped(&self) -> bool {
-        self.header.u32_at(header::STOP).load(Relaxed) != 0
+        self.header.u64_at(header::STOP).load(Relaxed) != 0
     }
 
     /// Returns whether this is the first reason.
     pub fn mark(&self, stop: Stop) -> bool {
-        self.header.u32_at(header::STOP).compare_exchange(0, (stop as u32).to_le(), Relaxed, Relaxed).is_ok()
+        let stop = counter::encode(stop as u64).to_le();
+        self.header.u64_at(header::STOP).compare_exchange(0, stop, Relaxed, Relaxed).is_ok()
     }
 
     pub fn mark_partial(&self) {
-        self.header.u32_at(header::PARTIAL).store(1u32.to_le(), Relaxed);
+        self.header.u64_at(header::PARTIAL).store(counter::ONE.to_le(), Relaxed);
     }
 
-    pub fn mark_exited(&self) {
-        self.header.u32_at(header::EXITED).store(1u32.to_le(), Relaxed);
+    /// For the end of the process. Other threads may still be recording.
+    pub fn finish(&self) {
+        // SAFETY: a thread takes its chunk off the list, under this lock, before it finishes it.
+        self.spaces(|spaces| spaces.open.values().for_each(|space| unsafe { space.update_checksum() }));
+        self.header.u64_at(header::EXITED).store(counter::ONE.to_le(), Release);
+        if !self.stop_if_deleted() {
+            self.file.set_read_only(false);
+        }
+    }
+
+    /// Nobody can read a deleted file, and it would go on filling the disk.
+    fn stop_if_deleted(&self) -> bool {
+        let is_deleted = self.file.is_deleted();
+        if is_deleted && self.mark(Stop::Unwritable) {
+            log::error!(
+                "the recording in {} was deleted while the program ran, so its calls are lost",
+                self.path.display()
+            );
+        }
+        is_deleted
     }
 
     fn extend(&self, len: usize) -> Option<Space> {
+        if self.stop_if_deleted() {
+            return None;
+        }
         let offset = self.end.fetch_add(len as u64, Relaxed);
         match self.file.map(offset, len) {
             Ok(map) => {
-                self.header.u64_at(header::LENGTH).fetch_max(offset + len as u64, Relaxed);
+                self.header.u64_at(header::LENGTH).fetch_max(counter::encode(offset + len as u64), Relaxed);
                 Some(Space { map: Arc::new(map), slot: 0, start: 0, end: len })
             }
             Err(error) => {
@@ -154,16 +216,16 @@ impl RecordingFile {
     }
 
     fn lose_record(&self, ring: u64) {
-        if self.header.u64_at(header::LOST).fetch_add(1, Relaxed) == 0 {
+        if self.header.u64_at(header::LOST).fetch_add(counter::ONE, Relaxed) == 0 {
             let threads = ring / slot_size(ring) as u64;
             log::warn!("a ring of this size serves {threads} threads at a time; the calls of others are only counted");
         }
     }
 
-    fn unused<R>(&self, work: impl FnOnce(&mut Unused) -> R) -> R {
-        UNUSED.with(|unused| {
-            unused.take_if(|(forks, _)| *forks != self.forks);
-            work(&mut unused.get_or_insert_with(|| (self.forks, Unused::default())).1)
+    fn spaces<R>(&self, work: impl FnOnce(&mut Spaces) -> R) -> R {
+        SPACES.with(|spaces| {
+            spaces.take_if(|(forks, _)| *forks != self.forks);
+            work(&mut spaces.get_or_insert_with(|| (self.forks, Spaces::default())).1)
         })
     }
 }
@@ -186,6 +248,7 @@ fn describe(recorder: &Recorder) -> Description {
         timing: recorder.timing.map_or(0, u64::from),
         partial: false,
         exited: false,
+        running: None,
         writer: env!("CARGO_PKG_VERSION").into(),
         functions: FUNCTIONS
             .iter()

@@ -12,6 +12,7 @@ pub use track::{Described, Track};
 
 use crate::config::{self, Settings};
 use crate::os::lock::{self, Lock};
+use crate::os::sys;
 use crate::trace::record::Stop;
 use file::RecordingFile;
 
@@ -31,8 +32,8 @@ struct Current {
 }
 
 impl Current {
-    fn own_file(&self) -> Option<&RecordingFile> {
-        self.file.as_deref().filter(|_| self.forks == lock::fork_count())
+    fn own_file(&self) -> Option<&Arc<RecordingFile>> {
+        self.file.as_ref().filter(|_| self.forks == lock::fork_count())
     }
 }
 
@@ -69,7 +70,9 @@ impl Recorder {
     }
 
     pub fn mark_exited(&self) {
-        CURRENT.with(|current| _ = current.as_ref().and_then(Current::own_file).inspect(|file| file.mark_exited()));
+        if let Some(file) = CURRENT.with(|current| current.as_ref().and_then(Current::own_file).cloned()) {
+            sys::uncancelled(|| file.finish());
+        }
     }
 
     pub fn mark_failed(&self) {

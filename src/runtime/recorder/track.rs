@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
-use std::sync::atomic::{AtomicU32, compiler_fence};
+use std::sync::atomic::{AtomicU64, compiler_fence};
 
 use super::Recorder;
 use super::file::{RecordingFile, Space};
+use crate::os::mapping::Mapping;
 use crate::os::{lock, sys};
 use crate::runtime::objects;
-use crate::trace::record::{self, chunk};
+use crate::trace::record::{self, chunk, counter};
 use crate::trace::{Draft, Kernel, Writer};
 
 /// A chunk with less room than this is given up between calls, where the time that it takes distorts no duration.
@@ -22,6 +23,7 @@ struct Chunk {
     /// As the file's. A forked child must leave its parent's chunks alone.
     forks: u32,
     space: Space,
+    sequence: u64,
     /// The space's first byte, and how many of its bytes hold the header and the records.
     base: *mut u8,
     used: usize,
@@ -167,13 +169,19 @@ impl Chunk {
         let (map, start) = (&space.map, space.start);
         // A ring's slot still holds old records, which must stop counting before anything else changes.
         write_empty_header(&space);
-        map.u32_at(start + chunk::THREAD).store(sys::thread_id().to_le(), Relaxed);
-        map.u64_at(start + chunk::SEQUENCE).store(file.next_sequence().to_le(), Relaxed);
+        let thread = sys::thread_id();
+        map.u32_at(start + chunk::THREAD).store(thread.to_le(), Relaxed);
+        let sequence = file.next_sequence();
+        map.u64_at(start + chunk::SEQUENCE).store(sequence.to_le(), Relaxed);
         map.u64_at(start + chunk::TIME).store(time.to_le(), Relaxed);
+        let checksum = chunk::Checksum::new(thread, sequence, time);
+        map.u64_at(start + chunk::CHECKSUM).store(checksum.encode().to_le(), Relaxed);
+        file.open_chunk(sequence, space.clone());
         let size = space.end - start;
         // SAFETY: the space lies in its mapping, and has just been given to this thread.
         let base = unsafe { map.bytes(start, size) }.as_mut_ptr();
-        Self { forks: file.forks, file, space, base, used: chunk::RECORDS, size, time, described: Described([0; _]) }
+        let (forks, described) = (file.forks, Described([0; _]));
+        Self { forks, file, space, sequence, base, used: chunk::RECORDS, size, time, described }
     }
 
     #[inline(always)]
@@ -198,10 +206,12 @@ impl Chunk {
     fn publish(&mut self, len: usize, time: u64) {
         (self.used, self.time) = (self.used + len, time);
         // SAFETY: the field is in the chunk's header, and a chunk starts at a multiple of eight.
-        unsafe { AtomicU32::from_ptr(self.base.add(chunk::USED).cast()) }.store((self.used as u32).to_le(), Release);
+        let used = unsafe { AtomicU64::from_ptr(self.base.add(chunk::USED).cast()) };
+        used.store(counter::encode(self.used as u64).to_le(), Release);
     }
 
     fn retire(self) -> Arc<RecordingFile> {
+        self.file.finish_chunk(self.sequence);
         self.file.retire(self.space);
         self.file
     }
@@ -213,18 +223,22 @@ impl Chunk {
             self.retire();
             return;
         }
+        self.file.finish_chunk(self.sequence);
         let mut rest = self.space;
         rest.start = split;
         write_empty_header(&rest);
-        rest.map.u32_at(start + chunk::SIZE).store(((split - start) as u32).to_le(), Release);
+        store_counter(&rest.map, start + chunk::SIZE, split - start);
         self.file.leave(rest);
     }
 }
 
 fn write_empty_header(space: &Space) {
-    let store = |field: usize, number: u32| space.map.u32_at(space.start + field).store(number.to_le(), Release);
-    store(chunk::USED, chunk::RECORDS as u32);
-    store(chunk::SIZE, (space.end - space.start) as u32);
-    store(0, u32::from_le_bytes(chunk::MAGIC));
+    store_counter(&space.map, space.start + chunk::USED, chunk::RECORDS);
+    store_counter(&space.map, space.start + chunk::SIZE, space.end - space.start);
+    space.map.u32_at(space.start).store(u32::from_ne_bytes(chunk::MAGIC), Release);
     compiler_fence(Release);
+}
+
+fn store_counter(map: &Mapping, offset: usize, number: usize) {
+    map.u64_at(offset).store(counter::encode(number as u64).to_le(), Release);
 }

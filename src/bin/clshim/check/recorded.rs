@@ -4,12 +4,11 @@ use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use OpenCL::analysis::check::{Checker, Facts, Place, Report, Site, Work};
-use OpenCL::os::{mapping, sys};
 
 use super::tally::Tally;
 use super::unfinished::{self, Pending, SuddenEnd};
 use crate::record;
-use crate::recording::{Recorded, Recording, What};
+use crate::recording::{Recorded, Recording, State, What};
 
 struct Process {
     checker: Checker,
@@ -19,11 +18,6 @@ struct Process {
     /// It is running, and its calls from here on began after the recording was opened.
     is_past_opening: bool,
     is_inside_a_call: bool,
-}
-
-fn is_running(process: &Recorded) -> bool {
-    let it = &process.description;
-    !it.exited && it.host == mapping::host_name() && sys::is_running(it.pid)
 }
 
 /// `opened` is a time just before the recording was opened, in nanoseconds since the Unix epoch.
@@ -53,7 +47,7 @@ pub fn check(mut recording: Recording, opened: u64, tally: &mut Tally) {
     });
     processes.iter().for_each(|process| tally.checked += process.checker.counts);
 
-    // A file that is cut short may have lost the mark of a proper exit, and ends where the process did not.
+    // A file that is cut short ends where the process did not.
     let has_died: Vec<_> = (processes.iter().enumerate())
         .map(|(index, it)| !it.has_exited && !it.is_running && recording.gaps_of(index).next().is_none())
         .collect();
@@ -75,7 +69,8 @@ pub fn check(mut recording: Recording, opened: u64, tally: &mut Tally) {
 
 impl Process {
     fn new(recording: &Recording, recorded: &Recorded, tally: &mut Tally) -> Self {
-        let (title, is_whole, is_running) = (recorded.title(), recording.is_whole(recorded), is_running(recorded));
+        let (title, is_whole, is_running) =
+            (recorded.title(), recording.is_whole(recorded), recorded.state == State::Running);
         if !is_whole {
             tally.add_gap(format!("calls of {title} are missing, so only those that failed are checked"));
         }

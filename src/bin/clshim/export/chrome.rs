@@ -20,7 +20,7 @@ pub fn write(timeline: &mut Timeline, out: &mut dyn Write) -> io::Result<()> {
         }
         out.write_all(events.text.as_bytes())
     })?;
-    let gaps: Vec<_> = timeline.recording.all_gaps().collect();
+    let gaps = timeline.recording.caveats();
     writeln!(out, "\n],\"otherData\":{}}}", serde_json::json!({ "gaps": gaps }))
 }
 

@@ -64,10 +64,10 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     timeline.recording.prepare_for_sending(matches);
     outputs::write_file(path, |out| (format.write)(&mut timeline, out))?;
     timeline.timing_notes().iter().for_each(|note| say(note));
-    timeline.recording.tell_gaps();
+    let status = Recording::conclude([&timeline.recording]);
     let size = HumanBytes(path.metadata().map_or(0, |file| file.len()));
     say(&format!("wrote {} ({size})", path.display()));
-    Ok(ExitCode::SUCCESS)
+    Ok(status)
 }
 
 fn format_of(path: &Path) -> Result<&'static Format, String> {

@@ -76,7 +76,33 @@ pub fn write(timeline: &mut Timeline, out: &mut dyn Write) -> io::Result<()> {
             Item::Slice(slice) => add_slice(&mut packets, slice, slice.line(&mut line)),
         }
         out.write_all(&packets.0)
-    })
+    })?;
+    packets.0.clear();
+    add_caveats(&mut packets, &timeline.recording.caveats());
+    out.write_all(&packets.0)
+}
+
+/// A trace is looked at without the command's messages, so it gets a track that says what it lacks.
+fn add_caveats(packets: &mut Message, caveats: &[String]) {
+    const UUID: u64 = u64::MAX;
+    if !caveats.is_empty() {
+        add_packet(packets, |packet| {
+            packet.nested(packet::TRACK_DESCRIPTOR, |descriptor| {
+                descriptor.number(descriptor::UUID, UUID);
+                descriptor.text(descriptor::NAME, "Calls may be missing");
+            });
+        });
+    }
+    for caveat in caveats {
+        add_packet(packets, |packet| {
+            packet.number(packet::TIMESTAMP, 0);
+            packet.nested(packet::TRACK_EVENT, |event| {
+                event.number(event::TYPE, event::TYPE_INSTANT);
+                event.number(event::TRACK_UUID, UUID);
+                event.text(event::NAME, caveat);
+            });
+        });
+    }
 }
 
 fn add_packet(packets: &mut Message, fill: impl FnOnce(&mut Message)) {

@@ -65,6 +65,8 @@ pub struct Launch {
 #[must_use]
 pub struct Ended {
     pub status: ExitStatus,
+    /// Whether it is known to have called OpenCL.
+    pub made_calls: bool,
     /// Whether a setting that must match something did not.
     has_unmatched: bool,
 }
@@ -113,7 +115,7 @@ impl Launch {
         }
         let verdict = matches.judge();
         verdict.messages.iter().for_each(|message| say(message));
-        Ok(Ended { status, has_unmatched: verdict.has_failed })
+        Ok(Ended { status, made_calls: saw_calls == Some(true), has_unmatched: verdict.has_failed })
     }
 
     /// A cache of binaries would hide the source from an experiment, and keep the changed kernel for later runs.

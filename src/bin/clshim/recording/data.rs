@@ -6,9 +6,10 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use OpenCL::trace::note::{self, BLOCK, Block, Content};
+use OpenCL::analysis::recent::Recent;
+use OpenCL::trace::note::{self, BLOCK, Block, Content, Note};
 
-use super::{Recording, pack, store};
+use super::{Cause, Gap, Recording, pack, store};
 
 /// How many of a pack's pieces stay expanded. Small blocks that are read in turn share one.
 const CACHED: usize = 8;
@@ -49,15 +50,23 @@ impl Recording {
 impl Data {
     /// One block of `len` bytes. Nothing is given that does not match its hash.
     pub fn block(&self, block: Block, len: usize) -> Result<Vec<u8>, String> {
+        self.checked_block(block, len).map_err(|gap| gap.message)
+    }
+
+    fn checked_block(&self, block: Block, len: usize) -> Result<Vec<u8>, Gap> {
         let mut bytes = vec![0; len];
         match self.read(block.offset, &mut bytes) {
-            _ if block.offset == 0 => Err("the capture lacks this data: there was no room for it".into()),
-            Ok(()) if note::hash(&bytes) == block.hash => Ok(bytes),
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(problem(&self.path, "cut short", block)),
-            Err(error) if error.raw_os_error().is_some() => {
-                Err(format!("cannot read {}: {error}", self.path.display()))
+            _ if block.offset == 0 => {
+                Err(Cause::NotKept.gap("the capture lacks this data: there was no room for it".into()))
             }
-            _ => Err(problem(&self.path, "damaged", block)),
+            Ok(()) if note::hash(&bytes) == block.hash => Ok(bytes),
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                Err(Cause::CutShort.gap(problem(&self.path, "cut short", block)))
+            }
+            Err(error) if error.raw_os_error().is_some() => {
+                Err(Cause::Damaged.gap(format!("cannot read {}: {error}", self.path.display())))
+            }
+            _ => Err(Cause::Damaged.gap(problem(&self.path, "damaged", block))),
         }
     }
 
@@ -111,6 +120,30 @@ impl Data {
         let mut stored = vec![0; len];
         store::read_at(&self.file, offset, &mut stored)?;
         pack::decompress(&stored, BLOCK).ok_or_else(|| io::Error::other("the pack's data is damaged"))
+    }
+}
+
+/// Holds data against the hashes in its notes, for a verb that passes it on without using it.
+pub(super) struct Verifier<'a> {
+    data: &'a Data,
+    /// The offsets of blocks that were looked at. Many notes may name one.
+    seen: Recent<u64, (), 200_000>,
+}
+
+impl<'a> Verifier<'a> {
+    pub fn new(data: &'a Data) -> Self {
+        Self { data, seen: Recent::default() }
+    }
+
+    pub fn verify(&mut self, note: &Note, found: &mut dyn FnMut(Gap)) {
+        note.for_each_content(&mut |content| {
+            for (_, len, block) in content.pieces() {
+                if block.offset != 0 && self.seen.get(&block.offset).is_none() {
+                    self.seen.insert(block.offset, ());
+                    self.data.checked_block(block, len).err().into_iter().for_each(&mut *found);
+                }
+            }
+        });
     }
 }
 

@@ -2,9 +2,12 @@
 
 mod data;
 mod flags;
+mod gap;
+mod layout;
 mod merge;
 mod pack;
 mod plain;
+mod state;
 mod store;
 mod strand;
 
@@ -12,6 +15,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::sync::mpsc::Sender;
 
 use OpenCL::api::{COUNT, FUNCTIONS, Function};
@@ -22,10 +26,12 @@ use OpenCL::trace::{Call, Command, DeviceClock, Object, Values};
 
 pub use data::Data;
 pub use flags::{RECORDING, before_run, keep_arguments, open_pair, path, selection, verb};
+use gap::{Cause, Gap};
 pub use pack::MAGIC as PACK_MAGIC;
+pub use state::State;
 use store::{Piece, Store};
 
-use crate::{printable, say};
+use crate::{Failure, printable, say};
 
 /// One run.
 pub struct Recording {
@@ -33,8 +39,8 @@ pub struct Recording {
     pub processes: Vec<Recorded>,
     /// When the run's first process began, in nanoseconds since the Unix epoch.
     pub start: u64,
-    /// Why calls may be missing. Reading adds to it.
-    pub gaps: Vec<String>,
+    /// Those that belong to no one process.
+    gaps: Vec<Gap>,
     /// Whether a long read may draw a bar, if standard error is a terminal.
     pub progress: bool,
     selection: Selection,
@@ -46,11 +52,14 @@ pub struct Recorded {
     pub description: Description,
     /// Of the devices whose commands were to be timed, each with its clock. Reading adds to it.
     pub device_names: BTreeMap<Object, (String, DeviceClock)>,
+    /// When its file was opened.
+    pub state: State,
     /// Its file's index in the store.
     file: usize,
     /// By thread, and then in order.
     pieces: Vec<Piece>,
-    gaps: Vec<String>,
+    /// Reading adds to them.
+    gaps: Vec<Gap>,
     /// Functions that came after this version of clshim.
     newer: HashMap<u64, &'static Function>,
     /// A capture's data, if that is in a pack.
@@ -157,7 +166,7 @@ impl Recording {
 
     /// Why calls of this process may be missing.
     pub fn gaps_of(&self, process: usize) -> impl Iterator<Item = &str> {
-        self.gaps.iter().chain(&self.processes[process].gaps).map(String::as_str)
+        self.gaps.iter().chain(&self.processes[process].gaps).map(|gap| &*gap.message)
     }
 
     /// Forgets all but the end of each thread's calls.
@@ -175,7 +184,16 @@ impl Recording {
 
     /// Every reason why calls are missing, as far as reading has come.
     pub fn all_gaps(&self) -> impl Iterator<Item = &str> {
-        self.gaps.iter().chain(self.processes.iter().flat_map(|process| &process.gaps)).map(String::as_str)
+        self.each_gap().map(|gap| &*gap.message)
+    }
+
+    fn each_gap(&self) -> impl Iterator<Item = &Gap> {
+        self.gaps.iter().chain(self.processes.iter().flat_map(|process| &process.gaps))
+    }
+
+    /// What a result that is kept must say of itself: the gaps, and that processes are still running.
+    pub fn caveats(&self) -> Vec<String> {
+        self.all_gaps().map(str::to_owned).chain(self.still_running()).collect()
     }
 
     /// Whether no call of the process is missing, as far as reading has come.
@@ -183,19 +201,26 @@ impl Recording {
         self.gaps.is_empty() && process.gaps.is_empty() && !process.description.partial
     }
 
-    /// Every reader ends with this.
     pub fn tell_gaps(&self) {
         self.all_gaps().for_each(say);
     }
 
-    /// The calls alone do not show a death between two of them.
-    pub fn tell_sudden_ends(&self) {
-        let mut ended = self.processes.iter().filter(|process| !process.description.exited);
-        if let Some(first) = ended.next() {
-            let causes = "it crashed, was killed, called _exit or exec, or is still running";
-            let others = Some(ended.count()).filter(|&count| count > 0).map(|count| format!(". Nor did {count} more"));
-            say(&format!("{} did not exit: {causes}{}", first.title(), others.unwrap_or_default()));
+    /// Says what is missing and which processes have not exited. Gives a reader's exit status, which is a failure if
+    /// one of the files is cut short or damaged.
+    pub fn conclude<'a>(recordings: impl IntoIterator<Item = &'a Self>) -> ExitCode {
+        let mut is_intact = true;
+        for recording in recordings {
+            recording.tell_gaps();
+            recording.tell_states();
+            is_intact &= recording.each_gap().all(|gap| gap.cause == Cause::NotKept);
         }
+        if is_intact { ExitCode::SUCCESS } else { Failure::REFUSED.into() }
+    }
+
+    /// Completes the files of processes that died. Where that fails, their last chunks are only left unchecked.
+    pub fn finish_files(&self) {
+        let died = self.processes.iter().filter(|process| process.state == State::Died);
+        died.for_each(|process| _ = plain::finish(self.store.path(process.file), &process.pieces));
     }
 }
 
@@ -234,18 +259,19 @@ impl Recorded {
         Some(())
     }
 
-    fn add_gap(&mut self, message: String) {
+    fn add_gap(&mut self, gap: Gap) {
         match self.gaps.len() {
             // A second read meets the same damage.
-            _ if self.gaps.contains(&message) => {}
-            ..Self::MAX_GAPS => self.gaps.push(message),
-            Self::MAX_GAPS => self.gaps.push(format!("{} has more damage than is listed", self.title())),
+            _ if self.gaps.contains(&gap) => {}
+            ..Self::MAX_GAPS => self.gaps.push(gap),
+            Self::MAX_GAPS => self.gaps.push(gap.cause.gap(format!("{} has more gaps than are listed", self.title()))),
+            _ if self.gaps.iter().all(|known| known.cause != gap.cause) => self.gaps.push(gap),
             _ => {}
         }
     }
 }
 
-fn find(path: &Path, store: &mut Store, gaps: &mut Vec<String>) -> Result<Vec<Recorded>, String> {
+fn find(path: &Path, store: &mut Store, gaps: &mut Vec<Gap>) -> Result<Vec<Recorded>, String> {
     if !path.is_dir() {
         return store.add(path, gaps);
     }
@@ -259,14 +285,18 @@ fn find(path: &Path, store: &mut Store, gaps: &mut Vec<String>) -> Result<Vec<Re
     files.sort();
     let mut processes = Vec::new();
     for file in files {
+        if store::lacks_header(&file) {
+            gaps.push(Cause::NotKept.gap(format!("{} is empty, so its process is missing", file.display())));
+            continue;
+        }
         match store.add(&file, gaps) {
             Ok(found) => processes.extend(found),
-            Err(problem) => gaps.push(problem),
+            Err(problem) => gaps.push(Cause::Damaged.gap(problem)),
         }
     }
     match gaps.first() {
         _ if !processes.is_empty() => Ok(processes),
-        Some(problem) => Err(problem.clone()),
+        Some(gap) => Err(gap.message.clone()),
         None => Err(format!("{} holds no recording: it has no .{} file", path.display(), record::EXTENSION)),
     }
 }

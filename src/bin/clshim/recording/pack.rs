@@ -2,20 +2,25 @@
 
 use std::io::{self, Write};
 
+use OpenCL::trace::note::Note;
 use OpenCL::trace::record::{self, Record};
 use OpenCL::trace::{Values, Writer};
 use miniz_oxide::{deflate, inflate};
 
+use super::data::Verifier;
+use super::layout::Format;
 use super::store::{MAX_CHUNK, Piece, Source, WINDOW, field};
 use super::strand::Cursor;
-use super::{Recorded, Recording, plain};
+use super::{Cause, Gap, Recorded, Recording, plain};
 
 pub const MAGIC: [u8; 8] = *b"\x89CLPACK\n";
 const FIRST_BLOCK: u64 = 12;
 
-/// A block is this mark, four bytes each of type, length and a check on both, and then its contents.
+/// A block is this mark, four bytes each of type, length and a check on both, and then its contents. From format 2
+/// on, those end with a checksum.
 const MARK: [u8; 4] = *b"\x8aBLK";
 const BLOCK_HEAD: usize = 16;
+const CHECKSUM: usize = 4;
 /// The types of blocks. A reader skips those that it does not know.
 const END: u32 = 0;
 const PROCESS: u32 = 1;
@@ -43,19 +48,26 @@ impl Recording {
         for index in 0..self.processes.len() {
             let (number, data) = ((index as u32).to_le_bytes(), self.data(index).map_err(io::Error::other)?);
             let process = &mut self.processes[index];
+            process.description.running = process.state.is_running();
             write_block(out, PROCESS, &[&number, &compress(&process.description.encode())])?;
-            if let Some(data) = data {
+            if let Some(data) = &data {
                 data.copy(|start, piece| {
                     progress.inc(piece.len() as u64);
                     let stored = deflate::compress_to_vec_zlib(piece, DATA_LEVEL);
                     write_block(out, DATA, &[&number, &start.to_le_bytes(), &stored])
                 })?;
             }
+            let mut verifier = data.as_ref().map(Verifier::new);
             for place in 0..process.pieces.len() {
                 let (piece, mut cursor) = (process.pieces[place], Cursor::new(place..place + 1));
                 let mut columns = Columns { start: piece.time, ..Columns::default() };
                 while let Some(time) = cursor.advance(process, &mut self.store, &progress) {
-                    columns.push(cursor.record());
+                    let record = cursor.record();
+                    if let Some(verifier) = verifier.as_mut().filter(|_| record.kind == record::NOTE) {
+                        Note::decode(record.values)
+                            .inspect(|note| verifier.verify(note, &mut |gap| process.add_gap(gap)));
+                    }
+                    columns.push(record);
                     if columns.records.len() >= WINDOW {
                         columns.write(out, number, &piece)?;
                         columns = Columns { start: time, ..Columns::default() };
@@ -64,7 +76,7 @@ impl Recording {
                 columns.write(out, number, &piece)?;
             }
         }
-        self.all_gaps().try_for_each(|gap| write_block(out, GAP, &[gap.as_bytes()]))?;
+        self.each_gap().try_for_each(|gap| write_block(out, GAP, &[&[gap.cause as u8], gap.message.as_bytes()]))?;
         write_block(out, END, &[])
     }
 }
@@ -126,19 +138,45 @@ fn block_head(kind: u32, len: u32) -> Vec<u8> {
 }
 
 fn write_block(out: &mut impl Write, kind: u32, parts: &[&[u8]]) -> io::Result<()> {
-    out.write_all(&block_head(kind, parts.iter().map(|part| part.len() as u32).sum()))?;
-    parts.iter().try_for_each(|part| out.write_all(part))
+    let mut hasher = crc32fast::Hasher::new();
+    parts.iter().for_each(|part| hasher.update(part));
+    out.write_all(&block_head(kind, (parts.iter().map(|part| part.len()).sum::<usize>() + CHECKSUM) as u32))?;
+    parts.iter().try_for_each(|part| out.write_all(part))?;
+    out.write_all(&hasher.finalize().to_le_bytes())
 }
 
-pub fn scan(source: &Source<'_>, gaps: &mut Vec<String>) -> Result<Vec<Recorded>, String> {
+/// How many of the `len` bytes at `offset` are a block's own contents. `None` if they do not match their checksum.
+fn checked_len(source: &Source<'_>, offset: u64, len: usize) -> Result<Option<usize>, String> {
+    if source.format == Format::One {
+        return Ok(Some(len));
+    }
+    let bytes = source.read(offset, len)?;
+    let intact =
+        bytes.split_last_chunk().filter(|(own, checksum)| crc32fast::hash(own) == u32::from_le_bytes(**checksum));
+    Ok(intact.map(|(own, _)| own.len()))
+}
+
+fn gap(format: Format, contents: &[u8]) -> Option<Gap> {
+    let (&cause, text) =
+        if format == Format::One { (&(Cause::NotKept as u8), contents) } else { contents.split_first()? };
+    Some(Cause::from_number(cause).gap(String::from_utf8_lossy(text).into()))
+}
+
+pub fn scan(source: &Source<'_>, gaps: &mut Vec<Gap>) -> Result<Vec<Recorded>, String> {
     const MAX_GAPS: usize = 100;
-    let mut add_gap = |gap| gaps.extend((gaps.len() < MAX_GAPS).then_some(gap));
+    // Past the limit there is still room for one of each cause.
+    let mut add_gap = |gap: Gap| {
+        if gaps.len() < MAX_GAPS || gaps.iter().all(|known| known.cause != gap.cause) {
+            gaps.push(gap);
+        }
+    };
     let mut processes: Vec<(u64, Recorded)> = Vec::new();
     let (mut at, mut weight) = (FIRST_BLOCK, 0);
     loop {
         if weight > MAX_PROCESSES_WEIGHT {
             let path = source.path.display();
-            add_gap(format!("{path} describes more processes than can be read; all from byte {at} on is missing"));
+            let message = format!("{path} describes more processes than can be read; all from byte {at} on is missing");
+            add_gap(Cause::CutShort.gap(message));
             break;
         }
         if !source.has(at, BLOCK_HEAD) {
@@ -153,9 +191,19 @@ pub fn scan(source: &Source<'_>, gaps: &mut Vec<String>) -> Result<Vec<Recorded>
             continue;
         }
         let next = contents + len as u64;
+        if next > source.len {
+            add_gap(source.cut_short());
+            break;
+        }
+        let Some(len) = checked_len(source, contents, len)? else {
+            add_gap(source.damaged(std::mem::replace(&mut at, next), next));
+            if kind == END {
+                break;
+            }
+            continue;
+        };
         let understood = match kind {
             END => break,
-            _ if next > source.len => Some(()),
             PROCESS => process(source, &source.read(contents, len)?).map(|process| {
                 weight += process.1.weight();
                 processes.push(process);
@@ -166,7 +214,9 @@ pub fn scan(source: &Source<'_>, gaps: &mut Vec<String>) -> Result<Vec<Recorded>
                     (field::<4>(&head, 4) as u32, field::<8>(&head, 8), field::<8>(&head, 16));
                 let (offset, len) = (contents + RECORDS_HEAD as u64, (len - RECORDS_HEAD) as u32);
                 let owner = processes.last_mut().filter(|(number, _)| *number == field::<4>(&head, 0));
-                owner.map(|(_, process)| process.pieces.push(Piece { thread, sequence, time, offset, len }))
+                owner.map(|(_, process)| {
+                    process.pieces.push(Piece { thread, sequence, time, offset, len, checksum: None })
+                })
             }
             DATA if len > DATA_HEAD => {
                 let (head, place) = (source.read(contents, DATA_HEAD)?, (contents + DATA_HEAD as u64, len - DATA_HEAD));
@@ -174,10 +224,7 @@ pub fn scan(source: &Source<'_>, gaps: &mut Vec<String>) -> Result<Vec<Recorded>
                 owner.map(|(_, process)| _ = process.data.insert(field::<8>(&head, 4), place))
             }
             RECORDS | DATA => None,
-            GAP => {
-                add_gap(String::from_utf8_lossy(&source.read(contents, len.min(1024))?).into());
-                Some(())
-            }
+            GAP => gap(source.format, &source.read(contents, len.min(1024))?).map(&mut add_gap),
             _ => Some(()),
         };
         if understood.is_none() {

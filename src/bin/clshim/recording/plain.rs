@@ -1,54 +1,87 @@
 //! Finds the chunks in one process's file.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::Path;
 
 use OpenCL::api::notices;
+use OpenCL::os::mapping;
 use OpenCL::trace::Values;
-use OpenCL::trace::record::{Description, Stop, chunk, header};
+use OpenCL::trace::record::chunk::{self, Checksum};
+use OpenCL::trace::record::{Description, Stop, header};
 
-use super::Recorded;
-use super::store::{self, MAX_CHUNK, Piece, Source, field};
+use super::layout::{ChunkHead, Format, Header};
+use super::store::{self, Piece, Source, WINDOW};
+use super::{Cause, Recorded, State};
 
 /// Far more than the longest command line and table of functions that a writer keeps.
 pub const MAX_DESCRIPTION: usize = 1 << 20;
 
 pub fn scan(source: &Source<'_>) -> Result<Recorded, String> {
-    let whole = |offset: usize, len| match source.has(offset as u64, len) && len <= MAX_DESCRIPTION {
-        true => source.read(offset as u64, len),
-        false => Err(source.damaged_header()),
-    };
-    let fixed = whole(0, header::DESCRIPTION)?;
-    let described = whole(header::DESCRIPTION, field::<4>(&fixed, header::DESCRIPTION_LEN) as usize)?;
-    let mut process = describe(source, &described).ok_or_else(|| source.damaged_header())?;
-    let found = find_chunks(source, field::<4>(&fixed, header::SIZE), &mut process)?;
+    /// A chunk that is begun during a scan can look like damage, but not each time.
+    const SCANS_OF_A_LIVE_FILE: usize = 4;
+    let mut process = scan_once(source)?;
+    for _ in 1..SCANS_OF_A_LIVE_FILE {
+        if process.state != State::Exited && process.gaps.iter().any(|gap| gap.cause == Cause::Damaged) {
+            process = scan_once(source)?;
+        }
+    }
+    Ok(process)
+}
 
-    process.description.partial = field::<4>(&fixed, header::PARTIAL) != 0;
-    process.description.exited = field::<4>(&fixed, header::EXITED) != 0;
-    let title = process.title();
-    let stop = match field::<4>(&fixed, header::STOP) {
+fn scan_once(source: &Source<'_>) -> Result<Recorded, String> {
+    let (header, mut process) = read_header(source)?;
+    let (found, has_unused) = find_chunks(source, header.first_chunk, &mut process)?;
+
+    let (title, is_ring) = (process.title(), process.description.ring != 0);
+    let stop = match header.stop {
         0 => None,
         stop if stop == Stop::NoSpace as u64 => Some("the disk was full, or a limit on files was reached"),
         stop if stop == Stop::Bug as u64 => Some("clshim met a bug of its own"),
         _ => Some("the file could not be written"),
     };
-    process.gaps.extend(stop.map(|reason| format!("the recording of {title} stopped early: {reason}")));
-    let last = process.pieces.iter().map(|piece| piece.sequence).max();
-    if process.description.ring != 0 && last >= Some(process.pieces.len() as u64) {
-        process.gaps.push(format!("{title} was recorded in a ring, which has dropped its earlier calls"));
-    }
-    if let lost @ 1.. = field::<8>(&fixed, header::LOST) {
-        process.gaps.push(format!("{title} had more threads than its ring serves; {lost} records are missing"));
-    }
     // A file that is still being written may have grown since it was measured.
-    if field::<8>(&fixed, header::LENGTH) > source.path.metadata().map_or(source.len, |now| now.len()) {
+    if header.length > source.path.metadata().map_or(source.len, |now| now.len()) {
         process.gaps.push(source.cut_short());
     }
-    let is_all_in_view = process.description.ring == 0 && field::<8>(&fixed, header::LENGTH) <= source.len;
-    if is_all_in_view && process.gaps.is_empty() && found < field::<8>(&fixed, header::CHUNKS) {
-        process.gaps.push(format!("{} is damaged: zeros stand where some of its calls were", source.path.display()));
+    // A ring reuses no slot before it has used them all.
+    let must_have_all = if is_ring { header.exited && has_unused } else { true };
+    if must_have_all && header.length <= source.len && process.gaps.is_empty() && found < header.chunks {
+        let path = source.path.display();
+        process.gaps.push(Cause::Damaged.gap(format!("{path} is damaged: zeros stand where some of its calls were")));
     }
+    let last = process.pieces.iter().map(|piece| piece.sequence).max();
+    let not_kept = [
+        stop.map(|reason| format!("the recording of {title} stopped early: {reason}")),
+        (is_ring && last >= Some(process.pieces.len() as u64))
+            .then(|| format!("{title} was recorded in a ring, which has dropped its earlier calls")),
+        (header.lost > 0)
+            .then(|| format!("{title} had more threads than its ring serves; {} records are missing", header.lost)),
+    ];
+    process.gaps.extend(not_kept.into_iter().flatten().map(|message| Cause::NotKept.gap(message)));
     Ok(process)
+}
+
+fn read_header(source: &Source<'_>) -> Result<(Header, Recorded), String> {
+    let whole = |offset: usize, len| match source.has(offset as u64, len) && len <= MAX_DESCRIPTION {
+        true => source.read(offset as u64, len),
+        false => Err(source.damaged_header()),
+    };
+    let fixed = whole(0, source.format.header_len())?;
+    let header = Header::parse(source.format, &fixed).ok_or_else(|| source.damaged_header())?;
+    let described = whole(fixed.len(), header.description_len)?;
+    let is_intact = header.checksum.is_none_or(|checksum| checksum == header::checksum(&fixed, &described));
+    let mut process = describe(source, &described).filter(|_| is_intact).ok_or_else(|| source.damaged_header())?;
+    (process.description.partial, process.description.exited) = (header.partial, header.exited);
+    process.state = State::of_file(&process.description, source.path);
+    if process.state == State::Died {
+        // It may have exited since its header was read.
+        let again = Header::parse(source.format, &whole(0, fixed.len())?);
+        if again.is_some_and(|again| again.exited) {
+            process.state = State::Running;
+        }
+    }
+    Ok((header, process))
 }
 
 /// A process with no pieces yet.
@@ -64,6 +97,7 @@ pub fn describe(source: &Source<'_>, described: &[u8]) -> Option<Recorded> {
     let (newer, pieces, gaps, data) = (newer.collect(), Vec::new(), Vec::new(), Default::default());
     Some(Recorded {
         newer,
+        state: State::in_pack(&description),
         description,
         file: source.index,
         pieces,
@@ -74,41 +108,69 @@ pub fn describe(source: &Source<'_>, described: &[u8]) -> Option<Recorded> {
     })
 }
 
-/// Gives the number of chunks that a thread has begun.
-fn find_chunks(source: &Source<'_>, mut at: u64, process: &mut Recorded) -> Result<u64, String> {
-    let (mut damage, mut begun) = (None, 0);
-    while source.has(at, chunk::RECORDS) {
-        let head = source.read(at, chunk::RECORDS)?;
-        let (size, used) = (field::<4>(&head, chunk::SIZE), field::<4>(&head, chunk::USED));
-        let is_chunk = head.starts_with(&chunk::MAGIC)
-            && size.is_multiple_of(8)
-            && size <= MAX_CHUNK as u64
-            && (chunk::RECORDS as u64..=size).contains(&used);
-        if !is_chunk {
-            // Zeros are space that no thread has used, and a process may have died before it wrote the magic number.
-            if !head.starts_with(&[0; 4]) || head[chunk::THREAD..].iter().any(|&byte| byte != 0) {
+/// Gives the number of chunks that a thread has begun, and whether there is unused space among them.
+fn find_chunks(source: &Source<'_>, mut at: u64, process: &mut Recorded) -> Result<(u64, bool), String> {
+    let (mut damage, mut begun, mut has_unused, head_len) = (None, 0, false, source.format.chunk_head_len());
+    while source.has(at, head_len) {
+        let bytes = source.read(at, head_len)?;
+        let Some(ChunkHead { size, len, thread, sequence, time, checksum }) = ChunkHead::parse(source.format, &bytes)
+        else {
+            if ChunkHead::is_unused(source.format, &bytes) {
+                has_unused = true;
+            } else {
                 damage.get_or_insert(at);
             }
             at = (at + 1).next_multiple_of(chunk::ALIGNMENT as u64);
             continue;
-        }
+        };
         damage.take().into_iter().for_each(|from| process.add_gap(source.damaged(from, at)));
-        let offset = at + chunk::RECORDS as u64;
-        if let len @ 1.. = (at + used).min(source.len) - offset {
-            let (thread, time) = (field::<4>(&head, chunk::THREAD) as u32, field::<8>(&head, chunk::TIME));
-            let sequence = field::<8>(&head, chunk::SEQUENCE);
-            process.pieces.push(Piece { thread, sequence, time, offset, len: len as u32 });
+        let offset = at + head_len as u64;
+        if let len @ 1.. = len.min(source.len - offset) as u32 {
+            // What is left of a chunk that is cut short cannot be checked.
+            let checksum = checksum.filter(|checksum| checksum.len <= len);
+            process.pieces.push(Piece { thread, sequence, time, offset, len, checksum });
         }
-        begun += u64::from(field::<4>(&head, chunk::THREAD) != 0);
+        begun += u64::from(thread != 0);
         at += size;
     }
     damage.into_iter().for_each(|from| process.add_gap(source.damaged(from, source.len)));
-    Ok(begun)
+    Ok((begun, has_unused))
+}
+
+/// Whether the piece is as it was written, as far as its checksum covers it.
+pub fn is_intact(file: &File, piece: &Piece) -> io::Result<bool> {
+    let Some(stored) = piece.checksum else { return Ok(true) };
+    Ok(extend(file, piece, Checksum::new(piece.thread, piece.sequence, piece.time), stored.len)? == stored)
+}
+
+/// The checksum that covers the first `len` bytes of the piece.
+fn extend(file: &File, piece: &Piece, mut checksum: Checksum, len: u32) -> io::Result<Checksum> {
+    let mut window = vec![0; WINDOW.min(len as usize)];
+    while checksum.len < len {
+        let part = &mut window[..WINDOW.min((len - checksum.len) as usize)];
+        store::read_at(file, piece.offset + u64::from(checksum.len), part)?;
+        checksum = checksum.extended(part);
+    }
+    Ok(checksum)
+}
+
+/// Does for a process that is gone what it would have done at its exit: the checksums, and the right to write.
+pub fn finish(path: &Path, pieces: &[Piece]) -> io::Result<()> {
+    mapping::set_read_only(&File::open(path)?, false)?;
+    let mut file = File::options().read(true).write(true).open(path)?;
+    for piece in pieces {
+        if let Some(checksum) = piece.checksum.filter(|checksum| checksum.len < piece.len) {
+            let whole = extend(&file, piece, checksum, piece.len)?;
+            file.seek(SeekFrom::Start(piece.offset - (chunk::RECORDS - chunk::CHECKSUM) as u64))?;
+            file.write_all(&whole.encode().to_le_bytes())?;
+        }
+    }
+    Ok(())
 }
 
 /// Whether a ring has given the piece's place to another chunk since the scan.
-pub fn was_reused(file: &File, piece: &Piece) -> io::Result<bool> {
-    let mut head = [0; chunk::RECORDS];
-    store::read_at(file, piece.offset - chunk::RECORDS as u64, &mut head)?;
-    Ok(!head.starts_with(&chunk::MAGIC) || field::<8>(&head, chunk::SEQUENCE) != piece.sequence)
+pub fn was_reused(file: &File, format: Format, piece: &Piece) -> io::Result<bool> {
+    let mut bytes = vec![0; format.chunk_head_len()];
+    store::read_at(file, piece.offset - bytes.len() as u64, &mut bytes)?;
+    Ok(ChunkHead::parse(format, &bytes).is_none_or(|head| head.sequence != piece.sequence || head.len == 0))
 }

@@ -4,9 +4,12 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use OpenCL::os::mapping::GRANULE;
+use OpenCL::trace::record::chunk::Checksum;
 use OpenCL::trace::{note, record};
 
-use super::{Recorded, pack, plain};
+use super::layout::Format;
+use super::{Cause, Gap, Recorded, pack, plain};
 
 /// How much of a thread's records is in memory at a time, unless one record is longer.
 pub const WINDOW: usize = 64 << 10;
@@ -25,6 +28,8 @@ pub struct Piece {
     pub time: u64,
     pub offset: u64,
     pub len: u32,
+    /// To be checked before its first record is read. A pack's pieces are checked when it is opened.
+    pub checksum: Option<Checksum>,
 }
 
 #[derive(Default)]
@@ -37,13 +42,13 @@ pub struct Store {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
     Plain,
-    Ring,
+    Ring(Format),
     Packed,
 }
 
 impl Store {
     /// The processes in a file of either form. Damage that belongs to none of them goes to `gaps`.
-    pub fn add(&mut self, path: &Path, gaps: &mut Vec<String>) -> Result<Vec<Recorded>, String> {
+    pub fn add(&mut self, path: &Path, gaps: &mut Vec<Gap>) -> Result<Vec<Recorded>, String> {
         let advice = match path.to_str() {
             Some(OpenCL::config::DEFAULT_FOLDER) => "; name a recording, or `clshim record` makes one",
             Some(crate::capture::DEFAULT_FOLDER) => "; name a capture, or `clshim capture` makes one",
@@ -55,7 +60,8 @@ impl Store {
             return Err(format!("cannot read {}: a recording is a folder or a plain file", path.display()));
         }
         let file = File::open(path).map_err(unreadable)?;
-        let source = Source { path, len: file.metadata().map_err(unreadable)?.len(), file, index: self.files.len() };
+        let len = file.metadata().map_err(unreadable)?.len();
+        let mut source = Source { path, len, format: Format::Two, file, index: self.files.len() };
         let start = source.read(0, source.len.min(12) as usize)?;
         let (magic, version) = start.split_at(start.len().min(record::MAGIC.len()));
         let packed = magic == pack::MAGIC;
@@ -67,6 +73,7 @@ impl Store {
             _ if !packed && magic != record::MAGIC => {
                 return Err(format!("{} is not a clshim recording", path.display()));
             }
+            Ok(1) => source.format = Format::One,
             Ok(record::VERSION) => {}
             Ok(version @ 1..) => {
                 let (path, known) = (path.display(), record::VERSION);
@@ -76,29 +83,40 @@ impl Store {
         }
         let processes = if packed { pack::scan(&source, gaps)? } else { vec![plain::scan(&source)?] };
         let is_ring = processes.iter().any(|process| process.description.ring != 0);
-        let form = if packed { Form::Packed } else { [Form::Plain, Form::Ring][usize::from(is_ring)] };
+        let form = if packed { Form::Packed } else { [Form::Plain, Form::Ring(source.format)][usize::from(is_ring)] };
         self.files.push((path.into(), form));
         Ok(processes)
     }
 
     /// Appends more of a piece's records to `records`, from `done` stored bytes on. Returns how many it used.
-    pub fn load(&mut self, index: usize, piece: &Piece, done: u32, records: &mut Vec<u8>) -> io::Result<u32> {
-        let form = self.files[index].1;
-        let file = self.file(index)?;
+    /// A failure comes with its reason, to follow a colon.
+    pub fn load(
+        &mut self,
+        index: usize,
+        piece: &Piece,
+        done: u32,
+        records: &mut Vec<u8>,
+    ) -> Result<u32, (Cause, String)> {
+        let (form, unreadable) = (self.files[index].1, |error: io::Error| (Cause::Damaged, error.to_string()));
+        let file = self.file(index).map_err(unreadable)?;
         if form == Form::Packed {
             let mut stored = vec![0; piece.len as usize];
-            read_at(file, piece.offset, &mut stored)?;
-            pack::expand(&stored, records).ok_or_else(|| io::Error::other("it is damaged"))?;
+            read_at(file, piece.offset, &mut stored).map_err(unreadable)?;
+            pack::expand(&stored, records).ok_or_else(|| (Cause::Damaged, "it is damaged".into()))?;
             return Ok(piece.len);
         }
+        let is_intact = done > 0 || plain::is_intact(file, piece).map_err(unreadable)?;
         // Doubling keeps a long record from being decoded again for each window.
         let (kept, len) = (records.len(), (piece.len - done).min(WINDOW.max(records.len()) as u32));
         records.resize(kept + len as usize, 0);
-        read_at(file, piece.offset + u64::from(done), &mut records[kept..])?;
-        if form == Form::Ring && plain::was_reused(file, piece)? {
-            return Err(io::Error::other("the program, which still runs, has written over it"));
+        read_at(file, piece.offset + u64::from(done), &mut records[kept..]).map_err(unreadable)?;
+        match form {
+            Form::Ring(format) if plain::was_reused(file, format, piece).map_err(unreadable)? => {
+                Err((Cause::NotKept, "the program, which still runs, has written over it".into()))
+            }
+            _ if !is_intact => Err((Cause::Damaged, "they are damaged, and no longer match their checksum".into())),
+            _ => Ok(len),
         }
-        Ok(len)
     }
 
     pub fn is_packed(&self, index: usize) -> bool {
@@ -125,6 +143,7 @@ impl Store {
 pub struct Source<'a> {
     pub path: &'a Path,
     pub len: u64,
+    pub format: Format,
     /// In the store.
     pub index: usize,
     file: File,
@@ -147,13 +166,22 @@ impl Source<'_> {
         format!("{} is damaged or cut short in its header, so none of it can be read", self.path.display())
     }
 
-    pub fn cut_short(&self) -> String {
-        format!("{} is cut short at byte {}; the calls after that are missing", self.path.display(), self.len)
+    pub fn cut_short(&self) -> Gap {
+        let (path, len) = (self.path.display(), self.len);
+        Cause::CutShort.gap(format!("{path} is cut short at byte {len}; the calls after that are missing"))
     }
 
-    pub fn damaged(&self, from: u64, to: u64) -> String {
-        format!("{} is damaged from byte {from} to {to}; the calls there are missing", self.path.display())
+    pub fn damaged(&self, from: u64, to: u64) -> Gap {
+        let path = self.path.display();
+        Cause::Damaged.gap(format!("{path} is damaged from byte {from} to {to}; what stood there is missing"))
     }
+}
+
+/// Whether the file's process has not written its header yet, or was killed before it could.
+pub fn lacks_header(path: &Path) -> bool {
+    let is_blank = |bytes: Vec<u8>| bytes.iter().take(record::MAGIC.len()).all(|&byte| byte == 0);
+    path.metadata().is_ok_and(|file| file.is_file() && file.len() <= GRANULE as u64)
+        && std::fs::read(path).is_ok_and(is_blank)
 }
 
 pub fn read_at(mut file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {

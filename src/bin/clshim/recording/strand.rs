@@ -10,7 +10,7 @@ use OpenCL::trace::{Call, Command, Exit, Kernel, NumberMap, Process, Values};
 use indicatif::ProgressBar;
 
 use super::store::{MAX_CHUNK, Store};
-use super::{Recorded, What};
+use super::{Cause, Recorded, What};
 
 /// Calls nest through callbacks. Beyond this many, the outermost were left by an exception or a jump.
 const MAX_NESTING: usize = 4096;
@@ -30,11 +30,22 @@ pub struct Cursor {
     since_last: u64,
     values: Range<usize>,
     time: u64,
+    /// Whether records were skipped, among which the returns of open calls may have been.
+    has_skipped: bool,
 }
 
 impl Cursor {
     pub fn new(pieces: Range<usize>) -> Self {
-        Self { pieces, piece: None, loaded: Vec::new(), kind: 0, since_last: 0, values: 0..0, time: 0 }
+        Self {
+            pieces,
+            piece: None,
+            loaded: Vec::new(),
+            kind: 0,
+            since_last: 0,
+            values: 0..0,
+            time: 0,
+            has_skipped: false,
+        }
     }
 
     /// Moves to the next whole record, and gives its time.
@@ -65,7 +76,9 @@ impl Cursor {
             Some((index, done)) if done < process.pieces[index].len => (index, done),
             _ => {
                 if !self.loaded.is_empty() {
-                    self.give_up(process, store, "a record there is damaged or cut short");
+                    let is_cut_short = process.gaps.iter().any(|gap| gap.cause == Cause::CutShort);
+                    let cause = if is_cut_short { Cause::CutShort } else { Cause::Damaged };
+                    self.give_up(process, store, cause, "a record there is damaged or cut short");
                 }
                 self.loaded.shrink_to(2 * super::store::WINDOW);
                 let index = self.pieces.next()?;
@@ -74,27 +87,32 @@ impl Cursor {
             }
         };
         self.piece = Some((index, done));
+        let kept = self.loaded.len();
         match store.load(process.file, &process.pieces[index], done, &mut self.loaded) {
             Ok(len) => {
                 self.piece = Some((index, done + len));
                 progress.inc(len.into());
             }
-            Err(error) => self.give_up(process, store, &error.to_string()),
+            Err((cause, reason)) => {
+                self.loaded.truncate(kept);
+                self.give_up(process, store, cause, &reason);
+            }
         }
         Some(())
     }
 
     /// Skips the rest of the piece.
     #[cold]
-    fn give_up(&mut self, process: &mut Recorded, store: &Store, reason: &str) {
+    fn give_up(&mut self, process: &mut Recorded, store: &Store, cause: Cause, reason: &str) {
         if let Some((index, done)) = self.piece.take() {
             let (piece, path) = (process.pieces[index], store.path(process.file).display());
             let from = piece.offset + u64::from(done).saturating_sub((self.loaded.len() - self.values.start) as u64);
             let (to, thread) = (piece.offset + u64::from(piece.len), piece.thread);
-            process.add_gap(format!("{path}: calls of thread {thread} from byte {from} to {to} are missing: {reason}"));
+            let message = format!("{path}: calls of thread {thread} from byte {from} to {to} are missing: {reason}");
+            process.add_gap(cause.gap(message));
         }
         self.loaded.clear();
-        self.values = 0..0;
+        (self.values, self.has_skipped) = (0..0, true);
     }
 }
 
@@ -147,7 +165,8 @@ impl Strand {
         store: &Store,
         visit: &mut impl FnMut(usize, What<'_>) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
-        if self.open.len() > MAX_NESTING || self.inputs.len() > MAX_CHUNK {
+        if self.cursor.has_skipped || self.open.len() > MAX_NESTING || self.inputs.len() > MAX_CHUNK {
+            self.cursor.has_skipped = false;
             self.tell_unfinished(process, visit)?;
         }
         let (Record { kind, values, .. }, time) = (self.cursor.record(), self.cursor.time);
@@ -193,7 +212,7 @@ impl Strand {
             record::EXIT | record::DEVICE => {}
             _ => return ControlFlow::Continue(()),
         }
-        self.cursor.give_up(process, store, "a record there is damaged");
+        self.cursor.give_up(process, store, Cause::Damaged, "a record there is damaged");
         self.tell_unfinished(process, visit)
     }
 

@@ -55,8 +55,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         _ => style.summary(&summaries[0]),
     };
     outputs::printed(io::stdout().write_all(output.as_bytes()))?;
-    recordings.iter().for_each(Recording::tell_gaps);
-    Ok(ExitCode::SUCCESS)
+    Ok(Recording::conclude(&recordings))
 }
 
 /// Gives a summary one event of a recording.
@@ -122,7 +121,7 @@ impl Summarized {
                 ..Description::default()
             }
         });
-        let gaps = recording.all_gaps().map(str::to_owned).collect();
+        let gaps = recording.caveats();
         let is_partial = recording.processes.iter().any(|process| process.description.partial);
         let is_filtered = is_partial || *filter != Filter::default();
         let device_names = recording.processes.iter().map(|process| process.device_names.clone()).collect();
