@@ -201,11 +201,11 @@ fn names_stay_text() {
     let folder = saved(&mut made);
     let names = ["range ", "marker \u{FFFD}", "kernel "].map(|start| format!("{start}{HOSTILE}"));
 
-    let trace = Trace::of(folder.path(), &[]);
+    let trace = Trace::of(folder.path(), &["--keep-arguments"]);
     names.iter().for_each(|name| assert_eq!(trace.with("name", name).len(), 1, "{name}"));
     assert!(trace.with("name", &names[0])[0]["process"].as_str().unwrap().starts_with("a<script><img src=x"));
 
-    let mut page = report(folder.path(), &[]);
+    let mut page = report(folder.path(), &["--keep-arguments"]);
     assert!(page.text("h1").starts_with(HOSTILE));
     assert_eq!([page.find("marker").0, page.find("kernel").0], names[1..]);
     assert!(page.text("#summary").contains(&names[0]));
@@ -384,7 +384,7 @@ fn refusals_name_the_cause_and_leave_files_alone() {
         outcome.assert_one_message(cause);
     };
     refused(&[".", "-o", "trace.txt"], ".pftrace for a Perfetto trace");
-    refused(&["missing", "-o", "kept.json"], "missing");
+    refused(&["missing", "--force", "-o", "kept.json"], "missing");
     refused(&["kept.json", "-o", "./kept.json"], "the recording itself");
     refused(&[".", "-o", "no/such.html"], "cannot write no/such.html");
     assert_eq!((folder.names().len(), folder.read("kept.json").as_str()), (2, "mine"));

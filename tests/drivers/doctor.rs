@@ -304,7 +304,6 @@ fn a_default_platform_that_is_not_there_is_named() {
 #[test]
 fn a_probe_that_hangs_ends_with_the_doctor() {
     let machine = Machine::with(&["A start=hang"]);
-    let running = doctor(&machine).arg("--timeout=1h").env("TMPDIR", machine.0.path()).start();
     let library = machine.0.join("libA.so");
     let is_loaded = || {
         let mut maps = fs::read_dir("/proc").unwrap().flatten().map(|one| fs::read_to_string(one.path().join("maps")));
@@ -316,9 +315,14 @@ fn a_probe_that_hangs_ends_with_the_doctor() {
             is_loaded() == wanted
         })
     };
-    assert!(comes_to(true));
-    running.signal("KILL");
-    assert!(comes_to(false));
+    for signal in ["KILL", "TERM"] {
+        let temporary = crate::support::Scratch::new();
+        let running = doctor(&machine).arg("--timeout=1h").env("TMPDIR", temporary.path()).start();
+        assert!(comes_to(true) && !temporary.names().is_empty());
+        running.signal(signal);
+        assert!(comes_to(false));
+        assert!(signal == "KILL" || temporary.names().is_empty());
+    }
 }
 
 #[test]

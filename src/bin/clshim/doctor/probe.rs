@@ -1,15 +1,15 @@
 //! Runs probes in child processes, so that a driver's crash or hang is a finding like any other.
 
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, File};
 use std::io;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use tempfile::NamedTempFile;
-
 use super::child::{Step, Survey, Task};
 use super::findings::{Fault, Kind};
+use crate::outputs::TemporaryFolder;
 
 const POLL: Duration = Duration::from_millis(5);
 /// A process that is stuck in a kernel driver may not die at all.
@@ -59,14 +59,16 @@ impl Prober {
 
     fn run(&self, drivers: &[OsString], first_device: usize, as_cxx: bool) -> io::Result<(Probed, Option<Fault>)> {
         // Files, since a process that a driver starts could keep a pipe open.
-        let (notes, output) = (NamedTempFile::new()?, NamedTempFile::new()?);
-        let task = Task { notes: notes.path().into(), drivers: drivers.to_vec(), first_device, as_cxx };
+        let folder = TemporaryFolder::new("clshim-doctor-")?;
+        let (notes, output) = (folder.path().join("notes"), folder.path().join("output"));
+        let notes_file = File::create_new(&notes)?;
+        let task = Task { notes: notes.clone(), drivers: drivers.to_vec(), first_device, as_cxx };
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("doctor").args(task.to_arguments()).envs(self.variables.iter().cloned());
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(output.reopen()?);
-        let status = self.watch(&mut command.spawn()?, &notes)?;
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create_new(&output)?);
+        let status = self.watch(&mut command.spawn()?, &notes_file)?;
 
-        let text = |file: &NamedTempFile| fs::read(file).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let text = |file: &Path| fs::read(file).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         let (notes, output) = (text(&notes)?, text(&output)?);
         let survey: Survey = notes.lines().rev().find_map(|line| serde_json::from_str(line).ok()).unwrap_or_default();
         let warnings = output.lines().filter_map(|line| line.strip_prefix("clshim: "));
@@ -77,13 +79,13 @@ impl Prober {
     }
 
     /// `None` if a step took too long, and the child was killed.
-    fn watch(&self, child: &mut Child, notes: &NamedTempFile) -> io::Result<Option<ExitStatus>> {
+    fn watch(&self, child: &mut Child, notes: &File) -> io::Result<Option<ExitStatus>> {
         let (mut written, mut since) = (0, Instant::now());
         while since.elapsed() < self.patience {
             if let Some(status) = child.try_wait()? {
                 return Ok(Some(status));
             }
-            let length = notes.as_file().metadata()?.len();
+            let length = notes.metadata()?.len();
             if length != written {
                 (written, since) = (length, Instant::now());
             }

@@ -29,6 +29,14 @@ impl Content {
     /// Renames a whole file into place, so that nobody sees a part of it, and a program that has loaded the older one
     /// keeps that.
     pub fn put(&self, path: &Path) -> io::Result<()> {
+        // An interrupt waits for this one file, and so leaves no part of it behind.
+        #[cfg(unix)]
+        return OpenCL::os::output::with_all_signals_blocked(|| self.write_and_rename(path));
+        #[cfg(windows)]
+        self.write_and_rename(path)
+    }
+
+    fn write_and_rename(&self, path: &Path) -> io::Result<()> {
         let folder = path.parent().expect("a file lies in a folder");
         let mut builder = tempfile::Builder::new();
         builder.prefix(".clshim-");
