@@ -50,17 +50,32 @@ pub unsafe fn wrap(
     address: u64,
 ) -> u64 {
     let (platform, name) = if lookup == id::clGetExtensionFunctionAddress { (0, args[0]) } else { (args[0], args[1]) };
-    let Some(function) = memory.string(name).and_then(api::by_name) else { return address };
-    if address == 0 || !runtime.watches(function.id) || is_for_loaders(function) {
+    let Some(name) = memory.string(name).filter(|_| address != 0) else { return address };
+    let Some(function) = api::by_name(name) else {
+        tell_unseen(runtime, name, "clshim does not know it");
+        return address;
+    };
+    if !runtime.watches(function.id) || is_for_loaders(function) {
         return address;
     }
     // SAFETY: the driver has accepted the platform, and only OpenCL 1.0's functions are called.
     if !has_described_signature(unsafe { Asker::new(below.table(), memory) }, platform, function) {
-        log::info!("calls to {} are not seen: the driver has an early or unknown draft of it", function.name);
+        tell_unseen(runtime, name, "the driver has an early or unknown draft of it");
         return address;
     }
     // Should `address` be clshim's own export, the call arrives there marked as already seen.
     routes::bind(function.id, address as usize, below) as u64
+}
+
+/// A log or a recording without such calls would pass for complete. Some programs look up dozens, so one is named.
+fn tell_unseen(runtime: &Runtime, name: &[u8], reason: &str) {
+    static WARNED: AtomicBool = AtomicBool::new(false);
+    let name = name.escape_ascii();
+    if runtime.observer.is_some() && !WARNED.swap(true, Relaxed) {
+        log::warn!("the program looked up {name}, whose calls are not seen: {reason}. --debug names any others");
+    } else {
+        log::info!("calls to {name} are not seen: {reason}");
+    }
 }
 
 /// A loader that has clshim below it must reach the driver itself.

@@ -237,7 +237,11 @@ mod dispatch {
     fn old_and_new_drivers_work_together_in_either_order() {
         for drivers in [["A icd2", "B"], ["A", "B icd2"], ["A icd2", "B icd2"]] {
             let wanted = ["A cpu0", "B cpu0", "0 0 -59", "0 0 -59", "A A", "B B"];
-            expect_idle_too(&Machine::with(&drivers), "contexts slots extensions", &wanted);
+            let machine = Machine::with(&drivers);
+            expect_idle_too(&machine, "contexts slots", &wanted[..4]);
+            let run = || builtin(machine.ask("extensions"));
+            expect_warning(run().logged(), &wanted[4..], "whose calls are not seen");
+            assert_eq!(lines(&run().succeeds()), wanted[4..]);
         }
     }
 
