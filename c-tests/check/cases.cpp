@@ -9,6 +9,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Takes the place of the C library's, so that a recording can come from another host. */
+extern "C" int gethostname(char *name, size_t length) noexcept {
+    const char *const wanted = getenv("HOST_NAME");
+    if (!wanted) return ((int (*)(char *, size_t))dlsym(RTLD_NEXT, "gethostname"))(name, length);
+    snprintf(name, length, "%s", wanted);
+    return 0;
+}
+
 static cl_int launch(cl_command_queue on, cl_kernel kernel = saxpy, const size_t *local = NULL, cl_event *done = NULL) {
     return clEnqueueNDRangeKernel(on, kernel, 1, NULL, &n, local, 0, NULL, done);
 }

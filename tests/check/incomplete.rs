@@ -118,6 +118,14 @@ fn a_running_process_has_neither_ended_nor_hung() {
 }
 
 #[test]
+fn a_wait_on_another_host_may_yet_end() {
+    let recorded = record(&[], "hang").env("HOST_NAME", "elsewhere").finish();
+    let outcome = Run::clshim(["check"]).arg(recorded.folder.join("run")).finish();
+    assert_incomplete(&outcome, "may still be running");
+    assert!(matches!(headlines(&outcome.stdout)[..], [line] if line.starts_with("note[endless-wait]")), "{outcome}");
+}
+
+#[test]
 fn a_recording_that_lacks_calls_gives_no_false_leaks() {
     for (flags, scene) in [(&["-e", "!reference"][..], "none"), (&[], "paused")] {
         let recorded = record(flags, scene).succeeds();
@@ -128,14 +136,22 @@ fn a_recording_that_lacks_calls_gives_no_false_leaks() {
 }
 
 #[test]
-fn a_truncated_recording_never_passes() {
+fn a_truncated_or_damaged_recording_neither_passes_nor_gives_a_finding() {
     let recorded = record(&[], "sound_").succeeds();
     let file = fs::read_dir(recorded.folder.join("run")).unwrap().next().unwrap().unwrap().path();
     let bytes = fs::read(file).unwrap();
     let used = bytes.iter().rposition(|&byte| byte != 0).unwrap();
+    let assert_refused = |what: String, bytes: &[u8]| {
+        let outcome = Run::clshim(["check"]).arg(recorded.folder.write("changed.clrec", bytes)).finish();
+        assert!(outcome.status.code() == Some(2) && outcome.stdout.is_empty(), "{what}: {outcome}");
+    };
     for length in [100, 4096, 1 << 16, used / 2, used - 50].into_iter().filter(|&length| length < used) {
-        let cut = recorded.folder.write("cut.clrec", &bytes[..length]);
-        let outcome = Run::clshim(["check"]).arg(cut).finish();
-        assert!(outcome.status.code() == Some(2) && headlines(&outcome.stdout).is_empty(), "{length}: {outcome}");
+        assert_refused(format!("cut at {length}"), &bytes[..length]);
+    }
+    let written: Vec<_> = (0..used).filter(|&at| bytes[at] != 0).collect();
+    for &at in written.iter().step_by(written.len() / 20) {
+        let mut changed = bytes.clone();
+        changed[at] ^= 1 << (at % 8);
+        assert_refused(format!("flipped at {at}"), &changed);
     }
 }

@@ -286,10 +286,17 @@ impl Checker {
         }
     }
 
-    /// A recording ends inside this call.
-    pub fn unfinished(&mut self, call: &Call<'_>) {
+    /// A recording ends inside this call. Unless the process `has_ended` for certain, a wait may yet end.
+    pub fn unfinished(&mut self, call: &Call<'_>, has_ended: bool) {
         if let Some(UnderWay { work, .. }) = self.end_call(call).filter(|_| ordering::blocks(call)) {
-            self.check_wait(call, work.site, &|| Some("had not been set when the process ended"));
+            let known = self.findings.len();
+            let reason = if has_ended {
+                "had not been set when the process ended"
+            } else {
+                "is not set where the recording ends"
+            };
+            self.check_wait(call, work.site, &|| Some(reason));
+            self.findings[known..].iter_mut().for_each(|finding| finding.is_note = !has_ended);
         }
     }
 

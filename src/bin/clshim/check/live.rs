@@ -158,7 +158,7 @@ impl Reader {
             }
             let calls = self.pending(process.described(progress::OPEN_CALLS));
             let launches = self.pending(process.described(progress::UNFINISHED_LAUNCHES));
-            ends.push(SuddenEnd { title, is_inside_a_call: !calls.is_empty(), calls, launches });
+            ends.push(SuddenEnd { title, may_be_running: false, is_inside_a_call: !calls.is_empty(), calls, launches });
         }
         unfinished::tell(ends, &mut self.tally);
     }

@@ -13,8 +13,7 @@ use crate::recording::{Recorded, Recording, State, What};
 struct Process {
     checker: Checker,
     pid: u32,
-    has_exited: bool,
-    is_running: bool,
+    state: State,
     /// It is running, and its calls from here on began after the recording was opened.
     is_past_opening: bool,
     is_inside_a_call: bool,
@@ -49,13 +48,16 @@ pub fn check(mut recording: Recording, opened: u64, tally: &mut Tally) {
 
     // A file that is cut short ends where the process did not.
     let has_died: Vec<_> = (processes.iter().enumerate())
-        .map(|(index, it)| !it.has_exited && !it.is_running && recording.gaps_of(index).next().is_none())
+        .map(|(index, it)| {
+            matches!(it.state, State::Died | State::Unknown) && recording.gaps_of(index).next().is_none()
+        })
         .collect();
     let pending =
         |work: &Work| Pending { kernel: work.kernel.as_ref().map(|it| it.name.clone()), place: locate(work.site) };
     let dead = processes.iter().zip(&recording.processes).zip(&has_died).filter(|(_, has_died)| **has_died);
     let ends = dead.map(|((process, recorded), _)| SuddenEnd {
         title: recorded.title(),
+        may_be_running: process.state == State::Unknown,
         is_inside_a_call: process.is_inside_a_call,
         // They are shown below, with their arguments and the calls before them.
         calls: Vec::new(),
@@ -69,19 +71,21 @@ pub fn check(mut recording: Recording, opened: u64, tally: &mut Tally) {
 
 impl Process {
     fn new(recording: &Recording, recorded: &Recorded, tally: &mut Tally) -> Self {
-        let (title, is_whole, is_running) =
-            (recorded.title(), recording.is_whole(recorded), recorded.state == State::Running);
+        let (title, is_whole, state) = (recorded.title(), recording.is_whole(recorded), recorded.state);
         if !is_whole {
             tally.add_gap(format!("calls of {title} are missing, so only those that failed are checked"));
         }
-        if is_running {
-            tally.add_gap(format!("{title} is still running, so only its calls up to now are checked"));
+        match state {
+            State::Running => {
+                tally.add_gap(format!("{title} is still running, so only its calls up to now are checked"))
+            }
+            State::Unknown => tally.add_gap(format!("{title} may still be running, and later calls are not checked")),
+            State::Exited | State::Died => {}
         }
         Self {
             checker: if is_whole { Checker::default() } else { Checker::with_gaps() },
             pid: recorded.description.pid,
-            has_exited: recorded.description.exited,
-            is_running,
+            state,
             is_past_opening: false,
             is_inside_a_call: false,
         }
@@ -91,14 +95,16 @@ impl Process {
         match what {
             _ if self.is_past_opening => {}
             // Threads are read one after another, so one's later calls may depend on calls of another that were missed.
-            What::Entered(call) if self.is_running && call.unix_start() > opened => self.is_past_opening = true,
+            What::Entered(call) if self.state == State::Running && call.unix_start() > opened => {
+                self.is_past_opening = true
+            }
             What::Entered(call) => _ = self.checker.entered(call, None),
             What::Returned(call) => self.checker.returned(call, &Facts::default()),
-            What::Unfinished(call) if !self.is_running => {
+            What::Unfinished(call) if self.state != State::Running => {
                 self.is_inside_a_call = true;
-                self.checker.unfinished(call);
+                self.checker.unfinished(call, self.state != State::Unknown);
             }
-            What::End if self.has_exited => self.checker.ended(),
+            What::End if self.state == State::Exited => self.checker.ended(),
             _ => {}
         }
     }

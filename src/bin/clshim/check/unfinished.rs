@@ -11,6 +11,8 @@ const PROCESSES_SHOWN: usize = 8;
 pub struct SuddenEnd {
     /// As in `process 7`.
     pub title: String,
+    /// It was recorded on another host.
+    pub may_be_running: bool,
     pub is_inside_a_call: bool,
     /// Both have the earliest first.
     pub calls: Vec<Pending>,
@@ -28,10 +30,13 @@ pub struct Pending {
 pub fn tell(mut ends: Vec<SuddenEnd>, tally: &mut Tally) {
     ends.sort_by_key(|end| (!end.is_inside_a_call, end.launches.is_empty()));
     let more = ends.split_off(ends.len().min(PROCESSES_SHOWN));
-    for SuddenEnd { title, is_inside_a_call, calls, launches } in ends {
-        let causes = "it crashed, was killed, or called _exit or exec";
+    for SuddenEnd { title, may_be_running, is_inside_a_call, calls, launches } in ends {
+        let causes = match may_be_running {
+            true => "it crashed, was killed, called _exit or exec, or is still running on its host",
+            false => "it crashed, was killed, or called _exit or exec",
+        };
         say(&format!("{title} did not exit, so it was not checked for leaks: {causes}"));
-        if is_inside_a_call || !launches.is_empty() {
+        if !may_be_running && (is_inside_a_call || !launches.is_empty()) {
             tally.add_gap(format!("{title} ended in the middle of OpenCL work, whose outcome was not checked"));
         }
         for Pending { kernel, place } in calls {
