@@ -1,59 +1,38 @@
 //! The `clshim` command.
 
-mod capture;
-mod check;
+// The command's work is done in folders beside the library's, which are compiled here so that neither they nor their
+// dependencies get into the library. They know nothing of flags or terminals.
+#[path = "../../diff/mod.rs"]
 mod diff;
-mod doctor;
+#[path = "../../display/mod.rs"]
+mod display;
+#[path = "../../export/mod.rs"]
 mod export;
+#[path = "../../extract/mod.rs"]
 mod extract;
-mod flags;
-mod install;
-mod launcher;
-mod libdir;
-mod outputs;
-mod pack;
-mod printable;
-mod profile;
-mod progress;
-mod record;
+#[path = "../../recording/mod.rs"]
 mod recording;
+#[path = "../../replay/mod.rs"]
 mod replay;
-mod run;
-mod show;
-mod summary;
-mod trace;
-mod uninstall;
-mod units;
+#[path = "../../report/mod.rs"]
+mod report;
+
+mod flags;
+mod launcher;
+mod outputs;
+mod progress;
+mod reading;
+mod replaying;
 mod unpack;
+mod verbs;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use OpenCL::diagnostics;
-use clap::{ArgMatches, Command};
+use clap::Command;
 
-/// A verb's flags and help, and what it does.
-type Verb = (fn() -> Command, fn(&ArgMatches) -> Result<ExitCode, Failure>);
-
-const VERBS: &[Verb] = &[
-    (trace::command, trace::run),
-    (profile::command, profile::run),
-    (record::command, record::run),
-    (show::command, show::run),
-    (summary::command, summary::run),
-    (export::command, export::run),
-    (check::command, check::run),
-    (pack::command, pack::run),
-    (capture::command, capture::run),
-    (replay::command, replay::run),
-    (diff::command, diff::run),
-    (extract::command, extract::run),
-    (run::command, run::run),
-    (doctor::command, doctor::run),
-    (libdir::command, libdir::run),
-    (install::command, install::run),
-    (uninstall::command, uninstall::run),
-];
+use self::verbs::VERBS;
 
 const EXAMPLES: &str = "\
 Examples:

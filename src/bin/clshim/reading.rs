@@ -1,0 +1,130 @@
+//! What the verbs that read a recording share: their flags, opening it, and saying what it lacks.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Once;
+
+use OpenCL::config::{self, DEFAULT_FOLDER, Settings};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+
+use crate::recording::{DEFAULT_CAPTURE_FOLDER, ProcessChoice, Recording, Selection};
+use crate::{Failure, progress, say};
+
+pub const RECORDING: &str = "RECORDING";
+const KEEP_ARGUMENTS: &str = "keep-arguments";
+const BEFORE_RUN: &str = "before-run";
+
+/// A verb that reads a recording. It has a time window if the table of settings gives it a filter.
+pub fn verb(name: &'static str) -> Command {
+    let recording = Arg::new(RECORDING)
+        .help(
+            "A recording's folder, one of its files, or a pack. Where the default is missing, clshim-capture stands in",
+        )
+        .default_value(DEFAULT_FOLDER)
+        .value_parser(value_parser!(PathBuf));
+    let list = |name| Arg::new(name).long(name).action(ArgAction::Append).value_delimiter(',');
+    let time = |name| Arg::new(name).long(name).value_name("TIME").value_parser(config::duration);
+    let verb = crate::flags::verb(name).args([
+        recording,
+        list("process").value_name("PID").help("Only these processes").value_parser(number::<u32>),
+        list("rank").value_name("RANK").help("Only these ranks of an MPI job").value_parser(number::<u64>),
+    ]);
+    let window = [
+        time("from").help("Only calls that begin this long after the run did, or later: 2s, 1.5ms, 10min"),
+        time("to").help("Only calls that begin before this"),
+    ];
+    let filters = verb.get_arguments().any(|flag| flag.get_long() == Some("filter"));
+    verb.args(window.into_iter().filter(|_| filters))
+}
+
+fn number<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {
+    text.trim().parse().map_err(|_| "expected a whole number")
+}
+
+/// Where none is named, the default folders of recordings and of captures stand in for each other.
+pub fn path(matches: &ArgMatches) -> &Path {
+    static TOLD: Once = Once::new();
+    let path: &PathBuf = matches.get_one(RECORDING).expect("it has a default");
+    if matches.value_source(RECORDING) != Some(ValueSource::DefaultValue) {
+        return path;
+    }
+    let wants_a_capture = path == DEFAULT_CAPTURE_FOLDER;
+    let other = Path::new(if wants_a_capture { DEFAULT_FOLDER } else { DEFAULT_CAPTURE_FOLDER });
+    match [path, other].map(|folder| folder.metadata().and_then(|folder| folder.modified()).ok()) {
+        [None, Some(_)] => return other,
+        [usual, others] if others > usual && !wants_a_capture => {
+            TOLD.call_once(|| say(&format!("reading {}; name {} for the newer one", path.display(), other.display())));
+        }
+        _ => {}
+    }
+    path
+}
+
+/// For a verb whose result is made to be sent to others.
+pub fn keep_arguments() -> Arg {
+    let help = "Keep the program's whole command line, which may hold secrets, and not only its name";
+    Arg::new(KEEP_ARGUMENTS).long(KEEP_ARGUMENTS).action(ArgAction::SetTrue).help(help)
+}
+
+pub fn prepare_for_sending(recording: &mut Recording, matches: &ArgMatches) {
+    if !matches.get_flag(KEEP_ARGUMENTS) {
+        recording.drop_arguments();
+    }
+}
+
+/// For a verb that compares two runs.
+pub fn before_run() -> Arg {
+    let help = "Compare with this run of the first recording; --run then names the later run";
+    Arg::new(BEFORE_RUN).long(BEFORE_RUN).value_name("NAME").help(help)
+}
+
+/// The two runs that a second recording or `--before-run` asks to compare, if either was given.
+pub fn open_pair(
+    matches: &ArgMatches,
+    second: Option<&PathBuf>,
+    selection: &Selection,
+) -> Result<Option<[Recording; 2]>, String> {
+    let (first, before_run) = (path(matches), matches.get_one::<String>(BEFORE_RUN).cloned());
+    if second.is_none() && before_run.is_none() {
+        return Ok(None);
+    }
+    let earlier = Selection { run: before_run.or(selection.run.clone()), ..selection.clone() };
+    let second = second.map_or(first, PathBuf::as_path);
+    let pair = [open(first, earlier)?, open(second, selection.clone())?];
+    let [before, after] = pair.each_ref().map(|side| side.processes.first().map(|process| &process.description.run));
+    if before == after && crate::outputs::same_file(first, second) {
+        say("both sides are the same run; --before-run names an earlier one");
+    }
+    Ok(Some(pair))
+}
+
+pub fn selection(matches: &ArgMatches, settings: &Settings) -> Result<Selection, Failure> {
+    let ids = matches.get_many("process").into_iter().flatten().copied().map(ProcessChoice::Id);
+    let ranks = matches.get_many("rank").into_iter().flatten().copied().map(ProcessChoice::Rank);
+    let [from, to] = ["from", "to"].map(|name| matches.try_get_one::<u64>(name).ok().flatten().copied());
+    let window = from.or(to).map(|_| from.unwrap_or(0)..to.unwrap_or(u64::MAX));
+    if window.as_ref().is_some_and(|window| window.is_empty()) {
+        return Err("--to must be later than --from".to_owned().into());
+    }
+    let (run, filter) = (settings.run.clone(), settings.filter.clone());
+    Ok(Selection { run, processes: ids.chain(ranks).collect(), window, filter })
+}
+
+/// Says which run it has taken, if there was a choice. A long read draws a bar.
+pub fn open(path: &Path, selection: Selection) -> Result<Recording, String> {
+    let mut recording = Recording::open(path, selection)?;
+    recording.choice_of_run.iter().for_each(|choice| say(choice));
+    recording.watch_progress = Some(progress::bar);
+    Ok(recording)
+}
+
+/// Says what is missing and which processes have not exited. Gives a reader's exit status, which is a failure if one of
+/// the files is cut short or damaged.
+pub fn conclude(recordings: &[Recording]) -> ExitCode {
+    for recording in recordings {
+        recording.all_gaps().for_each(say);
+        recording.unusual_endings().for_each(|ending| say(&ending));
+    }
+    if recordings.iter().all(Recording::is_intact) { ExitCode::SUCCESS } else { Failure::REFUSED.into() }
+}

@@ -1,0 +1,217 @@
+//! Each replay runs in a process of its own, where a driver may crash, or be unable to live with another.
+#![allow(unsafe_code)]
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{self, PathBuf};
+use std::process::{Child, Command, ExitCode, Stdio};
+use std::sync::atomic::Ordering::Relaxed;
+use std::{env, fs};
+
+use OpenCL::api::FUNCTIONS;
+use OpenCL::driver::ask::Asker;
+use OpenCL::driver::loader::discover;
+use OpenCL::driver::{self, Table};
+use OpenCL::os::library::Library;
+use OpenCL::os::mapping::{GRANULE, MappedFile};
+use clap::ArgMatches;
+use serde::{Deserialize, Serialize};
+
+use crate::launcher::Matches;
+use crate::outputs::TemporaryFolder;
+use crate::recording::Recording;
+use crate::replay::player::{Devices, Inspector, Setup};
+use crate::replay::survey::Survey;
+use crate::replay::{self, Basis, Ending, Monitor, Position};
+use crate::{Failure, flags, reading, say, unpack};
+
+/// The child has the parent's command line, and its task in this variable.
+const TASK: &str = "_CLSHIM_REPLAY";
+/// In a replay's folder: the number of the call under way with whether it must agree with the capture,
+/// and how the replay ended.
+const PROGRESS: &str = "progress";
+const ENDING: &str = "ending";
+/// The exit status of a probe that finds the device, and of one that finds it though not by its platform's name.
+const FOUND: u8 = 0;
+const FOUND_BY_OWN_NAME: u8 = 3;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Task {
+    library: OsString,
+    pub folder: OsString,
+    process: usize,
+    device: Option<String>,
+    /// Only find out whether the device is there. This is the capture's, and its platform.
+    probe: Option<(String, String)>,
+}
+
+/// A replay that can be started any number of times.
+pub struct Replay {
+    task: Task,
+    variables: Vec<(&'static str, OsString)>,
+}
+
+pub struct Running {
+    pub child: Child,
+    pub folder: TemporaryFolder,
+    process: usize,
+}
+
+impl Replay {
+    pub fn new(
+        matches: &ArgMatches,
+        process: usize,
+        survey: &Survey,
+        device: Option<&String>,
+    ) -> Result<Self, Failure> {
+        let library = unpack::folder()?.join(unpack::LIBRARY_NAME).into();
+        let task = Task { library, folder: OsString::new(), process, device: device.cloned(), probe: None };
+        // With the same options as in the capture, a driver finds the programs in its cache.
+        let as_captured =
+            [("CLSHIM_ARGUMENT_INFO", "1"), ("CLSHIM_CAPTURE", ""), ("CLSHIM_RESULTS", ""), ("CLSHIM_RECORD", "")];
+        let given = flags::given(matches).map(|(setting, text)| (setting.variable, text));
+        let variables = as_captured.map(|(name, text)| (name, text.into())).into_iter().chain(given).collect();
+        let mut replay = Self { task, variables };
+
+        // A driver that is missing beside the others may start if it is loaded first.
+        let drivers: Vec<_> = discover::drivers().into_iter().filter_map(|entry| entry.library.ok()).collect();
+        if let Some(captured) = survey.device.as_ref().filter(|_| drivers.len() > 1) {
+            let first = |driver| vec![("CLSHIM_LIBRARY", driver::BUILTIN.into()), ("OCL_ICD_FILENAMES", driver)];
+            let may_reorder = flags::settings(matches)?.library.is_none();
+            let ways = [Vec::new()].into_iter().chain(drivers.into_iter().filter(|_| may_reorder).map(first));
+            let probe = Task { probe: Some(captured.clone()), ..replay.task.clone() };
+            let mut best = None;
+            for way in ways {
+                let status =
+                    replay.command(&probe).and_then(|mut it| it.envs(way.clone()).stderr(Stdio::null()).status());
+                match status.ok().and_then(|status| u8::try_from(status.code()?).ok()) {
+                    Some(FOUND) => {
+                        best = Some(way);
+                        break;
+                    }
+                    Some(FOUND_BY_OWN_NAME) => _ = best.get_or_insert(way),
+                    _ => {}
+                }
+            }
+            replay.variables.extend(best.unwrap_or_default());
+        }
+        Ok(replay)
+    }
+
+    pub fn reporting_to(mut self, expected: &Matches) -> Self {
+        self.variables.extend(expected.variable());
+        self
+    }
+
+    pub fn start(&self, adjust: impl FnOnce((&mut Command, &TemporaryFolder))) -> Result<Running, Failure> {
+        let start = || {
+            let folder = TemporaryFolder::new("clshim-replay-")?;
+            let mut command = self.command(&Task { folder: folder.path().into(), ..self.task.clone() })?;
+            adjust((&mut command, &folder));
+            io::Result::Ok(Running { child: command.spawn()?, folder, process: self.task.process })
+        };
+        start().map_err(|error| format!("cannot start the replay: {error}").into())
+    }
+
+    fn command(&self, task: &Task) -> io::Result<Command> {
+        let mut command = Command::new(env::current_exe()?);
+        command.args(env::args_os().skip(1)).envs(self.variables.clone()).env(TASK, serde_json::to_string(task)?);
+        Ok(command)
+    }
+
+    pub fn has(&self, variable: &str) -> bool {
+        self.variables.iter().any(|(name, _)| *name == variable)
+            || env::var_os(variable).is_some_and(|it| !it.is_empty())
+    }
+}
+
+impl Running {
+    pub fn finish(&mut self, recording: &mut Recording) -> Result<Ending, String> {
+        let status = self.child.wait().map_err(|error| format!("cannot wait for the replay: {error}"))?;
+        let read = |name| fs::read(self.folder.path().join(name)).unwrap_or_default();
+        if let Ok(ending) = serde_json::from_slice(&read(ENDING)) {
+            return Ok(ending);
+        }
+        let progress = read(PROGRESS);
+        let [call, must_agree] =
+            [0, 1].map(|at| progress.as_chunks().0.get(at).map_or(0, |bytes| u64::from_ne_bytes(*bytes)));
+        Ok(replay::explain_crash(recording, self.process, Position { call, must_agree: must_agree != 0 }, status))
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+impl Task {
+    pub fn of_this_process() -> Option<Self> {
+        serde_json::from_str(&env::var(TASK).ok()?).ok()
+    }
+
+    pub fn perform(self, matches: &ArgMatches, inspector: Option<Box<dyn Inspector>>) -> Result<ExitCode, Failure> {
+        if let Some((name, platform)) = &self.probe {
+            // SAFETY: it asks only about the platforms and devices that the library lists.
+            let devices = Devices::new(unsafe { Asker::insistent(self.library()?) }, self.device.as_deref())?;
+            let found = if devices.is_by_own_name { FOUND_BY_OWN_NAME } else { FOUND };
+            return Ok(if devices.offers(name, platform) { found.into() } else { ExitCode::FAILURE });
+        }
+        // Rust's own handler lets a driver run on that raises the signal itself, where a C program would die.
+        #[cfg(unix)]
+        for signal in [libc::SIGSEGV, libc::SIGBUS] {
+            // SAFETY: the default action is valid for any signal.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
+        let refusal = |failure: Failure| Ending { status: Ending::REFUSED, lines: failure.messages };
+        let ending = self.replay(matches, inspector).unwrap_or_else(refusal);
+        self.leave(&ending).map(|()| ExitCode::SUCCESS)
+    }
+
+    fn leave(&self, ending: &Ending) -> Result<(), Failure> {
+        let path = PathBuf::from(&self.folder).join(ENDING);
+        let written = serde_json::to_vec(ending).map_err(io::Error::from).and_then(|text| fs::write(&path, text));
+        written.map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+    }
+
+    fn replay(&self, matches: &ArgMatches, inspector: Option<Box<dyn Inspector>>) -> Result<Ending, Failure> {
+        let folder = PathBuf::from(&self.folder);
+        let unusable = |error: io::Error| format!("cannot work in {}: {error}", folder.display());
+        let selection = reading::selection(matches, &flags::settings(matches)?)?;
+        let path = path::absolute(reading::path(matches)).map_err(unusable)?;
+        let mut recording = Recording::open(&path, selection)?;
+        let data = (self.process < recording.processes.len()).then(|| recording.data(self.process)).transpose()?;
+        let data = data.flatten().ok_or_else(|| "the capture has changed since the replay began".to_owned())?;
+        let progress =
+            MappedFile::create(&folder.join(PROGRESS)).and_then(|file| file.map(0, GRANULE)).map_err(unusable)?;
+
+        let (driver, rules, device) = (self.library()?, super::rules(matches), self.device.as_deref());
+        let is_changed = super::CHANGES.iter().any(|name| env::var_os(name).is_some_and(|it| !it.is_empty()));
+        let basis = match (matches.get_flag(super::NO_VERIFY), is_changed) {
+            (true, _) => Basis::Waived,
+            (_, true) => Basis::Changed,
+            _ => Basis::Compared,
+        };
+        // From here on a driver finds no header of this machine's by chance.
+        let begin = || env::set_current_dir(&folder).map_err(unusable);
+        let note_position = |Position { call, must_agree }| {
+            progress.u64_at(0).store(call, Relaxed);
+            progress.u64_at(8).store(must_agree.into(), Relaxed);
+        };
+        let setup = Setup { driver, data: &data, rules: &rules, device, folder: folder.clone(), basis, warn: say };
+        let monitor = Monitor { begin: &begin, note_position: &note_position, keep_answer: &|it| _ = self.leave(it) };
+        Ok(replay::play(&mut recording, self.process, setup, inspector, &monitor)?)
+    }
+
+    /// clshim's own, so that its settings apply to a replay as they do to a program.
+    fn library(&self) -> Result<&'static Table, String> {
+        // SAFETY: it is the library that this command carries.
+        let library =
+            unsafe { Library::open(&self.library) }.map_err(|why| format!("cannot load clshim's library: {why}"))?;
+        let table = Box::leak(Box::new(Table::empty()));
+        let exported = FUNCTIONS.iter().filter(|function| function.exported);
+        exported.for_each(|function| table.set(function.id, library.symbol(function.name).unwrap_or(0)));
+        Ok(table)
+    }
+}

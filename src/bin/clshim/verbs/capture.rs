@@ -1,0 +1,86 @@
+//! `clshim capture`: runs a program and records its calls with all their data.
+
+use std::collections::BTreeSet;
+use std::path;
+use std::process::ExitCode;
+
+use OpenCL::config::Filter;
+use clap::{ArgMatches, Command};
+use indicatif::HumanBytes;
+
+use super::record;
+use crate::display::units::counted;
+use crate::launcher::{self, Launch};
+use crate::recording::DEFAULT_CAPTURE_FOLDER;
+use crate::replay::survey::Survey;
+use crate::{Failure, say};
+
+const EXAMPLES: &str = "\
+Examples:
+  clshim capture -- ./app                 Then: clshim replay, diff, extract or pack
+  clshim capture -o bug --results -- python3 train.py
+
+The default folder is clshim-capture. A capture holds the program's data and the code of its kernels.";
+
+pub fn command() -> Command {
+    let about = "Run a program and record its OpenCL calls with all their data, to replay them without it";
+    launcher::verb("capture").about(about).after_help(EXAMPLES)
+}
+
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
+    let mut launch = Launch::new(matches)?;
+    if launch.settings.ring.is_some() || launch.settings.filter != Filter::default() {
+        return Err("a capture needs every call; unset CLSHIM_RING and CLSHIM_FILTER".to_owned().into());
+    }
+    launch.settings.record = launch.settings.record.take().or_else(|| path::absolute(DEFAULT_CAPTURE_FOLDER).ok());
+    launch.program.env("CLSHIM_CAPTURE", "1");
+    if std::env::var_os("CLSHIM_ARGUMENT_INFO").is_none() && !matches.contains_id("CLSHIM_ARGUMENT_INFO") {
+        launch.program.env("CLSHIM_ARGUMENT_INFO", "1");
+    }
+
+    let fill_byte = launch.settings.experiments.fill_buffers;
+    let finished = record::record(launch)?;
+    if let Some(mut recording) = finished.recording {
+        let size = HumanBytes(recording.size() + recording.data_size());
+        let surveys = (0..recording.processes.len()).map(|process| Survey::of(&mut recording, process));
+        let surveys = match surveys.collect::<Result<Vec<_>, _>>() {
+            Ok(surveys) => surveys,
+            Err(problem) => {
+                say(&problem);
+                return Ok(finished.ended.pass_on());
+            }
+        };
+        surveys.iter().flat_map(Survey::warnings).for_each(|warning| say(&warning));
+        tell_of_zeroed(&surveys, fill_byte);
+        let included: BTreeSet<_> = surveys.iter().flat_map(|survey| &survey.included).map(String::as_str).collect();
+        if !included.is_empty() {
+            let count = counted(included.len() as u64, "file");
+            say(&format!("the capture holds {count} that kernels include: {}", Vec::from_iter(included).join(", ")));
+        }
+        if surveys.iter().any(|survey| survey.has_binary) {
+            say(
+                "it has a program's binary, which only this driver takes. For its source, turn off the program's cache, \
+                 as with PYOPENCL_NO_CACHE=1",
+            );
+        }
+        let calls = counted(surveys.iter().map(|survey| survey.calls).sum(), "call");
+        let launches = counted(surveys.iter().map(|survey| survey.launches).sum(), "launch");
+        let folder = record::shorter(&finished.folder).display();
+        say(&format!("captured {calls} and {launches} in {folder} ({size}); `clshim replay {folder}` runs them again"));
+    }
+    Ok(finished.ended.pass_on())
+}
+
+fn tell_of_zeroed(surveys: &[Survey], fill_byte: Option<u8>) {
+    let all = || surveys.iter().map(|survey| &survey.zeroed);
+    // A user who gave --fill-buffers has asked for this.
+    let Some(first) = all().find_map(|zeroed| zeroed.first_use.as_ref()).filter(|_| fill_byte.is_none()) else {
+        return;
+    };
+    let (count, size) = (all().map(|it| it.count).sum(), HumanBytes(all().map(|it| it.bytes).sum()));
+    say(&format!(
+        "the capture zeroed {} ({size}) that nothing had written yet, first before {first}. For a bug that depends on \
+         the old bytes, --keep-unwritten keeps them",
+        counted(count, "memory object")
+    ));
+}

@@ -1,0 +1,111 @@
+//! Runs the checks on a recording.
+
+use std::convert::Infallible;
+use std::ops::ControlFlow;
+
+use OpenCL::analysis::check::{Checker, Facts, Place, Report, Site, Work};
+
+use super::tally::Tally;
+use super::unfinished::{self, Pending, SuddenEnd};
+use crate::recording::{Recorded, Recording, State, What};
+use crate::verbs::record;
+
+struct Process {
+    checker: Checker,
+    pid: u32,
+    state: State,
+    /// It is running, and its calls from here on began after the recording was opened.
+    is_past_opening: bool,
+    is_inside_a_call: bool,
+}
+
+/// `opened` is a time just before the recording was opened, in nanoseconds since the Unix epoch.
+pub fn check(mut recording: Recording, opened: u64, tally: &mut Tally) {
+    // Only reading finds all damage, and a missing call would pass for a mistake.
+    _ = recording.read(|_| ControlFlow::<Infallible>::Continue(()));
+    recording.all_gaps().for_each(|gap| tally.add_gap(gap.into()));
+    let mut processes: Vec<_> = recording.processes.iter().map(|it| Process::new(&recording, it, tally)).collect();
+
+    let start = recording.start;
+    let locate = |site: Site| Place {
+        call: site.function.name.into(),
+        time: Some(site.time.saturating_sub(start)),
+        ..Place::default()
+    };
+    _ = recording.read(|event| {
+        let process = &mut processes[event.process];
+        process.take(event.what, opened);
+        for finding in process.checker.findings.drain(..) {
+            let id = finding.id();
+            if !tally.knows(id) {
+                tally.add(Report::new(finding, process.pid, locate));
+            }
+            tally.count(id, process.pid).into_iter().for_each(|count| *count += 1);
+        }
+        ControlFlow::<Infallible>::Continue(())
+    });
+    processes.iter().for_each(|process| tally.checked += process.checker.counts);
+
+    // A file that is cut short ends where the process did not.
+    let has_died: Vec<_> = (processes.iter().enumerate())
+        .map(|(index, it)| {
+            matches!(it.state, State::Died | State::Unknown) && recording.gaps_of(index).next().is_none()
+        })
+        .collect();
+    let pending =
+        |work: &Work| Pending { kernel: work.kernel.as_ref().map(|it| it.name.clone()), place: locate(work.site) };
+    let dead = processes.iter().zip(&recording.processes).zip(&has_died).filter(|(_, has_died)| **has_died);
+    let ends = dead.map(|((process, recorded), _)| SuddenEnd {
+        title: recorded.title(),
+        may_be_running: process.state == State::Unknown,
+        is_inside_a_call: process.is_inside_a_call,
+        // They are shown below, with their arguments and the calls before them.
+        calls: Vec::new(),
+        launches: process.checker.unfinished_launches().rev().map(pending).collect(),
+    });
+    unfinished::tell(ends.collect(), tally);
+    let mut has_died = has_died.into_iter();
+    recording.processes.retain(|_| has_died.next() == Some(true));
+    record::tell_last_calls(recording, None);
+}
+
+impl Process {
+    fn new(recording: &Recording, recorded: &Recorded, tally: &mut Tally) -> Self {
+        let (title, is_whole, state) = (recorded.title(), recording.is_whole(recorded), recorded.state);
+        if !is_whole {
+            tally.add_gap(format!("calls of {title} are missing, so only those that failed are checked"));
+        }
+        match state {
+            State::Running => {
+                tally.add_gap(format!("{title} is still running, so only its calls up to now are checked"))
+            }
+            State::Unknown => tally.add_gap(format!("{title} may still be running, and later calls are not checked")),
+            State::Exited | State::Died => {}
+        }
+        Self {
+            checker: if is_whole { Checker::default() } else { Checker::with_gaps() },
+            pid: recorded.description.pid,
+            state,
+            is_past_opening: false,
+            is_inside_a_call: false,
+        }
+    }
+
+    fn take(&mut self, what: What<'_>, opened: u64) {
+        match what {
+            _ if self.is_past_opening => {}
+            // Threads are read one after another, so one's later calls may depend on calls of another that were missed.
+            What::Entered(call) if self.state == State::Running && call.unix_start() > opened => {
+                self.is_past_opening = true
+            }
+            What::Entered(call) => _ = self.checker.entered(call, None),
+            What::Returned(call) => self.checker.returned(call, &Facts::default()),
+            What::Unfinished(call) if self.state != State::Running => {
+                self.is_inside_a_call = true;
+                self.checker.unfinished(call, self.state != State::Unknown);
+            }
+            What::End if self.state == State::Exited => self.checker.ended(),
+            _ => {}
+        }
+    }
+}

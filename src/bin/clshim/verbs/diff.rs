@@ -1,0 +1,98 @@
+//! `clshim diff`: where one capture comes out differently on two devices, or where two runs part.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{ChildStdout, ExitCode, Stdio};
+
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+
+use crate::diff::{devices, runs};
+use crate::launcher::Matches;
+use crate::recording::Recording;
+use crate::replay::Ending;
+use crate::replaying::{self, Replay, Running, Task};
+use crate::{Failure, flags, reading};
+
+/// Tells a side's own lines from what kernels and drivers print.
+const READY: &[u8] = b"\x01clshim: the outputs are ready\n";
+
+const EXAMPLES: &str = "\
+Examples:
+  clshim diff --device pocl --device nvidia --ulps 4
+  clshim diff bug.clpack --device 0 --device 1 --relative 1e-5 --type '*=float'
+  clshim diff good-run bad-run
+  clshim diff --before-run NAME           The same, for two runs in one folder
+
+With devices, this runs the code in the capture. The status is 0 if all agrees, 1 for a difference, and 2 if the two \
+cannot be compared.";
+
+pub fn command() -> Command {
+    let other =
+        Arg::new("OTHER").help("A second capture or recording, to compare the two runs").conflicts_with("device");
+    let device = replaying::device().action(ArgAction::Append);
+    let device = device.help("Given twice: the devices to replay on, by index, type or part of a name");
+    let about = "Find the first launch that differs between two devices, or the first difference between two runs";
+    let flags = [other.value_parser(value_parser!(PathBuf)), device, reading::before_run().conflicts_with("device")];
+    replaying::verb("diff").about(about).args(flags).after_help(EXAMPLES)
+}
+
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
+    if let Some(task) = Task::of_this_process() {
+        let side = devices::Side::new(task.folder.clone().into(), hand_over);
+        return task.perform(matches, Some(Box::new(side)));
+    }
+    let devices: Vec<&String> = matches.get_many("device").into_iter().flatten().collect();
+    let settings = flags::settings(matches)?;
+    let selection = reading::selection(matches, &settings)?;
+    match (reading::open_pair(matches, matches.get_one("OTHER"), &selection)?, &devices[..]) {
+        (Some(pair), _) => replaying::tell(runs::compare(&replaying::rules(matches), pair)?),
+        (None, &[first, second]) => {
+            let expected = Matches::new(&settings);
+            let ending = compare_devices(matches, [first, second], &expected)?;
+            replaying::tell(replaying::unless_unmatched(ending, expected))
+        }
+        _ => Err("diff takes one capture and --device twice, or two captures, or --before-run".to_owned().into()),
+    }
+}
+
+fn compare_devices(matches: &ArgMatches, devices: [&String; 2], expected: &Matches) -> Result<Ending, Failure> {
+    let (mut recording, surveys) = replaying::open(matches, reading::path(matches))?;
+    let process = replaying::launching_process(&recording, &surveys)?;
+    let start = |device| {
+        let replay = Replay::new(matches, process, &surveys[process], Some(device))?.reporting_to(expected);
+        let mut running = replay.start(|(command, _)| _ = command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
+        Ok::<_, Failure>(Child { output: BufReader::new(running.child.stdout.take().expect("it is piped")), running })
+    };
+    Ok(devices::compare(&mut recording, [start(devices[0])?, start(devices[1])?], devices, &replaying::rules(matches))?)
+}
+
+/// In a replay's process: the other end of [`Child`]'s pipes.
+fn hand_over() -> io::Result<bool> {
+    let mut wants_more = [0];
+    io::stdout().write_all(READY)?;
+    io::stdin().read_exact(&mut wants_more).map(|()| wants_more == [1])
+}
+
+struct Child {
+    running: Running,
+    output: BufReader<ChildStdout>,
+}
+
+impl devices::Peer for Child {
+    fn folder(&self) -> &Path {
+        self.running.folder.path()
+    }
+
+    fn wait_for_outputs(&mut self) -> bool {
+        self.output.by_ref().split(b'\n').map_while(Result::ok).any(|line| line.ends_with(READY.trim_ascii_end()))
+    }
+
+    fn resume(&mut self, wants_more: bool) {
+        // If it has died, the next wait says so.
+        self.running.child.stdin.iter_mut().for_each(|input| _ = input.write_all(&[wants_more.into()]));
+    }
+
+    fn finish(&mut self, recording: &mut Recording) -> Result<Ending, String> {
+        self.running.finish(recording)
+    }
+}

@@ -1,0 +1,51 @@
+//! `clshim export`: writes a recording as a timeline.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Arg, ArgMatches, Command, value_parser};
+use indicatif::HumanBytes;
+
+use crate::export::{Timeline, choices, format_of, is_an_export};
+use crate::{Failure, flags, outputs, reading, say};
+
+const EXAMPLES: &str = "\
+Examples:
+  clshim export -o report.html
+  clshim export run -o run.pftrace
+  clshim export run.clpack -o frame.json --from 2s --to 2.1s -e '!query'
+
+Queues and arrows need a recording that was made with --timing.";
+
+pub fn command() -> Command {
+    let output = Arg::new("output")
+        .short('o')
+        .long("output")
+        .value_name("FILE")
+        .required(true)
+        .help(format!("The file to make: {}", choices()))
+        .value_parser(value_parser!(PathBuf));
+    let about = "Write a recording as an HTML report, or as a trace for Perfetto or Chrome";
+    reading::verb("export")
+        .about(about)
+        .args([output, outputs::force(), reading::keep_arguments()])
+        .after_help(EXAMPLES)
+}
+
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
+    let (source, path) = (reading::path(matches), matches.get_one::<PathBuf>("output").expect("it is required"));
+    let format = format_of(path)?;
+    if outputs::same_file(source, path) {
+        return Err(format!("{} is the recording itself; name another file with -o", path.display()).into());
+    }
+    let selection = reading::selection(matches, &flags::settings(matches)?)?;
+    outputs::check_replaceable(matches, path, "an export of clshim's", is_an_export)?;
+    let mut timeline = Timeline { recording: reading::open(source, selection.clone())?, selection, notes: Vec::new() };
+    reading::prepare_for_sending(&mut timeline.recording, matches);
+    outputs::write_file(path, |out| (format.write)(&mut timeline, out))?;
+    timeline.timing_notes().iter().chain(&timeline.notes).for_each(|note| say(note));
+    let status = reading::conclude(&[timeline.recording]);
+    let size = HumanBytes(path.metadata().map_or(0, |file| file.len()));
+    say(&format!("wrote {} ({size})", path.display()));
+    Ok(status)
+}

@@ -1,0 +1,60 @@
+//! `clshim profile`: records a program with device times, and prints the summary.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use OpenCL::config::REPORTS_CLOCKS_VARIABLE;
+use clap::{ArgMatches, Command};
+
+use super::record;
+use super::summary::Style;
+use crate::launcher::{self, Launch};
+use crate::outputs::TemporaryFolder;
+use crate::report::Summarized;
+use crate::{Failure, say};
+
+const EXAMPLES: &str = "\
+Examples:
+  clshim profile -- ./app
+  clshim profile -o run -- python3 a.py    Keep the recording, for summary, show and export
+  clshim profile --timing=64 -- ./app      Time a sample, for a program with very many short kernels
+
+The summary goes to standard error. Without -o, the recording is removed.";
+
+pub fn command() -> Command {
+    let about = "Run a program, and show where its time went, on the host and on the device";
+    launcher::verb("profile").about(about).after_help(EXAMPLES).args(Style::flags())
+}
+
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
+    let mut launch = Launch::new(matches)?;
+    if launch.settings.timing.is_none() {
+        if matches.contains_id("CLSHIM_TIMING") {
+            return Err("a profile needs device times; `clshim record` does without".to_owned().into());
+        }
+        launch.program.env("CLSHIM_TIMING", "yes");
+    }
+    launch.program.env(REPORTS_CLOCKS_VARIABLE, "1");
+    let temporary = launch.settings.record.is_none().then(|| TemporaryFolder::new("clshim-"));
+    let temporary =
+        temporary.transpose().map_err(|error| format!("cannot make a temporary folder: {error}; -o names another"))?;
+    if let Some(folder) = &temporary {
+        launch.settings.record = Some(folder.path().into());
+    }
+
+    let filter = launch.settings.filter.clone();
+    let recorded = record::record(launch)?;
+    if let Some(mut recording) = recorded.recording {
+        let style = Style::of(matches);
+        let summary = style.summary(&Summarized::read(&mut recording, &filter));
+        // A closed standard error must not change the exit status.
+        _ = io::stderr().write_all(summary.as_bytes());
+        // JSON lists the gaps itself, and a message after it would spoil it.
+        if !style.is_json() {
+            recording.all_gaps().for_each(say);
+        }
+    }
+    // Passing a signal on ends the command at once.
+    drop(temporary);
+    Ok(recorded.ended.pass_on())
+}

@@ -1,0 +1,126 @@
+//! `clshim replay`: makes a capture's calls again, and checks what comes back.
+
+use std::process::ExitCode;
+
+use OpenCL::config::REPORTS_CLOCKS_VARIABLE;
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+
+use crate::launcher::Matches;
+use crate::recording::{Recording, Selection};
+use crate::replay::timing::{self, Best};
+use crate::replay::{Ending, nan};
+use crate::replaying::{self, CHANGES, NO_VERIFY, Replay, Task, device, open, unless_unmatched, verb};
+use crate::{Failure, flags, reading};
+
+/// In a replay's folder: its recording, with the device times.
+const TIMES: &str = "times";
+
+const EXAMPLES: &str = "\
+Examples:
+  clshim replay                           Reads clshim-capture
+  clshim replay bug.clpack --device nvidia
+  clshim replay --find-nan
+  clshim replay --dump-programs kernels   Then edit them, and:
+  clshim replay --replace-programs kernels --timing --repeat 5
+
+Replaying runs the code in the capture. The status is 0 if all agrees, 1 for a difference or a crash, and 2 if it cannot \
+be replayed.";
+
+pub fn command() -> Command {
+    let repeat =
+        Arg::new("repeat").long("repeat").value_name("N").help("Replay this many times, and give the best times");
+    let nan = Arg::new("find-nan").long("find-nan").action(ArgAction::SetTrue).conflicts_with("CLSHIM_TIMING");
+    let flags = [
+        device(),
+        repeat.default_value("1").value_parser(value_parser!(u32).range(1..)),
+        nan.help("Name the first launch that makes a NaN or an infinity from inputs without one"),
+    ];
+    let timing = |flag: Arg| flag.value_name("yes|no").help("Time every launch on its device [CLSHIM_TIMING]");
+    let about = "Make a capture's calls again, and check every result";
+    verb("replay")
+        .about(about)
+        .mut_arg("CLSHIM_TIMING", timing)
+        .mut_arg(NO_VERIFY, |flag| flag.requires("find-nan"))
+        .args(flags)
+        .after_help(EXAMPLES)
+}
+
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
+    if let Some(task) = Task::of_this_process() {
+        let finder = matches.get_flag("find-nan").then(nan::Finder::default);
+        return task.perform(matches, finder.map(|finder| Box::new(finder) as _));
+    }
+    let settings = flags::settings(matches)?;
+    if settings.timing.is_some_and(|rate| u64::from(rate) > 1) {
+        return Err("a replay times every launch, so give --timing no number".to_owned().into());
+    }
+    let (mut recording, surveys) = open(matches, reading::path(matches))?;
+    let (device, repeats) =
+        (matches.get_one::<String>("device"), *matches.get_one("repeat").expect("it has a default"));
+    let (expected, mut all) = (Matches::new(&settings), Ending { status: Ending::AGREES, lines: Vec::new() });
+    for (process, survey) in surveys.iter().enumerate() {
+        let replay = Replay::new(matches, process, survey, device)?.reporting_to(&expected);
+        let ending = match settings.timing {
+            Some(_) => measure(&replay, &mut recording, repeats)?,
+            None => repeat(repeats, || Ok(replay.start(|_| ())?.finish(&mut recording)?))?,
+        };
+        let title = (surveys.len() > 1).then(|| format!("{}:", recording.processes[process].title()));
+        all.lines.extend(title.into_iter().chain(ending.lines));
+        all.status = ending.status;
+        if all.status != Ending::AGREES {
+            break;
+        }
+    }
+    replaying::tell(unless_unmatched(all, expected))
+}
+
+/// Gives the last replay's ending, which is that of the first that did not agree.
+fn repeat(repeats: u32, mut replay: impl FnMut() -> Result<Ending, Failure>) -> Result<Ending, Failure> {
+    let mut round = 1;
+    loop {
+        let mut ending = replay()?;
+        if ending.status != Ending::AGREES || round == repeats {
+            ending.lines.extend((repeats > 1).then(|| format!("  in replay {round} of {repeats}")));
+            return Ok(ending);
+        }
+        round += 1;
+    }
+}
+
+fn measure(replay: &Replay, capture: &mut Recording, repeats: u32) -> Result<Ending, Failure> {
+    let is_changed = CHANGES.iter().any(|variable| replay.has(variable));
+    let (mut now, mut before) = (Best::default(), Best::default());
+    // In turn, so that a change in the machine's load strikes both.
+    let mut ending = repeat(repeats, || {
+        let ending = time(replay, capture, &[], &mut now)?;
+        if !is_changed || ending.status != Ending::AGREES {
+            return Ok(ending);
+        }
+        let mut unchanged = time(replay, capture, &CHANGES, &mut before)?;
+        unchanged.lines.push("  that is without your changes; with them all agrees".into());
+        Ok(if unchanged.status == Ending::AGREES { ending } else { unchanged })
+    })?;
+    if ending.status == Ending::AGREES {
+        ending.lines.extend(timing::table(&now, is_changed.then_some(&before)));
+        ending.lines.extend(timing::notes([&now, &before]));
+    }
+    Ok(ending)
+}
+
+/// Replays once without these variables, and keeps each kernel's best time.
+fn time(replay: &Replay, capture: &mut Recording, without: &[&str], best: &mut Best) -> Result<Ending, Failure> {
+    let mut running = replay.start(|(command, folder)| {
+        command
+            .env("CLSHIM_RECORD", folder.path().join(TIMES))
+            .env("CLSHIM_FILTER", "kernel")
+            .env(REPORTS_CLOCKS_VARIABLE, "1")
+            .env_remove("CLSHIM_RING");
+        without.iter().for_each(|variable| _ = command.env_remove(variable));
+    })?;
+    let ending = running.finish(capture)?;
+    match Recording::open(&running.folder.path().join(TIMES), Selection::default()) {
+        Ok(mut recording) => best.improve(&mut recording),
+        Err(problem) => _ = best.notes.insert(format!("The times of a replay were lost: {problem}")),
+    }
+    Ok(ending)
+}

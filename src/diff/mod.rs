@@ -1,0 +1,5 @@
+//! Finds where one capture comes out differently on two devices, or where two runs first differ.
+
+pub mod devices;
+mod elements;
+pub mod runs;

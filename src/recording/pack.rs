@@ -1,0 +1,257 @@
+//! A whole run in one compressed file. `docs/format.md` describes it.
+
+use std::io::{self, Write};
+
+use OpenCL::trace::note::Note;
+use OpenCL::trace::record::{self, Record};
+use OpenCL::trace::{Values, Writer};
+use miniz_oxide::{deflate, inflate};
+
+use super::data::Verifier;
+use super::layout::Format;
+use super::store::{MAX_CHUNK, Piece, Source, WINDOW, field};
+use super::strand::Cursor;
+use super::{Cause, Gap, Recorded, Recording, plain};
+
+pub const MAGIC: [u8; 8] = *b"\x89CLPACK\n";
+const FIRST_BLOCK: u64 = 12;
+
+/// A block is this mark, four bytes each of type, length and a check on both, and then its contents. From format 2
+/// on, those end with a checksum.
+const MARK: [u8; 4] = *b"\x8aBLK";
+const BLOCK_HEAD: usize = 16;
+const CHECKSUM: usize = 4;
+/// The types of blocks. A reader skips those that it does not know.
+const END: u32 = 0;
+const PROCESS: u32 = 1;
+const RECORDS: u32 = 2;
+const GAP: u32 = 3;
+const DATA: u32 = 4;
+/// Before a compressed piece of a capture's data: the process in four bytes, and the piece's offset in eight.
+const DATA_HEAD: usize = 12;
+/// Before a block's compressed records: the process and the thread in four bytes each, the sequence and time in eight.
+const RECORDS_HEAD: usize = 24;
+
+/// A small block can describe a process at great length. This much memory serves 50,000 ordinary ones.
+const MAX_PROCESSES_WEIGHT: usize = 64 << 20;
+
+/// Higher levels take several times as long over the times, which hardly repeat.
+const LEVEL: u8 = 2;
+/// Data is plentiful, and often does not compress at all.
+const DATA_LEVEL: u8 = 1;
+
+impl Recording {
+    /// Writes all that can be read of the chosen processes, and what is known to be missing.
+    pub fn pack(&mut self, out: &mut impl Write) -> io::Result<()> {
+        let progress = self.progress(self.size() + self.data_size());
+        out.write_all(&[&MAGIC[..], &record::VERSION.to_le_bytes()].concat())?;
+        for index in 0..self.processes.len() {
+            let (number, data) = ((index as u32).to_le_bytes(), self.data(index).map_err(io::Error::other)?);
+            let process = &mut self.processes[index];
+            process.description.running = process.state.is_running();
+            write_block(out, PROCESS, &[&number, &compress(&process.description.encode())])?;
+            if let Some(data) = &data {
+                data.copy(|start, piece| {
+                    progress(piece.len() as u64);
+                    let stored = deflate::compress_to_vec_zlib(piece, DATA_LEVEL);
+                    write_block(out, DATA, &[&number, &start.to_le_bytes(), &stored])
+                })?;
+            }
+            let mut verifier = data.as_ref().map(Verifier::new);
+            for place in 0..process.pieces.len() {
+                let (piece, mut cursor) = (process.pieces[place], Cursor::new(place..place + 1));
+                let mut columns = Columns { start: piece.time, ..Columns::default() };
+                while let Some(time) = cursor.advance(process, &mut self.store, &progress) {
+                    let record = cursor.record();
+                    if let Some(verifier) = verifier.as_mut().filter(|_| record.kind == record::NOTE) {
+                        Note::decode(record.values)
+                            .inspect(|note| verifier.verify(note, &mut |gap| process.add_gap(gap)));
+                    }
+                    columns.push(record);
+                    if columns.records.len() >= WINDOW {
+                        columns.write(out, number, &piece)?;
+                        columns = Columns { start: time, ..Columns::default() };
+                    }
+                }
+                columns.write(out, number, &piece)?;
+            }
+        }
+        self.each_gap().try_for_each(|gap| write_block(out, GAP, &[&[gap.cause as u8], gap.message.as_bytes()]))?;
+        write_block(out, END, &[])
+    }
+}
+
+/// Records with their times set apart, so that what repeats stands together.
+#[derive(Default)]
+struct Columns {
+    start: u64,
+    times: Writer,
+    records: Writer,
+}
+
+impl Columns {
+    fn push(&mut self, record: Record<'_>) {
+        self.times.number(record.since_last);
+        self.records.number(record.kind);
+        self.records.bytes(record.values.as_bytes());
+    }
+
+    fn write(&self, out: &mut impl Write, process: [u8; 4], piece: &Piece) -> io::Result<()> {
+        if self.records.is_empty() {
+            return Ok(());
+        }
+        let (times, records) = (compress(self.times.since(0)), compress(self.records.since(0)));
+        let (thread, sequence, time) =
+            (piece.thread.to_le_bytes(), piece.sequence.to_le_bytes(), self.start.to_le_bytes());
+        let times_len = (times.len() as u32).to_le_bytes();
+        write_block(out, RECORDS, &[&process, &thread, &sequence, &time, &times_len, &times, &records])
+    }
+}
+
+/// Appends the records that [`Columns`] stored, as a chunk holds them.
+pub fn expand(stored: &[u8], out: &mut Vec<u8>) -> Option<()> {
+    let (times_len, rest) = stored.split_first_chunk()?;
+    let (times, records) = rest.split_at_checked(u32::from_le_bytes(*times_len) as usize)?;
+    let (times, records) = (decompress(times, 8 * WINDOW)?, decompress(records, MAX_CHUNK)?);
+    let mut at = out.len();
+    // A length takes at most one byte more here than there, and a record has a byte of time at least.
+    out.resize(at + records.len() + 2 * times.len() + record::OVERHEAD, 0);
+    let (mut times, mut records) = (Values::new(&times), Values::new(&records));
+    while !records.is_empty() {
+        let (kind, since_last, values) = (records.number()?, times.number()?, records.next()?.bytes()?);
+        at += record::put(&mut out[at..], kind, since_last, values);
+    }
+    out.truncate(at);
+    Some(())
+}
+
+fn compress(bytes: &[u8]) -> Vec<u8> {
+    deflate::compress_to_vec_zlib(bytes, LEVEL)
+}
+
+pub fn decompress(bytes: &[u8], limit: usize) -> Option<Vec<u8>> {
+    inflate::decompress_to_vec_zlib_with_limit(bytes, limit).ok()
+}
+
+fn block_head(kind: u32, len: u32) -> Vec<u8> {
+    [MARK, kind.to_le_bytes(), len.to_le_bytes(), (!(kind ^ len)).to_le_bytes()].concat()
+}
+
+fn write_block(out: &mut impl Write, kind: u32, parts: &[&[u8]]) -> io::Result<()> {
+    let mut hasher = crc32fast::Hasher::new();
+    parts.iter().for_each(|part| hasher.update(part));
+    out.write_all(&block_head(kind, (parts.iter().map(|part| part.len()).sum::<usize>() + CHECKSUM) as u32))?;
+    parts.iter().try_for_each(|part| out.write_all(part))?;
+    out.write_all(&hasher.finalize().to_le_bytes())
+}
+
+/// How many of the `len` bytes at `offset` are a block's own contents. `None` if they do not match their checksum.
+fn checked_len(source: &Source<'_>, offset: u64, len: usize) -> Result<Option<usize>, String> {
+    if source.format == Format::One {
+        return Ok(Some(len));
+    }
+    let bytes = source.read(offset, len)?;
+    let intact =
+        bytes.split_last_chunk().filter(|(own, checksum)| crc32fast::hash(own) == u32::from_le_bytes(**checksum));
+    Ok(intact.map(|(own, _)| own.len()))
+}
+
+fn gap(format: Format, contents: &[u8]) -> Option<Gap> {
+    let (&cause, text) =
+        if format == Format::One { (&(Cause::NotKept as u8), contents) } else { contents.split_first()? };
+    Some(Cause::from_number(cause).gap(String::from_utf8_lossy(text).into()))
+}
+
+pub fn scan(source: &Source<'_>, gaps: &mut Vec<Gap>) -> Result<Vec<Recorded>, String> {
+    const MAX_GAPS: usize = 100;
+    // Past the limit there is still room for one of each cause.
+    let mut add_gap = |gap: Gap| {
+        if gaps.len() < MAX_GAPS || gaps.iter().all(|known| known.cause != gap.cause) {
+            gaps.push(gap);
+        }
+    };
+    let mut processes: Vec<(u64, Recorded)> = Vec::new();
+    let (mut at, mut weight) = (FIRST_BLOCK, 0);
+    loop {
+        if weight > MAX_PROCESSES_WEIGHT {
+            let path = source.path.display();
+            let message = format!("{path} describes more processes than can be read; all from byte {at} on is missing");
+            add_gap(Cause::CutShort.gap(message));
+            break;
+        }
+        if !source.has(at, BLOCK_HEAD) {
+            add_gap(source.cut_short());
+            break;
+        }
+        let (head, contents) = (source.read(at, BLOCK_HEAD)?, at + BLOCK_HEAD as u64);
+        let (kind, len) = (field::<4>(&head, 4) as u32, field::<4>(&head, 8) as usize);
+        if head != block_head(kind, len as u32) || len > 2 * MAX_CHUNK {
+            let next = next_mark(source, at + 1)?;
+            add_gap(source.damaged(std::mem::replace(&mut at, next), next));
+            continue;
+        }
+        let next = contents + len as u64;
+        if next > source.len {
+            add_gap(source.cut_short());
+            break;
+        }
+        let Some(len) = checked_len(source, contents, len)? else {
+            add_gap(source.damaged(std::mem::replace(&mut at, next), next));
+            if kind == END {
+                break;
+            }
+            continue;
+        };
+        let understood = match kind {
+            END => break,
+            PROCESS => process(source, &source.read(contents, len)?).map(|process| {
+                weight += process.1.weight();
+                processes.push(process);
+            }),
+            RECORDS if len > RECORDS_HEAD => {
+                let head = source.read(contents, RECORDS_HEAD)?;
+                let (thread, sequence, time) =
+                    (field::<4>(&head, 4) as u32, field::<8>(&head, 8), field::<8>(&head, 16));
+                let (offset, len) = (contents + RECORDS_HEAD as u64, (len - RECORDS_HEAD) as u32);
+                let owner = processes.last_mut().filter(|(number, _)| *number == field::<4>(&head, 0));
+                owner.map(|(_, process)| {
+                    process.pieces.push(Piece { thread, sequence, time, offset, len, checksum: None })
+                })
+            }
+            DATA if len > DATA_HEAD => {
+                let (head, place) = (source.read(contents, DATA_HEAD)?, (contents + DATA_HEAD as u64, len - DATA_HEAD));
+                let owner = processes.last_mut().filter(|(number, _)| *number == field::<4>(&head, 0));
+                owner.map(|(_, process)| _ = process.data.insert(field::<8>(&head, 4), place))
+            }
+            RECORDS | DATA => None,
+            GAP => gap(source.format, &source.read(contents, len.min(1024))?).map(&mut add_gap),
+            _ => Some(()),
+        };
+        if understood.is_none() {
+            add_gap(source.damaged(at, next));
+        }
+        at = next;
+    }
+    if processes.is_empty() {
+        return Err(source.damaged_header());
+    }
+    Ok(processes.into_iter().map(|(_, process)| process).collect())
+}
+
+fn process(source: &Source<'_>, contents: &[u8]) -> Option<(u64, Recorded)> {
+    let described = decompress(contents.get(4..)?, plain::MAX_DESCRIPTION)?;
+    Some((field::<4>(contents, 0), plain::describe(source, &described)?))
+}
+
+/// The first place from `at` on where a block may start, or the end of the file.
+fn next_mark(source: &Source<'_>, mut at: u64) -> Result<u64, String> {
+    const STEP: u64 = 4096;
+    while source.has(at, MARK.len()) {
+        let bytes = source.read(at, (source.len - at).min(STEP + MARK.len() as u64) as usize)?;
+        match bytes.windows(MARK.len()).position(|window| window == MARK) {
+            Some(place) => return Ok(at + place as u64),
+            None => at += STEP,
+        }
+    }
+    Ok(source.len)
+}

@@ -1,0 +1,104 @@
+//! Makes a capture's calls again, and compares what comes back. An [`Inspector`] can look at each launch on the way.
+
+mod ending;
+pub mod nan;
+pub mod player;
+pub mod script;
+pub mod survey;
+pub mod timing;
+pub mod values;
+mod verdict;
+
+use std::process::ExitStatus;
+
+pub use self::ending::Ending;
+use self::player::{Inspector, Player, Setup, Stop};
+use self::script::Step;
+pub use self::verdict::Basis;
+use crate::recording::Recording;
+
+/// How far a replay has come.
+pub struct Position {
+    /// The number of the call under way, or zero before the first.
+    pub call: u64,
+    /// Whether a crash here leaves the inspector without an answer, unless the program crashed too.
+    pub must_agree: bool,
+}
+
+/// Keeps what must outlive the replay's process, which a driver may crash.
+pub struct Monitor<'a> {
+    /// Runs once the drivers are loaded, before the first call.
+    pub begin: &'a dyn Fn() -> Result<(), String>,
+    pub note_position: &'a dyn Fn(Position),
+    /// Gets the ending that stands if the process dies.
+    pub keep_answer: &'a dyn Fn(&Ending),
+}
+
+/// Replays one process of the capture in this process.
+pub fn play(
+    recording: &mut Recording,
+    process: usize,
+    setup: Setup<'_>,
+    inspector: Option<Box<dyn Inspector>>,
+    monitor: &Monitor<'_>,
+) -> Result<Ending, String> {
+    let crash_is_no_answer = inspector.as_ref().is_some_and(|inspector| !inspector.can_use_a_crash());
+    let is_inspected = inspector.is_some();
+    // Commands may still be using its memory when it stops.
+    let mut player = std::mem::ManuallyDrop::new(Player::new(setup, inspector)?);
+    (monitor.begin)()?;
+    let (mut fatal, mut answer) = (None, None);
+    let mut played = script::read(recording, process, Stop::from, |step| {
+        if let Step::Call(made) = &step {
+            let must_agree = crash_is_no_answer && player.basis() == Basis::Compared;
+            (monitor.note_position)(Position { call: made.number, must_agree });
+            fatal = made.is_unfinished().then(|| made.title()).or(fatal.take());
+        }
+        match player.step(step) {
+            // Only a later read may show that the replay has not done as the program did.
+            Err(Stop::Answered(ending)) if player.basis() == Basis::Compared => {
+                (monitor.keep_answer)(&verdict::provisional(&ending));
+                answer = Some(ending);
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    });
+    match &played {
+        Ok(()) => answer = player.end().or(answer),
+        Err(Stop::Answered(ending)) => (answer, played) = (Some(ending.clone()), Ok(())),
+        Err(_) => {}
+    }
+    let fatal = fatal.filter(|_| played.is_ok());
+    let mut ending = match is_inspected {
+        true => verdict::of_inspection(answer, played, player.basis(), player.tally, &player.device_titles()),
+        false => verdict::of_comparison(played, player.tally, &player.device_titles()),
+    };
+    ending
+        .lines
+        .extend(fatal.map(|title| format!("  the program ended during {title}, and the replay went through it")));
+    Ok(ending)
+}
+
+/// The ending of a replay whose process died with this `status`.
+pub fn explain_crash(recording: &mut Recording, process: usize, position: Position, status: ExitStatus) -> Ending {
+    let Position { call: number, must_agree } = position;
+    let mut lines = vec![format!("the replay crashed before its first call ({status})")];
+    let (mut launch, mut program_ended) = (None, false);
+    _ = script::read(recording, process, drop, |step| {
+        let Step::Call(made) = step else { return Ok::<_, ()>(()) };
+        program_ended |= made.is_unfinished();
+        if made.number != number {
+            launch = made.launch.map(|_| made.title()).or(launch.take());
+            return Ok(());
+        }
+        let (place, title) = (if made.is_unfinished() { "in" } else { "in or just after" }, made.title());
+        lines = vec![format!("the replay crashed {place} {title} ({status})"), made.line()];
+        lines.extend(made.is_unfinished().then(|| "  the program itself ended during that call".into()));
+        lines.extend(launch.take().map(|launch| format!("  the last kernel queued before it is {launch}")));
+        Ok(())
+    });
+    let has_departed = must_agree && !program_ended;
+    lines.extend(has_departed.then(|| "  the program did not crash there, so the replay gives no answer".into()));
+    Ending { status: if number == 0 || has_departed { Ending::REFUSED } else { Ending::DIFFERS }, lines }
+}

@@ -1,0 +1,150 @@
+//! Which of this machine's devices stands for each of the capture's.
+
+use std::collections::HashMap;
+
+use OpenCL::api::{FunctionId, cl, id};
+use OpenCL::config::{Candidate, Picks};
+use OpenCL::driver::ask::Asker;
+use OpenCL::trace::Object;
+
+use crate::display::printable::plain;
+
+#[derive(Clone)]
+pub struct Device {
+    pub handle: u64,
+    pub platform: u64,
+    pub name: String,
+    pub platform_name: String,
+    /// Of its platform: 120 is 1.2.
+    pub version: u16,
+}
+
+pub struct Devices {
+    /// Those that `--device` chose, in its order, or else all.
+    offered: Vec<Device>,
+    is_chosen: bool,
+    /// Whether a word chose them that names no platform here.
+    pub is_by_own_name: bool,
+    taken: HashMap<Object, Device>,
+    /// Whether one of them is not the device that was captured.
+    pub has_substitute: bool,
+    /// What the capture's latest device was, for messages.
+    pub captured: String,
+}
+
+impl Devices {
+    pub fn new(asker: Asker<'_>, wanted: Option<&str>) -> Result<Self, String> {
+        let text = |function: FunctionId, handle, query: u32| {
+            asker.string(function, &[handle, query.into()]).unwrap_or_default()
+        };
+        let (mut all, mut candidates) = (Vec::new(), Vec::new());
+        for (at, platform) in asker.platforms().unwrap_or_default().into_iter().enumerate() {
+            let owner =
+                [cl::CL_PLATFORM_NAME, cl::CL_PLATFORM_VENDOR].map(|it| text(id::clGetPlatformInfo, platform, it));
+            let version = asker.platform_version(platform).unwrap_or(100);
+            for (index, handle) in asker.every_device(platform).into_iter().enumerate() {
+                let names = [cl::CL_DEVICE_NAME, cl::CL_DEVICE_VENDOR].map(|it| text(id::clGetDeviceInfo, handle, it));
+                all.push(Device { handle, platform, name: names[0].clone(), platform_name: owner[0].clone(), version });
+                let (platform_names, types) = (owner.clone(), asker.device_type(handle));
+                candidates.push(Candidate { names, platform_names, types, place: Some((at, index)) });
+            }
+        }
+        let (mut offered, mut is_by_own_name) = (all.clone(), false);
+        if let Some(wanted) = wanted {
+            let picks = Picks::parse_devices(wanted).map_err(|reason| format!("--device {wanted:?}: {reason}"))?;
+            let chosen = picks.apply(&candidates);
+            let first =
+                *chosen.first().ok_or_else(|| format!("--device {wanted:?} matches no device; {}", list(&all)))?;
+            // One context cannot span platforms.
+            offered =
+                chosen.iter().map(|&at| all[at].clone()).filter(|it| it.platform == all[first].platform).collect();
+            is_by_own_name = wanted.contains(char::is_alphabetic) && !picks.names_the_platform_of(&candidates[first]);
+        }
+        Ok(Self {
+            offered,
+            is_chosen: wanted.is_some(),
+            is_by_own_name,
+            taken: HashMap::new(),
+            has_substitute: false,
+            captured: String::new(),
+        })
+    }
+
+    /// Devices that were distinct stay so, as far as there are enough.
+    pub fn take(
+        &mut self,
+        object: Object,
+        name: &str,
+        platform: &str,
+        driver: &str,
+        warn: fn(&str),
+    ) -> Result<(), String> {
+        if self.taken.contains_key(&object) {
+            return Ok(());
+        }
+        self.captured = plain(&format!("{name} ({platform} {driver})"));
+        let is_the_same = |device: &&Device| self.is_chosen || device.name == name && device.platform_name == platform;
+        let is_free = |device: &&Device| self.taken.values().all(|taken| taken.handle != device.handle);
+        let fitting = self.offered.iter().filter(is_the_same);
+        let device = match (fitting.clone().find(is_free).or(fitting.clone().next()), &self.offered[..]) {
+            (Some(device), _) => device,
+            (None, [only]) => {
+                warn(&format!(
+                    "the capture was made on {}; using {}, the only device here",
+                    self.captured,
+                    only.title()
+                ));
+                only
+            }
+            (None, all) => {
+                return Err(format!(
+                    "the capture was made on {}, which is not here; choose one with --device: {}",
+                    self.captured,
+                    list(all)
+                ));
+            }
+        };
+        self.has_substitute |= device.name != name || device.platform_name != platform;
+        self.taken.insert(object, device.clone());
+        Ok(())
+    }
+
+    pub fn offers(&self, name: &str, platform: &str) -> bool {
+        self.offered.iter().any(|device| self.is_chosen || device.name == name && device.platform_name == platform)
+    }
+
+    pub fn get(&self, object: Object) -> Option<&Device> {
+        self.taken.get(&object)
+    }
+
+    /// One that is in use on this platform.
+    pub fn on(&self, platform: u64) -> Option<&Device> {
+        self.offered
+            .iter()
+            .find(|it| it.platform == platform && self.taken.values().any(|taken| taken.handle == it.handle))
+    }
+
+    /// Those that are in use.
+    pub fn titles(&self) -> String {
+        let used = self.offered.iter().filter(|device| self.taken.values().any(|taken| taken.handle == device.handle));
+        Some(used.map(Device::title).collect::<Vec<_>>().join(" and "))
+            .filter(|it| !it.is_empty())
+            .unwrap_or("no device".into())
+    }
+}
+
+impl Device {
+    pub fn title(&self) -> String {
+        plain(&format!("{} ({})", self.name.trim(), self.platform_name))
+    }
+}
+
+fn list(devices: &[Device]) -> String {
+    let titles: Vec<_> =
+        devices.iter().enumerate().map(|(index, device)| format!("{index} {}", device.title())).collect();
+    if titles.is_empty() {
+        "there is none, and `clshim doctor` may tell why".into()
+    } else {
+        format!("there are: {}", titles.join(", "))
+    }
+}

@@ -1,0 +1,151 @@
+//! Reads a capture through before anything runs: is it whole, and what in it cannot be replayed?
+
+use std::collections::BTreeSet;
+
+use OpenCL::api::{COUNT, Class, Function, PropertyList, Role, Type, id};
+use OpenCL::trace::Value;
+use OpenCL::trace::note::Note;
+
+use super::script::{self, Made, Step};
+use crate::display::printable::plain;
+use crate::display::units::counted;
+use crate::recording::Recording;
+
+const MAX_FAULTS: usize = 20;
+
+/// Their parameters are all of the kinds that replay rebuilds.
+const EXTENSIONS: [&str; 7] = [
+    "cl_intel_unified_shared_memory",
+    "cl_intel_create_buffer_with_properties",
+    "cl_khr_create_command_queue",
+    "cl_khr_il_program",
+    "cl_ext_migrate_memobject",
+    "cl_pocl_content_size",
+    "cl_APPLE_SetMemObjectDestructor",
+];
+
+#[derive(Default)]
+pub struct Survey {
+    pub calls: u64,
+    pub launches: u64,
+    /// Whether a program came from a binary.
+    pub has_binary: bool,
+    /// The name of its first device, and of that one's platform.
+    pub device: Option<(String, String)>,
+    /// The files that its builds read through `#include`.
+    pub included: BTreeSet<String>,
+    pub zeroed: Zeroed,
+    faults: Vec<Fault>,
+}
+
+/// The buffers, images and allocations that the capture has filled because nothing had written to them.
+#[derive(Default)]
+pub struct Zeroed {
+    pub count: u64,
+    pub bytes: u64,
+    /// The call after the first of them.
+    pub first_use: Option<String>,
+}
+
+struct Fault {
+    reason: String,
+    fatal: bool,
+    /// The first call that has it.
+    title: String,
+    count: u64,
+}
+
+impl Survey {
+    pub fn of(recording: &mut Recording, process: usize) -> Result<Self, String> {
+        let (mut survey, title) = (Self::default(), recording.processes[process].title());
+        if recording.data(process)?.is_none() {
+            return Err(format!("{title} has calls but no data: `clshim capture` keeps that, in a .cldata file"));
+        }
+        let of_which = if recording.processes.len() > 1 { format!(" of {title}") } else { String::new() };
+        script::read(recording, process, std::convert::identity, |step| {
+            if let Step::Note(Note::Unwritten { size, .. }) = step {
+                survey.zeroed.count += 1;
+                survey.zeroed.bytes = survey.zeroed.bytes.saturating_add(size);
+            } else if let Step::Call(made) = step {
+                if survey.zeroed.count > 0 {
+                    survey.zeroed.first_use.get_or_insert_with(|| made.title() + &of_which);
+                }
+                for note in &made.notes {
+                    let Note::Includes { files, .. } = note else { continue };
+                    survey.included.extend(files.iter().map(|(path, _)| plain(path)));
+                }
+                survey.calls += 1;
+                survey.launches += u64::from(made.launch.is_some());
+                survey.has_binary |= made.function.id == id::clCreateProgramWithBinary && !made.has_failed();
+                survey.device = survey.device.take().or_else(|| {
+                    made.notes.iter().find_map(|note| match note {
+                        Note::Device { name, platform, .. } => Some((name.clone(), platform.clone())),
+                        _ => None,
+                    })
+                });
+                faults(&made).for_each(|(reason, fatal)| survey.add(reason, fatal, || made.title() + &of_which));
+            }
+            Ok(())
+        })?;
+        Ok(survey)
+    }
+
+    fn add(&mut self, reason: String, fatal: bool, title: impl Fn() -> String) {
+        let has_room = self.faults.iter().filter(|fault| fault.fatal == fatal).count() < MAX_FAULTS;
+        match self.faults.iter_mut().find(|fault| fault.reason == reason) {
+            Some(fault) => fault.count += 1,
+            None => self.faults.extend(has_room.then(|| Fault { reason, fatal, title: title(), count: 1 })),
+        }
+    }
+
+    /// Names the calls that cannot be replayed, or not faithfully.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.faults.iter().map(|Fault { reason, fatal, title, count }| {
+            let others = if *count > 1 { format!(" and {}", counted(count - 1, "later call")) } else { String::new() };
+            let verdict = if *fatal { "cannot be replayed" } else { "may not replay faithfully" };
+            format!("{title}{others} {verdict}: {reason}")
+        })
+    }
+}
+
+/// Each reason why the call may not replay faithfully, and whether it cannot be replayed at all.
+pub fn faults(made: &Made) -> impl Iterator<Item = (String, bool)> {
+    let noted = made.notes.iter().filter_map(|note| match note {
+        Note::Unfaithful { reason, fatal } => Some((plain(reason), *fatal)),
+        _ => None,
+    });
+    let foreign = || {
+        made.function.params.iter().zip(made.call().inputs).find_map(|(param, value)| match param.role {
+            Role::Properties(list) => foreign_property(list, value),
+            _ => None,
+        })
+    };
+    let is_replayed = !made.function.classes.contains(&Class::Query);
+    let fatal = is_replayed.then(|| unsupported(made.function).or_else(foreign)).flatten();
+    // A call that failed has changed nothing.
+    fatal.map(|reason| (reason, true)).into_iter().chain(noted).filter(|(_, fatal)| !(*fatal && made.has_failed()))
+}
+
+pub fn unsupported(function: &Function) -> Option<String> {
+    match function.extension {
+        _ if usize::from(function.id) >= COUNT => Some(format!("{} is newer than this clshim", function.name)),
+        _ if function.id == id::clEnqueueNativeKernel => Some("a native kernel is the program's own code".into()),
+        _ if function.classes.contains(&Class::Interop) => {
+            Some("it shares an object with a graphics or video API".into())
+        }
+        Some(extension) if !EXTENSIONS.contains(&extension) => Some(format!("replay does not support {extension}")),
+        _ => None,
+    }
+}
+
+/// One that leads out of OpenCL, or whose meaning is not known.
+fn foreign_property(list: &PropertyList, value: Value<'_>) -> Option<String> {
+    let mut items = value.items();
+    std::iter::from_fn(|| Some((items.number()?, items.next()?))).find_map(|(key, value)| match list.keys.find(key) {
+        None => Some(format!("its property {key:#x} is not known")),
+        Some(key) if key.name.contains("EXTERNAL_MEMORY") || matches!(key.holds, Some(Type::Address)) => {
+            (value != Value::NULL).then(|| format!("{} names something outside OpenCL", key.name))
+        }
+        Some(_) => None,
+    })
+}

@@ -1,0 +1,84 @@
+//! What a replay's ending says. An inspector's answer counts only if the replay behind it did as the program did.
+
+use super::Ending;
+use super::player::{Stop, Tally};
+use crate::display::units::counted;
+
+/// Why a replay that is inspected is, or is not, compared with its capture.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Basis {
+    Compared,
+    OtherDevice,
+    Changed,
+    Waived,
+}
+
+/// For a replay that only compares.
+pub fn of_comparison(played: Result<(), Stop>, tally: Tally, devices: &str) -> Ending {
+    match played {
+        Ok(()) => Ending { status: Ending::AGREES, lines: agreement(tally, devices) },
+        Err(Stop::Answered(ending)) => ending,
+        Err(Stop::Refused(lines)) => Ending { status: Ending::REFUSED, lines },
+        Err(Stop::Differs(mut lines)) => {
+            lines.push(format!("  replayed on {devices}"));
+            Ending { status: Ending::DIFFERS, lines }
+        }
+    }
+}
+
+/// `played` is how the replay ended, which may be long after the inspector gave its `answer`.
+pub fn of_inspection(
+    answer: Option<Ending>,
+    played: Result<(), Stop>,
+    basis: Basis,
+    tally: Tally,
+    devices: &str,
+) -> Ending {
+    match (answer, played) {
+        (answer, Err(Stop::Differs(lines))) if basis == Basis::Compared => departure(lines, answer, devices),
+        (Some(answer), Err(Stop::Refused(lines))) => {
+            let reason = lines.first().map_or("", String::as_str);
+            answer.with(format!("  the replay agrees with the capture until it stops: {reason}"))
+        }
+        (Some(answer), _) => answer.with(match basis {
+            Basis::Compared => format!("  the replay agrees with the capture in {}", checked(tally)),
+            Basis::OtherDevice => "  the replay is not compared with the capture, which is from another device".into(),
+            Basis::Changed => "  the replay is not compared with the capture, since its programs are changed".into(),
+            Basis::Waived => "  the replay is not compared with the capture, because of --no-verify".into(),
+        }),
+        (None, played) => of_comparison(played, tally, devices),
+    }
+}
+
+/// Stands until the rest of the capture has been replayed.
+pub fn provisional(answer: &Ending) -> Ending {
+    answer.clone().with("  the replay crashed after that, so it is not compared with the capture to the end".into())
+}
+
+fn departure(difference: Vec<String>, answer: Option<Ending>, devices: &str) -> Ending {
+    let mut lines = vec![format!("there is no answer, because the replay departs from the capture on {devices}:")];
+    lines.extend(difference);
+    let found = answer.filter(|answer| answer.status == Ending::DIFFERS).and_then(|it| it.lines.into_iter().next());
+    lines.extend(found.map(|found| format!("  in the replay, but perhaps not in the program, {found}")));
+    lines.push("  the results may depend on a race; --no-verify gives the answer for the replay as it runs".into());
+    Ending { status: Ending::REFUSED, lines }
+}
+
+fn checked(tally: Tally) -> String {
+    let outputs =
+        if tally.outputs > 0 { format!(", the outputs of {}", counted(tally.outputs, "launch")) } else { "".into() };
+    format!("every status{outputs} and the bytes of {}", counted(tally.reads, "read"))
+}
+
+fn agreement(tally: Tally, devices: &str) -> Vec<String> {
+    let (calls, launches) = (counted(tally.calls, "call"), counted(tally.launches, "launch"));
+    let left_out = [
+        (tally.unchecked, "read", "that the program never waited for, or could not rely on"),
+        (tally.left_out, "call", "that had failed, and cannot be given to a driver safely"),
+    ];
+    let left_out =
+        left_out.into_iter().filter(|it| it.0 > 0).map(|it| format!("  not checked: {} {}", counted(it.0, it.1), it.2));
+    let head =
+        [format!("all agrees: {calls} and {launches} replayed on {devices}"), format!("  checked: {}", checked(tally))];
+    head.into_iter().chain(left_out).collect()
+}

@@ -1,0 +1,152 @@
+//! A recording's summary, or what changed between two, as text, CSV or JSON.
+
+mod advice;
+pub mod changes;
+pub mod csv;
+mod json;
+mod table;
+pub mod text;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
+use std::ops::ControlFlow;
+
+use OpenCL::analysis::summary::{QueueRow, Report, Summary};
+use OpenCL::config::Filter;
+use OpenCL::trace::record::Description;
+use OpenCL::trace::{DeviceClock, Object};
+
+use crate::display::{printable, units};
+use crate::recording::{Event, Recording, What};
+
+/// Gives a summary one event of a recording.
+#[inline(always)]
+fn feed(summary: &mut Summary, event: &Event<'_>) {
+    match event.what {
+        What::Entered(_) => {}
+        What::Returned(call) => summary.returned(event.process, call, event.selected),
+        What::Unfinished(call) => summary.unfinished(call, event.selected),
+        What::Command(command) => summary.command(event.process, command, event.selected),
+        What::End => summary.end(event.process),
+    }
+}
+
+/// A finished summary, with what it is of.
+pub struct Summarized {
+    report: Report,
+    /// By the indices that the report uses.
+    processes: Vec<Description>,
+    device_names: Vec<BTreeMap<Object, (String, DeviceClock)>>,
+    gaps: Vec<String>,
+    /// Whether any process was to record device times.
+    wanted_times: bool,
+    /// Whether a filter or a pause kept calls from the recording.
+    is_partial: bool,
+    /// Whether that, or the reader's own filter, has left calls out.
+    is_filtered: bool,
+}
+
+impl Summarized {
+    pub fn read(recording: &mut Recording, filter: &Filter) -> Self {
+        let mut fill = |mut summary| {
+            _ = recording.read(|event| -> ControlFlow<Infallible> {
+                feed(&mut summary, &event);
+                ControlFlow::Continue(())
+            });
+            summary
+        };
+        let mut summary = fill(Summary::default());
+        if let Some(again) = summary.for_costliest() {
+            drop(summary);
+            summary = fill(again);
+        }
+        Self::new(summary, recording, filter)
+    }
+
+    /// `summary` has been [fed](feed) every event of `recording`, as `filter` selected them.
+    fn new(mut summary: Summary, recording: &Recording, filter: &Filter) -> Self {
+        if recording.all_gaps().next().is_some() {
+            summary.allow_for_gaps();
+        }
+        if recording.processes.iter().any(|process| process.description.timing > 1) {
+            summary.allow_for_sampling();
+        }
+        let processes = recording.processes.iter().map(|process| {
+            let Description { run, host, pid, rank, command, .. } = &process.description;
+            Description {
+                run: run.clone(),
+                host: host.clone(),
+                pid: *pid,
+                rank: *rank,
+                command: command.clone(),
+                ..Description::default()
+            }
+        });
+        let gaps = recording.caveats();
+        let is_partial = recording.processes.iter().any(|process| process.description.partial);
+        let is_filtered = is_partial || *filter != Filter::default();
+        let device_names = recording.processes.iter().map(|process| process.device_names.clone()).collect();
+        Self {
+            report: summary.finish(is_filtered),
+            processes: processes.collect(),
+            device_names,
+            gaps,
+            wanted_times: recording.processes.iter().any(|process| process.description.timing > 0),
+            is_partial,
+            is_filtered,
+        }
+    }
+
+    /// What `--format json` prints.
+    pub fn json(&self) -> serde_json::Value {
+        json::summary(self)
+    }
+
+    /// What the driver calls a queue's device.
+    fn device_name(&self, queue: &QueueRow) -> Option<&str> {
+        self.device_names[queue.name?.0].get(&queue.device?).map(|(name, _)| name.as_str())
+    }
+
+    /// Those of all the devices whose names are known, each once.
+    fn device_names(&self) -> BTreeSet<&str> {
+        self.device_names.iter().flat_map(BTreeMap::values).map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// Says which device times are missing or were converted, and why.
+    pub fn timing_notes(&self) -> Vec<String> {
+        let devices = || self.device_names.iter().flat_map(BTreeMap::values);
+        let remarks: BTreeSet<_> =
+            devices().filter_map(|(name, clock)| clock.remark(&printable::plain(name))).collect();
+        let mut notes = Vec::from_iter(remarks);
+        let has_no_clock = devices().next().is_some() && devices().all(|(_, clock)| clock.tick().is_none());
+        let untimed = self.report.untimed();
+        if untimed > 0 {
+            let count = units::about(self.report.is_sampled, units::counted(untimed, "command"));
+            notes.push(format!("Device times are missing for {count}, so the totals that lack them are lower bounds."));
+        } else if self.wanted_times && !self.report.is_timed && !self.report.queues.is_empty() && !has_no_clock {
+            notes.push("No command has device times.".into());
+        } else {
+            return notes;
+        }
+        notes.push(
+            "A command gets none if it fails, or is not seen to finish. Call clFinish before the program ends or \
+             releases the queue."
+                .into(),
+        );
+        notes
+    }
+
+    /// An object's name, with its process where there are several.
+    fn name(&self, process: usize, object: impl ToString) -> String {
+        let name = object.to_string();
+        match &self.processes[process] {
+            _ if self.processes.len() == 1 => name,
+            Description { rank: Some(rank), .. } => format!("{name} of rank {rank}"),
+            Description { pid, .. } => format!("{name} of process {pid}"),
+        }
+    }
+}
+
+fn name_or(object: Option<Object>, unknown: &str) -> String {
+    object.map_or_else(|| unknown.to_owned(), |object| object.to_string())
+}
