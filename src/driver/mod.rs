@@ -7,6 +7,7 @@ mod foreign;
 pub mod inventory;
 pub mod loader;
 mod real;
+pub mod storage;
 mod table;
 
 pub use crate::config::BUILTIN;

@@ -8,7 +8,7 @@ use crate::model::{Changes, Model, Scope};
 use crate::os::lock::Lock;
 use crate::trace::{Call, Exit, Kernel, Object, Process, Values, Writer};
 
-/// A call as a recording would hold it, with the arguments that one intervention sees. No text is cut.
+/// A call as a recording would hold it, with the arguments that one intervention sees. No value is cut.
 pub struct EncodedCall {
     pub function: &'static Function,
     pub inputs: Writer,

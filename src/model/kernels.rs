@@ -98,7 +98,7 @@ impl<T> Model<T> {
             let (memory, offset) = match *argument {
                 Argument::Object(object) => self.memory(object).map(|_| (object.into(), 0))?,
                 Argument::Pointer(at) => {
-                    self.allocation_at(at).map(|(start, _)| (Key::Allocation(start), at - start))?
+                    self.allocation_reached_by(at).map(|(start, _)| (Key::Allocation(start), at - start))?
                 }
                 _ => return None,
             };
@@ -112,7 +112,9 @@ impl<T> Model<T> {
         let (mut operands, mut others): (Vec<_>, _) = (self.direct_operands(kernel).collect(), BTreeSet::new());
         for addresses in kernel.indirect.values() {
             match addresses {
-                Some(addresses) => others.extend(addresses.iter().filter_map(|&at| Some(self.allocation_at(at)?.0))),
+                Some(addresses) => {
+                    others.extend(addresses.iter().filter_map(|&at| Some(self.allocation_reached_by(at)?.0)))
+                }
                 None => others.extend(self.allocations.keys()),
             }
         }

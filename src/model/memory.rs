@@ -144,6 +144,20 @@ impl<T> Model<T> {
         (address - start < memory.size).then_some((start, memory))
     }
 
+    /// As [`Self::allocation_at`], for a pointer that may also be just past the end, as C allows.
+    #[inline]
+    pub fn allocation_reached_by(&self, pointer: u64) -> Option<(u64, &Memory)> {
+        self.allocation_at(pointer).or_else(|| self.allocation_at(pointer.checked_sub(1)?))
+    }
+
+    /// Whether the program holds this memory, or a view of it, and is not giving that up in an unfinished call.
+    pub fn is_memory_in_use(&self, root: Key) -> bool {
+        let is_held_view = |entry: &Entry<T>| {
+            entry.references > 0 && matches!(&entry.detail, Detail::Memory(view) if view.root == root)
+        };
+        self.get(root).is_some_and(|it| it.references > 0 || it.holders > 0 && self.objects.values().any(is_held_view))
+    }
+
     pub fn has_allocations(&self) -> bool {
         !self.allocations.is_empty()
     }

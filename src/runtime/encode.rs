@@ -108,6 +108,12 @@ impl Encoder<'_> {
         self.limit.saturating_sub(self.out.len())
     }
 
+    /// An intervention's model gets every value whole.
+    #[inline(always)]
+    fn most(&self, in_a_record: usize) -> usize {
+        if self.is_early { usize::MAX } else { in_a_record }
+    }
+
     #[inline(always)]
     fn handle(&mut self, handle: u64, kind: Kind, origin: Origin) {
         let object = match origin {
@@ -161,8 +167,11 @@ impl Encoder<'_> {
     fn array(&mut self, of: &Type, address: u64, count: u64, origin: Origin) {
         let size = of.size().unwrap_or(1).max(1);
         // A number takes at most one byte more than in memory, and an object two.
-        let kept =
-            if count <= 4 { count } else { count.min(MAX_ITEMS.min(self.room() / (size + size / 2 + 2)) as u64) };
+        let kept = if count <= 4 {
+            count
+        } else {
+            count.min(self.most(MAX_ITEMS).min(self.room() / (size + size / 2 + 2)) as u64)
+        };
         let Some(bytes) = self.memory.bytes(address, kept as usize * size) else { return self.out.unreadable(address) };
         if kept < count {
             self.out.cut(count, 0);
@@ -230,7 +239,7 @@ impl Encoder<'_> {
     }
 
     fn blob(&mut self, address: u64, size: u64) {
-        let kept = size.min(MAX_BYTES.min(self.room()) as u64);
+        let kept = size.min(self.most(MAX_BYTES).min(self.room()) as u64);
         let Some(bytes) = self.memory.bytes(address, kept as usize) else { return self.out.unreadable(address) };
         if kept < size {
             self.out.cut(size, 0);
@@ -250,7 +259,7 @@ impl Encoder<'_> {
 
     fn strings(&mut self, address: u64, count: u64, lengths: u64) {
         // Each string that is cut still takes about thirty bytes.
-        let kept = count.min(MAX_ITEMS.min(1 + self.room() / 64) as u64);
+        let kept = count.min(self.most(MAX_ITEMS).min(1 + self.room() / 64) as u64);
         let memory = self.memory;
         let Some(pointers) = memory.bytes(address, kept as usize * POINTER) else {
             return self.out.unreadable(address);
@@ -276,7 +285,7 @@ impl Encoder<'_> {
         }
         let mut words = (0..max_words).map_while(|at| memory.number(address + (at * width) as u64, width));
         // A word takes at most ten bytes, and a key may be followed by two more.
-        let (mut pairs, mut total, room) = (Vec::new(), 0, MAX_ITEMS.min(self.room() / 12));
+        let (mut pairs, mut total, room) = (Vec::new(), 0, self.most(MAX_ITEMS).min(self.room() / 12));
         while let Some(key) = words.next().filter(|&key| key != 0) {
             let constant = list.keys.find(key);
             let holds = constant.map_or(Some(&Type::Blob), |constant| constant.holds.as_ref());

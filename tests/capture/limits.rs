@@ -81,7 +81,7 @@ fn a_full_disk_stops_the_capture_and_not_the_program() {
     let limited = Run::new("sh").args(["-c", r#"ulimit -f 1024 && exec "$0" uploads 9 400000 1"#]).arg(scenes());
     let run = limited.driver(Driver::Mock).way(crate::support::Way::Preload).env("CLSHIM_CAPTURE", "1");
     let outcome = run.env("CLSHIM_RECORD", "clshim-capture").succeeds();
-    outcome.assert_one_message("the capture's data stops here");
+    outcome.assert_one_message("the capture is incomplete, because its data cannot be written");
     says(Capture { outcome, driver: Driver::Mock }.run("replay"), 2, &["it has no data from call"]);
 }
 

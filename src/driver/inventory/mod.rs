@@ -2,14 +2,13 @@
 //! one of its own, so both take a call to mean the same bytes.
 
 mod courier;
-mod region;
 mod request;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
+pub use super::storage::Region;
 pub use courier::Courier;
-pub use region::Region;
 pub use request::{Flow, Pointer, Request};
 
 use crate::api::{Class, Kind, Returns, Role, Type, cl, id};

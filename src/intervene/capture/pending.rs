@@ -1,16 +1,16 @@
-//! Commands whose results exist only once they finish. These are noted before the program can learn of that, and
-//! change or free the memory.
+//! Commands whose results exist only once they finish. Each is noted before the program can learn that it has
+//! finished, because the program may then change or free the memory.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, Once};
 
-use super::{Kept, Process, Stored};
+use super::{Process, StorageRef, locked};
 use crate::api::{cl, id};
 use crate::driver::Table;
 use crate::driver::ask::Asker;
-use crate::driver::inventory::Region;
+use crate::driver::storage::Region;
 use crate::os::memory::Memory;
 use crate::os::once;
 use crate::trace::NumberMap;
@@ -18,7 +18,7 @@ use crate::trace::note::{Content, Note};
 
 pub struct Pending {
     pub number: u64,
-    /// How many calls had been sent when it returned. Of a call among those, the driver alone knows which came first.
+    /// How many calls had been sent when it returned. Only the driver knows whether those came before or after it.
     pub sent_by_then: u64,
     pub driver: &'static Table,
     /// One that we hold a reference to, or zero for a call that has waited by itself.
@@ -30,9 +30,9 @@ pub struct Pending {
     /// For a write that a user event may hold back: its host memory, and what that last held.
     pub source: Option<(Region, Mutex<Content>)>,
     /// The shared storages that it uses.
-    pub shared: Vec<Stored>,
+    pub shared: Vec<StorageRef>,
     /// The program cannot rely on its bytes: a later command writes to the region too, or an event has failed.
-    pub is_spoilt: AtomicBool,
+    pub is_unreliable: AtomicBool,
     /// Another thread that comes to note it must wait until that is done.
     pub noted: Once,
     pub seen: once::Once<Content>,
@@ -46,22 +46,8 @@ pub struct Backlog {
     by_event: NumberMap<u64, Arc<Pending>>,
     /// Those that fill host memory, by its address and their number, unless a later one fills all of it again.
     filling: BTreeMap<(u64, u64), Arc<Pending>>,
-    /// None of those spans more.
+    /// The largest span among those.
     widest: u64,
-}
-
-/// For a storage that the host can write to without a call: an open allocation, or one with `CL_MEM_USE_HOST_PTR`.
-#[derive(Default)]
-pub struct Shared {
-    /// Where the host reaches it. `None` for any other storage.
-    region: Option<Region>,
-    /// What the host last saw there.
-    known: Content,
-    /// How many commands are using it.
-    users: u64,
-    /// Whether one of them can write there. The program's writes cannot then be told from theirs.
-    is_written: bool,
-    is_freed: bool,
 }
 
 impl Drop for Pending {
@@ -155,7 +141,7 @@ impl Process {
     pub(super) fn finish(&self, pending: &Arc<Pending>, completed: bool, memory: &Memory) {
         pending.noted.call_once_force(|_| {
             memory.forget();
-            let is_intact = || completed && !pending.is_spoilt.load(SeqCst);
+            let is_intact = || completed && !pending.is_unreliable.load(SeqCst);
             let region = pending.region.filter(|_| is_intact());
             let seen = region.and_then(|region| self.store.region(region, memory, |_, _| self.options.results));
             let seen = seen.filter(|_| is_intact()).inspect(|seen| _ = pending.seen.get_or_make(|| seen.clone()));
@@ -174,56 +160,15 @@ impl Process {
         let is_touched = |pending: &Pending| status < 0 || pending.source.is_some() || !pending.shared.is_empty();
         for pending in self.with(|state| state.backlog.those(is_touched)) {
             // Some drivers report a command as complete that a failed event has cancelled.
-            pending.is_spoilt.fetch_or(status < 0, SeqCst);
-            pending.shared.iter().for_each(|storage| self.note_changes(storage, &mut storage.state.shared(), memory));
+            pending.is_unreliable.fetch_or(status < 0, SeqCst);
+            pending
+                .shared
+                .iter()
+                .for_each(|storage| self.note_host_writes(storage, &mut locked(&storage.state.shared), memory));
             let Some((region, known)) = &pending.source else { continue };
             if let Some(content) = self.changes(*region, &mut locked(known), memory) {
                 self.journal.note(&Note::Resupplied { number: pending.number, content });
             }
-        }
-    }
-
-    /// Before a command that uses a shared storage.
-    pub(super) fn start_using(&self, storage: &Stored, writes: bool, memory: &Memory) {
-        let mut shared = storage.state.shared();
-        self.note_changes(storage, &mut shared, memory);
-        shared.users += 1;
-        shared.is_written |= writes;
-    }
-
-    fn note_changes(&self, storage: &Stored, shared: &mut Shared, memory: &Memory) {
-        let region = shared.region.filter(|_| !shared.is_written && !shared.is_freed);
-        let Some(content) = region.and_then(|region| self.changes(region, &mut shared.known, memory)) else { return };
-        if storage.is_allocation() {
-            self.journal.note(&Note::Changed { address: storage.handle, content });
-        } else if let Some(object) = self.journal.object(storage.handle) {
-            self.journal.note(&Note::HostWrote { object, content });
-        }
-    }
-
-    /// What the region holds, if that is news. Only the blocks that differ from `known` are stored.
-    fn changes(&self, region: Region, known: &mut Content, memory: &Memory) -> Option<Content> {
-        let is_new = |index: usize, hash| known.blocks.get(index).is_none_or(|known| known.hash != hash);
-        let now = self.store.region(region, memory, is_new).filter(|now| !now.has_same_bytes(known))?;
-        *known = now.clone();
-        Some(now)
-    }
-
-    /// `number` is the command's, if it ran.
-    pub(super) fn stop_using(&self, storage: &Stored, number: Option<u64>, memory: &Memory) {
-        let mut shared = storage.state.shared();
-        shared.users -= 1;
-        if shared.users > 0 || shared.is_freed || !std::mem::take(&mut shared.is_written) {
-            return;
-        }
-        // Whether a command's results reach the memory behind `CL_MEM_USE_HOST_PTR` is the driver's choice.
-        let (is_checked, region) = (storage.is_allocation(), number.and(shared.region));
-        let now =
-            region.and_then(|region| self.store.region(region, memory, |_, _| is_checked && self.options.results));
-        // Without a check, the next command supplies it all again.
-        shared.known = now.clone().unwrap_or_default();
-        if let Some((number, content)) = number.zip(now).filter(|_| is_checked) {
-            self.journal.note(&Note::Settled { address: storage.handle, number, content });
         }
     }
 
@@ -236,27 +181,4 @@ impl Process {
         self.collect(memory);
         find()
     }
-}
-
-impl Kept {
-    pub(super) fn share(&self, region: Region, known: Content) {
-        *self.shared() = Shared { region: Some(region), known, ..Shared::default() };
-    }
-
-    pub(super) fn is_shared(&self) -> bool {
-        self.shared().region.is_some()
-    }
-
-    pub(super) fn mark_freed(&self) {
-        self.shared().is_freed = true;
-    }
-
-    /// Held while memory is hashed, and never across a call to the driver.
-    fn shared(&self) -> MutexGuard<'_, Shared> {
-        locked(&self.shared)
-    }
-}
-
-pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use crate::analysis::recent::Recent;
-use crate::driver::inventory::Region;
+use crate::driver::storage::Region;
 use crate::os::lock::Lock;
 use crate::os::mapping::MappedFile;
 use crate::os::memory::Memory;
@@ -71,7 +71,7 @@ impl Store {
         if let Err(error) = &written
             && !self.failed.swap(true, Relaxed)
         {
-            log::error!("the capture's data stops here: {error}; the program runs on");
+            log::error!("the capture is incomplete, because its data cannot be written: {error}; the program runs on");
         }
         written.ok().map(|()| offset)
     }

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::pending::Pending;
-use super::{Session, Stored};
-use crate::api::{Class, cl, id};
-use crate::driver::inventory::{Flow, Pointer, Region};
+use super::{CurrentCall, MemoryState, StorageRef};
+use crate::api::{Class, Effect, Kind, ParamName, Role, Type, cl, id, param};
+use crate::driver::storage::{COPY_SOURCES, Flow, Handle, Operand, Pointer, Region, host_pointers, mapped_region};
+use crate::model::{Model, Queue};
+use crate::trace::Value;
 use crate::trace::note::{Content, Note};
 
 const SYSTEM_SVM: &str = "it uses system SVM: a pointer to memory that OpenCL did not allocate";
@@ -22,9 +24,9 @@ pub struct Plan {
     /// The memory behind `CL_MEM_USE_HOST_PTR` of the object that it makes, and its bytes.
     pub host_memory: Option<(Region, Content)>,
     /// The shared storages that it has started to use.
-    shared: Vec<Stored>,
+    shared: Vec<StorageRef>,
     /// What it writes every byte of.
-    covers: Option<Stored>,
+    overwritten: Option<StorageRef>,
     maps: bool,
     keeps_outputs: bool,
 }
@@ -35,8 +37,17 @@ pub struct Mapping {
     map: Arc<Pending>,
 }
 
-/// The keys that its mappings can have.
-fn places_in(storage: &Stored) -> Range<(u64, u64, u64)> {
+/// A command's use of a storage.
+struct Use {
+    storage: StorageRef,
+    /// Whether the command can change the bytes that the host sees, if the storage is shared with the host.
+    may_write: bool,
+    /// Whether the command writes every byte of it.
+    overwrites: bool,
+}
+
+/// The keys that a storage's mappings can have.
+fn mapping_keys(storage: &StorageRef) -> Range<(u64, u64, u64)> {
     match storage.is_allocation() {
         true => (0, storage.handle, 0)..(0, storage.handle + storage.size, 0),
         false => (storage.handle, 0, 0)..(storage.handle, u64::MAX, 0),
@@ -53,47 +64,55 @@ impl Plan {
     }
 }
 
-impl Session<'_> {
-    pub(super) fn prepare(&self) -> Plan {
-        let (request, mut plan) = (self.request, Plan::default());
-        let is_command = request.function.classes.contains(&Class::Enqueue);
-        let (image, mut used) = self.process.with(|state| {
-            (state.inventory.image(&request), if is_command { state.inventory.named(&request) } else { Vec::new() })
-        });
-        let mut pointers = request.pointers(image);
-        // A copy's source may be in its destination's way, so it comes first.
+impl CurrentCall<'_> {
+    pub(super) fn plan(&self) -> Plan {
+        let (call, process, mut plan) = (&self.call, self.process, Plan::default());
+        let is_command = call.function.is(Class::Enqueue);
+        let (image, mut uses) = if is_command {
+            process.model.with(|model| (model.image_named_by(call), self.uses(model)))
+        } else {
+            (None, Vec::new())
+        };
+        let mut pointers = host_pointers(call, image);
+        // A copy's source may overlap its destination, so the source comes first.
         pointers.sort_by_key(|pointer| pointer.flow == Flow::FromDriver);
-        // The driver will refuse these without reading them, and what lies there is none of the capture's business.
-        let room = request.find(&["buffer", "image"]).map(|_| used.first().map_or(0, |(_, storage)| storage.size));
-        pointers.retain(|pointer| room.is_none_or(|room| pointer.region.is_some_and(|it| it.size() as u64 <= room)));
+        // The driver will refuse an oversized transfer without reading the memory, so the capture must not read it.
+        if self.has(param::buffer) || self.has(param::image) {
+            let room = uses.first().map_or(0, |first| first.storage.size);
+            pointers.retain(|pointer| pointer.region.is_some_and(|region| region.size() as u64 <= room));
+        }
         for pointer in pointers {
             let allocation = self.follow(pointer, &mut plan).filter(|_| is_command);
-            used.extend(allocation.map(|storage| (request.function.params[pointer.param].name, storage)));
+            uses.extend(allocation.map(|storage| self.use_as(pointer.param, storage)));
         }
-        match request.function.id {
-            id::clEnqueueUnmapMemObject => self.unmap(request.args[1], request.args[2]),
-            id::clEnqueueSVMUnmap => self.unmap(0, request.args[1]),
-            id::clEnqueueMapBuffer | id::clEnqueueMapImage | id::clEnqueueSVMMap => plan.maps = true,
-            id::clSetKernelExecInfo => self.check_reach(),
-            id::clSetUserEventStatus => self.process.before_setting(request.args[1] as i32, request.memory),
-            _ => plan.keeps_outputs = request.is_launch() && self.process.options.results,
+        match call.function.effect {
+            Effect::Unmap if self.has(param::memobj) => {
+                self.unmap(self.arg(param::memobj), self.arg(param::mapped_ptr))
+            }
+            Effect::Unmap => self.unmap(0, self.arg(param::svm_ptr)),
+            Effect::Map => plan.maps = true,
+            Effect::SetExecInfo if self.names_system_svm() => self.cannot_replay(SYSTEM_SVM),
+            Effect::Launch => plan.keeps_outputs = process.options.results,
+            _ if call.function.id == id::clSetUserEventStatus => {
+                process.before_setting(self.arg(param::execution_status) as i32, self.raw.memory);
+            }
+            _ => {}
         }
 
-        for (name, storage) in &used {
+        for Use { storage, overwrites, .. } in &uses {
             let root = storage.root();
             if root.state.is_shared() {
                 plan.shared.extend((!plan.shared.iter().any(|it| Arc::ptr_eq(it, root))).then(|| root.clone()));
-            } else if self.covers(name, root) && Arc::ptr_eq(storage, root) {
-                plan.covers = Some(root.clone());
+            } else if *overwrites && Arc::ptr_eq(storage, root) {
+                plan.overwritten = Some(root.clone());
             } else {
                 self.note_first_use(root);
             }
         }
-        plan.covers.iter().for_each(|storage| self.start_covering(storage));
+        plan.overwritten.iter().for_each(|storage| self.start_overwriting(storage));
         for root in &plan.shared {
-            let writes =
-                used.iter().any(|(name, storage)| Arc::ptr_eq(storage.root(), root) && self.may_write(name, storage));
-            self.process.start_using(root, writes, request.memory);
+            let writes = uses.iter().any(|it| it.may_write && Arc::ptr_eq(it.storage.root(), root));
+            process.start_using(root, writes, self.raw.memory);
         }
         if plan.is_awaited() {
             self.note(Note::Awaited { fills_host: plan.fills.is_some() });
@@ -101,42 +120,66 @@ impl Session<'_> {
         plan
     }
 
-    /// Gives the allocation that the pointer leads into, unless its bytes count as the host's.
-    fn follow(&self, pointer: Pointer, plan: &mut Plan) -> Option<Stored> {
-        let (request, region) = (self.request, pointer.region?);
-        let allocation = self.process.with(|state| {
-            let storage = state.inventory.allocation(region.address, region.span())?;
-            let is_mapped = || state.mappings.range(places_in(storage)).any(|(_, it)| it.region.overlaps(&region));
-            let is_hosts = match request.find(&["host_ptr"]) {
-                Some(_) => request.get("flags") & cl::CL_MEM_USE_HOST_PTR == 0,
-                None => pointer.flow != Flow::Within && !storage.is_open() && is_mapped(),
-            };
-            (!is_hosts).then(|| storage.clone())
+    /// The memory objects that a command names, or a launch's operands.
+    fn uses(&self, model: &Model<Handle<MemoryState>>) -> Vec<Use> {
+        if let Some(kernel) = self.call.launched() {
+            let operands = model.storage_operands(kernel).into_iter();
+            let may_write = |it: &Operand<_>| it.is_output || it.storage.root().is_allocation();
+            return operands
+                .map(|it| Use { may_write: may_write(&it), overwrites: false, storage: it.storage })
+                .collect();
+        }
+        let inputs = self.call.function.params.iter().zip(self.call.inputs);
+        let objects = inputs.filter(|(param, _)| matches!(param.role, Role::Value(Type::Handle(Kind::Memory))));
+        objects.filter_map(|(it, value)| Some(self.use_as(it.id, model.storage(value.object()?)?.clone()))).collect()
+    }
+
+    /// For a command that has the storage as the parameter `name`.
+    fn use_as(&self, name: ParamName, storage: StorageRef) -> Use {
+        let is_source = COPY_SOURCES.contains(&name) || name == param::ptr && self.has(param::blocking_write);
+        // A map counts as a write, since it may bring the device's copy to the host.
+        let leaves_object = self.has(param::blocking_read) || name == param::memobj;
+        let may_write = !is_source && (storage.root().is_allocation() || !leaves_object);
+        Use { may_write, overwrites: self.overwrites(name, &storage), storage }
+    }
+
+    /// Gives the allocation that the pointer leads into, unless its bytes count as host memory.
+    fn follow(&self, pointer: Pointer, plan: &mut Plan) -> Option<StorageRef> {
+        let (process, region) = (self.process, pointer.region?);
+        let uses_host_ptr = pointer.param == param::host_ptr && self.arg(param::flags) & cl::CL_MEM_USE_HOST_PTR != 0;
+        let is_mapped = |storage: &StorageRef| {
+            process.with(|state| state.mappings.range(mapping_keys(storage)).any(|(_, it)| it.region.overlaps(&region)))
+        };
+        let (allocation, has_unset_events) = process
+            .model
+            .with(|model| (model.storage_at(region.address, region.span()).cloned(), model.has_unset_user_events()));
+        let allocation = allocation.filter(|storage| match pointer.param {
+            param::host_ptr => uses_host_ptr,
+            _ => pointer.flow == Flow::InAllocation || storage.is_host_accessible() || !is_mapped(storage),
         });
         match pointer.flow {
             _ if allocation.is_some() => {}
-            Flow::Within => self.unfaithful(SYSTEM_SVM, true),
+            Flow::InAllocation => self.cannot_replay(SYSTEM_SVM),
             Flow::ToDriver => {
-                let is_early = request.blocking_param().is_some() && !self.is_blocking();
-                let may_wait = is_early && self.process.with(|state| !state.unset_events.is_empty());
-                let content = self.supply(region, None);
-                if request.get("host_ptr") != 0 && request.get("flags") & cl::CL_MEM_USE_HOST_PTR != 0 {
+                let may_wait = has_unset_events && self.call.function.blocking.is_some() && !self.call.blocks();
+                let content = self.note_supplied(region, None);
+                if uses_host_ptr {
                     plan.host_memory = Some((region, content.unwrap_or_default()));
                 } else {
                     plan.source = content.filter(|_| may_wait).map(|content| (region, content));
                 }
             }
             Flow::FromDriver => {
-                self.overwrite(region);
+                self.invalidate_reads(region);
                 plan.fills = Some(region);
             }
         }
         allocation
     }
 
-    /// Blocks that are the same as in `mapped` are not stored. Gives the bytes, unless a read has yet to bring some.
-    fn supply(&self, region: Region, mapped: Option<&Content>) -> Option<Content> {
-        let (memory, feeds) = (self.request.memory, self.feeds(&region));
+    /// Blocks that are the same as in `mapped` are not stored. Gives the bytes, unless an unfinished read will change them.
+    fn note_supplied(&self, region: Region, mapped: Option<&Content>) -> Option<Content> {
+        let (memory, feeds) = (self.raw.memory, self.pending_reads(&region));
         let is_new = |index: usize, hash| mapped.is_none_or(|mapped| mapped.blocks[index].hash != hash);
         let content = self.process.store.region(region, memory, is_new)?;
         let whole = feeds.is_empty().then(|| content.clone());
@@ -145,14 +188,15 @@ impl Session<'_> {
     }
 
     /// The unfinished reads that will write there: each one's number and address.
-    fn feeds(&self, region: &Region) -> Vec<(u64, u64)> {
-        let reads = self.process.writing_to(region, self.request.memory);
+    fn pending_reads(&self, region: &Region) -> Vec<(u64, u64)> {
+        let reads = self.process.writing_to(region, self.raw.memory);
         reads.iter().filter_map(|read| Some((read.number, read.region?.address))).collect()
     }
 
-    fn overwrite(&self, region: Region) {
-        for earlier in self.process.writing_to(&region, self.request.memory) {
-            earlier.is_spoilt.store(true, SeqCst);
+    /// The program cannot rely on what unfinished reads put into a region that is overwritten.
+    fn invalidate_reads(&self, region: Region) {
+        for earlier in self.process.writing_to(&region, self.raw.memory) {
+            earlier.is_unreliable.store(true, SeqCst);
             if earlier.region == Some(region) {
                 self.process.with(|state| state.backlog.supersede(&earlier));
             }
@@ -166,71 +210,48 @@ impl Session<'_> {
             state.mappings.remove(&key)
         });
         let Some(Mapping { writes, region, map, .. }) = mapping else { return };
-        self.process.collect_with(self.request.memory, &[map.event], None);
+        self.process.collect_with(self.raw.memory, &[map.event], None);
         self.note(Note::Unmaps { map: map.number });
         if writes && map.noted.is_completed() {
-            self.supply(region, map.seen.get());
+            self.note_supplied(region, map.seen.get());
         } else if writes {
             // The program cannot have written through it yet, but may have queued reads that will.
-            let mut feeds = self.feeds(&region);
+            let mut feeds = self.pending_reads(&region);
             feeds.retain(|&(number, _)| number > map.number);
             if !feeds.is_empty() {
                 self.note(Note::Supplied { content: Content::unseen(region.size()), feeds });
             }
         }
-        self.overwrite(region);
+        self.invalidate_reads(region);
     }
 
-    /// Those of memory that was released while mapped, and whose place new memory has taken.
-    pub(super) fn forget_mappings(&self, new: &Stored) {
-        drop(self.process.with(|state| state.mappings.extract_if(places_in(new), |_, _| true).collect::<Vec<_>>()));
+    /// Forgets the mappings of memory that was released while mapped, once new memory has its handle or address.
+    pub(super) fn forget_mappings(&self, new: &StorageRef) {
+        drop(self.process.with(|state| state.mappings.extract_if(mapping_keys(new), |_, _| true).collect::<Vec<_>>()));
     }
 
-    fn check_reach(&self) {
-        let (request, [_, key, size, value, ..]) = (self.request, *self.request.args);
-        let is_system = match key as u32 {
-            cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => request.memory.number(value, 4).is_some_and(|on| on != 0),
+    fn names_system_svm(&self) -> bool {
+        let value = self.call.input(param::param_value);
+        match self.call.number(param::param_name) as u32 {
+            cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => value.number().is_some_and(|is_on| is_on != 0),
             cl::CL_KERNEL_EXEC_INFO_SVM_PTRS | cl::CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
-                let addresses = request.words(value, size / size_of::<usize>() as u64).unwrap_or_default();
-                self.process
-                    .with(|state| addresses.iter().any(|&it| it != 0 && state.inventory.allocation(it, 0).is_none()))
+                let mut addresses = value.items().filter_map(Value::number);
+                self.process.model.with(|model| addresses.any(|it| it != 0 && model.storage_at(it, 0).is_none()))
             }
             _ => false,
-        };
-        if is_system {
-            self.unfaithful(SYSTEM_SVM, true);
         }
-    }
-
-    /// Whether the command only copies from what it has as the parameter `name`.
-    fn is_source(&self, name: &str) -> bool {
-        name.starts_with("src_") || name == "ptr" && self.request.function.param("blocking_write").is_some()
-    }
-
-    /// Whether the command can change the bytes that the host sees in a shared storage.
-    fn may_write(&self, name: &str, storage: &Stored) -> bool {
-        let request = self.request;
-        if storage.root().is_allocation() || self.is_source(name) {
-            return !self.is_source(name);
-        } else if !request.is_launch() {
-            // A map may bring the device's copy to the host.
-            return request.function.param("blocking_read").is_none() && name != "memobj";
-        }
-        let (kernel, described) = (request.args[1], self.process.journal.kernel(request.args[1]));
-        let operands = self.process.with(|state| state.inventory.operands(kernel));
-        operands.iter().any(|operand| Arc::ptr_eq(&operand.storage, storage) && operand.is_output(described.as_deref()))
     }
 
     /// After the driver has refused the call.
     pub(super) fn abandon(&self, plan: Plan) {
-        plan.covers.iter().for_each(|storage| self.end_covering(storage, false));
-        plan.shared.iter().for_each(|storage| self.process.stop_using(storage, None, self.request.memory));
+        plan.overwritten.iter().for_each(|storage| self.end_overwriting(storage, false));
+        plan.shared.iter().for_each(|storage| self.process.stop_using(storage, None, self.raw.memory));
     }
 
     /// After the driver has accepted it. `event` is a reference of our own, or zero.
-    pub(super) fn complete(&self, plan: Plan, number: u64, result: u64, event: u64) {
-        let (request, queue) = (self.request, self.request.args[0]);
-        plan.covers.iter().for_each(|storage| self.end_covering(storage, true));
+    pub(super) fn after_enqueue(&self, plan: Plan, number: u64, result: u64, event: u64) {
+        let (call, queue) = (&self.call, self.arg(param::command_queue));
+        plan.overwritten.iter().for_each(|storage| self.end_overwriting(storage, true));
         if plan.keeps_outputs {
             self.note_outputs(event);
         }
@@ -240,31 +261,32 @@ impl Session<'_> {
             return;
         }
 
-        let mapped = request.mapped(result, self.process.with(|state| state.inventory.image(&request)));
-        let flags = request.find(&["map_flags", "flags"]).unwrap_or(0);
-        // An open allocation is followed as a whole.
-        let is_followed = !plan.shared.is_empty() && request.function.id == id::clEnqueueSVMMap;
+        let (image, is_in_order) = self.process.model.with(|model| {
+            (model.image_named_by(call), call.receiver().and_then(|it| model.queue(it)).is_some_and(Queue::is_in_order))
+        });
+        let pitches = [param::image_row_pitch, param::image_slice_pitch].map(|it| call.written_to(it).number());
+        let is_svm = self.has(param::svm_ptr);
+        let address = if is_svm { self.arg(param::svm_ptr) } else { result };
+        let mapped = mapped_region(call, address, image, pitches.map(|pitch| pitch.unwrap_or(0)));
+        let flags = self.arg(param::map_flags) | self.arg(param::flags);
+        // An allocation that is shared with the host is hashed as a whole, mapped or not.
+        let is_followed = is_svm && !plan.shared.is_empty();
         let shows = !is_followed && flags & cl::CL_MAP_WRITE_INVALIDATE_REGION == 0;
-        let is_ordered = || {
-            let properties =
-                self.asker.number::<u64>(id::clGetCommandQueueInfo, &[queue, cl::CL_QUEUE_PROPERTIES.into()]);
-            properties.is_some_and(|properties| properties & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0)
-        };
         let pending = Arc::new(Pending {
             number,
             sent_by_then: self.process.calls.load(SeqCst),
-            driver: self.driver,
+            driver: self.raw.driver,
             event,
-            ordered_queue: if event != 0 && is_ordered() { queue } else { 0 },
+            ordered_queue: if event != 0 && is_in_order { queue } else { 0 },
             region: plan.fills.or(mapped.filter(|_| shows)),
             source: plan.source.map(|(region, content)| (region, content.into())),
             shared: plan.shared,
-            is_spoilt: false.into(),
+            is_unreliable: false.into(),
             noted: std::sync::Once::new(),
             seen: crate::os::once::Once::new(),
         });
         let (object, writes) =
-            (request.find(&["buffer", "image"]).unwrap_or(0), !is_followed && flags != cl::CL_MAP_READ);
+            (self.arg(param::buffer) | self.arg(param::image), !is_followed && flags != cl::CL_MAP_READ);
         let mapping =
             mapped.map(|region| ((object, region.address, number), Mapping { writes, region, map: pending.clone() }));
         self.process.with(|state| {
@@ -273,30 +295,33 @@ impl Session<'_> {
                 state.backlog.add(&pending);
             }
         });
-        if self.is_blocking() {
-            self.process.finish(&pending, true, request.memory);
+        if call.blocks() {
+            self.process.finish(&pending, true, self.raw.memory);
         }
     }
 
     /// Waits for the launch, unless that could take for ever.
     fn note_outputs(&self, event: u64) {
-        let [queue, kernel, ..] = *self.request.args;
-        let (mut operands, may_wait) =
-            self.process.with(|it| (it.inventory.operands(kernel), it.unset_events.is_empty()));
-        let described = self.process.journal.kernel(kernel);
-        operands.retain(|operand| operand.is_output(described.as_deref()));
+        let (queue, Some(kernel)) = (self.arg(param::command_queue), self.call.launched()) else { return };
+        let (mut operands, has_unset_events) =
+            self.process.model.with(|model| (model.storage_operands(kernel), model.has_unset_user_events()));
+        let may_wait = !has_unset_events && !self.raw.is_in_callback();
+        operands.retain(|operand| operand.is_output);
         let Some(first) = operands.first() else { return };
         let keep = || {
-            let courier = (may_wait && !self.is_in_callback).then(|| self.courier(first.storage.context, queue))??;
+            let transfers = may_wait.then(|| self.transfer_queue(first.storage.context, queue))??;
             // SAFETY: the driver has just accepted the queue.
-            (unsafe { self.asker.call(id::clFlush, &[queue]) } && courier.wait(event)).then_some(())?;
+            (unsafe { self.asker.call(id::clFlush, &[queue]) } && transfers.wait(event)).then_some(())?;
             for operand in &operands {
-                self.note(Note::Output { place: operand.place, content: self.fetch(&courier, &operand.storage)? });
+                self.note(Note::Output {
+                    place: operand.place,
+                    content: self.read_content(&transfers, &operand.storage)?,
+                });
             }
             Some(())
         };
         if keep().is_none() {
-            self.unfaithful("its outputs are not kept: clshim could not wait for it there", false);
+            self.may_differ("its outputs were not captured, because clshim could not wait for the launch");
         }
     }
 }

@@ -39,20 +39,20 @@ struct Include {
     depth: usize,
     is_guarded: bool,
     /// Why a replay may read something else here.
-    doubt: Option<&'static str>,
+    warning: Option<&'static str>,
 }
 
 #[derive(Default)]
 pub struct Included<'a> {
     pub files: BTreeMap<&'a Path, &'a [u8]>,
-    pub doubts: BTreeSet<&'static str>,
+    pub warnings: BTreeSet<&'static str>,
 }
 
 impl Tree {
     /// `embedded` are the headers that `clCompileProgram` was given, by name.
     pub fn new(source: Vec<Directive>, embedded: Vec<(String, Vec<Directive>)>, options: &str) -> Self {
         let here = env::current_dir().unwrap_or_default();
-        let folders = split_options(options).0.into_iter().map(|folder| tidy(&here.join(folder)));
+        let folders = split_options(options).0.into_iter().map(|folder| normalize(&here.join(folder)));
         let (names, headers): (Vec<_>, Vec<_>) = embedded.into_iter().unzip();
         let units = [source].into_iter().chain(headers).map(|directives| Unit { directives, file: None });
         let mut tree =
@@ -62,7 +62,7 @@ impl Tree {
             let (mut depth, is_guarded) = (0usize, directives::have_guard(&directives));
             for directive in &directives {
                 depth = depth.saturating_add_signed(directive.nesting());
-                let (to, doubt) = match directive {
+                let (to, warning) = match directive {
                     Directive::Other(_) => continue,
                     Directive::Computed => (None, Some("a macro names a file to include, which is not in the capture")),
                     Directive::Include { name, .. } if names.contains(name) => {
@@ -70,7 +70,7 @@ impl Tree {
                     }
                     Directive::Include { name, is_quoted, is_next } => tree.find(from, name, *is_quoted, *is_next),
                 };
-                tree.includes.push(Include { from, to, depth, is_guarded, doubt });
+                tree.includes.push(Include { from, to, depth, is_guarded, warning });
             }
             from += 1;
         }
@@ -93,32 +93,32 @@ impl Tree {
         };
         let beside = includer.and_then(Path::parent).filter(|_| is_quoted && !is_next).and_then(in_folder);
         let mut found: Vec<_> = [here].into_iter().chain(listed).filter_map(|folder| in_folder(folder)).collect();
-        let own = found.iter().rposition(|path| is_next && includer == Some(&tidy(path)));
+        let own = found.iter().rposition(|path| is_next && includer == Some(&normalize(path)));
         found.drain(..own.map_or(0, |at| at + 1));
         let Some(path) = beside.as_ref().or(found.first()) else { return (None, None) };
 
-        let is_rivalled = || found.get(1).is_some_and(|rival| fs::read(rival).ok() != fs::read(path).ok());
-        let doubt = if Path::new(name).is_absolute() {
+        let hides_another = || found.get(1).is_some_and(|other| fs::read(other).ok() != fs::read(path).ok());
+        let warning = if Path::new(name).is_absolute() {
             Some("a file is included by its absolute path, and replay reads whatever is there then")
-        } else if beside.is_none() && in_folder(here).as_ref() == Some(path) && is_rivalled() {
+        } else if beside.is_none() && in_folder(here).as_ref() == Some(path) && hides_another() {
             Some("a header in the working folder hides one in a folder of -I, and some drivers read the other")
         } else {
             None
         };
-        let is_it = |unit: &Unit| unit.file.as_ref().is_some_and(|(known, _)| *known == tidy(path));
+        let is_it = |unit: &Unit| unit.file.as_ref().is_some_and(|(known, _)| *known == normalize(path));
         let unit = self.units.iter().position(is_it).or_else(|| {
             let text = (self.units.len() < MAX_FILES).then(|| fs::read(path))?.ok()?;
-            self.units.push(Unit { directives: directives(&text), file: Some((tidy(path), text)) });
+            self.units.push(Unit { directives: directives(&text), file: Some((normalize(path), text)) });
             Some(self.units.len() - 1)
         });
-        (unit, doubt)
+        (unit, warning)
     }
 
     /// The includes that the compiler comes to, by index. `None` if conditions decide what it reads.
     pub fn reached_by_every_build(&self) -> Option<BTreeSet<usize>> {
         let (sure, possible) = (self.reached(|include| include.depth == 0), self.reached(|_| true));
         let (least, most) = (self.included(&sure), self.included(&possible));
-        (least.files.len() == most.files.len() && least.doubts == most.doubts).then_some(sure)
+        (least.files.len() == most.files.len() && least.warnings == most.warnings).then_some(sure)
     }
 
     /// Those under no condition other than an include guard.
@@ -143,7 +143,7 @@ impl Tree {
         for include in reached.iter().filter_map(|&index| self.includes.get(index)) {
             let file = include.to.and_then(|unit| self.units[unit].file.as_ref());
             included.files.extend(file.map(|(path, text)| (path.as_path(), &text[..])));
-            included.doubts.extend(include.doubt);
+            included.warnings.extend(include.warning);
         }
         included
     }
@@ -168,13 +168,13 @@ pub fn split_options(options: &str) -> (Vec<String>, Vec<&str>) {
     (folders, others)
 }
 
-fn tidy(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut tidied, component| {
+fn normalize(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut normalized, component| {
         match component {
-            Component::ParentDir => _ = tidied.pop(),
-            _ => tidied.push(component),
+            Component::ParentDir => _ = normalized.pop(),
+            _ => normalized.push(component),
         }
-        tidied
+        normalized
     })
 }
 

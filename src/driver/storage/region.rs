@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use crate::api::cl;
+use crate::model::Image;
+
 /// No sum or product of its sizes overflows, and its rows neither overlap nor go backwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Region {
@@ -17,7 +20,7 @@ impl Region {
         Self::new(address, [len, 1, 1], [0, 0])
     }
 
-    /// A pitch of zero leaves no gap. `None` for what no driver may accept.
+    /// A pitch of zero leaves no gap. `None` for sizes that every driver must refuse.
     pub fn new(address: u64, shape: [u64; 3], pitches: [u64; 2]) -> Option<Self> {
         let ([row, rows, slices], [row_pitch, slice_pitch]) = (shape, Self::pitches(shape, pitches)?);
         let slice = rows.checked_sub(1)?.checked_mul(row_pitch)?.checked_add(row)?;
@@ -35,6 +38,14 @@ impl Region {
         let [row_pitch, slice_pitch] = Self::pitches(shape, pitches)?;
         let skipped = origin[1].checked_mul(row_pitch)?.checked_add(origin[2].checked_mul(slice_pitch)?)?;
         Self::new(base.checked_add(origin[0])?.checked_add(skipped)?, shape, pitches)
+    }
+
+    /// A block of an image's pixels, with the pitches as a call gives them.
+    pub fn pixels(address: u64, image: Image, pixels: [u64; 3], [row_pitch, slice_pitch]: [u64; 2]) -> Option<Self> {
+        // The layers of a 1D array are counted as rows, and are a slice apart.
+        let is_layered = image.kind == cl::CL_MEM_OBJECT_IMAGE1D_ARRAY && slice_pitch != 0;
+        let pitches = if is_layered { [slice_pitch, 0] } else { [row_pitch, slice_pitch] };
+        Self::new(address, [pixels[0].checked_mul(image.pixel_bytes)?, pixels[1], pixels[2]], pitches)
     }
 
     fn pitches([row, rows, _]: [u64; 3], [row_pitch, slice_pitch]: [u64; 2]) -> Option<[u64; 2]> {
@@ -56,7 +67,7 @@ impl Region {
         (self.shape[2] - 1) * self.pitches[1] + (self.shape[1] - 1) * self.pitches[0] + self.shape[0]
     }
 
-    /// How far a driver may reach that takes the last row and slice with their gaps.
+    /// The span with the gaps after the last row and slice, which some drivers touch.
     pub fn padded_span(&self) -> u64 {
         let whole = |count: u64, pitch: u64| if count == 1 { 0 } else { count.saturating_mul(pitch) };
         self.span().max(whole(self.shape[1], self.pitches[0])).max(whole(self.shape[2], self.pitches[1]))

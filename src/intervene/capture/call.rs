@@ -1,0 +1,144 @@
+//! The steps of capturing one call, before and after the driver has it.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::transfers::Plan;
+use super::{CurrentCall, Process, StorageRef};
+use crate::api::{AllocationKind, Class, Effect, Kind, cl, id, param};
+use crate::driver::storage::Region;
+use crate::driver::{self, Word};
+use crate::intervene::{EncodedCall, Invocation, Next};
+use crate::model::{self, Completion, Form, Key};
+use crate::trace::note::{Content, Note};
+
+/// `checksum` is that of the call's first record.
+///
+/// # Safety
+/// As [`crate::intervene::Intervention::around`].
+pub(super) unsafe fn capture(
+    process: &'static Process,
+    raw: &Invocation<'_>,
+    mut encoded: EncodedCall,
+    checksum: u64,
+    next: Next<'_>,
+) -> u64 {
+    // SAFETY: as the field says.
+    let asker = unsafe { raw.asker() };
+    let current = CurrentCall { process, raw, call: encoded.as_call(), asker };
+    if current.hides_writes() {
+        current.zero_all();
+    }
+    let plan = if raw.function.is(Class::Query) { Plan::default() } else { current.before() };
+    let (mut args, mut own_event) = (*raw.args, 0usize);
+    let slot = raw.event_slot().filter(|_| plan.needs_event() && !current.call.blocks());
+    if let Some(slot) = slot.filter(|&slot| args[slot] == 0) {
+        args[slot] = driver::address(&raw mut own_event);
+    }
+
+    let number = process.calls.fetch_add(1, Relaxed) + 1;
+    if !process.store.has_failed() {
+        current.note(Note::Sent { number, seal: checksum });
+    }
+    // SAFETY: the stand-in for the event outlives the call.
+    let result = unsafe { next.run(&args) };
+    // SAFETY: the driver has just returned it.
+    unsafe { process.journal.encode_exit(raw, result, &mut encoded) };
+
+    let current = CurrentCall { process, raw, call: encoded.as_call(), asker };
+    let created = current.update_model(number, result);
+    current.collect_reported_commands();
+    if current.call.failed() {
+        current.abandon(plan);
+    } else if raw.function.is(Class::Enqueue) {
+        let theirs = slot.filter(|_| own_event == 0).and_then(|slot| raw.memory.number(args[slot], size_of::<usize>()));
+        // SAFETY: the driver has just made the event.
+        let retained = theirs.filter(|&event| unsafe { asker.call(id::clRetainEvent, &[event]) });
+        current.after_enqueue(plan, number, result, retained.unwrap_or(own_event.to_word()));
+    } else if let Some(storage) = created {
+        current.after_creating(&storage, plan);
+    } else {
+        current.note_result(result);
+    }
+    result
+}
+
+impl CurrentCall<'_> {
+    fn before(&self) -> Plan {
+        let (call, process, effect) = (&self.call, self.process, self.call.function.effect);
+        self.note_long_inputs();
+        // Our events hold references, which would delay the destruction of what the program releases.
+        let released = call.receiver().filter(|object| {
+            effect == Effect::Release && matches!(object.kind.family(), Kind::Memory | Kind::Queue | Kind::Context)
+        });
+        if released.is_some() || matches!(effect, Effect::Free(_)) {
+            process.collect(self.raw.memory);
+        }
+        if matches!(effect, Effect::Build | Effect::Compile) {
+            self.note_includes();
+        }
+        released.inspect(|&object| self.initialize_before_release(object));
+        let plan = self.plan();
+        let freed = process.model.with(|model| {
+            let allocations = model::freed_addresses(call).map(Key::Allocation);
+            let storages = allocations.chain(released.map(Key::Object)).filter_map(|key| model.storage(key));
+            let mut roots: Vec<_> = storages.map(|storage| storage.root().clone()).collect();
+            model.entered(call);
+            roots.retain(|root| !model.is_memory_in_use(root.key));
+            roots
+        });
+        freed.iter().for_each(|storage| storage.state.mark_freed());
+        plan
+    }
+
+    /// Gives the storage that the call has created.
+    fn update_model(&self, number: u64, result: u64) -> Option<StorageRef> {
+        let function = self.call.function;
+        // The SVM of an extension needs that extension's commands, which the transfer queue does not make.
+        let is_foreign_svm = function.extension.is_some()
+            && matches!(function.effect, Effect::Allocate(AllocationKind::Svm | AllocationKind::UnifiedSvm));
+        let context = self.arg(param::context);
+        self.process.model.follows(function).then_some(())?;
+        self.process.model.with(|model| {
+            let key = *model.returned(&self.call).created.first().filter(|_| !is_foreign_svm)?;
+            if self.call.result().object().map(Key::Object) == Some(key) {
+                model.state_mut(key)?.raw = result;
+            }
+            model.add_storage(key, result, context, number)
+        })
+    }
+
+    fn after_creating(&self, storage: &StorageRef, plan: Plan) {
+        self.forget_mappings(storage);
+        self.note_new(storage);
+        if let Some((region, content)) = plan.host_memory {
+            storage.state.share(region, content);
+        } else if let Some(whole) = Region::line(storage.handle, storage.size).filter(|_| storage.is_host_accessible())
+        {
+            storage.state.share(whole, Content::default());
+        }
+        if storage.is_opaque() && storage.form != Form::Pipe {
+            self.cannot_replay("the image has mip levels, several samples or a format of unknown size");
+        } else if storage.is_allocation() && storage.flags & cl::CL_MEM_SVM_ATOMICS != 0 {
+            self.may_differ("with SVM atomics, what the program writes while a kernel runs is not captured");
+        }
+    }
+
+    /// Notes the commands whose end the program may learn of from this call.
+    fn collect_reported_commands(&self) {
+        let (call, raw) = (&self.call, self.raw);
+        let (events, status) = match Completion::told_by(call) {
+            Some(Completion::Waited) if call.function.id == id::clWaitForEvents => (
+                raw.words(self.arg(param::event_list), self.arg(param::num_events)).unwrap_or_default(),
+                Some(cl::CL_COMPLETE),
+            ),
+            Some(Completion::Event(_)) => (vec![self.arg(param::event)], None),
+            Some(_) => (Vec::new(), None),
+            // Some drivers wait in these, and some programs rely on it.
+            None if matches!(call.function.id, id::clReleaseCommandQueue | id::clEnqueueWaitForEvents) => {
+                (Vec::new(), None)
+            }
+            None => return,
+        };
+        self.process.collect_with(raw.memory, &events, status);
+    }
+}
