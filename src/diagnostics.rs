@@ -6,13 +6,14 @@ use log::{LevelFilter, Log, Metadata, Record};
 
 use crate::os::output;
 
-/// Shows warnings and errors from now on, and with `debug` all else too. A later call changes only that.
+/// Starts printing warnings and errors, and with `debug` all other messages. A later call only changes the level.
 pub fn start(debug: bool) {
     log::set_max_level(if debug { LevelFilter::Debug } else { LevelFilter::Warn });
     if log::set_logger(&Stderr).is_ok() {
         #[cfg(unix)]
         output::remember_stderr();
-        // Whoever catches a panic says what it cost. The usual hook would write to whatever descriptor 2 is by then.
+        // The code that catches a panic reports it. The default hook would write to descriptor 2, which may be any
+        // file.
         panic::set_hook(Box::new(|panic| log::debug!("{panic}")));
     }
 }
@@ -25,22 +26,19 @@ impl Log for Stderr {
     }
 
     fn log(&self, record: &Record) {
-        // A failure has nowhere to be told.
+        // There is nowhere to report a failure.
         let _ = output::tell(line(&record.args().to_string()).as_bytes());
     }
 
     fn flush(&self) {}
 }
 
-/// `message` as one of clshim's lines. Control characters are escaped, so that no name in it can forge another.
+/// Formats `message` as one of clshim's lines.
 pub fn line(message: &str) -> String {
-    let mut line = String::from("clshim: ");
-    for character in message.chars() {
-        if character.is_control() {
-            line.extend(character.escape_default());
-        } else {
-            line.push(character);
-        }
-    }
-    line + "\n"
+    format!("clshim: {}\n", escape_controls(message))
+}
+
+/// Escapes control characters, so that a name in `text` cannot fake a new line or send commands to the terminal.
+pub fn escape_controls(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }

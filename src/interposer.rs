@@ -7,7 +7,7 @@ use std::ptr;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-/// It is a layer too, and may be the library that the program is linked to. All these then share one copy.
+/// The same file may also be loaded as a layer or be linked to the program. All these uses share one copy.
 const LIBRARY: &CStr = c"@loader_path/libOpenCL.dylib";
 const RTLD_LAZY: c_int = 1;
 const RTLD_LOCAL: c_int = if cfg!(target_os = "macos") { 4 } else { 0 };
@@ -43,7 +43,7 @@ fn target(known: &AtomicPtr<c_void>, name: &str, original: *const c_void) -> *co
 /// The framework's function that `address` replaces, or `address`. Only this image's own imports still lead there.
 #[unsafe(no_mangle)]
 extern "C" fn clshim_interposed_original(address: *const c_void) -> *const c_void {
-    // The compiler must read the table that dyld has filled in, and not its own idea of it.
+    // `black_box` makes the compiler read the table as dyld has filled it in, instead of folding it to constants.
     let pairs: &[Pair] = std::hint::black_box(&PAIRS);
     pairs.iter().find(|pair| pair.replacement == address).map_or(address, |pair| pair.original)
 }

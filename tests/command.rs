@@ -123,8 +123,8 @@ fn a_program_that_cannot_run_gives_a_shells_status() {
         ("./crlf", 127, "interpreter"),
         ("./text", 126, "Permission denied"),
         ("/", 126, "it is a folder"),
-        ("A=1", 127, "use sh -c"),
-        ("ls -l", 127, "use sh -c"),
+        ("A=1", 127, "run sh -c"),
+        ("ls -l", 127, "run sh -c"),
     ] {
         let run = trace(&[]).arg(program);
         run.folder().write("text", "");
@@ -160,7 +160,7 @@ fn no_log_and_no_findings_replace_an_input_even_by_force() {
         let run = Run::clshim(words.split(' '));
         let file = run.folder().write(name, contents);
         let outcome = run.finish();
-        assert!(outcome.status.code() == Some(2) && outcome.stderr.contains("it is an input"), "{outcome}");
+        assert!(outcome.status.code() == Some(2) && outcome.stderr.contains("it is also an input"), "{outcome}");
         assert_eq!(fs::read(file).unwrap(), contents);
     }
 }

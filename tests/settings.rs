@@ -197,7 +197,7 @@ fn settings_table() -> String {
 
 fn classes_table() -> String {
     let rows = CLASSES.iter().map(|(_, name, meaning)| format!("| `{name}` | {meaning} |\n"));
-    "| Class | Holds |\n|---|---|\n".to_owned() + &rows.collect::<String>()
+    "| Class | Calls |\n|---|---|\n".to_owned() + &rows.collect::<String>()
 }
 
 #[test]

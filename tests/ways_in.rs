@@ -131,7 +131,7 @@ fn each_extension_pointer_reaches_its_own_platform() {
         let outcome = run("extensions", link, &ways).driver(Driver::Mock).env("MOCK_PLATFORMS", "2").succeeds();
         assert_eq!(outcome.log().count("clTerminateContextKHR"), 2, "{outcome}");
         assert_eq!(outcome.log().count("clGetExtensionFunctionAddressForPlatform"), 8, "{outcome}");
-        outcome.assert_one_message("looked up clWhichPlatformMOCK, whose calls are not seen");
+        outcome.assert_one_message("calls to clWhichPlatformMOCK will not be traced");
     }
 }
 

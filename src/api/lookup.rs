@@ -1,7 +1,7 @@
 //! Finding things in the tables, and the names that people know them by.
 
 use super::generated::{BY_NAME, PARAM_NAMES};
-use super::{Class, Constant, FUNCTIONS, Function, Group, Kind, Param, ParamIndex, ParamName, Role, Type, cl};
+use super::{Args, Class, Constant, FUNCTIONS, Function, Group, Kind, Param, ParamIndex, ParamName, Role, Type, cl};
 
 pub fn by_name(name: &[u8]) -> Option<&'static Function> {
     let function = |id| &FUNCTIONS[usize::from(id)];
@@ -42,6 +42,12 @@ impl Function {
     #[inline]
     pub fn param(&self, name: impl Named) -> Option<usize> {
         self.params.iter().position(|param| name.names(param))
+    }
+
+    /// The argument of the parameter with this name, if the function has one.
+    #[inline]
+    pub fn argument(&self, args: &Args, name: ParamName) -> Option<u64> {
+        Some(args[self.param(name)?])
     }
 
     /// The index of the flag that makes the call wait for its command.
@@ -133,45 +139,6 @@ impl Kind {
             Kind::CommandBuffer => cl::CL_INVALID_COMMAND_BUFFER_KHR,
             Kind::Command => cl::CL_INVALID_MUTABLE_COMMAND_KHR,
             Kind::Accelerator => cl::CL_INVALID_ACCELERATOR_INTEL,
-        }
-    }
-}
-
-impl Class {
-    pub const ALL: [Class; 14] = [
-        Class::Query,
-        Class::Create,
-        Class::Reference,
-        Class::Enqueue,
-        Class::Memory,
-        Class::Transfer,
-        Class::Program,
-        Class::Kernel,
-        Class::Event,
-        Class::Sync,
-        Class::Interop,
-        Class::Extension,
-        Class::Callback,
-        Class::Marker,
-    ];
-
-    /// The word that a filter names it by.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Class::Query => "query",
-            Class::Create => "create",
-            Class::Reference => "reference",
-            Class::Enqueue => "enqueue",
-            Class::Memory => "memory",
-            Class::Transfer => "transfer",
-            Class::Program => "program",
-            Class::Kernel => "kernel",
-            Class::Event => "event",
-            Class::Sync => "sync",
-            Class::Interop => "interop",
-            Class::Extension => "extension",
-            Class::Callback => "callback",
-            Class::Marker => "marker",
         }
     }
 }

@@ -1,10 +1,12 @@
-//! The description's attributes, read into plain words.
+//! Parses the attributes in the API description.
 
 use syn::punctuated::Punctuated;
 use syn::{Expr, Lit, Meta, Token};
 
 use super::Result;
-use super::description::Version;
+
+/// An OpenCL version: 120 is 1.2.
+pub type Version = u16;
 
 #[derive(Clone, Default)]
 pub struct Attributes(Vec<Attribute>);
@@ -17,7 +19,7 @@ pub struct Attribute {
 }
 
 impl Attributes {
-    /// Refuses any attribute that is not `known`, so that a slip of the pen cannot go unnoticed.
+    /// Refuses any attribute that is not `known`, so that a typo cannot go unnoticed.
     pub fn parse(attributes: &[syn::Attribute], known: &[&str]) -> Result<Self> {
         let mut all = Vec::new();
         for attribute in attributes.iter().filter(|attribute| !attribute.path().is_ident("doc")) {
@@ -41,7 +43,7 @@ impl Attributes {
 
     pub fn allow_only(&self, known: &[&str]) -> Result<()> {
         match self.names().find(|name| !known.contains(name)) {
-            Some(name) => Err(format!("`{name}` has no meaning here; the choices are {}", known.join(", "))),
+            Some(name) => Err(format!("`{name}` is not allowed here; expected one of {}", known.join(", "))),
             None => Ok(()),
         }
     }

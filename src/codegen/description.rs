@@ -1,12 +1,10 @@
-//! The description as parsed: what every emitter reads.
+//! The parsed API description, which every generator reads.
 
 use std::collections::HashMap;
 
 use super::Result;
 use super::attributes::Attributes;
-
-/// An OpenCL version: 120 is 1.2.
-pub type Version = u16;
+pub use super::attributes::Version;
 
 #[derive(Default)]
 pub struct Api {
@@ -25,7 +23,7 @@ pub struct Section {
     pub constants: Vec<Constant>,
     pub functions: Vec<Function>,
     /// Items that are described in another section, and that this one's header declares too.
-    pub borrowed: Vec<(String, Attributes)>,
+    pub repeated: Vec<(String, Attributes)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,7 +43,7 @@ pub enum Ty {
 
 pub struct TypeDef {
     pub name: String,
-    /// Whether C knows it by this name. Headers spell the others as what they stand for.
+    /// Whether C has a type of this name. For the others, headers use the underlying type.
     pub public: bool,
     pub attributes: Attributes,
     pub shape: Shape,
@@ -70,7 +68,7 @@ pub struct Constant {
     /// The type whose group it is in or, for a lone `const`, its own type.
     pub ty: String,
     pub grouped: bool,
-    /// `None` where a second group mentions it.
+    /// `None` if the constant is defined in another group, and only listed in this one.
     pub value: Option<syn::Expr>,
     pub holds: Option<Ty>,
     pub attributes: Attributes,

@@ -10,7 +10,7 @@ use super::types::Types;
 /// The exports that are written by hand.
 const OWN: [&str; 5] = ["clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties", "clDeinitLayer", "clshim_*"];
 
-/// For GNU ld.
+/// The version script for GNU ld.
 pub fn version_script(api: &Api) -> String {
     let mut nodes = BTreeMap::<_, Vec<&str>>::new();
     for (_, function) in api.functions() {

@@ -51,7 +51,7 @@ pub fn emit(api: &Api) -> Result<String> {
         slots.len(),
         ids_of(&slots),
         ids_of(&by_name),
-        module("pub", "id", "The id of each function.", &ids) + &param_names(api),
+        module("id", "The id of each function.", &ids) + &param_names(api),
     ))
 }
 
@@ -62,10 +62,10 @@ fn param_names(api: &Api) -> String {
     let constant = |(index, name)| format!("pub const {name}: ParamName = ParamName({index});\n");
     let constants: String = names.iter().enumerate().map(constant).collect();
     format!("pub(super) const PARAM_NAMES: [&str; {}] = {:?};\n", names.len(), Vec::from_iter(&names))
-        + &module("pub", "param", "The name of each parameter, as the specification spells it.", &constants)
+        + &module("param", "The name of each parameter, as the specification spells it.", &constants)
 }
 
-/// A function as macros get it.
+/// A function's signature, in the form that `with_functions!` passes to a macro.
 pub fn signature(types: &Types, function: &Function) -> Result<String> {
     let Function { name, id, export, params, returns, .. } = function;
     let params = params.iter().map(|param| Ok(format!("{}: {}", param.name, types.integer(&param.ty)?)));
@@ -75,7 +75,8 @@ pub fn signature(types: &Types, function: &Function) -> Result<String> {
     Ok(format!("[{id} {name} {visibility} ({params}) -> {returns}]\n"))
 }
 
-/// A dispatch table grows at its end, so an extension's slot is as old as the newest core function before it.
+/// The first OpenCL version whose dispatch table has the function. Tables grow at the end, so for an extension that is
+/// the version of the newest core function in an earlier slot.
 fn since(function: &Function, slots: &[&Function]) -> Version {
     let before = function.slot.map_or(&[][..], |slot| &slots[..slot]);
     before.iter().map(|other| other.attributes.since()).fold(function.attributes.since(), Version::max)
@@ -133,13 +134,13 @@ impl Entry<'_> {
             Some(Ty::Pointer { .. }) => "Address".into(),
             Some(ty) if ty.name() == Some("cl_status") => "Status".into(),
             Some(ty) => {
-                let kind = self.types.kind(ty).ok_or("it returns none of a status, a handle and a pointer")?;
+                let kind = self.types.kind(ty).ok_or("it must return a status, a handle or a pointer")?;
                 format!("Object(Kind::{kind})")
             }
         })
     }
 
-    /// Those that the name implies, then those that the description lists.
+    /// The classes that the function's name implies, then those that the description lists.
     fn classes(&self, counts_references: bool) -> Vec<String> {
         let Function { name, returns, classes, .. } = self.function;
         let returns_object = returns.as_ref().is_some_and(|ty| self.types.kind(ty).is_some());
@@ -164,7 +165,7 @@ impl Entry<'_> {
         ))
     }
 
-    /// A handle, a query's key and its answer explain themselves.
+    /// The parameter's label in the log. A handle, a query's key and its answer need none.
     fn label<'p>(&self, param: &'p Member) -> &'p str {
         let is_plain = self.types.kind(&param.ty).is_some()
             || param.attributes.has("answer")

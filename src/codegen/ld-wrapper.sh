@@ -1,6 +1,6 @@
 #!/bin/sh
-# Stands in for the linker when the library is linked. It swaps rustc's version script, which has no versions and
-# cannot be combined with another, for ours, and keeps a copy of the library for the command to carry.
+# Wraps the linker when the library is linked. It swaps rustc's version script, which has no versions and
+# cannot be combined with another, for ours, and keeps a copy of the library for the command to embed.
 set -eu
 here=$(dirname "$0")
 

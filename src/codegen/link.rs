@@ -1,11 +1,11 @@
-//! How the library is linked on each system, and which files the command carries there.
+//! How the library is linked on each system, and which files the command embeds there.
 
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::description::Api;
-use super::{Result, carry, exports, write};
+use super::{Result, embed, exports, write};
 
 /// The copy that the linker's wrapper leaves in `OUT_DIR`. It is empty until the library has been linked.
 const WRAPPERS_COPY: &str = "carried-library";
@@ -27,7 +27,7 @@ pub fn configure(api: &Api, out_dir: &Path) -> Result<()> {
 }
 
 /// The name that each file is unpacked under, and where it is by the time that the command is compiled.
-type Carried = Vec<(&'static str, PathBuf)>;
+type Embedded = Vec<(&'static str, PathBuf)>;
 
 fn target(key: &str) -> String {
     env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default()
@@ -38,7 +38,7 @@ fn link_with(arguments: &[&str]) {
 }
 
 /// Cargo links the library before it compiles the command, so the wrapper's copy is never stale.
-fn linux(api: &Api, out_dir: &Path) -> Result<Carried> {
+fn linux(api: &Api, out_dir: &Path) -> Result<Embedded> {
     write(&out_dir.join("exports.map"), &exports::version_script(api))?;
     let compiler = env::var("RUSTC_LINKER").unwrap_or_else(|_| "cc".to_owned());
     let script = include_str!("ld-wrapper.sh").replace("@COMPILER@", &compiler.replace('\'', r"'\''"));
@@ -63,18 +63,18 @@ fn linux(api: &Api, out_dir: &Path) -> Result<Carried> {
     Ok(vec![("libOpenCL.so.1", copy)])
 }
 
-fn macos(out_dir: &Path) -> Result<Carried> {
+fn macos(out_dir: &Path) -> Result<Embedded> {
     link_with(&["-install_name", "@rpath/libOpenCL.dylib"]);
-    let Some(folder) = carry::library_folder(out_dir)? else { return Ok(Vec::new()) };
+    let Some(folder) = embed::library_folder(out_dir)? else { return Ok(Vec::new()) };
     let interposer = out_dir.join(INTERPOSER);
-    let mut rustc = carry::rustc("src/interposer.rs");
+    let mut rustc = embed::rustc("src/interposer.rs");
     rustc.args(["--crate-type=cdylib", "-Copt-level=2", "-Cstrip=none", "-o"]).arg(&interposer);
-    carry::run(rustc.arg(format!("-Clink-args=-install_name @rpath/{INTERPOSER}")))?;
+    embed::run(rustc.arg(format!("-Clink-args=-install_name @rpath/{INTERPOSER}")))?;
     Ok(vec![("libOpenCL.dylib", folder.join("libOpenCL.dylib")), (INTERPOSER, interposer)])
 }
 
-fn windows(api: &Api, out_dir: &Path) -> Result<Carried> {
-    let Some(folder) = carry::library_folder(out_dir)? else { return Ok(Vec::new()) };
+fn windows(api: &Api, out_dir: &Path) -> Result<Embedded> {
+    let Some(folder) = embed::library_folder(out_dir)? else { return Ok(Vec::new()) };
     let imports = match (target("ENV").as_str(), target("ARCH").as_str()) {
         ("msvc", _) => ("OpenCL.lib", folder.join("OpenCL.dll.lib")),
         (_, "x86") => ("libOpenCL.dll.a", stdcall_imports(api, out_dir)?),
@@ -87,6 +87,6 @@ fn windows(api: &Api, out_dir: &Path) -> Result<Carried> {
 fn stdcall_imports(api: &Api, out_dir: &Path) -> Result<PathBuf> {
     write(&out_dir.join("OpenCL.def"), &exports::stdcall_definition(api)?)?;
     let mut dlltool = Command::new(if cfg!(windows) { "dlltool" } else { "i686-w64-mingw32-dlltool" });
-    carry::run(dlltool.args(["--kill-at", "-d", "OpenCL.def", "-l", "libOpenCL.dll.a"]).current_dir(out_dir))?;
+    embed::run(dlltool.args(["--kill-at", "-d", "OpenCL.def", "-l", "libOpenCL.dll.a"]).current_dir(out_dir))?;
     Ok(out_dir.join("libOpenCL.dll.a"))
 }

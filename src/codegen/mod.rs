@@ -1,8 +1,8 @@
 //! Turns the description in `src/spec` into everything that is generated. Only `build.rs` compiles this.
 
 mod attributes;
-mod carry;
 mod description;
+mod embed;
 mod exports;
 mod functions;
 mod headers;

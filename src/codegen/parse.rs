@@ -83,7 +83,7 @@ fn file(text: &str, sections: &mut Vec<Section>) -> Result<()> {
 
 fn section(module: Option<String>, attributes: Attributes, entries: Vec<Entry>, all: &mut Vec<Section>) -> Result<()> {
     let mut this =
-        Section { module, attributes, types: vec![], constants: vec![], functions: vec![], borrowed: vec![] };
+        Section { module, attributes, types: vec![], constants: vec![], functions: vec![], repeated: vec![] };
     for entry in entries {
         match entry {
             Entry::Module(attributes, name, entries) => {
@@ -149,9 +149,9 @@ fn other(item: Item, section: &mut Section) -> Result<()> {
             attributes: Attributes::parse(&item.attrs, &GUARDS)?,
         }),
         Item::Use(syn::ItemUse { attrs, tree: syn::UseTree::Name(name), .. }) => {
-            section.borrowed.push((name.ident.to_string(), Attributes::parse(&attrs, &["before", "since"])?));
+            section.repeated.push((name.ident.to_string(), Attributes::parse(&attrs, &["before", "since"])?));
         }
-        _ => return Err("an item is none of type, struct, enum, const, use, fn and mod".into()),
+        _ => return Err("an item must be a type, struct, enum, const, use, fn or mod".into()),
     }
     Ok(())
 }
@@ -217,6 +217,6 @@ fn ty(full: &Type) -> Result<Ty> {
             };
             Ty::Fixed(Box::new(ty(&array.elem)?), len)
         }
-        _ => return Err("a type is none of a name, a pointer, an array and a slice".into()),
+        _ => return Err("a type must be a name, a pointer, an array or a slice".into()),
     })
 }

@@ -12,16 +12,16 @@ use super::types::{Types, bytes};
 pub fn emit(api: &Api) -> Result<String> {
     let types = Types::new(api);
     Ok([
-        module("pub", "cl", "Every constant, typed as its group is.", &constants(&types)?),
-        module("pub", "groups", "The constants that each C type can hold.", &groups(&types)?),
-        module("pub", "structs", "The layout of each struct.", &structs(&types)?),
-        module("pub", "lists", "The property lists, by the type of their keys.", &lists(&types)?),
+        module("cl", "Every constant, typed as its group is.", &constants(&types)?),
+        module("groups", "The constants that each C type can hold.", &groups(&types)?),
+        module("structs", "The layout of each struct.", &structs(&types)?),
+        module("lists", "The property lists, by the type of their keys.", &lists(&types)?),
     ]
     .concat())
 }
 
-pub fn module(visibility: &str, name: &str, doc: &str, body: &str) -> String {
-    format!("/// {doc}\n{visibility} mod {name} {{\n#[allow(unused_imports)]\nuse super::*;\n{body}}}\n")
+pub fn module(name: &str, doc: &str, body: &str) -> String {
+    format!("/// {doc}\npub mod {name} {{\n#[allow(unused_imports)]\nuse super::*;\n{body}}}\n")
 }
 
 fn constants(types: &Types) -> Result<String> {
@@ -41,7 +41,7 @@ fn constants(types: &Types) -> Result<String> {
 }
 
 fn evaluate(expression: &Expr, api: &Api) -> Result<i64> {
-    let unknown = || "its value is not made of numbers, constants, casts, `-`, `|` and `<<`".to_string();
+    let unknown = || "its value may use only numbers, constants, casts, `-`, `|` and `<<`".to_string();
     Ok(match expression {
         Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => number.base10_parse().map_err(|e| e.to_string())?,
         Expr::Paren(inner) => evaluate(&inner.expr, api)?,
@@ -93,8 +93,7 @@ fn groups(types: &Types) -> Result<String> {
     Ok(out)
 }
 
-/// Among names of one value the core's is preferred, then Khronos's, then a vendor's. The sort is stable and the core
-/// comes first, so only suffixes need telling apart.
+/// Ranks names that share a value: the core's first, then Khronos's, then a vendor's.
 fn preference(name: &str) -> u8 {
     match name.rsplit('_').next() {
         Some("KHR") => 1,

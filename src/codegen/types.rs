@@ -1,4 +1,4 @@
-//! Works out what a type is made of, and spells it as the tables' `Type`.
+//! Resolves the description's types, and writes them as `api::Type` expressions.
 
 use std::collections::HashSet;
 
@@ -25,7 +25,7 @@ impl<'a> Types<'a> {
         Some(canonical(self.api, name)).filter(|name| self.groups.contains(name))
     }
 
-    /// The Rust integer that a value travels as. A pointer and an `intptr_t` are both `usize`.
+    /// The Rust integer type in which a value is passed. A pointer and an `intptr_t` are both `usize`.
     pub fn integer(&self, ty: &Ty) -> Result<&'static str> {
         let name = match ty {
             Ty::Name(name) => name,
@@ -104,7 +104,7 @@ impl<'a> Types<'a> {
     }
 }
 
-/// An expression of an integer's size, which the target decides and not the machine that builds.
+/// An expression for an integer's size, so that it is evaluated for the target and not for the build machine.
 pub fn bytes(integer: &str) -> String {
     format!("size_of::<{integer}>() as u8")
 }

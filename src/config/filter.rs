@@ -1,15 +1,17 @@
 //! Chooses functions by name, glob or class.
 
+use wildmatch::WildMatch;
+
 use super::closest;
 use crate::api::{self, Class, Function};
 
-/// Each class with its name in a filter, and what it holds.
+/// Each class, with its name in a filter and its description for the manual.
 pub static CLASSES: &[(Class, &str, &str)] = &[
-    (Class::Query, "query", "Every `clGet*`"),
-    (Class::Create, "create", "Calls that make an object"),
+    (Class::Query, "query", "All `clGet*` calls"),
+    (Class::Create, "create", "Calls that create an object"),
     (Class::Reference, "reference", "Retains and releases"),
     (Class::Enqueue, "enqueue", "Calls that put a command on a queue"),
-    (Class::Memory, "memory", "Calls that make, free, move or map buffers, images, pipes, SVM or USM"),
+    (Class::Memory, "memory", "Calls that allocate, free, move or map buffers, images, pipes, SVM or USM"),
     (Class::Transfer, "transfer", "Reads, writes, copies, fills, maps and migrations"),
     (Class::Program, "program", "Calls on programs"),
     (Class::Kernel, "kernel", "Calls on kernels, and launches"),
@@ -17,14 +19,14 @@ pub static CLASSES: &[(Class, &str, &str)] = &[
     (Class::Sync, "sync", "Waits, flushes, markers and barriers on a queue"),
     (Class::Interop, "interop", "Sharing with GL, EGL, Direct3D or VA-API"),
     (Class::Extension, "extension", "Functions of extensions"),
-    (Class::Callback, "callback", "The driver's calls to the program"),
+    (Class::Callback, "callback", "Callbacks from the driver into the program"),
     (Class::Marker, "marker", "The markers and ranges of `clshim.h`"),
 ];
 
-/// Functions that a log shows, though they are not OpenCL's.
+/// The functions of `clshim.h` that appear in a log.
 const MARKERS: [&str; 3] = ["clshim_marker", "clshim_range_begin", "clshim_range_end"];
 
-/// Admits what any plain term matches (everything, if there is none), less what any negated term matches.
+/// Admits what the terms match, except what a negated term matches. Negated terms alone admit the rest.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
     wanted: Vec<Term>,
@@ -34,17 +36,16 @@ pub struct Filter {
 #[derive(Clone, Debug, PartialEq)]
 enum Term {
     Class(Class),
-    /// A name, or a pattern with `*` and `?`, in lower case.
-    Glob(String),
+    Glob(WildMatch),
 }
 
 impl Filter {
-    /// Reads terms with commas or spaces between. One that matches no function is an error.
+    /// Parses terms that are separated by commas or spaces. A term that matches no function is an error.
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut filter = Self::default();
         for item in text.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty()) {
             match item.strip_prefix('!') {
-                Some("") => return Err("a `!` goes right before a name, as in !query".to_owned()),
+                Some("") => return Err("`!` must come right before a name, as in !query".to_owned()),
                 Some(word) => filter.unwanted.push(Term::parse(word)?),
                 None => filter.wanted.push(Term::parse(item)?),
             }
@@ -54,7 +55,7 @@ impl Filter {
 
     pub fn admits(&self, function: &Function) -> bool {
         let any = |terms: &[Term]| terms.iter().any(|term| term.matches(function));
-        // A label goes with its call, so it is that call which a filter decides on.
+        // An experiment's label is always admitted: the filter has already decided on the call that it belongs to.
         function.id == api::notices::CHANGED.id || (self.wanted.is_empty() || any(&self.wanted)) && !any(&self.unwanted)
     }
 }
@@ -64,14 +65,17 @@ impl Term {
         if let Some(&(class, ..)) = CLASSES.iter().find(|(_, name, _)| word.eq_ignore_ascii_case(name)) {
             return Ok(Self::Class(class));
         }
-        let glob = word.to_ascii_lowercase();
-        if matches_a_function(&glob) { Ok(Self::Glob(glob)) } else { Err(no_match(word)) }
+        if matches_a_function(word) {
+            Ok(Self::Glob(WildMatch::new_case_insensitive(word)))
+        } else {
+            Err(no_match(word))
+        }
     }
 
     fn matches(&self, function: &Function) -> bool {
         match self {
-            Self::Class(class) => function.classes.contains(class),
-            Self::Glob(glob) => glob_matches(glob, function.name),
+            Self::Class(class) => function.is(*class),
+            Self::Glob(glob) => glob.matches(function.name),
         }
     }
 }
@@ -81,14 +85,15 @@ fn function_names() -> impl Iterator<Item = &'static str> {
 }
 
 fn matches_a_function(glob: &str) -> bool {
-    function_names().any(|name| glob_matches(glob, name))
+    let glob = WildMatch::new_case_insensitive(glob);
+    function_names().any(|name| glob.matches(name))
 }
 
 fn no_match(word: &str) -> String {
     let classes = || CLASSES.iter().map(|&(_, name, _)| name);
     let suggestion = [format!("cl{word}"), format!("{word}*"), format!("*{word}*")]
         .into_iter()
-        .find(|glob| matches_a_function(&glob.to_ascii_lowercase()))
+        .find(|glob| matches_a_function(glob))
         .or_else(|| closest(word, function_names().chain(classes())).map(str::to_owned));
     let advice = match suggestion {
         Some(suggestion) => format!("did you mean {suggestion}?"),
@@ -97,19 +102,7 @@ fn no_match(word: &str) -> String {
     format!("no function or class matches {word:?}; {advice}")
 }
 
-/// `glob` is in lower case, and may have `*` and `?`.
+/// Whether `name` matches a pattern with `*` and `?`, ignoring case.
 pub fn glob_matches(glob: &str, name: &str) -> bool {
-    let (glob, name) = (glob.as_bytes(), name.as_bytes());
-    let (mut g, mut n) = (0, 0);
-    // Where to go on from if the latest `*` has to take one more letter.
-    let mut retry = None;
-    while n < name.len() {
-        match (glob.get(g), retry) {
-            (Some(b'*'), _) => (g, retry) = (g + 1, Some((g, n + 1))),
-            (Some(&letter), _) if letter == b'?' || letter == name[n].to_ascii_lowercase() => (g, n) = (g + 1, n + 1),
-            (_, Some(position)) => (g, n) = position,
-            (_, None) => return false,
-        }
-    }
-    glob[g..].iter().all(|&letter| letter == b'*')
+    WildMatch::new_case_insensitive(glob).matches(name)
 }

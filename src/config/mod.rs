@@ -1,12 +1,13 @@
-//! What the user asks of clshim. [`SETTINGS`] declares each setting once, for variables, flags and the manual alike.
+//! clshim's settings. [`SETTINGS`] declares each one once, for its variable, its flag and the manual.
 
 mod answer;
 mod experiments;
 mod filter;
 mod injection;
 pub mod matches;
-mod picks;
 mod run;
+mod selector;
+mod setting;
 mod table;
 pub mod text;
 mod value;
@@ -19,10 +20,11 @@ use std::path::PathBuf;
 pub use experiments::{Experiments, Override};
 pub use filter::{CLASSES, Filter, glob_matches};
 pub use injection::Injection;
-pub use picks::{Candidate, DEVICE_TYPES, Picks};
 pub use run::{job_id, mpi_rank, mpi_size, run_id};
+pub use selector::{Candidate, DEVICE_TYPES, Selector};
+pub use setting::{Setting, Value};
 pub use table::SETTINGS;
-pub use value::{DEFAULT_FOLDER, Setting, Value, duration, problems, switch};
+pub use value::{DEFAULT_FOLDER, absolute, duration, problems, switch};
 
 use crate::analysis::check::Problem;
 use crate::os;
@@ -33,13 +35,13 @@ const PREFIX: &str = "CLSHIM_";
 /// The value of `CLSHIM_LIBRARY` that names clshim's own loader.
 pub const BUILTIN: &str = "builtin";
 
-/// Names a file that the launcher looks for once the program has ended.
+/// Names a file that the library creates at the first call. The launcher checks for it when the program has ended.
 pub const FIRST_CALL_VARIABLE: &str = "_CLSHIM_FIRST_CALL";
 
 /// Names the file from which `clshim check` reads findings as JSON, to symbolise and print them.
 pub const FINDINGS_VARIABLE: &str = "_CLSHIM_FINDINGS";
 
-/// Is set by a verb whose own report tells about the devices' clocks, so that the library need not.
+/// Set by a verb that reports on the devices' clocks itself, so that the library does not warn about them too.
 pub const REPORTS_CLOCKS_VARIABLE: &str = "_CLSHIM_REPORTS_CLOCKS";
 
 /// The value of every setting. The default has everything off.
@@ -49,8 +51,8 @@ pub struct Settings {
     pub library: Option<OsString>,
     /// Parts of the names of drivers that the built-in loader leaves out.
     pub skip_drivers: Vec<String>,
-    pub platforms: Picks,
-    pub devices: Picks,
+    pub platforms: Selector,
+    pub devices: Selector,
     pub log: Option<Destination>,
     pub format: Format,
     pub filter: Filter,
@@ -65,11 +67,11 @@ pub struct Settings {
     /// In bytes.
     pub ring: Option<u64>,
     pub run: Option<String>,
-    /// Whether the recording gets the data too.
+    /// Whether the recording also holds the data that a replay needs.
     pub capture: bool,
     pub results: bool,
     pub keep_unwritten: bool,
-    /// One command in this many is timed on its device.
+    /// One in this many commands is timed on its device.
     pub timing: Option<u32>,
     pub argument_info: bool,
     pub experiments: Experiments,
@@ -101,28 +103,29 @@ impl Color {
 }
 
 impl Settings {
-    /// This process's settings, and a message for each wrong variable, whose setting keeps its default.
+    /// Returns this process's settings, and a message for each invalid variable. Such a setting keeps its default.
     pub fn from_environment() -> (Self, Vec<String>) {
         let privileged = os::is_privileged();
-        let (heeded, ignored): (Vec<_>, Vec<_>) =
+        let (accepted, ignored): (Vec<_>, Vec<_>) =
             env::vars_os().partition(|(name, text)| !privileged || is_safe_when_privileged(name, text));
-        let (mut settings, mut problems) = Self::from_variables(heeded);
-        problems.extend(settings.fit_capture());
+        let (mut settings, mut problems) = Self::from_variables(accepted);
+        problems.extend(settings.resolve_capture_conflicts());
         if cfg!(windows) {
-            problems.extend(ignored.iter().map(|(name, _)| format!("{} is ignored when elevated", name.display())));
+            let message = |name: &OsStr| format!("{} is ignored, because the process is elevated", name.display());
+            problems.extend(ignored.iter().map(|(name, _)| message(name)));
         }
         (settings, problems)
     }
 
-    /// Turns off what cannot go with a capture, and says what that was.
-    fn fit_capture(&mut self) -> Option<String> {
+    /// Turns off settings that conflict with a capture, and returns a message if there were any.
+    fn resolve_capture_conflicts(&mut self) -> Option<String> {
         self.capture |= self.results;
         if self.capture && self.record.is_none() {
             self.capture = false;
-            return Some("CLSHIM_CAPTURE does nothing without CLSHIM_RECORD".into());
+            return Some("CLSHIM_CAPTURE does nothing without CLSHIM_RECORD; set that to a folder".into());
         }
-        let leaves_out = self.capture && (self.ring.is_some() || self.filter != Filter::default());
-        leaves_out.then(|| {
+        let drops_calls = self.capture && (self.ring.is_some() || self.filter != Filter::default());
+        drops_calls.then(|| {
             (self.ring, self.filter) = (None, Filter::default());
             "a capture needs every call, so CLSHIM_RING and CLSHIM_FILTER have no effect".into()
         })
@@ -135,7 +138,7 @@ impl Settings {
         let mut plain = false;
         for (name, text) in variables {
             plain |= (name == "NO_COLOR" && !text.is_empty()) || (name == "TERM" && text == "dumb");
-            if let Some(setting) = Setting::of_variable(&name) {
+            if let Some(setting) = setting_of(&name) {
                 problems.extend(setting.apply(&mut settings, &text, setting.variable).err());
             } else if has_prefix(&name) && !value::clean(&text).is_empty() {
                 problems.push(unknown_variable(&name.to_string_lossy()));
@@ -148,11 +151,15 @@ impl Settings {
     }
 }
 
-/// A variable that may name code to load, as a loader's do: `None` if it is empty or the process is privileged.
+fn setting_of(name: &OsStr) -> Option<&'static Setting> {
+    SETTINGS.iter().find(|it| name == it.variable || (cfg!(windows) && name.eq_ignore_ascii_case(it.variable)))
+}
+
+/// Reads a variable that can name code to load. Returns `None` if it is empty or the process is privileged.
 pub fn secure_var(name: &str) -> Option<OsString> {
     let text = env::var_os(name).filter(|text| !text.is_empty())?;
     if os::is_privileged() {
-        log::info!("{name} is ignored, since the process is privileged");
+        log::info!("{name} is ignored, because the process is privileged");
         return None;
     }
     Some(text)
@@ -167,15 +174,15 @@ pub fn findings_file() -> Option<PathBuf> {
 pub fn announce_first_call() {
     matches::folders();
     if let Some(path) = env::var_os(FIRST_CALL_VARIABLE).filter(|_| !(cfg!(unix) && os::is_privileged())) {
-        // It fails when another process came first, or when the launcher has gone.
+        // This fails harmlessly if another process created the file first, or the launcher has exited.
         let _ = File::create_new(path);
     }
 }
 
-/// A set-id process runs for someone who is not trusted; an elevated one on Windows only must not load their code.
+/// A set-id process trusts no variable. An elevated process on Windows distrusts only those that can load code.
 fn is_safe_when_privileged(name: &OsStr, text: &OsStr) -> bool {
     let names_a_library = || !["", BUILTIN].iter().any(|word| value::clean(text).eq_ignore_ascii_case(word));
-    cfg!(windows) && !Setting::of_variable(name).is_some_and(|setting| setting.loads_code && names_a_library())
+    cfg!(windows) && !setting_of(name).is_some_and(|setting| setting.loads_code && names_a_library())
 }
 
 fn has_prefix(name: &OsStr) -> bool {
@@ -186,11 +193,11 @@ fn unknown_variable(name: &str) -> String {
     let stems = SETTINGS.iter().map(|setting| &setting.variable[PREFIX.len()..]);
     match closest(&name[PREFIX.len()..], stems) {
         Some(stem) => format!("{name} is not a setting; did you mean {PREFIX}{stem}?"),
-        None => format!("{name} is not a setting; `clshim help` and each verb's help list them"),
+        None => format!("{name} is not a setting; `clshim help VERB` lists the settings of each verb"),
     }
 }
 
-/// The known word that `typed` is most likely a slip for.
+/// The known word that `typed` is most likely a typo of.
 fn closest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     known

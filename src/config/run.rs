@@ -1,4 +1,4 @@
-//! Which processes' recordings belong together.
+//! Run ids, which group the recordings of several processes.
 
 use std::env;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -6,8 +6,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use super::Settings;
 use crate::trace::digest;
 
-/// Sets of variables that all the ranks of one MPI job share, by launcher: Open MPI 4, PMIx, Hydra, PALS,
-/// Slurm. Open MPI's random key comes first, because its job numbers repeat.
+/// For each MPI launcher, the variables that all ranks of a job share: Open MPI 4, PMIx, Hydra, PALS and Slurm. Open
+/// MPI's random key comes first, because its job numbers repeat.
 const JOB_VARIABLES: [&[&str]; 5] = [
     &["OMPI_MCA_orte_precondition_transports"],
     &["PMIX_NAMESPACE"],
@@ -37,7 +37,7 @@ pub fn mpi_size() -> Option<u64> {
 
 /// The id of the MPI job that this process is a rank of.
 pub fn job_id() -> Option<String> {
-    // A step of one task is a shell or a script, whose programs are separate runs.
+    // A Slurm step with one task is a shell or a script, and each program that it starts is a separate run.
     let is_alone = env::var("SLURM_STEP_NUM_TASKS").ok().is_none_or(|tasks| tasks == "1");
     let known = JOB_VARIABLES.into_iter().filter(|names| !(is_alone && names[0] == "SLURM_JOB_ID"));
     let values = |names: &[&str]| names.iter().map(|name| env::var(name).ok()).collect::<Option<Vec<_>>>();

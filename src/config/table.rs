@@ -1,400 +1,184 @@
 //! Every setting. A new one is an entry here and a field of [`super::Settings`].
 
-use super::value::{self, Setting, Value};
-use super::{Color, Destination, Filter, Format, Injection, Override, Picks, experiments, picks};
+use super::setting::{Flag, Setting, Value};
+use super::{Color, Destination, Filter, Format, Injection, Override, Selector, experiments, selector, value};
 
-/// The verbs under which the real library is opened: those that replay, `doctor`, and those that start a program.
+/// The verbs that open the real OpenCL library: those that replay, `doctor`, and those that start a program.
 const LOADING: &[&str] =
     &["diff", "extract", "replay", "doctor", "run", "trace", "profile", "record", "check", "capture"];
-/// Those of them that show all devices, unless the settings choose some.
-const OPENING: &[&str] = LOADING.split_at(3).1;
+/// The verbs that can hide and reorder devices.
+const SELECTING: &[&str] = LOADING.split_at(3).1;
 /// The verbs that start a program.
-const LAUNCHING: &[&str] = OPENING.split_at(1).1;
-/// The verbs that build programs, and can change them.
+const LAUNCHING: &[&str] = SELECTING.split_at(1).1;
+/// The verbs that build OpenCL programs.
 const BUILDING: &[&str] = &["run", "trace", "profile", "record", "check", "capture", "replay", "diff"];
 /// The verbs that print a line for each call.
 const PRINTING: &[&str] = &["trace", "show"];
-/// The verbs that can leave calls out.
+/// The verbs that can filter calls.
 const FILTERING: &[&str] = &["trace", "profile", "record", "show", "summary", "export"];
 /// The verbs that make a recording.
 const RECORDING: &[&str] = &["profile", "record"];
+/// The verbs that write or read a run.
+const WITH_RUNS: &[&str] =
+    &["profile", "record", "capture", "show", "summary", "export", "pack", "check", "replay", "diff", "extract"];
 
 pub static SETTINGS: &[Setting] = &[
-    Setting {
-        variable: "CLSHIM_LOG",
-        flag: "log",
-        short: Some('o'),
-        verbs: &["trace"],
-        loads_code: false,
-        help: "Where the log goes: a file, or `stderr`. The variable appends to the file; the flag empties it first",
-        value: Value::Path {
+    Flag("CLSHIM_LOG", "log", &["trace"])
+        .takes(Value::Path {
             name: "FILE",
             set: |settings, text| value::destination(text).map(|log| settings.log = log),
             get: |settings| settings.log.as_ref().map(Destination::as_os_str),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_FORMAT",
-        flag: "format",
-        short: None,
-        verbs: &["trace", "show", "check"],
-        loads_code: false,
-        help: "How each call or finding is written: as `text` for people (the default), or as `jsonl` (or `json`), one JSON object a line",
-        value: Value::Choice {
-            words: &["text", "jsonl"],
-            set: |settings, index| settings.format = [Format::Text, Format::Jsonl][index],
-        },
-    },
-    Setting {
-        variable: "CLSHIM_FILTER",
-        flag: "filter",
-        short: Some('e'),
-        verbs: FILTERING,
-        loads_code: false,
-        help: "Only these calls: names, globs or classes, with commas between. A `!` before one leaves it out",
-        value: Value::List {
-            name: "CALLS",
-            set: |settings, text| Filter::parse(text).map(|filter| settings.filter = filter),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_FAILURES",
-        flag: "failures",
-        short: None,
-        verbs: PRINTING,
-        loads_code: false,
-        help: "Only the calls that fail",
-        value: Value::Switch(|settings| &mut settings.failures),
-    },
-    Setting {
-        variable: "CLSHIM_TIMES",
-        flag: "times",
-        short: None,
-        verbs: PRINTING,
-        loads_code: false,
-        help: "Show when each call began and how long it took",
-        value: Value::Switch(|settings| &mut settings.times),
-    },
-    Setting {
-        variable: "CLSHIM_THREADS",
-        flag: "threads",
-        short: None,
-        verbs: PRINTING,
-        loads_code: false,
-        help: "Show the process and thread of each call",
-        value: Value::Switch(|settings| &mut settings.threads),
-    },
-    Setting {
-        variable: "CLSHIM_ENTRIES",
-        flag: "entries",
-        short: None,
-        verbs: PRINTING,
-        loads_code: false,
-        help: "Write a line as each call begins too, to find one that hangs or crashes",
-        value: Value::Switch(|settings| &mut settings.entries),
-    },
-    Setting {
-        variable: "CLSHIM_COLOR",
-        flag: "color",
-        short: None,
-        verbs: &["trace", "show", "check"],
-        loads_code: false,
-        help: "When text has colour. The default, `auto`, means on a terminal, unless `NO_COLOR` is set",
-        value: Value::Choice {
-            words: &["auto", "always", "never"],
-            set: |settings, index| settings.color = [Color::Auto, Color::Always, Color::Never][index],
-        },
-    },
-    Setting {
-        variable: "CLSHIM_RECORD",
-        flag: "record",
-        short: Some('o'),
-        verbs: &["profile", "record", "capture"],
-        loads_code: false,
-        help: "The folder to record in. Each process adds a file, and none is ever overwritten. The variable may also be a switch, for `clshim-recording`",
-        value: Value::Path {
+        })
+        .short('o')
+        .help("Write the log to this file, or to `stderr`. The flag empties the file first; the variable appends to it"),
+    Flag("CLSHIM_FORMAT", "format", &["trace", "show", "check"])
+        .takes(Value::Choice(&["text", "jsonl"], |settings, index| {
+            settings.format = [Format::Text, Format::Jsonl][index]
+        }))
+        .help("Write calls and findings as `text` (the default), or as `jsonl` (or `json`): one JSON object per line"),
+    Flag("CLSHIM_FILTER", "filter", FILTERING)
+        .takes(Value::List("CALLS", |settings, text| Filter::parse(text).map(|filter| settings.filter = filter)))
+        .short('e')
+        .help("Keep only these calls: a comma-separated list of function names, globs and classes. `!NAME` excludes one"),
+    Flag("CLSHIM_FAILURES", "failures", PRINTING)
+        .takes(Value::Switch(|settings| &mut settings.failures))
+        .help("Show only the calls that fail"),
+    Flag("CLSHIM_TIMES", "times", PRINTING)
+        .takes(Value::Switch(|settings| &mut settings.times))
+        .help("Show when each call began and how long it took"),
+    Flag("CLSHIM_THREADS", "threads", PRINTING)
+        .takes(Value::Switch(|settings| &mut settings.threads))
+        .help("Show the process and thread of each call"),
+    Flag("CLSHIM_ENTRIES", "entries", PRINTING)
+        .takes(Value::Switch(|settings| &mut settings.entries))
+        .help("Also write a line when each call begins, which reveals a call that hangs or crashes"),
+    Flag("CLSHIM_COLOR", "color", &["trace", "show", "check"])
+        .takes(Value::Choice(&["auto", "always", "never"], |settings, index| {
+            settings.color = [Color::Auto, Color::Always, Color::Never][index]
+        }))
+        .help("Choose when to colour the text. `auto` (the default) colours it on a terminal, unless `NO_COLOR` is set"),
+    Flag("CLSHIM_RECORD", "record", &["profile", "record", "capture"])
+        .takes(Value::Path {
             name: "DIR",
             set: |settings, text| value::recording(text).map(|folder| settings.record = folder),
             get: |settings| settings.record.as_deref().map(AsRef::as_ref),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_RING",
-        flag: "ring",
-        short: None,
-        verbs: RECORDING,
-        loads_code: false,
-        help: "Keep only the latest calls, in a file of this size for each process, such as `64M`",
-        value: Value::Text {
-            name: "SIZE",
-            set: |settings, text| value::ring_size(text).map(|size| settings.ring = Some(size)),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_CAPTURE",
-        flag: "capture",
-        short: None,
-        verbs: &["record"],
-        loads_code: false,
-        help: "Add all the data that crosses the API to the recording, so that it can be replayed",
-        value: Value::Switch(|settings| &mut settings.capture),
-    },
-    Setting {
-        variable: "CLSHIM_RESULTS",
-        flag: "results",
-        short: None,
-        verbs: &["record", "capture"],
-        loads_code: false,
-        help: "Capture what is read back too, and each launch's outputs, for comparing by value",
-        value: Value::Switch(|settings| &mut settings.results),
-    },
-    Setting {
-        variable: "CLSHIM_KEEP_UNWRITTEN",
-        flag: "keep-unwritten",
-        short: None,
-        verbs: &["record", "capture"],
-        loads_code: false,
-        help: "Capture the bytes that lie in unwritten memory, and do not zero them. They can be the program's freed heap",
-        value: Value::Switch(|settings| &mut settings.keep_unwritten),
-    },
-    Setting {
-        variable: "CLSHIM_TIMING",
-        flag: "timing",
-        short: None,
-        verbs: &["trace", "profile", "record", "capture", "replay"],
-        loads_code: false,
-        help: "Add each command's times on its device. With a number, time about one command in that many",
-        value: Value::Rate(|settings| &mut settings.timing),
-    },
-    Setting {
-        variable: "CLSHIM_ARGUMENT_INFO",
-        flag: "argument-info",
-        short: None,
-        verbs: &["trace", "record", "capture"],
-        loads_code: false,
-        help: "Learn the names and types of kernels' arguments: build with `-cl-kernel-arg-info`, unseen by the program",
-        value: Value::Switch(|settings| &mut settings.argument_info),
-    },
-    Setting {
-        variable: "CLSHIM_RUN",
-        flag: "run",
-        short: None,
-        verbs: &[
-            "profile", "record", "capture", "show", "summary", "export", "pack", "check", "replay", "diff", "extract",
-        ],
-        loads_code: false,
-        help: "The name of a run; processes that share one are read together. By default the MPI job's or a new one is recorded, and the latest is read",
-        value: Value::Text {
-            name: "NAME",
-            set: |settings, text| {
-                settings.run = Some(text.into());
-                Ok(())
-            },
-        },
-    },
-    Setting {
-        variable: "CLSHIM_CHECK",
-        flag: "findings",
-        short: Some('o'),
-        verbs: &["check"],
-        loads_code: false,
-        help: "Where findings go: a file, or `stderr`. The variable turns the checks on and appends; the flag empties the file first",
-        value: Value::Path {
+        })
+        .short('o')
+        .help("Record into this folder. Each process adds a file, and nothing is overwritten. `CLSHIM_RECORD=1` uses `clshim-recording`"),
+    Flag("CLSHIM_RING", "ring", RECORDING)
+        .takes(Value::Text("SIZE", |settings, text| value::ring_size(text).map(|size| settings.ring = Some(size))))
+        .help("Keep only the latest calls of each process, in a ring buffer file of this size, such as `64M`"),
+    Flag("CLSHIM_CAPTURE", "capture", &["record"])
+        .takes(Value::Switch(|settings| &mut settings.capture))
+        .help("Also record the contents of buffers, images and programs, so that the run can be replayed"),
+    Flag("CLSHIM_RESULTS", "results", &["record", "capture"])
+        .takes(Value::Switch(|settings| &mut settings.results))
+        .help("Also capture the data that the program reads back and each launch's outputs, so that values can be compared"),
+    Flag("CLSHIM_KEEP_UNWRITTEN", "keep-unwritten", &["record", "capture"])
+        .takes(Value::Switch(|settings| &mut settings.keep_unwritten))
+        .help("Capture uninitialized memory as it is, instead of as zeros. It can hold private data that the program has freed"),
+    Flag("CLSHIM_TIMING", "timing", &["trace", "profile", "record", "capture", "replay"])
+        .takes(Value::Rate(|settings| &mut settings.timing))
+        .help("Measure how long each command takes on its device. With `=N`, measure about one command in N"),
+    Flag("CLSHIM_ARGUMENT_INFO", "argument-info", &["trace", "record", "capture"])
+        .takes(Value::Switch(|settings| &mut settings.argument_info))
+        .help("Get the names and types of kernel arguments by adding `-cl-kernel-arg-info` to builds. The program does not see the option"),
+    Flag("CLSHIM_RUN", "run", WITH_RUNS)
+        .takes(Value::Text("NAME", |settings, text| {
+            settings.run = Some(text.into());
+            Ok(())
+        }))
+        .help("Name the run to record or read. By default, a new run (or the MPI job's) is recorded and the latest run is read"),
+    Flag("CLSHIM_CHECK", "findings", &["check"])
+        .takes(Value::Path {
             name: "FILE",
             set: |settings, text| value::destination(text).map(|check| settings.check = check),
             get: |settings| settings.check.as_ref().map(Destination::as_os_str),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_IGNORE",
-        flag: "ignore",
-        short: None,
-        verbs: &["check"],
-        loads_code: false,
-        help: "Leave out these kinds of findings, such as `leak`, with commas between",
-        value: Value::List {
-            name: "KINDS",
-            set: |settings, text| value::problems(text).map(|kinds| settings.ignore = kinds),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_BREAK",
-        flag: "break",
-        short: None,
-        verbs: &["check"],
-        loads_code: false,
-        help: "Stop in the debugger at the call of each new finding. Without a debugger, that ends the program",
-        value: Value::Switch(|settings| &mut settings.traps),
-    },
-    Setting {
-        variable: "CLSHIM_LIBRARY",
-        flag: "library",
-        short: None,
-        verbs: LOADING,
-        loads_code: true,
-        help: "The real OpenCL library, or `builtin` for clshim's loader. The default is the one the program would use",
-        value: Value::Path {
+        })
+        .short('o')
+        .help("Write findings to this file, or to `stderr`. The flag empties the file first; the variable appends, and turns the checks on"),
+    Flag("CLSHIM_IGNORE", "ignore", &["check"])
+        .takes(Value::List("KINDS", |settings, text| value::problems(text).map(|kinds| settings.ignore = kinds)))
+        .help("Do not report these kinds of findings: a comma-separated list, such as `leak`"),
+    Flag("CLSHIM_BREAK", "break", &["check"])
+        .takes(Value::Switch(|settings| &mut settings.traps))
+        .help("Stop in the debugger at the call that causes each new finding. Without a debugger, this ends the program"),
+    Flag("CLSHIM_LIBRARY", "library", LOADING)
+        .takes(Value::Path {
             name: "LIBRARY",
             set: |settings, text| value::library(text).map(|library| settings.library = Some(library)),
             get: |settings| settings.library.as_deref(),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_SKIP_DRIVERS",
-        flag: "skip-drivers",
-        short: None,
-        verbs: LOADING,
-        loads_code: false,
-        help: "Do not load the drivers that have one of these in their file's name. Implies the built-in loader",
-        value: Value::List {
-            name: "NAMES",
-            set: |settings, text| {
-                settings.skip_drivers = picks::items(text).map(str::to_owned).collect();
-                Ok(())
-            },
-        },
-    },
-    Setting {
-        variable: "CLSHIM_PLATFORMS",
-        flag: "platforms",
-        short: None,
-        verbs: OPENING,
-        loads_code: false,
-        help: "Only these platforms, in this order: indices, device types or parts of names. A `!` before one hides it",
-        value: Value::List {
-            name: "PLATFORMS",
-            set: |settings, text| Picks::parse_platforms(text).map(|picks| settings.platforms = picks),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_DEVICES",
-        flag: "devices",
-        short: None,
-        verbs: OPENING,
-        loads_code: false,
-        help: "Only these devices, in this order: indices, types or parts of names. A `!` before one hides it",
-        value: Value::List {
-            name: "DEVICES",
-            set: |settings, text| Picks::parse_devices(text).map(|picks| settings.devices = picks),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_INJECT",
-        flag: "inject",
-        short: None,
-        verbs: LAUNCHING,
-        loads_code: false,
-        help: "Make calls fail or wait, as in `clCreateBuffer:error=CL_OUT_OF_RESOURCES:when=3+`. Also `delay=5ms`, `chance=10%` and `seed=7`",
-        value: Value::List {
-            name: "CALLS:ACTION",
-            set: |settings, text| Injection::parse_all(text).map(|it| settings.experiments.injections = it),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_MEMORY_LIMIT",
-        flag: "memory-limit",
-        short: None,
-        verbs: LAUNCHING,
-        loads_code: false,
-        help: "Fail the allocations that would take a process past this much device memory, such as `256M`",
-        value: Value::Text {
-            name: "SIZE",
-            set: |settings, text| value::size(text).map(|it| settings.experiments.memory_limit = Some(it)),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_DUMP_PROGRAMS",
-        flag: "dump-programs",
-        short: None,
-        verbs: BUILDING,
-        loads_code: false,
-        help: "Write each program's source, IL, binaries, options and build logs to this folder",
-        value: Value::Path {
+        })
+        .loads_code()
+        .help("Forward calls to this OpenCL library, or to clshim's `builtin` loader. The default is the library that the program would use"),
+    Flag("CLSHIM_SKIP_DRIVERS", "skip-drivers", LOADING)
+        .takes(Value::List("NAMES", |settings, text| {
+            settings.skip_drivers = selector::items(text).map(str::to_owned).collect();
+            Ok(())
+        }))
+        .help("Do not load drivers whose file name contains one of these words. This selects the built-in loader"),
+    Flag("CLSHIM_PLATFORMS", "platforms", SELECTING)
+        .takes(Value::List("PLATFORMS", |settings, text| {
+            Selector::parse_platforms(text).map(|selector| settings.platforms = selector)
+        }))
+        .help("Show the program only these platforms, in this order: indices, device types or parts of names. `!NAME` hides one"),
+    Flag("CLSHIM_DEVICES", "devices", SELECTING)
+        .takes(Value::List("DEVICES", |settings, text| {
+            Selector::parse_devices(text).map(|selector| settings.devices = selector)
+        }))
+        .help("Show the program only these devices, in this order: indices, types or parts of names. `!NAME` hides one"),
+    Flag("CLSHIM_INJECT", "inject", LAUNCHING)
+        .takes(Value::List("CALLS:ACTION", |settings, text| {
+            Injection::parse_all(text).map(|it| settings.experiments.injections = it)
+        }))
+        .help("Make calls fail or wait, as in `clCreateBuffer:error=CL_OUT_OF_RESOURCES:when=3+`. Other options are `delay=5ms`, `chance=10%` and `seed=7`"),
+    Flag("CLSHIM_MEMORY_LIMIT", "memory-limit", LAUNCHING)
+        .takes(Value::Text("SIZE", |settings, text| {
+            value::size(text).map(|it| settings.experiments.memory_limit = Some(it))
+        }))
+        .help("Fail any allocation that would take a process over this much device memory, such as `256M`"),
+    Flag("CLSHIM_DUMP_PROGRAMS", "dump-programs", BUILDING)
+        .takes(Value::Path {
             name: "DIR",
             set: |settings, text| {
                 experiments::folder_to_write(text).map(|it| settings.experiments.dump_programs = Some(it))
             },
             get: |settings| settings.experiments.dump_programs.as_deref().map(AsRef::as_ref),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_REPLACE_PROGRAMS",
-        flag: "replace-programs",
-        short: None,
-        verbs: BUILDING,
-        loads_code: true,
-        help: "Use the edited files in this folder, named as `--dump-programs` names them, in place of what the program gives",
-        value: Value::Path {
+        })
+        .help("Write each OpenCL program's source, IL, binaries, build options and build logs to this folder"),
+    Flag("CLSHIM_REPLACE_PROGRAMS", "replace-programs", BUILDING)
+        .takes(Value::Path {
             name: "DIR",
             set: |settings, text| {
                 experiments::folder_to_read(text).map(|it| settings.experiments.replace_programs = Some(it))
             },
             get: |settings| settings.experiments.replace_programs.as_deref().map(AsRef::as_ref),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_BUILD_OPTIONS",
-        flag: "build-options",
-        short: None,
-        verbs: BUILDING,
-        loads_code: true,
-        help: "Append these options to every build and compilation",
-        value: Value::Options {
-            name: "OPTIONS",
-            set: |settings, text| {
-                experiments::build_options(text).map(|it| settings.experiments.build_options = Some(it))
-            },
-        },
-    },
-    Setting {
-        variable: "CLSHIM_OVERRIDE",
-        flag: "override",
-        short: None,
-        verbs: LAUNCHING,
-        loads_code: false,
-        help: "Give this answer to a platform or device query, as in `CL_DEVICE_TYPE=CL_DEVICE_TYPE_GPU`",
-        value: Value::List {
-            name: "QUERY=VALUE",
-            set: |settings, text| Override::parse_all(text).map(|it| settings.experiments.overrides = it),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_SYNC",
-        flag: "sync",
-        short: None,
-        verbs: LAUNCHING,
-        loads_code: false,
-        help: "Wait for each command as it is queued, so that a crash or a failure shows at its cause",
-        value: Value::Switch(|settings| &mut settings.experiments.sync),
-    },
-    Setting {
-        variable: "CLSHIM_IN_ORDER",
-        flag: "in-order",
-        short: None,
-        verbs: LAUNCHING,
-        loads_code: false,
-        help: "Make out-of-order queues run their commands in order",
-        value: Value::Switch(|settings| &mut settings.experiments.in_order),
-    },
-    Setting {
-        variable: "CLSHIM_FILL_BUFFERS",
-        flag: "fill-buffers",
-        short: None,
-        verbs: LAUNCHING,
-        loads_code: false,
-        help: "Fill new buffers, images, SVM and USM with this byte, such as `0xff`, to bring out reads of what nothing wrote",
-        value: Value::Text {
-            name: "BYTE",
-            set: |settings, text| experiments::byte(text).map(|it| settings.experiments.fill_buffers = Some(it)),
-        },
-    },
-    Setting {
-        variable: "CLSHIM_DEBUG",
-        flag: "debug",
-        short: None,
-        verbs: LAUNCHING,
-        loads_code: false,
-        help: "Print clshim's own reasons on standard error, such as which library it chose",
-        value: Value::Switch(|settings| &mut settings.debug),
-    },
+        })
+        .loads_code()
+        .help("Build the edited files in this folder instead of the original code. Name them as `--dump-programs` does"),
+    Flag("CLSHIM_BUILD_OPTIONS", "build-options", BUILDING)
+        .takes(Value::Options("OPTIONS", |settings, text| {
+            experiments::build_options(text).map(|it| settings.experiments.build_options = Some(it))
+        }))
+        .loads_code()
+        .help("Append these options to every build and compilation"),
+    Flag("CLSHIM_OVERRIDE", "override", LAUNCHING)
+        .takes(Value::List("QUERY=VALUE", |settings, text| {
+            Override::parse_all(text).map(|it| settings.experiments.overrides = it)
+        }))
+        .help("Override the answer to a platform or device query, as in `CL_DEVICE_TYPE=CL_DEVICE_TYPE_GPU`"),
+    Flag("CLSHIM_SYNC", "sync", LAUNCHING)
+        .takes(Value::Switch(|settings| &mut settings.experiments.sync))
+        .help("Wait for each command right after it is enqueued, so that a crash or an error appears at the call that caused it"),
+    Flag("CLSHIM_IN_ORDER", "in-order", LAUNCHING)
+        .takes(Value::Switch(|settings| &mut settings.experiments.in_order))
+        .help("Make out-of-order queues run their commands in order"),
+    Flag("CLSHIM_FILL_BUFFERS", "fill-buffers", LAUNCHING)
+        .takes(Value::Text("BYTE", |settings, text| {
+            experiments::byte(text).map(|it| settings.experiments.fill_buffers = Some(it))
+        }))
+        .help("Fill new buffers, images, SVM and USM with this byte, such as `0xff`, to expose reads of uninitialized memory"),
+    Flag("CLSHIM_DEBUG", "debug", LAUNCHING)
+        .takes(Value::Switch(|settings| &mut settings.debug))
+        .help("Print clshim's debug messages on standard error, such as which OpenCL library it chose"),
 ];

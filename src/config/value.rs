@@ -1,105 +1,16 @@
-//! The shape of a setting, and how its text is read.
+//! Parsers for the values of settings.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
 
-use super::{Destination, SETTINGS, Settings};
+use super::Destination;
 use crate::analysis::check::Problem;
 
 /// Where a recording goes if no folder is named.
 pub const DEFAULT_FOLDER: &str = "clshim-recording";
 
-pub struct Setting {
-    pub variable: &'static str,
-    pub flag: &'static str,
-    pub short: Option<char>,
-    /// The verbs that have the flag.
-    pub verbs: &'static [&'static str],
-    /// It names a library, so an elevated process on Windows ignores it.
-    pub loads_code: bool,
-    pub help: &'static str,
-    pub value: Value,
-}
-
-/// What a setting takes, and where that goes. `name` stands for the value in help texts. A `set` that fails gives the
-/// reason and changes nothing.
-pub enum Value {
-    Switch(fn(&mut Settings) -> &mut bool),
-    /// A switch that may say how seldom: on is one in 1.
-    Rate(fn(&mut Settings) -> &mut Option<u32>),
-    /// One of `words`, by its index.
-    Choice {
-        words: &'static [&'static str],
-        set: fn(&mut Settings, usize),
-    },
-    /// Items with commas between. A repeated flag adds more.
-    List {
-        name: &'static str,
-        set: fn(&mut Settings, &str) -> Result<(), String>,
-    },
-    /// A compiler's options, which may begin with a hyphen. A repeated flag adds more, after a space.
-    Options {
-        name: &'static str,
-        set: fn(&mut Settings, &str) -> Result<(), String>,
-    },
-    /// One word or number.
-    Text {
-        name: &'static str,
-        set: fn(&mut Settings, &str) -> Result<(), String>,
-    },
-    /// Something that may be a relative path. `get` gives it back in a form that means the same in any working folder.
-    Path {
-        name: &'static str,
-        set: fn(&mut Settings, &OsStr) -> Result<(), String>,
-        get: fn(&Settings) -> Option<&OsStr>,
-    },
-}
-
-impl Setting {
-    pub fn of_variable(name: &OsStr) -> Option<&'static Self> {
-        SETTINGS
-            .iter()
-            .find(|setting| name == setting.variable || (cfg!(windows) && name.eq_ignore_ascii_case(setting.variable)))
-    }
-
-    /// Stores `text`, unless it is empty. An error names `source`: the variable or the flag.
-    pub fn apply(&self, settings: &mut Settings, text: &OsStr, source: &str) -> Result<(), String> {
-        let text = clean(text);
-        if text.is_empty() {
-            return Ok(());
-        }
-        let result = match self.value {
-            Value::Switch(field) => switch(text)
-                .map(|on| *field(settings) = on)
-                .ok_or_else(|| "expected 1, true, yes or on, or 0, false, no or off".to_owned()),
-            Value::Rate(field) => rate(text).map(|rate| *field(settings) = rate),
-            Value::Choice { words, set } => choice(words, text).map(|index| set(settings, index)),
-            Value::List { set, .. } | Value::Options { set, .. } | Value::Text { set, .. } => {
-                set(settings, &text.to_string_lossy())
-            }
-            Value::Path { set, .. } => set(settings, text),
-        };
-        result.map_err(|reason| format!("{source}={text:?}: {reason}"))
-    }
-}
-
-impl Value {
-    /// What stands for the value in help texts.
-    pub fn placeholder(&self) -> String {
-        match self {
-            Self::Switch(_) => "yes|no".to_owned(),
-            Self::Rate(_) => "N".to_owned(),
-            Self::Choice { words, .. } => words.join("|"),
-            Self::List { name, .. }
-            | Self::Options { name, .. }
-            | Self::Text { name, .. }
-            | Self::Path { name, .. } => (*name).to_owned(),
-        }
-    }
-}
-
-/// Drops what `set X="a"`, an environment file or a CRLF script leaves around a value.
+/// Removes the spaces and quotes that `set X="a"`, an environment file or a CRLF script leaves around a value.
 pub(super) fn clean(text: &OsStr) -> &OsStr {
     let Some(text) = text.to_str() else { return text };
     let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
@@ -118,15 +29,15 @@ pub fn switch(text: &OsStr) -> Option<bool> {
     (on || is_any(text, &["0", "false", "no", "off"])).then_some(on)
 }
 
-fn rate(text: &OsStr) -> Result<Option<u32>, String> {
+pub(super) fn rate(text: &OsStr) -> Result<Option<u32>, String> {
     let number = || text.to_str()?.parse().ok().filter(|number| (1..=1_000_000).contains(number)).map(Some);
     switch(text).map(|on| on.then_some(1)).or_else(number).ok_or("expected yes, no or a number up to 1000000".into())
 }
 
-fn choice(words: &[&str], text: &OsStr) -> Result<usize, String> {
-    // A choice between `always` and `never` is a switch too.
+pub(super) fn choice(words: &[&str], text: &OsStr) -> Result<usize, String> {
+    // `yes` and `no` are accepted for `always` and `never`.
     let synonym = switch(text).map(|on| if on { "always" } else { "never" });
-    // The verbs that print one document call their format so.
+    // Other verbs call their format `json`, so users type that here too.
     let synonym = synonym.or(is_any(text, &["json"]).then_some("jsonl"));
     words
         .iter()
@@ -140,7 +51,7 @@ pub(super) fn destination(text: &OsStr) -> Result<Option<Destination>, String> {
     } else if is_any(text, &["stderr", "/dev/stderr"]) {
         Ok(Some(Destination::Stderr))
     } else if is_any(text, &["stdout", "-"]) {
-        Err(format!("standard output is the program's; use stderr, or ./{} for a file of that name", text.display()))
+        Err(format!("standard output belongs to the program; use stderr, or ./{} to name a file", text.display()))
     } else {
         absolute(text).map(|path| Some(Destination::File(path)))
     }
@@ -155,11 +66,11 @@ pub(super) fn library(text: &OsStr) -> Result<OsString, String> {
     if Path::new(text).file_name() == Some(text) { Ok(text.to_owned()) } else { absolute(text).map(Into::into) }
 }
 
-/// Expands `~` too, which a shell leaves alone in `--flag=~/file`.
-pub(super) fn absolute(text: &OsStr) -> Result<PathBuf, String> {
+/// Makes a path absolute. It also expands `~`, which a shell does not do in `--flag=~/file`.
+pub fn absolute(text: &OsStr) -> Result<PathBuf, String> {
     let in_home = Path::new(text).strip_prefix("~").ok().and_then(|rest| Some(env::home_dir()?.join(rest)));
     path::absolute(in_home.unwrap_or_else(|| text.into()))
-        .map_err(|error| format!("the working folder is unknown: {error}"))
+        .map_err(|error| format!("cannot find the working folder: {error}"))
 }
 
 /// A number of bytes, as in `4096`, `64M`, `1.5 GiB` or `512kb`. Every unit is a power of 1024.
@@ -193,10 +104,10 @@ pub fn duration(text: &str) -> Result<u64, String> {
 }
 
 pub(super) fn ring_size(text: &str) -> Result<u64, String> {
-    Some(size(text)?).filter(|size| (1 << 18..=1 << 36).contains(size)).ok_or("a ring takes from 256K to 64G".into())
+    Some(size(text)?).filter(|size| (1 << 18..=1 << 36).contains(size)).ok_or("expected a size from 256K to 64G".into())
 }
 
-/// Kinds of findings, with commas or spaces between.
+/// A list of kinds of findings, separated by commas or spaces.
 pub fn problems(text: &str) -> Result<Vec<Problem>, String> {
     let names = || Problem::ALL.iter().map(|problem| problem.name());
     let one = |word: &str| {
@@ -205,8 +116,10 @@ pub fn problems(text: &str) -> Result<Vec<Problem>, String> {
             .iter()
             .find(|problem| problem.name() == name.strip_suffix('s').unwrap_or(&name) || problem.name() == name);
         known.copied().ok_or_else(|| match super::closest(&name, names()) {
-            Some(likely) => format!("{word:?} is no kind of finding; did you mean {likely}?"),
-            None => format!("{word:?} is no kind of finding; they are {}", names().collect::<Vec<_>>().join(", ")),
+            Some(likely) => format!("{word:?} is not a kind of finding; did you mean {likely}?"),
+            None => {
+                format!("{word:?} is not a kind of finding; the kinds are {}", names().collect::<Vec<_>>().join(", "))
+            }
         })
     };
     text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty()).map(one).collect()

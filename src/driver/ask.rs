@@ -1,4 +1,4 @@
-//! clshim's own questions to the driver, asked so that the program cannot tell.
+//! clshim's own calls to the driver, made so that the program cannot notice them.
 
 use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
@@ -9,7 +9,7 @@ use crate::api::{FUNCTIONS, FunctionId, cl, id};
 use crate::os::memory::{self, Memory};
 
 const POINTER: usize = size_of::<usize>();
-/// In the first slot of a `cl_khr_icd` 2 table, whose loader fills every gap itself.
+/// The value in the first slot of a `cl_khr_icd` 2.0 dispatch table. The loader fills the NULL entries of such drivers.
 pub(super) const ICD2_TAG: u64 = if POINTER == 8 { 0x4F50_454E_434C_3331 } else { 0x434C_3331 };
 
 static EXITING: AtomicBool = AtomicBool::new(false);
@@ -18,12 +18,12 @@ thread_local! {
     static ASKING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// From here on the driver may be half torn down, and only the program's own calls reach it.
+/// Stops clshim's own calls. Call it when the process exits, because the driver may be partly destroyed by then.
 pub fn stop_asking() {
     EXITING.store(true, Relaxed);
 }
 
-/// Whether this thread is in one of clshim's own calls, whose errors the program's callback must not hear of.
+/// Whether this thread is in one of clshim's own calls, whose errors must not reach the program's error callback.
 pub fn is_asking() -> bool {
     ASKING.get()
 }
@@ -31,7 +31,7 @@ pub fn is_asking() -> bool {
 #[derive(Clone, Copy)]
 pub struct Asker<'a> {
     driver: &'a Table,
-    /// To look for a gap in the table of the handle's driver first.
+    /// If set, each call first checks that the handle's dispatch table has the function.
     memory: Option<&'a Memory>,
     stops_at_exit: bool,
     /// What to call instead of the table's function.
@@ -45,7 +45,7 @@ impl<'a> Asker<'a> {
         Self { driver, memory: Some(memory), stops_at_exit: true, target: None }
     }
 
-    /// For questions that are asked by the million, and that every driver answers.
+    /// Skips the check of the dispatch table. Use it for frequent calls that every driver implements.
     ///
     /// # Safety
     /// As [`Self::new`], and the handles' driver must have the functions.
@@ -53,7 +53,7 @@ impl<'a> Asker<'a> {
         Self { driver, memory: None, stops_at_exit: true, target: None }
     }
 
-    /// For questions that the program's own call cannot do without: they are asked even while the process ends.
+    /// Keeps working while the process exits. Use it for queries that the program's own call depends on.
     ///
     /// # Safety
     /// As [`Self::new`], and whatever function the table has must be safe to call.
@@ -69,30 +69,31 @@ impl<'a> Asker<'a> {
         Self { target, ..self }
     }
 
-    /// Calls `function`, whose first argument is a handle, unless it would be unsafe to. Gives whether it succeeded.
+    /// Calls `function`, whose first argument is a handle, unless that would be unsafe. Returns whether it succeeded.
     ///
     /// # Safety
     /// Pointers among `args` must be as the function needs them.
     pub unsafe fn call(&self, function: FunctionId, args: &[u64]) -> bool {
-        // SAFETY: as the caller vouches.
+        // SAFETY: the caller guarantees this.
         unsafe { self.attempt(function, args) }.is_ok()
     }
 
     /// As [`Self::call`], for a function that returns a new object.
     ///
     /// # Safety
-    /// As there.
+    /// The same as for [`Self::call`].
     pub unsafe fn create(&self, function: FunctionId, args: &[u64]) -> Option<u64> {
-        // SAFETY: as the caller vouches.
+        // SAFETY: the caller guarantees this.
         unsafe { self.invoke(function, args) }.filter(|&handle| handle != 0)
     }
 
     /// Whether the handle's driver has the function, as far as can be seen.
     pub fn has(&self, function: FunctionId, handle: u64) -> bool {
-        self.driver.get(function).is_some() && !self.memory.is_some_and(|memory| has_gap(memory, function, handle))
+        self.driver.get(function).is_some()
+            && !self.memory.is_some_and(|memory| has_null_entry(memory, function, handle))
     }
 
-    /// The answer of a `clGet*Info` function. `question` is its arguments up to and with the query's constant.
+    /// The answer of a `clGet*Info` function. `question` holds its arguments up to and including `param_name`.
     pub fn bytes(&self, function: FunctionId, question: &[u64]) -> Option<Vec<u8>> {
         let mut size = 0usize;
         self.ask(function, question, [0, 0, &raw mut size as u64])?;
@@ -110,7 +111,7 @@ impl<'a> Asker<'a> {
         Some(text)
     }
 
-    /// As [`Self::text`], for people to read.
+    /// As [`Self::text`], converted to UTF-8.
     pub fn string(&self, function: FunctionId, question: &[u64]) -> Option<String> {
         self.text(function, question).map(|text| String::from_utf8_lossy(&text).into_owned())
     }
@@ -128,7 +129,7 @@ impl<'a> Asker<'a> {
         self.bytes(function, question).unwrap_or_default().chunks_exact(POINTER).map(memory::unsigned).collect()
     }
 
-    /// An error is the library's status.
+    /// Lists the platforms, or returns the error code.
     pub fn platforms(&self) -> Result<Vec<u64>, i32> {
         self.list(id::clGetPlatformIDs, &[])
     }
@@ -137,7 +138,7 @@ impl<'a> Asker<'a> {
         self.devices_of_type(platform, cl::CL_DEVICE_TYPE_ALL).unwrap_or_default()
     }
 
-    /// An error is the library's status. Having no such device is not one.
+    /// Lists the devices of these types, or returns the error code. `CL_DEVICE_NOT_FOUND` gives an empty list.
     pub fn devices_of_type(&self, platform: u64, types: u64) -> Result<Vec<u64>, i32> {
         match self.list(id::clGetDeviceIDs, &[platform, types]) {
             Err(cl::CL_DEVICE_NOT_FOUND) => Ok(Vec::new()),
@@ -145,7 +146,7 @@ impl<'a> Asker<'a> {
         }
     }
 
-    /// With the custom ones, which `CL_DEVICE_TYPE_ALL` may leave out.
+    /// Lists all devices including custom ones, which `CL_DEVICE_TYPE_ALL` may leave out.
     pub fn every_device(&self, platform: u64) -> Vec<u64> {
         let usual = self.devices(platform);
         let mut custom = self.devices_of_type(platform, cl::CL_DEVICE_TYPE_CUSTOM).unwrap_or_default();
@@ -153,7 +154,7 @@ impl<'a> Asker<'a> {
         [usual, custom].concat()
     }
 
-    /// Zero if the device does not tell.
+    /// The device's type, or zero if the query fails.
     pub fn device_type(&self, device: u64) -> u64 {
         self.number::<u64>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_TYPE.into()]).unwrap_or(0)
     }
@@ -207,7 +208,7 @@ impl<'a> Asker<'a> {
 
     #[inline]
     unsafe fn attempt(&self, function: FunctionId, args: &[u64]) -> Result<(), i32> {
-        // SAFETY: as the caller vouches.
+        // SAFETY: the caller guarantees this.
         let status = unsafe { self.invoke(function, args) }.map_or(cl::CL_INVALID_OPERATION, i32::from_word);
         if status == cl::CL_SUCCESS { Ok(()) } else { Err(status) }
     }
@@ -215,24 +216,24 @@ impl<'a> Asker<'a> {
     #[inline]
     unsafe fn invoke(&self, function: FunctionId, args: &[u64]) -> Option<u64> {
         let is_late = self.stops_at_exit && EXITING.load(Relaxed);
-        if is_late || self.memory.is_some_and(|memory| has_gap(memory, function, args[0])) {
+        if is_late || self.memory.is_some_and(|memory| has_null_entry(memory, function, args[0])) {
             return None;
         }
         let before = ASKING.replace(true);
-        // SAFETY: the callers of this function and of `new` vouch for the arguments.
+        // SAFETY: the callers of this function and of `new` guarantee that the arguments are valid.
         let result = unsafe { self.driver.call_at(self.target, function, args) };
         ASKING.set(before);
         Some(result)
     }
 }
 
-/// Whether the handle's driver left the function out of its table: loaders jump there without looking.
-fn has_gap(memory: &Memory, function: FunctionId, handle: u64) -> bool {
+/// Whether the handle's dispatch table has NULL for the function. Loaders jump to that address without checking.
+fn has_null_entry(memory: &Memory, function: FunctionId, handle: u64) -> bool {
     let slot = |index: u8| {
         let table = memory.number(handle, POINTER)?;
         memory.number(table.checked_add(u64::from(index) * POINTER as u64)?, POINTER)
     };
-    // Apple's handles have no table. Elsewhere, one that has none costs at worst an answer.
+    // Apple's handles have no dispatch table. Elsewhere, a handle without one at worst makes clshim skip a query.
     !cfg!(target_vendor = "apple")
         && FUNCTIONS[usize::from(function)].slot.and_then(slot) == Some(0)
         && slot(0) != Some(ICD2_TAG)

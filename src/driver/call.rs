@@ -2,7 +2,7 @@
 
 use crate::api::{self, Args, Function, FunctionId, MAX_PARAMS, Returns, cl};
 
-/// An argument or a result, as [`Args`] holds it.
+/// Converts an argument or a result to and from the 64-bit word that [`Args`] holds.
 pub trait Word {
     fn to_word(self) -> u64;
     fn from_word(word: u64) -> Self;
@@ -54,7 +54,7 @@ macro_rules! invokers {
             $(invokers[$id] = {
                 unsafe fn $name(address: usize, args: &Args) -> u64 {
                     let &[$($param,)* ..] = args;
-                    // SAFETY: the caller vouches for the address and the arguments.
+                    // SAFETY: the caller guarantees that the address and the arguments are valid.
                     unsafe {
                         let function: unsafe extern "system-unwind" fn($($type),*) -> $result =
                             std::mem::transmute(address);
@@ -72,42 +72,42 @@ api::with_functions!(invokers);
 /// Calls `address` with the signature of function `id`.
 ///
 /// # Safety
-/// `address` is such a function, and `args` are fit for it.
+/// `address` is such a function, and `args` are valid for it.
 #[inline]
 pub unsafe fn invoke(id: FunctionId, address: usize, args: &Args) -> u64 {
-    // SAFETY: as the caller vouches.
+    // SAFETY: the caller guarantees this.
     unsafe { INVOKERS[usize::from(id)](address, args) }
 }
 
-/// The result of a call that fails with `status`, which also goes to its `errcode_ret`.
+/// Fails a call with `status`: stores it in `errcode_ret` if the function has one, and returns the call's result.
 ///
 /// # Safety
 /// The call's `errcode_ret` is NULL or writable.
 pub unsafe fn refuse(function: &Function, args: &Args, status: i32) -> u64 {
     if let Some(index) = function.errcode {
-        // SAFETY: as the caller vouches.
+        // SAFETY: the caller guarantees this.
         unsafe { write_optional(args[usize::from(index)], status) };
     }
     if function.returns == Returns::Status { status.to_word() } else { 0 }
 }
 
-/// Stores an output that the caller may have declined with NULL.
+/// Stores an output, unless its address is NULL.
 ///
 /// # Safety
 /// `address` is zero or has room for a `T`.
 pub unsafe fn write_optional<T>(address: u64, value: T) {
     if address != 0 {
-        // SAFETY: as the caller vouches.
+        // SAFETY: the caller guarantees this.
         unsafe { (address as usize as *mut T).write_unaligned(value) };
     }
 }
 
-/// Answers a query: with the bytes at `value` and their number at `size_ret`, either of which may be zero.
+/// Writes a query's answer to `value` and its size to `size_ret`. Either address may be NULL.
 ///
 /// # Safety
-/// Each that is not zero has room for its part.
+/// Each address is NULL or has room for what is written to it.
 pub unsafe fn write_answer(answer: &[u8], value: u64, size_ret: u64) {
-    // SAFETY: as the caller vouches.
+    // SAFETY: the caller guarantees this.
     unsafe {
         write_optional(size_ret, answer.len());
         if value != 0 {
@@ -116,12 +116,25 @@ pub unsafe fn write_answer(answer: &[u8], value: u64, size_ret: u64) {
     }
 }
 
+/// Answers a `clGet*Info` query whose buffer has `room` bytes, and returns the status.
+///
+/// # Safety
+/// `value` is NULL or has that room, and `size_ret` is NULL or writable.
+pub unsafe fn answer_query(answer: &[u8], room: usize, value: *mut u8, size_ret: *mut usize) -> i32 {
+    if !value.is_null() && room < answer.len() {
+        return cl::CL_INVALID_VALUE;
+    }
+    // SAFETY: the caller guarantees this, and the answer fits.
+    unsafe { write_answer(answer, address(value), address(size_ret)) };
+    cl::CL_SUCCESS
+}
+
 /// Answers a request for a list of handles: as many as there is `room` for, and the `count` of them all.
 ///
 /// # Safety
 /// `list` is zero or has that room, and `count` is zero or has room for a `cl_uint`.
 pub unsafe fn write_list(handles: impl ExactSizeIterator<Item = usize>, room: u64, list: u64, count: u64) {
-    // SAFETY: as the caller vouches.
+    // SAFETY: the caller guarantees this.
     unsafe {
         write_optional(count, handles.len() as u32);
         for (index, handle) in handles.take(if list == 0 { 0 } else { room as usize }).enumerate() {

@@ -1,4 +1,4 @@
-//! Takes functions from other libraries, and never one of clshim's: calling that would go round in a circle.
+//! Looks up functions in other libraries. It never returns one of clshim's, since calling that would recurse forever.
 
 use std::ffi::OsStr;
 
@@ -37,12 +37,12 @@ impl Foreign {
         self.library.symbol(name).filter(|&address| self.clshim.is_none() || library::module_of(address) != self.clshim)
     }
 
-    /// Whether the library has no function of this name but clshim's.
+    /// Whether this name resolves to clshim's function instead of one of the library's own.
     pub fn leads_to_clshim(&self, name: &str) -> bool {
         self.library.symbol(name).is_some() && self.function(name).is_none()
     }
 
-    /// Gives up a library of which no function was called.
+    /// Closes a library in which no function was called.
     pub fn close(self) {
         self.library.close();
     }

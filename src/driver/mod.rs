@@ -1,4 +1,4 @@
-//! What lies behind clshim: finding the real library, calling it, and standing in for it as an ICD loader.
+//! Finds and calls the real OpenCL library, or replaces it with the built-in ICD loader.
 #![allow(unsafe_code)]
 
 pub mod ask;
@@ -11,6 +11,8 @@ pub mod storage;
 mod table;
 
 pub use crate::config::BUILTIN;
-pub use call::{Word, address, context_platform, invoke, pad, refuse, write_answer, write_list, write_optional};
+pub use call::{
+    Word, address, answer_query, context_platform, invoke, pad, refuse, write_answer, write_list, write_optional,
+};
 pub use real::{Real, Unusable, choose, open, try_library};
 pub use table::Table;

@@ -31,7 +31,7 @@ impl fmt::Display for Unusable {
         match self {
             Self::Unloadable(reason) => write!(f, "cannot be loaded ({reason})"),
             Self::Clshim => write!(f, "is clshim itself"),
-            Self::NotOpenCl => write!(f, "has no {ESSENTIAL} (a driver is named in OCL_ICD_VENDORS)"),
+            Self::NotOpenCl => write!(f, "has no {ESSENTIAL} (to choose a driver, use OCL_ICD_VENDORS)"),
         }
     }
 }
@@ -58,11 +58,11 @@ pub fn choose(settings: &Settings) -> Real {
         match try_library(name) {
             Ok(real) => {
                 if !settings.skip_drivers.is_empty() {
-                    log::warn!("CLSHIM_SKIP_DRIVERS has no effect, since CLSHIM_LIBRARY names another loader");
+                    log::warn!("CLSHIM_SKIP_DRIVERS has no effect, because CLSHIM_LIBRARY names another loader");
                 }
                 return real;
             }
-            Err(reason) => log::warn!("CLSHIM_LIBRARY={name:?} {reason}; going on as if it were not set"),
+            Err(reason) => log::warn!("CLSHIM_LIBRARY={name:?} {reason}; the setting is ignored"),
         }
     }
 
@@ -70,17 +70,17 @@ pub fn choose(settings: &Settings) -> Real {
     // Only the built-in loader can leave a driver out.
     if !wants_builtin && settings.skip_drivers.is_empty() {
         let candidates = behind.into_iter().chain(std::iter::once_with(search::on_disk).flatten());
-        return first_usable(candidates).or_else(|| loader_at_work(ahead)).unwrap_or(Real::Builtin);
+        return first_usable(candidates).or_else(|| active_loader(ahead)).unwrap_or(Real::Builtin);
     }
-    let other = loader_at_work([behind, ahead].concat());
+    let other = active_loader([behind, ahead].concat());
     if let Some(Real::Library { path, .. }) = &other {
         log::warn!("{path:?} has already started the drivers, so it is used in place of the built-in loader");
     }
     other.unwrap_or(Real::Builtin)
 }
 
-/// One of `loaders`, if the drivers have been started: a second loader would overwrite the first one's dispatch data.
-fn loader_at_work(loaders: Vec<PathBuf>) -> Option<Real> {
+/// The first usable loader, if drivers are already loaded. A second loader would overwrite its dispatch data.
+fn active_loader(loaders: Vec<PathBuf>) -> Option<Real> {
     first_usable(loaders).filter(|_| loader::any_driver_is_loaded())
 }
 
@@ -89,7 +89,7 @@ fn first_usable(candidates: impl IntoIterator<Item = PathBuf>) -> Option<Real> {
     candidates.into_iter().find_map(|path| attempt(&path))
 }
 
-/// Opens an OpenCL library. Its functions are taken by name, since it may be no ICD.
+/// Opens an OpenCL library. Its functions are looked up by name, because it may have no dispatch tables.
 pub fn try_library(name: &OsStr) -> Result<Real, Unusable> {
     // SAFETY: the program or its user asked for this library, and without clshim its initialisers would run too.
     let library = unsafe { Foreign::open(name) }.map_err(Unusable::Unloadable)?;

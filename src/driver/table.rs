@@ -25,20 +25,20 @@ impl Table {
     /// Calls a function. A missing one fails with `CL_INVALID_OPERATION`.
     ///
     /// # Safety
-    /// The table's addresses are those of the functions, and `args` are fit for this one.
+    /// The table's addresses are those of the functions, and `args` are valid for this one.
     pub unsafe fn call(&self, id: FunctionId, args: &[u64]) -> u64 {
-        // SAFETY: as the caller vouches.
+        // SAFETY: the caller guarantees this.
         unsafe { self.call_at(None, id, args) }
     }
 
     /// As [`Self::call`], but `target` takes the place of the table's address.
     ///
     /// # Safety
-    /// As there, and `target` is that of the function.
+    /// The same as for [`Self::call`], and `target` is the function's address.
     #[inline]
     pub unsafe fn call_at(&self, target: Option<usize>, id: FunctionId, args: &[u64]) -> u64 {
         let args = pad(args);
-        // SAFETY: as the caller vouches.
+        // SAFETY: the caller guarantees this.
         unsafe {
             match target.or_else(|| self.get(id)) {
                 Some(address) => invoke(id, address, &args),
@@ -53,7 +53,7 @@ impl Table {
     /// As [`Self::call`], and the platform is of OpenCL 1.2 or later.
     pub unsafe fn extension(&self, platform: u64, function: FunctionId) -> Option<usize> {
         let name = format!("{}\0", FUNCTIONS[usize::from(function)].name);
-        // SAFETY: as the caller vouches, and the name is terminated.
+        // SAFETY: the caller guarantees this, and the name is terminated.
         let found =
             unsafe { self.call(id::clGetExtensionFunctionAddressForPlatform, &[platform, address(name.as_ptr())]) };
         Some(found as usize).filter(|&found| found != 0)

@@ -1,16 +1,16 @@
-//! The calls that led to here, and the files that their code came from.
+//! Stack traces, and the file that each address belongs to.
 
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
 use std::path::PathBuf;
 
-/// With clshim's own frames.
+/// The limit includes clshim's own frames.
 const MAX_FRAMES: usize = 64;
 
 pub struct Return {
     pub address: usize,
-    /// Where the address lies on the stack, if calls push it as on x86. Otherwise something else lies there.
+    /// Where the return address is stored on the stack. This is right only where calls push it, as on x86.
     pub slot: usize,
 }
 
@@ -59,13 +59,14 @@ pub fn walk() -> Vec<Return> {
     returns.map(|address| Return { address: address.addr(), slot: usize::MAX }).collect()
 }
 
-/// The file that holds the code at `address`, and the address as the file counts or, outside Linux, from its base.
+/// The file that holds the code at `address`, and the address within that file (outside Linux, relative to its base).
 pub fn locate(address: usize) -> Option<(PathBuf, usize)> {
     #[cfg(target_os = "linux")]
-    let (path, base) = super::code::loaded_at(address).map(|loaded| (loaded.path, loaded.bias))?;
+    let (path, base) =
+        super::elf::find_map(|it| it.code_around(address).map(|_| (it.path().to_owned(), it.load_bias())))?;
     #[cfg(not(target_os = "linux"))]
     let (path, base) = (super::library::path_of(address)?, super::library::module_of(address)?);
-    // The program itself has no name there, and a relative one means nothing to another process.
+    // The program itself has an empty path, and a relative path would be useless to another process.
     let path = if path.as_os_str().is_empty() { std::env::current_exe() } else { std::path::absolute(path) };
     Some((path.ok()?, address.wrapping_sub(base)))
 }

@@ -1,13 +1,13 @@
-//! The monotonic clock, read through the processor's counter where there is a steady one.
+//! A fast monotonic clock. It extrapolates from the processor's time stamp counter where that has a constant rate.
 
 use std::sync::OnceLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::sys::monotonic_ns;
 
-/// The longest that the counter alone is trusted, which bounds the error if it is not as steady as it says.
-const MAX_COAST_NS: u64 = 1_000_000;
-/// The counter's rate is measured afresh this often, so that a suspend or a migration is soon forgotten.
+/// How long the counter is used without reading the system's clock. This bounds the error if its rate drifts.
+const MAX_EXTRAPOLATION_NS: u64 = 1_000_000;
+/// The counter's rate is measured again this often, so that a suspend or a migration has no lasting effect.
 const MAX_MEASURE_NS: u64 = 1_000_000_000;
 /// Two readings of the counter further apart than this had an interruption between them.
 const MAX_READ_TICKS: u64 = 4000;
@@ -32,10 +32,10 @@ pub struct Clock {
     /// Where the measurement of the rate began.
     origin: Reading,
     anchor: Reading,
-    /// Nanoseconds a tick, times 2^32.
+    /// Nanoseconds per tick, times 2^32.
     scale: u64,
     /// For how many ticks after the anchor the scale is good.
-    coast: u64,
+    valid_ticks: u64,
     last: u64,
 }
 
@@ -43,14 +43,15 @@ impl Clock {
     #[inline(always)]
     pub fn now(&mut self) -> u64 {
         let ticks = counter::read().wrapping_sub(self.anchor.ticks);
-        let ns = if ticks < self.coast { self.anchor.ns + ((ticks * self.scale) >> 32) } else { self.ask_the_system() };
+        let ns =
+            if ticks < self.valid_ticks { self.anchor.ns + ((ticks * self.scale) >> 32) } else { self.resynchronize() };
         self.last = self.last.max(ns);
         self.last
     }
 
     #[cold]
-    fn ask_the_system(&mut self) -> u64 {
-        self.coast = 0;
+    fn resynchronize(&mut self) -> u64 {
+        self.valid_ticks = 0;
         if !counter::is_steady() {
             return monotonic_ns();
         }
@@ -65,7 +66,7 @@ impl Clock {
         } else {
             self.scale = (span << 32) / ticks;
             // A rate measured over some span is good for a fraction of it.
-            self.coast = ((span / 4).min(MAX_COAST_NS) << 32) / self.scale.max(1);
+            self.valid_ticks = ((span / 4).min(MAX_EXTRAPOLATION_NS) << 32) / self.scale.max(1);
         }
         ns
     }

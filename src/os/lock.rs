@@ -10,59 +10,63 @@ use std::time::Duration;
 
 /// `fork` waits for every such lock, so none may be taken inside another or held across a driver call.
 pub struct Lock<T> {
-    gate: Gate,
+    raw: RawLock,
     value: UnsafeCell<T>,
 }
 
-// SAFETY: the gate lets one thread at a time reach the value.
+// SAFETY: the lock lets one thread at a time reach the value.
 unsafe impl<T: Send> Sync for Lock<T> {}
 
-struct Gate {
-    closed: AtomicBool,
+struct RawLock {
+    is_locked: AtomicBool,
     listed: AtomicBool,
-    next: AtomicPtr<Gate>,
+    next: AtomicPtr<RawLock>,
 }
 
-/// The head of the list of gates that were ever used, and the guard of that list.
-static GATES: Gate = Gate::new();
+/// The head of the linked list of all locks that were ever used. It also guards that list.
+static ALL_LOCKS: RawLock = RawLock::new();
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
 impl<T> Lock<T> {
     pub const fn new(value: T) -> Self {
-        Self { gate: Gate::new(), value: UnsafeCell::new(value) }
+        Self { raw: RawLock::new(), value: UnsafeCell::new(value) }
     }
 
     pub fn with<R>(&'static self, work: impl FnOnce(&mut T) -> R) -> R {
-        if !self.gate.listed.load(Acquire) {
-            self.gate.list();
+        if !self.raw.listed.load(Acquire) {
+            self.raw.list();
         }
-        let _held = self.gate.hold();
-        // SAFETY: the gate is held until this function returns.
+        let _held = self.raw.guard();
+        // SAFETY: the lock is held until this function returns.
         work(unsafe { &mut *self.value.get() })
     }
 }
 
-struct Held<'a>(&'a Gate);
+struct Guard<'a>(&'a RawLock);
 
-impl Drop for Held<'_> {
+impl Drop for Guard<'_> {
     fn drop(&mut self) {
-        self.0.open();
+        self.0.unlock();
     }
 }
 
-impl Gate {
+impl RawLock {
     const fn new() -> Self {
-        Self { closed: AtomicBool::new(false), listed: AtomicBool::new(false), next: AtomicPtr::new(ptr::null_mut()) }
+        Self {
+            is_locked: AtomicBool::new(false),
+            listed: AtomicBool::new(false),
+            next: AtomicPtr::new(ptr::null_mut()),
+        }
     }
 
-    fn hold(&self) -> Held<'_> {
-        self.close();
-        Held(self)
+    fn guard(&self) -> Guard<'_> {
+        self.lock();
+        Guard(self)
     }
 
-    fn close(&self) {
+    fn lock(&self) {
         let mut tries = 0u32;
-        while self.closed.load(Relaxed) || self.closed.swap(true, Acquire) {
+        while self.is_locked.load(Relaxed) || self.is_locked.swap(true, Acquire) {
             match tries {
                 0..100 => std::hint::spin_loop(),
                 100..120 => std::thread::yield_now(),
@@ -74,25 +78,25 @@ impl Gate {
         }
     }
 
-    fn open(&self) {
-        self.closed.store(false, Release);
+    fn unlock(&self) {
+        self.is_locked.store(false, Release);
     }
 
     #[cold]
     fn list(&'static self) {
         watch_forks();
-        let _list = GATES.hold();
+        let _list = ALL_LOCKS.guard();
         if !self.listed.load(Relaxed) {
-            self.next.store(GATES.next.load(Relaxed), Relaxed);
-            GATES.next.store(ptr::from_ref(self).cast_mut(), Relaxed);
+            self.next.store(ALL_LOCKS.next.load(Relaxed), Relaxed);
+            ALL_LOCKS.next.store(ptr::from_ref(self).cast_mut(), Relaxed);
             self.listed.store(true, Release);
         }
     }
 
-    fn listed() -> impl Iterator<Item = &'static Gate> {
+    fn listed() -> impl Iterator<Item = &'static RawLock> {
         // SAFETY: the list holds only statics.
-        let after = |gate: &Gate| unsafe { gate.next.load(Relaxed).as_ref() };
-        std::iter::successors(after(&GATES), move |gate| after(gate))
+        let after = |raw: &RawLock| unsafe { raw.next.load(Relaxed).as_ref() };
+        std::iter::successors(after(&ALL_LOCKS), move |raw| after(raw))
     }
 }
 
@@ -104,18 +108,18 @@ pub fn fork_count() -> u32 {
 
 pub fn watch_forks() {
     extern "C" fn before() {
-        GATES.close();
-        Gate::listed().for_each(Gate::close);
+        ALL_LOCKS.lock();
+        RawLock::listed().for_each(RawLock::lock);
     }
     extern "C" fn after() {
-        Gate::listed().for_each(Gate::open);
-        GATES.open();
+        RawLock::listed().for_each(RawLock::unlock);
+        ALL_LOCKS.unlock();
     }
     extern "C" fn in_child() {
         FORKS.fetch_add(1, Relaxed);
         after();
     }
-    if !GATES.listed.swap(true, Acquire) {
+    if !ALL_LOCKS.listed.swap(true, Acquire) {
         super::sys::around_fork(before, after, in_child);
     }
 }

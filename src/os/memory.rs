@@ -12,7 +12,8 @@ const PAGE: usize = 4096;
 /// The most that one read may span.
 pub const MAX_READ: usize = 64 << 20;
 
-/// One thread's view. Asking the system about a page costs a system call, so answers are kept until [`Self::forget`].
+/// Checks and reads addresses for one thread. A check costs a system call, so results are cached until
+/// [`Self::forget`].
 pub struct Memory {
     stack: Range<usize>,
     readable: [Cell<usize>; 32],

@@ -3,6 +3,8 @@
 pub mod backtrace;
 pub mod clock;
 pub mod code;
+#[cfg(target_os = "linux")]
+mod elf;
 pub mod library;
 pub mod lock;
 pub mod mapping;

@@ -1,4 +1,4 @@
-//! One-time state that cannot hang the program.
+//! One-time initialization that cannot deadlock the program.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,15 +7,15 @@ use std::time::Duration;
 use once_cell::race::OnceBox;
 
 /// How long a thread waits for another to finish before it does the work too.
-const PATIENCE_MS: u32 = 2000;
+const TIMEOUT_MS: u32 = 2000;
 
-/// Threads take turns as with `OnceLock`, but none waits for ever.
+/// Like `OnceLock`, but a thread waits only for a limited time.
 ///
-/// Start-up opens libraries. A thread that calls OpenCL from a library's constructor holds the dynamic linker's lock,
-/// which the starting thread needs; and a forked child has no starting thread at all.
+/// Waiting forever could deadlock. Initialization opens libraries, which needs the dynamic linker's lock, and a thread
+/// that calls OpenCL from a constructor holds that lock. In a forked child, the initializing thread does not exist.
 pub struct Once<T> {
     value: OnceBox<T>,
-    /// The process in which a thread has begun, or 0.
+    /// The id of the process in which a thread has begun to initialize the value, or 0.
     claim: AtomicU32,
 }
 
@@ -34,7 +34,7 @@ impl<T> Once<T> {
         if self.get().is_none() {
             let process = std::process::id();
             if self.claim.swap(process, Relaxed) == process {
-                for _ in (0..PATIENCE_MS).take_while(|_| self.get().is_none()) {
+                for _ in (0..TIMEOUT_MS).take_while(|_| self.get().is_none()) {
                     super::sys::nap(Duration::from_millis(1));
                 }
             }

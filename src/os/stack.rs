@@ -1,4 +1,4 @@
-//! Room on the stack for start-up, which opens libraries and may come on a thread that has 16 KiB in all.
+//! Provides enough stack for initialization, which opens libraries and may run on a thread with a 16 KiB stack.
 
 /// Runs `work`, which must not unwind, on this thread: on its own stack if that has room, else on a spare one.
 pub fn with_room<R>(work: impl FnOnce() -> R) -> R {

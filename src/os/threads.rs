@@ -1,12 +1,12 @@
 //! The threads of this process.
 
-/// Their ids, as [`super::sys::thread_id`] gives them. `None` if the system does not tell.
+/// The ids of all threads, as [`super::sys::thread_id`] gives them. `None` if the system cannot list them.
 pub fn list() -> Option<Vec<u32>> {
     let entries = cfg!(target_os = "linux").then(|| std::fs::read_dir("/proc/self/task"))?.ok()?;
     entries.map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect()
 }
 
-/// Starts a thread that leaves every signal to the others.
+/// Starts a thread with all signals blocked.
 pub fn spawn_deaf<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> std::thread::JoinHandle<T> {
     let spawn = || std::thread::spawn(work);
     #[cfg(unix)]

@@ -1,4 +1,4 @@
-//! Whose process this is, on Windows.
+//! Reads the process's access token on Windows.
 #![allow(unsafe_code)]
 
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};

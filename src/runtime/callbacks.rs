@@ -1,4 +1,4 @@
-//! Stands between the driver and the program's callbacks, so that they and the calls inside them are seen.
+//! Wraps the program's callbacks, so that clshim sees them and the calls that they make.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use super::journal::Observed;
 use super::routes::Below;
 use super::thread::Thread;
 use super::{explain, objects, observe, start};
-use crate::api::{CallbackShape, Function, FunctionId, Kind, cl, id, notices};
+use crate::api::{CallbackShape, Function, FunctionId, Kind, cl, id, notices, param};
 use crate::intervene::{Callback, Journal, ask, in_program_callback};
 use crate::os::lock::Lock;
 
@@ -20,8 +20,8 @@ struct Registration {
     below: Below,
 }
 
-/// Those that a driver may call any number of times, even after refusing the call. Each distinct one is kept for good.
-static LASTING: Lock<BTreeMap<Registration, &'static Registration>> = Lock::new(BTreeMap::new());
+/// Callbacks that a driver may call any number of times, even after the registering call failed. They are never freed.
+static PERMANENT: Lock<BTreeMap<Registration, &'static Registration>> = Lock::new(BTreeMap::new());
 
 /// The function and `user_data` to give the driver instead of the program's.
 pub fn wrap(
@@ -33,7 +33,7 @@ pub fn wrap(
 ) -> (u64, u64) {
     let registration =
         Registration { function: function as usize, user_data: user_data as usize, registered_by, below };
-    let stand_in = match shape {
+    let wrapper = match shape {
         CallbackShape::ContextError => context_error as *const (),
         CallbackShape::Object(Kind::Program) => build_done as *const (),
         CallbackShape::Object(_) => destructor as *const (),
@@ -43,9 +43,9 @@ pub fn wrap(
     let address: *const Registration = if fires_once(shape) {
         Box::into_raw(Box::new(registration))
     } else {
-        LASTING.with(|lasting| *lasting.entry(registration).or_insert_with(|| Box::leak(Box::new(registration))))
+        PERMANENT.with(|permanent| *permanent.entry(registration).or_insert_with(|| Box::leak(Box::new(registration))))
     };
-    (stand_in as u64, address as u64)
+    (wrapper as u64, address as u64)
 }
 
 /// Frees what `wrap` made, for a callback that will never fire.
@@ -77,22 +77,23 @@ macro_rules! deliver {
 
 fn fire(notice: &'static Function, below: Below, args: &[u64], call: impl FnOnce()) {
     let thread = Thread::current();
+    let arg = |name| notice.param(name).map(|index| args[index]);
     let in_program = || {
         let _outside = thread.set_inside(false);
-        let is_early = notice.id == notices::EVENT_STATUS.id && args[1] as i32 > cl::CL_COMPLETE;
+        let is_early = arg(param::event_command_status).is_some_and(|status| status as i32 > cl::CL_COMPLETE);
         in_program_callback(if is_early { Callback::EarlyStatus } else { Callback::Other }, call);
     };
     if let Some(runtime) = start::runtime() {
         Observed.in_callback(&|memory| runtime.interventions.before_callback(notice, args, memory));
     }
-    // A build that was given a callback may return success, and tell of its failure only here.
+    // A build with a callback may return success, and report its failure only to the callback.
     let explain = |encoder: &mut Encoder<'_>| {
-        if notice.id == notices::BUILD_DONE.id && args[0] != 0 {
+        if let Some(program) = arg(param::program).filter(|&program| program != 0) {
             let _inside = thread.set_inside(true);
             // SAFETY: the driver hands this program to the callback, for questions like these.
             let asker = unsafe { ask::Asker::new(below.table(), &thread.memory) };
-            if explain::has_failed(asker, args[0]) {
-                observe::append_build_logs(asker, args[0], encoder);
+            if explain::has_failed(asker, program) {
+                observe::append_build_logs(asker, program, encoder);
             }
         }
     };
@@ -110,7 +111,7 @@ extern "system-unwind" fn context_error(text: usize, info: usize, size: usize, r
 
 extern "system-unwind" fn build_done(program: usize, registration: &Registration) {
     if registration.registered_by == id::clLinkProgram && program != 0 {
-        Thread::current().guarded(|| objects::foresee(program as u64, Kind::Program));
+        Thread::current().guarded(|| objects::name_early(program as u64, Kind::Program));
     }
     deliver!(&notices::BUILD_DONE, *registration, program: usize);
 }

@@ -1,17 +1,17 @@
 //! Turns a call's arguments and results into values, as the API's description says.
 
 use super::objects;
-use crate::api::{Args, Function, Kind, Len, ParamIndex, PropertyList, Returns, Role, Type};
+use crate::api::{Args, Function, Kind, Len, ParamIndex, PropertyList, Returns, Role, Type, param};
 use crate::os::memory::{self, Memory};
 use crate::trace::{Object, Writer};
 
 pub const POINTER: usize = size_of::<usize>();
-/// The most items kept of an array, and words of a property list.
+/// The maximum number of array items, or of words in a property list, that is stored.
 const MAX_ITEMS: usize = 4096;
-/// The most bytes kept of data that has no known structure.
+/// The maximum number of bytes that is stored of data with no known structure.
 const MAX_BYTES: usize = 1024;
 
-/// How a handle came to be among a call's values.
+/// Where a handle among a call's values comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
     /// The program passed it, and it may be anything.
@@ -48,7 +48,7 @@ impl Encoder<'_> {
                 Some(count) => self.array(of, value, count, Origin::Passed),
                 None => self.out.number(value),
             },
-            Role::Argument { size } => self.argument(value, arg(*size), args),
+            Role::Argument { size } => self.argument(value, arg(*size), function, args),
             Role::One(of) => self.one(of, value, Origin::Passed),
             Role::Text => self.string(value, 0),
             Role::Strings { count, lengths } => self.strings(value, arg(*count), lengths.map_or(0, arg)),
@@ -58,7 +58,7 @@ impl Encoder<'_> {
             Role::Colour => self.blob(value, if self.memory.bytes(value, 16).is_some() { 16 } else { 4 }),
             Role::Keyed { key, size } => match (function.type_selected_by(*key, arg(*key)), size) {
                 (Some(of), None) => self.one(of, value, Origin::Passed),
-                (of, Some(size)) => self.filling(of, value, arg(*size), Origin::Passed),
+                (of, Some(size)) => self.sized_value(of, value, arg(*size), Origin::Passed),
                 (None, None) => self.out.number(value),
             },
         }
@@ -89,7 +89,7 @@ impl Encoder<'_> {
             Role::Answer { key, size, size_ret } => {
                 let of = key.and_then(|key| function.type_selected_by(key, arg(key)));
                 let size = arg(*size).min(self.memory.number(arg(*size_ret), POINTER).unwrap_or(u64::MAX));
-                self.filling(of, address, size, Origin::Given);
+                self.sized_value(of, address, size, Origin::Given);
             }
             _ => self.out.absent(),
         }
@@ -138,7 +138,7 @@ impl Encoder<'_> {
 
     /// The bytes of a kernel argument are a handle if they match one that a kernel can take.
     #[inline(always)]
-    fn argument(&mut self, address: u64, size: u64, args: &Args) {
+    fn argument(&mut self, address: u64, size: u64, function: &Function, args: &Args) {
         if size > POINTER as u64 {
             return self.blob(address, size);
         }
@@ -148,7 +148,7 @@ impl Encoder<'_> {
             && objects::may_be_handle(handle)
             && let Some(known) = objects::find(handle)
             && fits_a_kernel(known.object.kind)
-            && (!known.released || takes_pointer(args[0], args[1]))
+            && (!known.released || takes_object(function, args))
         {
             return self.out.object(known.object);
         }
@@ -217,7 +217,7 @@ impl Encoder<'_> {
     }
 
     /// A value that takes all of `size` bytes. One that cannot be of its type stays bytes.
-    fn filling(&mut self, of: Option<&Type>, address: u64, size: u64, origin: Origin) {
+    fn sized_value(&mut self, of: Option<&Type>, address: u64, size: u64, origin: Origin) {
         let whole = |of: &Type| of.size().map(|each| each as u64).filter(|&each| size.is_multiple_of(each));
         match of {
             Some(Type::Text) => match self.memory.bytes(address, size.min(memory::MAX_READ as u64) as usize) {
@@ -337,10 +337,11 @@ fn before_terminator(bytes: &[u8]) -> &[u8] {
     &bytes[..bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len())]
 }
 
-/// A released object's address may since have become an ordinary number, unless the kernel is known to want an object.
+/// Whether the kernel argument is known to take an object. If not, a released object's address may be just a number.
 #[cold]
-fn takes_pointer(kernel: u64, index: u64) -> bool {
-    let is_object = |name: &str| crate::analysis::handle_kind(name).is_some();
-    objects::kernel(kernel)
-        .is_some_and(|kernel| kernel.arguments.get(index as usize).is_some_and(|a| is_object(&a.type_name)))
+fn takes_object(function: &Function, args: &Args) -> bool {
+    let kernel = function.argument(args, param::kernel).and_then(objects::kernel);
+    let argument = kernel.as_ref().zip(function.argument(args, param::arg_index));
+    let argument = argument.and_then(|(kernel, index)| kernel.arguments.get(index as usize));
+    argument.is_some_and(|argument| crate::analysis::handle_kind(&argument.type_name).is_some())
 }

@@ -1,6 +1,7 @@
-//! Asks the driver for what a reader of the log needs and the call does not carry.
+//! Queries the driver for details that the log shows but the call does not contain, such as kernel names and build
+//! logs.
 
-use crate::api::{Args, FunctionId, cl, id};
+use crate::api::{Args, Effect, Function, cl, id, param};
 use crate::intervene::ask::Asker;
 use crate::trace::{AddressSpace, Kernel, KernelArgument};
 
@@ -9,7 +10,7 @@ const MAX_ARGUMENTS: u64 = 4096;
 
 pub fn kernel(asker: Asker<'_>, kernel: u64) -> Option<Kernel> {
     let question = |query: u32| [kernel, query.into()];
-    let name = string(asker.text(id::clGetKernelInfo, &question(cl::CL_KERNEL_FUNCTION_NAME))?);
+    let name = asker.string(id::clGetKernelInfo, &question(cl::CL_KERNEL_FUNCTION_NAME))?;
     let arguments = || -> Option<Vec<_>> {
         // An older driver's table ends before `clGetKernelArgInfo`.
         let context = asker.number::<usize>(id::clGetKernelInfo, &question(cl::CL_KERNEL_CONTEXT))?;
@@ -23,8 +24,8 @@ pub fn kernel(asker: Asker<'_>, kernel: u64) -> Option<Kernel> {
 
 fn argument(asker: Asker<'_>, kernel: u64, index: u64) -> Option<KernelArgument> {
     let (function, question) = (id::clGetKernelArgInfo, |query: u32| [kernel, index, query.into()]);
-    let name = string(asker.text(function, &question(cl::CL_KERNEL_ARG_NAME))?);
-    let type_name = string(asker.text(function, &question(cl::CL_KERNEL_ARG_TYPE_NAME))?);
+    let name = asker.string(function, &question(cl::CL_KERNEL_ARG_NAME))?;
+    let type_name = asker.string(function, &question(cl::CL_KERNEL_ARG_TYPE_NAME))?;
     let space = match asker.number::<u32>(function, &question(cl::CL_KERNEL_ARG_ADDRESS_QUALIFIER))? as u32 {
         cl::CL_KERNEL_ARG_ADDRESS_GLOBAL => AddressSpace::Global,
         cl::CL_KERNEL_ARG_ADDRESS_CONSTANT => AddressSpace::Constant,
@@ -40,13 +41,13 @@ fn argument(asker: Asker<'_>, kernel: u64, index: u64) -> Option<KernelArgument>
 
 /// The program that a call failed to build, compile or link.
 #[inline(always)]
-pub fn failed_program(function: FunctionId, args: &Args, result: u64, status: i32) -> Option<u64> {
-    match (function, status) {
-        (id::clBuildProgram, cl::CL_BUILD_PROGRAM_FAILURE | cl::CL_INVALID_BUILD_OPTIONS)
-        | (id::clCompileProgram, cl::CL_COMPILE_PROGRAM_FAILURE | cl::CL_INVALID_COMPILER_OPTIONS)
+pub fn failed_program(function: &Function, args: &Args, result: u64, status: i32) -> Option<u64> {
+    match (function.effect, status) {
+        (Effect::Build, cl::CL_BUILD_PROGRAM_FAILURE | cl::CL_INVALID_BUILD_OPTIONS)
+        | (Effect::Compile, cl::CL_COMPILE_PROGRAM_FAILURE | cl::CL_INVALID_COMPILER_OPTIONS)
         // Some drivers report a failed compilation as a failed build.
-        | (id::clCompileProgram, cl::CL_BUILD_PROGRAM_FAILURE) => Some(args[0]),
-        (id::clLinkProgram, ..0) if result != 0 => Some(result),
+        | (Effect::Compile, cl::CL_BUILD_PROGRAM_FAILURE) => function.argument(args, param::program),
+        (Effect::Link, ..0) if result != 0 => Some(result),
         _ => None,
     }
 }
@@ -61,7 +62,7 @@ pub fn has_failed(asker: Asker<'_>, program: u64) -> bool {
     })
 }
 
-/// Each device that has something to say about the program.
+/// The program's build log for each device whose log is not empty.
 pub fn build_logs(asker: Asker<'_>, program: u64) -> Vec<(u64, Vec<u8>)> {
     let log = |device| asker.text(id::clGetProgramBuildInfo, &[program, device, cl::CL_PROGRAM_BUILD_LOG.into()]);
     let devices = asker.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_DEVICES.into()]);
@@ -71,12 +72,9 @@ pub fn build_logs(asker: Asker<'_>, program: u64) -> Vec<(u64, Vec<u8>)> {
 
 /// The image that a call fills with a colour.
 #[inline(always)]
-pub fn filled_image(function: FunctionId, args: &Args) -> Option<u64> {
-    match function {
-        id::clEnqueueFillImage => Some(args[1]),
-        id::clCommandFillImageKHR => Some(args[3]),
-        _ => None,
-    }
+pub fn filled_image(function: &Function, args: &Args) -> Option<u64> {
+    let fills = matches!(function.id, id::clEnqueueFillImage | id::clCommandFillImageKHR);
+    fills.then(|| function.argument(args, param::image))?
 }
 
 /// The OpenCL C type of a colour that fills this image.
@@ -92,8 +90,4 @@ pub fn colour_type(asker: Asker<'_>, image: u64) -> Option<&'static str> {
         (_, cl::CL_SNORM_INT8..=cl::CL_UNORM_INT_101010_2) => "float4",
         _ => return None,
     })
-}
-
-fn string(bytes: Vec<u8>) -> String {
-    String::from_utf8_lossy(&bytes).into_owned()
 }

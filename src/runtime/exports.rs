@@ -16,7 +16,7 @@ struct Address(*const ());
 // SAFETY: the address of a function or of a table of atomics.
 unsafe impl Sync for Address {}
 
-/// All ones for each export that goes straight to its first argument's driver, as the built-in loader's mostly do.
+/// A mask for each export. It is all ones if the export jumps directly through its first argument's dispatch table.
 static DIRECT: [AtomicUsize; COUNT] = [const { AtomicUsize::new(0) }; _];
 
 /// The address that brings calls of a function into the pipeline by one of its routes.
@@ -30,15 +30,15 @@ pub fn bypass(id: FunctionId, address: usize) {
     DIRECT[usize::from(id)].store(if loader::only_follows_table(id, address) { usize::MAX } else { 0 }, Release);
 }
 
-/// Where an export jumps. `stand_in` passes for a driver's object whose table has the export's entry of [`JUMPS`] in
-/// its slot, so that both ways are the same instructions with one jump. A second jump, or a branch, costs a fifth more.
+/// The address that an export jumps to. `fake` imitates a driver object whose dispatch table holds the export's entry
+/// of [`JUMPS`], so direct and indirect exports run the same instructions. A second jump or a branch costs 20% more.
 ///
 /// # Safety
 /// `first` is the program's first argument.
 #[inline(always)]
-unsafe fn target(id: FunctionId, first: usize, stand_in: &'static Address) -> *mut () {
+unsafe fn target(id: FunctionId, first: usize, fake: &'static Address) -> *mut () {
     let handle = first & DIRECT[usize::from(id)].load(Acquire);
-    let object = select_unpredictable(handle != 0, handle as *const Address, stand_in);
+    let object = select_unpredictable(handle != 0, handle as *const Address, fake);
     // SAFETY: an export is direct only if every driver's objects begin with a table that has this function.
     unsafe { (*(*object).0.cast::<AtomicPtr<()>>().wrapping_add(icd::slot(id))).load(Acquire) }
 }
@@ -49,10 +49,10 @@ macro_rules! export {
         #[unsafe(no_mangle)]
         unsafe extern "system-unwind" fn $name($($arg: $type),*) -> $result {
             type Signature = unsafe extern "system-unwind" fn($($type),*) -> $result;
-            static STAND_IN: Address = Address(JUMPS.as_ptr().wrapping_add($id).wrapping_sub(icd::slot($id)).cast());
+            static FAKE_OBJECT: Address = Address(JUMPS.as_ptr().wrapping_add($id).wrapping_sub(icd::slot($id)).cast());
             let first = [$($arg.to_word(),)* 0][0] as usize;
-            // SAFETY: the program vouches for its arguments, and the target has this function's signature.
-            unsafe { std::mem::transmute::<*mut (), Signature>(target($id, first, &STAND_IN))($($arg),*) }
+            // SAFETY: the program must pass valid arguments, and the target has this function's signature.
+            unsafe { std::mem::transmute::<*mut (), Signature>(target($id, first, &FAKE_OBJECT))($($arg),*) }
         }
     };
 }
@@ -63,7 +63,7 @@ macro_rules! entry_points {
             use super::*;
             $(
                 pub unsafe extern "system-unwind" fn $name<const ROUTE: usize>($($arg: $type),*) -> $result {
-                    /// All the routes but the export's share one copy of the short way.
+                    /// All the routes but the export's share one copy of the fast path.
                     #[inline(never)]
                     #[allow(clippy::too_many_arguments)]
                     unsafe fn shared($($arg: $type,)* route: usize) -> u64 {

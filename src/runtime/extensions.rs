@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::routes::{self, Below};
 use super::start::Runtime;
-use crate::api::{self, Args, Function, FunctionId, cl, id};
+use crate::api::{self, Args, Function, FunctionId, cl, id, param};
 use crate::intervene::ask::Asker;
 use crate::os::memory::{self, Memory};
 use crate::os::sys::LastError;
@@ -15,8 +15,8 @@ pub fn is_lookup(function: FunctionId) -> bool {
     matches!(function, id::clGetExtensionFunctionAddress | id::clGetExtensionFunctionAddressForPlatform)
 }
 
-/// The real library's `clGetExtensionFunctionAddress`, but for the question that a loader puts to a driver. Passed on,
-/// that would reach the loader again while it starts, and some then wait for themselves.
+/// Forwards `clGetExtensionFunctionAddress`, except when a loader mistakes clshim for a driver and asks for
+/// `clIcdGetPlatformIDsKHR`. That call would re-enter the loader during its initialization, and some loaders deadlock.
 ///
 /// # Safety
 /// As for the real library's function.
@@ -25,7 +25,9 @@ pub unsafe extern "system-unwind" fn lookup_for_programs(name: usize) -> usize {
     let is_from_a_loader = LastError::of_this_thread().kept(|| {
         let is = Memory::of_this_thread().string(name as u64) == Some(b"clIcdGetPlatformIDsKHR");
         if is && !WARNED.swap(true, Relaxed) {
-            log::warn!("an .icd file or a loader's variable names clshim, which is no driver; the loader will skip it");
+            log::warn!(
+                "an .icd file or a loader's variable names clshim, which is not a driver; the loader will skip it"
+            );
         }
         is
     });
@@ -49,10 +51,11 @@ pub unsafe fn wrap(
     args: &Args,
     address: u64,
 ) -> u64 {
-    let (platform, name) = if lookup == id::clGetExtensionFunctionAddress { (0, args[0]) } else { (args[0], args[1]) };
+    let arg = |name| api::FUNCTIONS[usize::from(lookup)].argument(args, name).unwrap_or(0);
+    let (platform, name) = (arg(param::platform), arg(param::func_name));
     let Some(name) = memory.string(name).filter(|_| address != 0) else { return address };
     let Some(function) = api::by_name(name) else {
-        tell_unseen(runtime, name, "clshim does not know it");
+        warn_untraced(runtime, name, "clshim does not know this function");
         return address;
     };
     if !runtime.watches(function.id) || is_for_loaders(function) {
@@ -60,21 +63,22 @@ pub unsafe fn wrap(
     }
     // SAFETY: the driver has accepted the platform, and only OpenCL 1.0's functions are called.
     if !has_described_signature(unsafe { Asker::new(below.table(), memory) }, platform, function) {
-        tell_unseen(runtime, name, "the driver has an early or unknown draft of it");
+        warn_untraced(runtime, name, "the driver implements an early or unknown draft of this function");
         return address;
     }
     // Should `address` be clshim's own export, the call arrives there marked as already seen.
     routes::bind(function.id, address as usize, below) as u64
 }
 
-/// A log or a recording without such calls would pass for complete. Some programs look up dozens, so one is named.
-fn tell_unseen(runtime: &Runtime, name: &[u8], reason: &str) {
+/// Without a warning the log would look complete. Some programs look up dozens of functions, so only the first is
+/// named.
+fn warn_untraced(runtime: &Runtime, name: &[u8], reason: &str) {
     static WARNED: AtomicBool = AtomicBool::new(false);
     let name = name.escape_ascii();
     if runtime.observer.is_some() && !WARNED.swap(true, Relaxed) {
-        log::warn!("the program looked up {name}, whose calls are not seen: {reason}. --debug names any others");
+        log::warn!("calls to {name} will not be traced, because {reason}; --debug lists any others");
     } else {
-        log::info!("calls to {name} are not seen: {reason}");
+        log::info!("calls to {name} will not be traced, because {reason}");
     }
 }
 

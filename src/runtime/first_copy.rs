@@ -1,5 +1,5 @@
-//! Of several copies of clshim in one process, the first to be loaded does all the work, and the others lead to it.
-//! So a call is seen once, and an object has one name, whichever copies the call passes.
+//! If a process has several copies of clshim, the first one loaded does all the work, and the others forward to it. So
+//! each call is seen once and each object has one name.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! The entry points by which a loader takes clshim as a layer (`cl_loader_layers`).
+//! The entry points through which a loader loads clshim as a layer (`cl_loader_layers`).
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Release;
@@ -8,6 +8,7 @@ use super::routes::{self, Below, LOADERS};
 use super::start;
 use crate::api::{BY_SLOT, SLOTS, cl};
 use crate::config::Settings;
+use crate::driver::answer_query;
 use crate::os::lock::Lock;
 use crate::os::memory::{self, Memory};
 use crate::os::sys::LastError;
@@ -16,13 +17,13 @@ const POINTER: usize = size_of::<usize>();
 
 /// The table that a loader gave: where it is, and how many slots it has.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Offer {
+struct LoaderTable {
     address: usize,
     slots: usize,
 }
 
-static OFFERS: Lock<[Option<Offer>; LOADERS]> = Lock::new([None; _]);
-static ANSWERS: [[AtomicUsize; SLOTS]; LOADERS] = [const { [const { AtomicUsize::new(0) }; _] }; _];
+static LOADER_TABLES: Lock<[Option<LoaderTable>; LOADERS]> = Lock::new([None; _]);
+static LAYER_TABLES: [[AtomicUsize; SLOTS]; LOADERS] = [const { [const { AtomicUsize::new(0) }; _] }; _];
 
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clGetLayerInfo(query: u32, room: usize, value: *mut u8, size: *mut usize) -> i32 {
@@ -31,19 +32,8 @@ unsafe extern "system" fn clGetLayerInfo(query: u32, room: usize, value: *mut u8
         cl::CL_LAYER_NAME => b"clshim\0",
         _ => return cl::CL_INVALID_VALUE,
     };
-    if !value.is_null() && room < answer.len() {
-        return cl::CL_INVALID_VALUE;
-    }
-    // SAFETY: the loader gives NULL, or room of the size that it states.
-    unsafe {
-        if !value.is_null() {
-            value.copy_from_nonoverlapping(answer.as_ptr(), answer.len());
-        }
-        if let Some(size) = size.as_mut() {
-            *size = answer.len();
-        }
-    }
-    cl::CL_SUCCESS
+    // SAFETY: the loader passes NULL or enough room for each output.
+    unsafe { answer_query(answer, room, value, size) }
 }
 
 #[unsafe(no_mangle)]
@@ -59,13 +49,13 @@ unsafe extern "system" fn clInitLayer(
     else {
         return cl::CL_INVALID_VALUE;
     };
-    let offer = Offer { address: next as usize, slots: SLOTS.min(slots as usize) };
+    let given = LoaderTable { address: next as usize, slots: SLOTS.min(slots as usize) };
     // SAFETY: the loader's table has at least the slots that it states.
-    let next = unsafe { std::slice::from_raw_parts(next, offer.slots) };
-    let joined = LastError::of_this_thread().kept(|| std::panic::catch_unwind(|| join(offer, next)));
+    let next = unsafe { std::slice::from_raw_parts(next, given.slots) };
+    let attached = LastError::of_this_thread().kept(|| std::panic::catch_unwind(|| attach(given, next)));
     // A layer that answers with the loader's own table changes nothing.
-    *table = joined.ok().flatten().map_or(next.as_ptr(), |answer| answer.as_ptr().cast());
-    *count = offer.slots as u32;
+    *table = attached.ok().flatten().map_or(next.as_ptr(), |answer| answer.as_ptr().cast());
+    *count = given.slots as u32;
     cl::CL_SUCCESS
 }
 
@@ -81,29 +71,29 @@ unsafe extern "system" fn clInitLayerWithProperties(
     unsafe { clInitLayer(slots, next, count, table) }
 }
 
-/// It does not say which loader is leaving, so tables are recycled when the next one comes.
+/// This call does not identify the loader, so its table is recycled only when another loader attaches.
 #[unsafe(no_mangle)]
 extern "system" fn clDeinitLayer() -> i32 {
     cl::CL_SUCCESS
 }
 
-fn join(offer: Offer, next: &[usize]) -> Option<&'static [AtomicUsize; SLOTS]> {
+fn attach(given: LoaderTable, next: &[usize]) -> Option<&'static [AtomicUsize; SLOTS]> {
     let runtime = start::runtime()?;
     if !start::has_library() {
         warn_of_unused_settings(&runtime.settings);
     }
     BY_SLOT.iter().find(|&&id| runtime.watches(id))?;
-    let Some(index) = take_place(offer) else {
-        log::warn!("more than {LOADERS} OpenCL loaders are open at once; calls to the last work, but are not seen");
+    let Some(index) = store_table(given) else {
+        log::warn!("more than {LOADERS} OpenCL loaders are open at once; calls through the latest one are not traced");
         return None;
     };
     let below = Below::loader(index);
     for (slot, &id) in BY_SLOT.iter().enumerate() {
         let target = next.get(slot).copied().unwrap_or(0);
         let answer = if target != 0 && runtime.watches(id) { routes::bind(id, target, below) } else { target };
-        ANSWERS[index][slot].store(answer, Release);
+        LAYER_TABLES[index][slot].store(answer, Release);
     }
-    Some(&ANSWERS[index])
+    Some(&LAYER_TABLES[index])
 }
 
 /// A loader has started its drivers by the time that it starts a layer.
@@ -112,28 +102,28 @@ fn warn_of_unused_settings(settings: &Settings) {
         [("CLSHIM_LIBRARY", settings.library.is_some()), ("CLSHIM_SKIP_DRIVERS", !settings.skip_drivers.is_empty())];
     for (variable, _) in given.into_iter().filter(|(_, is_set)| *is_set) {
         log::warn!(
-            "{variable} has no effect, since the program opened another loader, of which clshim is only a layer. \
+            "{variable} has no effect, because the program opened another loader, in which clshim is only a layer. \
              Choose that loader's drivers with OCL_ICD_VENDORS"
         );
     }
 }
 
-/// Finds room for a loader's table, and copies it there. A program may close and reopen a loader without end.
-fn take_place(offer: Offer) -> Option<usize> {
+/// Copies a loader's table into a free entry. Entries are recycled, since a program may reopen a loader repeatedly.
+fn store_table(given: LoaderTable) -> Option<usize> {
     let memory = Memory::of_this_thread();
-    let entries = |offer: Offer| {
-        let bytes = memory.bytes(offer.address as u64, offer.slots * POINTER).unwrap_or_default();
+    let entries = |given: LoaderTable| {
+        let bytes = memory.bytes(given.address as u64, given.slots * POINTER).unwrap_or_default();
         bytes.chunks_exact(POINTER).map(|entry| memory::unsigned(entry) as usize)
     };
-    let is_gone = |index: usize, old: Offer| {
+    let is_gone = |index: usize, old: LoaderTable| {
         let copy = BY_SLOT[..old.slots].iter().map(|&id| Below::loader(index).table().get(id).unwrap_or(0));
-        old.address == offer.address || !entries(old).eq(copy)
+        old.address == given.address || !entries(old).eq(copy)
     };
-    let (index, recycled) = OFFERS.with(|offers| {
-        let gone = (0..LOADERS).find(|&index| offers[index].is_some_and(|old| is_gone(index, old)));
-        let index = gone.or_else(|| offers.iter().position(Option::is_none))?;
-        offers[index] = Some(offer);
-        let padded = entries(offer).chain(std::iter::repeat(0));
+    let (index, recycled) = LOADER_TABLES.with(|tables| {
+        let gone = (0..LOADERS).find(|&index| tables[index].is_some_and(|old| is_gone(index, old)));
+        let index = gone.or_else(|| tables.iter().position(Option::is_none))?;
+        tables[index] = Some(given);
+        let padded = entries(given).chain(std::iter::repeat(0));
         BY_SLOT.iter().zip(padded).for_each(|(&id, entry)| Below::loader(index).table().set(id, entry));
         Some((index, gone.is_some()))
     })?;

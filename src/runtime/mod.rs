@@ -1,4 +1,4 @@
-//! The library as a program meets it: exports, the layer's entry points, start-up, and a call's way to the driver.
+//! The library's entry points, its initialization, and the path of a call to the driver.
 
 #![allow(unsafe_code)]
 

@@ -1,4 +1,4 @@
-//! Gives each object a name that outlasts its address.
+//! Names each object by kind and serial number, so that objects stay distinct when an address is reused.
 
 use std::collections::VecDeque;
 use std::hash::BuildHasherDefault;
@@ -22,11 +22,11 @@ pub struct Known {
 
 struct Entry {
     object: Object,
-    /// The program's own, which the driver's count does not tell.
+    /// The references that the program holds. The driver's count also includes its internal ones.
     references: u32,
-    /// Whether a call was seen to make it. Platforms and root devices are only ever met.
+    /// Whether clshim saw a call create it. Platforms and root devices are never created.
     created: bool,
-    /// Whether an intervention has had it named, and the call that makes it has not returned yet.
+    /// Whether it was named for an intervention, and the call that creates it has not returned yet.
     is_early: bool,
     kernel: Option<Arc<Kernel>>,
 }
@@ -43,7 +43,7 @@ static REGISTRY: Lock<Registry> = Lock::new(Registry {
     released: VecDeque::new(),
 });
 
-/// Bounds of the handles so far. One in the first page, as a mock may give, cannot be told from a small number.
+/// The range of all handles so far. It excludes the first page, where a handle cannot be told from a small number.
 static LOWEST: AtomicU64 = AtomicU64::new(u64::MAX);
 static HIGHEST: AtomicU64 = AtomicU64::new(0);
 
@@ -82,7 +82,7 @@ pub fn meet(handle: u64, kind: Kind) -> Object {
 }
 
 /// Names an object that a callback shows before the call that makes it has returned.
-pub fn foresee(handle: u64, kind: Kind) {
+pub fn name_early(handle: u64, kind: Kind) {
     REGISTRY.with(|registry| {
         if registry.entries.get(&handle).is_none_or(Entry::is_released) {
             registry.name(handle, kind, false, false);
@@ -90,7 +90,7 @@ pub fn foresee(handle: u64, kind: Kind) {
     });
 }
 
-/// Names an object that a call has just made. After a time that `is_early`, the next gives the same name.
+/// Names an object that a call has just created. After a call with `is_early`, the next call returns the same name.
 pub fn create(handle: u64, kind: Kind, is_early: bool) -> Object {
     REGISTRY.with(|registry| match registry.entries.get_mut(&handle) {
         Some(entry) if entry.is_early && entry.object.kind == kind && entry.references > 0 => {

@@ -86,7 +86,8 @@ impl Notes {
         self.id.get_or_insert_with(|| (sys::thread_id(), forks)).0
     }
 
-    /// A range's end goes as its beginning went, or it would seem to end another.
+    /// Whether a marker is hidden by a pause. A range's end is hidden exactly if its beginning was, so ranges stay
+    /// paired.
     fn is_paused_for(&mut self, notice: &Function) -> bool {
         let (ranges, paused) = (self.paused_ranges, is_paused());
         if notice.id == notices::RANGE_END.id {
@@ -111,7 +112,7 @@ pub struct Frame {
     first_kernel: usize,
     /// Calls that are filtered out or paused still keep the objects' names right.
     pub shown: bool,
-    /// The checks want something else to happen than that it goes to the driver.
+    /// Whether the checks advise something other than forwarding the call unchanged.
     pub is_advised: bool,
     released: bool,
     stand_ins: StandIns,
@@ -208,7 +209,7 @@ impl Observer {
             encoder.out.number(i64::from(status) as u64);
             encoder.result(function, result);
             for (index, _) in function.params.iter().enumerate().filter(|(_, param)| param.role.is_output()) {
-                if (status == 0 || is_told_on_failure(function, status)) && !frame.stand_ins.is_ours(index) {
+                if (status == 0 || has_outputs_on_failure(function, status)) && !frame.stand_ins.is_ours(index) {
                     encoder.output(function, args, index);
                 } else {
                     encoder.out.absent();
@@ -220,19 +221,19 @@ impl Observer {
             if makes_kernels(function) {
                 describe_kernels(asker, encoder.kernels);
             }
-            if let Some(program) = explain::failed_program(function.id, args, result, status)
-                .filter(|_| frame.shown || self.check.is_some())
+            if let Some(program) =
+                explain::failed_program(function, args, result, status).filter(|_| frame.shown || self.check.is_some())
             {
                 append_build_logs(asker, program, &mut encoder);
             }
-            if let Some(image) = explain::filled_image(function.id, args).filter(|_| status == 0 && frame.shown) {
+            if let Some(image) = explain::filled_image(function, args).filter(|_| status == 0 && frame.shown) {
                 explain::colour_type(asker, image).into_iter().for_each(|name| encoder.text(name.as_bytes()));
             }
             self.leave(notes, memory, function, &frame, end);
         });
     }
 
-    /// Tells of a callback or a marker, which lasts while `work` runs.
+    /// Logs and records a callback or a marker, which lasts while `work` runs.
     pub fn notice(&self, thread: &Thread, notice: &'static Function, args: &[u64], work: impl FnOnce()) {
         self.explained_notice(thread, notice, args, |_| (), work);
     }
@@ -260,7 +261,7 @@ impl Observer {
         });
     }
 
-    /// Tells of a command's times on its device.
+    /// Logs and records a command's device times.
     pub fn command(&self, thread: &Thread, enqueue: &Enqueue, times: DeviceTimes, weight: u64) {
         self.guarded(thread, |notes| {
             let (first, now) = (notes.values.len(), notes.clock.now().max(times.end));
@@ -276,7 +277,8 @@ impl Observer {
         });
     }
 
-    /// Gives `None` in a signal handler that interrupted clshim, and for good after a panic.
+    /// Runs `work` and catches a panic. Returns `None` in a signal handler that interrupted clshim, and after any
+    /// panic.
     #[inline(always)]
     pub fn guarded<R>(&self, thread: &Thread, work: impl FnOnce(&mut Notes) -> R) -> Option<R> {
         let mut notes = thread.notes.try_borrow_mut().ok().filter(|_| !self.failed.load(Relaxed))?;
@@ -291,7 +293,7 @@ impl Observer {
     fn fail(&self) {
         if !self.failed.swap(true, Relaxed) {
             quick::open_to(|_| false);
-            log::error!("tracing stops here, after a bug in clshim; the program runs on");
+            log::error!("tracing has stopped because of a bug in clshim; the program continues");
             self.recorder.iter().for_each(Recorder::mark_failed);
             self.check.iter().for_each(LiveCheck::mark_incomplete);
         }
@@ -367,7 +369,7 @@ impl Observer {
         frame.forget(notes);
     }
 
-    /// Hands the call to those who read it now. The checks see it even if it is filtered out or paused.
+    /// Passes the call to the live log and the checks. The checks see it even if it is filtered out or paused.
     #[inline(never)]
     fn tell(&self, notes: &mut Notes, memory: &Memory, function: &'static Function, frame: &Frame, end: Option<u64>) {
         if !frame.shown && self.check.is_none() {
@@ -420,7 +422,7 @@ pub fn makes_kernels(function: &Function) -> bool {
 
 /// Whether the outputs are what explains this failure.
 #[inline(always)]
-fn is_told_on_failure(function: &Function, status: i32) -> bool {
+fn has_outputs_on_failure(function: &Function, status: i32) -> bool {
     function.id == id::clCreateProgramWithBinary && status == cl::CL_INVALID_BINARY
 }
 

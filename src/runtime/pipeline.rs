@@ -1,4 +1,4 @@
-//! A call's way from a thunk to the driver and back. Whatever fails in clshim, the driver is called exactly once.
+//! The path of a call from a thunk to the driver and back. Whatever fails in clshim, the driver is called exactly once.
 
 use super::extensions;
 use super::observe::Frame;
@@ -21,7 +21,7 @@ pub unsafe fn enter(id: FunctionId, route: usize, args: &mut Args) -> u64 {
         start::open_library(runtime);
         target = routes::follow(id, route).0;
     }
-    // A call that arrives while clshim is in another is the same one by a second way in, or the driver's own.
+    // A nested call is either the same call arriving through the layer too, or one that the driver makes itself.
     let watcher = runtime.filter(|runtime| runtime.watches(id)).map(|runtime| (runtime, Thread::current()));
     // SAFETY: the program's arguments, for the function that the route leads to.
     unsafe {
@@ -34,7 +34,7 @@ pub unsafe fn enter(id: FunctionId, route: usize, args: &mut Args) -> u64 {
 
 #[inline(always)]
 unsafe fn forward(function: &Function, target: Option<usize>, args: &Args) -> u64 {
-    // SAFETY: the caller vouches for the arguments.
+    // SAFETY: the caller guarantees that the arguments are valid.
     unsafe {
         match target {
             Some(target) => driver::invoke(function.id, target, args),
@@ -93,7 +93,7 @@ pub unsafe fn intervene(
     if frame.is_none() {
         thread.memory.forget();
     }
-    // Without an observer, nobody has put clshim between the driver and the program's callbacks yet.
+    // Without an observer, the program's callbacks have not been wrapped yet.
     let (mut args, mut spare) = (*args, Spare::default());
     let stand_ins = runtime.observer.is_none().then(|| StandIns::put(function, below, &mut args, &mut spare));
     let args = &args;
@@ -105,7 +105,7 @@ pub unsafe fn intervene(
     let error = std::cell::Cell::new(thread.last_error.get());
     let driver_call = |args: &Args| {
         thread.last_error.set(error.get());
-        // SAFETY: an intervention vouches for the arguments that it passes on.
+        // SAFETY: an intervention must pass on valid arguments.
         let result = unsafe { forward(function, target, args) };
         error.set(thread.last_error.get());
         result

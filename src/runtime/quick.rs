@@ -1,9 +1,8 @@
-//! The short way for the calls that programs make by the million, when they are recorded and not logged.
+//! The fast path for the most frequent calls, used when they are recorded but not logged.
 //!
-//! It is compiled for each such function, with that function's description folded in, and writes the same bytes as the
-//! pipeline. At anything unusual it hands the call over: a handle or page that was not seen lately, a chunk that is
-//! nearly full, a failure, an event to name. It leaves `errno` alone, and nothing in it may panic: to catch one would cost
-//! a sixth of its time.
+//! It is specialized for each function at compile time, and writes the same bytes as the pipeline. It falls back to the
+//! pipeline for anything unusual: an uncached handle or page, a nearly full chunk, a failure, or a new event. It does
+//! not change `errno`. Nothing in it may panic, because catching panics would add a sixth to its cost.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -40,12 +39,12 @@ pub const fn serves(function: FunctionId) -> bool {
     )
 }
 
-/// Opens the short way to the functions for which `is_only_recorded` holds, and closes it to the rest.
+/// Enables the fast path for the functions for which `is_only_recorded` holds, and disables it for the rest.
 pub fn open_to(is_only_recorded: impl Fn(&Function) -> bool) {
     FUNCTIONS.iter().zip(&OPEN).for_each(|(function, open)| open.store(is_only_recorded(function), Release));
 }
 
-/// Where to go at once, for a call that is already being recorded and has come back through the layer.
+/// The address to forward to directly, if the call is already being recorded and has come back through the layer.
 #[inline(always)]
 pub fn passing_through(function: FunctionId, route: usize) -> Option<usize> {
     Thread::existing().filter(|thread| thread.is_inside()).and_then(|_| routes::follow(function, route).0)
@@ -74,7 +73,7 @@ pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u
                     Some(runtime) => intervene(runtime, thread, function, (target, below), &args, (start, len)),
                 }
             };
-            let is_plain = result as i32 == 0 && asks_for_nothing(function, &args);
+            let is_plain = result as i32 == 0 && has_no_outputs(function, &args);
             if !is_plain || record_exit::<ID>(thread).is_none() {
                 // SAFETY: the driver has just answered.
                 unsafe { finish_slowly(thread, function, &args, result, below, start) };
@@ -82,7 +81,7 @@ pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u
             return result;
         }
     }
-    // SAFETY: as the caller vouches.
+    // SAFETY: the caller guarantees this.
     unsafe { pipeline::enter(ID, route, &mut pad(&args)) }
 }
 
@@ -121,7 +120,7 @@ fn record_entry<const ID: FunctionId, const N: usize>(thread: &Thread, args: &[u
 }
 
 #[inline(always)]
-fn asks_for_nothing(function: &Function, args: &[u64]) -> bool {
+fn has_no_outputs(function: &Function, args: &[u64]) -> bool {
     let mut wanted = 0;
     for_each_param!(index, role in function => wanted |= if role.is_output() { args[index] } else { 0 });
     wanted == 0
@@ -155,7 +154,7 @@ unsafe fn intervene(
 ) -> u64 {
     let observer = runtime.observer.as_ref();
     let frame = observer.and_then(|observer| observer.guarded(thread, |notes| Frame::after_entry(notes, start, len)));
-    // SAFETY: as the caller vouches.
+    // SAFETY: the caller guarantees this.
     let result =
         unsafe { pipeline::intervene(runtime, thread, function, Some(target), below, &pad(args), frame.as_ref()) };
     if let (Some(frame), Ok(mut notes)) = (frame, thread.notes.try_borrow_mut()) {
@@ -176,7 +175,7 @@ unsafe fn finish_slowly(
     if let Some(observer) = observe::observer()
         && let Some(frame) = observer.guarded(thread, |notes| Frame::after_entry(notes, start, 0))
     {
-        // SAFETY: as the caller vouches.
+        // SAFETY: the caller guarantees this.
         unsafe { observer.finish(thread, function, &pad(args), result, below.table(), frame) };
     }
 }

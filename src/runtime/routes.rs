@@ -17,7 +17,7 @@ pub const EXPORT: usize = 0;
 /// How many loaders in one process can hold the layer at a time.
 pub const LOADERS: usize = 4;
 
-/// What lies below clshim: the real library, or the rest of a loader that took clshim as a layer.
+/// Identifies where calls are forwarded: to the real library, or to a loader that has clshim as a layer.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Below(u8);
 
@@ -56,7 +56,7 @@ pub fn bind_export(id: FunctionId, target: usize) {
     BINDINGS[usize::from(id)][EXPORT].target.store(target, Release);
 }
 
-/// A thunk that leads to `target`; the same one each time. With none left, `target` itself.
+/// Returns a thunk that leads to `target`, the same one each time. If all thunks are in use, returns `target` itself.
 pub fn bind(id: FunctionId, target: usize, below: Below) -> usize {
     static WARNED: AtomicBool = AtomicBool::new(false);
     let route = BINDING.with(|()| {
@@ -71,7 +71,7 @@ pub fn bind(id: FunctionId, target: usize, below: Below) -> usize {
     });
     if route.is_none() && !WARNED.swap(true, Relaxed) {
         let name = FUNCTIONS[usize::from(id)].name;
-        log::warn!("{name} has more than {} addresses; calls to the others work, but are not seen", ROUTES - 1);
+        log::warn!("{name} has more than {} implementations; calls to the others are not traced", ROUTES - 1);
     }
     route.map_or(target, |route| exports::thunk(id, route))
 }

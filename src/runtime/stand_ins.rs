@@ -1,4 +1,4 @@
-//! What clshim passes in place of some arguments, to learn what the program did not ask to be told.
+//! Substitutes for NULL outputs and for callbacks, so that clshim learns results that the program did not ask for.
 
 use super::callbacks;
 use super::routes::Below;
@@ -19,7 +19,8 @@ pub struct StandIns(u16);
 impl StandIns {
     pub const NONE: Self = Self(0);
 
-    /// Nothing is put where that would turn a call that must fail into one that succeeds, as with both outputs NULL.
+    /// Puts the substitutes into `args`, except where that would make an invalid call valid, as when both outputs are
+    /// NULL.
     #[inline(always)]
     pub fn put(function: &Function, below: Below, args: &mut Args, spare: &mut Spare) -> Self {
         let mut ours = Self::NONE;

@@ -32,7 +32,7 @@ thread_local! {
     static STARTING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Reads the settings if nobody has. `None` if this call was made by something that start-up itself set off.
+/// Reads the settings on first use. Returns `None` to a call that the initialization itself has triggered.
 #[inline(always)]
 pub fn runtime() -> Option<&'static Runtime> {
     RUNTIME.get().or_else(|| starting(|| RUNTIME.get_or_make(Runtime::new)))
@@ -43,7 +43,7 @@ pub fn started() -> Option<&'static Runtime> {
     RUNTIME.get()
 }
 
-/// Opens the real library if nobody has. A layer never does: it has its loader.
+/// Opens the real library on first use. As a layer, clshim never does, because it forwards to its loader.
 #[cold]
 pub fn open_library(runtime: &Runtime) {
     if LIBRARY.get().is_none() {
@@ -82,7 +82,7 @@ impl Runtime {
         let referee = observer.as_ref().and_then(|observer| observer.check.as_ref()).map(|_| &Observed as _);
         let interventions = Chain::new(intervene::chosen(&settings, journal, referee));
         let wraps_extensions = FUNCTIONS.iter().any(|function| interventions.wants(function));
-        // Experiments must see the calls that callbacks make, and know them as such. An observer sees to that anyway.
+        // Experiments must recognize calls that are made inside callbacks. An observer wraps the callbacks anyway.
         let wraps_callbacks = observer.is_none() && settings.experiments != Experiments::default();
         let intervened = FUNCTIONS.each_ref().map(|function| {
             interventions.wants(function)
@@ -99,7 +99,7 @@ impl Runtime {
         if watched.contains(&true) {
             extern "C" fn exiting() {
                 ask::stop_asking();
-                // A forked child has only a part of its parent's story.
+                // A forked child has seen only some of the calls, so it cannot tell what matched nothing.
                 if let Some(runtime) = RUNTIME.get().filter(|_| os::lock::fork_count() == 0) {
                     _ = catch_unwind(AssertUnwindSafe(|| expectations::warn_of_unmet(&runtime.settings.experiments)));
                 }
@@ -122,13 +122,14 @@ impl Runtime {
     }
 
     fn connect_exports(&self) {
-        driver::loader::on_shortcuts(|id, address| {
+        driver::loader::on_fast_paths(|id, address| {
             Below::LIBRARY.table().set(id, address);
             RUNTIME.get().inspect(|runtime| runtime.connect(id, address));
         });
         let library = first_copy::get().map_or_else(|| driver::open(&self.settings), exports_of);
         let found = || FUNCTIONS.iter().filter_map(|function| Some((function.id, library.get(function.id)?)));
-        // The table is whole before any route is: a call on another thread may ask questions through it.
+        // The table is filled before any route is connected, because another thread's call may already query through
+        // it.
         found().for_each(|(id, address)| Below::LIBRARY.table().set(id, address));
         found().for_each(|(id, address)| self.connect(id, address));
     }

@@ -26,7 +26,7 @@ thread_local! {
 
 static END: Once<Option<ThreadEnd>> = Once::new();
 
-/// Puts back who had control, also when an exception or a cancellation unwinds through the call.
+/// Restores the `inside` flag, even when an exception or a thread cancellation unwinds through the call.
 pub struct Restore<'a>(&'a Cell<bool>, bool);
 
 impl Drop for Restore<'_> {

@@ -92,7 +92,7 @@ fn suppressions_are_read_as_people_save_them() {
         assert!(outcome.status.success() && outcome.stderr.ends_with("; 2 suppressed\n"), "{outcome}");
     }
     assert_eq!(check(b"").status.code(), Some(1));
-    check(b"leak:x\nlek:y\n").assert_one_message("line 2: \"lek\" is no kind of finding; did you mean leak?");
+    check(b"leak:x\nlek:y\n").assert_one_message("line 2: \"lek\" is not a kind of finding; did you mean leak?");
     check(b"leak:\n").assert_one_message("line 1: a pattern");
     check(&[b'#'; 2 << 20]).assert_one_message("more than 1 MiB");
 }

@@ -78,7 +78,7 @@ fn no_driver_and_no_device_are_told_apart() {
     let hidden = report(doctor(&Machine::with(&["A"])).env("CLSHIM_DEVICES", "gpu"));
     assert_problems(&hidden, &[("setting", "settings", "leaves no device")]);
     let skipped = report(doctor(&Machine::with(&["A"])).arg("--skip-drivers=.icd"));
-    assert_problems(&skipped, &[("setting", "settings", "leaves no driver")]);
+    assert_problems(&skipped, &[("setting", "settings", "skips every driver")]);
     assert!([none, idle, hidden, skipped].iter().all(|report| report["works"] == false));
 }
 
@@ -165,7 +165,10 @@ fn a_device_that_fails_the_kernel_does_not_hide_the_next() {
 fn a_conflict_names_both_drivers_whichever_comes_first() {
     let builtin = |drivers| report(doctor(&Machine::with(drivers)).arg("--library=builtin"));
     let crash = builtin(&["A", "B", "C start=crash beside=A"]);
-    assert_problems(&crash, &[("conflict", "C.icd", "A.icd, it crashes as it starts"), ("crash", "builtin", "above")]);
+    assert_problems(
+        &crash,
+        &[("conflict", "C.icd", "A.icd, it crashes while it initializes"), ("crash", "builtin", "above")],
+    );
     assert_problems(&builtin(&["A start=none beside=B", "B"]), &[("conflict", "A.icd", "B.icd")]);
 }
 
@@ -178,7 +181,7 @@ fn the_order_that_avoids_a_conflict_is_advised_if_there_is_one() {
     assert_problems(&report(builtin(&one_way)), &[("conflict", "B.icd", &advice)]);
     let mended = report(builtin(&one_way).env("OCL_ICD_FILENAMES", library));
     assert_eq!(mended["platforms"].as_array().unwrap().len(), 2);
-    assert_problems(&mended, &[("conflict", "libB.so", "spared in the present order")]);
+    assert_problems(&mended, &[("conflict", "libB.so", "current load order avoids")]);
 
     let both_ways = Machine::with(&["A start=none beside=B", "B start=none beside=A"]);
     let both_ways = report(builtin(&both_ways));
@@ -208,7 +211,7 @@ fn a_sound_file_is_not_blamed_for_a_driver_that_the_loader_misses() {
     let run = || doctor(&machine).env("CLSHIM_LIBRARY", crate::support::mock_driver());
     let advice = |run| report(run)["problems"].to_string();
     assert!(advice(run()).contains("Update the loader"));
-    assert!(advice(run().env("OCL_ICD_VENDORS", machine.vendors().join("A.icd"))).contains("Only one folder"));
+    assert!(advice(run().env("OCL_ICD_VENDORS", machine.vendors().join("A.icd"))).contains("a single folder"));
 }
 
 #[test]
@@ -253,7 +256,7 @@ fn a_driver_in_the_active_environment_is_named_and_the_advice_works() {
 
         let [problem] = &problems_below(&machine, active(), "unregistered")[..] else { panic!("{folder}") };
         assert!(
-            problem["subject"].as_str().unwrap().ends_with("/A.icd") && problem.to_string().contains("offers A cpu0"),
+            problem["subject"].as_str().unwrap().ends_with("/A.icd") && problem.to_string().contains("provides A cpu0"),
             "{problem}"
         );
         let advice = problem["advice"].as_str().unwrap().rsplit("OCL_ICD_VENDORS=").next().unwrap();
@@ -262,7 +265,7 @@ fn a_driver_in_the_active_environment_is_named_and_the_advice_works() {
 
         fs::remove_file(library).unwrap();
         let [problem] = &problems_below(&machine, active(), "unregistered")[..] else { panic!("{folder}") };
-        assert!(problem["advice"].as_str().unwrap().starts_with("Install"), "{problem}");
+        assert!(problem["advice"].as_str().unwrap().starts_with("Reinstall"), "{problem}");
     }
 }
 

@@ -158,11 +158,11 @@ mod discovery {
             for (file, reason) in [
                 ("Mute", "ICD suffix"),
                 ("Absent", "no platform"),
-                ("Half", "only a part of cl_khr_icd 2.0"),
+                ("Half", "only part of cl_khr_icd 2.0"),
                 ("twin", "already loaded"),
                 ("empty", "names no library"),
                 ("missing", "cannot be loaded"),
-                ("no-driver", "no OpenCL driver"),
+                ("no-driver", "not an OpenCL driver"),
                 ("folder", "not a regular file"),
                 ("dangling", "link"),
             ] {
@@ -240,7 +240,7 @@ mod dispatch {
             let machine = Machine::with(&drivers);
             expect_idle_too(&machine, "contexts slots", &wanted[..4]);
             let run = || builtin(machine.ask("extensions"));
-            expect_warning(run().logged(), &wanted[4..], "whose calls are not seen");
+            expect_warning(run().logged(), &wanted[4..], "will not be traced");
             assert_eq!(lines(&run().succeeds()), wanted[4..]);
         }
     }

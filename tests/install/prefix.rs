@@ -171,7 +171,7 @@ fn an_installation_that_fails_midway_can_be_undone_or_finished() {
     fs::create_dir(prefix.join("share")).unwrap();
     symlink("unmounted/man", prefix.join("share/man")).unwrap();
     let before = tree(prefix.path());
-    assert_refused(install(prefix.path()), "not whole");
+    assert_refused(install(prefix.path()), "is incomplete");
     assert!(prefix.join("include/CL/cl.h").exists());
     uninstall(prefix.path()).succeeds();
     assert_unchanged(&prefix, &before);
@@ -188,7 +188,7 @@ fn a_wrong_prefix_or_receipt_is_refused() {
     top.write("file", "");
     assert_refused(install(top.join("file/below")), "file is not a folder");
     assert_refused(install(""), "--prefix");
-    assert_refused(uninstall(top.join("missing")), "has put nothing in");
+    assert_refused(uninstall(top.join("missing")), "no installation by `clshim install` in");
 
     let escaping = json!({"files": [{"path": "../file", "digest": "xxh64:ef46db3751d8e999"}], "folders": []});
     for (receipt, cause) in [(escaping.to_string(), "../file lies outside"), ("{".into(), "installed.json: EOF")] {

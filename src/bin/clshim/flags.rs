@@ -26,9 +26,9 @@ fn flag(setting: &Setting) -> Arg {
         .value_parser(value_parser!(OsString));
     match setting.value {
         Value::Switch(_) | Value::Rate(_) => flag.num_args(0..=1).require_equals(true).default_missing_value("yes"),
-        Value::List { .. } => flag.action(ArgAction::Append),
-        Value::Options { .. } => flag.action(ArgAction::Append).allow_hyphen_values(true),
-        Value::Choice { .. } | Value::Text { .. } | Value::Path { .. } => flag,
+        Value::List(..) => flag.action(ArgAction::Append),
+        Value::Options(..) => flag.action(ArgAction::Append).allow_hyphen_values(true),
+        Value::Choice(..) | Value::Text(..) | Value::Path { .. } => flag,
     }
 }
 
@@ -36,15 +36,15 @@ fn flag(setting: &Setting) -> Arg {
 pub fn given(matches: &ArgMatches) -> impl Iterator<Item = (&'static Setting, OsString)> {
     SETTINGS.iter().filter_map(|setting| {
         let values: Vec<_> = matches.try_get_raw(setting.variable).ok()??.collect();
-        let separator = if matches!(setting.value, Value::Options { .. }) { " " } else { "," };
+        let separator = if matches!(setting.value, Value::Options(..)) { " " } else { "," };
         let text = values.join(OsStr::new(separator));
-        // Runs are often numbered, so `-o 0` names a folder.
-        let is_no_switch = setting.variable == "CLSHIM_RECORD" && config::switch(&text).is_some();
-        Some((setting, if is_no_switch { Path::new(".").join(text).into() } else { text }))
+        // Users often number their runs, so `-o 0` names a folder and does not mean "off".
+        let looks_like_switch = setting.variable == "CLSHIM_RECORD" && config::switch(&text).is_some();
+        Some((setting, if looks_like_switch { Path::new(".").join(text).into() } else { text }))
     })
 }
 
-/// The settings that the flags give, and the variables where there is no flag. Any wrong one is a failure.
+/// The settings from the flags and variables; a flag overrides its variable. Any invalid value is a failure.
 pub fn settings(matches: &ArgMatches) -> Result<Settings, Failure> {
     let overridden = |name: &OsStr| given(matches).any(|(setting, _)| name.eq_ignore_ascii_case(setting.variable));
     let (mut settings, mut problems) = Settings::from_variables(env::vars_os().filter(|(name, _)| !overridden(name)));
@@ -58,14 +58,14 @@ pub fn settings(matches: &ArgMatches) -> Result<Settings, Failure> {
     if problems.is_empty() { Ok(settings) } else { Err(problems.into()) }
 }
 
-/// Refuses a path that leads to no OpenCL library. A bare name is left to the program's own search. So is a library that
-/// the command cannot load: it may be for the program's architecture, or need the program's other libraries.
+/// Refuses a path that is not an OpenCL library. A bare name is accepted, because the program searches for it. So is a
+/// file that the command cannot load: it may be built for the program's architecture, or need its libraries.
 pub fn check_library(settings: &Settings) -> Result<(), Failure> {
     let Some(path) = settings.library.as_deref().map(Path::new).filter(|path| path.is_absolute()) else {
         return Ok(());
     };
     let reason = match driver::try_library(path.as_os_str()) {
-        // The system libraries of macOS load, and are not on disk.
+        // Loading is tried first, because macOS's system libraries load although they are not on disk.
         Err(Unusable::Unloadable(_)) if !path.is_file() => "is not a file".to_owned(),
         Ok(_) | Err(Unusable::Unloadable(_)) => return Ok(()),
         Err(reason) => reason.to_string(),

@@ -37,13 +37,13 @@ use self::verbs::VERBS;
 const EXAMPLES: &str = "\
 Examples:
   clshim trace -- clinfo                      Print every OpenCL call
-  clshim trace -o calls.log -- python3 a.py   Write them to a file
+  clshim trace -o calls.log -- python3 a.py   Write the calls to a file
   clshim profile -- ./app                     See where the time goes
-  clshim record -- ./app                      Record them at little cost, to read later
-  clshim check -- ./app                       Find its OpenCL bugs, and name the lines
-  clshim capture -- ./app                     Record their data too, to replay them anywhere
+  clshim record -- ./app                      Record the calls at low cost, to read later
+  clshim check -- ./app                       Find OpenCL bugs, with their source lines
+  clshim capture -- ./app                     Record the calls and their data, for a replay
   clshim doctor                               Find out why a device is missing
-  clshim help trace                           A verb's flags, with more examples";
+  clshim help trace                           Show a verb's flags and more examples";
 
 /// Why the command could not do its work.
 pub struct Failure {
@@ -52,7 +52,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// The status of a wrong flag too.
+    /// The same exit status that clap uses for an invalid flag.
     const REFUSED: u8 = 2;
 }
 

@@ -1,4 +1,4 @@
-//! Has cbindgen spell each type and function in C, from a Rust file of declarations alone.
+//! Uses cbindgen to write each type and function in C. Its input is a generated Rust file of declarations.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -9,9 +9,9 @@ use crate::codegen::description::{Api, Function, Member, Shape, Ty, TypeDef};
 use crate::codegen::{Result, write};
 
 /// The C text of each item by its name. A struct is two items: its tag, which starts with `_`, and its typedef.
-pub type Spelt = HashMap<String, String>;
+pub type Declarations = HashMap<String, String>;
 
-pub fn spell(api: &Api, scratch: &Path) -> Result<Spelt> {
+pub fn generate(api: &Api, scratch: &Path) -> Result<Declarations> {
     let types: Vec<_> = api.types().filter(|def| def.is_declared()).collect();
     let mut source: String = types.iter().map(|def| type_def(api, def)).collect();
     source.extend(api.functions().into_iter().map(|(_, item)| function(api, item)));
@@ -73,7 +73,7 @@ fn callback(api: &Api, params: &[Member]) -> String {
     format!("extern \"C\" fn({})", members(api, params, ""))
 }
 
-/// A type in the words that cbindgen turns into the API's own.
+/// The Rust type that cbindgen translates to the API's C type.
 fn rust(api: &Api, ty: &Ty) -> String {
     match ty {
         Ty::Pointer { mutable, to } => format!("*{} {}", if *mutable { "mut" } else { "const" }, rust(api, to)),

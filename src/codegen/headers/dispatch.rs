@@ -10,7 +10,7 @@ const TAGGED: [&str; 2] = ["clGetPlatformIDs", "clUnloadCompiler"];
 pub fn table(api: &Api) -> Result<String> {
     let functions = api.functions();
     let slots: Vec<_> = (api.slots()?.into_iter())
-        .map(|function| (typed_when(functions[function.id].0, function), &function.name))
+        .map(|function| (declared_if(functions[function.id].0, function), &function.name))
         .collect();
     let mut out = String::from("/* The type of each slot: a plain pointer, where the function's is not declared. */\n");
     for run in slots.chunk_by(|a, b| a.0 == b.0) {
@@ -26,7 +26,7 @@ pub fn table(api: &Api) -> Result<String> {
 }
 
 /// The condition under which a function's type is declared. The table has the same size either way.
-fn typed_when(section: &Section, function: &Function) -> String {
+fn declared_if(section: &Section, function: &Function) -> String {
     let needs_windows = section.header().contains("d3d") || section.header().contains("dx9");
     if needs_windows { "defined(_WIN32)".into() } else { condition(&function.attributes) }
 }

@@ -10,7 +10,7 @@ pub fn digits(version: Version) -> String {
     format!("{}_{}", version / 100, version / 10 % 10)
 }
 
-/// Empty where an item is always there.
+/// The `#if` condition under which an item is declared. It is empty if the item is always declared.
 pub fn condition(attributes: &Attributes) -> String {
     let terms = [
         attributes.known_version("since").map(|version| format!("defined(CL_VERSION_{})", digits(version))),

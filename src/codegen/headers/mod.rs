@@ -1,4 +1,4 @@
-//! Emits the C headers. cbindgen spells the declarations; the templates hold what it cannot express.
+//! Generates the C headers. cbindgen writes the declarations, and the templates hold what it cannot express.
 
 mod declarations;
 mod dispatch;
@@ -22,27 +22,35 @@ macro_rules! templates {
     ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("templates/", $name)))),*] };
 }
 
-const TEMPLATES: [(&str, &str); 17] = templates![
+const TEMPLATES: [(&str, &str); 10] = templates![
     "CL/cl.h",
     "CL/cl.hpp",
-    "CL/cl_d3d10.h",
-    "CL/cl_d3d11.h",
-    "CL/cl_dx9_media_sharing.h",
-    "CL/cl_egl.h",
     "CL/cl_ext.h",
-    "CL/cl_function_types.h",
-    "CL/cl_gl.h",
     "CL/cl_half.h",
     "CL/cl_icd.h",
     "CL/cl_layer.h",
     "CL/cl_platform.h",
-    "CL/cl_va_api_media_sharing_intel.h",
     "CL/cl_version.h",
     "CL/opencl.h",
     "clshim.h",
 ];
 
-/// Older names and Apple's, each with the header that it stands for.
+/// The headers that share the template `plain.h`: each one's name, its title, and the includes that it adds.
+const PLAIN: [(&str, &str, &str); 7] = [
+    ("cl_d3d10", "Sharing with Direct3D 10.", "#include <d3d10.h>\n"),
+    ("cl_d3d11", "Sharing with Direct3D 11.", "#include <d3d11.h>\n"),
+    (
+        "cl_dx9_media_sharing",
+        "Sharing media surfaces with Direct3D 9.",
+        "#if defined(_WIN32)\n#include <d3d9.h>\n#endif\n",
+    ),
+    ("cl_egl", "Sharing with EGL.", ""),
+    ("cl_function_types", "The type of each core function (NAME_t), and of a pointer to it (NAME_fn).", ""),
+    ("cl_gl", "Sharing with OpenGL.", ""),
+    ("cl_va_api_media_sharing_intel", "Sharing media surfaces with VA-API.", "#include <va/va.h>\n"),
+];
+
+/// Older header names and Apple's, each with the header that it includes.
 const OTHER_NAMES: [(&str, &str); 9] = [
     ("CL/cl_dx9_media_sharing_intel.h", "CL/cl_dx9_media_sharing.h"),
     ("CL/cl_ext_intel.h", "CL/cl_ext.h"),
@@ -55,13 +63,21 @@ const OTHER_NAMES: [(&str, &str); 9] = [
     ("OpenCL/opencl.h", "CL/opencl.h"),
 ];
 
-/// Fills `include` under `out_dir`, and lists it in `headers.rs` for the command to carry.
+/// Writes the headers to `include` under `out_dir`, and lists them in `headers.rs` for the command to embed.
 pub fn emit(api: &Api, out_dir: &Path) -> Result<()> {
-    let writer = Writer { api, spelt: declarations::spell(api, &out_dir.join("declarations.rs"))? };
+    let writer = Writer { api, declarations: declarations::generate(api, &out_dir.join("declarations.rs"))? };
     let folder = out_dir.join("include");
-    // A header that is no longer made must not linger. On the first build there is nothing to remove.
+    // Removes headers that are no longer generated. On the first build the folder does not exist.
     let _ = std::fs::remove_dir_all(&folder);
-    for (name, template) in TEMPLATES {
+    let plain = PLAIN.map(|(name, title, includes)| {
+        let text = include_str!("templates/plain.h").replace("@TITLE@", title).replace("@INCLUDES@", includes);
+        (format!("CL/{name}.h"), text.replace("@GUARD@", &format!("OPENCL_{}_H_", name.to_uppercase())))
+    });
+    let aliases = OTHER_NAMES.map(|(name, target)| (name.to_owned(), format!("#include <{target}>\n")));
+    let mut rows = String::new();
+    for (name, template) in
+        TEMPLATES.map(|(name, text)| (name.into(), text.into())).into_iter().chain(plain).chain(aliases)
+    {
         let generated = match name.trim_start_matches("CL/") {
             "cl.h" => writer.core()?,
             "cl_function_types.h" => writer.core_function_types(),
@@ -72,12 +88,9 @@ pub fn emit(api: &Api, out_dir: &Path) -> Result<()> {
         };
         // A checkout on Windows may have given the template other line ends.
         let text = template.replace("\r\n", "\n").replace(MARK, &generated);
-        write(&folder.join(name), &format!("{NOTICE}{text}"))?;
+        let path = folder.join(&name);
+        write(&path, &format!("{NOTICE}{text}"))?;
+        rows += &format!("({name:?}, include_bytes!({path:?})),");
     }
-    for (name, target) in OTHER_NAMES {
-        write(&folder.join(name), &format!("{NOTICE}#include <{target}>\n"))?;
-    }
-    let row = |&(name, _): &(&str, &str)| format!("({name:?}, include_bytes!({:?})),", folder.join(name));
-    let rows: String = TEMPLATES.iter().chain(&OTHER_NAMES).map(row).collect();
     write(&out_dir.join("headers.rs"), &format!("&[{rows}]"))
 }

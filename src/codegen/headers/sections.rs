@@ -2,7 +2,7 @@
 
 use syn::{BinOp, Expr, Lit};
 
-use super::declarations::Spelt;
+use super::declarations::Declarations;
 use super::guards::{condition, digits, guard, paragraph};
 use crate::codegen::Result;
 use crate::codegen::attributes::last_word;
@@ -12,7 +12,7 @@ const LINE: usize = 120;
 
 pub struct Writer<'a> {
     pub api: &'a Api,
-    pub spelt: Spelt,
+    pub declarations: Declarations,
 }
 
 impl Writer<'_> {
@@ -20,8 +20,8 @@ impl Writer<'_> {
         let core: Vec<_> = self.api.sections.iter().filter(|section| section.module.is_none()).collect();
         let prototypes: String =
             core.iter().map(|section| paragraph(section.functions.iter().map(|f| self.prototype(f)))).collect();
-        let borrowed: String = core.iter().map(|section| self.borrowed(section)).collect::<Result<_>>()?;
-        Ok(self.data(&core)? + &borrowed + &guard("!defined(CL_NO_CORE_PROTOTYPES)", &format!("\n{prototypes}")))
+        let repeated: String = core.iter().map(|section| self.repeated(section)).collect::<Result<_>>()?;
+        Ok(self.data(&core)? + &repeated + &guard("!defined(CL_NO_CORE_PROTOTYPES)", &format!("\n{prototypes}")))
     }
 
     pub fn core_function_types(&self) -> String {
@@ -35,7 +35,7 @@ impl Writer<'_> {
     }
 
     fn extension(&self, section: &Section) -> Result<String> {
-        let mut body = identity(section) + &self.borrowed(section)? + &self.data(&[section])?;
+        let mut body = identity(section) + &self.repeated(section)? + &self.data(&[section])?;
         body += &paragraph(section.functions.iter().map(|function| self.function_type(function)));
         for (in_table, switch) in [(true, "ICD_DISPATCH"), (false, "NON_ICD_DISPATCH")] {
             let functions = section.functions.iter().filter(|function| function.slot.is_some() == in_table);
@@ -47,12 +47,14 @@ impl Writer<'_> {
         Ok(format!("/* ==== {title} ==== */\n{}", guard(&condition(&section.attributes), &body)))
     }
 
-    fn borrowed(&self, section: &Section) -> Result<String> {
+    fn repeated(&self, section: &Section) -> Result<String> {
         let text = |name: &String| match self.api.constants().find(|c| c.name == *name && c.value.is_some()) {
             Some(constant) => define(constant),
-            None => self.spelt.get(name).map(|text| format!("{text}\n")).ok_or(format!("{name} is not described")),
+            None => {
+                self.declarations.get(name).map(|text| format!("{text}\n")).ok_or(format!("{name} is not described"))
+            }
         };
-        let items = section.borrowed.iter().map(|(name, attributes)| Ok((condition(attributes), text(name)?)));
+        let items = section.repeated.iter().map(|(name, attributes)| Ok((condition(attributes), text(name)?)));
         Ok(paragraph(items.collect::<Result<Vec<_>>>()?))
     }
 
@@ -77,9 +79,9 @@ impl Writer<'_> {
     }
 
     fn type_def(&self, def: &TypeDef) -> String {
-        let typedef = &self.spelt[&def.name];
+        let typedef = &self.declarations[&def.name];
         let Shape::Struct(fields) = &def.shape else { return format!("{typedef}\n") };
-        let body = fields.iter().fold(self.spelt[&format!("_{}", def.name)].clone(), with_older_name);
+        let body = fields.iter().fold(self.declarations[&format!("_{}", def.name)].clone(), with_older_name);
         format!("{body}\n{typedef}\n")
     }
 
@@ -102,18 +104,18 @@ impl Writer<'_> {
         (condition, self.declaration(&prefix, function, &function.name, &suffix))
     }
 
-    /// cbindgen's prototype under another name, with the calling convention that cbindgen has no word for.
+    /// cbindgen's prototype, renamed to `name` and with the calling convention added.
     fn declaration(&self, prefix: &str, function: &Function, name: &str, suffix: &str) -> String {
-        let spelt = &self.spelt[&function.name];
-        let (returns, params) = spelt.split_once(&format!("{}(", function.name)).expect("a prototype has its name");
+        let text = &self.declarations[&function.name];
+        let (returns, params) = text.split_once(&format!("{}(", function.name)).expect("a prototype has its name");
         let head = format!("{prefix}{returns}CL_API_CALL {name}(");
         let params = params.strip_suffix(");").unwrap_or(params);
         let one_line = format!("{head}{params}){suffix};\n");
-        if one_line.len() <= LINE { one_line } else { format!("{head}\n    {}){suffix};\n", one_a_line(params)) }
+        if one_line.len() <= LINE { one_line } else { format!("{head}\n    {}){suffix};\n", one_per_line(params)) }
     }
 }
 
-fn one_a_line(params: &str) -> String {
+fn one_per_line(params: &str) -> String {
     let mut depth = 0;
     let at_top = |letter| {
         depth += i32::from(letter == '(') - i32::from(letter == ')');
@@ -153,7 +155,7 @@ fn define(constant: &Constant) -> Result<String> {
         Some(value @ (Expr::Binary(_) | Expr::Cast(_))) => expression(value).map(|text| format!("({text})")),
         other => other.as_ref().and_then(expression),
     };
-    Ok(format!("#define {name} {}\n", text.ok_or_else(|| format!("{name}: its value has no spelling in C"))?))
+    Ok(format!("#define {name} {}\n", text.ok_or_else(|| format!("{name}: its value cannot be written in C"))?))
 }
 
 fn expression(value: &Expr) -> Option<String> {

@@ -19,25 +19,25 @@ impl Entries {
     }
 }
 
-/// For each function that every driver has, an entry point that relies on it.
-static SHORTCUTS: Table = Table::empty();
+/// For each function that every driver has, an entry point that jumps to the driver without checks.
+static FAST_PATHS: Table = Table::empty();
 
-/// The shortest way to the drivers that is known so far. Earlier answers stay good.
-pub fn to_drivers(id: FunctionId) -> usize {
-    SHORTCUTS.get(id).unwrap_or(GENERAL.address(id))
+/// The fastest entry point to the drivers that is known so far. Addresses returned earlier stay valid.
+pub fn driver_entry(id: FunctionId) -> usize {
+    FAST_PATHS.get(id).unwrap_or(GENERAL.address(id))
 }
 
-/// Whether all that `address` does, given a handle that is not NULL, is to jump to the function in the handle's table.
+/// Whether `address` does nothing but jump through the dispatch table of a non-NULL first argument.
 pub fn only_follows_table(id: FunctionId, address: usize) -> bool {
-    address != 0 && UNTAGGED.address(id) == address && SHORTCUTS.get(id) == Some(address)
+    address != 0 && UNTAGGED.address(id) == address && FAST_PATHS.get(id) == Some(address)
 }
 
-/// `platforms` are all that the process will have.
-pub fn find_shortcuts(platforms: &[Platform]) {
+/// `platforms` must be the complete and final list.
+pub fn choose_fast_paths(platforms: &[Platform]) {
     let entries = if platforms.iter().any(|platform| platform.is_tagged) { &TAGGED } else { &UNTAGGED };
     for (slot, id) in BY_SLOT.into_iter().enumerate() {
         if route::follows_first_argument(id) && platforms.iter().all(|platform| platform.callable[slot]) {
-            SHORTCUTS.set(id, entries.address(id));
+            FAST_PATHS.set(id, entries.address(id));
         }
     }
 }
@@ -60,9 +60,9 @@ macro_rules! dispatchers {
             type Signature = unsafe extern "system-unwind" fn($($type),*) -> $result;
 
             /// Ends in a jump whichever way it goes, so it needs no stack frame.
-            pub unsafe extern "system-unwind" fn shortcut<const ANY_TAGGED: bool>($($param: $type),*) -> $result {
+            pub unsafe extern "system-unwind" fn fast_path<const ANY_TAGGED: bool>($($param: $type),*) -> $result {
                 let handle = [$($param.to_word(),)* 0][0] as usize;
-                // SAFETY: the program vouches for its arguments, and every driver's table has a function in this slot.
+                // SAFETY: the program must pass valid arguments, and every driver's table has a function in this slot.
                 unsafe {
                     if handle == 0 {
                         return general($($param),*);
@@ -75,20 +75,20 @@ macro_rules! dispatchers {
             #[cold]
             #[inline(never)]
             pub unsafe extern "system-unwind" fn general($($param: $type),*) -> $result {
-                // SAFETY: the program vouches for its arguments.
+                // SAFETY: the program must pass valid arguments.
                 Word::from_word(unsafe { route::call($id, &mut pad(&[$($param.to_word()),*])) })
             }
 
             pub unsafe extern "system-unwind" fn layered($($param: $type),*) -> $result {
-                // SAFETY: the program vouches for its arguments, and a table's slot has this signature.
+                // SAFETY: the program must pass valid arguments, and a table's slot has this signature.
                 unsafe { transmute::<usize, Signature>(layers::outermost($id))($($param),*) }
             }
         })*
 
         /// Straight to drivers that all have `cl_khr_icd` 1.
-        static UNTAGGED: Entries = entries!($($id $name::shortcut::<false>),*);
+        static UNTAGGED: Entries = entries!($($id $name::fast_path::<false>),*);
         /// Straight to drivers of either version.
-        static TAGGED: Entries = entries!($($id $name::shortcut::<true>),*);
+        static TAGGED: Entries = entries!($($id $name::fast_path::<true>),*);
         /// To the drivers, with every check.
         pub static GENERAL: Entries = entries!($($id $name::general),*);
         /// To the layer that is nearest the program.

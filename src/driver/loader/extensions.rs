@@ -5,10 +5,9 @@ use std::ffi::{CStr, c_char};
 use super::icd::PRIVATE_FUNCTIONS;
 use super::{entry, platforms, route};
 use crate::api::{self, cl, id};
-use crate::driver::call::write_optional;
-use crate::driver::{Word, address, invoke, pad};
+use crate::driver::{Word, address, answer_query, invoke, pad};
 
-/// `clGetExtensionFunctionAddress`: the end of the name tells the driver.
+/// `clGetExtensionFunctionAddress`. The suffix of the function's name selects the driver.
 ///
 /// # Safety
 /// `name` is NULL or a terminated string.
@@ -20,7 +19,7 @@ pub unsafe fn by_suffix(name: u64) -> u64 {
         // SAFETY: this is the driver's function, and the name is terminated.
         Some(unsafe { platform.functions.call(id::clGetExtensionFunctionAddress, &[address(name.as_ptr())]) })
     };
-    // SAFETY: as the caller vouches.
+    // SAFETY: the caller guarantees this.
     unsafe { look_up(name, from_driver) }
 }
 
@@ -43,7 +42,7 @@ pub unsafe fn for_platform(platform: u64, name: u64) -> u64 {
             Some(platform.functions.call(id::clGetExtensionFunctionAddress, &[name]))
         }
     };
-    // SAFETY: as the caller vouches.
+    // SAFETY: the caller guarantees this.
     unsafe { look_up(name, from_driver) }
 }
 
@@ -51,7 +50,7 @@ unsafe fn look_up(name: u64, from_driver: impl FnOnce(&CStr) -> Option<u64>) -> 
     if name == 0 {
         return 0;
     }
-    // SAFETY: the caller vouches for the string.
+    // SAFETY: the caller guarantees that the string is terminated.
     let name = unsafe { CStr::from_ptr(name as usize as *const c_char) };
     if PRIVATE_FUNCTIONS.contains(&name) {
         return 0;
@@ -77,14 +76,6 @@ unsafe extern "system" fn loader_info(key: u32, room: usize, answer: *mut u8, si
         cl::CL_ICDL_NAME | cl::CL_ICDL_VENDOR => "clshim\0",
         _ => return cl::CL_INVALID_VALUE,
     };
-    if !answer.is_null() {
-        if room < text.len() {
-            return cl::CL_INVALID_VALUE;
-        }
-        // SAFETY: the program's buffer has room for the text.
-        unsafe { answer.copy_from_nonoverlapping(text.as_ptr(), text.len()) };
-    }
-    // SAFETY: the program passes NULL or room for a size.
-    unsafe { write_optional(address(size), text.len()) };
-    cl::CL_SUCCESS
+    // SAFETY: the program passes NULL or enough room for each output.
+    unsafe { answer_query(text.as_bytes(), room, answer, size) }
 }

@@ -1,4 +1,4 @@
-//! Where the dispatch table of a `cl_khr_icd` 1 driver ends. It carries no length.
+//! Finds where the dispatch table of a `cl_khr_icd` 1 driver ends, since the table does not store its length.
 
 use crate::api::{BY_SLOT, FUNCTIONS};
 use crate::driver::foreign::is_own;
@@ -10,9 +10,9 @@ const LAST_RECOGNISABLE: u16 = 300;
 
 /// The newest OpenCL version whose slots the table has.
 ///
-/// That is at least the `reported` one. But drivers report the version that they conform to, and programs use the
-/// functions that they have beyond it. So a later version counts if each of its slots is NULL or one more function in
-/// the same code as `known_function`.
+/// That is at least the `reported` version. But a driver reports only the version that it conforms to, and programs
+/// also use the newer functions that it has. So a later version counts if each of its slots is NULL or a distinct
+/// address in the same code segment as `known_function`.
 pub fn version_of_table(table: usize, reported: u16, known_function: usize) -> u16 {
     let Some(code) = code::around(known_function).filter(|_| reported < LAST_RECOGNISABLE) else { return reported };
     let memory = Memory::of_this_thread();

@@ -1,4 +1,4 @@
-//! Starts one driver, as `cl_khr_icd` 1 and 2.0 lay down.
+//! Loads and initializes one driver, as `cl_khr_icd` 1 and 2.0 specify.
 
 use std::ffi::{CStr, OsStr};
 use std::fmt;
@@ -17,14 +17,14 @@ const LIST_PLATFORMS: &CStr = c"clIcdGetPlatformIDsKHR";
 const FUNCTION_FOR_PLATFORM: &CStr = c"clIcdGetFunctionAddressForPlatformKHR";
 const SET_DISPATCH_DATA: &CStr = c"clIcdSetPlatformDispatchDataKHR";
 
-/// A driver has these for its loader alone.
+/// The driver functions that only a loader may call.
 pub(super) const PRIVATE_FUNCTIONS: [&CStr; 3] = [LIST_PLATFORMS, FUNCTION_FOR_PLATFORM, SET_DISPATCH_DATA];
 
 pub struct Platform {
     pub handle: usize,
-    /// The functions that it really has.
+    /// The functions that the driver implements.
     pub functions: Box<Table>,
-    /// The table that its objects lead to.
+    /// The address of the dispatch table that its objects point to.
     pub(super) table: usize,
     /// Whether the driver has `cl_khr_icd` 2.0.
     pub(super) is_tagged: bool,
@@ -34,14 +34,14 @@ pub struct Platform {
     pub(super) suffix: String,
 }
 
-/// Why a driver brings no platform.
+/// Why a driver provides no platform.
 #[derive(Debug)]
 pub enum Failure {
-    /// In the system's words.
+    /// With the system's error message.
     Unloadable(String),
     Clshim,
     NotADriver,
-    Twin,
+    Duplicate,
     /// With the driver's status.
     NoPlatform(i32),
     BadPlatform(&'static str),
@@ -51,9 +51,9 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Unloadable(reason) => write!(f, "cannot be loaded: {reason}"),
-            Self::Clshim => write!(f, "is clshim itself, which is no driver"),
-            Self::NotADriver => write!(f, "is no OpenCL driver: it has no clIcdGetPlatformIDsKHR"),
-            Self::Twin => write!(f, "is a driver that is already loaded"),
+            Self::Clshim => write!(f, "is clshim itself, which is not a driver"),
+            Self::NotADriver => write!(f, "is not an OpenCL driver: it has no clIcdGetPlatformIDsKHR"),
+            Self::Duplicate => write!(f, "is a driver that is already loaded"),
             Self::NoPlatform(status) => write!(f, "reports no platform (status {status})"),
             Self::BadPlatform(reason) => write!(f, "has a platform that {reason}"),
         }
@@ -77,7 +77,7 @@ pub(super) unsafe fn table_of(handle: usize) -> usize {
 /// `array` has that many words.
 #[inline(always)]
 pub(super) unsafe fn word(array: usize, index: usize) -> usize {
-    // SAFETY: as the caller vouches.
+    // SAFETY: the caller guarantees this.
     unsafe { (array as *const usize).add(index).read() }
 }
 
@@ -87,7 +87,7 @@ pub fn start(name: &OsStr, platforms: &mut Vec<Platform>) -> Result<usize, Failu
     let library = unsafe { Foreign::open(name) }.map_err(Failure::Unloadable)?;
     let driver = Driver { lookup: library.function(LOOKUP), library };
     if driver.lookup.is_some() && platforms.iter().any(|known| known.lookup() == driver.lookup) {
-        return Err(Failure::Twin);
+        return Err(Failure::Duplicate);
     }
     let Some(list_platforms) = driver.function(LIST_PLATFORMS) else {
         return Err(if driver.library.leads_to_clshim(LOOKUP) { Failure::Clshim } else { Failure::NotADriver });
@@ -102,7 +102,7 @@ pub fn start(name: &OsStr, platforms: &mut Vec<Platform>) -> Result<usize, Failu
     for handle in handles.into_iter().map(usize::from_word) {
         let is_known = platforms.iter().any(|known| known.handle == handle);
         // SAFETY: the driver gave out this handle.
-        match if is_known { Err(Failure::Twin) } else { unsafe { driver.adopt(handle) } } {
+        match if is_known { Err(Failure::Duplicate) } else { unsafe { driver.init_platform(handle) } } {
             Ok(platform) => platforms.push(platform),
             Err(reason) => failure = reason,
         }
@@ -135,7 +135,7 @@ impl Driver {
         found.map(usize::from_word).and_then(usable).or_else(|| self.library.function(name.to_str().ok()?))
     }
 
-    unsafe fn adopt(&self, handle: usize) -> Result<Platform, Failure> {
+    unsafe fn init_platform(&self, handle: usize) -> Result<Platform, Failure> {
         // SAFETY: a platform starts with the address of its table.
         let table = unsafe { word(handle, 0) };
         if table == 0 {
@@ -161,8 +161,8 @@ impl Driver {
                 .string(id::clGetPlatformInfo, &[handle.to_word(), key.into()])
                 .ok_or(Failure::BadPlatform(fault))
         };
-        text(cl::CL_PLATFORM_EXTENSIONS, "does not tell its extensions")?;
-        platform.suffix = text(cl::CL_PLATFORM_ICD_SUFFIX_KHR, "does not tell its ICD suffix")?;
+        text(cl::CL_PLATFORM_EXTENSIONS, "does not report its extensions")?;
+        platform.suffix = text(cl::CL_PLATFORM_ICD_SUFFIX_KHR, "does not report its ICD suffix")?;
         Ok(platform)
     }
 
@@ -193,7 +193,7 @@ impl Driver {
         let (TAG, Some(lookup), Some(set_data)) =
             (second_tag, self.function(FUNCTION_FOR_PLATFORM), self.function(SET_DISPATCH_DATA))
         else {
-            return Err(Failure::BadPlatform("has only a part of cl_khr_icd 2.0"));
+            return Err(Failure::BadPlatform("implements only part of cl_khr_icd 2.0"));
         };
         let entry = |id: FunctionId| {
             let name = [FUNCTIONS[usize::from(id)].name.as_bytes(), b"\0"].concat();
@@ -203,7 +203,7 @@ impl Driver {
             platform.functions.set(id, found.unwrap_or(0));
             found.unwrap_or(dispatch::GENERAL.address(id))
         };
-        // The driver keeps the table's address for good.
+        // The driver keeps the table's address permanently.
         platform.table = BY_SLOT.into_iter().map(entry).collect::<Vec<_>>().leak().as_ptr() as usize;
         // SAFETY: this is the signature that the extension gives the function.
         match unsafe { std::mem::transmute::<usize, SetDispatchData>(set_data)(platform.handle, platform.table) } {
@@ -213,7 +213,7 @@ impl Driver {
     }
 }
 
-/// A driver's reference to a `cl*` name can bind to clshim's export, and calling that would never end.
+/// Rejects NULL and clshim's own exports. A driver's `cl*` symbol can bind to those, which would recurse forever.
 pub(super) fn usable(address: usize) -> Option<usize> {
     Some(address).filter(|&address| address != 0 && !is_own(address))
 }

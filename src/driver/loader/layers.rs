@@ -9,7 +9,7 @@ use once_cell::race::OnceBox;
 use super::discover::{self, Entry};
 use super::icd::{slot, usable, word};
 use super::once::Once;
-use super::{announce_shortcuts, dispatch, is_switched_on, platforms, report};
+use super::{announce_fast_paths, dispatch, is_switched_on, platforms, report};
 use crate::api::{BY_SLOT, FunctionId, SLOTS, cl};
 use crate::driver::foreign::Foreign;
 use crate::os::library::at_unload;
@@ -24,9 +24,9 @@ static CHAIN: Once<Vec<Layer>> = Once::new();
 static HAS_ENDED: AtomicBool = AtomicBool::new(false);
 
 struct Layer {
-    /// Its functions, and those of the next one down where it has none. The next one up keeps this address.
+    /// Its dispatch table, with the next layer's functions filling the gaps. The layer above keeps this address.
     table: &'static [usize],
-    /// The function that it is known by, however its library is named.
+    /// The address of its `clGetLayerInfo`, which identifies it whatever its library is called.
     get_info: usize,
     deinit: Option<Deinit>,
 }
@@ -44,13 +44,13 @@ pub(super) fn are_wanted() -> bool {
 pub(super) fn outermost(id: FunctionId) -> usize {
     match CHAIN.get_or_start(start).and_then(|chain| chain.last()) {
         Some(layer) if !HAS_ENDED.load(Ordering::Relaxed) => layer.table[slot(id)],
-        _ => dispatch::to_drivers(id),
+        _ => dispatch::driver_entry(id),
     }
 }
 
 fn start() -> Vec<Layer> {
     platforms::get();
-    let drivers: &[usize] = BY_SLOT.into_iter().map(dispatch::to_drivers).collect::<Vec<_>>().leak();
+    let drivers: &[usize] = BY_SLOT.into_iter().map(dispatch::driver_entry).collect::<Vec<_>>().leak();
     let mut chain: Vec<Layer> = Vec::new();
     for Entry { source, library } in entries() {
         let below = chain.last().map_or(drivers, |layer| layer.table);
@@ -64,7 +64,7 @@ fn start() -> Vec<Layer> {
         }
     }
     if chain.is_empty() {
-        announce_shortcuts();
+        announce_fast_paths();
     }
     if chain.iter().any(|layer| layer.deinit.is_some()) {
         at_unload(end);
@@ -78,7 +78,7 @@ fn load(name: &OsStr, below: &'static [usize], chain: &[Layer]) -> Result<Layer,
     let Some(get_info) = library.function("clGetLayerInfo") else {
         let is_clshim = library.leads_to_clshim("clGetLayerInfo");
         library.close();
-        return Err(if is_clshim { "is clshim, which is there already" } else { "has no clGetLayerInfo" }.into());
+        return Err(if is_clshim { "is clshim, which is already loaded" } else { "has no clGetLayerInfo" }.into());
     };
     if chain.iter().any(|layer| layer.get_info == get_info) {
         return Err("is a layer that is already loaded".into());
@@ -101,7 +101,7 @@ fn load(name: &OsStr, below: &'static [usize], chain: &[Layer]) -> Result<Layer,
     let new_init = library.function("clInitLayerWithProperties").filter(|_| !is_legacy);
     let (mut length, mut own) = (0, 0);
     let (offered, target) = (SLOTS as u32, below.as_ptr());
-    // SAFETY: these are the signatures that the extension gives the functions, and `below` lives for good.
+    // SAFETY: these are the signatures that the extension gives the functions, and `below` lives permanently.
     let status = unsafe {
         match (new_init, library.function("clInitLayer")) {
             (Some(init), _) => transmute::<usize, InitWithProperties>(init)(offered, target, &mut length, &mut own, 0),
@@ -110,7 +110,7 @@ fn load(name: &OsStr, below: &'static [usize], chain: &[Layer]) -> Result<Layer,
         }
     };
     if status != cl::CL_SUCCESS || own == 0 {
-        return Err(format!("gave no dispatch table (status {status})"));
+        return Err(format!("returned no dispatch table (status {status})"));
     }
     // SAFETY: the layer's table has `length` slots.
     let function = |slot| if slot < length as usize { usable(unsafe { word(own, slot) }) } else { None };

@@ -1,5 +1,5 @@
-//! clshim's own ICD loader. It starts the drivers at the first call that needs a platform, and never unloads them:
-//! calls that arrive while the process ends still have somewhere to go.
+//! The built-in ICD loader. It loads the drivers at the first call that needs a platform. It never unloads them, so
+//! calls still work while the process exits.
 
 pub mod discover;
 mod dispatch;
@@ -25,20 +25,20 @@ use crate::os::library::Library;
 
 static LISTENER: OnceBox<fn(FunctionId, usize)> = OnceBox::new();
 
-/// Has `listener` told of the address that is best for each function once the drivers have started.
-pub fn on_shortcuts(listener: fn(FunctionId, usize)) {
+/// Registers a function that gets the fastest entry point for each OpenCL function once the drivers are loaded.
+pub fn on_fast_paths(listener: fn(FunctionId, usize)) {
     LISTENER.get_or_init(|| Box::new(listener));
 }
 
-fn announce_shortcuts() {
+fn announce_fast_paths() {
     if let Some(listener) = LISTENER.get() {
-        BY_SLOT.into_iter().for_each(|id| listener(id, dispatch::to_drivers(id)));
+        BY_SLOT.into_iter().for_each(|id| listener(id, dispatch::driver_entry(id)));
     }
 }
 
 /// The loader's functions. There is one loader in a process, and the first settings count.
 pub fn table(settings: &Settings) -> Table {
-    platforms::leave_out(&settings.skip_drivers);
+    platforms::skip_drivers(&settings.skip_drivers);
     let table = Table::empty();
     for id in BY_SLOT {
         table.set(id, entry(id));
@@ -48,7 +48,7 @@ pub fn table(settings: &Settings) -> Table {
 
 /// Where the program's calls of a function come in.
 fn entry(id: FunctionId) -> usize {
-    if layers::are_wanted() { dispatch::LAYERED.address(id) } else { dispatch::to_drivers(id) }
+    if layers::are_wanted() { dispatch::LAYERED.address(id) } else { dispatch::driver_entry(id) }
 }
 
 /// Whether the process has one of the machine's drivers already.
@@ -57,14 +57,14 @@ pub fn any_driver_is_loaded() -> bool {
     libraries.filter_map(|name| Library::loaded(&name)).map(Library::close).next().is_some()
 }
 
-/// Tells what the loader does, if clshim's switch for that is on or one of the other loaders'.
+/// Logs what the loader does. It is shown with `CLSHIM_DEBUG`, or with the debug variable of another loader.
 fn report(message: fmt::Arguments) {
     let is_traced = is_switched_on("OCL_ICD_ENABLE_TRACE")
         || std::env::var("OCL_ICD_DEBUG").is_ok_and(|bits| bits.trim().parse().is_ok_and(|bits: u32| bits != 0));
     log::log!(if is_traced { log::Level::Warn } else { log::Level::Info }, "{message}");
 }
 
-/// The Khronos loader's idea of true.
+/// Reads a boolean variable as the Khronos loader does.
 fn is_switched_on(variable: &str) -> bool {
     std::env::var(variable).is_ok_and(|value| ["True", "true", "T", "1"].contains(&value.as_str()))
 }

@@ -7,10 +7,10 @@ use once_cell::race::OnceBox;
 use super::discover::{self, Entry};
 use super::icd::{self, Failure, Platform};
 use super::once::Once;
-use super::{announce_shortcuts, dispatch, layers, report};
+use super::{announce_fast_paths, dispatch, layers, report};
 use crate::api::cl;
 
-static LEFT_OUT: OnceBox<Vec<String>> = OnceBox::new();
+static SKIPPED: OnceBox<Vec<String>> = OnceBox::new();
 static PLATFORMS: Once<Platforms> = Once::new();
 
 #[derive(Default)]
@@ -20,8 +20,8 @@ pub(super) struct Platforms {
     pub default: Option<usize>,
 }
 
-pub(super) fn leave_out(names: &[String]) {
-    LEFT_OUT.get_or_init(|| Box::new(names.to_vec()));
+pub(super) fn skip_drivers(names: &[String]) {
+    SKIPPED.get_or_init(|| Box::new(names.to_vec()));
 }
 
 /// Starts the drivers if need be. A driver that calls back while it starts gets `None`.
@@ -35,37 +35,37 @@ pub(super) fn if_started() -> Option<&'static Platforms> {
 
 fn start() -> Platforms {
     let mut all = Vec::new();
-    let left_out = LEFT_OUT.get().map_or(&[][..], Vec::as_slice);
+    let skipped = SKIPPED.get().map_or(&[][..], Vec::as_slice);
     let entries = discover::drivers();
-    for name in left_out.chunks(1).filter(|name| !entries.iter().any(|entry| entry.is_named_by(name))).flatten() {
+    for name in skipped.chunks(1).filter(|name| !entries.iter().any(|entry| entry.is_named_by(name))).flatten() {
         log::warn!("CLSHIM_SKIP_DRIVERS: no driver has {name:?} in its name; `clshim doctor` lists them");
     }
     for entry in &entries {
         let Entry { source, library } = entry;
         match library {
-            _ if entry.is_left_out(left_out, &entries) => {
-                report(format_args!("{source:?} is left out by CLSHIM_SKIP_DRIVERS"))
+            _ if entry.is_skipped(skipped, &entries) => {
+                report(format_args!("{source:?} is skipped because of CLSHIM_SKIP_DRIVERS"))
             }
             Err(reason) => report(format_args!("skipping {source:?}, which {reason}")),
             Ok(library) => match icd::start(library, &mut all) {
-                Ok(count) => report(format_args!("{source:?}: {library:?} brings {count} platform(s)")),
+                Ok(count) => report(format_args!("{source:?}: {library:?} provides {count} platform(s)")),
                 Err(reason @ Failure::Clshim) => log::warn!("skipping {source:?}: {library:?} {reason}"),
                 Err(reason) => report(format_args!("skipping {source:?}: {library:?} {reason}")),
             },
         }
     }
-    // Windows lists the preferred adapter's driver first. Its Direct3D mapping layer has the most GPUs, since it offers
-    // every adapter again.
+    // Windows already lists the preferred adapter's driver first. Sorting would put its Direct3D mapping layer first,
+    // because that lists every adapter again.
     if !cfg!(windows) {
         sort(&mut all);
     }
-    dispatch::find_shortcuts(&all);
+    dispatch::choose_fast_paths(&all);
     if !layers::are_wanted() {
-        announce_shortcuts();
+        announce_fast_paths();
     }
     let default = default_index().and_then(|index| Some(all.get(index)?.handle));
     if default.is_none() && !all.is_empty() {
-        report(format_args!("OCL_ICD_DEFAULT_PLATFORM is no platform's number, so there is no default"));
+        report(format_args!("OCL_ICD_DEFAULT_PLATFORM is not a valid index, so there is no default platform"));
     }
     Platforms { default, all }
 }

@@ -10,13 +10,13 @@ pub use view::View;
 
 use super::{Intervention, Invocation, Next};
 use crate::api::{Args, Function, Kind, Role, Type, cl, id};
-use crate::config::{Picks, Settings};
+use crate::config::{Selector, Settings};
 use crate::driver::ask::Asker;
 use crate::driver::{Word, address, context_platform, refuse, write_list};
 
 pub struct Selection {
-    platforms: Picks,
-    devices: Picks,
+    platforms: Selector,
+    devices: Selector,
     has_warned: AtomicBool,
 }
 
@@ -33,8 +33,8 @@ impl Selection {
     fn shown(&self, library: Asker) -> Option<Vec<Shown>> {
         let all = library.platforms().ok().filter(|all| !all.is_empty())?;
         let view = View::new(library, &all, &self.platforms, &self.devices);
-        if !view.slips.is_empty() && !self.has_warned.swap(true, Relaxed) {
-            view.slips.iter().for_each(|slip| log::warn!("{slip}"));
+        if !view.warnings.is_empty() && !self.has_warned.swap(true, Relaxed) {
+            view.warnings.iter().for_each(|warning| log::warn!("{warning}"));
         }
         Some(view.shown)
     }

@@ -1,7 +1,7 @@
 //! The platforms and devices that `CLSHIM_PLATFORMS` and `CLSHIM_DEVICES` leave a program to see.
 
 use crate::api::{FunctionId, cl, id};
-use crate::config::{Candidate, Picks};
+use crate::config::{Candidate, Selector};
 use crate::driver::ask::Asker;
 
 #[derive(Default)]
@@ -9,7 +9,7 @@ pub struct View {
     /// The first is the default platform.
     pub shown: Vec<Shown>,
     /// A message for each setting that has a term with no match, or leaves nothing.
-    pub slips: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 pub struct Shown {
@@ -21,7 +21,7 @@ pub struct Shown {
 impl View {
     /// What is shown of a library's platforms, which are `all`. Asking for devices makes some drivers do most of their
     /// start-up, so a platform is asked only if the choice depends on it.
-    pub fn new(library: Asker, all: &[u64], platforms: &Picks, devices: &Picks) -> Self {
+    pub fn new(library: Asker, all: &[u64], platforms: &Selector, devices: &Selector) -> Self {
         let mut view = Self::default();
         let platform = |&handle: &u64| {
             let devices = if platforms.names_a_type() { library.every_device(handle) } else { Vec::new() };
@@ -64,19 +64,19 @@ impl View {
         view
     }
 
-    fn pick(&mut self, variable: &str, noun: &str, picks: &Picks, candidates: &[Candidate]) -> Vec<usize> {
-        let (shown, misses) = (picks.apply(candidates), picks.misses(candidates));
-        let fault = match (misses.is_empty(), shown.is_empty()) {
+    fn pick(&mut self, variable: &str, noun: &str, selector: &Selector, candidates: &[Candidate]) -> Vec<usize> {
+        let (shown, unmatched) = (selector.apply(candidates), selector.unmatched(candidates));
+        let fault = match (unmatched.is_empty(), shown.is_empty()) {
             (true, false) => return shown,
             (true, true) => format!("leaves no {noun}"),
-            (false, _) => format!("matches no {noun} with {}", misses.join(" or ")),
+            (false, _) => format!("matches no {noun} with {}", unmatched.join(" or ")),
         };
         let choices = candidates.iter().enumerate().map(|(index, one)| match &*one.platform_names[0] {
             "" => format!("{index} {:?}", one.names[0]),
             platform => format!("{index} {:?} of {platform:?}", one.names[0]),
         });
         let choices = Some(choices.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty());
-        self.slips.push(format!("{variable} {fault}; there are: {}", choices.as_deref().unwrap_or("none")));
+        self.warnings.push(format!("{variable} {fault}; there are: {}", choices.as_deref().unwrap_or("none")));
         shown
     }
 }

@@ -1,4 +1,4 @@
-//! Sees past `src/interposer.rs`. Once that is in a process, `dlsym` gives its functions in place of the framework's.
+//! Bypasses `src/interposer.rs`. When that is loaded, `dlsym` returns its functions instead of the framework's.
 
 use std::ffi::c_void;
 

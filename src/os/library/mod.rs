@@ -10,13 +10,28 @@ mod system;
 use std::ffi::OsStr;
 use std::mem::ManuallyDrop;
 
-pub use system::{at_unload, module_of, path_of, stay_loaded};
+use once_cell::sync::OnceCell;
+pub use system::{module_of, path_of, stay_loaded};
+
+static UNLOAD_HOOKS: [OnceCell<fn()>; 4] = [const { OnceCell::new() }; _];
+
+/// Registers a hook to run when the process exits, after all of the program's exit handlers. There is room for four.
+pub fn at_unload(hook: fn()) {
+    if UNLOAD_HOOKS.iter().position(|slot| slot.set(hook).is_ok()) == Some(0) && cfg!(windows) {
+        // A DLL's own exit handlers run when it is detached. On Unix a destructor runs the hooks.
+        super::sys::at_exit(run_unload_hooks);
+    }
+}
+
+extern "C" fn run_unload_hooks() {
+    UNLOAD_HOOKS.iter().filter_map(OnceCell::get).for_each(|hook| hook());
+}
 
 /// An open library. Dropping it leaves it loaded, since the addresses taken from it live on.
 pub struct Library(ManuallyDrop<libloading::Library>);
 
 impl Library {
-    /// Opens a path, or a name that the system searches for. The error is in the system's own words.
+    /// Opens a path, or a name that the system searches for. The error is the system's message.
     ///
     /// # Safety
     /// The library's initialisers run.
@@ -40,7 +55,7 @@ impl Library {
         Some(address).filter(|&address| address != 0)
     }
 
-    /// Gives the library up. No address taken from it may be used afterwards.
+    /// Closes the library. No address taken from it may be used afterwards.
     pub fn close(self) {
         drop(ManuallyDrop::into_inner(self.0));
     }

@@ -6,7 +6,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
-use once_cell::sync::OnceCell;
 
 /// Binds lazily: a driver may name a symbol that it never uses and the machine lacks.
 pub unsafe fn open(name: &OsStr) -> Result<libloading::Library, String> {
@@ -37,24 +36,11 @@ pub fn path_of(address: usize) -> Option<PathBuf> {
     Some(OsStr::from_bytes(unsafe { CStr::from_ptr(name) }.to_bytes()).into())
 }
 
-/// Keeps clshim in the process for good. Linux has that from a linker flag, and macOS never unloads a library with
+/// Nothing is needed to keep clshim loaded: Linux has a linker flag for it, and macOS never unloads a library that has
 /// thread-local variables.
 pub fn stay_loaded() {}
-
-static UNLOAD_HOOKS: [OnceCell<fn()>; 4] = [const { OnceCell::new() }; _];
-
-/// Runs a hook, one of a few, when this library is unloaded or the process ends. Unlike `atexit`, that is after all of the
-/// program's exit handlers, whenever they were registered.
-pub fn at_unload(hook: fn()) {
-    _ = UNLOAD_HOOKS.iter().find(|place| place.set(hook).is_ok());
-}
 
 #[used]
 #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".fini_array"))]
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_term_func"))]
-static DESTRUCTOR: extern "C" fn() = {
-    extern "C" fn run_hook() {
-        UNLOAD_HOOKS.iter().filter_map(OnceCell::get).for_each(|hook| hook());
-    }
-    run_hook
-};
+static DESTRUCTOR: extern "C" fn() = super::run_unload_hooks;

@@ -6,14 +6,13 @@ use std::path::{self, Path, PathBuf};
 use std::ptr;
 
 use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
-use once_cell::sync::OnceCell;
 use windows_sys::Win32::Foundation::HMODULE;
 use windows_sys::Win32::System::LibraryLoader::{
     GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN,
     GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT, GetModuleFileNameW, GetModuleHandleExW,
 };
 
-use crate::os::{sys, wide};
+use crate::os::wide;
 
 /// A library that is named by its path finds its dependencies beside itself, as drivers expect.
 pub unsafe fn open(name: &OsStr) -> Result<libloading::Library, String> {
@@ -49,18 +48,7 @@ pub fn path_of(address: usize) -> Option<PathBuf> {
     wide::path(|buffer, len| unsafe { GetModuleFileNameW(module, buffer, len) })
 }
 
-/// Keeps clshim in the process for good: drivers and loaders keep pointers to our code after the program closes us.
+/// Keeps clshim loaded, because drivers and loaders keep pointers to its code after the program closes it.
 pub fn stay_loaded() {
     module_at(stay_loaded as *const () as usize, GET_MODULE_HANDLE_EX_FLAG_PIN);
-}
-
-/// Runs a hook, one of a few, as the process ends, after the program's exit handlers.
-pub fn at_unload(hook: fn()) {
-    static HOOKS: [OnceCell<fn()>; 4] = [const { OnceCell::new() }; _];
-    extern "C" fn run_hook() {
-        HOOKS.iter().filter_map(OnceCell::get).for_each(|hook| hook());
-    }
-    if HOOKS.iter().position(|place| place.set(hook).is_ok()) == Some(0) {
-        sys::at_exit(run_hook);
-    }
 }

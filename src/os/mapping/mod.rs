@@ -1,4 +1,4 @@
-//! A file that is written through memory, so that what is stored outlives the process, however that ends.
+//! A memory-mapped file. What is stored in it survives even if the process crashes or is killed.
 
 #![allow(unsafe_code)]
 
@@ -27,8 +27,8 @@ impl MappedFile {
         system::KeptFile::create(path).map(Self)
     }
 
-    /// Maps a new part of the file, filled with zeros. Its disk blocks are taken first: a store into a page that a
-    /// full disk has no room for would kill the program.
+    /// Maps a new, zeroed part of the file. Its disk blocks are allocated first, because writing to a mapped page on a
+    /// full disk would kill the program.
     pub fn map(&self, offset: u64, len: usize) -> io::Result<Mapping> {
         let file = self.0.get()?;
         system::allocate(&file, offset, len)?;
@@ -37,13 +37,13 @@ impl MappedFile {
         Ok(Mapping(map))
     }
 
-    /// Keeps other programs from opening it to write. Shortening a mapped file would kill this one. Some file systems
-    /// have no permissions, so it may do nothing.
+    /// Stops other programs from opening the file for writing, because truncating a mapped file would kill this one. It
+    /// has no effect on file systems without permissions.
     pub fn set_read_only(&self, is_read_only: bool) {
         _ = self.0.get().and_then(|file| system::set_read_only(&file, is_read_only));
     }
 
-    /// Whether it has lost its last name, or can no longer be reached by the one that it had.
+    /// Whether the file has been deleted, or its path no longer leads to it.
     pub fn is_deleted(&self) -> bool {
         match self.0.get().and_then(|file| system::name_count(&file)) {
             Ok(count) => count == 0,
@@ -57,7 +57,7 @@ impl MappedFile {
     }
 }
 
-/// Takes disk blocks. It also gives the file its pages in large pieces, which makes mapping them three times as quick.
+/// Allocates disk blocks. It also fills the page cache in large pieces, which makes mapping them three times as fast.
 fn write_zeros(offset: u64, len: usize, write_at: impl Fn(&[u8], u64) -> io::Result<()>) -> io::Result<()> {
     const AT_ONCE: usize = 2 << 20;
     // Nothing writes to it, so it takes no memory.
@@ -74,14 +74,14 @@ impl Mapping {
     #[inline(always)]
     #[allow(clippy::mut_from_ref)]
     pub unsafe fn bytes(&self, offset: usize, len: usize) -> &mut [u8] {
-        // SAFETY: as the caller vouches.
+        // SAFETY: the caller guarantees this.
         unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().add(offset), len) }
     }
 
     /// # Safety
     /// Nothing may change these bytes while the slice lives, and they must lie in the mapping.
     pub unsafe fn written(&self, offset: usize, len: usize) -> &[u8] {
-        // SAFETY: as the caller vouches.
+        // SAFETY: the caller guarantees this.
         unsafe { std::slice::from_raw_parts(self.0.as_ptr().add(offset), len) }
     }
 

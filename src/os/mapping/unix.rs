@@ -8,7 +8,7 @@ use memmap2::MmapRaw;
 
 use crate::os::output::descriptor::{self, Held, Identity};
 
-/// A file that stays within reach when the program closes every descriptor.
+/// A file that is reopened if the program closes its descriptor.
 pub struct KeptFile {
     held: Held,
     path: PathBuf,
@@ -36,11 +36,11 @@ impl KeptFile {
     fn open(&self, to_write: bool) -> io::Result<File> {
         let file = File::options().read(true).write(to_write).open(&self.path)?;
         let is_ours = Identity::from(&file.metadata()?) == self.held.identity();
-        if is_ours { Ok(file) } else { Err(io::Error::other("another file has taken its name")) }
+        if is_ours { Ok(file) } else { Err(io::Error::other("it was replaced by another file")) }
     }
 }
 
-/// Takes the owner's right to write, or gives it back. What the user has granted to others stays.
+/// Clears or sets the owner's write permission. The other permission bits stay as they are.
 pub fn set_read_only(file: &File, is_read_only: bool) -> io::Result<()> {
     let mode = file.metadata()?.mode();
     file.set_permissions(Permissions::from_mode(if is_read_only { mode & !0o200 } else { mode | 0o200 }))
@@ -57,7 +57,7 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
 
 pub fn allocate(file: &File, offset: u64, len: usize) -> io::Result<()> {
     check_limit(offset, len)?;
-    take_blocks(file, offset, len)
+    allocate_blocks(file, offset, len)
 }
 
 pub fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -74,9 +74,9 @@ fn check_limit(offset: u64, len: usize) -> io::Result<()> {
 }
 
 #[cfg(target_os = "linux")]
-fn take_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
+fn allocate_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
     use std::os::fd::AsRawFd;
-    // A network's file system would report a full disk only some time after the writing.
+    // Without this, a network file system would report a full disk only some time after the write.
     loop {
         // SAFETY: the call takes only integers.
         match unsafe { libc::posix_fallocate64(file.as_raw_fd(), offset as i64, len as i64) } {
@@ -88,11 +88,11 @@ fn take_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn take_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
+fn allocate_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
     super::write_zeros(offset, len, |zeros, at| file.write_all_at(zeros, at))
 }
 
-/// Takes all page faults at once, which is cheaper, and reports as an error what would later be a signal.
+/// Faults all pages in at once. That is faster, and turns a later SIGBUS into an error now.
 #[cfg(target_os = "linux")]
 pub fn populate(map: &MmapRaw) -> io::Result<()> {
     match map.advise(memmap2::Advice::PopulateWrite) {

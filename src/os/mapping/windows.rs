@@ -22,7 +22,7 @@ use crate::os::{token, wide};
 
 const DESCRIPTOR_REVISION: u32 = 1;
 
-/// A program does not close handles that it does not know.
+/// A plain file is enough: Windows programs do not close handles that they did not open.
 pub struct KeptFile(File);
 
 impl KeptFile {
@@ -53,7 +53,7 @@ impl KeptFile {
     }
 }
 
-/// Calls `create` with attributes that let in the process's user, and inherit nothing from the folder.
+/// Calls `create` with security attributes that grant access only to the process's user.
 fn for_this_user_alone<T>(create: impl FnOnce(&SECURITY_ATTRIBUTES) -> io::Result<T>) -> io::Result<T> {
     let user = token::information(TokenUser)?;
     let (mut list, mut descriptor) = ([0u32; 64], SECURITY_DESCRIPTOR::default());

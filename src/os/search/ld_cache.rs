@@ -24,7 +24,7 @@ pub fn lookup(cache: &[u8], name: &[u8]) -> Vec<PathBuf> {
     let entries = index.get(HEADER_BYTES..).unwrap_or_default().chunks_exact(ENTRY_BYTES).take(count);
     entries
         .filter(|entry| text(entry, 4).and_then(|key| key.strip_prefix(name)?.first()) == Some(&0))
-        // The last field marks a build for special hardware, which always has a plain one beside it.
+        // A nonzero last field marks a build for special hardware. A generic build always exists too.
         .filter(|entry| entry[16..] == [0; 8])
         .filter_map(|entry| CStr::from_bytes_until_nul(text(entry, 8)?).ok())
         .map(|path| OsStr::from_bytes(path.to_bytes()).into())

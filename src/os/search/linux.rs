@@ -1,12 +1,13 @@
-//! Repeats the dynamic linker's search. It cannot be asked to, since clshim answers to the library's name.
+//! Repeats the dynamic linker's search for the OpenCL library. Asking the linker would only find clshim itself.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, OsStr, c_char, c_int, c_uint, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_uint, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, ptr, slice};
 
-use super::{InProcess, elf, ld_cache};
+use super::{InProcess, ld_cache};
+use crate::os::elf;
 use crate::os::library::{self, Library};
 
 const NAMES: [&str; 2] = ["libOpenCL.so.1", "libOpenCL.so"];
@@ -18,21 +19,17 @@ fn is_opencl_name(file_name: &[u8]) -> bool {
         || file_name.starts_with(b"libclshim")
 }
 
-fn path(text: &CStr) -> &Path {
-    Path::new(OsStr::from_bytes(text.to_bytes()))
-}
-
 pub fn in_process() -> InProcess {
     let mut found = InProcess { behind: interposed_driver().into_iter().collect(), ahead: Vec::new() };
-    let mut list = &mut found.ahead;
-    for object in elf::loaded_objects(|_| false) {
-        let file = path(&object.path);
-        if object.is_self {
-            list = &mut found.behind;
-        } else if file.file_name().is_some_and(|name| is_opencl_name(name.as_bytes())) {
-            list.push(file.into());
+    let mut is_behind = false;
+    elf::find_map(|object| {
+        if object.code_around(in_process as *const () as usize).is_some() {
+            is_behind = true;
+        } else if object.path().file_name().is_some_and(|name| is_opencl_name(name.as_bytes())) {
+            if is_behind { &mut found.behind } else { &mut found.ahead }.push(object.path().into());
         }
-    }
+        None::<()>
+    });
     found
 }
 
@@ -45,20 +42,17 @@ fn interposed_driver() -> Option<PathBuf> {
         next
     };
     let file = library::path_of(next as usize)?;
-    // Some libraries define the API as wrappers that open libOpenCL, which is clshim. Those are no drivers.
+    // Some libraries define the API only as wrappers that open libOpenCL, which is clshim. Those are not drivers.
     Library::loaded(file.as_os_str())?.symbol("clIcdGetPlatformIDsKHR").map(|_| file)
 }
 
-/// The cache is read only when the folders before it have nothing that the caller accepts.
+/// The iterator is lazy, so `ld.so.cache` is read only if the earlier folders have no usable library.
 pub fn on_disk() -> impl Iterator<Item = PathBuf> {
-    let objects = elf::loaded_objects(|name| NAMES.iter().any(|known| known.as_bytes() == name));
-    let client = objects.into_iter().find(|object| object.needs.is_some());
-    let mut names = NAMES;
-    if client.as_ref().and_then(|client| client.needs.as_deref()).is_some_and(|name| path(name) == NAMES[1]) {
-        names.reverse();
-    }
-    // With no object linked to the library, the program has opened it by name.
-    let folders = search_path(client.as_ref().map_or(c"", |client| &client.path));
+    // If no object links to the library, the program itself has opened it by name.
+    let client = elf::find_map(|object| Some((object.needs(&NAMES)?, object.path().to_owned())));
+    let (needed, client) = client.unwrap_or_default();
+    let names = if needed == NAMES[1] { [NAMES[1], NAMES[0]] } else { NAMES };
+    let folders = search_path(&CString::new(client.as_os_str().as_bytes()).unwrap_or_default());
     let own_folders = folders.len() - count_system_folders(&folders);
     let candidates = names.into_iter().flat_map(move |name| {
         let mut own: Vec<PathBuf> = folders.iter().map(|folder| folder.join(name)).collect();
@@ -69,7 +63,7 @@ pub fn on_disk() -> impl Iterator<Item = PathBuf> {
     candidates.filter(|file| file.exists())
 }
 
-/// The search path ends with the folders that are built into the dynamic linker, and does not mark them.
+/// Counts the dynamic linker's default folders. They come last in the search path, but nothing marks them.
 fn count_system_folders(folders: &[PathBuf]) -> usize {
     let is_system = |folder: &Path| {
         let folder = folder.to_string_lossy();
@@ -130,7 +124,7 @@ unsafe fn search_path_of(handle: *mut c_void) -> Option<Vec<PathBuf>> {
         }
         let folders = slice::from_raw_parts((&raw const (*info).folders).cast::<SearchFolder>(), (*info).count as _);
         let named = folders.iter().filter(|folder| !folder.name.is_null());
-        Some(named.map(|folder| path(CStr::from_ptr(folder.name)).into()).collect())
+        Some(named.map(|folder| OsStr::from_bytes(CStr::from_ptr(folder.name).to_bytes()).into()).collect())
     }
 }
 

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use super::InProcess;
 use crate::os::library;
 
-/// It is no file: dyld opens it from its shared cache.
+/// This path does not exist on disk: dyld opens it from its shared cache.
 const FRAMEWORK: &str = "/System/Library/Frameworks/OpenCL.framework/OpenCL";
 
 unsafe extern "C" {
@@ -16,7 +16,7 @@ unsafe extern "C" {
     safe fn _dyld_get_image_name(index: u32) -> *const c_char;
 }
 
-/// An import names its library here, so clshim stands in front of none.
+/// On macOS each import names its library, so no library is ever behind clshim.
 pub fn in_process() -> InProcess {
     let names = (0.._dyld_image_count()).map(|index| _dyld_get_image_name(index)).filter(|name| !name.is_null());
     // SAFETY: dyld gives terminated strings.

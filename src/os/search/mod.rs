@@ -6,30 +6,21 @@
 //! Either may list copies of clshim and files that cannot be loaded.
 
 #[cfg(target_os = "linux")]
-mod elf;
-#[cfg(target_os = "linux")]
 mod ld_cache;
-#[cfg(target_os = "linux")]
-mod linux;
-#[cfg(target_os = "macos")]
-mod macos;
-#[cfg(windows)]
-mod windows;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 use std::path::PathBuf;
 
-#[cfg(target_os = "linux")]
-pub use linux::{in_process, on_disk};
-#[cfg(target_os = "macos")]
-pub use macos::{in_process, on_disk};
-#[cfg(windows)]
-pub use windows::{in_process, on_disk};
+pub use system::{in_process, on_disk};
 
 /// The OpenCL libraries in the process.
 #[derive(Default)]
 pub struct InProcess {
-    /// Those that clshim stands in front of: the program's calls would have gone to the first.
+    /// The libraries that were loaded after clshim. Without clshim, the program's calls would go to the first.
     pub behind: Vec<PathBuf>,
-    /// Those that were there before clshim. One of them may be its caller.
+    /// The libraries that were loaded before clshim. One of them may be clshim's caller.
     pub ahead: Vec<PathBuf>,
 }

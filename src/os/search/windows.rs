@@ -1,4 +1,4 @@
-//! Repeats Windows's search for `OpenCL.dll`. It cannot be asked to, since clshim answers to that name.
+//! Repeats Windows's search for `OpenCL.dll`. Asking Windows would only find clshim itself.
 #![allow(unsafe_code)]
 
 use std::path::{Path, PathBuf};
@@ -33,7 +33,7 @@ pub fn in_process() -> InProcess {
 pub fn on_disk() -> impl Iterator<Item = PathBuf> {
     // SAFETY: the buffer has that length.
     let system = wide::path(|buffer, len| unsafe { GetSystemDirectoryW(buffer, len) });
-    // In the system's place, clshim is where every search ends.
+    // If clshim is installed as the system's OpenCL.dll, it uses its built-in loader and does not search.
     let is_searching = !system.as_ref().is_some_and(|system| is_clshim(&system.join(NAME)));
     let beside = env::current_exe().ok().and_then(|program| program.parent().map(Path::to_owned));
     let path = env::var_os("PATH").filter(|_| !os::is_privileged()).unwrap_or_default();

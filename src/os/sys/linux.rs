@@ -30,7 +30,7 @@ pub fn stack() -> Range<usize> {
     base.addr()..base.addr() + size
 }
 
-/// Has the kernel read the word, which needs no descriptor and no signal handler, and which sandboxes allow.
+/// Checks an address with a futex call, which needs no descriptor or signal handler, and which sandboxes allow.
 pub fn is_readable(address: usize) -> bool {
     static NOBODY: u32 = 0;
     let operation = libc::FUTEX_CMP_REQUEUE | libc::FUTEX_PRIVATE_FLAG;

@@ -31,14 +31,15 @@ impl LastError {
     }
 }
 
-/// For a destructor of this library: runs `handler` after those of all others where the system can, and else now.
+/// Call this from a destructor. It runs `handler` after all libraries' destructors on glibc, and immediately elsewhere.
 pub fn after_all_destructors(handler: extern "C" fn()) {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
         unsafe extern "C" {
             fn __cxa_atexit(handler: extern "C" fn(), argument: usize, owner: usize) -> std::ffi::c_int;
         }
-        // SAFETY: the library is never unloaded. Without an owner, the handler waits for the running one to return.
+        // SAFETY: the library is never unloaded. A handler without an owner runs after the current exit handler
+        // returns.
         if unsafe { __cxa_atexit(handler, 0, 0) } == 0 {
             return;
         }

@@ -63,7 +63,7 @@ pub fn at_exit(handler: extern "C" fn()) {
     unsafe { libc::atexit(handler) };
 }
 
-/// Whether the system has killed all other threads, wherever they were. Unix runs none of our code after that.
+/// Whether the system has killed all other threads at exit. Unix runs none of clshim's code after that.
 pub fn others_were_killed() -> bool {
     false
 }
@@ -73,7 +73,7 @@ pub fn around_fork(before: extern "C" fn(), in_parent: extern "C" fn(), in_child
     unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
 }
 
-/// Runs `work`, which opens files or the like, without giving the program's thread a new place to be cancelled at.
+/// Runs `work` with thread cancellation disabled, so that clshim's file operations add no cancellation points.
 pub fn uncancelled<R>(work: impl FnOnce() -> R) -> R {
     const DISABLE: c_int = if cfg!(target_vendor = "apple") { 0 } else { 1 };
     unsafe extern "C" {

@@ -111,7 +111,7 @@ impl ThreadEnd {
     pub fn new(on_end: OnEnd) -> Option<Self> {
         unsafe extern "system" fn ending(armed: *const c_void) {
             if !armed.is_null() && !others_were_killed() {
-                // SAFETY: `arm` boxed the function with a value that is fit for it.
+                // SAFETY: `arm` boxed the function with a value that is valid for it.
                 unsafe {
                     let (on_end, value) = *Box::from_raw(armed as *mut (OnEnd, usize));
                     on_end(value as *mut c_void);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use OpenCL::api::{FunctionId, cl, id};
-use OpenCL::config::{Candidate, Picks};
+use OpenCL::config::{Candidate, Selector};
 use OpenCL::driver::ask::Asker;
 use OpenCL::trace::Object;
 
@@ -51,14 +51,16 @@ impl Devices {
         }
         let (mut offered, mut is_by_own_name) = (all.clone(), false);
         if let Some(wanted) = wanted {
-            let picks = Picks::parse_devices(wanted).map_err(|reason| format!("--device {wanted:?}: {reason}"))?;
-            let chosen = picks.apply(&candidates);
+            let selector =
+                Selector::parse_devices(wanted).map_err(|reason| format!("--device {wanted:?}: {reason}"))?;
+            let chosen = selector.apply(&candidates);
             let first =
                 *chosen.first().ok_or_else(|| format!("--device {wanted:?} matches no device; {}", list(&all)))?;
             // One context cannot span platforms.
             offered =
                 chosen.iter().map(|&at| all[at].clone()).filter(|it| it.platform == all[first].platform).collect();
-            is_by_own_name = wanted.contains(char::is_alphabetic) && !picks.names_the_platform_of(&candidates[first]);
+            is_by_own_name =
+                wanted.contains(char::is_alphabetic) && !selector.names_the_platform_of(&candidates[first]);
         }
         Ok(Self {
             offered,

@@ -1,4 +1,4 @@
-//! Adds to a variable that is written like PATH.
+//! Adds an item to a list variable such as PATH.
 
 use std::env;
 use std::ffi::OsStr;

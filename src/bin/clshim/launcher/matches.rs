@@ -16,8 +16,8 @@ use crate::say;
 const PREFIX: &str = "clshim-matches-";
 const RANK_PREFIX: &str = "rank-";
 
-/// What the settings are expected to match. Make it before the run, give each child process its
-/// [`variable`](Self::variable), and [`judge`](Self::judge) once they have all ended.
+/// Tracks what the settings must match. Create it before the run, give each child process its
+/// [`variable`](Self::variable), and call [`judge`](Self::judge) when they have all ended.
 pub struct Matches {
     expectations: Vec<Expectation>,
     /// `None` if nothing is expected.
@@ -28,7 +28,7 @@ struct Folder {
     path: PathBuf,
     /// Under `mpirun clshim …` the ranks on one host share the folder, and each holds this file locked while it runs.
     job_lock: Option<File>,
-    /// Known once this command has left.
+    /// Set by [`Self::leave`].
     is_last_user: Option<bool>,
 }
 
@@ -49,7 +49,9 @@ impl Matches {
         match folder.transpose() {
             Ok(folder) => Self { expectations, folder },
             Err(error) => {
-                say(&format!("cannot make a temporary folder, so each process reports its own matches: {error}"));
+                say(&format!(
+                    "cannot create a temporary folder, so each process warns of unused settings itself: {error}"
+                ));
                 Self { expectations: Vec::new(), folder: None }
             }
         }
@@ -75,7 +77,7 @@ impl Matches {
         if let Some(seen) = folder.part_of_job().filter(|_| !unmet.is_empty()) {
             verdict
                 .messages
-                .push(format!("that holds for {seen} of the MPI job's ranks; clshim cannot see the others"));
+                .push(format!("this applies to {seen} of the MPI job's ranks; clshim cannot see the others"));
             verdict.has_failed = false;
         }
         verdict
@@ -105,7 +107,7 @@ impl Folder {
     fn join_job(path: PathBuf, rank: u64) -> io::Result<Self> {
         mapping::create_folder(&path)?;
         #[cfg(unix)]
-        if !crate::unpack::is_ours_alone(&path)? {
+        if !crate::unpack::is_writable_only_by_us(&path)? {
             return Err(io::Error::other(format!("another user can change {}", path.display())));
         }
         let lock = File::options().read(true).append(true).create(true).open(path.join("lock"))?;
@@ -114,13 +116,13 @@ impl Folder {
         Ok(Self { path, job_lock: Some(lock), is_last_user: None })
     }
 
-    /// Returns whether this command is the last to use the folder. That one judges for all ranks, and removes it.
+    /// Returns whether this command is the folder's last user, which reports for all ranks and removes the folder.
     fn leave(&mut self) -> bool {
         let is_free = |lock: &File| lock.unlock().is_ok() && lock.try_lock().is_ok();
         *self.is_last_user.get_or_insert_with(|| self.job_lock.as_ref().is_none_or(is_free))
     }
 
-    /// How many ranks have used the folder, unless that is all of them.
+    /// How many ranks have used the folder, or `None` if all have.
     fn part_of_job(&self) -> Option<u64> {
         self.job_lock.as_ref()?;
         let names = fs::read_dir(&self.path).into_iter().flatten().flatten().map(|entry| entry.file_name());

@@ -1,4 +1,4 @@
-//! Runs a program with the library inside it, for every verb that takes `-- PROGRAM…`.
+//! Runs a program with clshim's library loaded into it, for every verb that takes `-- PROGRAM…`.
 
 mod lists;
 mod matches;
@@ -21,23 +21,23 @@ use crate::{Failure, flags, say, unpack};
 
 pub const PROGRAM: &str = "PROGRAM";
 
-/// A shell's statuses for a program that it cannot run.
+/// The exit statuses that a shell gives for a program that it cannot run.
 const NOT_RUNNABLE: u8 = 126;
 pub const NOT_FOUND: u8 = 127;
 
 const NO_KERNEL_CACHE: [(&str, &str); 2] = [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0")];
 
 const NO_CALLS: &[&str] = &[
-    "no OpenCL call was seen. Either the program made none before it ended, or:",
-    "  it clears the environment, or hands the work to sudo, a container or a service",
+    "no OpenCL call was seen. If the program does use OpenCL, these are the usual causes:",
+    "  the program clears its environment, or hands the work to sudo, a container or a service",
     if cfg!(windows) {
-        "  it has an OpenCL.dll without layers in its own folder, or is built for another architecture"
+        "  the program's folder has an OpenCL.dll without layer support, or it is built for another architecture"
     } else if cfg!(target_os = "macos") {
-        "  it is hardened or part of the system, or is started by such a program, as a shell script is"
+        "  the program is hardened or part of macOS, or is started by such a program, as a shell script is"
     } else {
-        "  it is set-id or statically linked, or built for another architecture"
+        "  the program is set-id, statically linked, or built for another architecture"
     },
-    "  it opens a driver itself, or an old loader without layers by its full path",
+    "  the program opens a driver directly, or opens a loader without layer support by its full path",
     #[cfg(target_os = "linux")]
     "  a wrapper preloads a driver; put the wrapper first, as in `oclgrind clshim trace -- PROGRAM`",
 ];
@@ -55,7 +55,7 @@ pub fn verb(name: &'static str) -> Command {
 
 /// A program that is about to run.
 pub struct Launch {
-    /// As the program will read them. A verb may change those that are paths; for others it sets a variable.
+    /// The settings that the program will get. A verb may change paths here; for other settings it sets a variable.
     pub settings: Settings,
     pub program: process::Command,
     library_folder: PathBuf,
@@ -72,11 +72,11 @@ pub struct Ended {
 }
 
 impl Launch {
-    /// Fails if a flag or a variable is wrong, or there is no such program; so before a verb touches any file.
+    /// Fails if a flag or variable is invalid or the program is missing. Call it before touching any file.
     pub fn new(matches: &ArgMatches) -> Result<Self, Failure> {
         let settings = flags::settings(matches)?;
         flags::check_library(&settings)?;
-        refuse_a_stray_value(matches)?;
+        refuse_value_without_equals(matches)?;
         let mut words = matches.get_raw(PROGRAM).into_iter().flatten();
         let mut program = process::Command::new(words.next().expect("clap requires a program"));
         program.args(words).envs(flags::given(matches).map(|(setting, text)| (setting.variable, text)));
@@ -86,15 +86,15 @@ impl Launch {
         Ok(launch)
     }
 
-    /// Runs the program to its end, and says so if it made no call or a setting matched nothing. Standard input and
-    /// output are the program's alone from here on.
+    /// Runs the program until it ends, and warns if it made no OpenCL call or a setting matched nothing. The command
+    /// gives up its standard input and output to the program.
     pub fn run(mut self) -> Result<Ended, Failure> {
         for setting in SETTINGS {
             if let Value::Path { get, .. } = setting.value {
                 self.program.envs(get(&self.settings).map(|absolute| (setting.variable, absolute)));
             }
         }
-        system::bring_library(&mut self.program, &self.library_folder);
+        system::inject_library(&mut self.program, &self.library_folder);
         self.turn_off_kernel_caches();
         let matches = Matches::new(&self.settings);
         self.program.envs(matches.variable());
@@ -118,8 +118,8 @@ impl Launch {
         Ok(Ended { status, made_calls: saw_calls == Some(true), has_unmatched: verdict.has_failed })
     }
 
-    /// A cache of binaries would hide the source from an experiment, and keep the changed kernel for later runs.
-    /// It would hide the types of kernels' arguments from a check.
+    /// A cache of kernel binaries would hide the source from an experiment, keep a changed kernel for later runs, and
+    /// hide the types of kernel arguments from the checks.
     fn turn_off_kernel_caches(&mut self) {
         let it = &self.settings.experiments;
         let needs_source = it.dump_programs.is_some() || it.replace_programs.is_some() || it.build_options.is_some();
@@ -135,11 +135,12 @@ impl Launch {
             io::ErrorKind::NotFound if here.is_file() && program.file_name() == Some(program.as_os_str()) => {
                 (NOT_FOUND, format!("it is not on PATH; did you mean {}?", here.display()))
             }
-            io::ErrorKind::NotFound if here.is_file() => {
-                (NOT_FOUND, "its interpreter is missing; a script's first line may end in CRLF".to_owned())
-            }
+            io::ErrorKind::NotFound if here.is_file() => (
+                NOT_FOUND,
+                "its interpreter is missing; check the script's first line, which must not end in CRLF".to_owned(),
+            ),
             io::ErrorKind::NotFound if is_shell_syntax(program) => {
-                (NOT_FOUND, format!("{error}; for a shell's syntax, use sh -c '...'"))
+                (NOT_FOUND, format!("{error}; to use shell syntax, run sh -c '...'"))
             }
             io::ErrorKind::NotFound => (NOT_FOUND, error.to_string()),
             _ if program.is_dir() => (NOT_RUNNABLE, "it is a folder".to_owned()),
@@ -150,7 +151,7 @@ impl Launch {
 }
 
 /// `--failures yes -- ./app` would run `yes`.
-fn refuse_a_stray_value(matches: &ArgMatches) -> Result<(), String> {
+fn refuse_value_without_equals(matches: &ArgMatches) -> Result<(), String> {
     let words: Vec<_> = env::args_os().collect();
     let first = words.len().saturating_sub(matches.get_raw(PROGRAM).map_or(0, Iterator::count));
     let Some([before, word]) = words.get(first.saturating_sub(1)..=first) else { return Ok(()) };
@@ -163,7 +164,7 @@ fn refuse_a_stray_value(matches: &ArgMatches) -> Result<(), String> {
     SETTINGS.iter().find(takes_it).map_or(Ok(()), |Setting { flag, .. }| {
         let word = word.display();
         Err(format!(
-            "a value that a flag can do without needs `=`, as in --{flag}={word}; to run {word}, put -- before it"
+            "an optional value needs `=`, as in --{flag}={word}; to run a program named {word}, put -- before it"
         ))
     })
 }
@@ -179,13 +180,13 @@ impl Ended {
         self.status.success() && !self.has_unmatched
     }
 
-    /// Whether the processor refused one of the program's instructions.
+    /// Whether the program died of a fault such as SIGSEGV, as opposed to being killed.
     pub fn crashed(&self) -> bool {
         system::is_crash(self.status)
     }
 
-    /// The exit status for `main` to return: the program's if it failed, else 2 if a setting matched nothing. If a signal
-    /// killed the program, it kills the command now.
+    /// The exit status for `main`: the program's if it failed, else 2 if a setting matched nothing. If a signal killed
+    /// the program, this kills the command with the same signal.
     pub fn pass_on(self) -> ExitCode {
         if self.status.success() && self.has_unmatched { Failure::REFUSED.into() } else { system::pass_on(self.status) }
     }

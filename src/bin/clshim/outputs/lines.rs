@@ -15,16 +15,16 @@ use crate::launcher;
 /// variable appends to it.
 pub fn open_lines(matches: &ArgMatches, variable: &str, path: &Path) -> io::Result<File> {
     let (own, is_own): (_, fn(&str) -> bool) = match variable {
-        "CLSHIM_CHECK" => ("a file of clshim's findings", are_findings),
-        _ => ("a log of clshim's", is_a_log),
+        "CLSHIM_CHECK" => ("a file of clshim findings", are_findings),
+        _ => ("a clshim log", is_a_log),
     };
     let empty = matches.contains_id(variable) && !launcher::names_a_descriptor(path);
     if let Some(start) = start_of(path).filter(|start| !is_own(&without_colors(start))) {
         if is_input(matches, path) {
-            return Err(io::Error::other("it is an input of this command too; name another file"));
+            return Err(io::Error::other("it is also an input of this command; name another file"));
         }
-        let is_spoilt_by_more = start.contains(&0) || start.starts_with(b"#!");
-        if !is_forced(matches) && (empty || is_spoilt_by_more) {
+        let is_binary_or_script = start.contains(&0) || start.starts_with(b"#!");
+        if !is_forced(matches) && (empty || is_binary_or_script) {
             return Err(io::Error::other(format!("it exists and is not {own}; {ADVICE}")));
         }
     }
@@ -52,7 +52,7 @@ fn without_colors(bytes: &[u8]) -> String {
     parts.next().into_iter().chain(parts.map(|part| part.split_once('m').map_or("", |(_, rest)| rest))).collect()
 }
 
-/// Whether each line begins an entry or, being indented, continues one. Notes that quote a log are no log.
+/// Whether every line begins an entry or is indented. A user's notes that merely quote a log fail this test.
 fn has_only(text: &str, begins_an_entry: impl Fn(&str) -> bool) -> bool {
     // The last line may be cut short.
     let mut lines = text.rsplit_once('\n').map_or(text, |(whole, _)| whole).lines();
@@ -64,7 +64,7 @@ fn is_a_log(text: &str) -> bool {
     has_only(text, |line| match line.strip_prefix(r#"{"function":""#) {
         Some(rest) => rest.split_once(r#"","phase":""#).is_some_and(|(name, _)| is_known(name)),
         None => {
-            // The time and the thread may come first. A call in C ends with a semicolon.
+            // The time and the thread may come first. A semicolon at the end marks C source code.
             let call = line.trim_start_matches(|c: char| c.is_ascii_digit() || ":.[] ".contains(c));
             let name = call.trim_start_matches("device: ").split_once('(').map(|(name, _)| name);
             name.is_some_and(is_known) && !line.ends_with(';')

@@ -19,13 +19,13 @@ pub use temporary::TemporaryFolder;
 use crate::{Failure, launcher};
 
 const FORCE: &str = "force";
-const ADVICE: &str = "name another file, or add --force to write there anyway";
-/// How much of a file is read to tell what it is.
+const ADVICE: &str = "name another file, or add --force to write to it anyway";
+/// How many bytes of a file are read to recognize its type.
 const START: u64 = 64 << 10;
 
-/// For each verb that can replace a file.
+/// The `--force` flag, for each verb that can replace a file.
 pub fn force() -> Arg {
-    let help = "Replace the output even if it is not this verb's own from an earlier time";
+    let help = "Overwrite the output file even if this verb did not write it";
     Arg::new(FORCE).long(FORCE).action(ArgAction::SetTrue).help(help)
 }
 
@@ -33,7 +33,7 @@ pub fn is_forced(matches: &ArgMatches) -> bool {
     matches!(matches.try_get_one(FORCE), Ok(Some(true)))
 }
 
-/// Refuses a file that would be lost. `is_own` gets its first bytes, and `own` says what that looks for: "a log".
+/// Refuses to overwrite a file unless `is_own` accepts its first bytes. `own` describes such a file, as in "a log".
 pub fn check_replaceable(
     matches: &ArgMatches,
     path: &Path,
@@ -46,16 +46,17 @@ pub fn check_replaceable(
     Err(format!("{} exists and is not {own}; {ADVICE}", path.display()))
 }
 
-/// `None` where nothing can be lost: no file, an empty one, a device, a pipe, or a descriptor that the shell opened.
+/// A file's first bytes. `None` if no data can be lost: the file is missing or empty, or is a device, pipe or
+/// descriptor.
 fn start_of(path: &Path) -> Option<Vec<u8>> {
     path.metadata().ok().filter(|file| file.is_file() && file.len() > 0 && !launcher::names_a_descriptor(path))?;
     let mut start = Vec::new();
-    // A file that cannot be read is nobody's output.
+    // A file that cannot be read gives no bytes, and so is not recognized as clshim's.
     _ = File::open(path).and_then(|file| file.take(START).read_to_end(&mut start));
     Some(start)
 }
 
-/// A closed pipe is no failure: its reader has seen all that it wanted.
+/// Checks the result of printing. A closed pipe is not a failure: its reader has all that it wants.
 pub fn printed(result: io::Result<()>) -> Result<(), Failure> {
     match result {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(format!("cannot write the output: {error}").into()),
@@ -67,13 +68,13 @@ pub fn same_file(a: &Path, b: &Path) -> bool {
     matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
 }
 
-/// Makes a file that only its owner can read. It takes the place of an older one only when it is whole.
+/// Writes a file that only its owner can read. An existing file is replaced only when the new one is complete.
 pub fn write_file(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<(), Failure> {
     let fill = |file: &File| {
         let mut out = BufWriter::with_capacity(1 << 16, file);
         write(&mut out).and_then(|()| out.flush())
     };
-    // A link, a device or a pipe must stay what it is.
+    // A link, a device or a pipe is written to, not replaced.
     let target = path.canonicalize().unwrap_or_else(|_| path.into());
     let written = if launcher::names_a_descriptor(path) || target.symlink_metadata().is_ok_and(|it| !it.is_file()) {
         File::options().append(true).create(true).open(path).and_then(|file| fill(&file))
@@ -83,7 +84,7 @@ pub fn write_file(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::
     written.map_err(|error| format!("cannot write {}: {error}", path.display()).into())
 }
 
-/// The file has no name while it is filled, so not even SIGKILL leaves a part of it behind.
+/// The new file has no name while it is written, so not even SIGKILL leaves a partial file behind.
 fn replace(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let mut unnamed = folder.metadata().and_then(|_| tempfile::tempfile_in(folder))?;

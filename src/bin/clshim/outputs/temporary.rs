@@ -1,4 +1,4 @@
-//! Temporary folders, which go away also when the command is interrupted.
+//! Temporary folders that are removed even when the command is interrupted.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
@@ -19,7 +19,7 @@ impl TemporaryFolder {
 
     pub fn new_in(parent: &Path, prefix: &str) -> io::Result<Self> {
         static WATCHING: Once = Once::new();
-        WATCHING.call_once(system::watch_for_interrupts);
+        WATCHING.call_once(|| system::on_interrupt(remove_all));
         let mut folders = folders();
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
@@ -36,7 +36,7 @@ impl TemporaryFolder {
 
 impl Drop for TemporaryFolder {
     fn drop(&mut self) {
-        // The failure that an interrupt has caused must not be reported in its place.
+        // After an interrupt the command must die of the signal, not report an error that the cleanup caused.
         system::wait_if_interrupted();
         let mut folders = folders();
         _ = fs::remove_dir_all(&self.0);
@@ -44,12 +44,12 @@ impl Drop for TemporaryFolder {
     }
 }
 
-/// For a command that is about to die. The lock is kept, so that no folder is made after this.
-pub(super) fn remove_all() {
+/// Cleans up after an interrupt. It keeps the lock, so that no new folder can be created.
+fn remove_all() {
     const TRIES: usize = 10;
     let folders = folders();
     for folder in folders.iter() {
-        // Files may still be arriving in it.
+        // Another thread or process may still be creating files in it.
         _ = (0..TRIES).find(|_| fs::remove_dir_all(folder).is_ok());
     }
     std::mem::forget(folders);

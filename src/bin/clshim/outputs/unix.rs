@@ -13,17 +13,17 @@ use std::{mem, ptr, thread};
 
 use OpenCL::os::threads;
 
-/// The pipe through which the handler wakes the thread that cleans up, which a handler may not do itself.
+/// The pipe through which the signal handler wakes the cleanup thread. A handler cannot safely delete files.
 static WAKE: AtomicI32 = AtomicI32::new(-1);
 static SIGNAL: AtomicI32 = AtomicI32::new(0);
 
-/// From now on, a signal that ends the command first removes its temporary folders. An ignored one stays ignored.
-pub fn watch_for_interrupts() {
+/// Runs `clean_up` before a signal ends the command. Ignored signals stay ignored.
+pub fn on_interrupt(clean_up: fn()) {
     let Ok((mut woken, wake)) = io::pipe() else { return };
     WAKE.store(wake.into_raw_fd(), SeqCst);
     threads::spawn_deaf(move || {
         if woken.read_exact(&mut [0]).is_ok() {
-            super::temporary::remove_all();
+            clean_up();
             die_of(SIGNAL.load(SeqCst));
         }
     });
@@ -51,19 +51,19 @@ fn die_of(signal: c_int) {
         libc::signal(signal, libc::SIG_DFL);
         libc::pthread_sigmask(libc::SIG_SETMASK, &mem::zeroed(), ptr::null_mut());
         libc::raise(signal);
-        // The first process of a container is immune, so it reports as a shell would.
+        // PID 1 of a container cannot be killed this way, so it exits with the status that a shell would report.
         libc::_exit(128 + signal);
     }
 }
 
-/// Never returns once the command is dying.
+/// Blocks forever if a signal is about to end the command.
 pub fn wait_if_interrupted() {
     while SIGNAL.load(SeqCst) != 0 {
         thread::park();
     }
 }
 
-/// Only Linux can, and not on every file system.
+/// Links an unnamed file into a folder. Only Linux can do this, and not on every file system.
 #[cfg(target_os = "linux")]
 pub fn give_name(unnamed: &File, path: &Path) -> io::Result<()> {
     use std::ffi::CString;
@@ -82,7 +82,7 @@ pub fn give_name(_: &File, _: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-/// Some file systems have no permissions.
+/// Errors are ignored, because some file systems have no permissions.
 pub fn make_private(path: &Path) {
     _ = fs::set_permissions(path, Permissions::from_mode(0o600));
 }

@@ -4,28 +4,31 @@
 use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use windows_sys::Win32::Foundation::{FALSE, TRUE};
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
 use windows_sys::core::BOOL;
 
-/// From now on, Ctrl-C first removes the command's temporary folders.
-pub fn watch_for_interrupts() {
-    /// It runs on a thread of its own. The system's handler comes next, and ends the process.
+/// Runs `clean_up` before Ctrl-C ends the command.
+pub fn on_interrupt(clean_up: fn()) {
+    static CLEAN_UP: OnceLock<fn()> = OnceLock::new();
+    CLEAN_UP.get_or_init(|| clean_up);
+    /// Runs on a thread of its own. The system's handler runs next, and ends the process.
     unsafe extern "system" fn interrupted(_: u32) -> BOOL {
-        super::temporary::remove_all();
+        CLEAN_UP.get().inspect(|clean_up| clean_up());
         FALSE
     }
     // SAFETY: the handler has the right signature.
     unsafe { SetConsoleCtrlHandler(Some(interrupted), TRUE) };
 }
 
-/// The lock that the handler keeps does the waiting.
+/// Nothing to do: the handler keeps the lock on the list of folders, which blocks the caller.
 pub fn wait_if_interrupted() {}
 
 pub fn give_name(_: &File, _: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-/// A file has its folder's rights.
+/// On Windows a file inherits its folder's permissions.
 pub fn make_private(_: &Path) {}

@@ -1,4 +1,4 @@
-//! What a file of ours holds, and how it is put in place.
+//! The content of a file that clshim installs or unpacks, and how it is written.
 
 use std::borrow::Cow;
 use std::fs::{self, File};
@@ -26,10 +26,9 @@ impl Content {
         }
     }
 
-    /// Renames a whole file into place, so that nobody sees a part of it, and a program that has loaded the older one
-    /// keeps that.
+    /// Writes the file atomically. No process sees a partial file, and one that has loaded the old file keeps it.
     pub fn put(&self, path: &Path) -> io::Result<()> {
-        // An interrupt waits for this one file, and so leaves no part of it behind.
+        // Signals are blocked meanwhile, so that an interrupt leaves no temporary file behind.
         #[cfg(unix)]
         return OpenCL::os::output::with_all_signals_blocked(|| self.write_and_rename(path));
         #[cfg(windows)]
@@ -44,7 +43,7 @@ impl Content {
             Self::Data(bytes) | Self::Code(bytes) => {
                 let mut file = builder.tempfile_in(folder)?;
                 file.write_all(bytes)?;
-                self.open_to_all(file.as_file())?;
+                self.make_readable_by_all(file.as_file())?;
                 file.into_temp_path()
             }
             #[cfg(target_os = "linux")]
@@ -52,20 +51,20 @@ impl Content {
                 builder.make_in(folder, |link| std::os::unix::fs::symlink(name, link))?.into_temp_path()
             }
         };
-        // Windows refuses if another command came first, and its program has loaded the file.
+        // On Windows the rename fails if another command wrote the same file first and its program has loaded it.
         partial.persist(path).or_else(|failed| if self.is_at(path) { Ok(()) } else { Err(failed.error) })
     }
 
-    /// Whatever the umask: an installation is for every user, and a program may change its user.
+    /// Ignores the umask, because an installation serves every user, and a program may switch to another user.
     #[cfg(unix)]
-    fn open_to_all(&self, file: &File) -> io::Result<()> {
+    fn make_readable_by_all(&self, file: &File) -> io::Result<()> {
         let mode = if matches!(self, Self::Code(_)) { 0o755 } else { 0o644 };
         file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))
     }
 
-    /// A file has its folder's rights.
+    /// On Windows a file inherits its folder's permissions.
     #[cfg(windows)]
-    fn open_to_all(&self, _: &File) -> io::Result<()> {
+    fn make_readable_by_all(&self, _: &File) -> io::Result<()> {
         Ok(())
     }
 }

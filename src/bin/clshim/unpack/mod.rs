@@ -1,4 +1,4 @@
-//! Puts the library that the command carries where programs can load it.
+//! Unpacks the library that is embedded in the command into a folder from which programs can load it.
 
 mod content;
 #[cfg_attr(unix, path = "unix.rs")]
@@ -13,7 +13,7 @@ use twox_hash::XxHash64;
 
 pub use content::Content;
 #[cfg(unix)]
-pub use system::is_ours_alone;
+pub use system::is_writable_only_by_us;
 
 use crate::Failure;
 
@@ -22,10 +22,10 @@ static CARRIED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/carried.r
 
 pub const LIBRARY_NAME: &str = env!("LIBRARY_NAME");
 
-/// The library under its usual names, and what goes with it on this system.
+/// The library under its usual names, and the other files that this system needs.
 pub fn files() -> Result<Vec<(&'static str, Content)>, Failure> {
     if CARRIED.first().is_none_or(|(_, library)| library.is_empty()) {
-        return Err(format!("this build of the command carries no library for {}", env::consts::OS).into());
+        return Err(format!("this build of clshim has no embedded library for {}", env::consts::OS).into());
     }
     let files = CARRIED.iter().map(|&(name, bytes)| (name, Content::Code(bytes.into())));
     // The name that `-lOpenCL` looks for.
@@ -41,7 +41,8 @@ pub fn folder() -> Result<PathBuf, Failure> {
     let mut hasher = XxHash64::default();
     CARRIED.iter().for_each(|(_, bytes)| hasher.write(bytes));
     let build = format!("{}-{:016x}", env!("CARGO_PKG_VERSION"), hasher.finish());
-    let mut messages = vec![format!("found no folder to unpack the library into; name one with {}", system::VARIABLE)];
+    let mut messages =
+        vec![format!("cannot unpack the library into any of these folders; set {} to another", system::VARIABLE)];
     for cache in system::caches() {
         match system::make_folder(&cache, &build).and_then(|folder| fill(&folder, &files).map(|()| folder)) {
             Ok(folder) => return Ok(folder),
@@ -51,14 +52,14 @@ pub fn folder() -> Result<PathBuf, Failure> {
     Err(messages.into())
 }
 
-/// Mends a damaged copy too, and writes nothing if all is well.
+/// Writes the files that are missing or damaged.
 fn fill(folder: &Path, files: &[(&str, Content)]) -> io::Result<()> {
     for (name, content) in files {
         let path = folder.join(name);
-        let is_sound = content.is_at(&path);
+        let is_intact = content.is_at(&path);
         #[cfg(unix)]
-        let is_sound = is_sound && system::is_ours_alone(&path)?;
-        if !is_sound {
+        let is_intact = is_intact && system::is_writable_only_by_us(&path)?;
+        if !is_intact {
             content.put(&path)?;
         }
     }

@@ -7,16 +7,16 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
-/// Names the folder that holds the first cache.
+/// The variable that names the preferred cache folder.
 pub const VARIABLE: &str = "XDG_CACHE_HOME";
 
-/// Others may read, since a program may change its user before it starts a child.
+/// Other users may read, because a program may switch user before it starts a child.
 const MODE: u32 = 0o755;
 const GROUP_MAY_WRITE: u32 = 0o020;
 const ALL_MAY_WRITE: u32 = 0o002;
 const STICKY: u32 = 0o1000;
 
-/// The best first.
+/// The cache folders, in order of preference.
 pub fn caches() -> Vec<PathBuf> {
     let own = [env::var_os(VARIABLE).map(PathBuf::from), env::home_dir().map(|home| home.join(".cache"))];
     let shared = [env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
@@ -31,24 +31,24 @@ pub fn caches() -> Vec<PathBuf> {
 /// Makes `cache/name`, if a library there can be preloaded and no other user can swap it.
 pub fn make_folder(cache: &Path, name: &str) -> io::Result<PathBuf> {
     let folder = cache.join(name);
-    // Looking first leaves nothing behind in a home that is another's, as it may be under sudo.
+    // Checking first avoids creating folders in another user's home, as could happen under sudo.
     check_name(&folder)?;
     resolve(folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&folder))?;
     for own in [cache, &folder] {
         DirBuilder::new().recursive(true).mode(MODE).create(own)?;
-        if !is_ours_alone(own)? {
+        if !is_writable_only_by_us(own)? {
             return Err(io::Error::other("another user can change it"));
         }
     }
     resolve(&folder)
 }
 
-/// Whether the name is ours, and no other user may write to what it leads to.
-pub fn is_ours_alone(path: &Path) -> io::Result<bool> {
+/// Whether this user owns the path, and no other user can write to its target.
+pub fn is_writable_only_by_us(path: &Path) -> io::Result<bool> {
     Ok(fs::symlink_metadata(path)?.uid() == user_and_group().0 && !others_may_write(&fs::metadata(path)?))
 }
 
-/// The path without links, if it is fit to hold the library.
+/// Resolves symbolic links, and fails if the folder is unsafe or unable to hold the library.
 fn resolve(path: &Path) -> io::Result<PathBuf> {
     let path = fs::canonicalize(path)?;
     check_name(&path)?;
@@ -67,7 +67,7 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
     Ok(path)
 }
 
-/// The dynamic linker splits its lists at the first three and expands the last, and has no quoting.
+/// The dynamic linker splits its lists at spaces, colons and semicolons, expands `$`, and has no quoting.
 fn check_name(path: &Path) -> io::Result<()> {
     if path.as_os_str().as_bytes().iter().any(|byte| b" :;$".contains(byte)) {
         return Err(io::Error::other("a path with a space, a colon, a semicolon or a $ cannot be preloaded"));
@@ -75,8 +75,8 @@ fn check_name(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Many systems give each user a group of their own, with the user's number, and let it write. On others, as on most
-/// clusters, all users share a group.
+/// A writable group is safe if it is the user's private group, whose id equals the user's. On many clusters, all users
+/// share one group.
 fn others_may_write(metadata: &Metadata) -> bool {
     let (user, group) = user_and_group();
     let is_private_group = metadata.gid() == group && group == user;

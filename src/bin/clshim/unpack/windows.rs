@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-/// Names the folder that holds the first cache.
+/// The variable that names the preferred cache folder.
 pub const VARIABLE: &str = "LOCALAPPDATA";
 
-/// The best first.
+/// The cache folders, in order of preference.
 pub fn caches() -> Vec<PathBuf> {
     let folders = env::var_os(VARIABLE).map(PathBuf::from).into_iter().chain([env::temp_dir()]);
     folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join("clshim")).collect()

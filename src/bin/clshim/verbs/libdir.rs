@@ -1,4 +1,4 @@
-//! `clshim libdir`: where the library is.
+//! `clshim libdir`: prints the folder that holds the library.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -12,7 +12,7 @@ const EXAMPLES: &str = r#"Examples:
   cc app.c -L"$(clshim libdir)" -lOpenCL"#;
 
 pub fn command() -> Command {
-    Command::new("libdir").about("Print the folder that holds the library under its usual names").after_help(EXAMPLES)
+    Command::new("libdir").about("Print the folder that holds clshim's OpenCL library").after_help(EXAMPLES)
 }
 
 pub fn run(_: &ArgMatches) -> Result<ExitCode, Failure> {

@@ -24,7 +24,7 @@ use clap::{ArgMatches, Command};
 
 use crate::Failure;
 
-/// A verb's flags and help, and what it does.
+/// A verb's definition for clap, and the function that runs it.
 pub type Verb = (fn() -> Command, fn(&ArgMatches) -> Result<ExitCode, Failure>);
 
 pub const VERBS: &[Verb] = &[

@@ -17,7 +17,7 @@ Examples:
 
 pub fn command() -> Command {
     launcher::verb("run")
-        .about("Run a program on the devices that you choose, or with an experiment, without a log")
+        .about("Run a program on chosen devices or with an experiment, without logging its calls")
         .after_help(EXAMPLES)
 }
 

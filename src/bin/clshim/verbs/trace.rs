@@ -18,7 +18,7 @@ Examples:
   clshim trace -o calls.jsonl -- ./app";
 
 pub fn command() -> Command {
-    let about = "Run a program and log its OpenCL calls, and its children's";
+    let about = "Run a program and log its OpenCL calls, including those of its child processes";
     launcher::verb("trace").about(about).arg(outputs::force()).after_help(EXAMPLES)
 }
 
@@ -27,7 +27,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     if outputs::implies_jsonl(matches, VARIABLE) {
         launch.program.env("CLSHIM_FORMAT", "jsonl");
     }
-    // It stays open while the program runs, so that the reader of a named pipe does not see its end early.
+    // The file stays open while the program runs, so that the reader of a named pipe does not get end-of-file early.
     let _log = match launch.settings.log.get_or_insert(Destination::Stderr) {
         Destination::Stderr => None,
         Destination::File(path) => {

@@ -7,11 +7,11 @@ mod system;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-pub use system::{VENDORS, drivers_in, passed_over};
+pub use system::{VENDORS, drivers_in, hidden_by_variable};
 
 use crate::config::secure_var;
 
-/// One mention of a driver or a layer.
+/// One registration of a driver or a layer.
 #[derive(Clone, Debug)]
 pub struct Entry {
     /// The file, registry key or variable that it is in.
@@ -21,11 +21,11 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Whether one of `parts` is the whole name of the source or the library, or is in that name's last part. Case does
-    /// not count.
+    /// Whether one of `parts` equals the path of the source or the library, or occurs in its file name. Case is
+    /// ignored.
     pub fn is_named_by(&self, parts: &[String]) -> bool {
         let lower = |text: &OsStr| text.to_string_lossy().to_lowercase();
-        // A variable may name several drivers, and its own name is none of theirs.
+        // The name of a variable such as OCL_ICD_FILENAMES does not identify any one driver.
         let source = Some(self.source.as_path()).filter(|source| !source.to_string_lossy().starts_with("OCL_ICD_"));
         let names = |path: &Path, part: &str| {
             lower(path.as_os_str()) == part || path.file_name().is_some_and(|name| lower(name).contains(part))
@@ -35,22 +35,22 @@ impl Entry {
     }
 
     /// Whether `parts` name this entry, or another of `all` that has the same library.
-    pub fn is_left_out(&self, parts: &[String], all: &[Self]) -> bool {
+    pub fn is_skipped(&self, parts: &[String], all: &[Self]) -> bool {
         let file = |entry: &Self| {
             let name = Path::new(entry.library.as_ref().ok()?);
             Some(name.canonicalize().ok().filter(|_| name.is_absolute()).unwrap_or_else(|| name.into()))
         };
-        let is_twin = |other: &Self| other.library.is_ok() && file(other) == file(self);
-        self.is_named_by(parts) || all.iter().any(|other| other.is_named_by(parts) && is_twin(other))
+        let is_duplicate = |other: &Self| other.library.is_ok() && file(other) == file(self);
+        self.is_named_by(parts) || all.iter().any(|other| other.is_named_by(parts) && is_duplicate(other))
     }
 }
 
-/// In the order of loading.
+/// The drivers in load order.
 pub fn drivers() -> Vec<Entry> {
     libraries_in("OCL_ICD_FILENAMES").chain(system::drivers()).collect()
 }
 
-/// In the order of loading: the last is nearest the program.
+/// The layers in load order. The last is closest to the program.
 pub fn layers() -> Vec<Entry> {
     system::layers().into_iter().chain(libraries_in("OPENCL_LAYERS")).collect()
 }

@@ -44,7 +44,7 @@ pub fn drivers_in(folder: &Path) -> Vec<Entry> {
 }
 
 /// The variable that replaces the usual folder, and the drivers there that are not loaded because of it.
-pub fn passed_over() -> Option<(&'static str, Vec<Entry>)> {
+pub fn hidden_by_variable() -> Option<(&'static str, Vec<Entry>)> {
     let variable = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().find(|variable| !list(variable).is_empty())?;
     let (mut usual, used) = (scan(Path::new(VENDORS), ".icd"), super::drivers());
     usual.retain(|entry| entry.library.is_ok() && used.iter().all(|used| used.library != entry.library));
@@ -63,7 +63,7 @@ fn has_suffix(file: &Path, suffix: &str) -> bool {
     file.as_os_str().as_bytes().ends_with(suffix.as_bytes())
 }
 
-/// By file name. A folder that is not there is as good as an empty one.
+/// Reads a folder's files in order of name. A missing folder counts as empty.
 fn scan(folder: &Path, suffix: &str) -> Vec<Entry> {
     let listing = match fs::read_dir(folder) {
         Ok(listing) => listing,
@@ -78,7 +78,7 @@ fn scan(folder: &Path, suffix: &str) -> Vec<Entry> {
 fn read(file: PathBuf) -> Entry {
     let library = match content(&file) {
         Ok(bytes) => library_name(&bytes).ok_or_else(|| "names no library".to_owned()),
-        Err(_) if file.is_symlink() && !file.exists() => Err("is a link to a file that is not there".to_owned()),
+        Err(_) if file.is_symlink() && !file.exists() => Err("is a link to a file that does not exist".to_owned()),
         Err(error) => Err(format!("cannot be read: {error}")),
     };
     Entry { source: file, library }

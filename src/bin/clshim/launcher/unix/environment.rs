@@ -7,24 +7,24 @@ use crate::launcher::lists::{Place, add};
 use crate::unpack::LIBRARY_NAME;
 
 #[cfg(not(target_os = "macos"))]
-pub fn bring_library(program: &mut Command, folder: &Path) {
+pub fn inject_library(program: &mut Command, folder: &Path) {
     let library = folder.join(LIBRARY_NAME);
     preload(program, library.as_os_str());
     for (variable, item, place) in [
-        // The last layer is nearest the program. And ocl-icd cuts the variable to its first item, so children inherit
-        // the layer that they would without us.
+        // The last layer is closest to the program. Also, ocl-icd truncates the variable to its first item, so child
+        // processes inherit the same layer as without clshim.
         ("OPENCL_LAYERS", library.as_os_str(), Place::Last),
         // For programs that open `libOpenCL.so`, which is not the preload's soname.
         ("LD_LIBRARY_PATH", folder.as_os_str(), Place::First),
-        // AddressSanitizer stops a program that has any library before it, lest that replace `malloc`. We do not.
+        // AddressSanitizer aborts if a library is loaded before it, in case that replaces `malloc`. clshim does not.
         ("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref(), Place::First),
     ] {
         add(program, variable, item, place);
     }
 }
 
-/// The user's preloads keep their turn: one that wraps OpenCL calls passes them on to us. But a driver, such as the one
-/// that `oclgrind` preloads, passes nothing on, so we go before it.
+/// Adds clshim after the user's preloads, because one that wraps OpenCL calls passes them on. A preloaded driver, such
+/// as Oclgrind's, passes nothing on, so clshim goes before it.
 #[cfg(not(target_os = "macos"))]
 fn preload(program: &mut Command, library: &std::ffi::OsStr) {
     use std::ffi::OsStr;
@@ -46,7 +46,7 @@ fn preload(program: &mut Command, library: &std::ffi::OsStr) {
 }
 
 #[cfg(target_os = "macos")]
-pub fn bring_library(program: &mut Command, folder: &Path) {
+pub fn inject_library(program: &mut Command, folder: &Path) {
     // For programs that use Apple's framework.
     add(program, "DYLD_INSERT_LIBRARIES", folder.join(env!("INTERPOSER_NAME")).as_os_str(), Place::First);
     // For those that bring an ICD loader.

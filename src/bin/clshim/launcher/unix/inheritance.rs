@@ -1,4 +1,4 @@
-//! Gives the program what the command itself was given, though Rust's start-up code has changed some of it.
+//! Passes the command's original descriptors and signal handling on to the program. Rust's runtime changes both.
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
@@ -12,7 +12,7 @@ use std::{io, mem, ptr};
 
 use libc::{STDERR_FILENO, STDIN_FILENO, STDOUT_FILENO};
 
-/// Rust opens `/dev/null` in place of any that is closed.
+/// Rust's runtime opens `/dev/null` for any of these that is closed.
 const STREAMS: [RawFd; 3] = [STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO];
 /// The command ignores the first two, and cannot wait for a child while it ignores the third.
 const SIGNALS: [c_int; 3] = [libc::SIGPIPE, libc::SIGXFSZ, libc::SIGCHLD];
@@ -40,7 +40,7 @@ extern "C" fn note_start() {
         closed: STREAMS.into_iter().filter(|&fd| !is_inheritable(fd)).collect(),
         handlers: SIGNALS.map(handler),
     });
-    // As Rust does with SIGPIPE: a write past the limit on file size then fails, and can be told and cleaned up after.
+    // A write past the file size limit then fails with an error, which the command can report and clean up after.
     // SAFETY: the call takes integers.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 }
@@ -50,7 +50,7 @@ fn is_inheritable(fd: RawFd) -> bool {
     unsafe { libc::fcntl(fd, libc::F_GETFD) == 0 }
 }
 
-pub fn hand_down(program: &mut Command, mask: libc::sigset_t) {
+pub fn restore_in_child(program: &mut Command, mask: libc::sigset_t) {
     let start = START.get().expect("it is noted before main");
     #[cfg(target_os = "linux")]
     let launcher = std::process::id() as libc::pid_t;
@@ -74,7 +74,7 @@ pub fn hand_down(program: &mut Command, mask: libc::sigset_t) {
     }
 }
 
-/// Where the program's output goes to `file` too, makes that append, or it would overwrite the lines there.
+/// If standard output or error is redirected to `file` too, makes them append, so they do not overwrite each other.
 pub fn share_with_streams(file: &File) {
     let identity = |file: &File| file.metadata().ok().filter(fs::Metadata::is_file).map(|it| (it.dev(), it.ino()));
     let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
@@ -88,7 +88,8 @@ pub fn share_with_streams(file: &File) {
     }
 }
 
-/// Lets go of all that the program inherited but standard error, so that a pipe ends when the program closes it.
+/// Closes the command's copies of inherited descriptors except standard error, so a pipe ends when the program closes
+/// it.
 pub fn close_descriptors() {
     let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
     let open: Vec<RawFd> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();

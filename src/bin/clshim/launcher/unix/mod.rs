@@ -16,7 +16,7 @@ use std::{env, io};
 use OpenCL::os::output::lend_stderr;
 use tempfile::TempDir;
 
-pub use environment::bring_library;
+pub use environment::inject_library;
 pub use inheritance::share_with_streams;
 
 /// A private folder for this run, with the socket at which the program's children can get our standard error.
@@ -30,7 +30,7 @@ pub fn make_run_folder(program: &mut Command) -> Option<TempDir> {
     })
 }
 
-/// As `/dev/stdout` does, and the `/dev/fd/63` that a shell makes of `>(command)`.
+/// Whether the path names a descriptor, such as `/dev/stdout`, or the `/dev/fd/63` that a shell makes of `>(command)`.
 pub fn names_a_descriptor(path: &Path) -> bool {
     ["/dev/stdout", "/dev/fd", "/proc/self"].iter().any(|start| path.starts_with(start))
 }
@@ -41,7 +41,7 @@ pub fn path_for_children(path: &Path, file: &File) -> PathBuf {
     if names_a_descriptor(path) && ours.exists() { ours } else { path.to_owned() }
 }
 
-/// Fails as `execvp` would, if it would find nothing to run. With no PATH, only the C library knows where it looks.
+/// Returns the error that `execvp` would give if the program is missing. Without PATH, the check is skipped.
 pub fn find(program: &OsStr) -> io::Result<()> {
     let candidates = match env::var_os("PATH") {
         _ if program.as_encoded_bytes().contains(&b'/') => vec![PathBuf::from(program)],
@@ -61,7 +61,7 @@ pub fn find(program: &OsStr) -> io::Result<()> {
 
 pub fn run(program: &mut Command, _library_folder: &Path) -> io::Result<ExitStatus> {
     let relay = signals::Relay::prepare();
-    inheritance::hand_down(program, relay.original_mask());
+    inheritance::restore_in_child(program, relay.original_mask());
     let child = program.spawn()?;
     inheritance::close_descriptors();
     relay.wait_for(child)
@@ -70,7 +70,7 @@ pub fn run(program: &mut Command, _library_folder: &Path) -> io::Result<ExitStat
 pub fn pass_on(status: ExitStatus) -> ExitCode {
     if let Some(signal) = status.signal() {
         signals::die_of(signal);
-        // The first process of a container is immune, so it reports as a shell would.
+        // PID 1 of a container cannot be killed this way, so it exits with the status that a shell would report.
         return ExitCode::from(128 + signal as u8);
     }
     status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8))

@@ -1,4 +1,4 @@
-//! Passes signals on to the program, and stops and dies as it does.
+//! Forwards signals to the program, and stops or kills the command when the program is stopped or killed.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_void};
@@ -17,8 +17,8 @@ static PROGRAM: AtomicI32 = AtomicI32::new(0);
 /// The signal that last asked this job to stop, or zero if it has been continued since.
 static STOP_REQUEST: AtomicI32 = AtomicI32::new(0);
 
-/// While it lives, signals arrive only during the wait. So none is lost while the program starts, and none is sent to
-/// a process id that has been reused.
+/// Blocks signals except while waiting for the program. So no signal is lost while the program starts, and none is sent
+/// to a process id that has been reused.
 pub struct Relay {
     mask: libc::sigset_t,
     actions: Vec<(c_int, libc::sigaction)>,
@@ -27,7 +27,7 @@ pub struct Relay {
 impl Relay {
     pub fn prepare() -> Self {
         let mut relay = Self { mask: set_mask(&all_signals()), actions: Vec::new() };
-        // If it were ignored, a program that ends at once would leave no status.
+        // If SIGCHLD were ignored, a program that exits immediately would leave no status.
         relay.catch(SIGCHLD);
         relay
     }
@@ -46,8 +46,8 @@ impl Relay {
                 Some(status) if status.continued() => stopped = false,
                 Some(status) if status.stopped_signal().is_some() => stopped = true,
                 Some(status) => return Ok(status),
-                // The shell must see the job stop only if the program did. And whoever stops the program alone would
-                // continue it alone.
+                // The command stops only if the whole job was asked to and the program did. If someone stopped only the
+                // program, they would continue only the program.
                 None if stopped && STOP_REQUEST.load(SeqCst) != 0 => raise_unhandled(STOP_REQUEST.swap(0, SeqCst)),
                 None => {
                     // SAFETY: the set is valid.
@@ -66,7 +66,7 @@ impl Relay {
 impl Drop for Relay {
     fn drop(&mut self) {
         for (signal, action) in &self.actions {
-            // Ignoring a signal drops one that came for the program as it ended.
+            // Ignoring the signal discards any that is pending and was meant for the program.
             set_handler(*signal, libc::SIG_IGN);
             // SAFETY: the action is the one that the system gave us.
             unsafe { libc::sigaction(*signal, action, ptr::null_mut()) };
@@ -119,7 +119,7 @@ fn is_from_kernel(info: &libc::siginfo_t) -> bool {
     info.si_pid == 0
 }
 
-/// Leaves no core dump, which could replace the program's.
+/// Kills the command with `signal`, without a core dump, which could overwrite the program's.
 pub fn die_of(signal: c_int) {
     // SAFETY: the limit is valid, and the other call takes integers.
     unsafe {

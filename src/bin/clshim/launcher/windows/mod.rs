@@ -25,11 +25,11 @@ use windows_sys::core::BOOL;
 use super::lists::{Place, add};
 use crate::unpack::LIBRARY_NAME;
 
-pub fn bring_library(program: &mut Command, folder: &Path) {
+pub fn inject_library(program: &mut Command, folder: &Path) {
     // Children inherit this folder, and search it after their own and before the system's.
     // SAFETY: the path is terminated.
     unsafe { SetDllDirectoryW(wide::terminated(folder).as_ptr()) };
-    // It takes the working folder's place in that search, which a program may rely on.
+    // Setting it removes the working folder from that search, and a program may rely on that folder.
     if let Ok(here) = env::current_dir().map_err(drop).and_then(|here| env::join_paths([here]).map_err(drop)) {
         add(program, "PATH", &here, Place::Last);
     }
@@ -43,12 +43,12 @@ pub fn make_run_folder(program: &mut Command) -> Option<TempDir> {
     tempfile::Builder::new().prefix("clshim-run-").tempdir().ok()
 }
 
-/// Windows has no such paths.
+/// Windows has no paths that name descriptors.
 pub fn names_a_descriptor(_: &Path) -> bool {
     false
 }
 
-/// A file that a shell has made a stream cannot be opened again there.
+/// Nothing to do: Windows cannot reopen a file that a shell has redirected a stream to.
 pub fn share_with_streams(_: &File) {}
 
 pub fn path_for_children(path: &Path, _: &File) -> PathBuf {
@@ -66,12 +66,12 @@ pub fn run(program: &mut Command, library_folder: &Path) -> io::Result<ExitStatu
         Some(wine) => wine.spawn(program, &library_folder.join(LIBRARY_NAME))?,
         None => program.spawn()?,
     };
-    let _job = tie_to_us(&child);
+    let _job = kill_with_command(&child);
     child.wait()
 }
 
 /// While the job is open, killing the command kills the program too. The program's children are left alone.
-fn tie_to_us(program: &Child) -> Option<OwnedHandle> {
+fn kill_with_command(program: &Child) -> Option<OwnedHandle> {
     let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
     limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK;
     let (class, size) = (JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);

@@ -1,4 +1,5 @@
-//! Wine hands no DLL folder down to a child. There the program starts suspended, and gets one more import in memory.
+//! Under Wine a child does not inherit the DLL folder. So the program starts suspended, and clshim adds its library to
+//! the import table in memory.
 
 use std::os::windows::io::AsRawHandle;
 use std::os::windows::process::CommandExt;
@@ -16,15 +17,15 @@ use windows_sys::Win32::System::Threading::CREATE_SUSPENDED;
 
 type Query = unsafe extern "system" fn(HANDLE, u32, *mut [usize; 6], u32, *mut u32) -> NTSTATUS;
 type Resume = unsafe extern "system" fn(HANDLE) -> NTSTATUS;
-/// An `IMAGE_IMPORT_DESCRIPTOR`. Its places count from the start of the image.
+/// An `IMAGE_IMPORT_DESCRIPTOR`. Its addresses are relative to the start of the image.
 type Import = [u32; 5];
 
 const WORD: usize = size_of::<usize>();
 const GRANULE: usize = 64 << 10;
-/// Places in a PE image: of the headers' offset, and from there of the optional header.
+/// Offsets in a PE image: of the pointer to the headers, and of the optional header within them.
 const HEADERS_OFFSET: usize = 0x3c;
 const OPTIONAL_HEADER: usize = 24;
-/// What the optional header of a program of our own width starts with, and where it has the imports' place and size.
+/// For a program with this command's word size: the optional header's magic number, and its import directory's offset.
 const MAGIC: u16 = if WORD == 8 { 0x20b } else { 0x10b };
 const IMPORTS: usize = if WORD == 8 { 120 } else { 104 };
 const FIRST_ORDINAL: usize = 1 << (usize::BITS - 1) | 1;
@@ -56,7 +57,7 @@ impl Wine {
         Ok(child)
     }
 
-    /// The library is loaded before all others, and so answers to its name from then on.
+    /// The library is loaded before all others, so later requests for its name find it.
     fn add_import(&self, process: &Process, library: &Path) -> Option<()> {
         let mut basics = [0; _];
         // SAFETY: the answer to query 0 is six words, of which the second is the address of the process's block.
@@ -114,7 +115,7 @@ impl Process {
         }
     }
 
-    /// The first free granule that the image's 32-bit places can reach.
+    /// Allocates the first free block that a 32-bit offset from the image can reach.
     fn allocate_after(&self, image: usize) -> Option<usize> {
         // SAFETY: the system checks the address.
         let take = |&place: &usize| unsafe {

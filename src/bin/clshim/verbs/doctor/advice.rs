@@ -1,4 +1,4 @@
-//! What to do about a problem, in the terms of the system that has it.
+//! The advice for each problem, adapted to the operating system.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -9,42 +9,44 @@ use OpenCL::driver::loader::discover::{self, Entry};
 
 use super::findings::{Fault, Kind};
 
-/// The driver's file or, since a variable or a key may name several drivers, its library.
+/// The driver's `.icd` file. If a variable or registry key names the driver, its library, since those can name several.
 pub fn name(entry: &Entry) -> &Path {
     entry.library.as_ref().ok().map(Path::new).filter(|_| !entry.source.is_file()).unwrap_or(&entry.source)
 }
 
-/// What `CLSHIM_SKIP_DRIVERS` can know the driver by.
+/// A name for the driver that `CLSHIM_SKIP_DRIVERS` accepts.
 pub fn short_name(entry: &Entry) -> String {
     name(entry).file_name().unwrap_or_default().display().to_string()
 }
 
-pub fn leave_out(entry: &Entry) -> String {
+pub fn how_to_skip(entry: &Entry) -> String {
     format!("run programs through clshim with CLSHIM_SKIP_DRIVERS={}", short_name(entry))
 }
 
-/// For a fault that a driver has on its own.
+/// Advice for a driver that fails even when it is loaded alone.
 pub fn for_fault(fault: &Fault, entry: &Entry) -> String {
     let source = entry.source.display();
-    // Windows names a display driver's library itself.
+    // Windows registers a display driver's library itself, so the user cannot edit that entry.
     let is_editable =
         !cfg!(windows) || ["HKLM", "OCL_ICD_FILENAMES"].iter().any(|start| entry.source.starts_with(start));
     match fault.kind {
         Kind::BadEntry | Kind::Unloadable if fault.message.contains("Permission denied") => {
-            "Make it and the folders above it readable for this user.".into()
+            "Make the file and its parent folders readable for this user.".into()
         }
         Kind::BadEntry if !is_editable => "Restart Windows.".into(),
-        Kind::BadEntry if cfg!(windows) => "To use the driver, make the value a DWORD of 0.".into(),
-        Kind::BadEntry => format!("Put the driver's library on the first line of {source}, or remove it."),
-        Kind::MissingFile | Kind::Unloadable | Kind::NotADriver if !is_editable => "Install the driver again.".into(),
+        Kind::BadEntry if cfg!(windows) => "To use the driver, set the registry value to a DWORD of 0.".into(),
+        Kind::BadEntry => format!("Write the driver's library name on the first line of {source}, or delete the file."),
+        Kind::MissingFile | Kind::Unloadable | Kind::NotADriver if !is_editable => "Reinstall the driver.".into(),
         Kind::MissingFile if entry.source.to_string_lossy().starts_with("OCL_ICD_") => {
             format!("Correct or unset {source}.")
         }
-        Kind::MissingFile => format!("Install the driver again, or correct or remove {source}."),
-        Kind::MissingDependency => "Install or update that library, or put its folder on the search path.".into(),
+        Kind::MissingFile => format!("Reinstall the driver, or correct or remove {source}."),
+        Kind::MissingDependency => {
+            "Install or update that library, or add its folder to the library search path.".into()
+        }
         Kind::WrongArchitecture => "Install the driver's build for this architecture.".into(),
         Kind::Unloadable | Kind::NotADriver => format!("Make {source} name the driver's ICD library, or remove it."),
-        Kind::Twin => "Remove one of the two: some loaders list the platform twice.".into(),
+        Kind::Twin => "Remove one of the two entries, or some loaders will list the platform twice.".into(),
         Kind::NoPlatform | Kind::NoDevice if cfg!(target_os = "linux") => "If the machine has such hardware, check \
             that its kernel driver is loaded, that you may open its device files, and that no variable hides it. \
             Mesa's Rusticl needs RUSTICL_ENABLE."
@@ -53,47 +55,51 @@ pub fn for_fault(fault: &Fault, entry: &Entry) -> String {
             "If the machine has such hardware, check that it is enabled, and that no variable hides it.".into()
         }
         Kind::KernelFailed => "Update the driver, or hide the device with CLSHIM_DEVICES.".into(),
-        _ => format!("Update or remove the driver. Until then, {}.", leave_out(entry)),
+        _ => format!("Update or remove the driver. Until then, {}.", how_to_skip(entry)),
     }
 }
 
 pub fn for_no_driver() -> String {
     if cfg!(windows) {
-        "Install the graphics driver from your GPU's maker, or Microsoft's OpenCL compatibility pack. Any other driver \
+        "Install the graphics driver from your GPU's vendor, or Microsoft's OpenCL compatibility pack. Any other driver \
         needs a DWORD of 0, named after its DLL's path, under HKLM\\SOFTWARE\\Khronos\\OpenCL\\Vendors."
             .into()
     } else {
-        after_passed_over(&format!(
+        mention_hidden_drivers(&format!(
             "Install your hardware's OpenCL driver, or PoCL to compute on the CPU. A driver needs an .icd file in {}.",
             discover::VENDORS
         ))
     }
 }
 
-/// A driver that seems to be missing may be installed, and only kept from the loader.
-pub fn after_passed_over(advice: &str) -> String {
-    match discover::passed_over() {
+/// Prefixes `advice` with a hint if a variable hides installed drivers from the loader.
+pub fn mention_hidden_drivers(advice: &str) -> String {
+    match discover::hidden_by_variable() {
         Some((variable, entries)) => {
             let files: Vec<_> = entries.iter().map(|entry| entry.source.display().to_string()).collect();
-            format!("Unset {variable}, which keeps loaders from reading {}. Or: {advice}", files.join(", "))
+            format!(
+                "Unset {variable}, which stops loaders from reading {}. If that does not help: {advice}",
+                files.join(", ")
+            )
         }
         None => advice.into(),
     }
 }
 
-/// For a working driver whose `file` is in an environment. The file has it as `named`, and it is at `library`.
+/// Advice for a working driver whose `.icd` file is in an environment. The file says `named`, which resolves to
+/// `library`.
 pub fn for_unread_file(file: &Path, named: &OsStr, library: &OsStr) -> String {
     let vendors = if named == library { file.parent().unwrap_or(file) } else { Path::new(library) };
     format!(
-        "Only a program with the environment's own loader can find it. For others, write {} into a new .icd file in {}. \
-         Or run them with OCL_ICD_VENDORS={}, which hides the other drivers.",
+        "Only the environment's own loader finds this driver. For other programs, write {} into a new .icd file \
+         in {}. Or run them with OCL_ICD_VENDORS={}, which hides the other drivers.",
         library.display(),
         discover::VENDORS,
         vendors.display()
     )
 }
 
-/// For an environment's loader that lists fewer platforms than the `usual` one.
+/// Advice for an environment's loader that lists fewer platforms than the `usual` one.
 pub fn for_own_loader(prefix: &Path, usual: &str) -> String {
     format!(
         "Copy the drivers' .icd files into {}, which conda's loader reads. Or run the programs through clshim with \
@@ -102,7 +108,7 @@ pub fn for_own_loader(prefix: &Path, usual: &str) -> String {
     )
 }
 
-/// For a driver that works, and that the loader in use does not list.
+/// Advice for a driver that works alone, but that the loader in use does not list.
 pub fn for_not_seen(entry: &Entry, loader: &str) -> String {
     let is_plain = |content: Vec<u8>| {
         let name = content.strip_suffix(b"\n").unwrap_or(&content);
@@ -117,7 +123,7 @@ pub fn for_not_seen(entry: &Entry, loader: &str) -> String {
     } else if cfg!(unix) && fs::read(&entry.source).is_ok_and(|content| !is_plain(content)) {
         "Most loaders need an .icd file with the library's name alone on one line: no CR, BOM, spaces or comment"
     } else if cfg!(unix) && std::env::var_os("OCL_ICD_VENDORS").is_some_and(|value| !Path::new(&value).is_dir()) {
-        "Only one folder in OCL_ICD_VENDORS means the same to every loader"
+        "Set OCL_ICD_VENDORS to a single folder, since loaders differ in how they read other values"
     } else {
         "Update the loader, which may be too old for the driver or look for it elsewhere"
     };

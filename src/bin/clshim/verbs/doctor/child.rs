@@ -1,10 +1,10 @@
-//! The probe's side, where drivers run. It writes down all it knows before each step, since any may be its last.
+//! The child process in which drivers are tested. It saves its results before each step, since any step may crash.
 #![allow(unsafe_code)]
 
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use OpenCL::api::{cl, id};
 use OpenCL::config::Settings;
@@ -13,14 +13,13 @@ use OpenCL::driver::loader::{self, icd};
 use OpenCL::driver::{self, Real, Table};
 use OpenCL::intervene::selection::View;
 use OpenCL::os::{library, search};
-use clap::{Arg, ArgAction, ArgMatches, value_parser};
 use serde::{Deserialize, Serialize};
 
 use super::findings::{Device, Fault, Loader, Platform};
 use super::{kernel, loading};
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Survey {
+pub struct ProbeResult {
     pub step: Step,
     pub loaders: Vec<Loader>,
     pub platforms: Vec<Platform>,
@@ -33,21 +32,23 @@ pub enum Step {
     #[default]
     Starting,
     Listing,
-    /// On this device, counted across all platforms.
+    /// Running the test kernel on the device with this index, counted across all platforms.
     Kernel(usize),
     Ending,
 }
 
-impl Survey {
+impl ProbeResult {
     pub fn devices_mut(&mut self) -> impl Iterator<Item = &mut Device> {
         self.platforms.iter_mut().flat_map(|platform| &mut platform.devices)
     }
 }
 
+/// What the child process is to test. It gets this as JSON, in the hidden flag `--probe`.
+#[derive(Serialize, Deserialize)]
 pub struct Task {
-    /// The file that gets a [`Survey`] a line.
-    pub notes: PathBuf,
-    /// Started in this order. With none, the library that programs use is probed.
+    /// The file to which the child appends one [`ProbeResult`] per line.
+    pub results: OsString,
+    /// The drivers to load, in order. If there are none, the OpenCL library that programs use is tested.
     pub drivers: Vec<OsString>,
     /// The devices before this one were tried by an earlier probe.
     pub first_device: usize,
@@ -57,39 +58,12 @@ pub struct Task {
 
 pub const CXX_RUNTIME: &str = "libstdc++.so.6";
 
-pub fn arguments() -> [Arg; 4] {
-    let hidden = |name: &'static str| Arg::new(name).long(name).hide(true);
-    [
-        hidden("probe").value_parser(value_parser!(PathBuf)),
-        hidden("probe-driver").value_parser(value_parser!(OsString)).action(ArgAction::Append).requires("probe"),
-        hidden("probe-from").value_parser(value_parser!(usize)).requires("probe"),
-        hidden("probe-as-cxx").action(ArgAction::SetTrue).requires("probe"),
-    ]
-}
-
 impl Task {
-    pub fn of(matches: &ArgMatches) -> Option<Self> {
-        Some(Self {
-            notes: matches.get_one("probe").cloned()?,
-            drivers: matches.get_many("probe-driver").into_iter().flatten().cloned().collect(),
-            first_device: matches.get_one("probe-from").copied().unwrap_or(0),
-            as_cxx: matches.get_flag("probe-as-cxx"),
-        })
-    }
-
-    pub fn to_arguments(&self) -> Vec<OsString> {
-        let flag = |name: &str, value: OsString| [name.into(), value].into_iter().collect();
-        let mut words = vec![flag("--probe=", self.notes.clone().into())];
-        words.push(flag("--probe-from=", self.first_device.to_string().into()));
-        words.extend(self.drivers.iter().map(|driver| flag("--probe-driver=", driver.clone())));
-        words.extend(self.as_cxx.then(|| "--probe-as-cxx".into()));
-        words
-    }
-
     pub fn perform(&self, settings: &Settings) -> io::Result<()> {
-        prepare_to_die();
+        prepare_for_crashes();
         OpenCL::diagnostics::start(false);
-        let mut probe = Probe { notes: File::options().append(true).open(&self.notes)?, survey: Survey::default() };
+        let mut probe =
+            Probe { results: File::options().append(true).open(&self.results)?, survey: ProbeResult::default() };
         if self.as_cxx {
             // SAFETY: this is a probe, and the library is the system's own.
             _ = unsafe { library::Library::open(CXX_RUNTIME.as_ref()) };
@@ -128,9 +102,9 @@ impl Task {
     }
 }
 
-/// A crash leaves no core file, and a probe that hangs does not outlive the doctor.
+/// Turns off core dumps, and makes sure that a hanging child dies with its parent.
 #[cfg(unix)]
-fn prepare_to_die() {
+fn prepare_for_crashes() {
     // SAFETY: the limit is readable, and the other call takes no pointer.
     unsafe {
         libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
@@ -139,26 +113,26 @@ fn prepare_to_die() {
     }
 }
 
-/// A crash that waits in a dialog would pass for a hang.
+/// Turns off crash dialogs, which would make a crash look like a hang.
 #[cfg(windows)]
-fn prepare_to_die() {
+fn prepare_for_crashes() {
     use windows_sys::Win32::System::Diagnostics::Debug::{SEM_FAILCRITICALERRORS, SEM_NOGPFAULTERRORBOX, SetErrorMode};
     // SAFETY: it takes no pointer.
     unsafe { SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX) };
 }
 
 struct Probe {
-    notes: File,
-    survey: Survey,
+    results: File,
+    survey: ProbeResult,
 }
 
-/// Each platform, after the functions that reach it.
+/// The function table and the handle of each platform.
 type Platforms = Vec<(Table, u64)>;
 
 impl Probe {
     fn begin(&mut self, step: Step) -> io::Result<()> {
         self.survey.step = step;
-        self.notes.write_all(&[serde_json::to_vec(&self.survey)?, b"\n".into()].concat())
+        self.results.write_all(&[serde_json::to_vec(&self.survey)?, b"\n".into()].concat())
     }
 
     fn start_drivers(&mut self, drivers: &[OsString]) -> io::Result<Platforms> {
@@ -172,7 +146,7 @@ impl Probe {
         Ok(platforms.into_iter().map(|platform| (*platform.functions, platform.handle as u64)).collect())
     }
 
-    /// Also gives the devices that the settings leave to be seen.
+    /// Lists the platforms of the library that programs use. Also returns the devices that the settings do not hide.
     fn through_library(&mut self, settings: &Settings) -> io::Result<(Platforms, Option<Vec<u64>>)> {
         let (used, table) = match driver::choose(settings) {
             Real::Library { path, table } => (real_path(&path), *table),
@@ -186,7 +160,7 @@ impl Probe {
         self.begin(Step::Listing)?;
         let shown = (!all.is_empty()).then(|| {
             let view = View::new(library, &all, &settings.platforms, &settings.devices);
-            view.slips.iter().for_each(|slip| log::warn!("{slip}"));
+            view.warnings.iter().for_each(|warning| log::warn!("{warning}"));
             view.shown
                 .into_iter()
                 .flat_map(|one| one.devices.unwrap_or_else(|| library.every_device(one.platform)))
@@ -198,11 +172,11 @@ impl Probe {
 
 fn real_path(path: &Path) -> String {
     let path = fs::canonicalize(path).as_deref().unwrap_or(path).display().to_string();
-    // Windows puts this before a drive's letter, where nobody writes it.
+    // Removes the `\\?\` that Windows puts before a canonical path.
     path.strip_prefix(r"\\?\").filter(|rest| rest.get(1..2) == Some(":")).unwrap_or(&path).to_owned()
 }
 
-/// The one in use, the others in the order of the system's search, and clshim's own.
+/// Lists the loaders: the one in use, the others in the system's search order, and the built-in one.
 fn loaders(used: String) -> Vec<Loader> {
     let mut loaders = vec![Loader { path: used, used: true, unusable: None }];
     for path in search::on_disk().map(|path| real_path(&path)).chain([driver::BUILTIN.to_owned()]) {

@@ -13,7 +13,7 @@ pub struct Environment {
     folders: BTreeSet<PathBuf>,
 }
 
-/// Only active ones, since their libraries will be run. Windows has no `.icd` files, and one loader for all.
+/// The active environments. Others are left alone, because testing runs their code. Windows has no `.icd` files.
 pub fn active() -> Vec<Environment> {
     let values = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter(|_| cfg!(unix)).filter_map(std::env::var_os);
     let prefixes: BTreeSet<_> = values.filter_map(|prefix| fs::canonicalize(prefix).ok()).collect();
@@ -45,8 +45,8 @@ impl Environment {
         loaders.filter_map(|file| file.canonicalize().ok()).collect()
     }
 
-    /// Where the library is that one of its files names. A wheel's file has a bare name for the wheel's own loader to
-    /// find, or a path from the machine that built it.
+    /// Finds the library that an `.icd` file of this environment names. A wheel's file holds either a bare name, which
+    /// only the wheel's own loader can find, or a path from the machine that built the wheel.
     pub fn locate(&self, file: &Path, library: &OsString) -> OsString {
         let named = Path::new(library);
         let nearby = named.file_name().map(|name| [file.with_file_name(name), self.prefix.join("lib").join(name)]);

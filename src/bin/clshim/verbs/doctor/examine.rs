@@ -1,4 +1,4 @@
-//! Probes the drivers alone, together and through the loader, and draws the conclusions.
+//! Tests the drivers alone, together and through the loader, and works out the problems.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -10,14 +10,14 @@ use OpenCL::driver::BUILTIN;
 use OpenCL::driver::loader::default_index;
 use OpenCL::driver::loader::discover::{self, Entry};
 
-use super::advice::{self, leave_out, name, short_name};
+use super::advice::{self, how_to_skip, name, short_name};
 use super::child::CXX_RUNTIME;
 use super::environments::{self, Environment};
-use super::findings::{Driver, Fault, Kind, Loader, Mention, Platform, Problem, Report, devices};
+use super::findings::{Driver, Fault, Kind, Loader, Platform, Problem, Registration, Report, devices};
 use super::hardware;
 use super::probe::{Probed, Prober};
 
-/// The beginnings of the variables that bear on what a program finds: loaders', drivers' and the system's.
+/// Prefixes of the variables that affect which drivers and devices a program finds.
 const VARIABLES: [&str; 16] = [
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
@@ -41,8 +41,8 @@ const VARIABLES: [&str; 16] = [
 const OFTEN_UNREGISTERED: [(&str, &str); 2] =
     [("libnvidia-opencl.so.1", "nvidia.icd"), ("libamdocl64.so", "amdocl64.icd")];
 
-/// A driver that starts when it is alone, and ends no process.
-struct Sound {
+/// A driver that initializes when it is loaded alone, and neither crashes nor hangs.
+struct WorkingDriver {
     entry: Entry,
     library: OsString,
     platforms: Vec<Platform>,
@@ -51,17 +51,17 @@ struct Sound {
 struct Examination<'a> {
     prober: &'a Prober,
     problems: Vec<Problem>,
-    sound: Vec<Sound>,
+    working: Vec<WorkingDriver>,
 }
 
 pub fn examine(settings: &Settings, prober: &Prober) -> io::Result<Report> {
-    let mut examination = Examination { prober, problems: Vec::new(), sound: Vec::new() };
+    let mut examination = Examination { prober, problems: Vec::new(), working: Vec::new() };
     let mut drivers = Vec::new();
     let entries = discover::drivers();
     for entry in &entries {
-        let skipped = entry.is_left_out(&settings.skip_drivers, &entries);
+        let skipped = entry.is_skipped(&settings.skip_drivers, &entries);
         let platforms = if skipped { Vec::new() } else { examination.alone(entry)? };
-        drivers.push(Driver { mention: mention(entry), skipped, platforms });
+        drivers.push(Driver { registration: registration(entry), skipped, platforms });
     }
     examination.together()?;
     let probed = prober.survey(&[])?;
@@ -78,48 +78,50 @@ pub fn examine(settings: &Settings, prober: &Prober) -> io::Result<Report> {
 
     let (mut problems, survey) = (examination.problems, probed.survey);
     let found = drivers.iter().map(|driver| &driver.platforms).chain([&survey.platforms, &unregistered]);
-    problems.extend(hardware::idle_gpus(&found.flat_map(|platforms| devices(platforms)).collect::<Vec<_>>()));
+    problems.extend(hardware::unused_gpus(&found.flat_map(|platforms| devices(platforms)).collect::<Vec<_>>()));
     let lossy = |text: &OsString| text.to_string_lossy().into_owned();
     let environment = std::env::vars_os().map(|(name, text)| (lossy(&name), lossy(&text)));
     let flags = prober.variables.iter().map(|(name, text)| ((*name).to_owned(), lossy(text)));
-    let bears_on_opencl = |(name, _): &(String, String)| VARIABLES.iter().any(|start| name.starts_with(start));
+    let affects_opencl = |(name, _): &(String, String)| VARIABLES.iter().any(|start| name.starts_with(start));
     let works = devices(&survey.platforms).any(|device| device.works && !device.hidden);
     Ok(Report {
         works,
         loaders: survey.loaders,
-        variables: environment.filter(bears_on_opencl).chain(flags).collect(),
+        variables: environment.filter(affects_opencl).chain(flags).collect(),
         drivers,
-        layers: discover::layers().iter().map(mention).collect(),
+        layers: discover::layers().iter().map(registration).collect(),
         platforms: survey.platforms,
         problems,
     })
 }
 
-fn mention(entry: &Entry) -> Mention {
+fn registration(entry: &Entry) -> Registration {
     let library = entry.library.as_ref().ok().map(|library| library.display().to_string());
-    Mention { source: entry.source.display().to_string(), library }
+    Registration { source: entry.source.display().to_string(), library }
 }
 
-/// The probes get by with the built-in loader, but a program that is started without clshim does not.
+/// The tests can use the built-in loader, but a program that runs without clshim needs an installed one.
 fn missing_loader(loaders: &[Loader]) -> Option<Problem> {
     matches!(loaders, [only] if only.path == BUILTIN).then(|| Problem {
         kind: Kind::NoLoader,
         subject: "loaders".into(),
-        message: "none is installed, so programs find OpenCL only when they are started by clshim".into(),
+        message: "no ICD loader is installed, so programs find OpenCL only when clshim starts them".into(),
         advice: "Install an ICD loader. To use clshim's, copy it from the folder that `clshim libdir` prints to the \
-            system's libraries."
+            system's library folder."
             .into(),
     })
 }
 
-/// A choice of platforms or devices has a default of its own.
+/// Checks `OCL_ICD_DEFAULT_PLATFORM`. It has no effect when the settings choose platforms or devices.
 fn wrong_default(settings: &Settings, platforms: &[Platform]) -> Option<Problem> {
     let text = std::env::var_os("OCL_ICD_DEFAULT_PLATFORM")?;
     let is_used = settings.platforms.is_empty() && settings.devices.is_empty() && !platforms.is_empty();
     (is_used && default_index().is_none_or(|index| index >= platforms.len())).then(|| Problem {
         kind: Kind::Setting,
         subject: "settings".into(),
-        message: format!("OCL_ICD_DEFAULT_PLATFORM={text:?} is no platform's number, so calls that name none may fail"),
+        message: format!(
+            "OCL_ICD_DEFAULT_PLATFORM={text:?} is not a valid index, so calls with a NULL platform may fail"
+        ),
         advice: "Correct the setting.".into(),
     })
 }
@@ -137,7 +139,7 @@ impl Examination<'_> {
         self.problems.iter().any(|problem| kinds.contains(&problem.kind))
     }
 
-    fn blame(&mut self, entry: &Entry, what: &str, fault: &Fault) {
+    fn report_fault(&mut self, entry: &Entry, what: &str, fault: &Fault) {
         let message = format!("{what} {}", fault.message);
         self.note(fault.kind, entry.source.display(), message, advice::for_fault(fault, entry));
     }
@@ -146,38 +148,38 @@ impl Examination<'_> {
         let library = match &entry.library {
             Ok(library) => library,
             Err(reason) => {
-                self.blame(entry, "it", &Fault::new(Kind::BadEntry, reason));
+                self.report_fault(entry, "this entry", &Fault::new(Kind::BadEntry, reason));
                 return Ok(Vec::new());
             }
         };
         let survey = self.prober.survey(std::slice::from_ref(library))?.survey;
         let file = |platforms: &[Platform]| platforms.first().and_then(|platform| platform.file.clone());
         let own_file = file(&survey.platforms);
-        let twin = self.sound.iter().find(|other| own_file.is_some() && file(&other.platforms) == own_file);
-        // That is how a driver is moved to the front.
-        if twin.is_some_and(|other| other.entry.source == Path::new("OCL_ICD_FILENAMES")) {
+        let duplicate = self.working.iter().find(|other| own_file.is_some() && file(&other.platforms) == own_file);
+        // Naming a driver again in this variable is the usual way to load it first, so it is not a problem.
+        if duplicate.is_some_and(|other| other.entry.source == Path::new("OCL_ICD_FILENAMES")) {
             return Ok(survey.platforms);
         }
-        let twin = twin.map(|other| format!("is the same driver as that of {}", other.entry.source.display()));
+        let duplicate = duplicate.map(|other| format!("is also registered by {}", other.entry.source.display()));
 
-        let fault = survey.fault.or(twin.map(|message| Fault::new(Kind::Twin, message)));
-        let mut is_sound = fault.is_none();
+        let fault = survey.fault.or(duplicate.map(|message| Fault::new(Kind::Twin, message)));
+        let mut is_working = fault.is_none();
         if let Some(fault) = fault {
-            self.blame(entry, &library.display().to_string(), &fault);
+            self.report_fault(entry, &library.display().to_string(), &fault);
         }
         for platform in &survey.platforms {
             if platform.devices.is_empty() {
-                self.blame(entry, &platform.name, &Fault::new(Kind::NoDevice, "has no device"));
+                self.report_fault(entry, &platform.name, &Fault::new(Kind::NoDevice, "has no device"));
             }
             for (name, fault) in platform.devices.iter().filter_map(|one| Some((&one.name, one.fault.as_ref()?))) {
-                is_sound &= fault.kind == Kind::KernelFailed;
-                self.blame(entry, name, fault);
+                is_working &= fault.kind == Kind::KernelFailed;
+                self.report_fault(entry, name, fault);
             }
         }
-        if is_sound {
+        if is_working {
             self.in_cxx(entry, library)?;
             let (entry, library) = (entry.clone(), library.clone());
-            self.sound.push(Sound { entry, library, platforms: survey.platforms.clone() });
+            self.working.push(WorkingDriver { entry, library, platforms: survey.platforms.clone() });
         }
         Ok(survey.platforms)
     }
@@ -187,16 +189,17 @@ impl Examination<'_> {
         if cfg!(target_os = "linux")
             && let Some(fault) = self.prober.fault_in_cxx(library)?
         {
-            let message = format!("it works alone, but in a C++ program, {} {}", library.display(), fault.message);
+            let message =
+                format!("the driver works alone, but in a C++ program {} {}", library.display(), fault.message);
             let advice = format!(
-                "Update the system's {CXX_RUNTIME}, or name the one that came with the driver in the program's LD_PRELOAD."
+                "Update the system's {CXX_RUNTIME}, or add the copy that came with the driver to the program's LD_PRELOAD."
             );
             self.note(fault.kind, entry.source.display(), message, advice);
         }
         Ok(())
     }
 
-    /// The platforms of drivers that are installed and have a device, but that nothing names.
+    /// Finds drivers that are installed and have a device, but are not registered. Returns their platforms.
     fn unregistered(&mut self, entries: &[Entry], seen: &[Platform]) -> io::Result<Vec<Platform>> {
         let mut found = Vec::new();
         for (library, file) in OFTEN_UNREGISTERED.into_iter().filter(|_| cfg!(target_os = "linux")) {
@@ -206,16 +209,16 @@ impl Examination<'_> {
             let mut platforms = self.prober.survey(&[library.into()])?.survey.platforms;
             platforms.retain(|one| !one.devices.is_empty() && seen.iter().all(|seen| seen.name != one.name));
             if let Some(device) = devices(&platforms).next() {
-                let message = format!("it is installed and offers {}, but no .icd file in use names it", device.name);
+                let message = format!("this driver provides {}, but no .icd file registers it", device.name);
                 let advice = format!("Write {library} into {}/{file}.", discover::VENDORS);
-                self.note(Kind::Unregistered, library, message, advice::after_passed_over(&advice));
+                self.note(Kind::Unregistered, library, message, advice::mention_hidden_drivers(&advice));
             }
             found.extend(platforms);
         }
         Ok(found)
     }
 
-    /// The platforms of an environment's drivers that the loader in use does not get.
+    /// Finds an environment's drivers that the loader in use does not load. Returns their platforms.
     fn drivers_of(
         &mut self,
         environment: &Environment,
@@ -230,25 +233,17 @@ impl Examination<'_> {
             let survey = self.prober.survey(std::slice::from_ref(&library))?.survey;
             let mut platforms = survey.platforms;
             platforms.retain(|one| seen.iter().all(|seen| seen.name != one.name));
-            let unread = "it lies in the active environment, where the system's loader does not look";
+            let unread = "this file is in the active environment, where the system's loader does not look";
             if let Some(device) = devices(&platforms).find(|device| device.works) {
-                let message = format!("{unread}, and its driver offers {}", device.name);
-                self.note(
-                    Kind::Unregistered,
-                    source.display(),
-                    message,
-                    advice::for_unread_file(&source, &named, &library),
-                );
+                let message = format!("{unread}, and its driver provides {}", device.name);
+                let advice = advice::for_unread_file(&source, &named, &library);
+                self.note(Kind::Unregistered, source.display(), message, advice);
             } else if seen.is_empty() {
                 let fault = survey.fault.or_else(|| devices(&platforms).find_map(|device| device.fault.clone()));
                 let fault = fault.map_or("has no device".into(), |fault| fault.message);
                 let message = format!("{unread}, and its driver {} {fault}", library.display());
-                self.note(
-                    Kind::Unregistered,
-                    source.display(),
-                    message,
-                    "Install the environment's driver again, or one for the whole system.",
-                );
+                let advice = "Reinstall the environment's driver, or install one for the whole system.";
+                self.note(Kind::Unregistered, source.display(), message, advice);
             }
             found.extend(platforms);
         }
@@ -262,64 +257,65 @@ impl Examination<'_> {
             usual.survey.platforms.iter().filter(|one| one.devices.iter().any(|it| it.works)).collect();
         for loader in environment.loaders().into_iter().filter(|_| !working.is_empty()) {
             let variables = [&self.prober.variables[..], &[("CLSHIM_LIBRARY", loader.clone().into())]].concat();
-            let listed = Prober { variables, patience: self.prober.patience }.survey(&[])?.survey.platforms;
+            let listed = Prober { variables, timeout: self.prober.timeout }.survey(&[])?.survey.platforms;
             let missed = working.iter().filter(|one| listed.iter().all(|listed| listed.name != one.name));
-            let missed: Vec<_> = missed.map(|platform| platform.name.as_str()).collect();
+            let missed = missed.map(|platform| platform.name.as_str()).collect::<Vec<_>>().join(", ");
             if !missed.is_empty() {
-                let message = format!(
-                    "the active environment's programs may use this loader, which does not list {}",
-                    missed.join(", ")
-                );
-                self.note(
-                    Kind::NotSeen,
-                    loader.display(),
-                    message,
-                    advice::for_own_loader(&environment.prefix, &usual_loader.path),
-                );
+                let message = format!("the active environment has this loader, which does not list {missed}");
+                let advice = advice::for_own_loader(&environment.prefix, &usual_loader.path);
+                self.note(Kind::NotSeen, loader.display(), message, advice);
             }
         }
         Ok(())
     }
 
-    /// Loaders differ in the order of loading, and so does a conflict, so both directions are tried.
+    /// Looks for conflicts between drivers. A conflict can depend on the load order, so both orders are tested.
     fn together(&mut self) -> io::Result<()> {
-        let all: Vec<usize> = (0..self.sound.len()).collect();
+        let all: Vec<usize> = (0..self.working.len()).collect();
         let mut of_all = None;
         if all.len() > 2 {
             let reversed: Vec<_> = all.iter().rev().copied().collect();
-            of_all = self.conflict(&all)?.map_or_else(|| self.conflict(&reversed), |harm| Ok(Some(harm)))?;
+            of_all = self.conflict(&all)?.map_or_else(|| self.conflict(&reversed), |problem| Ok(Some(problem)))?;
             if of_all.is_none() {
                 return Ok(());
             }
         }
-        let mut harms = BTreeMap::new();
+        let mut problems = BTreeMap::new();
         for pair in all.iter().flat_map(|&first| all.iter().map(move |&second| [first, second])) {
             if pair[0] != pair[1] {
-                harms.extend(self.conflict(&pair)?.map(|harm| (pair, harm)));
+                problems.extend(self.conflict(&pair)?.map(|problem| (pair, problem)));
             }
         }
-        for (&[first, second], harm) in &harms {
-            let other_order_works = !harms.contains_key(&[second, first]);
-            let (first, second) = (&self.sound[first], &self.sound[second]);
-            let message = format!("it works alone, but loaded after {}, {harm}", name(&first.entry).display());
+        for (&[first, second], problem) in &problems {
+            let other_order_works = !problems.contains_key(&[second, first]);
+            let (first, second) = (&self.working[first], &self.working[second]);
+            let message = format!(
+                "the driver works alone, but when it is loaded after {}, {problem}",
+                name(&first.entry).display()
+            );
             let mut advice =
-                format!("Keep one of the two: {} or {}.", leave_out(&first.entry), short_name(&second.entry));
+                format!("Keep one of the two drivers: {} or {}.", how_to_skip(&first.entry), short_name(&second.entry));
             if other_order_works {
                 let library = second.library.display();
                 advice += &format!(" Or load it first, with CLSHIM_LIBRARY={BUILTIN} and OCL_ICD_FILENAMES={library}.");
             }
             self.note(Kind::Conflict, name(&second.entry).display().to_string(), message, advice);
         }
-        if let Some(harm) = of_all.filter(|_| !self.has_noted(&[Kind::Conflict])) {
-            let advice = "Leave out the drivers that you do not need, with CLSHIM_SKIP_DRIVERS.";
-            self.note(Kind::Conflict, "drivers", format!("they work in pairs, but all together, {harm}"), advice);
+        if let Some(problem) = of_all.filter(|_| !self.has_noted(&[Kind::Conflict])) {
+            let advice = "Skip the drivers that you do not need with CLSHIM_SKIP_DRIVERS.";
+            self.note(
+                Kind::Conflict,
+                "drivers",
+                format!("each pair works, but when all are loaded, {problem}"),
+                advice,
+            );
         }
         Ok(())
     }
 
     /// What goes wrong when these drivers start in one process, in this order.
     fn conflict(&self, order: &[usize]) -> io::Result<Option<String>> {
-        let drivers: Vec<_> = order.iter().map(|&index| &self.sound[index]).collect();
+        let drivers: Vec<_> = order.iter().map(|&index| &self.working[index]).collect();
         let survey = self.prober.survey(&drivers.iter().map(|one| one.library.clone()).collect::<Vec<_>>())?.survey;
         let alone: usize = drivers.iter().map(|one| count_working(&one.platforms)).sum();
         let on_a_device = || {
@@ -338,37 +334,42 @@ impl Examination<'_> {
         }
         self.problems.extend(missing_loader(&survey.loaders));
         if drivers.is_empty() && survey.platforms.is_empty() {
-            self.note(Kind::NoDriver, "drivers", "none is registered".into(), advice::for_no_driver());
+            self.note(Kind::NoDriver, "drivers", "no OpenCL driver is registered".into(), advice::for_no_driver());
         } else if drivers.iter().all(|driver| driver.skipped) && survey.platforms.is_empty() {
-            self.note(Kind::Setting, "settings", "CLSHIM_SKIP_DRIVERS leaves no driver".into(), "Correct the setting.");
+            self.note(
+                Kind::Setting,
+                "settings",
+                "CLSHIM_SKIP_DRIVERS skips every driver".into(),
+                "Correct the setting.",
+            );
         }
         let is_explained = self.has_noted(&[Kind::Crash, Kind::Hang, Kind::Conflict]);
         let advice = if is_explained {
-            "Mend or leave out the driver that is named above."
+            "Fix or skip the driver that is named above."
         } else {
             "Try without the layers, if there are any, or with another loader in CLSHIM_LIBRARY."
         };
         if let Some(fault) = &survey.fault {
-            return self.note(fault.kind, loader, format!("a program that uses it {}", fault.message), advice);
+            return self.note(fault.kind, loader, format!("a program that uses this loader {}", fault.message), advice);
         }
         let fails_alone = |name: &str| {
             drivers.iter().flat_map(|driver| devices(&driver.platforms)).any(|one| one.name == name && !one.works)
         };
         for device in devices(&survey.platforms).filter(|device| !fails_alone(&device.name)) {
             if let Some(fault) = &device.fault {
-                self.note(fault.kind, loader, format!("through it, {} {}", device.name, fault.message), advice);
+                self.note(fault.kind, loader, format!("with this loader, {} {}", device.name, fault.message), advice);
             }
         }
 
         let is_seen = |platform: &Platform| survey.platforms.iter().any(|seen| seen.name == platform.name);
-        let alone: usize = self.sound.iter().map(|one| count_working(&one.platforms)).sum();
+        let alone: usize = self.working.iter().map(|one| count_working(&one.platforms)).sum();
         if count_working(&survey.platforms) >= alone {
             for conflict in self.problems.iter_mut().filter(|one| one.kind == Kind::Conflict) {
                 conflict.advice =
-                    "Programs are spared in the present order of loading, which another loader changes.".into();
+                    "The current load order avoids this conflict, but another loader may use another order.".into();
             }
         }
-        for Sound { entry, platforms, .. } in std::mem::take(&mut self.sound) {
+        for WorkingDriver { entry, platforms, .. } in std::mem::take(&mut self.working) {
             let source = name(&entry).display().to_string();
             let is_in_conflict = self.problems.iter().any(|one| one.kind == Kind::Conflict && one.subject == source);
             if !platforms.iter().all(is_seen) && !is_in_conflict {

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Serialize)]
 pub struct Report {
-    /// Whether programs get a device that works.
+    /// Whether programs can use at least one working device.
     pub works: bool,
     pub loaders: Vec<Loader>,
     pub variables: BTreeMap<String, String>,
     pub drivers: Vec<Driver>,
-    pub layers: Vec<Mention>,
-    /// As programs get them, through the loader in use.
+    pub layers: Vec<Registration>,
+    /// The platforms that the loader in use lists.
     pub platforms: Vec<Platform>,
     pub problems: Vec<Problem>,
 }
@@ -28,7 +28,7 @@ pub struct Loader {
 
 /// A file, registry key or variable, and the library that it names.
 #[derive(Serialize)]
-pub struct Mention {
+pub struct Registration {
     pub source: String,
     pub library: Option<String>,
 }
@@ -36,9 +36,9 @@ pub struct Mention {
 #[derive(Serialize)]
 pub struct Driver {
     #[serde(flatten)]
-    pub mention: Mention,
+    pub registration: Registration,
     pub skipped: bool,
-    /// As it has them when it is alone in a process.
+    /// The driver's platforms when it is loaded alone.
     pub platforms: Vec<Platform>,
 }
 
@@ -46,7 +46,7 @@ pub struct Driver {
 pub struct Platform {
     pub name: String,
     pub version: String,
-    /// The file that its code is in, where it was probed without a loader.
+    /// The library that implements it. Known only when it was tested without a loader.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     pub devices: Vec<Device>,
@@ -57,7 +57,7 @@ pub struct Device {
     pub name: String,
     pub r#type: String,
     pub vendor_id: u32,
-    /// By `CLSHIM_PLATFORMS` or `CLSHIM_DEVICES`.
+    /// Whether `CLSHIM_PLATFORMS` or `CLSHIM_DEVICES` hides it.
     pub hidden: bool,
     pub works: bool,
     pub fault: Option<Fault>,
@@ -66,7 +66,7 @@ pub struct Device {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Fault {
     pub kind: Kind,
-    /// Goes on from the name of what has the fault: "crashes with ...".
+    /// The rest of a sentence whose subject is the driver or device, such as "crashes when ...".
     pub message: String,
 }
 

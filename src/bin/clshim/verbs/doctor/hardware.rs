@@ -1,14 +1,14 @@
-//! The GPUs that the machine has and no driver offers. Only Linux tells, through `/sys`.
+//! Finds GPUs that no OpenCL driver provides. This works only on Linux, through `/sys`.
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::Path;
 
-use super::advice::after_passed_over;
+use super::advice::mention_hidden_drivers;
 use super::findings::{Device, Kind, Problem};
 
-/// PCI's number for each maker, which is OpenCL's too, and where its driver comes from.
-const MAKERS: [(u32, &str, &str); 3] = [
+/// Each vendor's PCI id, which is also its OpenCL vendor id, its name, and the driver to install.
+const VENDORS: [(u32, &str, &str); 3] = [
     (0x10DE, "NVIDIA", "NVIDIA's driver with its OpenCL part (Debian: nvidia-opencl-icd)"),
     (0x1002, "AMD", "ROCm's OpenCL runtime, or Mesa's (Debian: mesa-opencl-icd)"),
     (0x8086, "Intel", "Intel's compute runtime (Debian: intel-opencl-icd)"),
@@ -16,22 +16,22 @@ const MAKERS: [(u32, &str, &str); 3] = [
 
 const DISPLAY_CLASS: u32 = 0x03;
 
-pub fn idle_gpus(offered: &[&Device]) -> Vec<Problem> {
-    idle_gpus_under(Path::new("/"), offered)
+pub fn unused_gpus(offered: &[&Device]) -> Vec<Problem> {
+    unused_gpus_under(Path::new("/"), offered)
 }
 
-fn idle_gpus_under(root: &Path, offered: &[&Device]) -> Vec<Problem> {
+fn unused_gpus_under(root: &Path, offered: &[&Device]) -> Vec<Problem> {
     let listing = fs::read_dir(root.join("sys/bus/pci/devices")).into_iter().flatten().flatten();
-    let mut problems: Vec<_> = listing.filter_map(|card| idle_gpu(root, &card.path(), offered)).collect();
+    let mut problems: Vec<_> = listing.filter_map(|card| unused_gpu(root, &card.path(), offered)).collect();
     problems.sort_by(|a, b| a.subject.cmp(&b.subject));
     problems
 }
 
-fn idle_gpu(root: &Path, card: &Path, offered: &[&Device]) -> Option<Problem> {
+fn unused_gpu(root: &Path, card: &Path, offered: &[&Device]) -> Option<Problem> {
     let number =
         |name| u32::from_str_radix(fs::read_to_string(card.join(name)).ok()?.trim().strip_prefix("0x")?, 16).ok();
     let vendor = number("vendor").filter(|_| number("class").is_some_and(|class| class >> 16 == DISPLAY_CLASS))?;
-    let (_, maker, package) = MAKERS.iter().find(|(id, ..)| *id == vendor)?;
+    let (_, vendor_name, package) = VENDORS.iter().find(|(id, ..)| *id == vendor)?;
     if offered.iter().any(|device| device.vendor_id == vendor && device.r#type == "gpu") {
         return None;
     }
@@ -40,13 +40,18 @@ fn idle_gpu(root: &Path, card: &Path, offered: &[&Device]) -> Option<Problem> {
     let node = render_nodes.next().map(|name| root.join("dev/dri").join(name));
     let obstacle = node.as_ref().and_then(|node| Some((node.display(), File::open(node).err()?.kind())));
     let advice = match obstacle {
-        _ if !card.join("driver").exists() => format!("No kernel driver is bound to it. Install {package}."),
+        _ if !card.join("driver").exists() => format!("No kernel driver is bound to the GPU. Install {package}."),
         Some((node, ErrorKind::PermissionDenied)) => format!("Join the group that owns {node}, and log in again."),
         Some((node, ErrorKind::NotFound)) => format!("{node} is missing. In a container, pass the device in."),
-        _ => after_passed_over(&format!("Install {package}.")),
+        _ => mention_hidden_drivers(&format!("Install {package}.")),
     };
     let subject = format!("PCI {}", card.file_name()?.display());
-    Some(Problem { kind: Kind::IdleGpu, subject, message: format!("no driver offers this {maker} GPU"), advice })
+    Some(Problem {
+        kind: Kind::IdleGpu,
+        subject,
+        message: format!("no OpenCL driver provides this {vendor_name} GPU"),
+        advice,
+    })
 }
 
 #[cfg(test)]
@@ -80,7 +85,7 @@ mod tests {
             fault: None,
         };
 
-        let problems = idle_gpus_under(root.path(), &[&device("cpu", 0x8086), &device("gpu", 0x1002)]);
+        let problems = unused_gpus_under(root.path(), &[&device("cpu", 0x8086), &device("gpu", 0x1002)]);
         let [nvidia, intel] = &problems[..] else { panic!("{} problems", problems.len()) };
         assert!(nvidia.message.contains("NVIDIA") && nvidia.advice.starts_with("No kernel driver"));
         assert!(intel.subject == "PCI 2" && intel.advice.contains("renderD128 is missing"));

@@ -17,7 +17,7 @@ const ITEMS: usize = 64;
 /// `table` holds the functions of the library that gave out the two handles.
 pub unsafe fn run(table: &Table, platform: u64, device: u64) -> Result<(), Fault> {
     let mut session = Session { table, releases: Vec::new() };
-    // SAFETY: as the caller vouches.
+    // SAFETY: the caller guarantees this.
     let squares = unsafe { session.compute(platform, device) };
     for (release, object) in session.releases.into_iter().rev() {
         // SAFETY: the session made the object, and is done with it.
@@ -33,7 +33,7 @@ fn failed(message: String) -> Fault {
 
 fn check(function: FunctionId, status: i32) -> Result<(), Fault> {
     let name = FUNCTIONS[usize::from(function)].name;
-    if status == cl::CL_SUCCESS { Ok(()) } else { Err(failed(format!("fails {name} with {}", status_name(status)))) }
+    if status == cl::CL_SUCCESS { Ok(()) } else { Err(failed(format!("returns {} from {name}", status_name(status)))) }
 }
 
 struct Session<'a> {
@@ -58,7 +58,7 @@ impl Session<'_> {
             self.call(id::clBuildProgram, &[program, 1, devices]).map_err(|fault| {
                 let subject = [program, device, cl::CL_PROGRAM_BUILD_LOG.into()];
                 let log = Asker::insistent(self.table).string(id::clGetProgramBuildInfo, &subject).unwrap_or_default();
-                failed(format!("{}; its build log: {:?}", fault.message, log.trim()))
+                failed(format!("{}; the build log is {:?}", fault.message, log.trim()))
             })?;
             let args = [program, address(c"squares".as_ptr())];
             let kernel = self.create(id::clCreateKernel, &args, id::clReleaseKernel)?;
@@ -74,14 +74,14 @@ impl Session<'_> {
 
     /// The arguments that are left out are zero.
     unsafe fn call(&self, function: FunctionId, args: &[u64]) -> Result<(), Fault> {
-        // SAFETY: as the caller vouches.
+        // SAFETY: the caller guarantees this.
         check(function, i32::from_word(unsafe { self.table.call(function, args) }))
     }
 
     /// `args` are all but the last, which is `errcode_ret`.
     unsafe fn create(&mut self, function: FunctionId, args: &[u64], release: FunctionId) -> Result<u64, Fault> {
         let mut status = cl::CL_SUCCESS;
-        // SAFETY: as the caller vouches.
+        // SAFETY: the caller guarantees this.
         let object = unsafe { self.table.call(function, &[args, &[address(&raw mut status)]].concat()) };
         check(function, status).inspect(|()| self.releases.push((release, object))).map(|()| object)
     }

@@ -1,4 +1,4 @@
-//! Tells from the system's words why a driver does not load.
+//! Works out from the system's error message why a driver does not load.
 #![allow(unsafe_code)]
 
 use std::fs;
@@ -12,7 +12,7 @@ use object::{ImportLibraryFlags, Object};
 
 use super::findings::{Fault, Kind};
 
-/// Windows's words are in the user's language, so its errors are known by their numbers.
+/// Windows translates its messages, so its errors are recognized by number.
 const NO_MODULE: &str = "(os error 126)";
 const NO_FUNCTION: &str = "(os error 127)";
 const BAD_FORMAT: &str = "(os error 193)";
@@ -29,14 +29,14 @@ pub fn explain(library: &Path, failure: &Failure) -> Fault {
         Failure::NoPlatform(status) => {
             Fault::new(Kind::NoPlatform, format!("loads, but reports no platform ({})", status_name(*status)))
         }
-        Failure::Twin => Fault::new(Kind::Twin, failure.to_string()),
+        Failure::Duplicate => Fault::new(Kind::Twin, failure.to_string()),
         Failure::Clshim | Failure::NotADriver | Failure::BadPlatform(_) => {
             Fault::new(Kind::NotADriver, failure.to_string())
         }
     }
 }
 
-/// Windows has one error for a DLL that is not found and for one whose dependency is not. `PATH` has the system's folder.
+/// Looks for a DLL on `PATH`. Windows gives the same error whether a DLL or one of its dependencies is missing.
 fn on_path(library: &Path) -> Option<PathBuf> {
     let folders = std::env::var_os("PATH").filter(|_| cfg!(windows) && library.is_relative())?;
     std::env::split_paths(&folders).map(|folder| folder.join(library)).find(|file| file.is_absolute() && file.is_file())
@@ -53,7 +53,7 @@ fn unloadable(library: &Path, reason: &str) -> Fault {
     // The dynamic linker reports a library for another processor as not found.
     if is_for_another_machine(library) || has_any(&["wrong ELF class", "incompatible architecture"]) {
         let this = std::env::consts::ARCH;
-        Fault::new(Kind::WrongArchitecture, format!("is built for another architecture than {this}"))
+        Fault::new(Kind::WrongArchitecture, format!("is not built for this architecture ({this})"))
     } else if not_found == Some(library)
         || (has_any(&[NO_MODULE]) && library.is_relative())
         || (library.is_absolute() && !library.exists())
@@ -66,9 +66,12 @@ fn unloadable(library: &Path, reason: &str) -> Fault {
         let place = if has_any(&[BAD_FORMAT]) { "found only for another architecture" } else { "not found" };
         Fault::new(Kind::MissingDependency, format!("needs {dependency}, which is {place}"))
     } else if has_any(&[NO_MODULE, NO_FUNCTION]) {
-        Fault::new(Kind::MissingDependency, "needs a DLL that is not found, or a newer one")
+        Fault::new(Kind::MissingDependency, "needs a DLL that is missing or too old")
     } else if has_any(&["' not found (required by", "undefined symbol", "Library not loaded"]) {
-        Fault::new(Kind::MissingDependency, format!("needs what the installed libraries lack: {reason}"))
+        Fault::new(
+            Kind::MissingDependency,
+            format!("needs a library, version or symbol that is not installed: {reason}"),
+        )
     } else {
         Fault::new(Kind::Unloadable, format!("cannot be loaded: {reason}"))
     }
@@ -80,8 +83,8 @@ fn is_for_another_machine(library: &Path) -> bool {
     architecture(library).zip(own).is_some_and(|(theirs, own)| theirs != own)
 }
 
-/// Windows does not tell which DLL it missed. This is the first import that loads neither from beside the library nor
-/// by its name.
+/// Windows does not say which DLL is missing. This finds the first import that loads neither from the library's folder
+/// nor by name.
 fn missing_import(library: &Path) -> Option<String> {
     let bytes = fs::read(library).ok()?;
     let file = object::File::parse(&*bytes).ok()?;

@@ -19,15 +19,15 @@ use clap::{Arg, ArgMatches, Command};
 
 use crate::{Failure, flags, outputs};
 
-const ABOUT: &str = "Check the machine's OpenCL set-up, and say why a device is missing or does not work";
+const ABOUT: &str = "Check the machine's OpenCL installation, and explain why a device is missing or does not work";
 
 const AFTER_HELP: &str = "\
-The exit status is 0 if programs get a device that works, and 1 if they get none.
+The exit status is 0 if programs can use at least one working device, and 1 otherwise.
 
 Examples:
   clshim doctor
   clshim doctor --format json
-  clshim doctor --skip-drivers mesa   See whether it helps to leave a driver out";
+  clshim doctor --skip-drivers mesa   Test whether skipping a driver helps";
 
 pub fn command() -> Command {
     let format =
@@ -36,9 +36,9 @@ pub fn command() -> Command {
     flags::verb("doctor")
         .about(ABOUT)
         .after_help(AFTER_HELP)
-        .arg(format.default_value("text").help("How the report is written"))
-        .arg(timeout.default_value("30s").help("How long a driver may take to start, or a device to run the kernel"))
-        .args(child::arguments())
+        .arg(format.default_value("text").help("The format of the report"))
+        .arg(timeout.default_value("30s").help("How long a driver may take to start, or a device to run a kernel"))
+        .arg(Arg::new("probe").long("probe").hide(true))
 }
 
 fn time(text: &str) -> Result<Duration, &'static str> {
@@ -48,16 +48,17 @@ fn time(text: &str) -> Result<Duration, &'static str> {
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let settings = flags::settings(matches)?;
-    if let Some(task) = child::Task::of(matches) {
-        task.perform(&settings).map_err(|error| format!("cannot write the probe's findings: {error}"))?;
+    if let Some(task) = matches.get_one::<String>("probe") {
+        let task: child::Task = serde_json::from_str(task).map_err(|error| format!("--probe is invalid: {error}"))?;
+        task.perform(&settings).map_err(|error| format!("cannot save the test results: {error}"))?;
         return Ok(ExitCode::SUCCESS);
     }
 
     let prober = probe::Prober {
-        patience: *matches.get_one("timeout").expect("it has a default"),
+        timeout: *matches.get_one("timeout").expect("it has a default"),
         variables: flags::given(matches).map(|(setting, text)| (setting.variable, text)).collect(),
     };
-    let report = examine::examine(&settings, &prober).map_err(|error| format!("cannot run a probe: {error}"))?;
+    let report = examine::examine(&settings, &prober).map_err(|error| format!("cannot run a test process: {error}"))?;
     let output = if matches.get_one::<String>("format").is_some_and(|format| format.eq_ignore_ascii_case("json")) {
         serde_json::to_string_pretty(&report).expect("a report holds only text and numbers") + "\n"
     } else {

@@ -1,6 +1,8 @@
-//! The report, for people.
+//! The report as text.
 
-use super::findings::{Mention, Platform, Report, devices};
+use OpenCL::diagnostics::escape_controls;
+
+use super::findings::{Platform, Registration, Report, devices};
 
 pub fn render(report: &Report) -> String {
     let loaders = report.loaders.iter().map(|loader| match (&loader.unusable, loader.used) {
@@ -9,7 +11,8 @@ pub fn render(report: &Report) -> String {
         (None, false) => loader.path.clone(),
     });
     let drivers = report.drivers.iter().flat_map(|driver| {
-        let heading = mention(&driver.mention) + if driver.skipped { ", left out by CLSHIM_SKIP_DRIVERS" } else { "" };
+        let heading = registration(&driver.registration)
+            + if driver.skipped { ", skipped because of CLSHIM_SKIP_DRIVERS" } else { "" };
         [heading].into_iter().chain(platforms(&driver.platforms, false).map(|line| format!("  {line}")))
     });
     let problems = report
@@ -19,9 +22,9 @@ pub fn render(report: &Report) -> String {
     let sections: [(&str, Vec<String>); 6] = [
         ("Loaders", loaders.collect()),
         ("Variables", report.variables.iter().map(|(name, text)| format!("{name}={text}")).collect()),
-        ("Drivers, each alone", drivers.collect()),
-        ("Layers", report.layers.iter().map(mention).collect()),
-        ("What programs get", platforms(&report.platforms, true).collect()),
+        ("Drivers, each tested alone", drivers.collect()),
+        ("Layers", report.layers.iter().map(registration).collect()),
+        ("Platforms and devices that programs see", platforms(&report.platforms, true).collect()),
         ("Problems", problems.collect()),
     ];
 
@@ -29,17 +32,17 @@ pub fn render(report: &Report) -> String {
     for (heading, lines) in sections {
         text += heading;
         text += if lines.is_empty() { ": none\n" } else { "\n" };
-        text.extend(lines.iter().map(|line| format!("  {}\n", escape(line))));
+        text.extend(lines.iter().map(|line| format!("  {}\n", escape_controls(line))));
         text += "\n";
     }
     text + &match devices(&report.platforms).filter(|device| device.works && !device.hidden).count() {
-        0 => "Programs get no device that works.\n".to_owned(),
+        0 => "No working device is available to programs.\n".to_owned(),
         1 => "1 device works.\n".to_owned(),
         count => format!("{count} devices work.\n"),
     }
 }
 
-fn mention(Mention { source, library }: &Mention) -> String {
+fn registration(Registration { source, library }: &Registration) -> String {
     match library {
         // A value in the registry is named after its library.
         Some(library) if source.ends_with(&format!("\\{library}")) => source.clone(),
@@ -55,7 +58,7 @@ fn platforms(platforms: &[Platform], numbered: bool) -> impl Iterator<Item = Str
             let verdict = match &device.fault {
                 Some(fault) => &fault.message,
                 None if device.works => "works",
-                None => "not tried",
+                None => "not tested",
             };
             let hidden = if device.hidden { ", but CLSHIM_PLATFORMS or CLSHIM_DEVICES hides it" } else { "" };
             format!("  {}{} ({}): {verdict}{hidden}", number(format!("{at}:{index} ")), device.name, device.r#type)
@@ -64,9 +67,4 @@ fn platforms(platforms: &[Platform], numbered: bool) -> impl Iterator<Item = Str
             .into_iter()
             .chain(devices)
     })
-}
-
-/// A name from a file or a driver must not forge a line, or steer the terminal.
-fn escape(line: &str) -> String {
-    line.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }

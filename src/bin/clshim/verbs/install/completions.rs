@@ -6,10 +6,10 @@ use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgAction, Command, ValueHint};
 use clap_complete::Shell;
 
-/// How clap_complete's script for PowerShell begins the block that our own takes over.
+/// The start of the block in clap_complete's PowerShell script that `program.ps1` wraps.
 const REGISTRATION: &str = "Register-ArgumentCompleter -Native -CommandName 'clshim' -ScriptBlock";
 
-/// Each is where its shell looks, below a prefix that it knows. Our part leaves the words after `--` to the program.
+/// Each shell's script, with its path below the prefix. The templates add completion of the program after `--`.
 pub fn scripts() -> Vec<(String, Vec<u8>)> {
     let places = [
         (Shell::Bash, "share/bash-completion/completions/clshim", include_str!("templates/program.bash")),
@@ -26,7 +26,7 @@ pub fn scripts() -> Vec<(String, Vec<u8>)> {
     places.map(script_for).into()
 }
 
-/// Without what is hidden, which clap_complete would offer too.
+/// The command without its hidden flags and verbs, which clap_complete would offer too.
 fn for_completion(command: &Command) -> Command {
     let verbs = command.get_subcommands().filter(|verb| !verb.is_hide_set());
     Command::new(command.get_name().to_owned())
@@ -41,12 +41,12 @@ fn with_hints(flag: &Arg) -> Arg {
     let name = flag.get_value_names().and_then(<[_]>::first).map_or("", |name| name.as_str());
     let setting = SETTINGS.iter().find(|setting| flag.get_id() == setting.variable);
     let words: Vec<_> = match (setting.map(|setting| &setting.value), name) {
-        // The next word is never its value.
+        // A switch takes a value only after `=`, never in the next word.
         (Some(Value::Switch(_) | Value::Rate(_)), _) => {
             let bare = Arg::new(flag.get_id().clone()).long(flag.get_long().unwrap_or_default().to_owned());
             return bare.help(flag.get_help().cloned().unwrap_or_default()).action(ArgAction::SetTrue);
         }
-        (Some(Value::Choice { words, .. }), _) => words.to_vec(),
+        (Some(Value::Choice(words, _)), _) => words.to_vec(),
         (_, "CALLS") => CLASSES.iter().map(|(_, name, _)| *name).collect(),
         (_, "KINDS") => Problem::ALL.iter().map(|problem| problem.name()).collect(),
         (_, "DEVICE" | "DEVICES" | "PLATFORMS") => DEVICE_TYPES.iter().map(|(name, _)| *name).collect(),

@@ -30,7 +30,7 @@ fn place_of(library: &str) -> String {
     format!("{}/{library}", if library.ends_with(".dll") { "bin" } else { "lib" })
 }
 
-/// For pkg-config and CMake: `OpenCL` for builds that take any OpenCL library, and `clshim` for those that want this.
+/// The pkg-config and CMake packages: `OpenCL` for builds that accept any OpenCL library, and `clshim` for this one.
 fn packages(import_library: &str) -> Vec<(String, Vec<u8>)> {
     let api = FUNCTIONS.iter().map(|function| function.since).max().expect("there are functions");
     let api = format!("{}.{}", api / 100, api / 10 % 10);

@@ -1,4 +1,4 @@
-//! `clshim install`: lays the library out as a system's packages would, for builds and shells to find.
+//! `clshim install`: installs the command, library and headers in the usual layout, where builds and shells find them.
 
 mod completions;
 mod layout;
@@ -8,10 +8,10 @@ mod receipt;
 #[cfg(unix)]
 mod system_folders;
 
+use std::env;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::{env, path};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command};
@@ -31,13 +31,13 @@ Examples:
 
 pub fn command() -> Command {
     let force = Arg::new("force").long("force").action(ArgAction::SetTrue).help(
-        "Go on even where the library would serve every program of the system, or other files are in the way. \
-         Those are kept, and `clshim uninstall` puts them back",
+        "Install even if clshim would become the OpenCL library of the whole system, or would replace other files. \
+         Replaced files are backed up, and `clshim uninstall` restores them",
     );
     Command::new("install")
         .about(ABOUT)
         .after_help(AFTER_HELP)
-        .arg(prefix_flag().required(true).help("The folder that gets bin, lib, include and share"))
+        .arg(prefix_flag().required(true).help("The folder in which to create bin, lib, include and share"))
         .arg(force)
 }
 
@@ -45,10 +45,8 @@ pub fn prefix_flag() -> Arg {
     Arg::new("prefix").long("prefix").value_name("DIR").value_parser(PathBufValueParser::new().try_map(absolute))
 }
 
-/// Shells leave the tilde of `--prefix=~/opt` as it is.
-fn absolute(path: PathBuf) -> io::Result<PathBuf> {
-    let in_home = path.strip_prefix("~").ok().zip(env::home_dir()).map(|(rest, home)| home.join(rest));
-    Ok(path::absolute(in_home.unwrap_or(path))?.components().collect())
+fn absolute(path: PathBuf) -> Result<PathBuf, String> {
+    Ok(OpenCL::config::absolute(path.as_os_str())?.components().collect())
 }
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
@@ -58,45 +56,38 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
 
     let mut objections: Vec<_> = plan
         .in_the_way()
-        .map(|name| format!("{} is not as clshim installed it", prefix.path(name).display()))
+        .map(|name| {
+            format!("{} exists, and clshim did not install it or it has been changed", prefix.path(name).display())
+        })
         .collect();
-    let serves_all = serves_every_program(&folder.join("lib"));
-    // An upgrade was asked for once already.
-    if serves_all && !prefix.has_clshim() {
-        let lib = folder.join("lib");
-        objections.push(format!("every program would take clshim in {} for the system's OpenCL", lib.display()));
+    let lib = folder.join("lib");
+    #[cfg(unix)]
+    let is_system_wide = system_folders::contains(&lib);
+    // Windows searches its own folders before any `bin`.
+    #[cfg(windows)]
+    let is_system_wide = false;
+    // An upgrade needs no --force, because the first installation had it.
+    if is_system_wide && !prefix.has_clshim() {
+        objections.push(format!("clshim in {} would become the OpenCL library of every program", lib.display()));
     }
     if !objections.is_empty() && !matches.get_flag("force") {
-        objections.push("nothing was changed. Choose a folder of its own, such as /opt/clshim, or add --force".into());
+        objections.push("nothing was changed. Choose a separate folder, such as /opt/clshim, or add --force".into());
         return Err(objections.into());
     }
 
     let mut lines: Vec<_> =
-        plan.in_the_way().map(|name| format!("Set {} aside.", prefix.path(name).display())).collect();
+        plan.in_the_way().map(|name| format!("Backed up {}.", prefix.path(name).display())).collect();
     prefix.install(&plan)?;
     lines.push(format!("Installed clshim {} in {}.", env!("CARGO_PKG_VERSION"), folder.display()));
     let bin = folder.join("bin");
     if !env::var_os("PATH").is_some_and(|list| env::split_paths(&list).any(|listed| listed == bin)) {
-        lines.push(format!("Add {} to PATH, for the command and its man pages.", bin.display()));
+        lines.push(format!("Add {} to PATH to use the command and its man pages.", bin.display()));
     }
-    lines.push(if serves_all && cfg!(target_os = "linux") {
+    lines.push(if is_system_wide && cfg!(target_os = "linux") {
         "Run ldconfig now, and again after `clshim uninstall`.".into()
     } else {
-        "CMake finds it with that folder in CMAKE_PREFIX_PATH, and pkg-config with its lib/pkgconfig in \
-         PKG_CONFIG_PATH."
-            .into()
+        "To build against it, add that folder to CMAKE_PREFIX_PATH, or its lib/pkgconfig to PKG_CONFIG_PATH.".into()
     });
     outputs::printed(writeln!(io::stdout(), "{}", lines.join("\n")))?;
     Ok(ExitCode::SUCCESS)
-}
-
-#[cfg(unix)]
-fn serves_every_program(lib: &Path) -> bool {
-    system_folders::contains(lib)
-}
-
-/// Windows searches its own folders before any `bin`.
-#[cfg(windows)]
-fn serves_every_program(_: &Path) -> bool {
-    false
 }

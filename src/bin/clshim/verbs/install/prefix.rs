@@ -1,5 +1,5 @@
-//! Changes the folder that clshim is installed in. The receipt is written before any file and removed after the last,
-//! so work that was cut short can be finished or undone.
+//! Installs and removes the files of a prefix. The receipt is written first and removed last, so an interrupted
+//! installation can be completed or undone.
 
 use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
@@ -11,8 +11,8 @@ use super::receipt::{Entry, RECEIPT, Receipt};
 use crate::unpack::Content;
 use crate::{Failure, say};
 
-/// Holds the files that `--force` found in the way, under their paths. Beside a library, `ldconfig` would find them.
-const SET_ASIDE: &str = "share/clshim/replaced";
+/// Where `--force` backs up the files that it replaces. Next to the originals, `ldconfig` would find the backups.
+const BACKUPS: &str = "share/clshim/replaced";
 
 pub struct Prefix<'a> {
     folder: &'a Path,
@@ -21,16 +21,16 @@ pub struct Prefix<'a> {
 }
 
 pub struct Plan {
-    /// What is to be written, and whether another's file is there.
+    /// The files to write, each with whether a foreign file is in its place.
     writes: Vec<(Entry, Content, bool)>,
-    /// What an older installation had, and this one has not.
+    /// The files of an older installation that this one no longer has.
     obsolete: BTreeSet<String>,
 }
 
 enum Found {
     Nothing,
     Ours,
-    Anothers,
+    Foreign,
 }
 
 impl Plan {
@@ -44,7 +44,7 @@ impl<'a> Prefix<'a> {
         if let Some(file) = folder.ancestors().find(|above| above.exists()).filter(|above| !above.is_dir()) {
             return Err(format!("{} is not a folder", file.display()).into());
         }
-        // Two commands at once could each set a file aside under the same name. A new folder has no file to lose.
+        // Two commands at once could back up files under the same name. A folder that does not exist yet needs no lock.
         let lock = File::open(folder).ok();
         if let Some(Err(TryLockError::WouldBlock)) = lock.as_ref().map(File::try_lock) {
             return Err(format!("another command is changing {}; try again when it has ended", folder.display()).into());
@@ -61,13 +61,13 @@ impl<'a> Prefix<'a> {
         self.folder.join(name).components().collect()
     }
 
-    /// Only looks.
+    /// Works out what to write, without changing anything.
     pub fn plan(&self, files: Files) -> Result<Plan, Failure> {
         let mut plan = Plan { writes: Vec::new(), obsolete: self.names() };
         for (name, content) in files {
             plan.obsolete.remove(&name);
-            let is_taken = matches!(self.look_at(&name)?, Found::Anothers);
-            // Such as the command itself, where Cargo has put it. It will do, and stays its owner's.
+            let is_taken = matches!(self.identify(&name)?, Found::Foreign);
+            // An identical file, such as the command that Cargo installed, is left alone and not listed in the receipt.
             if !(is_taken && content.is_at(&self.path(&name))) {
                 plan.writes.push((Entry::of(&name, &content), content, is_taken));
             }
@@ -87,28 +87,31 @@ impl<'a> Prefix<'a> {
         let replace = || {
             for (Entry { path: name, .. }, content, is_taken) in &plan.writes {
                 if *is_taken {
-                    self.set_aside(name)?;
+                    self.back_up(name)?;
                 }
                 self.write(name, content)?;
             }
-            plan.obsolete.iter().try_for_each(|name| self.take_away(name))?;
+            plan.obsolete.iter().try_for_each(|name| self.remove_and_restore(name))?;
             self.write(RECEIPT, &Receipt { files, ..receipt }.content())
         };
         replace().map_err(|mut failure| {
-            failure.messages.push("the installation is not whole; run this again, or `clshim uninstall`".into());
+            failure.messages.push("the installation is incomplete; run this again, or `clshim uninstall`".into());
             failure
         })
     }
 
     pub fn uninstall(&self) -> Result<(), Failure> {
         // The command goes last, so that it is still there to try again.
-        self.names().iter().rev().try_for_each(|name| self.take_away(name))?;
-        if self.path(SET_ASIDE).exists() {
-            say(&format!("kept {}: it holds files that --force replaced", self.path(SET_ASIDE).display()));
+        self.names().iter().rev().try_for_each(|name| self.remove_and_restore(name))?;
+        if self.path(BACKUPS).exists() {
+            say(&format!(
+                "kept {}, because it holds backups of files that --force replaced",
+                self.path(BACKUPS).display()
+            ));
         }
         fs::remove_file(self.path(RECEIPT)).map_err(cannot("remove", &self.path(RECEIPT)))?;
         for name in self.receipt.iter().flat_map(|receipt| receipt.folders.iter().rev()) {
-            // One that holds others' files by now stays.
+            // This fails for a folder that now holds other files, which must stay.
             let _ = fs::remove_dir(self.path(name));
         }
         Ok(())
@@ -118,12 +121,12 @@ impl<'a> Prefix<'a> {
         self.receipt.iter().flat_map(|receipt| &receipt.files).map(|file| file.path.clone()).collect()
     }
 
-    fn look_at(&self, name: &str) -> Result<Found, Failure> {
+    fn identify(&self, name: &str) -> Result<Found, Failure> {
         let path = self.path(name);
         Ok(match Entry::found(name, &path).map_err(cannot("read", &path))? {
             None => Found::Nothing,
             Some(entry) if self.receipt.as_ref().is_some_and(|receipt| receipt.files.contains(&entry)) => Found::Ours,
-            Some(_) => Found::Anothers,
+            Some(_) => Found::Foreign,
         })
     }
 
@@ -133,10 +136,10 @@ impl<'a> Prefix<'a> {
         content.put(&path).map_err(cannot("write", &path))
     }
 
-    fn set_aside(&self, name: &str) -> Result<(), Failure> {
-        let kept = self.path(&format!("{SET_ASIDE}/{name}"));
+    fn back_up(&self, name: &str) -> Result<(), Failure> {
+        let kept = self.path(&format!("{BACKUPS}/{name}"));
         make_folders_above(&kept)?;
-        // The latest comes back, but none is lost.
+        // An earlier backup gets a number. `uninstall` restores the latest.
         if is_there(&kept) {
             let free = (1..).map(|number| kept.with_added_extension(format!("~{number}~"))).find(|it| !is_there(it));
             rename(&kept, &free.expect("numbers do not end"))?;
@@ -144,22 +147,22 @@ impl<'a> Prefix<'a> {
         rename(&self.path(name), &kept)
     }
 
-    /// Removes a file of ours, and brings back what it replaced.
-    fn take_away(&self, name: &str) -> Result<(), Failure> {
-        let (path, kept) = (self.path(name), self.path(&format!("{SET_ASIDE}/{name}")));
-        match self.look_at(name)? {
+    /// Removes an installed file, and restores the file that it replaced.
+    fn remove_and_restore(&self, name: &str) -> Result<(), Failure> {
+        let (path, kept) = (self.path(name), self.path(&format!("{BACKUPS}/{name}")));
+        match self.identify(name)? {
             Found::Nothing => {}
             Found::Ours => remove(&path).map_err(cannot("remove", &path))?,
-            Found::Anothers => {
-                say(&format!("kept {}: it is not as clshim installed it", path.display()));
+            Found::Foreign => {
+                say(&format!("kept {}, because it was changed after clshim installed it", path.display()));
                 return Ok(());
             }
         }
         if is_there(&kept) {
             make_folders_above(&path)?;
             rename(&kept, &path)?;
-            let folders = kept.ancestors().skip(1).take_while(|folder| folder.starts_with(self.path(SET_ASIDE)));
-            // As far up as they are empty.
+            let folders = kept.ancestors().skip(1).take_while(|folder| folder.starts_with(self.path(BACKUPS)));
+            // Removes the backup's parent folders while they are empty.
             let _ = folders.map(fs::remove_dir).find(Result::is_err);
         }
         Ok(())
@@ -172,7 +175,7 @@ fn cannot(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Failure {
     move |error| format!("cannot {verb} {}: {}", path.display(), cause(error)).into()
 }
 
-/// A link that leads nowhere is there too.
+/// Unlike `exists`, this is true for a dangling link.
 fn is_there(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
@@ -181,7 +184,7 @@ fn rename(from: &Path, to: &Path) -> Result<(), Failure> {
     fs::rename(from, to).map_err(cannot("move", from))
 }
 
-/// Windows does not delete a program that runs, as this one does, but lets it be moved.
+/// Windows cannot delete a running program such as this command, but can move it.
 fn remove(path: &Path) -> io::Result<()> {
     fs::remove_file(path).or_else(|error| {
         let name = format!("clshim-{}-{}", std::process::id(), path.file_name().unwrap_or_default().display());
@@ -189,16 +192,16 @@ fn remove(path: &Path) -> io::Result<()> {
     })
 }
 
-/// Every user may read them, whatever the umask.
+/// Creates the missing parent folders, readable by every user whatever the umask.
 fn make_folders_above(path: &Path) -> Result<(), Failure> {
     let Some(folder) = path.parent().filter(|folder| !folder.is_dir()) else { return Ok(()) };
     make_folders_above(folder)?;
-    fs::create_dir_all(folder).map_err(cannot("make", folder))?;
+    fs::create_dir_all(folder).map_err(cannot("create", folder))?;
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;
         let open = |made: fs::Metadata| fs::Permissions::from_mode(made.permissions().mode() | 0o755);
-        folder.metadata().and_then(|made| fs::set_permissions(folder, open(made))).map_err(cannot("make", folder))?;
+        folder.metadata().and_then(|made| fs::set_permissions(folder, open(made))).map_err(cannot("create", folder))?;
     }
     Ok(())
 }

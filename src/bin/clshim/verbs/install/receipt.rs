@@ -1,4 +1,4 @@
-//! The list of what was installed. It tells our files from others', and from those that someone has changed since.
+//! The list of installed files. Their checksums tell them apart from foreign or modified files.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,7 +10,7 @@ use twox_hash::XxHash64;
 
 use crate::unpack::Content;
 
-/// Below the prefix.
+/// The receipt's path, relative to the prefix.
 pub const RECEIPT: &str = "share/clshim/installed.json";
 
 /// All paths are relative to the prefix.
@@ -18,7 +18,7 @@ pub const RECEIPT: &str = "share/clshim/installed.json";
 pub struct Receipt {
     /// While an upgrade is under way, a path is here with its old and its new digest.
     pub files: BTreeSet<Entry>,
-    /// Those that installing made. The empty name is the prefix itself.
+    /// The folders that the installation created. The empty name is the prefix itself.
     pub folders: BTreeSet<String>,
 }
 
@@ -56,7 +56,7 @@ impl Entry {
         Self { path: name.into(), digest }
     }
 
-    /// What is there now, if anything is.
+    /// Describes the file that is at `path` now, if there is one.
     pub fn found(name: &str, path: &Path) -> io::Result<Option<Self>> {
         let digest = match path.symlink_metadata() {
             Ok(found) if found.is_symlink() => of_link(&fs::read_link(path)?),

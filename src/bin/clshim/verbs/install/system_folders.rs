@@ -1,4 +1,4 @@
-//! The folders in which the dynamic linker finds libraries without being told.
+//! The folders that the dynamic linker searches by default.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 const USUAL: [&str; 3] = ["/lib", "/usr/lib", "/usr/local/lib"];
 const CONFIGURATION: &str = "etc/ld.so.conf";
 
-/// Whether `folder` is one, in this system or in the image of another that it lies in.
+/// Whether `folder` is searched by default, either on this system or in a system image that contains it.
 pub fn contains(folder: &Path) -> bool {
     let folder = resolve(folder);
     let mut roots = folder.ancestors().filter(|root| root.parent().is_none() || root.join(CONFIGURATION).exists());

@@ -36,13 +36,13 @@ pub fn drivers() -> Vec<Entry> {
     entries
 }
 
-/// No file names a driver.
+/// Windows has no `.icd` files.
 pub fn drivers_in(_: &std::path::Path) -> Vec<Entry> {
     Vec::new()
 }
 
 /// No variable replaces the registry.
-pub fn passed_over() -> Option<(&'static str, Vec<Entry>)> {
+pub fn hidden_by_variable() -> Option<(&'static str, Vec<Entry>)> {
     None
 }
 
@@ -58,7 +58,7 @@ fn numbered(key: &str, judge: fn(OsString, u32) -> Result<OsString, String>) -> 
         source: format!(r"HKLM\{key}\{}", name.display()).into(),
         library: match number {
             Some(number) => judge(name.to_string_lossy().trim().trim_matches('"').into(), number),
-            None => Err("has a value that is no DWORD".to_owned()),
+            None => Err("has a value that is not a DWORD".to_owned()),
         },
     };
     values.into_iter().map(entry).collect()
@@ -66,10 +66,10 @@ fn numbered(key: &str, judge: fn(OsString, u32) -> Result<OsString, String>) -> 
 
 /// The registry value in which a display driver names its OpenCL library for this kind of process.
 fn value_name() -> &'static str {
-    let mut is_guest = FALSE;
+    let mut is_wow64 = FALSE;
     // SAFETY: the answer is writable.
-    unsafe { IsWow64Process(GetCurrentProcess(), &raw mut is_guest) };
-    if is_guest == FALSE { "OpenCLDriverName" } else { "OpenCLDriverNameWow" }
+    unsafe { IsWow64Process(GetCurrentProcess(), &raw mut is_wow64) };
+    if is_wow64 == FALSE { "OpenCLDriverName" } else { "OpenCLDriverNameWow" }
 }
 
 /// A function of one of the system's libraries, which only a program that uses the built-in loader has to load.
@@ -79,6 +79,6 @@ fn value_name() -> &'static str {
 unsafe fn system_function<F: Copy>(library: &str, name: &str) -> Option<F> {
     // SAFETY: the library is the system's.
     let address = unsafe { crate::os::library::Library::open(library.as_ref()) }.ok()?.symbol(name)?;
-    // SAFETY: as the caller vouches; the library stays loaded.
+    // SAFETY: the caller guarantees this; the library stays loaded.
     Some(unsafe { std::mem::transmute_copy(&address) })
 }

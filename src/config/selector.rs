@@ -11,25 +11,26 @@ pub const DEVICE_TYPES: [(&str, u64); 4] = [
     ("custom", cl::CL_DEVICE_TYPE_CUSTOM),
 ];
 
-/// A longer number is a model's, such as 4090.
+/// A number with more digits is part of a model name, such as 4090.
 const INDEX_DIGITS: usize = 2;
 
-/// Admits what the plain terms match, in their order (everything, if there is none), less what a negated one matches.
+/// Selects what the terms match, in their order, except what a negated term matches. Negated terms alone select the
+/// rest.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Picks {
+pub struct Selector {
     wanted: Vec<Term>,
     unwanted: Vec<Term>,
 }
 
-/// A platform or a device, as the terms see it.
+/// The properties of a platform or a device that terms can match.
 pub struct Candidate {
     /// Its name and its vendor's.
     pub names: [String; 2],
-    /// For a device, those of its platform.
+    /// For a device, its platform's name and vendor.
     pub platform_names: [String; 2],
     /// Its type or, for a platform, the types of all its devices.
     pub types: u64,
-    /// For a device, the index of its platform and its own index there, before any choice.
+    /// For a device, its platform's index and its own index in that platform, as the real library lists them.
     pub place: Option<(usize, usize)>,
 }
 
@@ -43,24 +44,24 @@ enum Term {
     Name(String),
 }
 
-impl Picks {
+impl Selector {
     pub fn parse_devices(text: &str) -> Result<Self, String> {
-        let mut picks = Self::default();
+        let mut selector = Self::default();
         for item in items(text) {
-            match item.strip_prefix('!').map(bare) {
-                Some("") => return Err("a `!` goes before what it hides, as in !cpu".to_owned()),
-                Some(word) => picks.unwanted.push(Term::parse(word)),
-                None => picks.wanted.push(Term::parse(item)),
+            match item.strip_prefix('!').map(unquoted) {
+                Some("") => return Err("`!` must be followed by what to hide, as in !cpu".to_owned()),
+                Some(word) => selector.unwanted.push(Term::parse(word)),
+                None => selector.wanted.push(Term::parse(item)),
             }
         }
-        Ok(picks)
+        Ok(selector)
     }
 
     pub fn parse_platforms(text: &str) -> Result<Self, String> {
-        let picks = Self::parse_devices(text)?;
-        match picks.wanted.iter().chain(&picks.unwanted).find(|term| matches!(term, Term::Place(..))) {
-            Some(term) => Err(format!("{term} names a device, and belongs in CLSHIM_DEVICES")),
-            None => Ok(picks),
+        let selector = Self::parse_devices(text)?;
+        match selector.wanted.iter().chain(&selector.unwanted).find(|term| matches!(term, Term::Place(..))) {
+            Some(term) => Err(format!("{term} names a device, so put it in CLSHIM_DEVICES")),
+            None => Ok(selector),
         }
     }
 
@@ -68,7 +69,7 @@ impl Picks {
         self.wanted.is_empty() && self.unwanted.is_empty()
     }
 
-    /// Whether the terms give an order, and not only hide.
+    /// Whether any term selects something, which also sets an order. Negated terms only hide.
     pub fn has_order(&self) -> bool {
         !self.wanted.is_empty()
     }
@@ -85,7 +86,7 @@ impl Picks {
     pub fn apply(&self, candidates: &[Candidate]) -> Vec<usize> {
         let rank = |index: usize| {
             let matches = |term: &Term| term.matches(index, &candidates[index]);
-            // `all` is the rest, wherever it stands: "all,cpu" puts the CPUs last.
+            // `all` matches what no other term does, so "all,cpu" puts the CPUs last.
             let named = self.wanted.iter().position(|term| *term != Term::All && matches(term));
             let rest = self.wanted.iter().position(matches).or(self.wanted.is_empty().then_some(0));
             let rank = named.or(rest).filter(|_| !self.unwanted.iter().any(matches))?;
@@ -96,11 +97,11 @@ impl Picks {
         shown.into_iter().map(|(_, index)| index).collect()
     }
 
-    /// The indices and names that match nothing, which are probably slips. A type is left to be absent.
-    pub fn misses(&self, candidates: &[Candidate]) -> Vec<String> {
+    /// The indices and names that match nothing, which are probably typos. A device type may well be absent.
+    pub fn unmatched(&self, candidates: &[Candidate]) -> Vec<String> {
         let is_exact = |term: &&Term| !matches!(term, Term::All | Term::Type(..));
-        let misses = |term: &&Term| !candidates.iter().enumerate().any(|(index, one)| term.matches(index, one));
-        self.wanted.iter().chain(&self.unwanted).filter(is_exact).filter(misses).map(Term::to_string).collect()
+        let unmatched = |term: &&Term| !candidates.iter().enumerate().any(|(index, one)| term.matches(index, one));
+        self.wanted.iter().chain(&self.unwanted).filter(is_exact).filter(unmatched).map(Term::to_string).collect()
     }
 }
 
@@ -113,11 +114,11 @@ pub(super) fn items(text: &str) -> impl Iterator<Item = &str> {
     };
     let ends = text.match_indices([',', '\n']).map(|(at, _)| at).filter(move |&at| !in_brackets(at));
     let mut start = 0;
-    let items = ends.chain([text.len()]).map(move |end| bare(&text[std::mem::replace(&mut start, end + 1)..end]));
+    let items = ends.chain([text.len()]).map(move |end| unquoted(&text[std::mem::replace(&mut start, end + 1)..end]));
     items.filter(|item| !item.is_empty())
 }
 
-fn bare(item: &str) -> &str {
+fn unquoted(item: &str) -> &str {
     item.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\'')
 }
 
@@ -146,7 +147,8 @@ impl Term {
         }
     }
 
-    /// A whole name fits best. Next is the platform's: on an Intel processor, every CPU device has "Intel" in its own.
+    /// How loosely the term matches; lower is better. An exact name ranks first. The platform's name ranks next,
+    /// because on an Intel processor every platform's CPU device has "Intel" in its name.
     fn distance(&self, candidate: &Candidate) -> u8 {
         match self {
             Self::Name(name) if candidate.names[0].trim().to_lowercase() == *name => 0,
@@ -209,7 +211,7 @@ mod tests {
             ("2,*", &[2, 0, 1]),
         ];
         for (text, shown) in cases {
-            assert_eq!(Picks::parse_devices(text).unwrap().apply(&candidates()), shown, "{text}");
+            assert_eq!(Selector::parse_devices(text).unwrap().apply(&candidates()), shown, "{text}");
         }
     }
 
@@ -220,10 +222,10 @@ mod tests {
     }
 
     #[test]
-    fn slips_are_named() {
-        let picks = Picks::parse_devices("accelerator,3,0:1,xeon,!nvida").unwrap();
-        assert_eq!(picks.misses(&candidates()), ["3", "0:1", "\"nvida\""]);
-        assert!(Picks::parse_devices("gpu,!").is_err());
-        assert!(Picks::parse_platforms("0:1").unwrap_err().contains("CLSHIM_DEVICES"));
+    fn terms_without_a_match_are_listed() {
+        let selector = Selector::parse_devices("accelerator,3,0:1,xeon,!nvida").unwrap();
+        assert_eq!(selector.unmatched(&candidates()), ["3", "0:1", "\"nvida\""]);
+        assert!(Selector::parse_devices("gpu,!").is_err());
+        assert!(Selector::parse_platforms("0:1").unwrap_err().contains("CLSHIM_DEVICES"));
     }
 }

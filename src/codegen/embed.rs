@@ -1,4 +1,4 @@
-//! Builds the library a second time, for the command to carry: Cargo does not tell a binary where its package's is.
+//! Builds the library a second time for the command to embed, because Cargo does not tell a binary where it is.
 
 use std::env;
 use std::ffi::OsString;
@@ -7,15 +7,15 @@ use std::process::Command;
 
 use super::Result;
 
-/// Saves the second build. It names the folder in which the library will be when the command is compiled. If it is
-/// empty, the command carries none, which is enough for a type check.
+/// Skips the second build. It names the folder that will hold the library when the command is compiled. If it is empty,
+/// no library is embedded, which is enough for `cargo check`.
 const BUILT_ELSEWHERE: &str = "OPENCL_BUILT_LIBRARY_DIR";
 
 fn from_cargo(name: &str) -> OsString {
     env::var_os(name).unwrap_or_else(|| panic!("Cargo sets {name}"))
 }
 
-/// The folder with the library as Cargo names it, or `None` if none is to be carried.
+/// The folder that holds the built library, or `None` if no library is to be embedded.
 pub fn library_folder(out_dir: &Path) -> Result<Option<PathBuf>> {
     if env::var_os("CARGO_FEATURE_CLI").is_none() {
         return Ok(None);
@@ -25,13 +25,14 @@ pub fn library_folder(out_dir: &Path) -> Result<Option<PathBuf>> {
         Some(folder) => Ok(std::path::absolute(folder).ok()),
         // `cargo install` would hide the warning, and leave a command that cannot work.
         None if from_cargo("PROFILE") == "release" => build(&out_dir.join("lib")).map(Some),
-        // A check of another system's code has no linker. Where a build has none, linking the command fails too.
+        // `cargo check` for another system has no linker. A real build without one fails later, when it links the
+        // command.
         None => Ok(build(&out_dir.join("lib")).inspect_err(|error| warn(error)).ok()),
     }
 }
 
 fn warn(error: &str) {
-    println!("cargo::warning=the command will carry no library, since building one failed:");
+    println!("cargo::warning=the command will have no embedded library, because building one failed:");
     error.lines().for_each(|line| println!("cargo::warning={line}"));
 }
 
