@@ -139,7 +139,7 @@ fn a_newcomers_slips_are_told_what_to_do() {
         ("check . word", "give the recording . alone"),
         ("show", "`clshim record` makes one"),
         ("replay", "`clshim capture` makes one"),
-        ("profile --timing=no true", "`clshim record` does without"),
+        ("profile --timing=no true", "to record without them"),
         ("replay --timing=4", "give --timing no number"),
         ("trace --failures yes -- true", "as in --failures=yes"),
     ] {

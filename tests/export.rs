@@ -163,7 +163,7 @@ fn the_report_says_what_its_figures_leave_out() {
     let run = Run::clshim(["record", "-o", "run", "--timing", "-e", "enqueue", "--"]).arg(program).arg("no_wait");
     let run = run.driver(Driver::Mock).succeeds();
     let mut page = report(&run.folder.join("run"), &[]);
-    assert!(page.text("#notices").contains("kept calls from this recording"));
+    assert!(page.text("#notices").contains("left calls out of this recording"));
     assert!(page.text("#summary").contains("maxtimedoften110,000"));
 }
 

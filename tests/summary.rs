@@ -121,7 +121,7 @@ fn times_agree_with_the_calls_that_show_prints() {
 #[test]
 fn text_says_what_timing_would_add_and_keeps_names_harmless() {
     let [plain, timed] = [false, true].map(|timed| summary(known(timed), &[]));
-    assert!(plain.contains("--timing") && plain.contains("Kernels, in the host's call"), "{plain}");
+    assert!(plain.contains("--timing") && plain.contains("Kernel launches, on the host"), "{plain}");
     assert!(!timed.contains("--timing") && timed.contains("Kernels, on the device"), "{timed}");
     assert!(timed.contains("64x2 / 8x1") && timed.contains(r#"=1+1,"x";-2\n\x1b[2J"#), "{timed}");
     assert!(timed.contains("more rows; --all") && !timed.contains('\x1b'), "{timed}");
@@ -222,7 +222,7 @@ fn a_ring_that_has_dropped_calls_proves_neither_idleness_nor_the_peak() {
 
 #[test]
 fn an_empty_window_is_explained() {
-    assert!(summary(known(false), &["--from", "100min"]).contains("begins in the time window"));
+    assert!(summary(known(false), &["--from", "100min"]).contains("matches the filter and the time window"));
 }
 
 #[test]
@@ -235,7 +235,7 @@ fn a_filtered_recording_proves_nothing_by_its_missing_calls() {
     for path in [recorded.folder.join("run"), packed.folder.join("run.clpack")] {
         let (all, text) = (summary_json(&path, &[]), summary(&path, &[]));
         assert!(all["advice"] == json!([]) && all["partial"] == true, "{all:#}");
-        assert!(text.contains("kept calls from this recording") && text.contains("cannot be told"), "{text}");
+        assert!(text.contains("left calls out of this recording") && text.contains("did not look for"), "{text}");
     }
     assert_eq!(summary_json(known(false), &[])["partial"], false);
 }
@@ -277,8 +277,16 @@ fn a_comparison_shows_the_kernel_that_got_slower() {
     let text = summary(after.as_ref(), &[&both]);
     let slower = text.split("\n\n").find(|part| part.starts_with("Slower")).unwrap_or_else(|| panic!("{text}"));
     assert!(slower.contains("\nkernel count "), "{text}");
-    assert!(summary(after.as_ref(), &[&after]).contains("Nothing got slower"));
+    assert!(summary(after.as_ref(), &[&after]).contains("There is no significant change"));
     assert!(summary(after.as_ref(), &[&both, "--format=csv"]).contains("\nkernel_size,count,64,,,device,"));
+}
+
+#[test]
+fn a_run_that_crashed_is_not_called_faster() {
+    let whole = launches(&["-o", "run"], "1000000").succeeds();
+    let crashed = launches(&["-o", "run"], "1000000").env("MOCK_CRASH_IN", "clEnqueueNDRangeKernel").finish();
+    let text = summary(&whole.folder.join("run"), &[crashed.folder.join("run").to_str().unwrap()]);
+    assert!(!text.contains("\nFaster") && text.contains("Incomplete, so not compared"), "{text}");
 }
 
 /// Eleven launches of 1 ms on the mock, of which the program waits for the first.

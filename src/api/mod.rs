@@ -2,12 +2,12 @@
 
 mod layout;
 mod lookup;
-mod model;
 pub mod notices;
+mod types;
 
 #[allow(non_upper_case_globals, unused_macros, unused_imports, clippy::unnecessary_cast)]
 mod generated {
-    use super::model::*;
+    use super::types::*;
 
     include!(concat!(env!("OUT_DIR"), "/api.rs"));
 }
@@ -15,4 +15,4 @@ mod generated {
 pub use generated::*;
 pub use layout::pixel_bytes;
 pub use lookup::{Named, by_name};
-pub use model::*;
+pub use types::*;

@@ -1,83 +1,77 @@
 //! Chrome's trace event format, in its form of one JSON object.
 
-use std::fmt::{self, Write as _};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use OpenCL::analysis::escape;
+use serde::Serialize;
+use serde_json::value::RawValue;
 
-use super::timeline::{Item, Slice, Subject, Timeline, Track, TrackKind};
+use super::timeline::{Item, Subject, Timeline, Track, TrackKind};
+
+#[derive(Serialize)]
+struct Event<'a> {
+    ph: char,
+    pid: u32,
+    tid: u32,
+    ts: Box<RawValue>,
+    name: &'a str,
+    #[serde(flatten)]
+    details: Details<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Details<'a> {
+    Metadata { args: BTreeMap<&'static str, &'a str> },
+    Counter { cat: &'a str, args: BTreeMap<&'static str, u64> },
+    Instant { s: char, cat: &'a str, args: Args<'a> },
+    Complete { dur: Box<RawValue>, cat: &'a str, args: Args<'a> },
+    FlowStart { cat: &'a str, id: u64 },
+    FlowEnd { cat: &'a str, id: u64, bp: char },
+}
+
+#[derive(Serialize)]
+struct Args<'a> {
+    #[serde(skip_serializing_if = "str::is_empty")]
+    call: &'a str,
+    #[serde(flatten)]
+    figures: BTreeMap<&'static str, u64>,
+}
+
+/// The format counts microseconds. As floating-point numbers they would be rounded, and slices would no longer nest.
+fn micros(nanoseconds: u64) -> Box<RawValue> {
+    RawValue::from_string(format!("{}.{:03}", nanoseconds / 1000, nanoseconds % 1000)).expect("it is a number")
+}
 
 pub fn write(timeline: &mut Timeline, out: &mut dyn Write) -> io::Result<()> {
-    let (mut events, mut line) = (Events::default(), String::new());
-    out.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#)?;
-    timeline.read(|item| {
-        events.text.clear();
-        match item {
-            Item::Track { track, kind: TrackKind::Process, name, .. } => events.name("process_name", track, name),
-            Item::Track { kind: TrackKind::Memory, .. } => {}
-            Item::Track { track, name, .. } => events.name("thread_name", track, name),
-            Item::Slice(slice) => events.slice(slice, slice.line(&mut line)),
+    let (mut text, mut line, mut flows) = (br#"{"displayTimeUnit":"ns","traceEvents":["#.to_vec(), String::new(), 0);
+    let mut separator = "\n";
+    let mut write = |ph, Track { pid, tid, .. }, time, name: &str, details: Details<'_>| {
+        text.extend(std::mem::replace(&mut separator, ",\n").bytes());
+        serde_json::to_writer(&mut text, &Event { ph, pid, tid, ts: micros(time), name, details })?;
+        out.write_all(&text).map(|()| text.clear())
+    };
+    timeline.read(|item| match item {
+        Item::Track { kind: TrackKind::Memory, .. } => Ok(()),
+        Item::Track { track, kind, name, .. } => {
+            let key = if kind == TrackKind::Process { "process_name" } else { "thread_name" };
+            write('M', track, 0, key, Details::Metadata { args: [("name", name)].into() })
         }
-        out.write_all(events.text.as_bytes())
+        Item::Slice(slice) => {
+            let (cat, args) =
+                (slice.category(), Args { call: slice.line(&mut line), figures: slice.figures().collect() });
+            let (phase, details) = match slice.subject {
+                Subject::Memory(bytes) => ('C', Details::Counter { cat, args: [("bytes", bytes)].into() }),
+                Subject::Marker(_) => ('i', Details::Instant { s: 't', cat, args }),
+                _ => ('X', Details::Complete { dur: micros(slice.end - slice.start), cat, args }),
+            };
+            write(phase, slice.track, slice.start, &slice.name(), details)?;
+            let Subject::Command { origin: Some((thread, queued)), .. } = slice.subject else { return Ok(()) };
+            flows += 1;
+            write('s', thread, queued, "enqueue", Details::FlowStart { cat: "flow", id: flows })?;
+            write('f', slice.track, slice.start, "enqueue", Details::FlowEnd { cat: "flow", id: flows, bp: 'e' })
+        }
     })?;
-    let gaps = timeline.recording.caveats();
-    writeln!(out, "\n],\"otherData\":{}}}", serde_json::json!({ "gaps": gaps }))
-}
-
-#[derive(Default)]
-struct Events {
-    /// Those that are not yet written.
-    text: String,
-    count: u64,
-}
-
-struct Micros(u64);
-
-impl fmt::Display for Micros {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{:03}", self.0 / 1000, self.0 % 1000)
-    }
-}
-
-impl Events {
-    /// Starts an event, and leaves its object open.
-    fn begin(&mut self, phase: char, Track { pid, tid, .. }: Track, time: u64, name: &str) -> &mut String {
-        let comma = if self.count > 0 { "," } else { "" };
-        self.count += 1;
-        _ = write!(self.text, "{comma}\n{{\"ph\":\"{phase}\",\"pid\":{pid},\"tid\":{tid},\"ts\":{}", Micros(time));
-        self.text.push_str(r#","name":"#);
-        escape::json(&mut self.text, name.as_bytes());
-        &mut self.text
-    }
-
-    fn name(&mut self, key: &str, track: Track, name: &str) {
-        let out = self.begin('M', track, 0, key);
-        out.push_str(r#","args":{"name":"#);
-        escape::json(out, name.as_bytes());
-        out.push_str("}}");
-    }
-
-    fn slice(&mut self, slice: &Slice<'_>, line: &str) {
-        let &Slice { track, start, end, subject, .. } = slice;
-        let name = slice.name();
-        _ = match subject {
-            Subject::Memory(bytes) => write!(self.begin('C', track, start, &name), r#","args":{{"bytes":{bytes}}}"#),
-            Subject::Marker(_) => write!(self.begin('i', track, start, &name), r#","s":"t""#),
-            _ => write!(self.begin('X', track, start, &name), r#","dur":{}"#, Micros(end - start)),
-        };
-        _ = write!(self.text, r#","cat":"{}""#, slice.category());
-        if !line.is_empty() {
-            self.text.push_str(r#","args":{"call":"#);
-            escape::json(&mut self.text, line.as_bytes());
-            slice.figures().for_each(|(name, number)| _ = write!(self.text, r#","{name}":{number}"#));
-            self.text.push('}');
-        }
-        self.text.push('}');
-
-        if let Subject::Command { origin: Some((thread, queued)), .. } = subject {
-            let id = self.count;
-            _ = write!(self.begin('s', thread, queued, "enqueue"), r#","cat":"flow","id":{id}}}"#);
-            _ = write!(self.begin('f', track, start, "enqueue"), r#","cat":"flow","id":{id},"bp":"e"}}"#);
-        }
-    }
+    out.write_all(&text)?;
+    writeln!(out, "\n],\"otherData\":{}}}", serde_json::json!({ "gaps": timeline.recording.caveats() }))
 }

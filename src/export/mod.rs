@@ -3,7 +3,7 @@
 mod chrome;
 mod html;
 mod perfetto;
-mod protobuf;
+mod perfetto_schema;
 mod timeline;
 
 use std::io::{self, Write};

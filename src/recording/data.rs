@@ -6,10 +6,9 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use OpenCL::analysis::recent::Recent;
-use OpenCL::trace::note::{self, BLOCK, Block, Content, Note};
+use OpenCL::trace::note::{self, BLOCK, Block, Content};
 
-use super::{Cause, Gap, Recording, pack, store};
+use super::{Cause, Gap, Recording, pack, source};
 
 /// How many of a pack's pieces stay expanded. Small blocks that are read in turn share one.
 const CACHED: usize = 8;
@@ -53,7 +52,7 @@ impl Data {
         self.checked_block(block, len).map_err(|gap| gap.message)
     }
 
-    fn checked_block(&self, block: Block, len: usize) -> Result<Vec<u8>, Gap> {
+    pub(super) fn checked_block(&self, block: Block, len: usize) -> Result<Vec<u8>, Gap> {
         let mut bytes = vec![0; len];
         match self.read(block.offset, &mut bytes) {
             _ if block.offset == 0 => {
@@ -91,13 +90,13 @@ impl Data {
         let (len, mut bytes) = (self.file.metadata()?.len(), vec![0; BLOCK]);
         (0..len).step_by(BLOCK).try_for_each(|start| {
             let piece = &mut bytes[..(len - start).min(BLOCK as u64) as usize];
-            store::read_at(&self.file, start, piece).and_then(|()| take(start, piece))
+            source::read_at(&self.file, start, piece).and_then(|()| take(start, piece))
         })
     }
 
     fn read(&self, mut offset: u64, mut bytes: &mut [u8]) -> io::Result<()> {
         if self.pieces.is_empty() {
-            return store::read_at(&self.file, offset, bytes);
+            return source::read_at(&self.file, offset, bytes);
         }
         let mut expanded = self.expanded.borrow_mut();
         while !bytes.is_empty() {
@@ -118,32 +117,8 @@ impl Data {
     fn expand(&self, start: u64) -> io::Result<Vec<u8>> {
         let &(offset, len) = self.pieces.get(&start).ok_or(io::ErrorKind::UnexpectedEof)?;
         let mut stored = vec![0; len];
-        store::read_at(&self.file, offset, &mut stored)?;
+        source::read_at(&self.file, offset, &mut stored)?;
         pack::decompress(&stored, BLOCK).ok_or_else(|| io::Error::other("the pack's data is damaged"))
-    }
-}
-
-/// Holds data against the hashes in its notes, for a verb that passes it on without using it.
-pub(super) struct Verifier<'a> {
-    data: &'a Data,
-    /// The offsets of blocks that were looked at. Many notes may name one.
-    seen: Recent<u64, (), 200_000>,
-}
-
-impl<'a> Verifier<'a> {
-    pub fn new(data: &'a Data) -> Self {
-        Self { data, seen: Recent::default() }
-    }
-
-    pub fn verify(&mut self, note: &Note, found: &mut dyn FnMut(Gap)) {
-        note.for_each_content(&mut |content| {
-            for (_, len, block) in content.pieces() {
-                if block.offset != 0 && self.seen.get(&block.offset).is_none() {
-                    self.seen.insert(block.offset, ());
-                    self.data.checked_block(block, len).err().into_iter().for_each(&mut *found);
-                }
-            }
-        });
     }
 }
 

@@ -3,7 +3,8 @@
 use OpenCL::trace::record::chunk::{self, Checksum};
 use OpenCL::trace::record::{counter, header};
 
-use super::store::{MAX_CHUNK, field};
+/// No writer makes a chunk, or a description, longer than this.
+pub const MAX_CHUNK: usize = 64 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -106,4 +107,11 @@ impl ChunkHead {
         let thread = field::<4>(bytes, if format == Format::One { 12 } else { chunk::THREAD });
         (thread as u32, field::<8>(bytes, chunk::SEQUENCE), field::<8>(bytes, chunk::TIME))
     }
+}
+
+/// The little-endian number of `N` bytes at `offset`.
+pub fn field<const N: usize>(bytes: &[u8], offset: usize) -> u64 {
+    let mut word = [0; 8];
+    word[..N].copy_from_slice(&bytes[offset..][..N]);
+    u64::from_le_bytes(word)
 }

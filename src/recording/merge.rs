@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::ops::{ControlFlow, Range};
 
 use super::store::Store;
-use super::strand::Strand;
+use super::thread_reader::ThreadReader;
 use super::{Recorded, What};
 
 /// When the threads under way hold more than this, one is read to its end, out of turn.
@@ -14,8 +14,8 @@ const MAX_HELD: usize = 128 << 20;
 struct Thread {
     process: usize,
     pieces: Range<usize>,
-    /// While it is under way, its cursor is at a record that has not been told.
-    strand: Option<Box<Strand>>,
+    /// While it is under way, its cursor is at a record that has not been emitted.
+    reader: Option<Box<ThreadReader>>,
 }
 
 pub fn read<B>(
@@ -30,7 +30,7 @@ pub fn read<B>(
         let mut first = 0;
         for pieces in process.pieces.chunk_by(|a, b| a.thread == b.thread) {
             turns.push(Reverse((pieces[0].time.wrapping_add(process.description.clock_offset), threads.len())));
-            threads.push(Thread { process: index, pieces: first..first + pieces.len(), strand: None });
+            threads.push(Thread { process: index, pieces: first..first + pieces.len(), reader: None });
             threads_left[index] += 1;
             first += pieces.len();
         }
@@ -39,25 +39,25 @@ pub fn read<B>(
         }
     }
 
-    let mut unfinished: Vec<Vec<Box<Strand>>> = processes.iter().map(|_| Vec::new()).collect();
+    let mut unfinished: Vec<Vec<Box<ThreadReader>>> = processes.iter().map(|_| Vec::new()).collect();
     let mut held = 0;
     while let Some(Reverse((_, turn))) = turns.pop() {
         let thread = &mut threads[turn];
         let (index, process) = (thread.process, &mut processes[thread.process]);
-        let (mut strand, mut is_due) = match thread.strand.take() {
-            Some(strand) => (strand, true),
+        let (mut reader, mut is_due) = match thread.reader.take() {
+            Some(reader) => (reader, true),
             None => {
                 let id = process.pieces[thread.pieces.start].thread;
-                (Box::new(Strand::new(index, id, thread.pieces.clone())), false)
+                (Box::new(ThreadReader::new(index, id, thread.pieces.clone())), false)
             }
         };
-        held -= strand.weight();
+        held -= reader.memory_use();
         let until = turns.peek().filter(|_| held < MAX_HELD).map_or(u64::MAX, |Reverse((time, _))| *time);
         let next = loop {
             if std::mem::replace(&mut is_due, true) {
-                strand.tell(process, store, visit)?;
+                reader.emit(process, store, visit)?;
             }
-            let time = strand.cursor.advance(process, store, progress);
+            let time = reader.cursor.advance(process, store, progress);
             match time.map(|time| time.wrapping_add(process.description.clock_offset)) {
                 Some(time) if time <= until => {}
                 later => break later,
@@ -65,22 +65,22 @@ pub fn read<B>(
         };
 
         if let Some(time) = next {
-            held += strand.weight();
-            thread.strand = Some(strand);
+            held += reader.memory_use();
+            thread.reader = Some(reader);
             turns.push(Reverse((time, turn)));
             continue;
         }
-        if strand.has_open_calls() && held < MAX_HELD {
-            held += strand.weight();
-            unfinished[index].push(strand);
+        if reader.has_open_calls() && held < MAX_HELD {
+            held += reader.memory_use();
+            unfinished[index].push(reader);
         } else {
-            strand.tell_unfinished(process, visit)?;
+            reader.emit_unfinished(process, visit)?;
         }
         threads_left[index] -= 1;
         if threads_left[index] == 0 {
-            for mut strand in unfinished[index].drain(..) {
-                held -= strand.weight();
-                strand.tell_unfinished(process, visit)?;
+            for mut reader in unfinished[index].drain(..) {
+                held -= reader.memory_use();
+                reader.emit_unfinished(process, visit)?;
             }
             visit(index, What::End)?;
         }

@@ -5,10 +5,12 @@ mod gap;
 mod layout;
 mod merge;
 mod pack;
+mod packer;
 mod plain;
+mod source;
 mod state;
 mod store;
-mod strand;
+mod thread_reader;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
@@ -25,8 +27,9 @@ use OpenCL::trace::{Call, Command, DeviceClock, Object, Values};
 pub use data::Data;
 use gap::{Cause, Gap};
 pub use pack::MAGIC as PACK_MAGIC;
+use source::Piece;
 pub use state::State;
-use store::{Piece, Store};
+use store::Store;
 
 use crate::display::printable;
 
@@ -42,7 +45,7 @@ pub struct Recording {
     pub processes: Vec<Recorded>,
     /// When the run's first process began, in nanoseconds since the Unix epoch.
     pub start: u64,
-    /// Those that belong to no one process.
+    /// The gaps that belong to no single process.
     gaps: Vec<Gap>,
     /// Names the earlier runs, if the latest of several was taken because none was named.
     pub choice_of_run: Option<String>,
@@ -239,7 +242,7 @@ impl Recorded {
     }
 
     /// The bytes of memory that its description takes, roughly.
-    fn weight(&self) -> usize {
+    fn memory_use(&self) -> usize {
         let Description { run, host, writer, command, functions, .. } = &self.description;
         let texts = [run, host, writer].into_iter().chain(command).chain(functions.iter().map(|(_, name)| name));
         let texts: usize = texts.map(|text| 2 * size_of::<String>() + text.len()).sum();
@@ -289,7 +292,7 @@ fn find(path: &Path, store: &mut Store, gaps: &mut Vec<Gap>) -> Result<Vec<Recor
     files.sort();
     let mut processes = Vec::new();
     for file in files {
-        if store::lacks_header(&file) {
+        if source::lacks_header(&file) {
             gaps.push(Cause::NotKept.gap(format!("{} is empty, so its process is missing", file.display())));
             continue;
         }
@@ -326,7 +329,8 @@ fn choose_run(path: &Path, processes: &[Recorded], wanted: Option<&str>) -> Resu
         (None, []) => Err(format!("{} holds no process", path.display())),
         (None, [earlier @ .., latest]) => {
             let (path, others) = (path.display(), list(earlier));
-            let choice = format!("reading {latest}, the latest run in {path}; --run takes an earlier one: {others}");
+            let choice =
+                format!("reading {latest}, the latest run in {path}; choose an earlier one with --run: {others}");
             Ok(((*latest).clone(), (!earlier.is_empty()).then_some(choice)))
         }
     }

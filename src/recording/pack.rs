@@ -1,17 +1,11 @@
-//! A whole run in one compressed file. `docs/format.md` describes it.
+//! Reads a pack: a whole run in one compressed file. `docs/format.md` describes it.
 
-use std::io::{self, Write};
+use OpenCL::trace::{Values, record};
+use miniz_oxide::inflate;
 
-use OpenCL::trace::note::Note;
-use OpenCL::trace::record::{self, Record};
-use OpenCL::trace::{Values, Writer};
-use miniz_oxide::{deflate, inflate};
-
-use super::data::Verifier;
-use super::layout::Format;
-use super::store::{MAX_CHUNK, Piece, Source, WINDOW, field};
-use super::strand::Cursor;
-use super::{Cause, Gap, Recorded, Recording, plain};
+use super::layout::{Format, MAX_CHUNK, field};
+use super::source::{Piece, Source, WINDOW};
+use super::{Cause, Gap, Recorded, plain};
 
 pub const MAGIC: [u8; 8] = *b"\x89CLPACK\n";
 const FIRST_BLOCK: u64 = 12;
@@ -20,95 +14,22 @@ const FIRST_BLOCK: u64 = 12;
 /// on, those end with a checksum.
 const MARK: [u8; 4] = *b"\x8aBLK";
 const BLOCK_HEAD: usize = 16;
-const CHECKSUM: usize = 4;
+pub const CHECKSUM: usize = 4;
 /// The types of blocks. A reader skips those that it does not know.
-const END: u32 = 0;
-const PROCESS: u32 = 1;
-const RECORDS: u32 = 2;
-const GAP: u32 = 3;
-const DATA: u32 = 4;
+pub const END: u32 = 0;
+pub const PROCESS: u32 = 1;
+pub const RECORDS: u32 = 2;
+pub const GAP: u32 = 3;
+pub const DATA: u32 = 4;
 /// Before a compressed piece of a capture's data: the process in four bytes, and the piece's offset in eight.
 const DATA_HEAD: usize = 12;
 /// Before a block's compressed records: the process and the thread in four bytes each, the sequence and time in eight.
 const RECORDS_HEAD: usize = 24;
 
 /// A small block can describe a process at great length. This much memory serves 50,000 ordinary ones.
-const MAX_PROCESSES_WEIGHT: usize = 64 << 20;
+const MAX_DESCRIPTION_BYTES: usize = 64 << 20;
 
-/// Higher levels take several times as long over the times, which hardly repeat.
-const LEVEL: u8 = 2;
-/// Data is plentiful, and often does not compress at all.
-const DATA_LEVEL: u8 = 1;
-
-impl Recording {
-    /// Writes all that can be read of the chosen processes, and what is known to be missing.
-    pub fn pack(&mut self, out: &mut impl Write) -> io::Result<()> {
-        let progress = self.progress(self.size() + self.data_size());
-        out.write_all(&[&MAGIC[..], &record::VERSION.to_le_bytes()].concat())?;
-        for index in 0..self.processes.len() {
-            let (number, data) = ((index as u32).to_le_bytes(), self.data(index).map_err(io::Error::other)?);
-            let process = &mut self.processes[index];
-            process.description.running = process.state.is_running();
-            write_block(out, PROCESS, &[&number, &compress(&process.description.encode())])?;
-            if let Some(data) = &data {
-                data.copy(|start, piece| {
-                    progress(piece.len() as u64);
-                    let stored = deflate::compress_to_vec_zlib(piece, DATA_LEVEL);
-                    write_block(out, DATA, &[&number, &start.to_le_bytes(), &stored])
-                })?;
-            }
-            let mut verifier = data.as_ref().map(Verifier::new);
-            for place in 0..process.pieces.len() {
-                let (piece, mut cursor) = (process.pieces[place], Cursor::new(place..place + 1));
-                let mut columns = Columns { start: piece.time, ..Columns::default() };
-                while let Some(time) = cursor.advance(process, &mut self.store, &progress) {
-                    let record = cursor.record();
-                    if let Some(verifier) = verifier.as_mut().filter(|_| record.kind == record::NOTE) {
-                        Note::decode(record.values)
-                            .inspect(|note| verifier.verify(note, &mut |gap| process.add_gap(gap)));
-                    }
-                    columns.push(record);
-                    if columns.records.len() >= WINDOW {
-                        columns.write(out, number, &piece)?;
-                        columns = Columns { start: time, ..Columns::default() };
-                    }
-                }
-                columns.write(out, number, &piece)?;
-            }
-        }
-        self.each_gap().try_for_each(|gap| write_block(out, GAP, &[&[gap.cause as u8], gap.message.as_bytes()]))?;
-        write_block(out, END, &[])
-    }
-}
-
-/// Records with their times set apart, so that what repeats stands together.
-#[derive(Default)]
-struct Columns {
-    start: u64,
-    times: Writer,
-    records: Writer,
-}
-
-impl Columns {
-    fn push(&mut self, record: Record<'_>) {
-        self.times.number(record.since_last);
-        self.records.number(record.kind);
-        self.records.bytes(record.values.as_bytes());
-    }
-
-    fn write(&self, out: &mut impl Write, process: [u8; 4], piece: &Piece) -> io::Result<()> {
-        if self.records.is_empty() {
-            return Ok(());
-        }
-        let (times, records) = (compress(self.times.since(0)), compress(self.records.since(0)));
-        let (thread, sequence, time) =
-            (piece.thread.to_le_bytes(), piece.sequence.to_le_bytes(), self.start.to_le_bytes());
-        let times_len = (times.len() as u32).to_le_bytes();
-        write_block(out, RECORDS, &[&process, &thread, &sequence, &time, &times_len, &times, &records])
-    }
-}
-
-/// Appends the records that [`Columns`] stored, as a chunk holds them.
+/// Appends the records of a block, as a chunk holds them.
 pub fn expand(stored: &[u8], out: &mut Vec<u8>) -> Option<()> {
     let (times_len, rest) = stored.split_first_chunk()?;
     let (times, records) = rest.split_at_checked(u32::from_le_bytes(*times_len) as usize)?;
@@ -125,24 +46,12 @@ pub fn expand(stored: &[u8], out: &mut Vec<u8>) -> Option<()> {
     Some(())
 }
 
-fn compress(bytes: &[u8]) -> Vec<u8> {
-    deflate::compress_to_vec_zlib(bytes, LEVEL)
-}
-
 pub fn decompress(bytes: &[u8], limit: usize) -> Option<Vec<u8>> {
     inflate::decompress_to_vec_zlib_with_limit(bytes, limit).ok()
 }
 
-fn block_head(kind: u32, len: u32) -> Vec<u8> {
+pub fn block_head(kind: u32, len: u32) -> Vec<u8> {
     [MARK, kind.to_le_bytes(), len.to_le_bytes(), (!(kind ^ len)).to_le_bytes()].concat()
-}
-
-fn write_block(out: &mut impl Write, kind: u32, parts: &[&[u8]]) -> io::Result<()> {
-    let mut hasher = crc32fast::Hasher::new();
-    parts.iter().for_each(|part| hasher.update(part));
-    out.write_all(&block_head(kind, (parts.iter().map(|part| part.len()).sum::<usize>() + CHECKSUM) as u32))?;
-    parts.iter().try_for_each(|part| out.write_all(part))?;
-    out.write_all(&hasher.finalize().to_le_bytes())
 }
 
 /// How many of the `len` bytes at `offset` are a block's own contents. `None` if they do not match their checksum.
@@ -171,9 +80,9 @@ pub fn scan(source: &Source<'_>, gaps: &mut Vec<Gap>) -> Result<Vec<Recorded>, S
         }
     };
     let mut processes: Vec<(u64, Recorded)> = Vec::new();
-    let (mut at, mut weight) = (FIRST_BLOCK, 0);
+    let (mut at, mut memory) = (FIRST_BLOCK, 0);
     loop {
-        if weight > MAX_PROCESSES_WEIGHT {
+        if memory > MAX_DESCRIPTION_BYTES {
             let path = source.path.display();
             let message = format!("{path} describes more processes than can be read; all from byte {at} on is missing");
             add_gap(Cause::CutShort.gap(message));
@@ -205,7 +114,7 @@ pub fn scan(source: &Source<'_>, gaps: &mut Vec<Gap>) -> Result<Vec<Recorded>, S
         let understood = match kind {
             END => break,
             PROCESS => process(source, &source.read(contents, len)?).map(|process| {
-                weight += process.1.weight();
+                memory += process.1.memory_use();
                 processes.push(process);
             }),
             RECORDS if len > RECORDS_HEAD => {

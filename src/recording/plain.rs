@@ -11,7 +11,7 @@ use OpenCL::trace::record::chunk::{self, Checksum};
 use OpenCL::trace::record::{Description, Stop, header};
 
 use super::layout::{ChunkHead, Format, Header};
-use super::store::{self, Piece, Source, WINDOW};
+use super::source::{self, Piece, Source, WINDOW};
 use super::{Cause, Recorded, State};
 
 /// Far more than the longest command line and table of functions that a writer keeps.
@@ -37,7 +37,7 @@ fn scan_once(source: &Source<'_>) -> Result<Recorded, String> {
     let stop = match header.stop {
         0 => None,
         stop if stop == Stop::NoSpace as u64 => Some("the disk was full, or a limit on files was reached"),
-        stop if stop == Stop::Bug as u64 => Some("clshim met a bug of its own"),
+        stop if stop == Stop::Bug as u64 => Some("clshim hit an internal error"),
         _ => Some("the file could not be written"),
     };
     // A file that is still being written may have grown since it was measured.
@@ -48,15 +48,18 @@ fn scan_once(source: &Source<'_>) -> Result<Recorded, String> {
     let must_have_all = if is_ring { header.exited && has_unused } else { true };
     if must_have_all && header.length <= source.len && process.gaps.is_empty() && found < header.chunks {
         let path = source.path.display();
-        process.gaps.push(Cause::Damaged.gap(format!("{path} is damaged: zeros stand where some of its calls were")));
+        process
+            .gaps
+            .push(Cause::Damaged.gap(format!("{path} is damaged: some of its calls were overwritten with zeros")));
     }
     let last = process.pieces.iter().map(|piece| piece.sequence).max();
     let not_kept = [
         stop.map(|reason| format!("the recording of {title} stopped early: {reason}")),
         (is_ring && last >= Some(process.pieces.len() as u64))
             .then(|| format!("{title} was recorded in a ring, which has dropped its earlier calls")),
-        (header.lost > 0)
-            .then(|| format!("{title} had more threads than its ring serves; {} records are missing", header.lost)),
+        (header.lost > 0).then(|| {
+            format!("{title} had more threads than its ring has room for, so {} records are missing", header.lost)
+        }),
     ];
     process.gaps.extend(not_kept.into_iter().flatten().map(|message| Cause::NotKept.gap(message)));
     Ok(process)
@@ -148,7 +151,7 @@ fn extend(file: &File, piece: &Piece, mut checksum: Checksum, len: u32) -> io::R
     let mut window = vec![0; WINDOW.min(len as usize)];
     while checksum.len < len {
         let part = &mut window[..WINDOW.min((len - checksum.len) as usize)];
-        store::read_at(file, piece.offset + u64::from(checksum.len), part)?;
+        source::read_at(file, piece.offset + u64::from(checksum.len), part)?;
         checksum = checksum.extended(part);
     }
     Ok(checksum)
@@ -171,6 +174,6 @@ pub fn finish(path: &Path, pieces: &[Piece]) -> io::Result<()> {
 /// Whether a ring has given the piece's place to another chunk since the scan.
 pub fn was_reused(file: &File, format: Format, piece: &Piece) -> io::Result<bool> {
     let mut bytes = vec![0; format.chunk_head_len()];
-    store::read_at(file, piece.offset - bytes.len() as u64, &mut bytes)?;
+    source::read_at(file, piece.offset - bytes.len() as u64, &mut bytes)?;
     Ok(ChunkHead::parse(format, &bytes).is_none_or(|head| head.sequence != piece.sequence || head.len == 0))
 }

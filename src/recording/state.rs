@@ -5,7 +5,7 @@ use std::path::Path;
 use OpenCL::os::{mapping, sys};
 use OpenCL::trace::record::Description;
 
-use super::Recording;
+use super::{Piece, Recording};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
@@ -83,6 +83,10 @@ impl Recording {
     pub fn unusual_endings(&self) -> impl Iterator<Item = String> {
         let died = self.sentence_about(State::Died, "did not exit: it crashed, was killed, or called _exit or exec");
         let causes = "did not exit: it crashed, was killed, called _exit or exec, or is still running on its host";
+        let is_unchecked = |piece: &Piece| piece.checksum.is_some_and(|checksum| checksum.len < piece.len);
+        let has_unchecked =
+            self.processes.iter().any(|it| it.state == State::Died && it.pieces.iter().any(is_unchecked));
+        let died = died.map(|died| died + if has_unchecked { ". The last calls have no checksum" } else { "" });
         [self.still_running(), died, self.sentence_about(State::Unknown, causes)].into_iter().flatten()
     }
 

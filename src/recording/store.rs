@@ -1,36 +1,17 @@
-//! The files of a recording, and the way to their bytes.
+//! The files of a recording: which form each has, and loading their records.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self};
 use std::path::{Path, PathBuf};
 
-use OpenCL::os::mapping::GRANULE;
-use OpenCL::trace::record::chunk::Checksum;
 use OpenCL::trace::{note, record};
 
 use super::layout::Format;
+use super::source::{Piece, Source, WINDOW, read_at};
 use super::{Cause, Gap, Recorded, pack, plain};
 
-/// How much of a thread's records is in memory at a time, unless one record is longer.
-pub const WINDOW: usize = 64 << 10;
-/// No writer makes a chunk, or a description, longer than this.
-pub const MAX_CHUNK: usize = 64 << 20;
 /// A run may have more files than a process can have open.
 const MAX_OPEN: usize = 64;
-
-/// Consecutive records of one thread: a chunk, or in a pack a part of one.
-#[derive(Clone, Copy, Debug)]
-pub struct Piece {
-    pub thread: u32,
-    /// Its chunk's.
-    pub sequence: u64,
-    /// What the first record's time counts from.
-    pub time: u64,
-    pub offset: u64,
-    pub len: u32,
-    /// To be checked before its first record is read. A pack's pieces are checked when it is opened.
-    pub checksum: Option<Checksum>,
-}
 
 #[derive(Default)]
 pub struct Store {
@@ -50,8 +31,8 @@ impl Store {
     /// The processes in a file of either form. Damage that belongs to none of them goes to `gaps`.
     pub fn add(&mut self, path: &Path, gaps: &mut Vec<Gap>) -> Result<Vec<Recorded>, String> {
         let advice = match path.to_str() {
-            Some(OpenCL::config::DEFAULT_FOLDER) => "; name a recording, or `clshim record` makes one",
-            Some(super::DEFAULT_CAPTURE_FOLDER) => "; name a capture, or `clshim capture` makes one",
+            Some(OpenCL::config::DEFAULT_FOLDER) => "; name a recording, or make one with `clshim record`",
+            Some(super::DEFAULT_CAPTURE_FOLDER) => "; name a capture, or make one with `clshim capture`",
             _ => "",
         };
         let unreadable = |error: io::Error| format!("cannot read {}: {error}{advice}", path.display());
@@ -77,7 +58,9 @@ impl Store {
             Ok(record::VERSION) => {}
             Ok(version @ 1..) => {
                 let (path, known) = (path.display(), record::VERSION);
-                return Err(format!("{path} has format {version}, and this clshim reads up to {known}; upgrade it"));
+                return Err(format!(
+                    "{path} has format {version}, and this clshim reads up to {known}; upgrade clshim to read it"
+                ));
             }
             _ => return Err(source.damaged_header()),
         }
@@ -112,7 +95,7 @@ impl Store {
         read_at(file, piece.offset + u64::from(done), &mut records[kept..]).map_err(unreadable)?;
         match form {
             Form::Ring(format) if plain::was_reused(file, format, piece).map_err(unreadable)? => {
-                Err((Cause::NotKept, "the program, which still runs, has written over it".into()))
+                Err((Cause::NotKept, "the program is still running, and has overwritten them".into()))
             }
             _ if !is_intact => Err((Cause::Damaged, "they are damaged, and no longer match their checksum".into())),
             _ => Ok(len),
@@ -137,61 +120,4 @@ impl Store {
         self.open.push((index, File::open(&self.files[index].0)?));
         Ok(&self.open[self.open.len() - 1].1)
     }
-}
-
-/// A file whose layout is being read.
-pub struct Source<'a> {
-    pub path: &'a Path,
-    pub len: u64,
-    pub format: Format,
-    /// In the store.
-    pub index: usize,
-    file: File,
-}
-
-impl Source<'_> {
-    pub fn read(&self, offset: u64, len: usize) -> Result<Vec<u8>, String> {
-        let mut bytes = vec![0; len];
-        read_at(&self.file, offset, &mut bytes)
-            .map_err(|error| format!("cannot read {} at byte {offset}: {error}", self.path.display()))?;
-        Ok(bytes)
-    }
-
-    /// Whether the file goes on for `len` bytes from `offset`.
-    pub fn has(&self, offset: u64, len: usize) -> bool {
-        self.len.saturating_sub(offset) >= len as u64
-    }
-
-    pub fn damaged_header(&self) -> String {
-        format!("{} is damaged or cut short in its header, so none of it can be read", self.path.display())
-    }
-
-    pub fn cut_short(&self) -> Gap {
-        let (path, len) = (self.path.display(), self.len);
-        Cause::CutShort.gap(format!("{path} is cut short at byte {len}; the calls after that are missing"))
-    }
-
-    pub fn damaged(&self, from: u64, to: u64) -> Gap {
-        let path = self.path.display();
-        Cause::Damaged.gap(format!("{path} is damaged from byte {from} to {to}; what stood there is missing"))
-    }
-}
-
-/// Whether the file's process has not written its header yet, or was killed before it could.
-pub fn lacks_header(path: &Path) -> bool {
-    let is_blank = |bytes: Vec<u8>| bytes.iter().take(record::MAGIC.len()).all(|&byte| byte == 0);
-    path.metadata().is_ok_and(|file| file.is_file() && file.len() <= GRANULE as u64)
-        && std::fs::read(path).is_ok_and(is_blank)
-}
-
-pub fn read_at(mut file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
-    file.seek(SeekFrom::Start(offset))?;
-    file.read_exact(bytes)
-}
-
-/// The little-endian number of `N` bytes at `offset`.
-pub fn field<const N: usize>(bytes: &[u8], offset: usize) -> u64 {
-    let mut word = [0; 8];
-    word[..N].copy_from_slice(&bytes[offset..][..N]);
-    u64::from_le_bytes(word)
 }

@@ -8,6 +8,7 @@ use std::ops::ControlFlow;
 use OpenCL::api::Class;
 
 use crate::display::printable::plain;
+use crate::display::table::Table;
 use crate::display::units;
 use crate::recording::{Recording, What};
 
@@ -38,7 +39,7 @@ impl Best {
                 _ => return ControlFlow::Continue(()),
             };
             if let Some(kernel) = call.kernel() {
-                let time = times.entry(plain(&kernel.name)).or_default();
+                let time = times.entry(kernel.name.clone()).or_default();
                 *time = time.plus(match command {
                     Some(command) => Time { launches: 0, timed: 1, nanoseconds: command.duration() },
                     None => Time { launches: 1, ..Time::default() },
@@ -98,17 +99,15 @@ pub fn table(now: &Best, before: Option<&Best>) -> Vec<String> {
     let mut rows: Vec<_> = now.kernels.iter().map(|(name, &time)| (name.as_str(), time, earlier(name))).collect();
     rows.sort_by_key(|(_, time, _)| Reverse(time.nanoseconds));
     rows.push(("all kernels", now.total(), before.map(Best::total)));
-    let width = rows.iter().map(|row| row.0.chars().count()).max().unwrap_or(0);
-    let line = |[kernel, launches, time, before, ratio]: [&str; 5]| {
-        format!("{kernel:width$}  {launches:>9}  {time:>11}  {before:>11}  {ratio:>8}").trim_end().to_owned()
-    };
-    let [unchanged, ratio] = if before.is_some() { ["unchanged", "speed-up"] } else { [""; 2] };
-    let body = rows.into_iter().map(|(kernel, time, before)| {
+    let mut table = Table::new(&["kernel", "launches", "device time", "unchanged", "speed-up"], usize::MAX);
+    for (kernel, time, before) in rows {
         let ratio = |before| time.speed_up(before).map_or_else(|| "unknown".into(), |ratio| format!("{ratio:.2}x"));
-        let (before, ratio) = before.map(|before| (before.text(), ratio(before))).unwrap_or_default();
-        line([kernel, &units::count(time.launches), &time.text(), &before, &ratio])
-    });
-    [String::new(), line(["kernel", "launches", "device time", unchanged, ratio])].into_iter().chain(body).collect()
+        let compared = before.into_iter().flat_map(|before| [before.text(), ratio(before)]);
+        table.row(kernel, [units::count(time.launches), time.text()].into_iter().chain(compared));
+    }
+    let mut text = String::new();
+    table.write(&mut text);
+    text.lines().map(String::from).collect()
 }
 
 /// Says why times are missing or were converted.

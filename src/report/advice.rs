@@ -1,20 +1,21 @@
 //! Advice, in words.
 
-use OpenCL::analysis::summary::{Advice, Basis, Fault, TINY};
+use OpenCL::analysis::summary::{self, Basis, Fault, TINY};
 
 use super::{Summarized, name_or};
 use crate::display::{printable, units};
 
-pub struct Worded {
-    /// As JSON and CSV spell them.
+#[derive(serde::Serialize)]
+pub struct Advice {
     pub kind: &'static str,
-    pub basis: &'static str,
     pub count: u64,
+    pub at_stake_ns: u64,
+    pub basis: &'static str,
     pub finding: String,
     pub remedy: &'static str,
 }
 
-pub fn worded(summary: &Summarized, advice: &Advice) -> Worded {
+pub fn worded(summary: &Summarized, advice: &summary::Advice) -> Advice {
     let (kind, count, finding, remedy) = match advice.fault {
         Fault::RepeatedBuilds { count } => (
             "repeated_builds",
@@ -29,7 +30,7 @@ pub fn worded(summary: &Summarized, advice: &Advice) -> Worded {
             "tiny_transfers",
             count,
             format!(
-                "{} transfers of up to {} KiB followed another with no launch between, and moved {} in all.",
+                "{} transfers of up to {} KiB came right after another such transfer, with no kernel launch between them. They moved {} in all.",
                 units::count(count),
                 TINY / 1024,
                 units::bytes(bytes)
@@ -40,11 +41,12 @@ pub fn worded(summary: &Summarized, advice: &Advice) -> Worded {
             "wait_after_launch",
             count,
             format!(
-                "{} launches were each waited for, and no result was read before the next{}.",
+                "The program waited for each of {} kernel launches, but read no result before the next launch{}.",
                 units::count(count),
-                kernel
-                    .as_ref()
-                    .map_or(String::new(), |name| format!(", above all of {}", printable::shortened(name, 48)))
+                kernel.as_ref().map_or(String::new(), |name| format!(
+                    ". Most of the time was lost at {}",
+                    printable::shortened(name, 48)
+                ))
             ),
             "Queue the launches and wait once: an in-order queue keeps their order.",
         ),
@@ -52,11 +54,11 @@ pub fn worded(summary: &Summarized, advice: &Advice) -> Worded {
             "buffers_in_loop",
             count,
             format!(
-                "{} allocations, {} in all, each replaced a freed one of the same size.",
+                "{} allocations ({} in all) came after the program had freed memory of the same size.",
                 units::count(count),
                 units::bytes(bytes)
             ),
-            "Make the buffers before the loop and use them again.",
+            "Create the buffers before the loop, and reuse them.",
         ),
         Fault::IdleDevice { process, device, span, devices } => (
             "idle_device",
@@ -65,9 +67,9 @@ pub fn worded(summary: &Summarized, advice: &Advice) -> Worded {
                 "Nothing was queued on {} for {} of the time between its first launch and its last command{}.",
                 summary.name(process, name_or(device, "the device")),
                 units::share(advice.at_stake, span),
-                if devices > 1 { format!("; {} more like it", devices - 1) } else { String::new() }
+                if devices > 1 { format!(", and {} more devices were idle too", devices - 1) } else { String::new() }
             ),
-            "The host holds it up: queue the next work before the host turns to its own.",
+            "The device is waiting for the host. Queue its next commands before the host does other work.",
         ),
     };
     let basis = match advice.basis {
@@ -75,5 +77,5 @@ pub fn worded(summary: &Summarized, advice: &Advice) -> Worded {
         Basis::Estimate => "estimate",
         Basis::UpperBound => "upper_bound",
     };
-    Worded { kind, basis, count, finding, remedy }
+    Advice { kind, count, at_stake_ns: advice.at_stake, basis, finding, remedy }
 }

@@ -3,24 +3,69 @@
 use std::cmp::Reverse;
 
 use OpenCL::analysis::summary::{Change, Subject, Times, Total, compare, growth};
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::json::{joined, overall, times, work_size};
-use super::table::Table;
+use super::json::{self, Overall, Spread, WorkSize};
 use super::text::{OTHERS, at_least, heading, marked};
 use super::{Summarized, csv};
+use crate::display::table::Table;
 use crate::display::units::{self, about, count, time};
 
-#[rustfmt::skip]
-const COLUMNS: &[&str] = &[
-    "table", "name", "global", "local", "direction", "clock", "change_ns", "notable", "estimate",
-    "before_count", "before_total_ns", "before_median_ns", "before_p99_ns", "before_max_ns",
-    "after_count", "after_total_ns", "after_median_ns", "after_p99_ns", "after_max_ns", "before_incomplete", "after_incomplete",
-];
+#[derive(Serialize)]
+struct Comparison<'a> {
+    before: Overall<'a>,
+    after: Overall<'a>,
+    changes: Vec<JsonChange<'a>>,
+}
 
-/// Whether calls may be missing from each that the other has. Filters on both sides are taken to be the same.
+#[derive(Serialize)]
+struct JsonChange<'a> {
+    table: &'static str,
+    name: Option<&'a str>,
+    #[serde(flatten)]
+    size: Option<WorkSize>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    direction: &'static str,
+    clock: &'static str,
+    change_ns: Option<i64>,
+    notable: bool,
+    estimate: bool,
+    before_incomplete: bool,
+    after_incomplete: bool,
+    before: Option<Spread>,
+    after: Option<Spread>,
+}
+
+#[derive(Default, Serialize)]
+struct CsvChange {
+    table: &'static str,
+    name: csv::Text,
+    global: String,
+    local: String,
+    direction: &'static str,
+    clock: &'static str,
+    change_ns: Option<i64>,
+    notable: bool,
+    estimate: bool,
+    before_count: Option<u64>,
+    before_total_ns: Option<u64>,
+    before_median_ns: Option<u64>,
+    before_p99_ns: Option<u64>,
+    before_max_ns: Option<u64>,
+    after_count: Option<u64>,
+    after_total_ns: Option<u64>,
+    after_median_ns: Option<u64>,
+    after_p99_ns: Option<u64>,
+    after_max_ns: Option<u64>,
+    before_incomplete: bool,
+    after_incomplete: bool,
+}
+
+/// Whether calls may be missing from each that the other has. A filter or a sudden end on both sides is taken to be the same.
 fn lacks_calls(before: &Summarized, after: &Summarized) -> [bool; 2] {
-    [(before, after), (after, before)].map(|(one, other)| one.report.has_gaps || one.is_partial && !other.is_partial)
+    [(before, after), (after, before)].map(|(one, other)| {
+        one.report.has_gaps || one.is_partial && !other.is_partial || one.is_cut_off && !other.is_cut_off
+    })
 }
 
 fn changes<'a>(before: &'a Summarized, after: &'a Summarized) -> Vec<Change<'a>> {
@@ -66,14 +111,19 @@ pub fn text(before: &Summarized, after: &Summarized, rows: usize) -> String {
     faster.reverse();
     unknown.sort_by_key(|change| Reverse(sides(change).map(|side| side.value).into_iter().max()));
     if slower.is_empty() && unknown.is_empty() {
-        out.push_str("\nNothing got slower by a tenth of its time and a thousandth of the run.\n");
+        out.push_str(if faster.is_empty() {
+            "\nThere is no significant change.\n"
+        } else {
+            "\nNothing is significantly slower.\n"
+        });
     }
     table("Slower", &slower, rows).write(&mut out);
     table("Faster", &faster, rows).write(&mut out);
     table("Incomplete, so not compared", &unknown, rows).write(&mut out);
     for (label, side, lacks_calls) in [("Before", before, lacks_calls[0]), ("After", after, lacks_calls[1])] {
-        let on_calls =
-            lacks_calls.then(|| "The recording lacks some calls, so its totals are lower bounds.".to_owned());
+        let on_calls = lacks_calls.then(|| {
+            "The recording lacks some calls, or its program did not exit, so its totals are lower bounds.".to_owned()
+        });
         let notes = Vec::from_iter(on_calls.into_iter().chain(side.timing_notes()));
         if !notes.is_empty() {
             out.push_str(&format!("\n{label}: {}\n", notes.join("\n")));
@@ -171,43 +221,77 @@ fn clock(change: &Change<'_>) -> &'static str {
     if change.on_device { "device" } else { "host" }
 }
 
-pub fn json(before: &Summarized, after: &Summarized) -> Value {
-    json!({ "before": overall(before), "after": overall(after), "changes": rows(before, after) })
+pub fn json(before: &Summarized, after: &Summarized) -> String {
+    let changes = changes(before, after).iter().map(JsonChange::of).collect();
+    json::pretty(&Comparison { before: Overall::of(before), after: Overall::of(after), changes })
 }
 
 pub fn csv(before: &Summarized, after: &Summarized) -> String {
-    let mut rows = rows(before, after);
-    for row in &mut rows {
-        for side in ["before", "after"] {
-            let Value::Object(times) = row[side].take() else { continue };
-            // The change's own flag also covers missing calls.
-            let figures = times.into_iter().filter(|(key, _)| key != "incomplete");
-            figures.for_each(|(key, figure)| row[format!("{side}_{key}")] = figure);
+    let row = |change: JsonChange<'_>| {
+        let JsonChange {
+            table,
+            direction,
+            clock,
+            change_ns,
+            notable,
+            estimate,
+            before_incomplete,
+            after_incomplete,
+            ..
+        } = change;
+        let (name, [global, local]) = (csv::Text::new(change.name), csv::sizes(&change.size.unwrap_or_default()));
+        let [before_count, before_total_ns, before_median_ns, before_p99_ns, before_max_ns] =
+            csv::figures(change.before);
+        let [after_count, after_total_ns, after_median_ns, after_p99_ns, after_max_ns] = csv::figures(change.after);
+        CsvChange {
+            table,
+            name,
+            global,
+            local,
+            direction,
+            clock,
+            change_ns,
+            notable,
+            estimate,
+            before_count,
+            before_total_ns,
+            before_median_ns,
+            before_p99_ns,
+            before_max_ns,
+            after_count,
+            after_total_ns,
+            after_median_ns,
+            after_p99_ns,
+            after_max_ns,
+            before_incomplete,
+            after_incomplete,
         }
-    }
-    csv::write(COLUMNS, &rows)
+    };
+    csv::write(changes(before, after).iter().map(JsonChange::of).map(row).collect())
 }
 
-fn rows(before: &Summarized, after: &Summarized) -> Vec<Value> {
-    let row = |change: &Change<'_>| {
-        let subject = match change.subject {
-            Subject::Kernel(name) => json!({ "table": "kernel", "name": name }),
-            Subject::KernelSize(name, size) => joined(json!({ "table": "kernel_size", "name": name }), work_size(size)),
-            Subject::Transfer(name, way) => json!({ "table": "transfer", "name": name, "direction": way.name() }),
-            Subject::Range(name) => json!({ "table": "range", "name": name }),
-            Subject::Function(name) => json!({ "table": "function", "name": name }),
+impl<'a> JsonChange<'a> {
+    fn of(change: &Change<'a>) -> Self {
+        let (table, name, size, direction) = match change.subject {
+            Subject::Kernel(name) => ("kernel", name, None, ""),
+            Subject::KernelSize(name, size) => ("kernel_size", name, Some(WorkSize::of(size)), ""),
+            Subject::Transfer(name, direction) => ("transfer", Some(name), None, direction.name()),
+            Subject::Range(name) => ("range", name, None, ""),
+            Subject::Function(name) => ("function", name, None, ""),
         };
-        let figures = json!({
-            "clock": clock(change),
-            "change_ns": change.growth(),
-            "notable": change.is_notable,
-            "estimate": change.is_estimate(),
-            "before_incomplete": change.is_incomplete[0],
-            "after_incomplete": change.is_incomplete[1],
-            "before": change.before.map(times),
-            "after": change.after.map(times),
-        });
-        joined(subject, figures)
-    };
-    changes(before, after).iter().map(row).collect()
+        Self {
+            table,
+            name,
+            size,
+            direction,
+            clock: clock(change),
+            change_ns: change.growth(),
+            notable: change.is_notable,
+            estimate: change.is_estimate(),
+            before_incomplete: change.is_incomplete[0],
+            after_incomplete: change.is_incomplete[1],
+            before: change.before.and_then(Spread::of),
+            after: change.after.and_then(Spread::of),
+        }
+    }
 }

@@ -1,90 +1,175 @@
-//! A summary as one table for a spreadsheet. Its rows are made from the JSON, whose keys name most columns.
+//! A summary as one table for a spreadsheet. Most columns are named like the JSON's keys.
 
-use serde_json::{Value, json};
+use OpenCL::analysis::summary::{Launches, Times};
+use serde::{Serialize, Serializer};
 
 use super::Summarized;
-use super::json::joined;
+use super::json::{self, Spread, WorkSize};
 use crate::display::printable;
 
-#[rustfmt::skip]
-const COLUMNS: &[&str] = &[
-    "table", "name", "pid", "global", "local", "direction", "clock", "count", "total_ns", "median_ns", "p99_ns",
-    "max_ns", "measured", "estimate", "failed", "unfinished", "bytes", "bytes_per_second", "busy_share",
-    "device_name", "note", "incomplete", "untimed",
-];
+/// A cell of text that cannot become a formula, or another cell or row.
+#[derive(Clone, Default)]
+pub struct Text(String);
+
+#[derive(Clone, Default, Serialize)]
+struct Row {
+    table: &'static str,
+    name: Text,
+    pid: Option<u32>,
+    global: String,
+    local: String,
+    direction: &'static str,
+    clock: &'static str,
+    count: Option<u64>,
+    total_ns: Option<u64>,
+    median_ns: Option<u64>,
+    p99_ns: Option<u64>,
+    max_ns: Option<u64>,
+    measured: Option<u64>,
+    estimate: Option<bool>,
+    failed: Option<u64>,
+    unfinished: Option<u64>,
+    bytes: Option<u64>,
+    bytes_per_second: Option<u64>,
+    busy_share: Option<f64>,
+    device_name: Text,
+    note: Text,
+    incomplete: Option<bool>,
+    untimed: Option<u64>,
+}
 
 pub fn summary(summary: &Summarized) -> String {
-    let all = summary.json();
-    let each = |list: &Value| list.as_array().cloned().unwrap_or_default();
-    let bound = |is_one: &Value| if *is_one == true { "lower_bound" } else { "" };
+    let report = &summary.report;
+    let lower_bound = |is_one: bool| Text::new(is_one.then_some("lower_bound"));
     let mut rows = vec![
-        json!({ "table": "run", "name": all["run"], "count": all["calls"], "total_ns": all["duration_ns"], "failed": all["failed"], "unfinished": all["unfinished"], "note": summary.is_partial.then_some("partial"), "incomplete": summary.report.has_gaps || all["untimed"] != 0, "untimed": all["untimed"] }),
-        json!({ "table": "memory", "name": "peak", "bytes": all["peak_memory_bytes"], "note": bound(&all["peak_memory_is_lower_bound"]) }),
+        Row {
+            count: Some(report.over_calls(|row| row.times.count())),
+            total_ns: Some(report.duration),
+            failed: Some(report.over_calls(|row| row.failed)),
+            unfinished: Some(report.over_calls(|row| row.unfinished)),
+            note: Text::new(summary.is_partial.then_some("partial")),
+            incomplete: Some(report.has_gaps || report.untimed() > 0),
+            untimed: Some(report.untimed()),
+            ..Row::new("run", summary.run.as_deref())
+        },
+        Row {
+            bytes: Some(report.peak_memory),
+            note: lower_bound(report.peak_is_lower_bound),
+            ..Row::new("memory", Some("peak"))
+        },
     ];
-    rows.extend(each(&all["timing_notes"]).into_iter().map(|note| json!({ "table": "timing", "note": note })));
-    rows.extend(each(&all["functions"]).into_iter().flat_map(|row| by_clock("function", row)));
-    for kernel in each(&all["kernels"]) {
-        let sizes = each(&kernel["sizes"]).into_iter().map(|size| joined(size, json!({ "name": kernel["name"] })));
-        rows.extend(by_clock(
-            "kernel",
-            json!({ "name": kernel["name"], "host": kernel["host"], "device": kernel["device"], "untimed": kernel["untimed"] }),
-        ));
-        rows.extend(sizes.flat_map(|size| by_clock("kernel_size", size)));
+    rows.extend(summary.timing_notes().into_iter().map(|note| Row { note: Text(note), ..Row::new("timing", None) }));
+    for row in &report.functions {
+        let (failed, unfinished) = (Some(row.failed), Some(row.unfinished));
+        rows.push(Row { failed, unfinished, ..Row::new("function", row.name()) }.timed("host", &row.times));
     }
-    for row in each(&all["transfers"]) {
-        let note = json!({ "note": bound(&row["bandwidth_is_lower_bound"]) });
-        let mut clocks = by_clock("transfer", joined(row, note));
+    for kernel in &report.kernels {
+        let name = kernel.name.as_deref();
+        rows.extend(Row::new("kernel", name).on_both_clocks(&kernel.all.host, &kernel.all.device));
+        for (size, Launches { host, device, .. }) in &kernel.sizes {
+            let [global, local] = sizes(&WorkSize::of(*size));
+            rows.extend(Row { global, local, ..Row::new("kernel_size", name) }.on_both_clocks(host, device));
+        }
+    }
+    for row in &report.transfers {
+        let (traffic, bandwidth) = (&row.traffic, row.traffic.bandwidth());
+        let transfer = Row {
+            direction: row.direction.name(),
+            bytes: Some(traffic.bytes),
+            bytes_per_second: bandwidth.as_ref().map(|found| found.bytes_per_second as u64),
+            note: lower_bound(bandwidth.is_some_and(|found| found.is_lower_bound)),
+            ..Row::new("transfer", Some(row.function))
+        };
+        rows.extend(transfer.on_both_clocks(&traffic.host, &traffic.device));
+    }
+    rows.push(
+        Row { failed: Some(report.builds.failed), ..Row::new("builds", None) }.timed("host", &report.builds.times),
+    );
+    let json::Summary { queues, advice, .. } = json::Summary::new(summary);
+    rows.extend(queues.into_iter().map(|queue| Row {
+        pid: queue.pid,
+        count: Some(queue.commands),
+        total_ns: queue.busy_ns,
+        measured: Some(queue.measured),
+        estimate: Some(queue.estimate),
+        busy_share: queue.busy_share,
+        device_name: Text::new(queue.device_name),
+        note: Text::new(queue.device.as_deref()),
+        incomplete: Some(queue.incomplete),
+        untimed: Some(queue.untimed),
+        ..Row::new("queue", queue.name.as_deref())
+    }));
+    for row in &report.ranges {
+        rows.push(
+            Row { unfinished: Some(row.unfinished), ..Row::new("range", row.name.as_deref()) }
+                .timed("host", &row.times),
+        );
+    }
+    rows.extend(advice.into_iter().map(|advice| Row {
+        count: Some(advice.count),
+        total_ns: Some(advice.at_stake_ns),
+        estimate: Some(advice.basis != "measured"),
+        note: Text(advice.finding),
+        ..Row::new("advice", Some(advice.kind))
+    }));
+    write(rows)
+}
+
+impl Row {
+    fn new(table: &'static str, name: Option<&str>) -> Self {
+        Self { table, name: Text::new(name), ..Self::default() }
+    }
+
+    fn timed(self, clock: &'static str, times: &Times) -> Self {
+        let spread = Spread::of(times);
+        let [count, total_ns, median_ns, p99_ns, max_ns] = figures(spread);
+        let (measured, estimate, incomplete) =
+            (spread.map(|it| it.measured), spread.map(|it| it.estimate), spread.map(|it| it.incomplete));
+        Self { clock, count, total_ns, median_ns, p99_ns, max_ns, measured, estimate, incomplete, ..self }
+    }
+
+    /// A row for the host's times, and one for the device's if there are any or should have been.
+    fn on_both_clocks(self, host: &Times, device: &Times) -> impl Iterator<Item = Self> + use<> {
+        let (untimed, incomplete) = (Some(device.missing), Some(device.missing > 0));
         // A sum of the column counts each byte once.
-        clocks.iter_mut().skip(1).for_each(|row| row["bytes"] = Value::Null);
-        rows.extend(clocks);
-    }
-    rows.extend(by_clock("builds", all["builds"].clone()));
-    for row in each(&all["queues"]) {
-        let renamed =
-            json!({ "table": "queue", "count": row["commands"], "total_ns": row["busy_ns"], "note": row["device"] });
-        rows.push(joined(row, renamed));
-    }
-    rows.extend(each(&all["ranges"]).into_iter().flat_map(|row| by_clock("range", row)));
-    for row in each(&all["advice"]) {
-        let estimate = row["basis"] != "measured";
-        rows.push(json!({ "table": "advice", "name": row["kind"], "count": row["count"], "total_ns": row["at_stake_ns"], "estimate": estimate, "note": row["finding"] }));
-    }
-    write(COLUMNS, &rows)
-}
-
-/// A row for the host's times, and one for the device's if there are any or should have been.
-fn by_clock(table: &str, row: Value) -> Vec<Value> {
-    let is_incomplete = row["untimed"].as_u64() > Some(0);
-    let host = json!({ "table": table, "clock": "host", "untimed": null });
-    let device = json!({ "table": table, "clock": "device", "incomplete": is_incomplete });
-    let clocks =
-        [("host", host)].into_iter().chain((is_incomplete || !row["device"].is_null()).then_some(("device", device)));
-    clocks.map(|(clock, keys)| joined(joined(row.clone(), row[clock].clone()), keys)).collect()
-}
-
-/// Each row is an object, whose keys among `columns` are written.
-pub fn write(columns: &[&str], rows: &[Value]) -> String {
-    let line = |row: &Value| columns.iter().map(|&column| cell(&row[column])).collect::<Vec<_>>().join(",") + "\n";
-    [columns.join(",") + "\n"].into_iter().chain(rows.iter().map(line)).collect()
-}
-
-fn cell(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text_cell(text),
-        Value::Array(sizes) => sizes.iter().map(cell).collect::<Vec<_>>().join("x"),
-        _ => value.to_string(),
+        let second = Self { bytes: None, untimed, incomplete, ..self.clone().timed("device", device) };
+        [self.timed("host", host)].into_iter().chain((device.missing > 0 || !device.is_empty()).then_some(second))
     }
 }
 
-/// No text can become a formula, or another cell or row. In much of the world `;` parts cells, quoted or not.
-fn text_cell(text: &str) -> String {
-    let is_formula = |part: &&str| {
-        part.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(['=', '+', '-', '@'])
-    };
-    let text = printable::plain(text);
-    let parts: Vec<_> =
-        text.split(';').map(|part| if is_formula(&part) { format!("'{part}") } else { part.into() }).collect();
-    let text = parts.join(";");
-    if text.contains([',', '"', ';']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
+/// The count, total, median, p99 and maximum.
+pub fn figures(spread: Option<Spread>) -> [Option<u64>; 5] {
+    spread.map_or([None; 5], |it| [it.count, it.total_ns, it.median_ns, it.p99_ns, it.max_ns].map(Some))
+}
+
+/// The global and the local size, as in `64x64`.
+pub fn sizes(size: &WorkSize) -> [String; 2] {
+    [&size.global, &size.local].map(|sizes| sizes.iter().flatten().map(u64::to_string).collect::<Vec<_>>().join("x"))
+}
+
+/// The headings are the names of the fields.
+pub fn write<R: Default + Serialize>(rows: Vec<R>) -> String {
+    // The writer takes the headings from the first row, so an empty one stands in front and is then cut out.
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    [R::default()].iter().chain(&rows).for_each(|row| writer.serialize(row).expect("a row has only plain cells"));
+    let text = String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned();
+    text.split_inclusive('\n').enumerate().filter(|(index, _)| *index != 1).map(|(_, line)| line).collect()
+}
+
+impl Text {
+    pub fn new(text: Option<&str>) -> Self {
+        Self(text.unwrap_or_default().into())
+    }
+}
+
+impl Serialize for Text {
+    /// In much of the world `;` separates cells, whether they are quoted or not.
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let is_formula = |part: &str| {
+            part.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(['=', '+', '-', '@'])
+        };
+        let text = printable::plain(&self.0);
+        let parts = text.split(';').map(|part| if is_formula(part) { format!("'{part}") } else { part.into() });
+        serializer.serialize_str(&parts.collect::<Vec<_>>().join(";"))
+    }
 }

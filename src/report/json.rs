@@ -1,156 +1,281 @@
 //! A summary as JSON. `docs/summary.md` promises these keys.
 
-use OpenCL::analysis::summary::{Advice, Build, FunctionRow, KernelRow, Launches, QueueRow, RangeRow};
-use OpenCL::analysis::summary::{Times, TransferRow, WorkSize};
-use OpenCL::trace::Object;
-use OpenCL::trace::record::Description;
-use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
-use super::{Summarized, advice};
+use OpenCL::analysis::summary::{self, Times};
+use serde::Serialize;
 
-pub fn summary(summary: &Summarized) -> Value {
-    let report = &summary.report;
-    let tables = json!({
-        "functions": list(&report.functions, function),
-        "kernels": list(&report.kernels, kernel),
-        "transfers": list(&report.transfers, transfer),
-        "builds": {
-            "host": times(&report.builds.times),
-            "failed": report.builds.failed,
-            "slowest": list(&report.builds.slowest, |one| build(summary, one)),
-        },
-        "queues": list(&report.queues, |row| queue(summary, row)),
-        "ranges": list(&report.ranges, range),
-        "advice": list(&report.advice, |one| advice(summary, one)),
-    });
-    joined(overall(summary), tables)
+use super::Summarized;
+use super::advice::{self, Advice};
+
+#[derive(Serialize)]
+pub struct Summary<'a> {
+    #[serde(flatten)]
+    overall: Overall<'a>,
+    functions: Vec<Function>,
+    kernels: Vec<Kernel<'a>>,
+    transfers: Vec<Transfer>,
+    builds: Builds<'a>,
+    pub queues: Vec<Queue<'a>>,
+    ranges: Vec<Range<'a>>,
+    pub advice: Vec<Advice>,
 }
 
-/// All but the tables.
-pub fn overall(summary: &Summarized) -> Value {
-    let report = &summary.report;
-    let process = |Description { pid, rank, host, command, .. }: &Description| json!({ "pid": pid, "rank": rank, "host": host, "command": command });
-    let timing = match (report.is_timed, report.is_sampled, report.untimed()) {
-        (false, ..) => "none",
-        (true, true, _) => "sampled",
-        (true, false, 0) => "full",
-        (true, false, _) => "incomplete",
-    };
-    json!({
-        "run": summary.processes.first().map(|process| &process.run),
-        "processes": list(&summary.processes, process),
-        "device_names": summary.device_names(),
-        "gaps": summary.gaps,
-        "partial": summary.is_partial,
-        "timing": timing,
-        "timing_notes": summary.timing_notes(),
-        "untimed": report.untimed(),
-        "duration_ns": report.duration,
-        "calls": report.over_calls(|row| row.times.count()),
-        "failed": report.over_calls(|row| row.failed),
-        "unfinished": report.over_calls(|row| row.unfinished),
-        "host_ns": report.over_calls(|row| row.times.total),
-        "build_ns": report.builds.times.total,
-        "kernel_ns": report.is_timed.then(|| report.kernel_time().value),
-        "kernel_ns_is_lower_bound": report.kernel_time().is_incomplete,
-        "peak_memory_bytes": report.peak_memory,
-        "peak_memory_is_lower_bound": report.peak_is_lower_bound,
-    })
+#[derive(Serialize)]
+pub struct Overall<'a> {
+    run: Option<&'a str>,
+    processes: &'a [super::Process],
+    device_names: BTreeSet<&'a str>,
+    gaps: &'a [String],
+    partial: bool,
+    timing: &'static str,
+    timing_notes: Vec<String>,
+    untimed: u64,
+    duration_ns: u64,
+    calls: u64,
+    failed: u64,
+    unfinished: u64,
+    host_ns: u64,
+    build_ns: u64,
+    kernel_ns: Option<u64>,
+    kernel_ns_is_lower_bound: bool,
+    peak_memory_bytes: u64,
+    peak_memory_is_lower_bound: bool,
 }
 
-/// `null` if there are none.
-pub fn times(times: &Times) -> Value {
-    if times.is_empty() {
-        return Value::Null;
+#[derive(Clone, Copy, Serialize)]
+pub struct Spread {
+    pub count: u64,
+    pub total_ns: u64,
+    pub median_ns: u64,
+    pub p99_ns: u64,
+    pub max_ns: u64,
+    pub measured: u64,
+    pub estimate: bool,
+    pub incomplete: bool,
+}
+
+#[derive(Serialize)]
+struct Function {
+    name: Option<&'static str>,
+    host: Option<Spread>,
+    failed: u64,
+    unfinished: u64,
+}
+
+#[derive(Serialize)]
+struct Kernel<'a> {
+    name: Option<&'a str>,
+    #[serde(flatten)]
+    times: Clocks,
+    sizes: Vec<KernelSize>,
+}
+
+#[derive(Serialize)]
+struct KernelSize {
+    #[serde(flatten)]
+    size: WorkSize,
+    #[serde(flatten)]
+    times: Clocks,
+}
+
+#[derive(Default, Serialize)]
+pub struct WorkSize {
+    pub global: Option<Vec<u64>>,
+    pub local: Option<Vec<u64>>,
+}
+
+#[derive(Serialize)]
+struct Clocks {
+    host: Option<Spread>,
+    device: Option<Spread>,
+    untimed: u64,
+}
+
+#[derive(Serialize)]
+struct Transfer {
+    name: &'static str,
+    direction: &'static str,
+    bytes: u64,
+    of_unknown_size: u64,
+    #[serde(flatten)]
+    times: Clocks,
+    bytes_per_second: Option<u64>,
+    bandwidth_is_lower_bound: bool,
+}
+
+#[derive(Serialize)]
+struct Builds<'a> {
+    host: Option<Spread>,
+    failed: u64,
+    slowest: Vec<Build<'a>>,
+}
+
+#[derive(Serialize)]
+struct Build<'a> {
+    pid: u32,
+    program: Option<String>,
+    function: &'static str,
+    options: &'a str,
+    duration_ns: u64,
+}
+
+#[derive(Serialize)]
+pub struct Queue<'a> {
+    pub pid: Option<u32>,
+    pub name: Option<String>,
+    pub device: Option<String>,
+    pub device_name: Option<&'a str>,
+    pub commands: u64,
+    pub measured: u64,
+    pub busy_ns: Option<u64>,
+    span_ns: Option<u64>,
+    pub busy_share: Option<f64>,
+    pub estimate: bool,
+    pub incomplete: bool,
+    pub untimed: u64,
+}
+
+#[derive(Serialize)]
+struct Range<'a> {
+    name: Option<&'a str>,
+    host: Option<Spread>,
+    unfinished: u64,
+}
+
+impl<'a> Summary<'a> {
+    pub fn new(summary: &'a Summarized) -> Self {
+        let report = &summary.report;
+        let function = |row: &summary::FunctionRow| Function {
+            name: row.name(),
+            host: Spread::of(&row.times),
+            failed: row.failed,
+            unfinished: row.unfinished,
+        };
+        let size = |(size, its): &(_, summary::Launches)| KernelSize {
+            size: WorkSize::of(*size),
+            times: Clocks::of(&its.host, &its.device),
+        };
+        let kernel = |summary::KernelRow { name, all, sizes }: &'a _| Kernel {
+            name: name.as_deref(),
+            times: Clocks::of(&all.host, &all.device),
+            sizes: list(sizes, size),
+        };
+        let transfer = |summary::TransferRow { function, direction, traffic }: &_| Transfer {
+            name: function,
+            direction: direction.name(),
+            bytes: traffic.bytes,
+            of_unknown_size: traffic.unmeasured,
+            times: Clocks::of(&traffic.host, &traffic.device),
+            bytes_per_second: traffic.bandwidth().map(|found| found.bytes_per_second as u64),
+            bandwidth_is_lower_bound: traffic.bandwidth().is_some_and(|found| found.is_lower_bound),
+        };
+        let build = |build: &'a summary::Build| Build {
+            pid: summary.processes[build.process].pid,
+            program: build.program.map(|program| program.to_string()),
+            function: build.function,
+            options: &build.options,
+            duration_ns: build.duration,
+        };
+        let queue = |row: &summary::QueueRow| Queue {
+            pid: row.name.map(|(process, _)| summary.processes[process].pid),
+            name: row.name.map(|(_, queue)| queue.to_string()),
+            device: row.device.map(|device| device.to_string()),
+            device_name: summary.device_name(row),
+            commands: row.commands,
+            measured: row.timed,
+            busy_ns: row.busy().map(|(busy, _)| busy),
+            span_ns: row.busy().map(|(_, span)| span),
+            busy_share: row.busy().map(|(busy, span)| busy as f64 / span.max(1) as f64),
+            estimate: row.is_estimate(),
+            incomplete: row.untimed > 0,
+            untimed: row.untimed,
+        };
+        let range = |row: &'a summary::RangeRow| Range {
+            name: row.name.as_deref(),
+            host: Spread::of(&row.times),
+            unfinished: row.unfinished,
+        };
+        let summary::Builds { times, failed, slowest } = &report.builds;
+        Self {
+            overall: Overall::of(summary),
+            functions: list(&report.functions, function),
+            kernels: list(&report.kernels, kernel),
+            transfers: list(&report.transfers, transfer),
+            builds: Builds { host: Spread::of(times), failed: *failed, slowest: list(slowest, build) },
+            queues: list(&report.queues, queue),
+            ranges: list(&report.ranges, range),
+            advice: list(&report.advice, |one| advice::worded(summary, one)),
+        }
     }
-    json!({
-        "count": times.count(),
-        "total_ns": times.total,
-        "median_ns": times.median(),
-        "p99_ns": times.p99(),
-        "max_ns": times.max,
-        "measured": times.measured(),
-        "estimate": times.is_estimate(),
-        "incomplete": times.missing > 0,
-    })
 }
 
-pub fn work_size(size: Option<WorkSize>) -> Value {
-    json!({ "global": size.as_ref().map(WorkSize::global), "local": size.as_ref().and_then(WorkSize::local) })
-}
-
-/// The keys of two objects in one.
-pub fn joined(mut first: Value, second: Value) -> Value {
-    if let (Value::Object(first), Value::Object(second)) = (&mut first, second) {
-        first.extend(second);
+impl<'a> Overall<'a> {
+    pub fn of(summary: &'a Summarized) -> Self {
+        let report = &summary.report;
+        Self {
+            run: summary.run.as_deref(),
+            processes: &summary.processes,
+            device_names: summary.device_names(),
+            gaps: &summary.gaps,
+            partial: summary.is_partial,
+            timing: match (report.is_timed, report.is_sampled, report.untimed()) {
+                (false, ..) => "none",
+                (true, true, _) => "sampled",
+                (true, false, 0) => "full",
+                (true, false, _) => "incomplete",
+            },
+            timing_notes: summary.timing_notes(),
+            untimed: report.untimed(),
+            duration_ns: report.duration,
+            calls: report.over_calls(|row| row.times.count()),
+            failed: report.over_calls(|row| row.failed),
+            unfinished: report.over_calls(|row| row.unfinished),
+            host_ns: report.over_calls(|row| row.times.total),
+            build_ns: report.builds.times.total,
+            kernel_ns: report.is_timed.then(|| report.kernel_time().value),
+            kernel_ns_is_lower_bound: report.kernel_time().is_incomplete,
+            peak_memory_bytes: report.peak_memory,
+            peak_memory_is_lower_bound: report.peak_is_lower_bound,
+        }
     }
-    first
 }
 
-fn list<T>(rows: &[T], each: impl Fn(&T) -> Value) -> Value {
+impl Spread {
+    /// `None` if there are no times.
+    pub fn of(times: &Times) -> Option<Self> {
+        (!times.is_empty()).then(|| Self {
+            count: times.count(),
+            total_ns: times.total,
+            median_ns: times.median(),
+            p99_ns: times.p99(),
+            max_ns: times.max,
+            measured: times.measured(),
+            estimate: times.is_estimate(),
+            incomplete: times.missing > 0,
+        })
+    }
+}
+
+impl WorkSize {
+    pub fn of(size: Option<summary::WorkSize>) -> Self {
+        size.map_or_else(Self::default, |size| Self {
+            global: Some(size.global().into()),
+            local: size.local().map(Vec::from),
+        })
+    }
+}
+
+impl Clocks {
+    fn of(host: &Times, device: &Times) -> Self {
+        Self { host: Spread::of(host), device: Spread::of(device), untimed: device.missing }
+    }
+}
+
+pub fn pretty(value: &impl Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("every key is a string") + "\n"
+}
+
+fn list<'a, T, U>(rows: &'a [T], each: impl FnMut(&'a T) -> U) -> Vec<U> {
     rows.iter().map(each).collect()
-}
-
-fn name(object: Option<Object>) -> Option<String> {
-    object.map(|object| object.to_string())
-}
-
-fn function(row: &FunctionRow) -> Value {
-    json!({ "name": row.name(), "host": times(&row.times), "failed": row.failed, "unfinished": row.unfinished })
-}
-
-fn kernel(row: &KernelRow) -> Value {
-    let launches = |Launches { host, device, .. }: &Launches| json!({ "host": times(host), "device": times(device), "untimed": device.missing });
-    let sizes = list(&row.sizes, |(size, its)| joined(work_size(*size), launches(its)));
-    joined(joined(json!({ "name": row.name }), launches(&row.all)), json!({ "sizes": sizes }))
-}
-
-fn transfer(TransferRow { function, direction, traffic }: &TransferRow) -> Value {
-    json!({
-        "name": function,
-        "direction": direction.name(),
-        "bytes": traffic.bytes,
-        "of_unknown_size": traffic.unmeasured,
-        "host": times(&traffic.host),
-        "device": times(&traffic.device),
-        "untimed": traffic.device.missing,
-        "bytes_per_second": traffic.bandwidth().map(|found| found.bytes_per_second as u64),
-        "bandwidth_is_lower_bound": traffic.bandwidth().is_some_and(|found| found.is_lower_bound),
-    })
-}
-
-fn build(summary: &Summarized, build: &Build) -> Value {
-    json!({
-        "pid": summary.processes[build.process].pid,
-        "program": name(build.program),
-        "function": build.function,
-        "options": build.options,
-        "duration_ns": build.duration,
-    })
-}
-
-fn queue(summary: &Summarized, row: &QueueRow) -> Value {
-    json!({
-        "pid": row.name.map(|(process, _)| summary.processes[process].pid),
-        "name": name(row.name.map(|(_, queue)| queue)),
-        "device": name(row.device),
-        "device_name": summary.device_name(row),
-        "commands": row.commands,
-        "measured": row.timed,
-        "busy_ns": row.busy().map(|(busy, _)| busy),
-        "span_ns": row.busy().map(|(_, span)| span),
-        "busy_share": row.busy().map(|(busy, span)| busy as f64 / span.max(1) as f64),
-        "estimate": row.is_estimate(),
-        "incomplete": row.untimed > 0,
-        "untimed": row.untimed,
-    })
-}
-
-fn range(row: &RangeRow) -> Value {
-    json!({ "name": row.name, "host": times(&row.times), "unfinished": row.unfinished })
-}
-
-fn advice(summary: &Summarized, one: &Advice) -> Value {
-    let advice::Worded { kind, basis, count, finding, remedy } = advice::worded(summary, one);
-    json!({ "kind": kind, "count": count, "at_stake_ns": one.at_stake, "basis": basis, "finding": finding, "remedy": remedy })
 }

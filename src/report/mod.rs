@@ -3,8 +3,7 @@
 mod advice;
 pub mod changes;
 pub mod csv;
-mod json;
-mod table;
+pub mod json;
 pub mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,7 +16,7 @@ use OpenCL::trace::record::Description;
 use OpenCL::trace::{DeviceClock, Object};
 
 use crate::display::{printable, units};
-use crate::recording::{Event, Recording, What};
+use crate::recording::{Event, Recording, State, What};
 
 /// Gives a summary one event of a recording.
 #[inline(always)]
@@ -34,16 +33,27 @@ fn feed(summary: &mut Summary, event: &Event<'_>) {
 /// A finished summary, with what it is of.
 pub struct Summarized {
     report: Report,
+    run: Option<String>,
     /// By the indices that the report uses.
-    processes: Vec<Description>,
+    processes: Vec<Process>,
     device_names: Vec<BTreeMap<Object, (String, DeviceClock)>>,
     gaps: Vec<String>,
     /// Whether any process was to record device times.
     wanted_times: bool,
     /// Whether a filter or a pause kept calls from the recording.
     is_partial: bool,
+    /// Whether a process crashed, was killed or is still running, and so may not have done all its work.
+    is_cut_off: bool,
     /// Whether that, or the reader's own filter, has left calls out.
     is_filtered: bool,
+}
+
+#[derive(serde::Serialize)]
+struct Process {
+    pid: u32,
+    rank: Option<u64>,
+    host: String,
+    command: Vec<String>,
 }
 
 impl Summarized {
@@ -72,15 +82,8 @@ impl Summarized {
             summary.allow_for_sampling();
         }
         let processes = recording.processes.iter().map(|process| {
-            let Description { run, host, pid, rank, command, .. } = &process.description;
-            Description {
-                run: run.clone(),
-                host: host.clone(),
-                pid: *pid,
-                rank: *rank,
-                command: command.clone(),
-                ..Description::default()
-            }
+            let Description { pid, rank, host, command, .. } = &process.description;
+            Process { pid: *pid, rank: *rank, host: host.clone(), command: command.clone() }
         });
         let gaps = recording.caveats();
         let is_partial = recording.processes.iter().any(|process| process.description.partial);
@@ -88,18 +91,15 @@ impl Summarized {
         let device_names = recording.processes.iter().map(|process| process.device_names.clone()).collect();
         Self {
             report: summary.finish(is_filtered),
+            run: recording.processes.first().map(|process| process.description.run.clone()),
             processes: processes.collect(),
             device_names,
             gaps,
             wanted_times: recording.processes.iter().any(|process| process.description.timing > 0),
             is_partial,
+            is_cut_off: recording.processes.iter().any(|process| process.state != State::Exited),
             is_filtered,
         }
-    }
-
-    /// What `--format json` prints.
-    pub fn json(&self) -> serde_json::Value {
-        json::summary(self)
     }
 
     /// What the driver calls a queue's device.
@@ -129,7 +129,7 @@ impl Summarized {
             return notes;
         }
         notes.push(
-            "A command gets none if it fails, or is not seen to finish. Call clFinish before the program ends or \
+            "A command has no time if it fails or if clshim does not see it finish. Call clFinish before the program ends or \
              releases the queue."
                 .into(),
         );
@@ -141,8 +141,8 @@ impl Summarized {
         let name = object.to_string();
         match &self.processes[process] {
             _ if self.processes.len() == 1 => name,
-            Description { rank: Some(rank), .. } => format!("{name} of rank {rank}"),
-            Description { pid, .. } => format!("{name} of process {pid}"),
+            Process { rank: Some(rank), .. } => format!("{name} of rank {rank}"),
+            Process { pid, .. } => format!("{name} of process {pid}"),
         }
     }
 }

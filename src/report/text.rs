@@ -2,9 +2,9 @@
 
 use OpenCL::analysis::summary::{Basis, FunctionRow, Launches, Report, Times, Total, WorkSize};
 
-use super::table::Table;
 use super::{Summarized, advice, name_or};
 use crate::display::printable;
+use crate::display::table::Table;
 use crate::display::units::{self, about, count, counted, share, time};
 
 /// The name of the row for all that a table had no room for.
@@ -13,7 +13,7 @@ pub const OTHERS: &str = "(others)";
 pub fn summary(summary: &Summarized, rows: usize) -> String {
     let (report, mut out) = (&summary.report, heading(summary) + "\n");
     if report.functions.is_empty() && report.ranges.is_empty() {
-        return out + "No recorded call passes the filter and begins in the time window.\n";
+        return out + "No recorded call matches the filter and the time window.\n";
     }
     let tables = [totals(report), kernels(report, rows), transfers(report, rows), queues(summary, rows)];
     let more = [ranges(report, rows), builds(summary, rows), functions(report, rows)];
@@ -22,9 +22,9 @@ pub fn summary(summary: &Summarized, rows: usize) -> String {
 
     out.push_str(match (report.advice.is_empty(), summary.is_filtered) {
         (false, _) => "\nAdvice\n",
-        (true, false) => "\nNo advice: none of the known faults costs this run much.\n",
+        (true, false) => "\nclshim has no advice: none of the patterns that it looks for costs this run much time.\n",
         (true, true) => {
-            "\nNo advice. With calls left out, tiny transfers, needless waits and idleness cannot be told.\n"
+            "\nclshim has no advice. Calls were left out, so it did not look for tiny transfers, needless waits or an idle device.\n"
         }
     });
     for one in &report.advice {
@@ -33,9 +33,9 @@ pub fn summary(summary: &Summarized, rows: usize) -> String {
             Basis::Estimate => "about ",
             Basis::UpperBound => "at most ",
         };
-        let advice::Worded { finding, remedy, .. } = advice::worded(summary, one);
+        let advice::Advice { finding, remedy, .. } = advice::worded(summary, one);
         let (at_stake, share) = (time(one.at_stake), share(one.at_stake, report.duration));
-        out.push_str(&format!("- {finding}\n  At stake: {prefix}{at_stake}, {share} of the run. {remedy}\n"));
+        out.push_str(&format!("- {finding}\n  This costs {prefix}{at_stake}, or {share} of the run. {remedy}\n"));
     }
     out
 }
@@ -76,7 +76,7 @@ fn totals(report: &Report) -> Table {
 }
 
 fn kernels(report: &Report, rows: usize) -> Table {
-    let title = if report.is_timed { "Kernels, on the device" } else { "Kernels, in the host's call" };
+    let title = if report.is_timed { "Kernels, on the device" } else { "Kernel launches, on the host" };
     let mut table = Table::new(&[title, "global / local", "count", "total", "median", "p99", "max", "timed"], rows);
     let cells = |size: String, Launches { host, device, .. }: &Launches| {
         let timed = Some(device.measured()).filter(|&timed| report.is_timed && timed != host.count());
@@ -99,7 +99,8 @@ fn kernels(report: &Report, rows: usize) -> Table {
 }
 
 fn transfers(report: &Report, rows: usize) -> Table {
-    let mut table = Table::new(&["Transfers", "way", "count", "bytes", "on host", "on device", "bandwidth"], rows);
+    let mut table =
+        Table::new(&["Transfers", "direction", "count", "bytes", "on host", "on device", "bandwidth"], rows);
     for row in table.shown(&report.transfers) {
         let (traffic, is_estimate) = (&row.traffic, row.traffic.device.is_estimate());
         let bandwidth = traffic
@@ -177,7 +178,7 @@ fn notes(summary: &Summarized, out: &mut String) {
     }
     if summary.is_partial {
         out.push_str(
-            "\nA filter or a pause kept calls from this recording. No figure counts them, not even peak memory.\n",
+            "\nA filter or a pause left calls out of this recording, so no figure counts them. Peak memory may be wrong too.\n",
         );
     }
     if report.is_sampled {

@@ -84,7 +84,7 @@ impl DeviceClock {
     }
 }
 
-/// It is recorded some time after it ran, so it repeats its call: a ring may have dropped that by then.
+/// A command with its device times. Its record repeats the call that queued it, which a ring may have dropped by then.
 #[derive(Clone, Copy)]
 pub struct Command<'a> {
     /// The call that queued it, without its exit. `thread` and `start` tell it from every other call.

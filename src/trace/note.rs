@@ -26,7 +26,7 @@ pub struct Block {
 }
 
 impl Content {
-    /// For bytes that are not there yet.
+    /// Stands for bytes that do not exist yet.
     pub fn unseen(len: usize) -> Self {
         Self { len: len as u64, blocks: vec![Block { hash: 0, offset: 0 }; len.div_ceil(BLOCK)] }
     }
@@ -140,7 +140,7 @@ notes! {
 }
 
 impl Note {
-    /// Whether it tells of its thread's open call. The others stand alone, wherever they were written.
+    /// Whether the note belongs to its thread's open call. Other notes belong to no call.
     pub fn is_of_a_call(&self) -> bool {
         !matches!(
             self,

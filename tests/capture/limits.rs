@@ -12,7 +12,7 @@ fn a_reader_takes_the_capture_where_there_is_no_recording() {
     let capture = Capture::scene("pipeline", Driver::Mock);
     let beside = |words: &[&str]| Run::clshim(words).with(|it| it.current_dir(capture.outcome.folder.path()));
     says(beside(&["pack"]), 0, &["into clshim-capture.clpack"]);
-    says(beside(&["show", "--from", "1h"]), 0, &["no recorded call passes the filter"]);
+    says(beside(&["show", "--from", "1h"]), 0, &["no recorded call matches the filter"]);
     says(beside(&["show", "clshim-recording"]), 2, &["cannot read clshim-recording"]);
 }
 

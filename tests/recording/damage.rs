@@ -64,7 +64,7 @@ fn a_rings_slot_that_has_become_zeros_does_not_pass_for_dropped_calls() {
     let chunk = chunks(&bytes).swap_remove(3);
     bytes[chunk].fill(0);
     let shown = show_bytes(&bytes);
-    assert!(shown.status.code() == Some(2) && shown.stderr.contains("zeros stand where"), "{}", shown.stderr);
+    assert!(shown.status.code() == Some(2) && shown.stderr.contains("overwritten with zeros"), "{}", shown.stderr);
 }
 
 #[test]

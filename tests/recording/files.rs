@@ -104,7 +104,7 @@ fn an_end_that_has_become_zeros_does_not_pass_for_a_killed_program() {
     let [mut bytes, _] = both_forms(&record(&[], "launches", 20_000).succeeds());
     let last_chunk = (0..bytes.len()).step_by(4096).rfind(|&at| bytes[at..].starts_with(&record::chunk::MAGIC));
     bytes[last_chunk.unwrap()..].fill(0);
-    assert!(show_bytes(&bytes).stderr.contains("zeros stand where some of its calls were"));
+    assert!(show_bytes(&bytes).stderr.contains("overwritten with zeros"));
 }
 
 #[test]

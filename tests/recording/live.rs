@@ -57,7 +57,8 @@ fn readers_say_that_a_process_is_still_running() {
 #[test]
 fn a_process_id_that_is_still_in_use_does_not_pass_for_a_running_process() {
     let waiting = Waiting::start(without_the_command("then_exec", 3));
-    show(&waiting.recording(), &[]).assert_one_message("did not exit: it crashed, was killed, or called _exit or exec");
+    show(&waiting.recording(), &[])
+        .assert_one_message("was killed, or called _exit or exec. The last calls have no checksum");
     assert!(waiting.finish().status.success());
 }
 

@@ -105,6 +105,23 @@ fn devices_pipes_and_redirections_need_no_force() {
     assert!(folder.read("exported").contains("clFinish"));
 }
 
+#[test]
+fn a_pack_is_not_replaced_by_a_worse_one() {
+    for (verb, extension) in [("capture", "cldata"), ("record", "clrec")] {
+        let folder = Scratch::new();
+        assert!(clshim(&folder, &format!("{verb} -o run -- PROGRAM")).status.success());
+        assert_written(&folder, "pack run -o out", "out");
+        let mut files = folder.join("run").read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let file = files.find(|file| file.extension().unwrap() == extension).unwrap();
+        let bytes = fs::read(&file).unwrap();
+        match verb {
+            "capture" => fs::remove_file(file).unwrap(),
+            _ => fs::write(file, &bytes[..bytes.iter().rposition(|&byte| byte != 0).unwrap() - 20]).unwrap(),
+        }
+        assert_refused(&folder, "pack run -o out", "out");
+    }
+}
+
 fn has_open(process: u32, is_wanted: impl Fn(&Path) -> bool) -> bool {
     let descriptors = fs::read_dir(format!("/proc/{process}/fd")).unwrap().flatten();
     descriptors.filter_map(|it| fs::read_link(it.path()).ok()).any(|file| is_wanted(&file))
@@ -117,7 +134,9 @@ fn an_interrupted_verb_leaves_the_older_output_and_nothing_else() {
     {
         let out = Scratch::new();
         let older = out.write(name, "older");
-        let running = Run::clshim([verb, "--force", "-o"]).arg(older).arg(recorded.join("run")).start();
+        // A shell starts its background jobs with SIGINT ignored.
+        let run = Run::new("env").arg("--default-signal").arg(command());
+        let running = run.args([verb, "--force", "-o"]).arg(older).arg(recorded.join("run")).start();
         while !has_open(running.id(), |file| file.starts_with(out.path())) {
             assert_eq!(out.read(name), "older");
         }

@@ -173,7 +173,7 @@ fn runs_in_one_folder_are_kept_apart() {
     let latest = show(folder.path(), &[]);
     assert_eq!(numbers(&latest.stdout), up_to(4));
     assert!(
-        latest.stderr.contains("--run takes an earlier one: ") && latest.stderr.contains("), first (/"),
+        latest.stderr.contains("choose an earlier one with --run: ") && latest.stderr.contains("), first (/"),
         "{latest}"
     );
     assert_eq!(numbers(&show(folder.path(), &["--run", "first"]).stdout), [1, 1, 2]);
@@ -208,7 +208,10 @@ fn a_reader_tells_when_the_other_default_folder_is_newer() {
     assert!(here(Run::clshim(["replay"])).stdout.contains("all agrees"));
     here(Run::clshim(["capture"]).arg(calls()).arg("launches"));
     let shown = here(Run::clshim(["show"]));
-    assert_eq!(shown.stderr, "clshim: reading clshim-recording; name clshim-capture for the newer one\n");
+    assert_eq!(
+        shown.stderr,
+        "clshim: reading clshim-recording, although clshim-capture is newer; name that folder to read it\n"
+    );
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Decides which habits cost enough to be worth a word.
+//! Decides which wasteful patterns cost enough to give advice on.
 
 use std::cmp::Reverse;
 
@@ -64,7 +64,7 @@ pub enum Basis {
 
 /// Calls that the program could have done without.
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct AvoidableCalls {
     count: u64,
     time: u64,
     bytes: u64,
@@ -72,7 +72,7 @@ pub struct Tally {
     pub holds_needed_time: bool,
 }
 
-impl Tally {
+impl AvoidableCalls {
     pub fn add(&mut self, time: u64, bytes: u64) {
         (self.count, self.time, self.bytes) =
             (self.count + 1, self.time.saturating_add(time), self.bytes.saturating_add(bytes));
@@ -86,18 +86,18 @@ impl Tally {
 }
 
 #[derive(Default)]
-pub struct Waste {
-    pub builds: Tally,
-    pub transfers: Tally,
-    pub allocations: Tally,
+pub struct Avoidable {
+    pub builds: AvoidableCalls,
+    pub transfers: AvoidableCalls,
+    pub allocations: AvoidableCalls,
 }
 
 /// The costliest comes first.
-pub fn advise(waste: &Waste, kernels: &[KernelRow], idleness: &[Idleness], run: u64) -> Vec<Advice> {
+pub fn advise(avoidable: &Avoidable, kernels: &[KernelRow], idleness: &[Idleness], run: u64) -> Vec<Advice> {
     let found = [
-        waste.builds.advice(1, |count, _| Fault::RepeatedBuilds { count }),
-        waste.transfers.advice(MIN_TINY_TRANSFERS, |count, bytes| Fault::TinyTransfers { count, bytes }),
-        waste.allocations.advice(MIN_ROUNDS, |count, bytes| Fault::BuffersInLoop { count, bytes }),
+        avoidable.builds.advice(1, |count, _| Fault::RepeatedBuilds { count }),
+        avoidable.transfers.advice(MIN_TINY_TRANSFERS, |count, bytes| Fault::TinyTransfers { count, bytes }),
+        avoidable.allocations.advice(MIN_ROUNDS, |count, bytes| Fault::BuffersInLoop { count, bytes }),
         waits(kernels),
         idle_device(idleness),
     ];

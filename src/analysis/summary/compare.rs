@@ -52,7 +52,7 @@ fn total(times: Option<&Times>) -> u64 {
     times.map_or(0, |times| times.total)
 }
 
-/// Whatever either has. What grew most comes first, and what cannot be compared last. `lacks_calls` says of each
+/// Every row of either report. The largest growth comes first, and incomplete rows last. `lacks_calls` says of each
 /// report whether calls may be missing from it that the other has.
 pub fn compare<'a>(before: &'a Report, after: &'a Report, lacks_calls: [bool; 2]) -> Vec<Change<'a>> {
     let are_timed = before.is_timed && after.is_timed;

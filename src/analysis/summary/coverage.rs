@@ -14,7 +14,7 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    /// The others that an interval with a `weight` above 1 stands for are taken to overlap nothing.
+    /// A sampled interval stands for `weight` of them. The unseen ones are assumed to overlap nothing.
     #[inline]
     pub fn add(&mut self, start: u64, end: u64, weight: u64) {
         let length = end.saturating_sub(start);

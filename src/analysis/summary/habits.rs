@@ -19,7 +19,7 @@ pub struct Habits {
 
 #[derive(Default)]
 struct Thread {
-    since_wait: Since,
+    since_wait: QueuedSinceWait,
     /// Whether there was a tiny write since the last launch, and a tiny read.
     tiny: [bool; 2],
     /// The process's `work` when this thread last waited.
@@ -28,7 +28,7 @@ struct Thread {
 
 /// What a thread has queued since it last waited.
 #[derive(Clone, Copy, Default)]
-enum Since {
+enum QueuedSinceWait {
     #[default]
     Nothing,
     /// Nothing, and that wait was for one launch alone.
@@ -54,12 +54,12 @@ impl Habits {
     pub fn launched(&mut self, thread: u32, place: Option<usize>, start: u64) -> Option<Round> {
         let thread = self.threads.refresh(thread);
         let before = thread.since_wait;
-        let is_first = matches!(before, Since::Nothing | Since::LoneLaunch(_));
-        thread.since_wait = if is_first { Since::OneLaunch { place, start } } else { Since::More };
+        let is_first = matches!(before, QueuedSinceWait::Nothing | QueuedSinceWait::LoneLaunch(_));
+        thread.since_wait = if is_first { QueuedSinceWait::OneLaunch { place, start } } else { QueuedSinceWait::More };
         thread.tiny = [false; 2];
         self.work += 1;
         match before {
-            Since::LoneLaunch(round) if !self.shares_memory => Some(round),
+            QueuedSinceWait::LoneLaunch(round) if !self.shares_memory => Some(round),
             _ => None,
         }
     }
@@ -68,11 +68,11 @@ impl Habits {
         let thread = self.threads.refresh(thread);
         thread.awaited_work = self.work;
         thread.since_wait = match thread.since_wait {
-            Since::OneLaunch { place, start } => {
-                Since::LoneLaunch(Round { place, duration: end.saturating_sub(start) })
+            QueuedSinceWait::OneLaunch { place, start } => {
+                QueuedSinceWait::LoneLaunch(Round { place, duration: end.saturating_sub(start) })
             }
-            Since::LoneLaunch(round) => Since::LoneLaunch(round),
-            _ => Since::Nothing,
+            QueuedSinceWait::LoneLaunch(round) => QueuedSinceWait::LoneLaunch(round),
+            _ => QueuedSinceWait::Nothing,
         };
     }
 
@@ -80,7 +80,7 @@ impl Habits {
     /// much of its call's `duration` that would surely have saved.
     pub fn enqueued(&mut self, thread: u32, transfer: Option<Transfer>, duration: u64) -> Option<u64> {
         let thread = self.threads.refresh(thread);
-        thread.since_wait = Since::More;
+        thread.since_wait = QueuedSinceWait::More;
         let way = match transfer {
             Some(Transfer { direction: Direction::HostToDevice, bytes: Some(..=TINY), .. }) => Some(0),
             Some(Transfer { direction: Direction::DeviceToHost, bytes: Some(..=TINY), .. }) => Some(1),

@@ -18,7 +18,7 @@ const MAX_SIZES_OF_ONE: usize = 256;
 /// All kernels of one name, from any program or process.
 #[derive(Clone, Debug, Default)]
 pub struct KernelRow {
-    /// `None` for all those that the table had no room for.
+    /// `None` in the row that sums all that did not fit in the table.
     pub name: Option<String>,
     pub all: Launches,
     /// The size is `None` for those that the table had no room for, and for what has no size.
@@ -27,10 +27,10 @@ pub struct KernelRow {
 
 #[derive(Clone, Debug, Default)]
 pub struct Launches {
-    /// In the calls that queued them.
+    /// The times of the enqueue calls.
     pub host: Times,
     pub device: Times,
-    /// Those that the program waited for to no purpose, and the time from each one's call to the end of that wait.
+    /// How many the program waited for needlessly, and the total time from their calls to the ends of those waits.
     pub(super) awaited: u64,
     pub(super) awaited_time: u64,
 }

@@ -32,14 +32,16 @@ pub use transfers::{Bandwidth, Traffic};
 use self::ranking::Cost;
 use super::memory::DeviceMemory;
 use super::transfer::{Direction, Transfers};
-use crate::api::{COUNT, Class, FUNCTIONS, Function, FunctionId, Kind, Returns, cl, id, notices};
+use crate::api::{
+    COUNT, Class, CodeForm, Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, cl, id, notices, param,
+};
 use crate::trace::{Call, Command, NumberMap};
 
 /// `process` is any number that tells a process from the others. What is not `selected` counts in no table, but still
 /// tells which objects there are and what came before.
 pub struct Summary {
     /// By id.
-    functions: Box<[(Part, FunctionRow); COUNT]>,
+    functions: Box<[(CallKind, FunctionRow); COUNT]>,
     /// Callbacks, and functions that are newer than this clshim.
     others: rows::Rows<&'static str, FunctionRow, 256>,
     /// The first start and the last end, since the Unix epoch.
@@ -52,7 +54,7 @@ pub struct Summary {
     transfers: BTreeMap<(FunctionId, Direction), Traffic>,
     queues: queues::Queues,
     ranges: ranges::Ranges,
-    waste: advice::Waste,
+    avoidable: advice::Avoidable,
     /// The fields that need no finishing.
     report: Report,
 }
@@ -65,9 +67,9 @@ struct Process {
     habits: habits::Habits,
 }
 
-/// What a function's calls tell beyond their own time.
+/// What a function's calls add to the summary, besides their own time.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Part {
+enum CallKind {
     None,
     Launch,
     OtherCommand,
@@ -78,14 +80,15 @@ enum Part {
     Queue,
 }
 
-impl Part {
+impl CallKind {
     fn of(function: &Function) -> Self {
-        match function.id {
-            id::clEnqueueNDRangeKernel | id::clEnqueueTask | id::clEnqueueNativeKernel => Self::Launch,
-            id::clEnqueueCommandBufferKHR => Self::Launch,
-            id::clFinish | id::clWaitForEvents => Self::Wait,
-            id::clCreateContext | id::clCreateContextFromType | id::clCreateProgramWithSource => Self::Source,
-            id::clBuildProgram | id::clCompileProgram | id::clLinkProgram => Self::Build,
+        match function.effect {
+            Effect::Launch => Self::Launch,
+            _ if matches!(function.id, id::clEnqueueNativeKernel | id::clEnqueueCommandBufferKHR) => Self::Launch,
+            Effect::Wait => Self::Wait,
+            Effect::Load(CodeForm::Source) => Self::Source,
+            _ if function.returns == Returns::Object(Kind::Context) => Self::Source,
+            Effect::Build | Effect::Compile | Effect::Link => Self::Build,
             _ if DeviceMemory::concerns(function) => Self::Memory,
             _ if function.classes.contains(&Class::Enqueue) => Self::OtherCommand,
             _ if function.returns == Returns::Object(Kind::Queue) => Self::Queue,
@@ -96,7 +99,8 @@ impl Part {
 
 impl Default for Summary {
     fn default() -> Self {
-        let row = |function| (Part::of(function), FunctionRow { function: Some(function), ..FunctionRow::default() });
+        let row =
+            |function| (CallKind::of(function), FunctionRow { function: Some(function), ..FunctionRow::default() });
         Self {
             functions: Box::new(FUNCTIONS.each_ref().map(row)),
             others: Default::default(),
@@ -108,7 +112,7 @@ impl Default for Summary {
             transfers: Default::default(),
             queues: Default::default(),
             ranges: Default::default(),
-            waste: Default::default(),
+            avoidable: Default::default(),
             report: Default::default(),
         }
     }
@@ -119,9 +123,9 @@ impl Summary {
     pub fn returned(&mut self, process: usize, call: &Call<'_>, selected: bool) {
         let duration = call.duration().unwrap_or(0);
         if selected {
-            self.stretch(call.unix_start(), duration);
+            self.extend_run(call.unix_start(), duration);
         }
-        let Some((part, row)) = self.functions.get_mut(usize::from(call.function.id)) else {
+        let Some((kind, row)) = self.functions.get_mut(usize::from(call.function.id)) else {
             return self.notice(process, call, selected);
         };
         let failed = call.failed();
@@ -129,18 +133,18 @@ impl Summary {
             row.times.add(duration, 1);
             row.failed += u64::from(failed);
         }
-        match *part {
-            Part::None => {}
-            Part::Build => self.built(process, call, selected),
+        match *kind {
+            CallKind::None => {}
+            CallKind::Build => self.built(process, call, selected),
             _ if failed => {}
-            Part::Launch => self.launched(process, call, selected),
-            part => self.follow(part, process, call, selected),
+            CallKind::Launch => self.launched(process, call, selected),
+            kind => self.follow(kind, process, call, selected),
         }
     }
 
     pub fn unfinished(&mut self, call: &Call<'_>, selected: bool) {
         if selected {
-            self.stretch(call.unix_start(), 0);
+            self.extend_run(call.unix_start(), 0);
             match self.functions.get_mut(usize::from(call.function.id)) {
                 Some((_, row)) => row.unfinished += 1,
                 None => self.other(call.function).unfinished += 1,
@@ -158,7 +162,7 @@ impl Summary {
         self.report.is_timed = true;
         self.report.is_sampled |= weight > 1;
         self.queues.ran(process, command);
-        if self.functions.get(usize::from(call.function.id)).is_some_and(|(part, _)| *part == Part::Launch) {
+        if self.functions.get(usize::from(call.function.id)).is_some_and(|(kind, _)| *kind == CallKind::Launch) {
             let place = self.kernels.place(process, &call, Cost::on_device(command.duration().saturating_mul(weight)));
             return self.kernels.launches[place].device.add(command.duration(), weight);
         }
@@ -220,14 +224,14 @@ impl Summary {
 
         let (duration, kernels) = (self.last.saturating_sub(self.first), self.kernels.finish(is_timed, is_sampled));
         let (queues, idleness) = self.queues.finish(is_timed, is_sampled);
-        let mut advice = advice::advise(&self.waste, &kernels, if has_gaps { &[] } else { &idleness }, duration);
+        let mut advice = advice::advise(&self.avoidable, &kernels, if has_gaps { &[] } else { &idleness }, duration);
         advice.retain(|one| !(is_filtered && one.fault.rests_on_absence()));
         Report { duration, functions, kernels, transfers, queues, ranges: self.ranges.finish(), advice, ..self.report }
     }
 
-    /// Takes a selected call into the run's duration, and the memory of that moment into the peak.
+    /// Extends the run's duration to a selected call, and updates the peak of memory.
     #[inline(always)]
-    fn stretch(&mut self, start: u64, duration: u64) {
+    fn extend_run(&mut self, start: u64, duration: u64) {
         (self.first, self.last) = (self.first.min(start), self.last.max(start.saturating_add(duration)));
         self.report.peak_memory = self.report.peak_memory.max(self.allocated);
     }
@@ -282,11 +286,11 @@ impl Summary {
             return;
         }
         if is_repeat {
-            self.waste.builds.add(duration, 0);
+            self.avoidable.builds.add(duration, 0);
         }
         self.queues.built(process, call.start, call.start.saturating_add(duration));
-        let program = call.input("program").object().or(call.result().object());
-        let options = rows::text(&rows::short(call.input("options").text().unwrap_or_default()));
+        let program = call.input(param::program).object().or(call.result().object());
+        let options = rows::text(&rows::short(call.input(param::options).text().unwrap_or_default()));
         self.report
             .builds
             .add(Build { process, program, function: call.function.name, options, duration }, call.failed());
@@ -294,13 +298,13 @@ impl Summary {
 
     /// Takes a call that succeeded.
     #[inline(never)]
-    fn follow(&mut self, part: Part, process: usize, call: &Call<'_>, selected: bool) {
+    fn follow(&mut self, kind: CallKind, process: usize, call: &Call<'_>, selected: bool) {
         let (state, duration) = (self.processes.entry(process).or_default(), call.duration().unwrap_or(0));
-        match part {
-            Part::Wait => return state.habits.waited(call.thread, call.start.saturating_add(duration)),
-            Part::Source => return state.sources.created(call).unwrap_or_default(),
-            Part::Queue => return self.queues.created(process, call),
-            Part::Memory => {
+        match kind {
+            CallKind::Wait => return state.habits.waited(call.thread, call.start.saturating_add(duration)),
+            CallKind::Source => return state.sources.created(call).unwrap_or_default(),
+            CallKind::Queue => return self.queues.created(process, call),
+            CallKind::Memory => {
                 let (before, after) = (state.memory.model.device_bytes(), state.memory.update(call));
                 self.allocated = self.allocated.saturating_sub(before).saturating_add(after);
                 self.report.peak_is_lower_bound |= state.memory.is_lower_bound;
@@ -312,8 +316,8 @@ impl Summary {
                     && !has_flag(call, cl::CL_MEM_USE_HOST_PTR)
                     && let Some(freeing) = state.habits.allocated(after - before).filter(|_| selected)
                 {
-                    self.waste.allocations.add(duration.saturating_add(freeing), after - before);
-                    self.waste.allocations.holds_needed_time |= has_flag(call, cl::CL_MEM_COPY_HOST_PTR);
+                    self.avoidable.allocations.add(duration.saturating_add(freeing), after - before);
+                    self.avoidable.allocations.holds_needed_time |= has_flag(call, cl::CL_MEM_COPY_HOST_PTR);
                 }
                 if selected {
                     self.report.peak_memory = self.report.peak_memory.max(self.allocated);
@@ -330,14 +334,14 @@ impl Summary {
         if let Some(transfer) = transfer.filter(|_| selected) {
             self.transfers.entry((call.function.id, transfer.direction)).or_default().called(transfer, duration);
             if let Some(saving) = saving {
-                self.waste.transfers.add(saving, transfer.bytes.unwrap_or(0));
+                self.avoidable.transfers.add(saving, transfer.bytes.unwrap_or(0));
             }
         }
     }
 }
 
 fn has_flag(call: &Call<'_>, flag: u64) -> bool {
-    call.input("flags").number().is_some_and(|flags| flags & flag != 0)
+    call.number(param::flags) & flag != 0
 }
 
 /// Whether times that stand for `represented` commands lack some of `count`. A sample's last run may have had no draw

@@ -7,6 +7,7 @@ use super::ranking::Cost;
 use super::rows::{self, Rows};
 use crate::analysis::recent::Recent;
 use crate::api::id;
+use crate::api::param;
 use crate::trace::{Call, Command, Object};
 
 const MAX_QUEUES: usize = 256;
@@ -67,21 +68,21 @@ pub struct Idleness {
 pub struct Queues {
     queues: Rows<(usize, Object), QueueRow, MAX_QUEUES>,
     devices: Rows<(usize, Option<Object>), Device, MAX_QUEUES>,
-    made_for: Recent<(usize, Object), Object, 16_384>,
+    device_of: Recent<(usize, Object), Object, 16_384>,
 }
 
 impl Queues {
     pub fn created(&mut self, process: usize, call: &Call<'_>) {
-        if let (Some(queue), Some(device)) = (call.result().object(), call.inputs.at(1).object()) {
-            self.made_for.insert((process, queue), device);
+        if let (Some(queue), Some(device)) = (call.result().object(), call.object(param::device)) {
+            self.device_of.insert((process, queue), device);
         }
     }
 
     #[inline]
     pub fn enqueued(&mut self, process: usize, call: &Call<'_>, is_launch: bool) {
         // A command buffer that runs on the queue it was made for names none here.
-        let first = call.inputs.at(0).object();
-        let Some(queue) = first.or_else(|| call.inputs.at(1).items().next()?.object()) else { return };
+        let first = call.receiver();
+        let Some(queue) = first.or_else(|| call.input(param::queues).items().next()?.object()) else { return };
         let (queue, device) = self.find(process, queue, Cost::on_host(1));
         queue.commands += 1;
         queue.work += u64::from(does_work(call));
@@ -120,7 +121,7 @@ impl Queues {
         }
         let (name, row) = &mut self.queues.rows[place];
         if row.place.is_none() || name.is_none() {
-            let device = self.made_for.get(&key).copied();
+            let device = self.device_of.get(&key).copied();
             (row.name, row.device) = (*name, name.and(device));
             row.place = Some(self.devices.place(&(process, device)));
         }
@@ -159,7 +160,7 @@ impl Queues {
     }
 }
 
-/// The others take no time, and some of them have no event or get no times from their driver.
+/// Markers and barriers take no time, and some of them have no event or get no times from their driver.
 fn does_work(call: &Call<'_>) -> bool {
     !matches!(
         call.function.id,

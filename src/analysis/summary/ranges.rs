@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::Times;
 use super::ranking::Cost;
 use super::rows::{self, Rows};
+use crate::api::param;
 use crate::trace::{Call, NumberMap};
 
 const MAX_NAMES: usize = 1024;
@@ -14,7 +15,7 @@ const MAX_THREADS: usize = 4096;
 
 #[derive(Clone, Debug, Default)]
 pub struct RangeRow {
-    /// `None` for all those that the table had no room for.
+    /// `None` in the row that sums all that did not fit in the table.
     pub name: Option<String>,
     pub times: Times,
     /// How many began and have no time, mostly because they never ended.
@@ -37,7 +38,7 @@ struct Open {
 
 impl Ranges {
     pub fn begin(&mut self, process: usize, call: &Call<'_>, selected: bool) {
-        let name = rows::short(call.inputs.at(0).text().unwrap_or_default());
+        let name = rows::short(call.input(param::name).text().unwrap_or_default());
         let place = selected.then(|| self.names.place(&*name));
         if let Some(place) = place {
             self.names.rows[place].1.unfinished += 1;

@@ -14,7 +14,7 @@ pub struct Rows<K, V, const LIMIT: usize> {
     places: NumberMap<K, usize>,
     pub rows: Vec<(Option<K>, V)>,
     shared: Option<usize>,
-    /// Both know a key by its [`fingerprint`].
+    /// Both tables identify a key by its [`fingerprint`].
     chosen: Option<HashSet<u64>>,
     ranking: Ranking<u64>,
 }

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::analysis::recent::Recent;
-use crate::api::id;
+use crate::api::{id, param};
 use crate::trace::{Call, Object, Value, digest};
 
 #[derive(Default)]
@@ -20,15 +20,16 @@ impl Sources {
     pub fn created(&mut self, call: &Call<'_>) -> Option<()> {
         let object = call.result().object()?;
         match call.function.id {
-            id::clCreateContext => self.contexts.insert(object, hash(call.input("devices").items().as_bytes())),
+            id::clCreateContext => self.contexts.insert(object, hash(call.input(param::devices).items().as_bytes())),
             id::clCreateContextFromType => {
-                let choice = (call.input("properties").items().as_bytes(), call.input("device_type").number());
+                let choice =
+                    (call.input(param::properties).items().as_bytes(), call.input(param::device_type).number());
                 self.contexts.insert(object, hash(choice));
             }
             _ => {
-                let context = call.input("context").object()?;
+                let context = call.input(param::context).object()?;
                 let devices = self.contexts.get(&context).copied().unwrap_or_else(|| hash(context));
-                self.programs.insert(object, (fingerprint(call.input("strings"))?, devices));
+                self.programs.insert(object, (fingerprint(call.input(param::strings))?, devices));
             }
         }
         Some(())
@@ -45,11 +46,11 @@ impl Sources {
 
     fn recipe(&self, call: &Call<'_>) -> Option<u64> {
         let source = |program: Value<'_>| self.programs.get(&program.object()?).copied();
-        let (text, all_devices) = source(call.input("program"))?;
-        let listed = call.input("device_list").items();
+        let (text, all_devices) = source(call.input(param::program))?;
+        let listed = call.input(param::device_list).items();
         let devices = if listed.is_empty() { all_devices } else { hash(listed.as_bytes()) };
-        let headers: Vec<_> = call.input("input_headers").items().map(source).collect::<Option<_>>()?;
-        let texts = (fingerprint(call.input("options"))?, fingerprint(call.input("header_include_names"))?);
+        let headers: Vec<_> = call.input(param::input_headers).items().map(source).collect::<Option<_>>()?;
+        let texts = (fingerprint(call.input(param::options))?, fingerprint(call.input(param::header_include_names))?);
         Some(hash((call.function.id, text, devices, headers, texts)))
     }
 }
@@ -60,7 +61,7 @@ fn fingerprint(texts: Value<'_>) -> Option<u64> {
         Value::NULL | Value::Absent => Some(digest(b"")),
         Value::Text(text) => Some(digest(text)),
         Value::Cut { digest, .. } if digest != 0 => Some(digest),
-        Value::List(mut parts) => parts.try_fold(0, |before, part| Some(hash((before, fingerprint(part)?)))),
+        Value::List(mut parts) => parts.try_fold(0, |before, kind| Some(hash((before, fingerprint(kind)?)))),
         _ => None,
     }
 }

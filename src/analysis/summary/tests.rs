@@ -468,7 +468,7 @@ proptest! {
     fn no_calls_can_make_it_panic(
         calls in prop::collection::vec((any::<usize>(), prop::collection::vec(arg(), 7), arg(), number(), number()), 200)
     ) {
-        let functions: Vec<_> = FUNCTIONS.iter().filter(|each| Part::of(each) != Part::None).chain(notices::ALL).collect();
+        let functions: Vec<_> = FUNCTIONS.iter().filter(|each| CallKind::of(each) != CallKind::None).chain(notices::ALL).collect();
         let mut program = Program::default();
         for (choice, args, result, start, duration) in &calls {
             program.now = *start;

@@ -1,4 +1,4 @@
-//! Many durations in little space.
+//! A histogram of durations.
 
 /// Each power of two has `1 << BITS` buckets, so the middle of one is within 1.6% of all its durations.
 const BITS: u32 = 5;

@@ -8,7 +8,7 @@ pub struct Traffic {
     pub bytes: u64,
     /// How many are not in `bytes`, because the recording does not tell their size.
     pub unmeasured: u64,
-    /// In the calls.
+    /// The times of the calls on the host.
     pub host: Times,
     pub device: Times,
     on_device: Rate,

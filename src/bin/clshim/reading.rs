@@ -19,7 +19,7 @@ const BEFORE_RUN: &str = "before-run";
 pub fn verb(name: &'static str) -> Command {
     let recording = Arg::new(RECORDING)
         .help(
-            "A recording's folder, one of its files, or a pack. Where the default is missing, clshim-capture stands in",
+            "A recording's folder, one of its files, or a pack. If the default folder is missing, clshim-capture is read",
         )
         .default_value(DEFAULT_FOLDER)
         .value_parser(value_parser!(PathBuf));
@@ -54,7 +54,13 @@ pub fn path(matches: &ArgMatches) -> &Path {
     match [path, other].map(|folder| folder.metadata().and_then(|folder| folder.modified()).ok()) {
         [None, Some(_)] => return other,
         [usual, others] if others > usual && !wants_a_capture => {
-            TOLD.call_once(|| say(&format!("reading {}; name {} for the newer one", path.display(), other.display())));
+            TOLD.call_once(|| {
+                say(&format!(
+                    "reading {}, although {} is newer; name that folder to read it",
+                    path.display(),
+                    other.display()
+                ))
+            });
         }
         _ => {}
     }
@@ -94,7 +100,7 @@ pub fn open_pair(
     let pair = [open(first, earlier)?, open(second, selection.clone())?];
     let [before, after] = pair.each_ref().map(|side| side.processes.first().map(|process| &process.description.run));
     if before == after && crate::outputs::same_file(first, second) {
-        say("both sides are the same run; --before-run names an earlier one");
+        say("both sides are the same run; choose an earlier one with --before-run");
     }
     Ok(Some(pair))
 }

@@ -70,7 +70,7 @@ pub struct Bar {
 }
 
 impl Bar {
-    /// Makes it this one slice.
+    /// Resets the bar to stand for this slice alone.
     pub fn set(&mut self, slice: &Slice<'_>) {
         (self.row, self.start, self.end) = (row(slice), slice.start, slice.end);
         (self.count, self.bytes) = (1, bytes(slice));

@@ -57,7 +57,7 @@ pub fn write(timeline: &mut Timeline, out: &mut dyn Write) -> io::Result<()> {
     });
     let Timeline { recording, selection, .. } = timeline;
     let report = json!({
-        "summary": Summarized::read(recording, &selection.filter).json(),
+        "summary": crate::report::json::Summary::new(&Summarized::read(recording, &selection.filter)),
         "start_ms": recording.start / 1_000_000,
         "is_part": is_part(selection),
         "tracks": tracks,

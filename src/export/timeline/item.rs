@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use OpenCL::analysis::{LineOptions, Printer};
-use OpenCL::api::Class;
+use OpenCL::api::{Class, param};
 use OpenCL::trace::{Call, Command};
 
 pub enum Item<'a> {
@@ -132,6 +132,6 @@ pub const MEMORY: &str = "device memory";
 
 /// The text of a marker or the name of a range. Where the program gave none, the function's name.
 pub fn label<'a>(call: &Call<'a>) -> Cow<'a, str> {
-    let text = call.inputs.at(0).text().filter(|text| !text.is_empty());
+    let text = call.input(param::text).text().or(call.input(param::name).text()).filter(|text| !text.is_empty());
     text.map_or(call.function.name.into(), String::from_utf8_lossy)
 }

@@ -12,7 +12,7 @@ const REMEMBERED: usize = 1024;
 pub struct Lanes(Vec<VecDeque<Range<u64>>>);
 
 impl Lanes {
-    /// The first lane with room for `time`, and the time to draw. With none, it is an instant in one lane more.
+    /// The first lane with room for `time`, and the time to draw. If no lane has room, it becomes an instant in an extra lane.
     pub fn place(&mut self, time: Range<u64>) -> (usize, Range<u64>) {
         for index in 0..MAX_LANES {
             if index == self.0.len() {

@@ -8,7 +8,7 @@ use super::{Canvas, Subject, Track, TrackKind};
 #[derive(Default)]
 pub struct MemoryLevel {
     track: Option<Track>,
-    /// Since when there have been how many bytes. `None` before the first allocation.
+    /// The time of the last change, and the bytes since then. `None` before the first allocation.
     level: Option<(u64, u64)>,
 }
 

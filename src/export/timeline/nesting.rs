@@ -31,7 +31,7 @@ impl<T> Nesting<T> {
         self.open.push((self.latest, held));
     }
 
-    /// Ends the innermost.
+    /// Ends the innermost open slice.
     pub fn end(&mut self, time: u64) -> Option<Closed<T>> {
         let (start, held) = self.open.pop()?;
         self.latest = self.latest.max(time);

@@ -66,7 +66,7 @@ impl Thread {
         self.leave(canvas, time, Subject::Marker(call))
     }
 
-    /// Ends those that the program did not.
+    /// Ends the ranges that the program left open.
     pub fn end_ranges(mut self, canvas: &mut Canvas<'_>, time: u64) -> io::Result<()> {
         (0..self.ranges.depth()).try_for_each(|_| self.end_range(canvas, time, false))
     }

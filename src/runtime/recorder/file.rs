@@ -71,7 +71,7 @@ struct Spaces {
     slots: VecDeque<Space>,
 }
 
-/// With the fork count of the process whose they are.
+/// With the fork count of the process that owns them.
 static SPACES: Lock<Option<(u32, Spaces)>> = Lock::new(None);
 
 /// Small enough for many threads to have one each, and large enough for any record.
@@ -218,7 +218,9 @@ impl RecordingFile {
     fn lose_record(&self, ring: u64) {
         if self.header.u64_at(header::LOST).fetch_add(counter::ONE, Relaxed) == 0 {
             let threads = ring / slot_size(ring) as u64;
-            log::warn!("a ring of this size serves {threads} threads at a time; the calls of others are only counted");
+            log::warn!(
+                "a ring of this size has room for {threads} threads at a time, so the calls of other threads are only counted; use a larger --ring"
+            );
         }
     }
 
@@ -258,7 +260,7 @@ fn describe(recorder: &Recorder) -> Description {
     }
 }
 
-/// A process id comes again after `exec`, in a container, or in a later run of the same name.
+/// A process id can be used again after `exec`, in a container, or in a later run of the same name.
 fn create_unique(recorder: &Recorder, description: &Description) -> io::Result<(PathBuf, MappedFile)> {
     let tame = |text: &str| -> String {
         text.chars().take(60).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()

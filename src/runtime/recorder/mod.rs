@@ -18,7 +18,7 @@ use file::RecordingFile;
 
 pub struct Recorder {
     folder: PathBuf,
-    /// Forked children keep it.
+    /// A forked child keeps this, and makes a file of its own.
     run: String,
     ring: Option<u64>,
     timing: Option<u32>,

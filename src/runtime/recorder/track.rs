@@ -20,7 +20,7 @@ pub struct Track(Option<Chunk>);
 
 struct Chunk {
     file: Arc<RecordingFile>,
-    /// As the file's. A forked child must leave its parent's chunks alone.
+    /// The fork count of the file's process. A forked child must leave its parent's chunks alone.
     forks: u32,
     space: Space,
     sequence: u64,

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Arg, ArgMatches, Command, value_parser};
-use indicatif::HumanBytes;
 
+use crate::display::units;
 use crate::export::{Timeline, choices, format_of, is_an_export};
 use crate::{Failure, flags, outputs, reading, say};
 
@@ -45,7 +45,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     outputs::write_file(path, |out| (format.write)(&mut timeline, out))?;
     timeline.timing_notes().iter().chain(&timeline.notes).for_each(|note| say(note));
     let status = reading::conclude(&[timeline.recording]);
-    let size = HumanBytes(path.metadata().map_or(0, |file| file.len()));
+    let size = units::bytes(path.metadata().map_or(0, |file| file.len()));
     say(&format!("wrote {} ({size})", path.display()));
     Ok(status)
 }

@@ -1,13 +1,14 @@
 //! `clshim pack`: makes one compressed file of a run.
 
 use std::collections::HashSet;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use OpenCL::trace::{note, record};
 use clap::{Arg, ArgMatches, Command, value_parser};
-use indicatif::HumanBytes;
 
+use crate::display::units;
 use crate::recording::{self, Recording, Selection};
 use crate::{Failure, flags, outputs, reading, say};
 
@@ -42,28 +43,41 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     {
         return Err(format!("{} would take a recording's place; name another file with -o", path.display()).into());
     }
-    outputs::check_replaceable(matches, &path, "a pack of this run", |start| {
-        start.starts_with(&recording::PACK_MAGIC) && is_part_of_run(&path, source, &recording)
+    let mut replaces_an_intact_pack = false;
+    outputs::check_replaceable(matches, &path, "a pack that this recording can make again", |start| {
+        let earlier =
+            start.starts_with(&recording::PACK_MAGIC).then(|| contained_pack(&path, source, &recording)).flatten();
+        earlier.inspect(|earlier| replaces_an_intact_pack = earlier.is_intact()).is_some()
     })?;
     reading::prepare_for_sending(&mut recording, matches);
-    outputs::write_file(&path, |out| recording.pack(out))?;
+    outputs::write_file(&path, |out| {
+        recording.pack(out)?;
+        // Some damage shows only once everything has been read.
+        let loss = "the recording is now damaged, and the pack there is intact; name another file, or add --force";
+        if replaces_an_intact_pack && !recording.is_intact() { Err(io::Error::other(loss)) } else { Ok(()) }
+    })?;
     let status = reading::conclude(std::slice::from_ref(&recording));
-    let size = HumanBytes(path.metadata().map_or(0, |file| file.len()));
+    let size = units::bytes(path.metadata().map_or(0, |file| file.len()));
     let data =
-        Some(recording.data_size()).filter(|&size| size > 0).map(|size| format!(" and {} of data", HumanBytes(size)));
-    let (calls, data) = (HumanBytes(recording.size()), data.unwrap_or_default());
+        Some(recording.data_size()).filter(|&size| size > 0).map(|size| format!(" and {} of data", units::bytes(size)));
+    let (calls, data) = (units::bytes(recording.size()), data.unwrap_or_default());
     say(&format!("packed {calls} of calls{data} into {} ({size})", path.display()));
     Ok(status)
 }
 
-/// Whether `source` still has each process of the `earlier` pack. A name alone does not tell: runs may share one.
-fn is_part_of_run(earlier: &Path, source: &Path, chosen: &Recording) -> bool {
+/// The pack at `path`, if `source` still has each of its processes, with their data. Runs may share a name.
+fn contained_pack(path: &Path, source: &Path, chosen: &Recording) -> Option<Recording> {
     let run = Selection { run: chosen.processes.first().map(|it| it.description.run.clone()), ..Selection::default() };
-    let processes = |path| {
-        let processes = Recording::open(path, run.clone()).ok()?.processes.into_iter();
-        Some(processes.map(|it| (it.start(), it.description.pid, it.description.host)).collect::<HashSet<_>>())
+    let (earlier, now) = (Recording::open(path, run.clone()).ok()?, Recording::open(source, run).ok()?);
+    let parts = |recording: &Recording| {
+        let parts = recording.processes.iter().enumerate().flat_map(|(index, process)| {
+            let has_data = recording.data(index).is_ok_and(|data| data.is_some());
+            [false, has_data]
+                .map(|is_data| (process.start(), process.description.pid, process.description.host.clone(), is_data))
+        });
+        parts.collect::<HashSet<_>>()
     };
-    processes(earlier).zip(processes(source)).is_some_and(|(earlier, now)| earlier.is_subset(&now))
+    parts(&earlier).is_subset(&parts(&now)).then_some(earlier)
 }
 
 /// In the working folder. `.` and `..` have the names of the folders that they stand for.

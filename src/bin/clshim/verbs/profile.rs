@@ -30,14 +30,15 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let mut launch = Launch::new(matches)?;
     if launch.settings.timing.is_none() {
         if matches.contains_id("CLSHIM_TIMING") {
-            return Err("a profile needs device times; `clshim record` does without".to_owned().into());
+            return Err("a profile needs device times; use `clshim record` to record without them".to_owned().into());
         }
         launch.program.env("CLSHIM_TIMING", "yes");
     }
     launch.program.env(REPORTS_CLOCKS_VARIABLE, "1");
     let temporary = launch.settings.record.is_none().then(|| TemporaryFolder::new("clshim-"));
-    let temporary =
-        temporary.transpose().map_err(|error| format!("cannot make a temporary folder: {error}; -o names another"))?;
+    let temporary = temporary
+        .transpose()
+        .map_err(|error| format!("cannot make a temporary folder: {error}; name another folder with -o"))?;
     if let Some(folder) = &temporary {
         launch.settings.record = Some(folder.path().into());
     }

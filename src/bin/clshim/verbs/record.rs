@@ -11,8 +11,8 @@ use OpenCL::analysis::{LineOptions, Printer};
 use OpenCL::config::{self, DEFAULT_FOLDER};
 use OpenCL::os::{clock, mapping, sys};
 use clap::{ArgMatches, Command};
-use indicatif::HumanBytes;
 
+use crate::display::units;
 use crate::launcher::{self, Ended, Launch};
 use crate::recording::{Recorded, Recording, Selection, State, What};
 use crate::{Failure, reading, say};
@@ -38,10 +38,12 @@ pub fn command() -> Command {
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let recorded = record(Launch::new(matches)?)?;
     if let Some(recording) = recorded.recording {
-        let (size, count) = (HumanBytes(recording.size()), recording.processes.len());
+        let (size, count) = (units::bytes(recording.size()), recording.processes.len());
         let processes = if count == 1 { "1 process".into() } else { format!("{count} processes") };
         let folder = shorter(&recorded.folder).display();
-        say(&format!("recorded {size} from {processes} in {folder}; `clshim show {folder}` or `summary` reads it"));
+        say(&format!(
+            "recorded {size} from {processes} in {folder}; read it with `clshim show {folder}` or `clshim summary {folder}`"
+        ));
     }
     Ok(recorded.ended.pass_on())
 }
@@ -164,7 +166,7 @@ pub fn tell_last_calls(mut recording: Recording, ended: Option<&Ended>) {
         ControlFlow::Continue(())
     });
     let tell = |key| latest[key].iter().flat_map(|lines| lines.lines()).for_each(|line| say(&format!("  {line}")));
-    // A driver for the processor runs kernels on threads of its own, while the program's may be anywhere.
+    // A CPU driver runs kernels on threads of its own, while the program's may be anywhere.
     if let Some(key) = last.as_ref().filter(|_| ended.is_some_and(Ended::crashed) && inside.is_empty()) {
         say("the program crashed between OpenCL calls, in its own code or in a kernel; the last calls were:");
         tell(key);

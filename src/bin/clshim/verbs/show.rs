@@ -46,7 +46,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     });
     outputs::printed(stopped.break_value().map_or_else(|| out.write_all(lines.as_bytes()), Err))?;
     if !has_selected {
-        say("no recorded call passes the filter and begins in the time window");
+        say("no recorded call matches the filter and the time window");
     }
     Ok(reading::conclude(&[recording]))
 }

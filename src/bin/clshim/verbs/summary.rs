@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
-use crate::report::{Summarized, changes, csv, text};
+use crate::report::{Summarized, changes, csv, json, text};
 use crate::{Failure, flags, outputs, reading};
 
 const AFTER: &str = "AFTER";
@@ -78,7 +78,7 @@ impl Style {
 
     pub fn summary(&self, summary: &Summarized) -> String {
         match self.format.as_str() {
-            "json" => format!("{:#}\n", summary.json()),
+            "json" => json::pretty(&json::Summary::new(summary)),
             "csv" => csv::summary(summary),
             _ => text::summary(summary, self.rows),
         }
@@ -86,7 +86,7 @@ impl Style {
 
     fn comparison(&self, before: &Summarized, after: &Summarized) -> String {
         match self.format.as_str() {
-            "json" => format!("{:#}\n", changes::json(before, after)),
+            "json" => changes::json(before, after),
             "csv" => changes::csv(before, after),
             _ => changes::text(before, after, self.rows),
         }

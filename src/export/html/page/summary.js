@@ -69,7 +69,7 @@ function showKernels({ kernels, timing }) {
         : null;
     return [...all, ...kernel.sizes.map((its) => ({ ...its, name: kernel.name, size: size(its) }))];
   };
-  showTable(side === "host" ? "Kernels, in the host's call" : "Kernels, on the device", kernels.flatMap(withSizes), [
+  showTable(side === "host" ? "Kernel launches, on the host" : "Kernels, on the device", kernels.flatMap(withSizes), [
     nameColumn,
     textColumn("global / local", (row) => row.size),
     countColumn("count", (row) => row.host?.count),

@@ -1,7 +1,9 @@
 //! A table in text: names on the left, figures on the right.
 
-use crate::display::printable::{plain, shortened};
-use crate::display::units;
+use comfy_table::CellAlignment;
+
+use super::printable::{plain, shortened};
+use super::units;
 
 /// Names longer than this lose their middle, unless every row is asked for.
 const NAME_WIDTH: usize = 48;
@@ -43,22 +45,20 @@ impl Table {
         if self.lines.len() == 1 {
             return;
         }
-        let width = |column: usize| {
-            let cells = || self.lines.iter().filter_map(|line| line.get(column));
-            let is_used = column == 0 || cells().skip(1).any(|cell| !cell.is_empty());
-            cells().map(|cell| cell.chars().count()).max().filter(|_| is_used)
+        let is_used = |&column: &usize| {
+            column == 0 || self.lines[1..].iter().any(|line| line.get(column).is_some_and(|cell| !cell.is_empty()))
         };
-        let widths: Vec<_> = (0..self.lines[0].len()).map(width).collect();
-        out.push('\n');
-        for line in &self.lines {
-            let mut text = String::new();
-            for (column, (cell, width)) in line.iter().zip(&widths).enumerate() {
-                let Some(width) = width else { continue };
-                let padding = " ".repeat(width - cell.chars().count());
-                text.extend(if column == 0 { [cell, &padding, ""] } else { ["  ", &padding, cell] });
-            }
-            out.extend([text.trim_end(), "\n"]);
+        let columns: Vec<_> = (0..self.lines[0].len()).filter(is_used).collect();
+        let mut table = comfy_table::Table::new();
+        table.load_preset(comfy_table::presets::NOTHING);
+        table.add_rows(
+            self.lines.iter().map(|line| columns.iter().map(|&column| line.get(column).map_or("", String::as_str))),
+        );
+        for (index, column) in table.column_iter_mut().enumerate() {
+            column.set_padding((if index == 0 { 0 } else { 2 }, 0));
+            column.set_cell_alignment(if index == 0 { CellAlignment::Left } else { CellAlignment::Right });
         }
+        out.extend(["\n", &table.trim_fmt(), "\n"]);
         if self.left_out > 0 {
             out.push_str(&format!("and {}; --all shows them\n", units::counted(self.left_out, "more row")));
         }

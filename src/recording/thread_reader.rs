@@ -8,20 +8,21 @@ use OpenCL::trace::note::Note;
 use OpenCL::trace::record::{self, Record};
 use OpenCL::trace::{Call, Command, Exit, Kernel, NumberMap, Process, Values};
 
-use super::store::{MAX_CHUNK, Store};
+use super::layout::MAX_CHUNK;
+use super::store::Store;
 use super::{Cause, Recorded, What};
 
 /// Calls nest through callbacks. Beyond this many, the outermost were left by an exception or a jump.
 const MAX_NESTING: usize = 4096;
 /// No writer describes a kernel in more bytes, or puts more kernels' worth of memory into one chunk.
 const MAX_KERNEL: usize = 2 << 20;
-const MAX_KERNELS_WEIGHT: usize = 64 << 20;
+const MAX_KERNEL_BYTES: usize = 64 << 20;
 
 /// Steps through the records of some of a process's pieces.
 pub struct Cursor {
-    /// Those that are not begun.
+    /// The pieces that are still to be read.
     pieces: Range<usize>,
-    /// The one that is, and how many of its stored bytes are loaded.
+    /// The piece being read, and how many of its stored bytes are loaded.
     piece: Option<(usize, u32)>,
     loaded: Vec<u8>,
     /// The current record.
@@ -77,9 +78,9 @@ impl Cursor {
                 if !self.loaded.is_empty() {
                     let is_cut_short = process.gaps.iter().any(|gap| gap.cause == Cause::CutShort);
                     let cause = if is_cut_short { Cause::CutShort } else { Cause::Damaged };
-                    self.give_up(process, store, cause, "a record there is damaged or cut short");
+                    self.skip_piece(process, store, cause, "a record there is damaged or cut short");
                 }
-                self.loaded.shrink_to(2 * super::store::WINDOW);
+                self.loaded.shrink_to(2 * super::source::WINDOW);
                 let index = self.pieces.next()?;
                 self.time = process.pieces[index].time;
                 (index, 0)
@@ -94,7 +95,7 @@ impl Cursor {
             }
             Err((cause, reason)) => {
                 self.loaded.truncate(kept);
-                self.give_up(process, store, cause, &reason);
+                self.skip_piece(process, store, cause, &reason);
             }
         }
         Some(())
@@ -102,7 +103,7 @@ impl Cursor {
 
     /// Skips the rest of the piece.
     #[cold]
-    fn give_up(&mut self, process: &mut Recorded, store: &Store, cause: Cause, reason: &str) {
+    fn skip_piece(&mut self, process: &mut Recorded, store: &Store, cause: Cause, reason: &str) {
         if let Some((index, done)) = self.piece.take() {
             let (piece, path) = (process.pieces[index], store.path(process.file).display());
             let from = piece.offset + u64::from(done).saturating_sub((self.loaded.len() - self.values.start) as u64);
@@ -115,7 +116,7 @@ impl Cursor {
     }
 }
 
-pub struct Strand {
+pub struct ThreadReader {
     pub cursor: Cursor,
     /// Its index in the recording.
     pub process: usize,
@@ -124,8 +125,8 @@ pub struct Strand {
     open: Vec<Open>,
     inputs: Vec<u8>,
     kernels: NumberMap<u64, Arc<Kernel>>,
-    /// The memory of those that were learnt since the map was last thinned, roughly.
-    kernels_weight: usize,
+    /// Roughly the memory of the kernels that were added since the map was last pruned.
+    kernel_bytes: usize,
     /// The chunk that last described a kernel.
     sequence: u64,
 }
@@ -138,27 +139,27 @@ struct Open {
     inputs: usize,
 }
 
-impl Strand {
+impl ThreadReader {
     pub fn new(process: usize, thread: u32, pieces: Range<usize>) -> Self {
         let (cursor, kernels) = (Cursor::new(pieces), NumberMap::default());
-        Self { cursor, process, thread, open: Vec::new(), inputs: Vec::new(), kernels, kernels_weight: 0, sequence: 0 }
+        Self { cursor, process, thread, open: Vec::new(), inputs: Vec::new(), kernels, kernel_bytes: 0, sequence: 0 }
     }
 
     /// The bytes of memory that it holds, roughly.
-    pub fn weight(&self) -> usize {
+    pub fn memory_use(&self) -> usize {
         self.cursor.loaded.capacity()
             + self.inputs.capacity()
             + self.open.capacity() * size_of::<Open>()
-            + self.kernels_weight
+            + self.kernel_bytes
     }
 
     pub fn has_open_calls(&self) -> bool {
         !self.open.is_empty()
     }
 
-    /// Tells what the cursor's record means.
+    /// Gives `visit` the event that the cursor's record stands for.
     #[inline(always)]
-    pub fn tell<B>(
+    pub fn emit<B>(
         &mut self,
         process: &mut Recorded,
         store: &Store,
@@ -166,7 +167,7 @@ impl Strand {
     ) -> ControlFlow<B> {
         if self.cursor.has_skipped || self.open.len() > MAX_NESTING || self.inputs.len() > MAX_CHUNK {
             self.cursor.has_skipped = false;
-            self.tell_unfinished(process, visit)?;
+            self.emit_unfinished(process, visit)?;
         }
         let (Record { kind, values, .. }, time) = (self.cursor.record(), self.cursor.time);
         match kind {
@@ -199,7 +200,7 @@ impl Strand {
                 if len <= MAX_KERNEL
                     && let Some(kernel) = Kernel::decode(values)
                 {
-                    self.learn(process, kernel, len);
+                    self.add_kernel(process, kernel, len);
                     return ControlFlow::Continue(());
                 }
             }
@@ -211,13 +212,13 @@ impl Strand {
             record::EXIT | record::DEVICE => {}
             _ => return ControlFlow::Continue(()),
         }
-        self.cursor.give_up(process, store, Cause::Damaged, "a record there is damaged");
-        self.tell_unfinished(process, visit)
+        self.cursor.skip_piece(process, store, Cause::Damaged, "a record there is damaged");
+        self.emit_unfinished(process, visit)
     }
 
-    /// Tells of each call that has not returned, and forgets it.
+    /// Gives `visit` each call that has not returned, and forgets it.
     #[cold]
-    pub fn tell_unfinished<B>(
+    pub fn emit_unfinished<B>(
         &mut self,
         process: &Recorded,
         visit: &mut impl FnMut(usize, What<'_>) -> ControlFlow<B>,
@@ -239,20 +240,20 @@ impl Strand {
 
     /// Each chunk describes the kernels that it names, so only those of open calls are needed from earlier ones.
     #[cold]
-    fn learn(&mut self, process: &Recorded, kernel: Kernel, len: usize) {
+    fn add_kernel(&mut self, process: &Recorded, kernel: Kernel, len: usize) {
         let sequence = self.cursor.piece.map_or(0, |(index, _)| process.pieces[index].sequence);
         let is_new_chunk = std::mem::replace(&mut self.sequence, sequence) != sequence;
-        if self.kernels_weight > MAX_KERNELS_WEIGHT {
-            (self.kernels, self.kernels_weight) = Default::default();
-        } else if is_new_chunk && self.kernels_weight > self.inputs.len() {
+        if self.kernel_bytes > MAX_KERNEL_BYTES {
+            (self.kernels, self.kernel_bytes) = Default::default();
+        } else if is_new_chunk && self.kernel_bytes > self.inputs.len() {
             // The search waits until it frees as much as it reads, so that long inputs are not read for every chunk.
             let named =
                 Values::new(&self.inputs).filter_map(|input| input.object().filter(|it| it.kind == Kind::Kernel));
             self.kernels =
                 named.filter_map(|kernel| self.kernels.remove_entry(&kernel.serial)).take(MAX_NESTING).collect();
-            self.kernels_weight = 0;
+            self.kernel_bytes = 0;
         }
-        self.kernels_weight += 2 * size_of::<Kernel>() + len + size_of_val(&kernel.arguments[..]);
+        self.kernel_bytes += 2 * size_of::<Kernel>() + len + size_of_val(&kernel.arguments[..]);
         self.kernels.insert(kernel.serial, Arc::new(kernel));
     }
 }
