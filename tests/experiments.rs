@@ -6,9 +6,9 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use OpenCL::api::{Type, groups};
+use OpenCL::api::{CodeForm, Type, groups};
 use OpenCL::config::{Override, SETTINGS};
-use OpenCL::intervene::experiments::programs::{Form, file_name, replacement};
+use OpenCL::intervene::experiments::programs::{file_name, replacement};
 use support::{Build, Driver, Outcome, Run, Scratch, Way, command};
 
 static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| Build::program("experiments/scenarios.c").finish());
@@ -128,16 +128,18 @@ fn what_matched_nothing_is_named_and_fails_the_run() {
     let (empty, stale, dumped) = (Scratch::new(), Scratch::new(), Scratch::new());
     stale.write("mine.cl", SOURCE);
     dumped.write(&format!("{NAME}.cl"), SOURCE);
-    dumped.write(&file_name(Form::Source, b"not\0text"), "not\0text");
+    dumped.write(&format!("{NAME}.cl.txt"), "edited");
+    dumped.write(&file_name(CodeForm::Source, b"not\0text"), "not\0text");
     for (flags, message, status) in [
         (&["--inject", "clFlush:error=-5"][..], "clFlush:error=-5 matched nothing: the program made no such call", 2),
         (&["--inject", "clCreateBuffer:error=-5:when=3+"], "no process made enough such calls", 2),
-        (&["--inject", "clCreateBuffer:error=-5:chance=0.0001%"], "chance picked none", 0),
+        (&["--inject", "clCreateBuffer:error=-5:chance=0.0001%"], "random choice picked none", 0),
         (&["--override", "CL_DEVICE_VENDOR=x"], "--override CL_DEVICE_VENDOR matched nothing", 2),
         (&["--build-options", "-w"], "no program was built", 2),
         (&["--dump-programs", path(&empty)], "no program was created", 0),
         (&["--replace-programs", path(&empty)], "has no .cl, .spv or .bin file", 2),
         (&["--replace-programs", path(&dumped)], "has no edited file", 0),
+        (&["--replace-programs", path(&dumped)], ".cl.txt was ignored", 0),
         (&["--replace-programs", path(&stale)], "/mine.cl. A file must have the name", 2),
     ] {
         let outcome = run(flags, "buffers 2").driver(Driver::Mock).finish();
@@ -185,7 +187,7 @@ fn every_verb_fails_for_what_matched_nothing_unless_the_program_failed() {
 #[test]
 fn a_match_in_any_process_counts_for_the_run() {
     let folder = Scratch::new();
-    folder.write(&file_name(Form::Il, b"old"), "newer");
+    folder.write(&file_name(CodeForm::Il, b"old"), "newer");
     let flags = ["run", "--replace-programs", path(&folder), "--inject", "clCreateBuffer:error=-5:when=2"];
     let both = r#""$0" buffers 1; "$0" intermediate old; "$0" buffers 2"#;
     assert_eq!(printed(script(&flags, both)), "0 newer0 -5");
@@ -242,7 +244,7 @@ fn a_wrong_value_is_refused_with_what_is_expected() {
         ("--inject", "clFlush:error=-5:when=5..2", "N..M"),
         ("--inject", "clFlush:error=-5:error=-6", "error is given twice"),
         ("--inject", "clFlush:error=-5:chance=10", "such as 10% or 0.1"),
-        ("--inject", "clFlush:error=-5:seed=1", "a seed needs a chance"),
+        ("--inject", "clFlush:error=-5:seed=1", "seed= only works together with chance="),
         ("--inject", "clFlush:delay=soon", "expected a time"),
         ("--inject", "clFlush:delay=2h", "at most an hour"),
         ("--inject", "clFlush:fail", "expected error=, delay="),
@@ -361,6 +363,13 @@ fn a_program_that_could_cache_changed_code_is_warned_of() {
 }
 
 #[test]
+fn a_source_of_thousands_of_strings_is_dumped_whole() {
+    let folder = Scratch::new();
+    printed(run(&["--dump-programs", path(&folder)], "many_strings").driver(Driver::Mock));
+    assert_eq!(folder.read(&only_file(&folder, ".cl")), "//\n".repeat(5000));
+}
+
+#[test]
 fn il_is_dumped_and_replaced() {
     let folder = Scratch::new();
     assert_eq!(printed(run(&["--dump-programs", path(&folder)], "intermediate old").driver(Driver::Mock)), "old");
@@ -380,30 +389,23 @@ fn a_replacement_is_the_same_however_it_was_saved() {
             marked.clone().into_bytes(),
             text.replace('\n', "\r").into_bytes(),
             text.trim_end().into(),
-            format!("{crlf}\x1a").into_bytes(),
             utf16(&marked, u16::to_le_bytes),
             utf16(&marked, u16::to_be_bytes),
-            utf16(text, u16::to_le_bytes),
-            utf16(text, u16::to_be_bytes),
-            marked.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
-            marked.chars().flat_map(|c| u32::from(c).to_be_bytes()).collect(),
         ]
     };
     let found = |name: &str, bytes: &[u8]| {
         let folder = Scratch::new();
         folder.write(name, bytes);
-        replacement(folder.path(), Form::Source, SOURCE.as_bytes()).map(|found| found.map(|found| found.code))
+        replacement(folder.path(), CodeForm::Source, SOURCE.as_bytes()).map(|found| found.map(|found| found.code))
     };
     let (name, edited) = (format!("{NAME}.cl"), format!("// größer \\\n\n{SOURCE}"));
     for (with_edit, without) in saved(&edited).iter().zip(saved(SOURCE)) {
         assert_eq!(found(&name, with_edit), Ok(Some(edited.clone().into_bytes())), "{with_edit:?}");
         assert_eq!(found(&name, &without), Ok(None), "{without:?}");
     }
-    for name in [name.to_uppercase(), format!("{name}.txt")] {
-        assert_eq!(found(&name, b"// gr\xf6\xdfer\n"), Ok(Some(b"// gr\xf6\xdfer\n".into())));
-    }
-    for not_text in [&b"{\\rtf1 kernel}"[..], b"PK\x03\x04\x14\0\0\0", b"\xff\xfek"] {
-        assert!(found(&name, not_text).is_err_and(|error| error.contains(&name) && error.contains("plain text")));
+    assert_eq!(found(&name, b"// gr\xf6\xdfer\n"), Ok(Some(b"// gr\xf6\xdfer\n".into())));
+    for not_text in [&b"k\0e\0"[..], b"PK\x03\x04\x14\0\0\0", b"\xff\xfek", b"\xff\xfe\0\0k\0\0\0"] {
+        assert!(found(&name, not_text).is_err_and(|error| error.contains(&name) && error.contains("save it as UTF-8")));
     }
 }
 
@@ -468,6 +470,14 @@ fn sync_waits_for_all_but_what_a_user_event_holds_up() {
     let (waited, gated) = ("waited for the command", "not waited for: it is behind a user event");
     let labels = labels(&outcome);
     assert_eq!([&labels[..4], &labels[6..]].concat(), [waited, gated, gated, gated, waited]);
+}
+
+#[test]
+fn timing_learns_of_the_waits_that_sync_makes() {
+    for (flags, timed) in [(&["trace", "--timing"][..], 0), (&["trace", "--timing", "--sync"], 1)] {
+        let outcome = launch(flags, "abrupt_end").driver(Driver::Mock).succeeds();
+        assert_eq!(outcome.stderr.matches("device:").count(), timed, "{outcome}");
+    }
 }
 
 #[test]

@@ -91,6 +91,21 @@ static void build_and_run(cl_program program, const char *options) {
 
 static void source(char **args) { build_and_run(from_source(), args[0]); }
 
+/* More strings than a recording keeps of one call. */
+static void many_strings(char **args) {
+    (void)args;
+    static const char *lines[5000];
+    for (size_t i = 0; i < COUNT(lines); i++) lines[i] = "//\n";
+    CHECK_EQUAL(clCreateProgramWithSource(s.context, COUNT(lines), lines, NULL, NULL) != NULL, 1);
+}
+
+/* Launches a kernel, and ends without a wait or any exit handler. */
+static void abrupt_end(char **args) {
+    (void)args;
+    OK(clEnqueueTask(s.queue, build_kernel(s, "kernel void idle() {}", "idle"), 0, NULL, NULL));
+    _Exit(0);
+}
+
 /* Reads its program's binary, as a kernel cache does. */
 static void caching(char **args) {
     (void)args;
@@ -300,7 +315,8 @@ int main(int argc, char **argv) {
     } scenarios[] = {SCENARIO(buffers),    SCENARIO(timed_finish), SCENARIO(memory),       SCENARIO(source),
                      SCENARIO(linked),     SCENARIO(binary),       SCENARIO(intermediate), SCENARIO(devices),
                      SCENARIO(answers),    SCENARIO(gated),        SCENARIO(callback),     SCENARIO(overtaking),
-                     SCENARIO(caching),    SCENARIO(fresh_memory), SCENARIO(fresh_images)};
+                     SCENARIO(caching),    SCENARIO(fresh_memory), SCENARIO(fresh_images), SCENARIO(many_strings),
+                     SCENARIO(abrupt_end)};
     for (size_t i = 0; argc > 1 && i < COUNT(scenarios); i++) {
         if (strcmp(argv[1], scenarios[i].name) != 0) continue;
         s = open_session(0);

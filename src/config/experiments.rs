@@ -17,7 +17,7 @@ pub struct Experiments {
     /// An absolute path.
     pub replace_programs: Option<PathBuf>,
     pub build_options: Option<String>,
-    /// No two are for one query.
+    /// There is at most one for each query.
     pub overrides: Vec<Override>,
     pub sync: bool,
     pub in_order: bool,
@@ -58,7 +58,7 @@ impl Override {
         let (function, query) = query(name.trim()).ok_or_else(|| {
             let advice = answer::suggestion(name.trim(), queries().map(|(_, query)| query.name));
             let advice = advice.unwrap_or_else(|| "expected one such as CL_DEVICE_NAME".to_owned());
-            format!("{:?} is no platform or device query; {advice}", name.trim())
+            format!("{:?} is not a platform or device query; {advice}", name.trim())
         })?;
         let of = query.holds.as_ref().ok_or_else(|| format!("the type of {} is unknown", query.name))?;
         let answer = answer::encode(of, text).map_err(|reason| format!("for {}, {reason}", query.name))?;

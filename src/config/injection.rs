@@ -29,7 +29,7 @@ struct When {
 }
 
 impl Injection {
-    /// Commas part both the injections and the terms of each one's filter; an injection ends with its actions.
+    /// Commas separate both the injections and the terms of each one's filter; an injection ends with its actions.
     pub fn parse_all(text: &str) -> Result<Vec<Self>, String> {
         let (mut all, mut item) = (Vec::new(), String::new());
         for piece in text.split_inclusive(',') {
@@ -48,8 +48,8 @@ impl Injection {
         Ok(all)
     }
 
-    /// Whether the function's calls count. An error is no use to a function that has no way to fail.
-    pub fn concerns(&self, function: &Function) -> bool {
+    /// Whether it can apply to the function. A function without a result cannot be made to fail.
+    pub fn matches(&self, function: &Function) -> bool {
         self.calls.admits(function) && (self.delay.is_some() || function.returns != Returns::Nothing)
     }
 
@@ -57,8 +57,8 @@ impl Injection {
         self.chance.is_some()
     }
 
-    /// Whether it strikes the call with this number among those that count. The same in every run.
-    pub fn strikes(&self, number: u64) -> bool {
+    /// Whether it applies to the matching call with this number. The answer is the same in every run.
+    pub fn selects(&self, number: u64) -> bool {
         let When { first, last, step } = self.when;
         (first..=last).contains(&number)
             && (number - first).is_multiple_of(step)
@@ -85,8 +85,8 @@ impl Injection {
         if new.error.is_none() && new.delay.is_none() {
             Err(format!("{} needs error=CODE or delay=TIME", new.text))
         } else if new.seed.is_some() && new.chance.is_none() {
-            Err("a seed needs a chance, such as chance=10%".to_owned())
-        } else if !FUNCTIONS.iter().any(|function| new.concerns(function)) {
+            Err("seed= only works together with chance=, such as chance=10%".to_owned())
+        } else if !FUNCTIONS.iter().any(|function| new.matches(function)) {
             Err(format!("{} names no OpenCL function that it could apply to", new.text))
         } else {
             Ok(new)

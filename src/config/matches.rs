@@ -1,7 +1,7 @@
 //! Keeps track of what the settings have matched, in this process and for the commands that started it.
 //!
 //! A command makes an empty file for each [`Target`] that it waits for, and any process that matches the target renames
-//! the file. A rename needs no descriptor and no disk block, and it outlasts a crash.
+//! the file. A rename needs no descriptor and no disk block, and it survives a crash.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -26,9 +26,9 @@ pub enum Target<'a> {
     Injection(&'a str),
     /// The program asks the query of this name.
     Override(&'a str),
-    /// This edited file replaces a program's code. One of build options never does.
+    /// This edited file replaces a program's code. An edited `.options` file never does.
     EditedFile(&'a Path),
-    /// Any file does.
+    /// Any file replaces a program's code.
     Replacement,
     Build,
     /// A program is made from source or IL.
@@ -66,7 +66,7 @@ impl Key {
         MATCHED_HERE.with(|matched| matched.contains(&self))
     }
 
-    /// Whether a command that started this process will judge the target, over all of its processes.
+    /// Whether a command that started this process will report on the target, for all of its processes.
     pub fn is_judged_by_a_parent(self) -> bool {
         folders().iter().any(|folder| self.pending(folder).exists() || self.matched(folder).exists())
     }

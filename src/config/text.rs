@@ -1,42 +1,38 @@
-//! Text files as editors save them.
+//! Decodes the text files that people edit.
 
-/// The text, as a compiler wants it. Bytes of an 8-bit encoding stay as they are. `None` if it is not plain text.
+use unicode_bom::Bom;
+
+/// The reason to give for a file that cannot be used.
+pub const NOT_TEXT: &str = "it is not UTF-8, or UTF-16 with a byte order mark; save it as UTF-8";
+
+/// The [normalized](normalize) text. The bytes of a file without a byte order mark are not decoded, because a path or a
+/// kernel's source may be in any encoding. `None` for invalid UTF-16, and for the mark of another encoding.
 pub fn decode(file: &[u8]) -> Option<Vec<u8>> {
-    // Without a byte order mark, the zeros around an ASCII first character tell the encoding.
-    let text = match file {
-        [0xFF, 0xFE, 0, 0, ..] | [1..=255, 0, 0, 0, ..] => utf32(file, u32::from_le_bytes)?,
-        [0, 0, ..] => utf32(file, u32::from_be_bytes)?,
-        [0xFF, 0xFE, ..] | [_, 0, ..] => utf16(file, u16::from_le_bytes)?,
-        [0xFE, 0xFF, ..] | [0, ..] => utf16(file, u16::from_be_bytes)?,
-        _ => file.to_vec(),
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        let (units, []) = file.as_chunks() else { return None };
+        String::from_utf16(&Vec::from_iter(units.iter().copied().map(unit))).ok()
     };
-    Some(tidy(&text)).filter(|text| !text.contains(&0) && !text.starts_with(b"{\\rtf"))
+    match Bom::from(file) {
+        Bom::Null | Bom::Utf8 => Some(normalize(file)),
+        Bom::Utf16Le => Some(normalize(utf16(u16::from_le_bytes)?.as_bytes())),
+        Bom::Utf16Be => Some(normalize(utf16(u16::from_be_bytes)?.as_bytes())),
+        _ => None,
+    }
 }
 
-/// Without a byte order mark and DOS's end-of-file mark, and with a plain newline at the end of every line.
-pub fn tidy(text: &[u8]) -> Vec<u8> {
+/// Removes a UTF-8 byte order mark, and ends every line with a plain newline.
+pub fn normalize(text: &[u8]) -> Vec<u8> {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-    let text = text.strip_suffix(b"\x1a").unwrap_or(text);
-    let mut tidy = Vec::with_capacity(text.len() + 1);
+    let mut lines = Vec::with_capacity(text.len() + 1);
     for (index, &byte) in text.iter().enumerate() {
         match (byte, text.get(index + 1)) {
             (b'\r', Some(b'\n')) => {}
-            (b'\r', _) => tidy.push(b'\n'),
-            _ => tidy.push(byte),
+            (b'\r', _) => lines.push(b'\n'),
+            _ => lines.push(byte),
         }
     }
-    if !tidy.ends_with(b"\n") {
-        tidy.push(b'\n');
+    if !lines.ends_with(b"\n") {
+        lines.push(b'\n');
     }
-    tidy
-}
-
-fn utf16(file: &[u8], unit: fn([u8; 2]) -> u16) -> Option<Vec<u8>> {
-    let (units, []) = file.as_chunks() else { return None };
-    char::decode_utf16(units.iter().copied().map(unit)).collect::<Result<String, _>>().ok().map(String::into_bytes)
-}
-
-fn utf32(file: &[u8], unit: fn([u8; 4]) -> u32) -> Option<Vec<u8>> {
-    let (units, []) = file.as_chunks() else { return None };
-    units.iter().copied().map(unit).map(char::from_u32).collect::<Option<String>>().map(String::into_bytes)
+    lines
 }

@@ -159,6 +159,12 @@ impl<'a> Asker<'a> {
         self.number::<u64>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_TYPE.into()]).unwrap_or(0)
     }
 
+    /// The execution status of an event's command.
+    pub fn event_status(&self, event: u64) -> Option<i32> {
+        let status = self.number::<i32>(id::clGetEventInfo, &[event, cl::CL_EVENT_COMMAND_EXECUTION_STATUS.into()]);
+        status.map(|status| status as i32)
+    }
+
     /// Whether a question about an event may deadlock inside any callback. Older versions of Mesa's rusticl hold an
     /// event's lock while they run its callbacks.
     pub fn locks_events_in_callbacks(&self, device: u64) -> bool {

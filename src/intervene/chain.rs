@@ -6,7 +6,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Intervention, Invocation};
-use crate::api::{Args, Function};
+use crate::api::{Args, FUNCTIONS, Function, FunctionId};
+use crate::driver;
 use crate::os::memory::Memory;
 
 pub struct Chain(Vec<Link>);
@@ -16,12 +17,22 @@ struct Link {
     failed: AtomicBool,
 }
 
-/// The rest of a call's way. Running it uses it up, so the driver is never called twice.
+/// The later interventions and the driver. Running it consumes it, so the driver is never called twice.
 pub struct Next<'a> {
     links: &'a [Link],
     call: &'a Invocation<'a>,
     driver_call: &'a dyn Fn(&Args) -> u64,
     result: &'a Cell<Option<u64>>,
+    /// Whether clshim makes the call, so that the checks' advice is about another one.
+    is_own: bool,
+}
+
+/// Lets an intervention make calls of its own that pass through the later interventions, so that a build gets
+/// `--build-options` and timing sees a wait. These calls are not logged.
+#[derive(Clone, Copy)]
+pub struct Later<'a> {
+    links: &'a [Link],
+    call: &'a Invocation<'a>,
 }
 
 impl Chain {
@@ -33,7 +44,7 @@ impl Chain {
         self.0.iter().any(|link| link.intervention.wants(function) && !link.intervention.waits_for_advice())
     }
 
-    pub fn before_callback(&self, notice: &Function, args: &[u64], memory: &Memory) {
+    pub fn before_callback(&self, notice: &'static Function, args: &[u64], memory: &Memory) {
         let working = self.0.iter().filter(|link| !link.failed.load(Relaxed));
         working.for_each(|link| _ = link.guarded(|| link.intervention.before_callback(notice, args, memory)));
     }
@@ -42,7 +53,7 @@ impl Chain {
     /// As [`Intervention::around`].
     pub unsafe fn run(&self, call: &Invocation<'_>, driver_call: &dyn Fn(&Args) -> u64) -> u64 {
         // SAFETY: the program's own arguments.
-        unsafe { Next { links: &self.0, call, driver_call, result: &Cell::new(None) }.run(call.args) }
+        unsafe { Next { links: &self.0, call, driver_call, result: &Cell::new(None), is_own: false }.run(call.args) }
     }
 }
 
@@ -56,17 +67,41 @@ impl Link {
     }
 }
 
-impl Next<'_> {
+impl Later<'_> {
+    /// Do not make objects this way, because they would be numbered like the program's. Use [`Invocation::driver`].
+    ///
+    /// # Safety
+    /// As [`driver::Table::call`].
+    pub unsafe fn call(self, id: FunctionId, args: &[u64]) -> u64 {
+        let (function, args) = (&FUNCTIONS[usize::from(id)], &driver::pad(args));
+        let call = &Invocation { function, args, program_args: args, target: None, entry: None, ..*self.call };
+        // SAFETY: as the caller vouches.
+        let driver_call = &|args: &Args| unsafe { call.driver.call(id, args) };
+        // SAFETY: as above.
+        unsafe { Next { links: self.links, call, driver_call, result: &Cell::new(None), is_own: true }.run(args) }
+    }
+}
+
+impl<'a> Next<'a> {
+    pub fn later(&self) -> Later<'a> {
+        Later { links: self.links, call: self.call }
+    }
+
     /// # Safety
     /// `args` must be as fit for the driver as the program's own.
     pub unsafe fn run(self, args: &Args) -> u64 {
         let call = &Invocation { args, ..*self.call };
-        let wanting = |link: &Link| !link.failed.load(Relaxed) && link.intervention.wants(call.function);
+        let wanting = |link: &Link| {
+            !link.failed.load(Relaxed)
+                && link.intervention.wants(call.function)
+                && !(self.is_own && link.intervention.waits_for_advice())
+        };
         let result = match self.links.iter().position(wanting) {
             None => (self.driver_call)(args),
             Some(index) => {
                 let (link, links, below) = (&self.links[index], &self.links[index + 1..], Cell::new(None));
-                let next = || Next { links, call, driver_call: self.driver_call, result: &below };
+                let is_own = self.is_own;
+                let next = || Next { links, call, driver_call: self.driver_call, result: &below, is_own };
                 // SAFETY: the caller vouches for the arguments.
                 let outcome = link.guarded(|| unsafe { link.intervention.around(call, next()) });
                 // SAFETY: as above.
@@ -81,7 +116,7 @@ impl Next<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::{FUNCTIONS, id};
+    use crate::api::id;
     use crate::driver::Table;
 
     struct Panics {

@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use super::Invocation;
 use super::ask::Asker;
-use crate::api::{Kind, Returns, Role, Type, cl, id};
-use crate::driver::Word;
+use crate::api::{Args, Kind, Named, ParamName, Returns, Role, Type, cl, id, param};
+use crate::driver::{self, Word};
 
 /// A longer list is one that the program forgot to end.
 const MAX_PROPERTIES: u64 = 64;
@@ -40,6 +40,49 @@ pub fn callback_kind() -> Option<Callback> {
     IN_CALLBACK.get()
 }
 
+/// The arguments that every `clGet*Info` function ends with.
+#[derive(Clone, Copy)]
+pub(super) struct Query {
+    pub name: u32,
+    /// The size of the buffer at `value`.
+    pub room: u64,
+    pub value: u64,
+    pub size_ret: u64,
+}
+
+/// What a call asks of a new queue.
+pub(super) struct QueueProperties {
+    pub flags: u64,
+    /// With its terminator, or empty for NULL. `None` if the function takes only flags.
+    pub list: Option<Vec<u64>>,
+}
+
+impl Query {
+    pub fn is_too_small_for(self, answer: &[u8]) -> bool {
+        self.value != 0 && self.room < answer.len() as u64
+    }
+}
+
+impl QueueProperties {
+    /// The call's arguments, but with other flags. They may point into `self`.
+    pub fn with_flags(&mut self, call: &Invocation<'_>, flags: u64) -> Args {
+        let Some(list) = &mut self.list else { return call.args_with([(param::properties, flags)]) };
+        match place_of_queue_flags(list) {
+            Some(place) => list[place] = flags,
+            None => {
+                list.pop();
+                list.extend([cl::CL_QUEUE_PROPERTIES.into(), flags, 0]);
+            }
+        }
+        call.args_with([(param::properties, driver::address(list.as_ptr()))])
+    }
+}
+
+/// The index of the value of `CL_QUEUE_PROPERTIES` in a property list.
+pub(super) fn place_of_queue_flags(list: &[u64]) -> Option<usize> {
+    list.iter().step_by(2).position(|&key| key == u64::from(cl::CL_QUEUE_PROPERTIES)).map(|pair| 2 * pair + 1)
+}
+
 impl<'a> Invocation<'a> {
     /// Whether the program makes it in a callback, where waiting for a command may never end.
     pub(super) fn is_in_callback(&self) -> bool {
@@ -54,16 +97,60 @@ impl<'a> Invocation<'a> {
     }
 
     /// The argument of the parameter that the specification calls `name`.
-    pub(super) fn arg(&self, name: &str) -> Option<u64> {
+    pub(super) fn arg(&self, name: impl Named) -> Option<u64> {
         self.function.param(name).map(|index| self.args[index])
     }
 
-    /// A field of the call's `cl_image_desc`, if it has one.
-    pub(super) fn image_field(&self, name: &str) -> Option<u64> {
-        let index = self.function.param("image_desc")?;
-        let Role::One(Type::Struct(layout)) = self.function.params[index].role else { return None };
-        let (offset, field) = layout.fields_at().find(|(_, field)| field.name == name)?;
-        self.memory.number(self.args[index].checked_add(offset as u64)?, field.of.size()?)
+    /// As [`Self::arg`], but zero if the function has no such parameter.
+    pub(super) fn get(&self, name: ParamName) -> u64 {
+        self.arg(name).unwrap_or(0)
+    }
+
+    /// The handle that the call is about: its first argument.
+    pub(super) fn receiver(&self) -> u64 {
+        self.args[0]
+    }
+
+    /// The arguments, with new values for some parameters that the function has.
+    pub(super) fn args_with<const N: usize>(&self, changes: [(ParamName, u64); N]) -> Args {
+        let mut args = *self.args;
+        for (name, value) in changes {
+            args[self.function.param(name).expect("the function has this parameter")] = value;
+        }
+        args
+    }
+
+    pub(super) fn query(&self) -> Query {
+        let names = [param::param_name, param::param_value_size, param::param_value, param::param_value_size_ret];
+        let [name, room, value, size_ret] = names.map(|name| self.get(name));
+        Query { name: name as u32, room, value, size_ret }
+    }
+
+    /// For a call that makes a queue. `None` if its list cannot be read.
+    pub(super) fn queue_properties(&self) -> Option<QueueProperties> {
+        let index = self.function.param(param::properties)?;
+        if !matches!(self.function.params[index].role, Role::Properties(_)) {
+            return Some(QueueProperties { flags: self.args[index], list: None });
+        }
+        let list = self.property_list(self.args[index])?;
+        Some(QueueProperties { flags: place_of_queue_flags(&list).map_or(0, |place| list[place]), list: Some(list) })
+    }
+
+    /// The options of a build, a compilation or a link. `None` if they cannot be read, or the function takes none.
+    pub(super) fn options(&self) -> Option<&'a [u8]> {
+        let address = self.arg(param::options)?;
+        if address == 0 { Some(&[]) } else { self.memory.string(address) }
+    }
+
+    /// Changes the 64 flags that the driver has written to `address`, unless that is NULL.
+    ///
+    /// # Safety
+    /// `address` is zero or writable.
+    pub(super) unsafe fn edit_flags(&self, address: u64, edit: impl FnOnce(u64) -> u64) {
+        if let Some(flags) = self.memory.number(address, 8) {
+            // SAFETY: as the caller vouches.
+            unsafe { driver::write_optional(address, edit(flags)) };
+        }
     }
 
     /// Whether `result` is an error code, or NULL in place of an object or an address.
@@ -85,8 +172,7 @@ impl<'a> Invocation<'a> {
 
     /// The kernel that it launches.
     pub(super) fn kernel(&self) -> Option<u64> {
-        let second = self.function.params.get(1)?;
-        matches!(second.role, Role::Value(Type::Handle(Kind::Kernel))).then_some(self.args[1])
+        self.arg(param::kernel)
     }
 
     /// An array of handles, pointers or sizes. `None` if it cannot be read.
@@ -95,10 +181,10 @@ impl<'a> Invocation<'a> {
         Some(bytes.chunks_exact(size_of::<usize>()).map(crate::os::memory::unsigned).collect())
     }
 
-    /// The list of 64-bit pairs at parameter `index`, with its terminator; empty for NULL. `None` if it cannot be read,
+    /// The list of 64-bit pairs at `address`, with its terminator; empty for NULL. `None` if it cannot be read,
     /// and must reach the driver as it is.
-    pub(super) fn property_list(&self, index: usize) -> Option<Vec<u64>> {
-        let (address, mut list) = (self.args[index], Vec::new());
+    pub(super) fn property_list(&self, address: u64) -> Option<Vec<u64>> {
+        let mut list = Vec::new();
         for index in (0..MAX_PROPERTIES).take_while(|_| address != 0) {
             list.push(self.memory.number(address.checked_add(8 * index)?, 8)?);
             if index % 2 == 0 && list.ends_with(&[0]) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Invocation, Journal, Next};
-use crate::api::{Function, Kind};
+use crate::api::{Args, Function, Kind};
 use crate::model::{Changes, Model, Scope};
 use crate::os::lock::Lock;
 use crate::trace::{Call, Exit, Kernel, Object, Process, Values, Writer};
@@ -51,6 +51,27 @@ impl<T: Default + Send> LiveModel<T> {
     /// The name by which the model knows a handle.
     pub fn object(&self, handle: u64) -> Option<Object> {
         self.journal.object(handle)
+    }
+
+    /// Runs `work` on the state of the object with this handle, if the model has it.
+    pub fn with_state<R>(&self, handle: u64, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        let object = self.object(handle)?;
+        self.with(|model| model.state_mut(object).map(work))
+    }
+
+    /// As [`Self::run`], but the driver gets `args`. The model still sees the call's own arguments.
+    ///
+    /// # Safety
+    /// As there, and as [`Next::run`].
+    pub unsafe fn send<R>(
+        &self,
+        call: &Invocation<'_>,
+        args: &Args,
+        next: Next<'_>,
+        then: impl FnOnce(&mut Model<T>, Changes<T>) -> R,
+    ) -> (u64, R) {
+        // SAFETY: as the caller vouches.
+        unsafe { self.run(&Invocation { args, ..*call }, self.encode(call), next, then) }
     }
 
     /// Encodes the call, without telling the model of it yet.

@@ -1,4 +1,4 @@
-//! Whatever changes a call, or makes calls of its own. Live only, and one file each.
+//! Interventions: the features that change a running program's calls, or make calls of their own.
 
 #![allow(unsafe_code)]
 
@@ -17,7 +17,8 @@ mod timing;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use chain::{Chain, Next};
+pub use chain::{Chain, Later, Next};
+use invocation::place_of_queue_flags;
 pub use invocation::{Callback, callback_kind, in_program_callback};
 pub use live_model::{EncodedCall, LiveModel};
 
@@ -39,7 +40,7 @@ pub struct Invocation<'a> {
     pub args: &'a Args,
     /// As the program gave them, before any intervention changed them.
     pub program_args: &'a Args,
-    /// The functions below clshim on this call's way. Calls through it are neither logged nor intervened in.
+    /// The library below clshim. Calls through it are not logged, and skip the interventions; see also [`Later`].
     pub driver: &'static Table,
     /// The function that the program is calling. An extension's is not in `driver`.
     pub target: Option<usize>,
@@ -111,7 +112,7 @@ pub trait Intervention: Send + Sync {
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64;
 
     /// The driver is about to call the program back, with these arguments.
-    fn before_callback(&self, _notice: &Function, _args: &[u64], _memory: &Memory) {}
+    fn before_callback(&self, _notice: &'static Function, _args: &[u64], _memory: &Memory) {}
 }
 
 /// The interventions that the settings ask for. The first is nearest to the program.
@@ -140,8 +141,8 @@ pub fn chosen(
         _ => {}
     }
     chosen.extend(referee.map(|referee| Box::new(quarantine::Quarantine(referee)) as _));
-    if settings.argument_info || referee.is_some() {
-        chosen.push(Box::new(argument_info::ArgumentInfo));
+    if let Some(journal) = journal.filter(|_| settings.argument_info || referee.is_some()) {
+        chosen.push(Box::new(argument_info::ArgumentInfo::new(journal)));
     }
     // Last, since it answers some calls itself.
     if let Some(selection) = selection::Selection::new(settings) {

@@ -21,7 +21,7 @@ pub use commands::{Command, Completion, Queue};
 pub use kernels::{Argument, Kernel, Operand};
 pub use memory::{Form, HOST_ACCESS, Image, KERNEL_ACCESS, Memory, freed_addresses};
 pub use order::{CommandId, Dependencies, PendingCommands};
-pub use programs::{Build, Code, Program, join_source};
+pub use programs::{Build, Code, Program, join_source, source_in};
 pub use scope::Scope;
 
 use crate::api::{Class, Effect, id};

@@ -43,6 +43,12 @@ pub fn join_source<'a>(strings: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
     strings.into_iter().flat_map(unterminated).copied().collect()
 }
 
+/// The source that a call gives. `None` if the call's record does not hold all of it.
+pub fn source_in(call: &Call<'_>) -> Option<Vec<u8>> {
+    let Value::List(strings) = call.input(param::strings) else { return None };
+    strings.map(whole_text).collect::<Option<Vec<_>>>().map(join_source)
+}
+
 fn whole_text(value: Value<'_>) -> Option<&[u8]> {
     match value {
         Value::Text(text) => Some(text),
@@ -53,13 +59,9 @@ fn whole_text(value: Value<'_>) -> Option<&[u8]> {
 
 impl Program {
     pub(super) fn made_by<T>(object: Object, call: &Call<'_>, model: &Model<T>) -> Self {
-        let (code, build) = match (call.function.effect, call.input(param::strings)) {
-            (Effect::Load(CodeForm::Source), Value::List(strings)) => {
-                let strings: Option<Vec<_>> = strings.map(whole_text).collect();
-                (Code::Source(strings.map(|strings| join_source(strings).into())), None)
-            }
-            (Effect::Load(CodeForm::Source), _) => (Code::Source(None), None),
-            (Effect::Load(form), _) => (Code::Other(form), None),
+        let (code, build) = match call.function.effect {
+            Effect::Load(CodeForm::Source) => (Code::Source(source_in(call).map(Arc::from)), None),
+            Effect::Load(form) => (Code::Other(form), None),
             _ => {
                 let inputs = model.programs_in(call, param::input_programs).flatten().collect();
                 (Code::Linked(inputs), Some(Build::made_by(call, model)))

@@ -87,12 +87,13 @@ fn suppressions_are_read_as_people_save_them() {
     };
     let windows = "\u{feff}# Ours\r\n\r\n  LEAK : \"buffer#3\"  # pooled\r\nleaks,\u{a0}race:clSVM*";
     let utf16: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for contents in [windows.as_bytes(), &utf16, b"# caf\xe9\rleak\r", b"*:never released"] {
+    for contents in [windows.as_bytes(), &utf16, b"# old Mac\rleak\r", b"*:never released"] {
         let outcome = check(contents);
         assert!(outcome.status.success() && outcome.stderr.ends_with("; 2 suppressed\n"), "{outcome}");
     }
     assert_eq!(check(b"").status.code(), Some(1));
     check(b"leak:x\nlek:y\n").assert_one_message("line 2: \"lek\" is not a kind of finding; did you mean leak?");
+    check(b"# caf\xe9\n").assert_one_message("known: it is not UTF-8");
     check(b"leak:\n").assert_one_message("line 1: a pattern");
     check(&[b'#'; 2 << 20]).assert_one_message("more than 1 MiB");
 }

@@ -22,10 +22,10 @@ impl Intervention for CachedBinaries {
     }
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let [_, query, _, value, ..] = *call.args;
+        let query = call.query();
         let is_changed = || [Target::Replacement, Target::Build].into_iter().any(|it| it.key().is_matched_here());
-        if query == u64::from(cl::CL_PROGRAM_BINARIES)
-            && value != 0
+        if query.name == cl::CL_PROGRAM_BINARIES
+            && query.value != 0
             && is_changed()
             && !self.has_warned.swap(true, Relaxed)
         {

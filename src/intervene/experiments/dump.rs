@@ -1,35 +1,33 @@
 //! `--dump-programs`: writes what each program is made from, and what each of its builds takes and gives.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::programs::{self, Form, Given, written};
-use crate::api::{Class, Function, Kind, Returns, cl, id};
+use super::programs::{self, Given, written};
+use crate::api::{Class, CodeForm, Effect, Function, Kind, cl, id, param};
 use crate::config::matches::Target;
 use crate::driver::address;
 use crate::intervene::ask::Asker;
-use crate::intervene::{Intervention, Invocation, Next};
-use crate::os::lock::Lock;
+use crate::intervene::{Intervention, Invocation, Journal, LiveModel, Next};
 use crate::os::memory::MAX_READ;
 use crate::os::{mapping, sys};
 
 pub struct Dump {
     folder: PathBuf,
+    model: LiveModel<Names>,
     has_failed: AtomicBool,
 }
 
-struct Program {
-    name: String,
-    /// The name of a build whose results are not written yet.
-    building: Option<String>,
+/// What the names of a program's files begin with.
+#[derive(Default)]
+struct Names {
+    program: Option<String>,
+    /// That of a build whose results are not written yet.
+    build: Option<String>,
 }
-
-/// By handle. A new program takes the place of a released one.
-static PROGRAMS: Lock<BTreeMap<u64, Program>> = Lock::new(BTreeMap::new());
 
 impl Intervention for Dump {
     fn name(&self) -> &'static str {
@@ -37,29 +35,29 @@ impl Intervention for Dump {
     }
 
     fn wants(&self, function: &Function) -> bool {
-        function.classes.contains(&Class::Program) && !function.params.is_empty()
-            || matches!(function.id, id::clCreateKernel | id::clCreateKernelsInProgram)
+        // Kernels are followed because they keep their program alive.
+        self.model.follows(function) || function.is(Class::Program)
     }
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         // SAFETY: it is asked about programs that the driver has just made, or gets in the program's own call.
-        let asker = unsafe { call.asker() };
-        let makes_one = call.function.returns == Returns::Object(Kind::Program);
-        let name = if makes_one { linked_name(call) } else { name_of(call.args[0]) };
+        let (asker, encoded) = (unsafe { call.asker() }, self.model.encode(call));
         // A build with a callback may have ended since the program was last used.
-        self.write_results(asker, call.args[0]);
+        self.write_results(asker, call.get(param::program));
+        let name = match call.function.effect {
+            Effect::Build | Effect::Compile => self.name_of(call.get(param::program)),
+            Effect::Link => self.linked_name(call),
+            _ => None,
+        };
         // The options come first, in case the compiler crashes.
-        let building = name.as_ref().and_then(|name| self.write_options(call, name));
+        let (build, given) = (name.as_ref().map(|name| self.write_options(call, name)), Given::read(call, &encoded));
 
-        // SAFETY: the program's own arguments.
-        let result = unsafe { next.run(call.args) };
-        let handle = if makes_one { result } else { call.args[0] };
-        if handle != 0 && (makes_one || building.is_some()) {
-            let program = name.or_else(|| self.write_code(call)).map(|name| (handle, Program { name, building }));
-            PROGRAMS.with(|programs| {
-                programs.remove(&handle);
-                programs.extend(program);
-            });
+        // SAFETY: the program is making this call.
+        let (result, ()) = unsafe { self.model.run(call, encoded, next, |_, _| ()) };
+        let handle = call.arg(param::program).unwrap_or(result);
+        let is_loaded = programs::takes_code(call.function) && result != 0;
+        if let program @ Some(_) = if is_loaded { self.write_code(given) } else { name } {
+            self.model.with_state(handle, |names| *names = Names { program, build });
             self.write_results(asker, handle);
         }
         result
@@ -67,16 +65,25 @@ impl Intervention for Dump {
 }
 
 impl Dump {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder, has_failed: false.into() }
+    pub fn new(folder: PathBuf, journal: &'static dyn Journal) -> Self {
+        Self { folder, model: LiveModel::new(&[Kind::Program, Kind::Kernel], journal), has_failed: false.into() }
+    }
+
+    fn name_of(&self, program: u64) -> Option<String> {
+        self.model.with_state(program, |names| names.program.clone())?
+    }
+
+    /// A linked program is named after its parts.
+    fn linked_name(&self, call: &Invocation<'_>) -> Option<String> {
+        let parts = call.words(call.get(param::input_programs), call.get(param::num_input_programs))?;
+        let names: String = parts.into_iter().filter_map(|part| self.name_of(part)).collect();
+        Some(programs::name(CodeForm::Binary, names.as_bytes()))
     }
 
     /// Gives the program's name.
-    fn write_code(&self, call: &Invocation<'_>) -> Option<String> {
-        let Some(Given { form, pieces }) = Given::read(call) else {
-            if programs::makes_a_program(call.function) {
-                log::warn!("--dump-programs leaves out a program of more than {} MiB", MAX_READ >> 20);
-            }
+    fn write_code(&self, given: Option<Given>) -> Option<String> {
+        let Some(Given { form, pieces }) = given else {
+            log::warn!("--dump-programs skipped a program of more than {} MiB", MAX_READ >> 20);
             return None;
         };
         for piece in &pieces {
@@ -86,17 +93,17 @@ impl Dump {
         Some(programs::name(form, &pieces[0]))
     }
 
-    /// Gives the build's name, if the call is a build.
-    fn write_options(&self, call: &Invocation<'_>, program: &str) -> Option<String> {
-        let options = call.memory.string(call.arg("options")?).unwrap_or_default();
-        let build = programs::build_name(program, options, call.function.id == id::clCompileProgram);
+    /// Gives the build's name.
+    fn write_options(&self, call: &Invocation<'_>, program: &str) -> String {
+        let options = call.options().unwrap_or_default();
+        let build = programs::build_name(program, options, call.function.effect == Effect::Compile);
         self.write_input(&format!("{build}.options"), options);
-        Some(build)
+        build
     }
 
     /// Does nothing unless `handle` is a program with a build that has just ended.
     fn write_results(&self, asker: Asker<'_>, handle: u64) {
-        let Some(build) = PROGRAMS.with(|programs| programs.get(&handle)?.building.clone()) else { return };
+        let Some(build) = self.model.with_state(handle, |names| names.build.clone()).flatten() else { return };
         let devices = asker.handles(id::clGetProgramInfo, &[handle, cl::CL_PROGRAM_DEVICES.into()]);
         let status = |&device: &u64| {
             let status =
@@ -107,7 +114,7 @@ impl Dump {
         if statuses.contains(&cl::CL_BUILD_IN_PROGRESS) {
             return;
         }
-        PROGRAMS.with(|programs| programs.get_mut(&handle).map(|program| program.building = None));
+        self.model.with_state(handle, |names| names.build = None);
 
         for (index, &device) in devices.iter().enumerate() {
             let log = asker.text(id::clGetProgramBuildInfo, &[handle, device, cl::CL_PROGRAM_BUILD_LOG.into()]);
@@ -130,13 +137,13 @@ impl Dump {
     /// A result changes with the driver and with edits to the code, so it replaces the one of an earlier dump.
     fn write_result(&self, file: &str, contents: Option<&[u8]>) {
         let path = self.folder.join(file);
-        if written::is_the_users(&self.folder, file) {
+        if written::is_edited_or_foreign(&self.folder, file) {
             return log::warn!(
-                "--dump-programs kept {}, which is not as a dump wrote it. Move it away to get this build's",
+                "--dump-programs did not replace {}, because you have edited or made it. Move it away to get the new file",
                 path.display()
             );
         }
-        // Without contents, the file of an earlier run would pass for this build's.
+        // Without contents, the file of an earlier run would be mistaken for this build's.
         let Some(contents) = contents else {
             _ = fs::remove_file(path);
             return;
@@ -161,16 +168,6 @@ impl Dump {
             log::error!("--dump-programs cannot write {}: {error}", self.folder.join(file).display());
         }
     }
-}
-
-fn name_of(handle: u64) -> Option<String> {
-    PROGRAMS.with(|programs| Some(programs.get(&handle)?.name.clone()))
-}
-
-/// A linked program is named after its parts.
-fn linked_name(call: &Invocation<'_>) -> Option<String> {
-    let parts = call.words(call.arg("input_programs")?, call.arg("num_input_programs")?)?;
-    Some(programs::name(Form::Binary, parts.into_iter().filter_map(name_of).collect::<String>().as_bytes()))
 }
 
 /// One for each of the program's devices.

@@ -47,7 +47,7 @@ pub fn of(settings: &Experiments) -> Vec<Expectation> {
     all
 }
 
-/// Names what this process has not matched, unless a command will judge that over the whole run.
+/// Warns of each setting that had no effect in this process, unless a clshim command will report on the whole run.
 pub fn warn_of_unmet(settings: &Experiments) {
     for expectation in of(settings).iter().filter(|conditions| !conditions[0].key.is_judged_by_a_parent()) {
         if let Some(unmet) = expectation.iter().find(|condition| !condition.key.is_matched_here()) {
@@ -59,14 +59,14 @@ pub fn warn_of_unmet(settings: &Experiments) {
 fn injection(injection: &Injection) -> Expectation {
     let (text, is_required) = (&injection.text, !injection.is_by_chance());
     let message = |reason| format!("--inject {text} matched nothing: {reason}");
-    let spared = if injection.is_by_chance() {
-        "chance picked none of the calls"
+    let unpicked = if injection.is_by_chance() {
+        "the random choice picked none of the calls"
     } else {
         "no process made enough such calls, or an earlier injection failed them first"
     };
     vec![
         Condition::new(Target::InjectionFilter(text), is_required, message("the program made no such call")),
-        Condition::new(Target::Injection(text), is_required, message(spared)),
+        Condition::new(Target::Injection(text), is_required, message(unpicked)),
     ]
 }
 
@@ -80,14 +80,19 @@ fn replacements(folder: &Path, is_dumped_to: bool) -> Vec<Expectation> {
     };
     let code = unused(edited, "A file must have the name that --dump-programs gives the program's present code");
     let options = unused(programs::edited_options(folder), "Delete it, and give the options with --build-options");
-    let binaries =
-        unused(programs::written::edited_binaries(folder), "It is a build's result; edit the program's source");
+    let binaries = unused(
+        programs::written::edited_binaries(folder),
+        "A build produced that file; edit the program's source instead",
+    );
     let all: Vec<_> = code.chain(options).chain(binaries).collect();
     if !all.is_empty() {
         return all;
     }
     let is_wrong_folder = unedited.is_empty() && !is_dumped_to;
     let lacks = if is_wrong_folder { "no .cl, .spv or .bin file" } else { "no edited file" };
-    let message = format!("--replace-programs changed nothing: {} has {lacks}", folder.display());
+    let mut message = format!("--replace-programs changed nothing: {} has {lacks}", folder.display());
+    if let Some(foreign) = programs::foreign_files(folder).iter().min() {
+        message += &format!(". {} was ignored, because its name does not end in .cl, .spv or .bin", foreign.display());
+    }
     vec![vec![Condition::new(Target::Replacement, is_wrong_folder, message)]]
 }

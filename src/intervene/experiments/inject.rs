@@ -17,14 +17,14 @@ pub struct Inject {
 
 struct Rule {
     injection: Injection,
-    concerns: [bool; COUNT],
+    matches: [bool; COUNT],
     calls: AtomicU64,
-    has_struck: AtomicBool,
+    has_applied: AtomicBool,
 }
 
 impl Rule {
-    fn mark_struck(&self) {
-        if !self.has_struck.swap(true, Relaxed) {
+    fn mark_applied(&self) {
+        if !self.has_applied.swap(true, Relaxed) {
             Target::Injection(&self.injection.text).mark_matched();
         }
     }
@@ -33,14 +33,14 @@ impl Rule {
 impl Inject {
     pub(super) fn new(injections: Vec<Injection>, by: Labeller) -> Self {
         let rule = |injection: Injection| {
-            let concerns = FUNCTIONS.each_ref().map(|function| injection.concerns(function));
-            Rule { injection, concerns, calls: 0.into(), has_struck: false.into() }
+            let matches = FUNCTIONS.each_ref().map(|function| injection.matches(function));
+            Rule { injection, matches, calls: 0.into(), has_applied: false.into() }
         };
         Self { rules: injections.into_iter().map(rule).collect(), by }
     }
 
     fn rules_for(&self, function: &Function) -> impl Iterator<Item = &Rule> {
-        self.rules.iter().filter(|rule| rule.concerns[usize::from(function.id)])
+        self.rules.iter().filter(|rule| rule.matches[usize::from(function.id)])
     }
 }
 
@@ -61,17 +61,17 @@ impl Intervention for Inject {
             if number == 1 {
                 Target::InjectionFilter(&rule.injection.text).mark_matched();
             }
-            if !rule.injection.strikes(number) {
+            if !rule.injection.selects(number) {
                 continue;
             }
             if let Some(delay) = rule.injection.delay {
-                rule.mark_struck();
+                rule.mark_applied();
                 sleep(delay);
                 changes.push(format!("call {number} is delayed by {delay:?}"));
             }
             let can_fail = failure.is_none() && call.function.returns != Returns::Nothing;
             if let Some(status) = rule.injection.error.filter(|_| can_fail) {
-                rule.mark_struck();
+                rule.mark_applied();
                 failure = Some(status);
                 changes.push(format!("call {number} fails with {}", status_name(status)));
             }

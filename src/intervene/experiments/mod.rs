@@ -22,12 +22,17 @@ use self::memory_limit::MemoryLimit;
 use super::{Intervention, Invocation, Journal};
 use crate::api::groups;
 use crate::config::Experiments;
-use crate::driver::{self, Word};
+use crate::driver::Word;
 use crate::os::sys;
 
-/// Whether an experiment keeps a model, for which objects need their names even if nothing is written.
+/// Whether an experiment uses `model`, which needs encoded calls even if nothing is logged or recorded.
 pub fn need_a_model(settings: &Experiments) -> bool {
     settings.memory_limit.is_some()
+        || settings.dump_programs.is_some()
+        || settings.replace_programs.is_some()
+        || settings.fill_buffers.is_some()
+        || settings.in_order
+        || settings.sync
 }
 
 /// The first is nearest to the program.
@@ -55,12 +60,12 @@ pub fn chosen(settings: &Experiments, journal: Option<&'static dyn Journal>) -> 
         boxed((!overrides.is_empty()).then(|| overrides::Overrides::new(overrides, by("--override")))),
         boxed(changes_code.then(cached_binaries::CachedBinaries::default)),
         // A dump holds the options that the compiler gets, and the source that the program gives.
-        boxed(build_options.map(|options| build_options::BuildOptions::new(options, by("--build-options")))),
-        boxed(dump_programs.map(dump::Dump::new)),
+        boxed(build_options.map(|options| build_options::BuildOptions { options, by: by("--build-options") })),
+        boxed(dump_programs.zip(journal).map(|(folder, journal)| dump::Dump::new(folder, journal))),
         boxed(replace_programs.map(|folder| replace::Replace { folder, by: by("--replace-programs") })),
-        boxed(fill_buffers.map(|byte| fill::Fill { byte, by: by("--fill-buffers") })),
-        boxed(in_order.then(|| in_order::InOrder { by: by("--in-order") })),
-        boxed(sync.then(|| sync::Wait { by: by("--sync") })),
+        boxed(fill_buffers.zip(journal).map(|(byte, journal)| fill::Fill::new(byte, journal, by("--fill-buffers")))),
+        boxed(journal.filter(|_| in_order).map(|journal| in_order::InOrder::new(journal, by("--in-order")))),
+        boxed(journal.filter(|_| sync).map(|journal| sync::Wait::new(journal, by("--sync")))),
     ];
     chosen.into_iter().flatten().collect()
 }
@@ -73,7 +78,7 @@ struct Labeller {
 }
 
 impl Labeller {
-    /// Labels a call that ends with `result`, and passes that on.
+    /// Labels a call that ends with `result`, and returns `result`.
     fn label(self, call: &Invocation<'_>, result: u64, change: impl Display) -> u64 {
         self.write(call, call.has_failed(result), change);
         result
@@ -90,21 +95,10 @@ fn status_name(status: i32) -> String {
     groups::cl_status.find(status.to_word()).map_or_else(|| status.to_string(), |known| known.name.to_owned())
 }
 
-/// Signals do not cut it short, and it is no point at which a thread can be cancelled.
+/// A signal does not shorten this sleep, and it is not a cancellation point.
 fn sleep(time: Duration) {
     let start = Instant::now();
     while let Some(rest) = time.checked_sub(start.elapsed()) {
         sys::nap(rest.min(Duration::from_millis(500)));
-    }
-}
-
-/// Changes the 64 flags that the driver has written to `address`, unless that is NULL.
-///
-/// # Safety
-/// `address` is zero or writable.
-unsafe fn edit_flags(call: &Invocation<'_>, address: u64, edit: impl FnOnce(u64) -> u64) {
-    if let Some(flags) = call.memory.number(address, 8) {
-        // SAFETY: as the caller vouches.
-        unsafe { driver::write_optional(address, edit(flags)) };
     }
 }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::Labeller;
-use super::programs::{self, Form, Given};
-use crate::api::Function;
+use super::programs::{self, Given};
+use crate::api::{CodeForm, Function, param};
 use crate::config::matches::Target;
 use crate::driver::address;
 use crate::intervene::{Intervention, Invocation, Next};
@@ -20,12 +20,13 @@ impl Intervention for Replace {
     }
 
     fn wants(&self, function: &Function) -> bool {
-        programs::makes_a_program(function)
+        programs::takes_code(function)
     }
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        let given = self.by.journal.and_then(|journal| Given::read(call, &journal.encode_entry(call)));
         // SAFETY: the program's own arguments.
-        let Some(Given { form, mut pieces }) = Given::read(call) else { return unsafe { next.run(call.args) } };
+        let Some(Given { form, mut pieces }) = given else { return unsafe { next.run(call.args) } };
         let mut paths = Vec::new();
         for piece in &mut pieces {
             match programs::replacement(&self.folder, form, piece) {
@@ -42,13 +43,13 @@ impl Intervention for Replace {
 
         let pointers: Vec<_> = pieces.iter().map(Vec::as_ptr).collect();
         let lengths: Vec<_> = pieces.iter().map(Vec::len).collect();
-        let mut args = *call.args;
-        match form {
-            _ if paths.is_empty() => {}
-            Form::Source => args[1..4].copy_from_slice(&[1, address(pointers.as_ptr()), address(lengths.as_ptr())]),
-            Form::Il => args[1..3].copy_from_slice(&[address(pointers[0]), lengths[0] as u64]),
-            Form::Binary => args[3..5].copy_from_slice(&[address(lengths.as_ptr()), address(pointers.as_ptr())]),
-        }
+        let (all_pointers, all_lengths) = (address(pointers.as_ptr()), (param::lengths, address(lengths.as_ptr())));
+        let args = match form {
+            _ if paths.is_empty() => *call.args,
+            CodeForm::Source => call.args_with([(param::count, 1), (param::strings, all_pointers), all_lengths]),
+            CodeForm::Il => call.args_with([(param::il, address(pointers[0])), (param::length, lengths[0] as u64)]),
+            _ => call.args_with([(param::binaries, all_pointers), all_lengths]),
+        };
         // SAFETY: the code and both lists outlive the call. A source is never empty, so it needs no terminator.
         let result = unsafe { next.run(&args) };
         paths.iter().fold(result, |result, path| self.by.label(call, result, format_args!("uses {}", path.display())))

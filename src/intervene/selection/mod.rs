@@ -9,7 +9,7 @@ use view::Shown;
 pub use view::View;
 
 use super::{Intervention, Invocation, Next};
-use crate::api::{Args, Function, Kind, Role, Type, cl, id};
+use crate::api::{Function, cl, id, param};
 use crate::config::{Selector, Settings};
 use crate::driver::ask::Asker;
 use crate::driver::{Word, address, context_platform, refuse, write_list};
@@ -46,36 +46,29 @@ impl Intervention for Selection {
     }
 
     fn wants(&self, function: &Function) -> bool {
-        let takes_platform = function
-            .params
-            .first()
-            .is_some_and(|first| matches!(first.role, Role::Value(Type::Handle(Kind::Platform))));
-        takes_platform || matches!(function.id, id::clGetPlatformIDs | id::clCreateContextFromType)
+        function.param(param::platform).is_some()
+            || matches!(function.id, id::clGetPlatformIDs | id::clCreateContextFromType)
     }
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let (function, args) = (call.function, call.args);
-        let is_affected = match function.id {
-            id::clGetPlatformIDs => is_valid_request(&args[..3]),
-            id::clGetDeviceIDs => is_valid_request(&args[2..5]) || args[0] == 0,
-            id::clCreateContextFromType => true,
-            _ => args[0] == 0,
-        };
+        let (function, args, request) = (call.function, call.args, ListRequest::of(call));
+        let is_affected =
+            request.is_some() || function.id == id::clCreateContextFromType || call.arg(param::platform) == Some(0);
         // SAFETY: the library is asked only about handles that it gave out, with the functions of OpenCL 1.0. The
         // arguments are the program's, but for a platform in place of NULL, and are used as the driver would use them.
         unsafe {
             let library = Asker::insistent(call.driver);
             let Some(shown) = is_affected.then(|| self.shown(library)).flatten() else { return next.run(args) };
-            let answer = match function.id {
-                id::clGetPlatformIDs => {
+            let answer = match (function.id, request) {
+                (id::clGetPlatformIDs, Some(request)) => {
                     let platforms: Vec<_> = shown.iter().map(|shown| shown.platform).collect();
-                    answer_list(&platforms, &args[..3], cl::CL_PLATFORM_NOT_FOUND_KHR)
+                    request.answer(&platforms, cl::CL_PLATFORM_NOT_FOUND_KHR)
                 }
-                id::clGetDeviceIDs if is_valid_request(&args[2..5]) => list_devices(library, &shown, args, next),
-                id::clCreateContextFromType => create_context(library, &shown, call, next),
+                (_, Some(request)) => list_devices(library, &shown, call, request, next),
+                (id::clCreateContextFromType, _) => create_context(library, &shown, call, next),
                 // A loader has functions of its own to give, with or without a platform.
-                id::clGetExtensionFunctionAddressForPlatform if shown.is_empty() => Ok(next.run(args)),
-                _ => default(&shown).map(|default| next.run(&on_platform(default, args))),
+                (id::clGetExtensionFunctionAddressForPlatform, _) if shown.is_empty() => Ok(next.run(args)),
+                _ => default(&shown).map(|default| next.run(&call.args_with([(param::platform, default.platform)]))),
             };
             answer.unwrap_or_else(|status| refuse(function, args, status))
         }
@@ -86,40 +79,51 @@ fn default(shown: &[Shown]) -> Result<&Shown, i32> {
     shown.first().ok_or(cl::CL_INVALID_PLATFORM)
 }
 
-fn on_platform(shown: &Shown, args: &Args) -> Args {
-    let mut args = *args;
-    args[0] = shown.platform;
-    args
+/// Where a call wants a list of platforms or devices.
+#[derive(Clone, Copy)]
+struct ListRequest {
+    room: u64,
+    list: u64,
+    count: u64,
 }
 
-/// A request is the room in a list, the list, and the place for its length. A wrong one is the library's to refuse.
-fn is_valid_request(request: &[u64]) -> bool {
-    if request[1] == 0 { request[2] != 0 } else { request[0] != 0 }
+impl ListRequest {
+    /// `None` for any other call, and for an invalid request, which the library is to refuse.
+    fn of(call: &Invocation<'_>) -> Option<Self> {
+        let (list, count) = match call.function.id {
+            id::clGetPlatformIDs => (param::platforms, param::num_platforms),
+            id::clGetDeviceIDs => (param::devices, param::num_devices),
+            _ => return None,
+        };
+        let [room, list, count] = [param::num_entries, list, count].map(|name| call.get(name));
+        (if list == 0 { count != 0 } else { room != 0 }).then_some(Self { room, list, count })
+    }
+
+    unsafe fn answer(self, handles: &[u64], status_if_none: i32) -> Answer {
+        // SAFETY: the program vouches for its outputs.
+        unsafe { write_list(handles.iter().map(|&handle| handle as usize), self.room, self.list, self.count) };
+        if handles.is_empty() { Err(status_if_none) } else { Ok(cl::CL_SUCCESS.to_word()) }
+    }
 }
 
-unsafe fn answer_list(handles: &[u64], request: &[u64], status_if_none: i32) -> Answer {
-    // SAFETY: the program vouches for its outputs.
-    unsafe { write_list(handles.iter().map(|&handle| handle as usize), request[0], request[1], request[2]) };
-    if handles.is_empty() { Err(status_if_none) } else { Ok(cl::CL_SUCCESS.to_word()) }
-}
-
-unsafe fn list_devices(library: Asker, shown: &[Shown], args: &Args, next: Next<'_>) -> Answer {
-    let platform = if args[0] == 0 { Some(default(shown)?) } else { shown.iter().find(|one| one.platform == args[0]) };
+unsafe fn list_devices(library: Asker, shown: &[Shown], call: &Invocation, request: ListRequest, next: Next) -> Answer {
+    let (named, types) = (call.get(param::platform), call.get(param::device_type));
+    let platform = if named == 0 { Some(default(shown)?) } else { shown.iter().find(|one| one.platform == named) };
     // SAFETY: the program vouches for its arguments.
     unsafe {
         match platform {
-            None => Ok(next.run(args)),
-            Some(platform) if platform.devices.is_none() => Ok(next.run(&on_platform(platform, args))),
-            Some(platform) => {
-                answer_list(&platform.devices_of_type(library, args[1])?, &args[2..5], cl::CL_DEVICE_NOT_FOUND)
-            }
+            None => Ok(next.run(call.args)),
+            Some(one) if one.devices.is_none() => Ok(next.run(&call.args_with([(param::platform, one.platform)]))),
+            Some(one) => request.answer(&one.devices_of_type(library, types)?, cl::CL_DEVICE_NOT_FOUND),
         }
     }
 }
 
 /// Where the driver would take other devices, it gets `clCreateContext` with the program's own properties instead.
 unsafe fn create_context(library: Asker, shown: &[Shown], call: &Invocation<'_>, next: Next<'_>) -> Answer {
-    let &[properties, types, notify, user_data, errcode, ..] = call.args;
+    let [properties, types, notify, user_data, errcode] =
+        [param::properties, param::device_type, param::pfn_notify, param::user_data, param::errcode_ret]
+            .map(|name| call.get(name));
     // SAFETY: the program vouches for its arguments, and the devices are the library's own.
     unsafe {
         let named = context_platform(properties).map(Word::to_word);

@@ -16,7 +16,7 @@ pub unsafe fn create_queue(call: &Invocation<'_>, next: Next<'_>, clock: DeviceC
     let mut args = *call.args;
     let given = match call.function.id {
         id::clCreateCommandQueue => Some(Vec::new()),
-        id::clCreateCommandQueueWithProperties | id::clCreateCommandQueueWithPropertiesKHR => call.property_list(2),
+        id::clCreateCommandQueueWithProperties | id::clCreateCommandQueueWithPropertiesKHR => call.property_list(args[2]),
         _ => None,
     };
     let mut list = given.clone().unwrap_or_default();

@@ -7,6 +7,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use super::{Entry, list};
+use crate::config::text;
 
 /// A distribution that keeps these elsewhere sets the variables when it builds clshim.
 pub const VENDORS: &str = or(option_env!("OPENCL_DEFAULT_VENDOR_PATH"), "/etc/OpenCL/vendors");
@@ -94,17 +95,10 @@ fn content(file: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The first line that is neither blank nor a comment, whichever editor saved it.
+/// The first line that is neither blank nor a comment.
 fn library_name(content: &[u8]) -> Option<OsString> {
-    let from_utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).into_bytes()
-    };
-    let text = match content {
-        [0xFF, 0xFE, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => rest.to_vec(),
-    };
-    let mut lines = text.split(|byte| b"\r\n\0".contains(byte)).map(<[u8]>::trim_ascii);
+    let text = text::decode(content)?;
+    let mut lines = text.split(|byte| b"\n\0".contains(byte)).map(<[u8]>::trim_ascii);
     let name = match without_comment(lines.find(|line| !line.is_empty() && !line.starts_with(b"#"))?) {
         [b'"', name @ .., b'"'] | [b'\'', name @ .., b'\''] | name => name,
     };

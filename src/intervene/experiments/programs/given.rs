@@ -1,47 +1,33 @@
 //! The code that a call makes a program from.
 
-use super::Form;
-use crate::api::{Function, id};
-use crate::intervene::Invocation;
+use crate::api::{CodeForm, Effect, Function, param};
+use crate::intervene::{EncodedCall, Invocation};
+use crate::model;
 
 pub struct Given {
-    pub form: Form,
+    pub form: CodeForm,
     /// One source or IL, or a binary for each device.
     pub pieces: Vec<Vec<u8>>,
 }
 
-pub fn makes_a_program(function: &Function) -> bool {
-    form(function).is_some()
-}
-
-pub fn form(function: &Function) -> Option<Form> {
-    match function.id {
-        id::clCreateProgramWithSource => Some(Form::Source),
-        id::clCreateProgramWithIL | id::clCreateProgramWithILKHR => Some(Form::Il),
-        id::clCreateProgramWithBinary => Some(Form::Binary),
-        _ => None,
-    }
+pub fn takes_code(function: &Function) -> bool {
+    matches!(function.effect, Effect::Load(form) if form != CodeForm::BuiltIn)
 }
 
 impl Given {
-    /// `None` if the arguments are wrong, or too large to read.
-    pub fn read(call: &Invocation<'_>) -> Option<Self> {
-        let (form, args) = (form(call.function)?, call.args);
-        let bytes = |address, length: u64| call.memory.bytes(address, length.try_into().ok()?);
-        let pieces = match form {
-            _ if args[1] == 0 => return None,
-            Form::Source => {
-                let strings = call.words(args[2], args[1])?;
-                let lengths = if args[3] == 0 { vec![0; strings.len()] } else { call.words(args[3], args[1])? };
-                let string = |(at, length)| if length == 0 { call.memory.string(at) } else { bytes(at, length) };
-                vec![super::source(strings.into_iter().zip(lengths).map(string).collect::<Option<Vec<_>>>()?)]
+    /// `None` if the arguments are wrong, or too large to read. An encoded call holds sources, but no IL or binaries.
+    pub fn read(call: &Invocation<'_>, encoded: &EncodedCall) -> Option<Self> {
+        let Effect::Load(form) = call.function.effect else { return None };
+        let bytes = |(address, length): (u64, u64)| Some(call.memory.bytes(address, length.try_into().ok()?)?.to_vec());
+        let list = |name| call.words(call.get(name), call.get(param::num_devices));
+        let pieces: Vec<_> = match form {
+            CodeForm::Source if call.get(param::count) > 0 => vec![model::source_in(&encoded.as_call())?],
+            CodeForm::Il => vec![bytes((call.get(param::il), call.get(param::length)))?],
+            CodeForm::Binary => {
+                list(param::binaries)?.into_iter().zip(list(param::lengths)?).map(bytes).collect::<Option<_>>()?
             }
-            Form::Il => vec![bytes(args[1], args[2])?.to_vec()],
-            Form::Binary => {
-                let binaries = call.words(args[4], args[1])?.into_iter().zip(call.words(args[3], args[1])?);
-                binaries.map(|(at, length)| bytes(at, length).map(<[u8]>::to_vec)).collect::<Option<_>>()?
-            }
+            _ => return None,
         };
-        Some(Self { form, pieces })
+        (!pieces.is_empty()).then_some(Self { form, pieces })
     }
 }

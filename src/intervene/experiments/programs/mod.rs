@@ -1,4 +1,4 @@
-//! The names of programs' files, and the finding of edited ones. Both hold for any run, live or replayed.
+//! Names the files of dumped programs, and finds those that the user has edited.
 
 mod given;
 pub(super) mod written;
@@ -7,21 +7,16 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-pub(super) use given::{Given, form, makes_a_program};
+pub(super) use given::{Given, takes_code};
 
+use crate::api::CodeForm;
 use crate::config::text;
 use crate::os::memory::MAX_READ;
 use crate::trace::digest;
 
 const NAME_LENGTH: usize = 16;
 
-/// What a program is made from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    Source,
-    Il,
-    Binary,
-}
+const EXTENSIONS: [(CodeForm, &str); 3] = [(CodeForm::Source, "cl"), (CodeForm::Il, "spv"), (CodeForm::Binary, "bin")];
 
 /// A file to use in place of a program's own code.
 pub struct Replacement {
@@ -30,30 +25,15 @@ pub struct Replacement {
     pub code: Vec<u8>,
 }
 
-impl Form {
-    fn extension(self) -> &'static str {
-        match self {
-            Self::Source => "cl",
-            Self::Il => "spv",
-            Self::Binary => "bin",
-        }
-    }
-}
-
-/// The one text that the strings of `clCreateProgramWithSource` make. Some programs count a terminator in a length.
-pub fn source<'a>(strings: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
-    let unterminated = |string: &'a [u8]| &string[..string.iter().rposition(|&byte| byte != 0).map_or(0, |at| at + 1)];
-    strings.into_iter().flat_map(unterminated).copied().collect()
-}
-
-/// It depends on the code alone. Line ends do not count in a source, so it is the same on every system.
-pub fn name(form: Form, code: &[u8]) -> String {
-    let digest = if form == Form::Source { digest(&text::tidy(code)) } else { digest(code) };
+/// The name is a hash of the code. A source's line endings are ignored, so it is the same on every system.
+pub fn name(form: CodeForm, code: &[u8]) -> String {
+    let digest = if form == CodeForm::Source { digest(&text::normalize(code)) } else { digest(code) };
     format!("{digest:0NAME_LENGTH$x}")
 }
 
-pub fn file_name(form: Form, code: &[u8]) -> String {
-    format!("{}.{}", name(form, code), form.extension())
+pub fn file_name(form: CodeForm, code: &[u8]) -> String {
+    let extension = EXTENSIONS.iter().find(|known| known.0 == form).map_or("", |known| known.1);
+    format!("{}.{extension}", name(form, code))
 }
 
 /// What the files of one build or compilation of a program begin with.
@@ -62,7 +42,7 @@ pub(super) fn build_name(program: &str, options: &[u8], is_compilation: bool) ->
     format!("{program}-{:08x}", (digest(options) >> 32) as u32 ^ u32::from(is_compilation))
 }
 
-/// The dumped files of options in `folder` that no longer hold what their names say.
+/// The dumped files of options in `folder` whose contents no longer match the hash in their names.
 pub(super) fn edited_options(folder: &Path) -> Vec<PathBuf> {
     let is_edited = |path: &Path| {
         let build = path.file_name()?.to_str()?.strip_suffix(".options")?;
@@ -80,21 +60,22 @@ pub(super) fn edited_options(folder: &Path) -> Vec<PathBuf> {
 
 /// What `folder` holds in place of `code`. `None` if it has no such file, or one that was not edited. An error names
 /// the file.
-pub fn replacement(folder: &Path, form: Form, code: &[u8]) -> Result<Option<Replacement>, String> {
-    let wanted = file_name(form, code);
-    let exact = Some(folder.join(&wanted)).filter(|path| path.exists());
-    // An editor may have saved a copy beside the file, as `NAME.cl.txt`.
-    let others = files(folder).filter(|path| plain_name(path) == wanted && Some(path) != exact.as_ref());
-    for path in exact.clone().into_iter().chain(others) {
-        let edited = read_edited(&path, form).map_err(|error| format!("cannot use {}: {error}", path.display()))?;
-        if let Some(code) = edited {
-            return Ok(Some(Replacement { path, code }));
-        }
+pub fn replacement(folder: &Path, form: CodeForm, code: &[u8]) -> Result<Option<Replacement>, String> {
+    let path = folder.join(file_name(form, code));
+    if !path.exists() {
+        return Ok(None);
     }
-    Ok(None)
+    let edited = read_edited(&path, form).map_err(|error| format!("cannot use {}: {error}", path.display()))?;
+    Ok(edited.map(|code| Replacement { path, code }))
 }
 
-/// The files of code in `folder`. An edited one does not hold what its name says, and so is meant to replace something.
+/// The files in `folder` of a kind that no dump writes, such as `NAME.cl.txt`.
+pub(super) fn foreign_files(folder: &Path) -> Vec<PathBuf> {
+    let known = || EXTENSIONS.iter().map(|known| known.1).chain(["options", "log"]);
+    files(folder).filter(|path| !path.extension().is_some_and(|found| known().any(|it| found == it))).collect()
+}
+
+/// The files of code in `folder`. An edited file's contents no longer match the hash in its name.
 pub fn edited_and_unedited_files(folder: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
     let mut paths: Vec<_> = files(folder).filter(|path| form_of_file(path).is_some()).collect();
     paths.sort();
@@ -103,13 +84,11 @@ pub fn edited_and_unedited_files(folder: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) 
         .partition(|path| form_of_file(path).is_some_and(|form| !matches!(read_edited(path, form), Ok(None))))
 }
 
-/// `None` unless the name is that of code which a program could give. A build's binary is a result.
-fn form_of_file(path: &Path) -> Option<Form> {
-    let name = plain_name(path);
-    let is_from_a_build = name.as_bytes().get(NAME_LENGTH) == Some(&b'-');
-    let has_form = |form: &Form| Path::new(&name).extension().is_some_and(|found| found == form.extension());
-    let form = [Form::Source, Form::Il, Form::Binary].into_iter().find(has_form);
-    form.filter(|&form| form != Form::Binary || !is_from_a_build)
+/// `None` unless the file is code that a program could pass to the driver. A binary that a build produced is not.
+fn form_of_file(path: &Path) -> Option<CodeForm> {
+    let is_from_a_build = path.file_name()?.as_encoded_bytes().get(NAME_LENGTH) == Some(&b'-');
+    let form = EXTENSIONS.iter().find(|known| path.extension().is_some_and(|it| it == known.1)).map(|known| known.0);
+    form.filter(|&form| form != CodeForm::Binary || !is_from_a_build)
 }
 
 /// Without the hidden ones, which editors and file managers keep for themselves.
@@ -118,23 +97,19 @@ fn files(folder: &Path) -> impl Iterator<Item = PathBuf> {
     entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")).map(|entry| entry.path())
 }
 
-fn plain_name(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    name.strip_suffix(".txt").unwrap_or(&name).to_owned()
-}
-
-/// `None` if the file holds what its name says.
-fn read_edited(path: &Path, form: Form) -> io::Result<Option<Vec<u8>>> {
+/// `None` if the file's contents still match the hash in its name.
+fn read_edited(path: &Path, form: CodeForm) -> io::Result<Option<Vec<u8>>> {
     let found = fs::metadata(path)?;
     if !found.is_file() || found.len() > MAX_READ as u64 {
         return Err(io::Error::other(format!("expected a file of at most {} MiB", MAX_READ >> 20)));
     }
     let mut bytes = Vec::new();
     File::open(path)?.read_to_end(&mut bytes)?;
-    let is_edited = |code: &Vec<u8>| file_name(form, code) != plain_name(path);
+    let is_edited = |code: &Vec<u8>| !path.ends_with(file_name(form, code));
     // A dumped source need not be plain text.
-    if form == Form::Source && is_edited(&bytes) {
-        bytes = text::decode(&bytes).ok_or_else(|| io::Error::other("expected plain text; save it as UTF-8"))?;
+    if form == CodeForm::Source && is_edited(&bytes) {
+        bytes =
+            text::decode(&bytes).filter(|text| !text.contains(&0)).ok_or_else(|| io::Error::other(text::NOT_TEXT))?;
     }
     Ok(Some(bytes).filter(is_edited))
 }

@@ -17,8 +17,8 @@ pub fn mark(folder: &Path, file: &str, contents: &[u8]) -> io::Result<()> {
     File::create(marker(folder, file, contents)).map(drop)
 }
 
-/// Whether something has this name, and is not as a dump wrote it.
-pub fn is_the_users(folder: &Path, file: &str) -> bool {
+/// Whether the file exists, and differs from what a dump wrote there.
+pub fn is_edited_or_foreign(folder: &Path, file: &str) -> bool {
     let path = folder.join(file);
     let is_marked = |found: fs::Metadata| Ok(found.is_file() && marker(folder, file, &fs::read(&path)?).exists());
     path.symlink_metadata()
@@ -26,10 +26,10 @@ pub fn is_the_users(folder: &Path, file: &str) -> bool {
         .map_or_else(|error| error.kind() != ErrorKind::NotFound, |is_marked| !is_marked)
 }
 
-/// The binaries of builds that the user has changed. In a folder without markers, nothing tells.
+/// The binaries of builds that the user has changed. That cannot be known in a folder without markers.
 pub fn edited_binaries(folder: &Path) -> Vec<PathBuf> {
     let is_edited = |file: &str| {
-        file.as_bytes().get(NAME_LENGTH) == Some(&b'-') && file.ends_with(".bin") && is_the_users(folder, file)
+        file.as_bytes().get(NAME_LENGTH) == Some(&b'-') && file.ends_with(".bin") && is_edited_or_foreign(folder, file)
     };
     let all = files(folder).take_while(|_| folder.join(MARKERS).is_dir());
     let mut paths: Vec<_> =

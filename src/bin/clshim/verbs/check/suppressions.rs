@@ -56,9 +56,8 @@ fn text_of(path: &Path) -> Result<String, String> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err("it has more than 1 MiB".into());
     }
-    let text = config::text::decode(&bytes).ok_or("it is not plain text")?;
-    // Bytes that are not UTF-8 are taken for Latin-1.
-    Ok(String::from_utf8(text).unwrap_or_else(|error| error.as_bytes().iter().map(|&byte| char::from(byte)).collect()))
+    let text = config::text::decode(&bytes).and_then(|text| String::from_utf8(text).ok());
+    text.ok_or_else(|| config::text::NOT_TEXT.into())
 }
 
 impl Rule {
@@ -73,8 +72,7 @@ impl Rule {
         let (kind, pattern) = line.split_once(':').unwrap_or((line, "*"));
         let kinds = Some(kind.trim()).filter(|&kind| kind != "*").map(config::problems).transpose()?;
         let pattern = pattern.trim();
-        let quotes = [('"', '"'), ('\'', '\''), ('\u{201c}', '\u{201d}')];
-        let unquoted = quotes.into_iter().find_map(|(open, close)| pattern.strip_prefix(open)?.strip_suffix(close));
+        let unquoted = ['"', '\''].into_iter().find_map(|quote| pattern.strip_prefix(quote)?.strip_suffix(quote));
         match unquoted.unwrap_or(pattern) {
             _ if kinds.as_ref().is_some_and(Vec::is_empty) => {
                 Err("a kind, or `*` for any, goes before the colon".into())
