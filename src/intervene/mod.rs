@@ -10,6 +10,7 @@ mod facts;
 mod guard;
 mod invocation;
 mod live_model;
+mod pending;
 mod quarantine;
 pub mod selection;
 mod timing;

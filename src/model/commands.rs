@@ -1,7 +1,7 @@
 //! Queues, events and user events: what each command waits for, and when the program learns that it has ended.
 
 use super::{Changes, CommandId, Dependencies, Detail, Model, PendingCommands};
-use crate::api::{Class, Effect, Kind, cl, id, notices, param};
+use crate::api::{Class, Effect, Function, Kind, cl, id, notices, param};
 use crate::trace::{Call, Object, Value};
 
 pub struct Queue {
@@ -41,6 +41,13 @@ pub enum Completion {
 }
 
 impl Completion {
+    /// Whether a call of the function can tell of an end without queueing a command. See also `Function::blocking`.
+    #[inline]
+    pub fn may_be_told_by(function: &Function) -> bool {
+        function.effect == Effect::Wait
+            || matches!(function.id, id::clGetEventInfo | id::clGetEventProfilingInfo | id::clMemBlockingFreeINTEL)
+    }
+
     /// Takes a call that has returned, or a callback that has begun.
     pub fn told_by(call: &Call<'_>) -> Option<Self> {
         let is_final = |status: Value<'_>| status.number().is_some_and(|status| status as i32 <= cl::CL_COMPLETE);

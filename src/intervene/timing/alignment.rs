@@ -6,7 +6,7 @@
 
 use crate::trace::DeviceTimes;
 
-pub struct Sighting {
+pub struct Sample {
     pub device: DeviceTimes,
     /// On the host's clock: the start and end of the call, and a time at which the command had finished.
     pub called: u64,
@@ -14,7 +14,7 @@ pub struct Sighting {
     pub seen: u64,
 }
 
-impl Sighting {
+impl Sample {
     /// Whether the command can have run that long. Times are left out, or wrap around, on some drivers.
     pub fn is_possible(&self) -> bool {
         /// The step of a coarse clock.
@@ -24,27 +24,27 @@ impl Sighting {
     }
 }
 
-/// The host's time less the device's.
+/// The host's time minus the device's.
 #[derive(Clone, Copy, Default)]
 pub struct Alignment(Option<i128>);
 
 impl Alignment {
-    pub fn learn(&mut self, &Sighting { device, called, returned, seen }: &Sighting) {
-        let (low, high) = (less(called, device.start), less(seen, device.end));
+    pub fn learn(&mut self, &Sample { device, called, returned, seen }: &Sample) {
+        let (low, high) = (minus(called, device.start), minus(seen, device.end));
         // Some drivers leave this time out, or take it from another clock.
-        let (queued_low, queued_high) = (less(called, device.queued), less(returned, device.queued).min(high));
-        let is_sound = (1..=device.start).contains(&device.queued) && queued_low <= queued_high;
-        let (low, high) = if is_sound { (queued_low, queued_high) } else { (low, high) };
+        let (queued_low, queued_high) = (minus(called, device.queued), minus(returned, device.queued).min(high));
+        let is_usable = (1..=device.start).contains(&device.queued) && queued_low <= queued_high;
+        let (low, high) = if is_usable { (queued_low, queued_high) } else { (low, high) };
         self.0 = Some(self.0.unwrap_or(low).min(high).max(low));
     }
 
     /// `last_end` is the end of the queue's previous command, on the device's clock and on the host's.
-    pub fn place(&mut self, sighting: &Sighting, last_end: Option<(u64, u64)>) -> DeviceTimes {
-        self.learn(sighting);
-        let Sighting { device, called, seen, .. } = *sighting;
+    pub fn place(&mut self, sample: &Sample, last_end: Option<(u64, u64)>) -> DeviceTimes {
+        self.learn(sample);
+        let Sample { device, called, seen, .. } = *sample;
         // Commands that followed each other on the device must not overlap because the estimate moved between them.
         let earliest = last_end.filter(|&(end, _)| end <= device.start).map_or(called, |(_, end)| end.max(called));
-        let offset = self.0.unwrap_or(0).max(less(earliest, device.start));
+        let offset = self.0.unwrap_or(0).max(minus(earliest, device.start));
         let on_host =
             |time: u64, low: u64, high: u64| (i128::from(time) + offset).min(high.into()).max(low.into()) as u64;
         let start = on_host(device.start, called, seen);
@@ -58,7 +58,7 @@ impl Alignment {
     }
 }
 
-fn less(host: u64, device: u64) -> i128 {
+fn minus(host: u64, device: u64) -> i128 {
     i128::from(host) - i128::from(device)
 }
 
@@ -78,7 +78,7 @@ mod tests {
             let [called, returned, seen] = [1, 2, 3].map(|count| spans[..count].iter().map(|&span| u64::from(span)).sum());
             for [queued, submitted, start, end] in times {
                 let device = DeviceTimes { queued, submitted, start, end };
-                let host = alignment.place(&Sighting { device, called, returned, seen }, last_end);
+                let host = alignment.place(&Sample { device, called, returned, seen }, last_end);
                 prop_assert!([called, host.queued, host.submitted, host.start, host.end, seen].is_sorted());
                 last_end = Some((end, host.end));
             }
@@ -91,7 +91,7 @@ mod tests {
             for called in (0..100).map(|round| round * 1_000_000_000) {
                 let [queued, submitted, start, end] = [700, 3000, 20_000, 70_000].map(|after| on_device(called + after));
                 let device = DeviceTimes { queued, submitted, start, end };
-                let host = alignment.place(&Sighting { device, called, returned: called + 2000, seen: called + 90_000 }, None);
+                let host = alignment.place(&Sample { device, called, returned: called + 2000, seen: called + 90_000 }, None);
                 prop_assert!(host.start.abs_diff(called + 20_000) <= 2000);
                 prop_assert_eq!(host.end - host.start, end - start);
             }

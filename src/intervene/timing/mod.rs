@@ -1,29 +1,31 @@
-//! Device times: gives commands an event, and reads its times where the program learns that they have finished.
+//! Device times: gives commands an event, and reads its times where the program learns that they have ended.
 
 mod alignment;
 mod calibration;
-mod collect;
-mod disguise;
 mod probe;
+mod profiling;
 mod queues;
+mod report;
 mod sampler;
 mod unwaited;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use self::collect::{Collector, JOURNAL, Pending};
-use self::queues::Watch;
+use self::queues::Queue;
+use self::report::Timed;
 use self::sampler::{Sampler, Size};
 use super::ask::Asker;
-use super::{Callback, Entry, Intervention, Invocation, Journal, Next, callback_kind};
-use crate::api::{COUNT, Class, FUNCTIONS, Function, Kind, Returns, Role, Type, cl, id, notices};
+use super::pending::{Command, Event, QueueTraits, Tracker, Watch};
+use super::{Entry, Intervention, Invocation, Journal, LiveModel, Next};
+use crate::api::{Args, COUNT, Class, Effect, FUNCTIONS, Function, Kind, Returns, cl, id, notices, param};
 use crate::config::REPORTS_CLOCKS_VARIABLE;
 use crate::driver::{self, Word};
+use crate::model::Completion;
 use crate::os::lock::Lock;
 use crate::os::memory::Memory;
 use crate::trace::{DeviceClock, Enqueue, Kernel, digest};
-
-const POINTER: usize = size_of::<usize>();
 
 static SAMPLER: Lock<Sampler> = Lock::new(Sampler::new());
 
@@ -31,10 +33,21 @@ pub struct Timing {
     /// One command in this many is timed.
     rate: u32,
     journal: &'static dyn Journal,
-    /// For each function: whether it queues a command, which parameter makes it wait for that, and which tell its size.
-    enqueues: [bool; COUNT],
-    blocking: [Option<usize>; COUNT],
-    sizes: [Size; COUNT],
+    /// Only of queues, so that no launch passes through it.
+    model: LiveModel,
+    tracker: &'static Tracker<Timed>,
+    /// Whether the program has set a memory object's destructor. On some drivers our events delay that callback.
+    has_destructors: AtomicBool,
+    /// For each function that queues a command. The launch path has no time to search for parameters.
+    enqueues: [Option<Places>; COUNT],
+}
+
+#[derive(Clone, Copy)]
+struct Places {
+    /// A command buffer's call has none.
+    queue: Option<usize>,
+    kernel: Option<usize>,
+    size: Size,
 }
 
 impl Intervention for Timing {
@@ -43,193 +56,257 @@ impl Intervention for Timing {
     }
 
     fn wants(&self, function: &Function) -> bool {
-        self.enqueues[usize::from(function.id)]
-            || function.returns == Returns::Object(Kind::Queue)
+        self.enqueues[usize::from(function.id)].is_some()
+            || self.model.follows(function)
+            || Completion::may_be_told_by(function)
             || function.sets_memory_destructor()
-            || matches!(
-                function.id,
-                id::clRetainCommandQueue
-                    | id::clReleaseCommandQueue
-                    | id::clSetCommandQueueProperty
-                    | id::clGetCommandQueueInfo
-                    | id::clGetContextInfo
-                    | id::clGetEventInfo
-                    | id::clGetEventProfilingInfo
-                    | id::clFlush
-                    | id::clFinish
-                    | id::clWaitForEvents
-                    | id::clMemBlockingFreeINTEL
-                    | id::clReleaseContext
-                    | id::clReleaseMemObject
-            )
+            || matches!(function.id, id::clGetCommandQueueInfo | id::clGetContextInfo | id::clFlush)
+            || matches!(function.id, id::clReleaseContext | id::clReleaseMemObject)
     }
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         // A callback may run on one of the driver's threads, which ends while the driver shuts down.
         if !call.is_in_callback() {
-            unwaited::collect_at_thread_end();
+            unwaited::poll_at_thread_end(self.tracker);
         }
-        if self.enqueues[usize::from(call.function.id)] {
+        if let Some(places) = &self.enqueues[usize::from(call.function.id)] {
             // SAFETY: as the caller vouches.
-            return unsafe { self.enqueue(call, next) };
+            return unsafe { self.enqueue(call, places, next) };
         }
-        let (collector, args, start) = (self.collector(call.memory), call.args, self.journal.now());
-        let asks = |query: u32| args[1] == u64::from(query);
-        // Our events hold references, which must be gone before the program counts them or lets go of its own.
-        match call.function.id {
-            id::clGetCommandQueueInfo if asks(cl::CL_QUEUE_REFERENCE_COUNT) => collector.everywhere(),
-            id::clGetContextInfo if asks(cl::CL_CONTEXT_REFERENCE_COUNT) => collector.everywhere(),
-            id::clGetEventInfo if asks(cl::CL_EVENT_REFERENCE_COUNT) => collector.everywhere(),
-            id::clReleaseContext => collector.everywhere(),
-            id::clReleaseCommandQueue if queues::release(args[0]) => collector.now_or_when_done(args[0], Watch::All),
-            _ if call.function.sets_memory_destructor() => queues::expect_destructors(),
-            id::clReleaseMemObject if queues::expects_destructors() => {
-                queues::busy().into_iter().for_each(|queue| collector.now_or_when_done(queue, Watch::All));
-            }
-            _ => {}
-        }
-
-        // SAFETY: each passes on the program's arguments, or stand-ins for them that outlive the call.
-        let result = unsafe {
-            match call.function.id {
+        let start = self.journal.now();
+        self.release_events_for(call);
+        // SAFETY: each passes on the program's arguments, or replacements for them that outlive the call.
+        unsafe {
+            let result = match call.function.id {
+                id::clSetCommandQueueProperty => self.set_queue_property(call, next),
+                id::clGetCommandQueueInfo => profiling::queue_info(call, next),
+                id::clGetEventInfo => self.event_info(call, next),
+                id::clGetEventProfilingInfo => profiling::profiling_info(call, next),
+                _ if !self.model.follows(call.function) => next.run(call.args),
                 _ if call.function.returns == Returns::Object(Kind::Queue) => self.create_queue(call, next),
-                id::clSetCommandQueueProperty => disguise::set_queue_property(call, next),
-                id::clGetCommandQueueInfo => disguise::queue_info(call, next),
-                id::clGetEventInfo => disguise::event_info(call, next),
-                id::clGetEventProfilingInfo => disguise::profiling_info(call, next),
-                _ => next.run(args),
+                _ => self.count_references(call, next),
+            };
+            if call.function.id == id::clFlush && !call.has_failed(result) && unwaited::may_set_callback(start) {
+                self.tracker.watch(Some(call.receiver()), Watch::Latest, call.memory);
             }
-        };
-
-        let succeeded = i32::from_word(result) == cl::CL_SUCCESS;
-        let tells_of_an_end = || call.memory.number(args[3], 4).is_some_and(|status| status as i32 <= cl::CL_COMPLETE);
-        match call.function.id {
-            id::clFlush if succeeded && unwaited::take_callback(start) => {
-                collector.now_or_when_done(args[0], Watch::Latest);
-            }
-            id::clRetainCommandQueue if succeeded => queues::retain(args[0]),
-            id::clFinish => collector.after_waiting_for(args[0], if succeeded { start } else { 0 }),
-            id::clWaitForEvents | id::clMemBlockingFreeINTEL => collector.everywhere(),
-            id::clGetEventProfilingInfo if succeeded => collector.everywhere(),
-            id::clGetEventInfo if succeeded && asks(cl::CL_EVENT_COMMAND_EXECUTION_STATUS) && tells_of_an_end() => {
-                collector.everywhere();
-            }
-            _ => {}
+            self.tracker.after_call(call, result, start);
+            result
         }
-        result
     }
 
-    fn before_callback(&self, notice: &Function, args: &[u64], memory: &Memory) {
-        // A driver may hold an event's lock while it reports an earlier status.
-        let is_an_end = notice.id == notices::EVENT_STATUS.id && args[1] as i32 <= cl::CL_COMPLETE;
-        if is_an_end || notice.id == notices::SVM_FREE.id {
-            Collector { callback: callback_kind().max(Some(Callback::Other)), ..self.collector(memory) }.everywhere();
+    fn before_callback(&self, notice: &'static Function, args: &[u64], memory: &Memory) {
+        // A driver may hold any lock as it destroys an object, and the commands have callbacks of ours by then.
+        if notice.id != notices::DESTRUCTOR.id {
+            self.tracker.before_callback(notice, args, memory);
         }
     }
 }
 
+/// The safety rule of each unsafe function is that of [`Intervention::around`], unless it gives another.
 impl Timing {
     pub fn new(rate: u32, journal: &'static dyn Journal) -> Self {
-        JOURNAL.get_or_make(|| journal);
-        let enqueues = FUNCTIONS.each_ref().map(|function| function.classes.contains(&Class::Enqueue));
-        let blocking = FUNCTIONS.each_ref().map(Function::blocking_param);
-        Self { rate, journal, enqueues, blocking, sizes: FUNCTIONS.each_ref().map(Size::of) }
+        let places = |function: &Function| {
+            let (queue, kernel) = (function.param(param::command_queue), function.param(param::kernel));
+            function.is(Class::Enqueue).then(|| Places { queue, kernel, size: Size::of(function) })
+        };
+        let (model, tracker) = (LiveModel::new(&[Kind::Queue], journal), Tracker::new(journal));
+        Self {
+            rate,
+            journal,
+            model,
+            tracker,
+            has_destructors: false.into(),
+            enqueues: FUNCTIONS.each_ref().map(places),
+        }
     }
 
-    fn collector<'a>(&self, memory: &'a Memory) -> Collector<'a> {
-        Collector { journal: self.journal, memory, callback: callback_kind() }
+    /// Our events hold references to other objects, which must be gone before the program counts or releases its own.
+    fn release_events_for(&self, call: &Invocation<'_>) {
+        let (tracker, memory, query) = (self.tracker, call.memory, call.get(param::param_name) as u32);
+        match (call.function.id, query) {
+            (id::clGetCommandQueueInfo, cl::CL_QUEUE_REFERENCE_COUNT)
+            | (id::clGetContextInfo, cl::CL_CONTEXT_REFERENCE_COUNT)
+            | (id::clGetEventInfo, cl::CL_EVENT_REFERENCE_COUNT)
+            | (id::clReleaseContext, _) => tracker.poll(&[], memory),
+            (id::clReleaseMemObject, _) if self.has_destructors.load(Relaxed) => {
+                tracker.watch(None, Watch::All, memory)
+            }
+            _ if call.function.sets_memory_destructor() => self.has_destructors.store(true, Relaxed),
+            _ => {}
+        }
     }
 
-    /// # Safety
-    /// As [`Intervention::around`].
-    unsafe fn create_queue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let device = call.args[1];
-        let known = queues::with(|queues| queues.clocks.get(&device).copied());
+    /// Retains or releases a queue. After the last release, the program may never wait for the queue's commands.
+    unsafe fn count_references(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        let (handle, queue) = (call.receiver(), self.model.object(call.receiver()));
+        let is_last = call.function.effect == Effect::Release
+            && self.model.with(|model| Some(model.get(queue?)?.references)).is_none_or(|count| count == 1);
+        if is_last {
+            self.tracker.watch(Some(handle), Watch::All, call.memory);
+            queues::mark_released(handle);
+        }
         // SAFETY: as the caller vouches.
-        let found = known.or_else(|| unsafe { probe::clock(call) });
-        let clock = found.unwrap_or(DeviceClock::Nanoseconds);
-        // SAFETY: as above.
-        let queue = unsafe { disguise::create_queue(call, next, clock) };
-        if queue == 0 {
-            return queue;
-        }
-        // SAFETY: the driver has just made a queue on this device.
-        let name = unsafe { call.asker() }.string(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_NAME.into()]);
-        let name = name.unwrap_or_default();
-        self.journal.describe_device(device, name.as_bytes(), clock);
-        let is_news = found.is_some() && queues::with(|queues| queues.clocks.insert(device, clock)).is_none();
-        if is_news && std::env::var_os(REPORTS_CLOCKS_VARIABLE).is_none() {
-            clock.remark(name.trim()).inspect(|remark| log::warn!("{remark}"));
-        }
-        queue
-    }
-
-    /// # Safety
-    /// As [`Intervention::around`].
-    unsafe fn enqueue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let Invocation { function, args, memory, .. } = *call;
-        let (slot, kernel) = (call.event_slot(), call.kernel().and_then(|kernel| self.journal.kernel(kernel)));
-        let timed = slot
-            .filter(|_| call.entry.is_some() && queues::can_time(args[0]))
-            .and_then(|slot| Some((slot, self.weight(call, kernel.as_deref())?)));
-
-        let (mut ours, mut args) = (0usize, *args);
-        if let Some((slot, _)) = timed.filter(|&(slot, _)| args[slot] == 0) {
-            args[slot] = driver::address(&raw mut ours);
-        }
-        // SAFETY: the stand-in for the event outlives the call.
-        let result = unsafe { next.run(&args) };
-        if call.has_failed(result) {
-            return result;
-        }
-
-        if let Some((slot, weight)) = timed {
-            let is_ours = call.args[slot] == 0;
-            let event = if is_ours { ours.to_word() } else { memory.number(args[slot], POINTER).unwrap_or(0) };
-            // SAFETY: the driver has just made the event.
-            unsafe { self.keep(call, event, is_ours, weight, kernel) };
-        }
-        if self.blocking[usize::from(function.id)].is_some_and(|index| args[index] != 0) {
-            self.collector(memory).after_waiting_for(args[0], 0);
+        let (result, is_gone) = unsafe { self.model.send(call, call.args, next, |_, it| !it.removed.is_empty()) };
+        // Another thread has released it at the same time.
+        if is_gone && !is_last {
+            self.tracker.watch(Some(handle), Watch::All, call.memory);
         }
         result
     }
 
+    /// Sends on a call that makes or changes a queue. Gives its result, and whether the queue is in order.
+    unsafe fn follow_queue(&self, call: &Invocation<'_>, args: &Args, next: Next<'_>) -> (u64, bool) {
+        let named = self.model.object(call.get(param::command_queue));
+        // SAFETY: as the caller vouches.
+        unsafe {
+            self.model.send(call, args, next, |model, changes| {
+                let queue = named.or_else(|| changes.created.first()?.object());
+                queue.and_then(|queue| model.queue(queue)).is_some_and(|queue| queue.is_in_order())
+            })
+        }
+    }
+
+    unsafe fn create_queue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        let device = call.get(param::device);
+        let known = queues::with(|queues| queues.clocks.get(&device).copied());
+        // SAFETY: as the caller vouches.
+        let found = known.or_else(|| unsafe { probe::clock(call) });
+        let clock = found.unwrap_or(DeviceClock::Nanoseconds);
+
+        let mut timed =
+            call.queue_properties().filter(|given| given.flags & cl::CL_QUEUE_ON_DEVICE == 0).zip(clock.tick());
+        let forced = timed.as_mut().map(|(given, _)| given).filter(|given| given.flags & profiling::FLAG == 0);
+        let (is_forced, properties) = (forced.is_some(), forced.as_ref().and_then(|given| given.list.clone()));
+        let args = forced.map_or(*call.args, |given| given.with_flags(call, given.flags | profiling::FLAG));
+        // SAFETY: the list outlives the call.
+        let (handle, is_in_order) = unsafe { self.follow_queue(call, &args, next) };
+        if handle == 0 {
+            return handle;
+        }
+
+        // SAFETY: the driver has just made a queue on this device.
+        let asker = unsafe { call.asker() };
+        let traits = QueueTraits { is_in_order, locks_events: asker.locks_events_in_callbacks(device) };
+        let queue =
+            |(_, tick)| Queue { device, tick, traits, is_forced, properties, last_end: None, is_released: false };
+        queues::set(handle, timed.map(queue));
+        let name = asker.string(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_NAME.into()]).unwrap_or_default();
+        self.journal.describe_device(device, name.as_bytes(), clock);
+        let is_new = found.is_some() && queues::with(|queues| queues.clocks.insert(device, clock)).is_none();
+        if is_new && std::env::var_os(REPORTS_CLOCKS_VARIABLE).is_none() {
+            clock.remark(name.trim()).inspect(|remark| log::warn!("{remark}"));
+        }
+        handle
+    }
+
+    /// Keeps profiling on for a timed queue.
+    unsafe fn set_queue_property(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        let (handle, flags, enables) = (call.receiver(), call.get(param::properties), call.get(param::enable) != 0);
+        let was_forced = queues::with_one(handle, |queue| queue.is_forced);
+        let sent = if was_forced.is_some() && !enables { flags & !profiling::FLAG } else { flags };
+        // SAFETY: only a number is changed.
+        let (result, is_in_order) =
+            unsafe { self.follow_queue(call, &call.args_with([(param::properties, sent)]), next) };
+        if call.has_failed(result) {
+            return result;
+        } else if was_forced == Some(true) {
+            // SAFETY: the driver has just written there.
+            unsafe { call.edit_flags(call.get(param::old_properties), |flags| flags & !profiling::FLAG) };
+        }
+        queues::with(|queues| {
+            let Some(queue) = queues.by_handle.get_mut(&handle) else { return };
+            queue.is_forced = if flags & profiling::FLAG == 0 { queue.is_forced } else { !enables };
+            queue.traits.is_in_order = is_in_order;
+            queues.has_forced |= queue.is_forced;
+        });
+        result
+    }
+
+    /// Leaves our reference out of an event's count.
+    unsafe fn event_info(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        // SAFETY: the program's own arguments.
+        let (result, event, query) = (unsafe { next.run(call.args) }, call.receiver(), call.query());
+        if query.name == cl::CL_EVENT_REFERENCE_COUNT
+            && !call.has_failed(result)
+            && let Some(count @ 2..) = call.memory.number(query.value, 4)
+            && !self.tracker.select(|command| (command.event.handle == event).then_some(())).is_empty()
+        {
+            // SAFETY: the driver has just written there.
+            unsafe { driver::write_optional(query.value, count as u32 - 1) };
+        }
+        result
+    }
+
+    unsafe fn enqueue(&self, call: &Invocation<'_>, places: &Places, next: Next<'_>) -> u64 {
+        let kernel = places.kernel.and_then(|index| self.journal.kernel(call.args[index]));
+        let slot = call.event_slot().filter(|_| call.entry.is_some());
+        let timed = slot.and_then(|slot| Some((slot, self.weight(call, places.size, kernel.as_deref())?)));
+        let queue = places.queue.map(|index| call.args[index]);
+        let known = queue.filter(|_| timed.is_some()).and_then(timed_queue);
+        let timed = timed.filter(|_| known.is_some() || queue.is_none());
+
+        let (mut ours, mut args) = (0usize, *call.args);
+        if let Some((slot, _)) = timed.filter(|&(slot, _)| args[slot] == 0) {
+            args[slot] = driver::address(&raw mut ours);
+        }
+        // SAFETY: the place for our own event outlives the call, and the driver has just made the event.
+        unsafe {
+            let result = next.run(&args);
+            if let Some((slot, weight)) = timed.filter(|_| !call.has_failed(result)) {
+                self.track(call, (call.args[slot], ours), known, weight, kernel);
+            }
+            self.tracker.after_call(call, result, 0);
+            result
+        }
+    }
+
     /// How many commands this one is to stand for, if it is to be timed.
-    fn weight(&self, call: &Invocation<'_>, kernel: Option<&Kernel>) -> Option<u32> {
+    fn weight(&self, call: &Invocation<'_>, size: Size, kernel: Option<&Kernel>) -> Option<u32> {
         if self.rate == 1 {
             return Some(1);
         }
-        let magnitude = self.sizes[usize::from(call.function.id)].magnitude(call.args, call.memory);
-        let kind = (call.function.id, kernel.map_or(0, |kernel| digest(kernel.name.as_bytes())), magnitude);
+        let name = kernel.map_or(0, |kernel| digest(kernel.name.as_bytes()));
+        let kind = (call.function.id, name, size.magnitude(call.args, call.memory));
         SAMPLER.with(|sampler| sampler.next(kind, self.rate))
     }
 
-    /// Holds a reference to the event until its times are read.
+    /// Holds the command's event until its times are read. The event is at the address `theirs`, or else it is `ours`.
     ///
     /// # Safety
-    /// `event` must be zero, or what the call has just made.
-    unsafe fn keep(&self, call: &Invocation<'_>, event: u64, is_ours: bool, weight: u32, kernel: Option<Arc<Kernel>>) {
+    /// The call must have just made the event.
+    unsafe fn track(
+        &self,
+        call: &Invocation<'_>,
+        (theirs, ours): (u64, usize),
+        known: Option<TimedQueue>,
+        weight: u32,
+        kernel: Option<Arc<Kernel>>,
+    ) -> Option<()> {
         let returned = self.journal.now();
-        // SAFETY: the event is alive, its driver must be able to count references, and those calls take nothing else.
-        let (asker, count) = unsafe {
+        let handle = if theirs == 0 { ours.to_word() } else { call.memory.number(theirs, size_of::<usize>())? };
+        // SAFETY: the event is alive, and its driver must be able to count references.
+        let (asker, event) = unsafe {
             let asker = Asker::trusting(call.driver);
-            (asker, move |function| asker.call(function, &[event]))
+            let is_held = handle != 0 && (theirs == 0 || asker.call(id::clRetainEvent, &[handle]));
+            (asker, is_held.then(|| Event::new(call.driver, handle))?)
         };
-        if event == 0 || !(is_ours || count(id::clRetainEvent)) {
-            return;
-        }
-        let queue = match call.function.params[0].role {
-            Role::Value(Type::Handle(Kind::Queue)) => Some(call.args[0]),
-            _ => asker.number::<usize>(id::clGetEventInfo, &[event, cl::CL_EVENT_COMMAND_QUEUE.into()]),
-        };
-        let pending = |queue| {
-            let (function, Entry { thread, start, inputs }) = (call.function.id, call.entry?()?);
-            let enqueue = Enqueue { function, thread, start, queue: self.journal.object(queue)?, inputs, kernel };
-            Some(Pending { event, enqueue, returned, weight, watched: false })
-        };
-        if !queue.is_some_and(|queue| pending(queue).is_some_and(|it| self.collector(call.memory).add(queue, it))) {
-            count(id::clReleaseEvent);
-        }
+        let of_event = || asker.number::<usize>(id::clGetEventInfo, &[handle, cl::CL_EVENT_COMMAND_QUEUE.into()]);
+        let (queue, device, tick, traits) = known.or_else(|| timed_queue(of_event()?))?;
+        let (function, Entry { thread, start, inputs }) = (call.function.id, call.entry?()?);
+        let enqueue = Enqueue { function, thread, start, queue: self.journal.object(queue)?, inputs, kernel };
+        let data = Timed { enqueue, weight, device, tick };
+        self.tracker.add(
+            Command { queue, event, sent: start, returned, status: cl::CL_QUEUED, data },
+            traits,
+            call.memory,
+        );
+        Some(())
     }
+}
+
+/// A queue's handle, its device, the tick of that device's clock, and its traits.
+type TimedQueue = (u64, u64, f64, QueueTraits);
+
+fn timed_queue(handle: u64) -> Option<TimedQueue> {
+    queues::with_one(handle, |queue| (handle, queue.device, queue.tick, queue.traits))
 }

@@ -1,14 +1,13 @@
 //! Finds out whether a device's commands can be timed, on a queue of our own, before the program gets its first.
 
 use super::calibration::{self, Reading};
-use crate::api::{cl, id};
+use super::profiling::FLAG as PROFILING;
+use crate::api::{cl, id, param};
 use crate::driver::ask::Asker;
 use crate::driver::{Word, address};
 use crate::intervene::Invocation;
 use crate::os::sys;
 use crate::trace::DeviceClock;
-
-const PROFILING: u64 = cl::CL_QUEUE_PROFILING_ENABLE;
 
 /// What the trial commands write. It outlives one that could not be waited for.
 static WORD: u32 = 0;
@@ -18,8 +17,8 @@ static WORD: u32 = 0;
 /// # Safety
 /// The program must be making `call`, which creates a queue from a context and a device.
 pub unsafe fn clock(call: &Invocation<'_>) -> Option<DeviceClock> {
-    let [context, device, ..] = *call.args;
-    // SAFETY: the driver would get the same handles in the program's own call, and it vets them as it makes the queue.
+    let (context, device) = (call.get(param::context), call.get(param::device));
+    // SAFETY: the driver would get the same handles in the program's own call, and it validates them as it makes the queue.
     unsafe {
         let asker = call.asker();
         let needed = [id::clGetEventInfo, id::clGetEventProfilingInfo, id::clRetainEvent, id::clReleaseEvent];
@@ -33,7 +32,7 @@ pub unsafe fn clock(call: &Invocation<'_>) -> Option<DeviceClock> {
         let clock = if profiled.is_none() || supported.is_some_and(|flags| flags & PROFILING == 0) {
             Some(DeviceClock::NoProfiling)
         } else if call.is_in_callback() {
-            // Nothing may wait there.
+            // A callback must not wait for a command.
             None
         } else {
             measure(asker, context, queue)

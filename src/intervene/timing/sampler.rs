@@ -1,11 +1,11 @@
 //! Chooses the commands to time, for each kernel and each magnitude of work by itself.
 //!
-//! Commands of a kind fall into runs, and one in each, at random, stands for its run. So no rhythm of the program's can
-//! hide from it. Runs start at one command and grow to the rate, so a rare kind is timed too.
+//! Commands of a kind are split into runs, and a random one stands for each run, so a periodic program cannot bias the
+//! sample. Runs start at one command and grow to the rate, so a rare kind is timed too.
 
 use std::hash::BuildHasherDefault;
 
-use crate::api::{Args, Function, FunctionId};
+use crate::api::{Args, Function, FunctionId, param};
 use crate::os::memory::Memory;
 use crate::trace::{NumberMap, scatter};
 
@@ -28,7 +28,7 @@ pub enum Size {
 
 impl Size {
     pub fn of(function: &Function) -> Self {
-        match ["work_dim", "global_work_size", "region", "size"].map(|name| function.param(name)) {
+        match [param::work_dim, param::global_work_size, param::region, param::size].map(|name| function.param(name)) {
             [Some(dimensions), Some(global), ..] => Self::Items { dimensions, global },
             [.., Some(region), _] => Self::Region(region),
             [.., Some(size)] => Self::Bytes(size),
@@ -94,7 +94,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn weights_add_up_for_each_kernel_and_for_each_beat_of_a_rhythm() {
+    fn weights_add_up_for_each_kernel_and_for_each_phase_of_a_period() {
         let (mut sampler, mut weights, mut timed) = (Sampler::new(), [0; 4], 0);
         for launch in 0..160_000 {
             if let Some(weight) = sampler.next((0, 0, 0), 16) {

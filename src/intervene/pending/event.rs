@@ -1,0 +1,44 @@
+//! Keeps an event alive while any thread may ask about it.
+
+use std::sync::Arc;
+
+use crate::api::id;
+use crate::driver::Table;
+use crate::driver::ask::Asker;
+use crate::os::memory::Memory;
+
+/// A reference to an event.
+pub struct Event {
+    pub driver: &'static Table,
+    pub handle: u64,
+    /// Counts the threads that share the reference. Most events are never shared, and are spared the allocation.
+    sharers: Option<Arc<()>>,
+    pub(super) has_callback: bool,
+}
+
+impl Event {
+    /// # Safety
+    /// The caller must own a reference to the event, and gives it up.
+    pub unsafe fn new(driver: &'static Table, handle: u64) -> Self {
+        Self { driver, handle, sharers: None, has_callback: false }
+    }
+
+    /// Keeps the event alive for this thread, even if another reports its command.
+    pub(super) fn share(&mut self) -> Self {
+        Self { sharers: Some(self.sharers.get_or_insert_default().clone()), ..*self }
+    }
+
+    pub(super) fn asker<'a>(&self, memory: &'a Memory) -> Asker<'a> {
+        // SAFETY: it is only asked about this event, which is alive.
+        unsafe { Asker::new(self.driver, memory) }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        if self.sharers.take().is_none_or(|sharers| Arc::into_inner(sharers).is_some()) {
+            // SAFETY: the reference is ours, and a driver that gives events can release them.
+            unsafe { Asker::trusting(self.driver).call(id::clReleaseEvent, &[self.handle]) };
+        }
+    }
+}

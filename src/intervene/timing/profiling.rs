@@ -1,0 +1,81 @@
+//! Answers the program's queries as if clshim had not turned profiling on for its queues.
+//!
+//! Each function's safety rule is that of [`Intervention::around`](super::Intervention::around).
+
+use super::queues;
+use crate::api::{cl, id};
+use crate::driver::ask::Asker;
+use crate::driver::{self, Word};
+use crate::intervene::{Invocation, Next};
+
+pub const FLAG: u64 = cl::CL_QUEUE_PROFILING_ENABLE;
+
+pub unsafe fn queue_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    let (queue, query) = (call.receiver(), call.query());
+    if query.name == cl::CL_QUEUE_PROPERTIES_ARRAY
+        && let Some(given) = queues::with_one(queue, |queue| queue.properties.clone()).flatten()
+    {
+        // SAFETY: the program holds the queue.
+        let given = if given == [0] { unsafe { answer_for_an_empty_list(call) }.unwrap_or(given) } else { given };
+        let answer = Vec::from_iter(given.into_iter().flat_map(u64::to_ne_bytes));
+        // The driver says whether it knows the query.
+        let mut its_size = 0usize;
+        let size_only = [queue, query.name.into(), 0, 0, driver::address(&raw mut its_size)];
+        // SAFETY: the query is the program's, with room for a size alone.
+        let result = unsafe { next.run(&driver::pad(&size_only)) };
+        if call.has_failed(result) {
+            return result;
+        } else if query.is_too_small_for(&answer) {
+            return cl::CL_INVALID_VALUE.to_word();
+        }
+        // SAFETY: the program gave room for both answers, or declined them.
+        unsafe { driver::write_answer(&answer, query.value, query.size_ret) };
+        return result;
+    }
+    // SAFETY: the program's own arguments, and an answer that the driver has just written.
+    unsafe {
+        let result = next.run(call.args);
+        let is_forced = || queues::with_one(queue, |queue| queue.is_forced) == Some(true);
+        if query.name == cl::CL_QUEUE_PROPERTIES && !call.has_failed(result) && is_forced() {
+            call.edit_flags(query.value, |flags| flags & !FLAG);
+        }
+        result
+    }
+}
+
+/// Some drivers answer with the lone terminator and some with nothing, so a queue is made just to ask.
+unsafe fn answer_for_an_empty_list(call: &Invocation<'_>) -> Option<Vec<u64>> {
+    // SAFETY: the context and device are the living queue's, and the new queue is released once.
+    unsafe {
+        let asker = call.asker();
+        let of_queue = |query: u32| asker.number::<usize>(id::clGetCommandQueueInfo, &[call.receiver(), query.into()]);
+        let args = [of_queue(cl::CL_QUEUE_CONTEXT)?, of_queue(cl::CL_QUEUE_DEVICE)?, driver::address(&0u64)];
+        asker.version(args[1]).filter(|&version| version >= 300)?;
+        let trial =
+            Some(call.driver.call(id::clCreateCommandQueueWithProperties, &args)).filter(|&queue| queue != 0)?;
+        let answer = asker.bytes(id::clGetCommandQueueInfo, &[trial, cl::CL_QUEUE_PROPERTIES_ARRAY.into()]);
+        asker.call(id::clReleaseCommandQueue, &[trial]);
+        Some(vec![0; answer?.len() / 8])
+    }
+}
+
+pub unsafe fn profiling_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    // SAFETY: the driver would get the same handle in the program's own call.
+    let asker = unsafe { Asker::new(call.driver, call.memory) };
+    if queues::with(|queues| queues.has_forced)
+        && let Some(queue) =
+            asker.number::<usize>(id::clGetEventInfo, &[call.receiver(), cl::CL_EVENT_COMMAND_QUEUE.into()])
+        && let Some((true, device)) = queues::with_one(queue, |queue| (queue.is_forced, queue.device))
+        && !times_every_queue(asker, device)
+    {
+        return cl::CL_PROFILING_INFO_NOT_AVAILABLE.to_word();
+    }
+    // SAFETY: the program's own arguments.
+    unsafe { next.run(call.args) }
+}
+
+/// Oclgrind gives times without the flag, and only a command on a queue of our own could find that out.
+fn times_every_queue(asker: Asker<'_>, device: u64) -> bool {
+    let name = asker.text(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_NAME.into()]);
+    name.is_some_and(|name| name.starts_with(b"Oclgrind"))
+}
