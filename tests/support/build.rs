@@ -5,13 +5,17 @@ use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
+
+use OpenCL::api::{FUNCTIONS, SLOTS};
 
 use super::places::{cache, libdir, repository, system_loader};
+use super::tier::{is_quick, needs_full_tier};
 
 /// The OpenCL library that a program is linked to.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Link {
-    /// The system's loader, like a distribution's binary.
+    /// The system's loader, like a distribution's binary. The quick tier has a minimal one in its place.
     System,
     /// clshim, found again at run time through the program's own search path.
     Clshim,
@@ -80,6 +84,9 @@ impl Build {
 
     fn compiler(&self) -> Command {
         let is_cpp = self.sources.iter().any(|source| !has_extension(source, &["c"]));
+        if is_cpp {
+            needs_full_tier("C++");
+        }
         let mut compiler = Command::new(if is_cpp { "c++" } else { "cc" });
         compiler.args(["-g", "-Wall", "-Wextra", "-Werror", "-pthread"]);
         compiler.arg("-I").arg(repository("include")).arg("-I").arg(repository("c-tests"));
@@ -89,6 +96,10 @@ impl Build {
         }
         compiler.args(&self.sources).args(&self.flags).arg("-ldl");
         match self.link {
+            Link::System if is_quick() => {
+                let search = ["-Wl,--enable-new-dtags", "-Xlinker", "-rpath", "-Xlinker"];
+                compiler.arg(minimal_loader()).args(search).arg(minimal_loader().parent().unwrap())
+            }
             Link::System => compiler.arg(system_loader()),
             Link::Clshim => {
                 compiler.arg("-L").arg(libdir()).args(["-lOpenCL", "-Xlinker", "-rpath", "-Xlinker"]).arg(libdir())
@@ -117,7 +128,22 @@ impl Build {
 
 /// The mock driver of `c-tests/mock/`: an ICD, and also a whole OpenCL library for `CLSHIM_LIBRARY`.
 pub fn mock_driver() -> &'static Path {
-    static PATH: std::sync::LazyLock<PathBuf> = std::sync::LazyLock::new(|| Build::library("mock").finish());
+    static PATH: LazyLock<PathBuf> = LazyLock::new(|| Build::library("mock").finish());
+    &PATH
+}
+
+/// `c-tests/loader/minimal.c`, under the name of the system's loader.
+fn minimal_loader() -> &'static Path {
+    static PATH: LazyLock<PathBuf> = LazyLock::new(|| {
+        let exports = FUNCTIONS.iter().filter(|function| function.exported);
+        let list: String = exports.filter_map(|it| Some(format!("EXPORT({}, {}) ", it.name, it.slot?))).collect();
+        let build = Build::library("loader/minimal.c").flag("-Wl,-soname,libOpenCL.so.1");
+        let built = build.flag(format!("-DEXPORTS={list}")).flag(format!("-DSLOTS={SLOTS}")).finish();
+        let path = built.with_file_name("libOpenCL.so.1");
+        let linked = fs::hard_link(built, &path);
+        assert!(path.exists(), "{linked:?}");
+        path
+    });
     &PATH
 }
 

@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use super::places::repository;
+use super::tier::needs_full_tier;
 
 /// Every value of `CL_TARGET_OPENCL_VERSION`.
 pub const TARGETS: [u32; 8] = [100, 110, 120, 200, 210, 220, 300, 310];
@@ -17,6 +18,9 @@ pub enum Headers {
 impl Headers {
     /// `cc` or `c++`, able to find these headers and those of `c-tests/headers`.
     pub fn compiler(self, name: &str) -> Command {
+        if self == Headers::System || name != "cc" {
+            needs_full_tier((self, name));
+        }
         let mut compiler = Command::new(name);
         if self == Headers::Ours {
             compiler.arg("-I").arg(repository("include"));

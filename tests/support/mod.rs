@@ -15,6 +15,7 @@ mod log;
 pub mod made;
 mod places;
 mod run;
+mod tier;
 
 pub use build::{Build, Link, mock_driver};
 pub use headers::{Headers, TARGETS, output};

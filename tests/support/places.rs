@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use super::tier::needs_full_tier;
+
 /// A path inside the checkout.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -51,11 +53,13 @@ pub fn system_loader() -> &'static Path {
         let path = String::from_utf8(answer.stdout).unwrap();
         fs::canonicalize(path.trim()).expect("the system has no OpenCL loader; scripts/test installs one")
     });
+    needs_full_tier("the system's loader");
     &PATH
 }
 
 /// The interpreter of an environment that `scripts/test` made.
 pub fn python_of(environment: &str) -> PathBuf {
+    needs_full_tier("Python");
     let python = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("venv").join(environment).join("bin/python");
     assert!(python.exists(), "{} is missing; scripts/test makes it", python.display());
     python

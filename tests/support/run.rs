@@ -10,12 +10,13 @@ use std::time::{Duration, Instant};
 use super::build::mock_driver;
 use super::log::Log;
 use super::places::{Scratch, cache, command, libdir, library};
+use super::tier::{is_quick, needs_full_tier};
 
 /// Only a hang takes this long, however busy the machine.
-const PATIENCE: Duration = Duration::from_secs(180);
+const TIMEOUT: Duration = Duration::from_secs(180);
 
-/// The beginnings of the variables that would steer a run from outside. Cargo itself sets `LD_LIBRARY_PATH`.
-const STEERING: &[&str] = &[
+/// Prefixes of the variables that would change a run from outside. Cargo itself sets `LD_LIBRARY_PATH`.
+const REMOVED_VARIABLES: &[&str] = &[
     "EXPECT_",
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
@@ -53,7 +54,7 @@ impl Way {
     pub const ALL: [Way; 3] = [Way::Preload, Way::DropIn, Way::Layer];
 }
 
-/// A run in preparation. It starts with PoCL as the only driver, and without clshim.
+/// A run in preparation. It starts without clshim, and with PoCL as the only driver, or none in the quick tier.
 pub struct Run {
     command: Command,
     /// The working folder.
@@ -64,16 +65,21 @@ pub struct Run {
 
 impl Run {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
+        let name = program.as_ref();
+        if !is_built_or_basic(name) {
+            needs_full_tier(name);
+        }
         let mut run = Self { command: Command::new(program), folder: Scratch::new(), private: Scratch::new() };
         for (name, _) in std::env::vars_os() {
-            if STEERING.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())) {
+            if REMOVED_VARIABLES.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())) {
                 run.command.env_remove(name);
             }
         }
         run.command.current_dir(run.folder.path()).stdin(Stdio::null()).process_group(0);
         run.command.stdout(File::create(run.private.join("stdout")).unwrap());
         run.command.stderr(File::create(run.private.join("stderr")).unwrap());
-        run.env("POCL_CACHE_DIR", cache("pocl")).env("XDG_CACHE_HOME", cache("xdg")).driver(Driver::Pocl)
+        let default = (!is_quick()).then(|| Driver::Pocl.library());
+        run.env("POCL_CACHE_DIR", cache("pocl")).env("XDG_CACHE_HOME", cache("xdg")).drivers(default)
     }
 
     /// The `clshim` command.
@@ -178,9 +184,16 @@ impl Driver {
             Driver::Pocl => "/etc/OpenCL/vendors/pocl.icd",
             Driver::Rusticl => "/etc/OpenCL/vendors/rusticl.icd",
         };
+        needs_full_tier(self);
         let text = fs::read_to_string(icd);
         text.unwrap_or_else(|_| panic!("{self:?} is not installed; scripts/test installs it")).trim().into()
     }
+}
+
+/// Whether the program is one that was built here, or one that every Linux system has.
+fn is_built_or_basic(program: &OsStr) -> bool {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    Path::new(program).starts_with(target) || ["sh", "bash", "cp", "env", "id"].iter().any(|basic| program == *basic)
 }
 
 /// A group other than `own` that a file can be given to: one of the user's, or for root any.
@@ -233,8 +246,23 @@ impl Running {
         })
     }
 
+    /// Waits until a file holds `text`. The program need not be running any more.
+    pub fn await_file(&mut self, name: &str, text: &str) {
+        let path = self.folder.join(name);
+        self.await_that(|_| fs::read_to_string(&path).is_ok_and(|found| found.contains(text)).then_some(()))
+    }
+
+    /// The working folder.
+    pub fn folder(&self) -> &Scratch {
+        &self.folder
+    }
+
+    pub fn await_exit(&mut self) -> ExitStatus {
+        self.await_that(|running| running.child.0.try_wait().unwrap())
+    }
+
     pub fn finish(mut self) -> Outcome {
-        let status = self.await_that(|running| running.child.0.try_wait().unwrap());
+        let status = self.await_exit();
         let (stdout, stderr) = (self.stream("stdout"), self.stream("stderr"));
         Outcome {
             status,
@@ -253,8 +281,9 @@ impl Running {
             if let Some(result) = happened(self) {
                 return result;
             }
-            assert!(start.elapsed() < PATIENCE, "{} hangs:\n{}", self.description, self.stream("stderr"));
-            std::thread::sleep(Duration::from_millis(5));
+            assert!(start.elapsed() < TIMEOUT, "{} hangs:\n{}", self.description, self.stream("stderr"));
+            // Most programs end within a few milliseconds.
+            std::thread::sleep((start.elapsed() / 8).clamp(Duration::from_micros(500), Duration::from_millis(20)));
         }
     }
 
