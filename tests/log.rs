@@ -3,6 +3,7 @@
 
 mod support;
 
+use std::fs;
 use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -83,7 +84,10 @@ fn every_kind_of_value_gives_valid_json() {
         let run = Run::new(Build::program(source).finish()).driver(driver).way(Way::Preload).logged();
         let outcome =
             run.env("CLSHIM_FORMAT", "jsonl").env("CLSHIM_ENTRIES", "1").env("EXPECT_NOTHING", "1").succeeds();
-        assert!(json_lines(&outcome).iter().all(|line| line["function"].is_string()));
+        let lines = json_lines(&outcome);
+        let count = |phase: &str| lines.iter().filter(|line| line["phase"] == phase).count();
+        assert!(count("entry") > 20 && count("entry") == count("return"), "{lines:#?}");
+        assert!(lines.iter().all(|line| line["function"].is_string() && line["args"].is_object()));
     }
 }
 
@@ -98,9 +102,10 @@ fn the_log_goes_to_a_file_or_to_standard_error() {
 #[test]
 fn the_variable_appends_and_the_flag_empties_the_file_once() {
     let scratch = Scratch::new();
-    let log = scratch.write("log", "before\n");
+    let earlier = "clFlush(queue#1) = CL_SUCCESS\n";
+    let log = scratch.write("log", earlier);
     with_variables(&[]).env("CLSHIM_LOG", &log).succeeds();
-    assert_eq!(scratch.read("log"), format!("before\n{PLAIN}"));
+    assert_eq!(scratch.read("log"), format!("{earlier}{PLAIN}"));
 
     let twice = Run::clshim(["trace", "-o"]).arg(&log).args(["--", "sh", "-c", r#""$0" && "$0""#]);
     twice.arg(options_program()).driver(Driver::Mock).succeeds();
@@ -281,5 +286,80 @@ fn colour_on_a_terminal() {
         let outcome = run.driver(Driver::Mock).env("TERM", "xterm").env(variable, value).succeeds();
         assert!(outcome.stdout.contains("clFinish"), "{outcome}");
         assert_eq!(outcome.stdout.contains('\x1b'), coloured, "{outcome}");
+    }
+}
+
+/// Under `trace -o`, lines reach the file through shared memory and a writer process.
+mod through_the_writer {
+    use super::*;
+
+    const LAST_LINE: &str = "clFinish(queue#1) = CL_SUCCESS\n";
+
+    fn traced(file: &str, scenario: &str) -> Run {
+        let program = Build::program(format!("harmless/{file}.c")).finish();
+        Run::clshim(["trace", "-o", "log", "--"]).arg(program).arg(scenario).driver(Driver::Mock)
+    }
+
+    #[test]
+    fn the_program_does_not_write_the_file_itself() {
+        // It could not, because it has lowered its limit on file size.
+        let outcome = traced("process", "limits_file_size").succeeds();
+        let log = outcome.folder.read("log");
+        assert!(log.len() > 512 && log.ends_with(LAST_LINE) && outcome.stderr.is_empty(), "{log}{outcome}");
+    }
+
+    #[test]
+    fn no_line_is_lost_to_a_crash() {
+        for scenario in ["quick_exit_call", "aborts", "faults", "killed"] {
+            let outcome = traced("endings", scenario).finish();
+            assert!(!outcome.status.success() && outcome.folder.read("log").ends_with(LAST_LINE), "{outcome}");
+        }
+    }
+
+    #[test]
+    fn no_line_is_lost_when_the_command_is_killed_too() {
+        traced("endings", "group_killed").start().await_file("log", LAST_LINE);
+    }
+
+    #[test]
+    fn the_programs_descriptors_and_signals_stay_its_own() {
+        for scenario in ["closes_all", "replaces_all", "clears_environment", "executes_another", "shows_state"] {
+            let alone = Run::new(Build::program("harmless/process.c").finish()).arg(scenario).driver(Driver::Mock);
+            let outcome = traced("process", scenario).succeeds();
+            assert_eq!(outcome.stdout, alone.succeeds().stdout);
+            assert!(outcome.folder.read("log").ends_with(LAST_LINE), "{outcome}");
+        }
+    }
+
+    #[test]
+    fn the_log_can_be_followed_truncated_and_renamed_while_the_program_runs() {
+        let mut running = traced("endings", "calls_until_told").start();
+        let [log, rotated] = ["log", "rotated"].map(|name| running.folder().join(name));
+        running.await_file("log", "clGetPlatformIDs");
+        fs::write(&log, "").unwrap();
+        running.await_file("log", "clFlush");
+        fs::rename(&log, &rotated).unwrap();
+        running.folder().write("stop", "");
+        let outcome = running.finish();
+        let rest = outcome.folder.read("rotated").replace("clFlush(queue#1) = CL_SUCCESS\n", "");
+        assert!(outcome.status.success() && rest.ends_with(LAST_LINE) && !rest.contains('\0'), "{rest}{outcome}");
+        assert!(!rest.contains("clGetPlatformIDs"), "{rest}");
+    }
+
+    #[test]
+    fn a_process_that_outlives_the_command_is_still_logged() {
+        let script = r#""$0" calls_until_told & until grep -q clFlush log; do sleep 0.01; done"#;
+        let run = Run::clshim(["trace", "-o", "log", "--", "sh", "-c", script]);
+        let mut running = run.arg(Build::program("harmless/endings.c").finish()).driver(Driver::Mock).start();
+        running.await_exit();
+        running.folder().write("stop", "");
+        running.await_file("log", LAST_LINE);
+    }
+
+    #[test]
+    fn lines_keep_their_order_with_the_programs_output_in_the_same_file() {
+        let script = r#""$0" trace -o log -- sh -c '"$0"; echo between; "$0"' "$1" > log"#;
+        let run = Run::new("sh").args(["-c", script]).arg(command()).arg(options_program());
+        assert_eq!(run.driver(Driver::Mock).succeeds().folder.read("log"), format!("{PLAIN}between\n{PLAIN}"));
     }
 }

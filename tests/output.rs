@@ -164,7 +164,7 @@ const LINES: usize = 40;
 const WRITERS: [(u8, usize); 6] = [(b'a', 9), (b'b', 70_000), (b'c', 70_000), (b'D', 9), (b'E', 70_000), (b'F', 5000)];
 
 /// Small letters are threads. Capitals are processes, forked while those threads write.
-fn write_at_once(log: Output) {
+fn write_at_once(log: &Output) {
     let write = |letter, length| {
         let line = [vec![letter; length], vec![b'\n']].concat();
         (0..LINES).for_each(|_| log.write_line(&line).unwrap());
@@ -189,7 +189,7 @@ fn assert_whole(text: &str) {
 #[test]
 fn lines_stay_whole_in_a_file() {
     alone(|| {
-        write_at_once(open("log"));
+        write_at_once(&open("log"));
         assert_whole(&read("log"));
     });
 }
@@ -198,10 +198,115 @@ fn lines_stay_whole_in_a_file() {
 fn lines_stay_whole_in_a_pipe() {
     alone(|| {
         let (mut reader, log) = open_pipe();
-        let writers = fork(move || write_at_once(log));
+        let writers = fork(move || write_at_once(&log));
         let mut text = String::new();
         reader.read_to_string(&mut text).unwrap();
         writers();
         assert_whole(&text);
     });
+}
+
+#[cfg(target_os = "linux")]
+mod through_a_ring {
+    use super::*;
+
+    fn open_with_ring() -> Output {
+        let mut log = open("log");
+        log.create_ring().unwrap();
+        log
+    }
+
+    /// Lines that all differ, and are more than the ring holds.
+    fn numbered() -> String {
+        (0..6000).map(|number| format!("{number:1000}\n")).collect()
+    }
+
+    fn write_each(log: &Output, text: &str) {
+        text.split_inclusive('\n').for_each(|line| log.write_line(line.as_bytes()).unwrap());
+    }
+
+    /// Runs `writers` in another process, while this one drains the ring. It closes the ring at `close_at` bytes.
+    fn drain_beside(log: &Output, close_at: u64, writers: impl FnOnce()) {
+        let wait = fork(|| {
+            writers();
+            fs::write("done", "").unwrap();
+        });
+        while !fs::exists("done").unwrap() && fs::metadata("log").unwrap().len() < close_at {
+            log.drain_ring().unwrap();
+            thread::sleep(std::time::Duration::from_millis(1));
+        }
+        log.close_ring().unwrap();
+        wait();
+    }
+
+    #[test]
+    fn lines_of_threads_and_processes_stay_whole() {
+        alone(|| {
+            let log = open_with_ring();
+            drain_beside(&log, u64::MAX, || write_at_once(&log));
+            assert_whole(&read("log"));
+        });
+    }
+
+    #[test]
+    fn order_holds_around_a_line_that_is_too_long_and_when_the_ring_closes() {
+        for close_at in [1, 5_000_000, u64::MAX] {
+            alone(|| {
+                let (log, text) = (open_with_ring(), [numbered(), "x".repeat(5 << 20), numbered()].concat());
+                drain_beside(&log, close_at, || write_each(&log, &text));
+                assert!(read("log") == text);
+            });
+        }
+    }
+
+    #[test]
+    fn nothing_is_lost_without_a_writer() {
+        alone(|| {
+            let log = open_with_ring();
+            log.write_line(b"first\n").unwrap();
+            assert_eq!(read("log"), "");
+            write_each(&log, &numbered());
+            assert!(read("log") == format!("first\n{}", numbered()));
+        });
+    }
+
+    #[test]
+    fn a_process_that_crashes_within_a_line_leaves_none_of_it_and_blocks_no_other() {
+        alone(|| {
+            let log = open_with_ring();
+            log.write_line(b"before\n").unwrap();
+            extern "C" fn end(_: libc::c_int) {
+                // SAFETY: it takes an integer.
+                unsafe { libc::_exit(0) }
+            }
+            fork(|| {
+                let file = tempfile::tempfile().unwrap();
+                file.set_len(8192).unwrap();
+                // SAFETY: the mapping is longer than the file on purpose. The SIGBUS from that ends this process.
+                let line = unsafe {
+                    libc::signal(libc::SIGBUS, end as *const () as libc::sighandler_t);
+                    memmap2::MmapOptions::new().len(1 << 20).map(&file).unwrap()
+                };
+                _ = log.write_line(&line);
+                panic!("the line was readable");
+            })();
+            log.write_line(b"after\n").unwrap();
+            assert_eq!(read("log"), "before\nafter\n");
+        });
+    }
+
+    #[test]
+    fn a_failed_write_keeps_the_lines_that_fit_and_leaves_no_gap() {
+        alone(|| {
+            let log = open_with_ring();
+            // SAFETY: the limit is valid.
+            unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 10, rlim_max: 10 }) };
+            write_each(&log, "fits\ndoes not\n");
+            assert_eq!(log.drain_ring().unwrap_err().kind(), ErrorKind::FileTooLarge);
+            write_each(&log, "x\n");
+            log.close_ring().unwrap();
+            write_each(&log, "y\n");
+            assert_eq!(read("log"), "fits\n");
+        });
+    }
 }

@@ -12,6 +12,15 @@ static void quick_exit_call(void) { last_call(), _exit(3); }
 static void aborts(void) { last_call(), abort(); }
 static void faults(void) { last_call(), raise(SIGSEGV); }
 static void killed(void) { last_call(), raise(SIGKILL); }
+static void group_killed(void) { last_call(), kill(0, SIGKILL); }
+
+/* Goes on until the file "stop" appears. The alarm ends it if the test has failed. */
+static void calls_until_told(void) {
+    alarm(180);
+    const session s = open_session(0);
+    for (; access("stop", F_OK); usleep(100)) OK(clFlush(s.queue));
+    OK(clFinish(s.queue));
+}
 
 static session late;
 
@@ -48,4 +57,5 @@ static void calls_during_thread_exit(void) {
 static void first_call_during_exit(void) { OK(atexit(last_call)); }
 
 MAIN(SCENARIO(last_call), SCENARIO(quick_exit_call), SCENARIO(aborts), SCENARIO(faults), SCENARIO(killed),
+     SCENARIO(group_killed), SCENARIO(calls_until_told),
      SCENARIO(calls_during_exit), SCENARIO(calls_during_thread_exit), SCENARIO(first_call_during_exit))

@@ -49,17 +49,17 @@ pub fn parse(type_name: &str) -> Option<Shape> {
     Some((scalar, bytes, lanes))
 }
 
-/// The bytes of a scalar or a vector. One of three elements takes the room of four.
+/// The bytes of a scalar or a vector. A vector of three elements has the size of four.
 pub fn size_of_type(type_name: &str) -> Option<u64> {
     parse(type_name).map(|(_, bytes, lanes)| (bytes * lanes.next_power_of_two()) as u64)
 }
 
 pub fn write<S: Style>(style: &mut S, declared: Option<&KernelArgument>, value: Value<'_>) {
     let Value::Bytes(bytes) = value else { return render::typed(style, &Type::Blob, value) };
-    // A vector of three takes the room of four.
+    // A vector of three elements has the size of four.
     let fits = |&(_, size, lanes): &Shape| bytes.len() == size * lanes.next_power_of_two();
     match declared.and_then(|argument| parse(&argument.type_name)).filter(fits) {
-        Some(shape) => shaped(style, shape, bytes),
+        Some(shape) => scalar_or_vector(style, shape, bytes),
         None if matches!(bytes.len(), 1 | 2 | 4 | 8) => {
             let is_pointer = declared.is_some_and(|argument| argument.type_name.ends_with('*'));
             render::typed(style, if is_pointer { &Type::Address } else { &Type::Hex(8) }, Value::Number(bits(bytes)));
@@ -72,13 +72,13 @@ pub fn write<S: Style>(style: &mut S, declared: Option<&KernelArgument>, value: 
 pub fn colour<S: Style>(style: &mut S, type_name: Option<&str>, value: Value<'_>) {
     match (type_name.and_then(parse), value) {
         (Some(shape @ (_, size, lanes)), Value::Bytes(bytes)) if bytes.len() >= size * lanes => {
-            shaped(style, shape, bytes)
+            scalar_or_vector(style, shape, bytes)
         }
         _ => render::typed(style, &Type::Blob, value),
     }
 }
 
-fn shaped<S: Style>(style: &mut S, (scalar, size, lanes): Shape, bytes: &[u8]) {
+fn scalar_or_vector<S: Style>(style: &mut S, (scalar, size, lanes): Shape, bytes: &[u8]) {
     if lanes == 1 {
         return element(style, scalar, &bytes[..size]);
     }
@@ -103,7 +103,7 @@ fn element(style: &mut impl Style, scalar: Scalar, bytes: &[u8]) {
 fn float(style: &mut impl Style, number: impl Debug + Copy + Into<f64>) {
     let digits = |out: &mut String| _ = write!(out, "{number:?}");
     // JSON has no numbers for NaN and the infinities.
-    if number.into().is_finite() { digits(style.out()) } else { style.word(digits) }
+    if number.into().is_finite() { digits(style.out()) } else { style.symbol(digits) }
 }
 
 pub fn from_half(bits: u16) -> f32 {

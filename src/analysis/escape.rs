@@ -1,4 +1,4 @@
-//! Keeps a program's text from passing for anything else: a new line, a terminal's command, the end of a string.
+//! Escapes a program's text, so that it cannot start a line, end a string or control a terminal.
 
 use std::fmt::Write;
 

@@ -74,7 +74,7 @@ impl Json<'_> {
         }
         let has_status = call.function.returns == Returns::Status || call.function.errcode.is_some();
         if let Some(status) = call.status().filter(|_| has_status) {
-            self.member("status").word(|out| render::status(out, status));
+            self.member("status").symbol(|out| render::status(out, status));
             _ = write!(self.member("code").0, "{status}");
         }
         _ = write!(self.member("duration_ns").0, "{}", call.duration().unwrap_or(0));
@@ -103,7 +103,7 @@ impl Style for Json<'_> {
     }
 
     fn object(&mut self, object: Object) {
-        self.word(|out| _ = write!(out, "{object}"));
+        self.symbol(|out| _ = write!(out, "{object}"));
     }
 
     fn text(&mut self, text: &[u8]) {
@@ -111,11 +111,11 @@ impl Style for Json<'_> {
     }
 
     fn key(&mut self, key: impl FnOnce(&mut String)) {
-        self.word(key);
+        self.symbol(key);
         self.0.push(':');
     }
 
-    fn cut(&mut self, total: u64, _unit: &str, start: impl FnOnce(&mut Self)) {
+    fn truncated(&mut self, total: u64, _unit: &str, start: impl FnOnce(&mut Self)) {
         self.0.push_str(r#"{"truncated":"#);
         start(self);
         _ = write!(self.0, r#","total":{total}}}"#);

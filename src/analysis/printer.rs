@@ -14,7 +14,7 @@ pub struct LineOptions {
     pub color: bool,
 }
 
-/// The moment in a call's life that a line tells of.
+/// The stage of a call that a line reports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
     Entry,
@@ -69,7 +69,7 @@ impl Printer {
     }
 }
 
-/// Callbacks and markers have no result to wait for, and so one line, when they begin.
+/// Callbacks and markers have no result to wait for, so they get one line, when they begin.
 fn single_phase(function: &Function) -> Option<Phase> {
     match function.classes {
         [Class::Callback, ..] => Some(Phase::Callback),

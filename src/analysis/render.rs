@@ -1,4 +1,4 @@
-//! Gives a value its meaning from the API's description. A [`Style`] says how each meaning is written.
+//! Renders values by their types in the API's description. A [`Style`] supplies the syntax: text or JSON.
 
 use std::fmt::Write;
 
@@ -20,7 +20,7 @@ pub trait Style {
     /// Starts a member of a structure or property list.
     fn key(&mut self, key: impl FnOnce(&mut String));
     /// Writes `start`, which is the first part of `total` bytes or items.
-    fn cut(&mut self, total: u64, unit: &str, start: impl FnOnce(&mut Self));
+    fn truncated(&mut self, total: u64, unit: &str, start: impl FnOnce(&mut Self));
 
     /// A program's source, which may be thousands of lines.
     fn source(&mut self, source: Value<'_>)
@@ -30,14 +30,14 @@ pub trait Style {
         typed(self, &Type::Text, source);
     }
 
-    fn word(&mut self, word: impl FnOnce(&mut String)) {
+    fn symbol(&mut self, write: impl FnOnce(&mut String)) {
         self.out().push_str(Self::QUOTE);
-        word(self.out());
+        write(self.out());
         self.out().push_str(Self::QUOTE);
     }
 
     fn hex(&mut self, number: u64) {
-        self.word(|out| _ = write!(out, "{number:#x}"));
+        self.symbol(|out| _ = write!(out, "{number:#x}"));
     }
 
     fn list<T>(&mut self, [open, close]: [char; 2], items: impl Iterator<Item = T>, each: impl Fn(&mut Self, T)) {
@@ -89,23 +89,23 @@ fn selected_type(call: &Call<'_>, key: Option<ParamIndex>) -> &'static Type {
 fn elements<S: Style>(style: &mut S, of: &Type, value: Value<'_>) {
     match value {
         Value::List(items) => style.list(['[', ']'], items, |style, item| typed(style, of, item)),
-        Value::Cut { total, .. } => style.cut(total, "items", |style| elements(style, of, value.kept())),
+        Value::Cut { total, .. } => style.truncated(total, "items", |style| elements(style, of, value.kept())),
         _ => typed(style, &Type::Address, value),
     }
 }
 
-/// Writes `value` as a `of`. The value's own form wins where they disagree, as when a driver answers in another size.
+/// Writes `value` as the type `of`. The value's recorded form wins where they disagree, as when a driver answers in another size.
 pub fn typed<S: Style>(style: &mut S, of: &Type, value: Value<'_>) {
     match value {
         Value::Number(number) => self::number(style, of, number),
         Value::Object(object) => style.object(object),
         Value::Text(text) => style.text(text),
-        Value::Bytes(bytes) => style.word(|out| octets(out, bytes)),
+        Value::Bytes(bytes) => style.symbol(|out| octets(out, bytes)),
         Value::Absent => style.out().push_str(S::NULL),
-        Value::Unreadable(address) => style.word(|out| _ = write!(out, "unreadable@{address:#x}")),
+        Value::Unreadable(address) => style.symbol(|out| _ = write!(out, "unreadable@{address:#x}")),
         Value::Cut { total, .. } => {
             let unit = if matches!(value.kept(), Value::List(_)) { "items" } else { "bytes" };
-            style.cut(total, unit, |style| typed(style, of, value.kept()));
+            style.truncated(total, unit, |style| typed(style, of, value.kept()));
         }
         Value::List(items) => match of {
             Type::Struct(layout) => style.list(['{', '}'], layout.fields.iter().zip(items), |style, (field, item)| {
@@ -124,9 +124,9 @@ fn number<S: Style>(style: &mut S, of: &Type, number: u64) {
         Type::Unsigned(_) => _ = write!(style.out(), "{number}"),
         Type::Signed(_) => _ = write!(style.out(), "{}", number as i64),
         Type::Version => {
-            style.word(|out| _ = write!(out, "{}.{}.{}", number >> 22, number >> 12 & 0x3FF, number & 0xFFF));
+            style.symbol(|out| _ = write!(out, "{}.{}.{}", number >> 22, number >> 12 & 0x3FF, number & 0xFFF));
         }
-        Type::Named(group) => style.word(|out| name(out, group, number)),
+        Type::Named(group) => style.symbol(|out| name(out, group, number)),
         Type::Hex(_) => style.hex(number),
         _ if number == 0 => style.out().push_str(S::NULL),
         _ => style.hex(number),

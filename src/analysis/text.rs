@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use super::escape;
 use super::printer::{LineOptions, Phase};
 use super::render::{self, Style};
-use crate::api::{Len, ParamIndex, Returns, Role, Type};
+use crate::api::{Len, ParamIndex, Returns, Role, Type, param};
 use crate::trace::{Call, Object, Value};
 
 /// How much of each source string a line shows.
@@ -27,19 +27,19 @@ struct Line<'a> {
 pub fn line(out: &mut String, call: &Call<'_>, phase: Phase, options: &LineOptions) {
     let mut line = Line { out, call, color: options.color };
     if options.times {
-        line.painted(DIM, |line| time_of_day(line.out, call.unix_start()));
+        line.colored(DIM, |line| time_of_day(line.out, call.unix_start()));
     }
     if options.threads {
-        line.painted(DIM, |line| _ = write!(line.out, "[{}:{}] ", call.process.id, call.thread));
+        line.colored(DIM, |line| _ = write!(line.out, "[{}:{}] ", call.process.id, call.thread));
     }
     if let Phase::Command { .. } = phase {
-        line.painted(DIM, |line| line.out.push_str("device: "));
+        line.colored(DIM, |line| line.out.push_str("device: "));
     }
-    line.painted(BOLD, |line| line.out.push_str(call.function.name));
+    line.colored(BOLD, |line| line.out.push_str(call.function.name));
     line.inputs();
     match phase {
         Phase::Entry => line.out.push_str(" ..."),
-        Phase::Unfinished => line.painted(RED, |line| line.out.push_str(" = ? (did not return)")),
+        Phase::Unfinished => line.colored(RED, |line| line.out.push_str(" = ? (did not return)")),
         Phase::Callback => line.build_logs(),
         Phase::Marker => {}
         Phase::Command { times, .. } => {
@@ -50,7 +50,7 @@ pub fn line(out: &mut String, call: &Call<'_>, phase: Phase, options: &LineOptio
             line.outputs();
             line.result();
             if let Some(ns) = call.duration().filter(|_| options.times) {
-                line.painted(DIM, |line| _ = write!(line.out, " <{}>", Micros(ns)));
+                line.colored(DIM, |line| _ = write!(line.out, " <{}>", Micros(ns)));
             }
             line.build_logs();
         }
@@ -72,7 +72,7 @@ fn time_of_day(out: &mut String, unix_ns: u64) {
 }
 
 impl Line<'_> {
-    fn painted(&mut self, color: &str, write: impl FnOnce(&mut Self)) {
+    fn colored(&mut self, color: &str, write: impl FnOnce(&mut Self)) {
         if !self.color {
             return write(self);
         }
@@ -92,14 +92,15 @@ impl Line<'_> {
         let call = self.call;
         let params = call.function.params.iter().zip(call.inputs).enumerate();
         let shown = params.filter(|(index, (param, value))| match param.role {
-            Role::Count => *value != Value::NULL && !is_count_evident(call, *index),
+            Role::Count => *value != Value::NULL && !is_count_redundant(call, *index),
             Role::Errcode => false,
             _ => !(param.role.is_output() || param.optional && *value == Value::NULL || is_lengths(call, *index)),
         });
         self.list(['(', ')'], shown, |line, (index, (param, value))| {
             line.label(index);
             render::input(line, call, index, value);
-            if let Some(argument) = Some(call).filter(|_| param.name == "arg_index").and_then(Call::kernel_argument) {
+            if let Some(argument) = Some(call).filter(|_| param.id == param::arg_index).and_then(Call::kernel_argument)
+            {
                 line.out.push(' ');
                 line.text(argument.declaration().as_bytes());
             }
@@ -110,7 +111,7 @@ impl Line<'_> {
         let call = self.call;
         let mut separator = " -> ";
         for (index, _, value) in call.outputs() {
-            if value != Value::Absent && !is_total_evident(call, index, value) {
+            if value != Value::Absent && !is_total_redundant(call, index, value) {
                 self.out.push_str(std::mem::replace(&mut separator, ", "));
                 self.label(index);
                 render::output(self, call, index, value);
@@ -130,11 +131,11 @@ impl Line<'_> {
         }
         if result == Value::Absent || status != 0 {
             self.out.push(' ');
-            self.painted(if status == 0 { GREEN } else { RED }, |line| render::status(line.out, status));
+            self.colored(if status == 0 { GREEN } else { RED }, |line| render::status(line.out, status));
         }
     }
 
-    /// Every line of a log starts with a bar, so that none can pass for a call.
+    /// Every line of a log starts with a bar, so that none can be mistaken for a call.
     fn build_logs(&mut self) {
         for (device, log) in self.call.build_logs() {
             self.out.push_str("\n  build log of ");
@@ -152,7 +153,7 @@ impl Line<'_> {
 }
 
 /// Whether the line shows the count at `index` anyway, as the length of what it counts.
-fn is_count_evident(call: &Call<'_>, index: usize) -> bool {
+fn is_count_redundant(call: &Call<'_>, index: usize) -> bool {
     let is_it = |count: ParamIndex| usize::from(count) == index;
     call.function.params.iter().zip(call.inputs).any(|(param, value)| match param.role {
         Role::Array { len: Len::Param { index: count, .. }, .. } | Role::Strings { count, .. } => {
@@ -162,9 +163,9 @@ fn is_count_evident(call: &Call<'_>, index: usize) -> bool {
         Role::Bytes { size } | Role::Argument { size } | Role::Keyed { size: Some(size), .. } => {
             is_it(size) && value != Value::NULL
         }
-        // The room for an output matters only when it may be why the call failed.
-        Role::OutArray { len: Len::Param { index: room, .. }, .. } | Role::Answer { size: room, .. } => {
-            is_it(room) && call.status() != Some(crate::api::cl::CL_INVALID_VALUE)
+        // The size of an output buffer matters only when it may be why the call failed.
+        Role::OutArray { len: Len::Param { index: size, .. }, .. } | Role::Answer { size, .. } => {
+            is_it(size) && call.status() != Some(crate::api::cl::CL_INVALID_VALUE)
         }
         _ => false,
     })
@@ -177,7 +178,7 @@ fn is_lengths(call: &Call<'_>, index: usize) -> bool {
 }
 
 /// Whether the output at `index` is only the size of another one that the line shows whole.
-fn is_total_evident(call: &Call<'_>, index: usize, total: Value<'_>) -> bool {
+fn is_total_redundant(call: &Call<'_>, index: usize, total: Value<'_>) -> bool {
     call.outputs().any(|(_, param, value)| match param.role {
         _ if value == Value::Absent => false,
         Role::Answer { size_ret, .. } => usize::from(size_ret) == index,
@@ -198,7 +199,7 @@ impl Style for Line<'_> {
     }
 
     fn object(&mut self, object: Object) {
-        self.painted(CYAN, |line| _ = write!(line.out, "{object}"));
+        self.colored(CYAN, |line| _ = write!(line.out, "{object}"));
         if let Some(kernel) = self.call.describe(object) {
             self.out.push(' ');
             self.text(kernel.name.as_bytes());
@@ -214,7 +215,7 @@ impl Style for Line<'_> {
         self.out.push('=');
     }
 
-    fn cut(&mut self, total: u64, unit: &str, start: impl FnOnce(&mut Self)) {
+    fn truncated(&mut self, total: u64, unit: &str, start: impl FnOnce(&mut Self)) {
         start(self);
         _ = write!(self.out, "... ({total} {unit})");
     }
@@ -226,6 +227,6 @@ impl Style for Line<'_> {
         let total = if let Value::Cut { total, .. } = source { total } else { text.len() as u64 };
         let is_continuation = |&end: &usize| text[end] & 0xC0 == 0x80;
         let end = (SOURCE_BYTES - 3..=SOURCE_BYTES).rfind(|end| !is_continuation(end)).unwrap_or(SOURCE_BYTES);
-        self.cut(total, "bytes", |line| line.text(&text[..end]));
+        self.truncated(total, "bytes", |line| line.text(&text[..end]));
     }
 }

@@ -21,7 +21,7 @@ pub struct LiveLog {
 }
 
 impl Settings {
-    /// How lines are to look, on a terminal or not.
+    /// The options for formatting lines. Colour depends on whether they go to a `terminal`.
     pub fn line_options(&self, terminal: bool) -> LineOptions {
         let Self { failures, times, threads, entries, .. } = *self;
         let json = self.format == Format::Jsonl;
@@ -32,9 +32,8 @@ impl Settings {
 impl LiveLog {
     pub fn open(settings: &Settings) -> Option<Self> {
         let destination = settings.log.clone()?;
-        let complain =
-            |error: &_| log::error!("cannot write the log to {}: {error}", destination.as_os_str().display());
-        let output = Output::open(&destination).inspect_err(complain).ok()?;
+        let report = |error: &_| log::error!("cannot write the log to {}: {error}", destination.as_os_str().display());
+        let output = Output::open(&destination).inspect_err(report).ok()?;
         let printer = Printer(settings.line_options(output.is_terminal()));
         Some(Self { destination, output, printer, clock_offset: clock::offset(), stopped: false.into() })
     }
@@ -56,28 +55,28 @@ impl LiveLog {
         let process = Process { id: process, clock_offset: self.clock_offset };
         let call = Call { function, process, thread, start, inputs: Values::new(inputs), exit: None, kernels };
         let Some((end, outputs)) = exit else {
-            return self.put(lines.fresh(|line| self.printer.entered(line, &call)));
+            return self.write_line(lines.uncached(|line| self.printer.entered(line, &call)));
         };
         let call = Call { exit: Some(Exit { end, values: Values::new(outputs) }), ..call };
-        let word = |line: &mut String| self.printer.returned(line, &call);
+        let render = |line: &mut String| self.printer.returned(line, &call);
         // A function has a fixed number of inputs, so no two calls run together into one key.
         let key = |key: &mut Vec<u8>| {
             key.extend([function.id, kernels.len() as u16].map(u16::to_le_bytes).as_flattened());
             key.extend_from_slice(inputs);
             key.extend_from_slice(outputs);
         };
-        self.put(if json || threads || times { lines.fresh(word) } else { lines.repeatable(key, word) });
+        self.write_line(if json || threads || times { lines.uncached(render) } else { lines.cached(key, render) });
     }
 
     /// `values` are those of a command's record that was made at `now`.
     pub fn write_command(&self, lines: &mut RecentLines, now: u64, values: &[u8], kernels: &dyn Kernels) {
         let process = Process { id: std::process::id(), clock_offset: self.clock_offset };
         if let Some(command) = Command::decode(Values::new(values), now, process, kernels) {
-            self.put(lines.fresh(|line| self.printer.command(line, &command)));
+            self.write_line(lines.uncached(|line| self.printer.command(line, &command)));
         }
     }
 
-    fn put(&self, line: &str) {
+    fn write_line(&self, line: &str) {
         if !line.is_empty()
             && !self.stopped.load(Relaxed)
             && let Err(error) = self.output.write_line(line.as_bytes())

@@ -1,4 +1,4 @@
-//! A thread's latest lines of the log. A launch loop repeats its calls, and to find a line is quicker than to word it.
+//! Caches a thread's latest log lines. A launch loop repeats its calls, and a lookup is faster than rendering.
 
 use std::hash::Hasher;
 
@@ -17,26 +17,26 @@ pub struct RecentLines {
 }
 
 impl RecentLines {
-    /// The line that `word` appends to an empty string.
-    pub fn fresh(&mut self, word: impl FnOnce(&mut String)) -> &str {
+    /// The line that `render` appends to an empty string.
+    pub fn uncached(&mut self, render: impl FnOnce(&mut String)) -> &str {
         self.line.clear();
-        word(&mut self.line);
+        render(&mut self.line);
         &self.line
     }
 
-    /// As [`Self::fresh`], for a line that depends on nothing but what `key` appends, which is at least a byte.
-    pub fn repeatable(&mut self, key: impl FnOnce(&mut Vec<u8>), word: impl FnOnce(&mut String)) -> &str {
+    /// As [`Self::uncached`], for a line that depends on nothing but what `key` appends, which is at least a byte.
+    pub fn cached(&mut self, key: impl FnOnce(&mut Vec<u8>), render: impl FnOnce(&mut String)) -> &str {
         self.key.clear();
         key(&mut self.key);
         if self.key.len() > MAX_LEN {
-            return self.fresh(word);
+            return self.uncached(render);
         }
         let mut hasher = NumberHasher::default();
         hasher.write(&self.key);
         let slot = hasher.finish() as usize % SLOTS;
         self.slots.resize_with(SLOTS, Default::default);
         if self.slots[slot].0 != self.key {
-            if self.fresh(word).len() > MAX_LEN {
+            if self.uncached(render).len() > MAX_LEN {
                 return &self.line;
             }
             let (key, line) = &mut self.slots[slot];
@@ -52,13 +52,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_key_gets_its_own_line_and_a_repeat_is_not_worded_again() {
+    fn each_key_gets_its_own_line_and_a_repeat_is_not_rendered_again() {
         let mut lines = RecentLines::default();
         for len in (1..2 * MAX_LEN).chain(1..2 * MAX_LEN) {
             let line = "x".repeat(len * 3 / 2);
-            assert_eq!(lines.repeatable(|key| key.resize(len, 0), |out| out.push_str(&line)), line);
+            assert_eq!(lines.cached(|key| key.resize(len, 0), |out| out.push_str(&line)), line);
         }
-        lines.repeatable(|key| key.push(7), |out| out.push_str("first"));
-        assert_eq!(lines.repeatable(|key| key.push(7), |out| out.push_str("second")), "first");
+        lines.cached(|key| key.push(7), |out| out.push_str("first"));
+        assert_eq!(lines.cached(|key| key.push(7), |out| out.push_str("second")), "first");
     }
 }

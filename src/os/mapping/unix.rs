@@ -6,22 +6,22 @@ use std::path::{Path, PathBuf};
 
 use memmap2::MmapRaw;
 
-use crate::os::output::descriptor::{self, Held, Identity};
+use crate::os::output::descriptor::{self, CheckedFd, Identity};
 
 /// A file that is reopened if the program closes its descriptor.
 pub struct KeptFile {
-    held: Held,
+    fd: CheckedFd,
     path: PathBuf,
 }
 
 impl KeptFile {
     pub fn create(path: &Path) -> io::Result<Self> {
         let file = File::options().read(true).write(true).create_new(true).mode(0o600).open(path)?;
-        Ok(Self { held: Held::new(file, None)?, path: path.into() })
+        Ok(Self { fd: CheckedFd::new(file, None)?, path: path.into() })
     }
 
     pub fn get(&self) -> io::Result<impl Deref<Target = File>> {
-        self.held.get_or_replace(|| {
+        self.fd.get_or_replace(|| {
             let readable = self.open(false)?;
             if readable.metadata()?.mode() & 0o200 != 0 {
                 return self.open(true);
@@ -35,7 +35,7 @@ impl KeptFile {
 
     fn open(&self, to_write: bool) -> io::Result<File> {
         let file = File::options().read(true).write(to_write).open(&self.path)?;
-        let is_ours = Identity::from(&file.metadata()?) == self.held.identity();
+        let is_ours = Identity::from(&file.metadata()?) == self.fd.identity();
         if is_ours { Ok(file) } else { Err(io::Error::other("it was replaced by another file")) }
     }
 }

@@ -1,4 +1,4 @@
-//! Where lines of text go, from inside a program that knows nothing of them.
+//! Writes lines to a file or to standard error, without disturbing the program that clshim runs in.
 
 use std::ffi::OsStr;
 use std::io;
@@ -28,7 +28,7 @@ pub fn tell(line: &[u8]) -> io::Result<()> {
 }
 
 impl Destination {
-    /// As a setting spells it.
+    /// The value that selects this destination in a setting.
     pub fn as_os_str(&self) -> &OsStr {
         match self {
             Self::Stderr => OsStr::new("stderr"),

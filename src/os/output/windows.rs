@@ -24,8 +24,8 @@ pub struct Output {
     file: File,
     /// The mode, if the file is a console.
     console: Option<u32>,
-    /// A mutex that all processes share, under Wine: that appends in two steps, so writers would overwrite each other.
-    turn: Option<OwnedHandle>,
+    /// All processes share it under Wine, which appends in two steps, so that writers would overwrite each other.
+    mutex: Option<OwnedHandle>,
 }
 
 impl Output {
@@ -37,18 +37,18 @@ impl Output {
         let mut mode = 0;
         // SAFETY: the handle is open, and `mode` is writable.
         let is_console = unsafe { GetConsoleMode(file.as_raw_handle(), &raw mut mode) } != 0;
-        let turn = (sys::is_wine() && matches!(destination, Destination::File(_))).then(shared_mutex).flatten();
-        Ok(Self { file, console: is_console.then_some(mode), turn })
+        let mutex = (sys::is_wine() && matches!(destination, Destination::File(_))).then(shared_mutex).flatten();
+        Ok(Self { file, console: is_console.then_some(mode), mutex })
     }
 
     /// Writes one or more whole lines, in one piece. Windows itself does one write at a time.
     pub fn write_line(&self, line: &[u8]) -> io::Result<()> {
-        let Some(turn) = self.turn.as_ref().map(AsRawHandle::as_raw_handle) else { return self.write(line) };
+        let Some(mutex) = self.mutex.as_ref().map(AsRawHandle::as_raw_handle) else { return self.write(line) };
         // SAFETY: the mutex is open. It passes on when its holder dies.
-        unsafe { WaitForSingleObject(turn, INFINITE) };
+        unsafe { WaitForSingleObject(mutex, INFINITE) };
         let result = self.write(line);
         // SAFETY: as above.
-        unsafe { ReleaseMutex(turn) };
+        unsafe { ReleaseMutex(mutex) };
         result
     }
 

@@ -15,6 +15,8 @@ use OpenCL::config::{self, FIRST_CALL_VARIABLE, SETTINGS, Setting, Settings, Val
 use clap::{Arg, ArgMatches, Command, value_parser};
 
 pub use matches::Matches;
+#[cfg(target_os = "linux")]
+pub use system::log_writer::LogWriter;
 pub use system::{names_a_descriptor, path_for_children, share_with_streams};
 
 use crate::{Failure, flags, say, unpack};

@@ -27,15 +27,25 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     if outputs::implies_jsonl(matches, VARIABLE) {
         launch.program.env("CLSHIM_FORMAT", "jsonl");
     }
+    #[cfg(target_os = "linux")]
+    let mut writer = None;
     // The file stays open while the program runs, so that the reader of a named pipe does not get end-of-file early.
     let _log = match launch.settings.log.get_or_insert(Destination::Stderr) {
         Destination::Stderr => None,
         Destination::File(path) => {
             let file = outputs::open_lines(matches, VARIABLE, path)
                 .map_err(|error| format!("cannot write the log to {}: {error}", path.display()))?;
+            #[cfg(target_os = "linux")]
+            if matches.contains_id(VARIABLE) && !launcher::names_a_descriptor(path) {
+                writer = launcher::LogWriter::start(path, &mut launch.program).ok();
+            }
             *path = launcher::path_for_children(path, &file);
             Some(file)
         }
     };
-    Ok(launch.run()?.pass_on())
+    let ended = launch.run()?;
+    // Passing on a signal ends the command at once.
+    #[cfg(target_os = "linux")]
+    drop(writer);
+    Ok(ended.pass_on())
 }

@@ -1,4 +1,4 @@
-//! A descriptor of ours among the program's.
+//! clshim's own file descriptors, which the program may close or reuse at any time.
 #![allow(unsafe_code)]
 
 use std::fs::{self, File, Metadata};
@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicI32, AtomicU64};
 use super::lock::ThreadLock;
 use super::mark::Mark;
 
-/// Tells one file from all others.
+/// Identifies a file, whatever its path.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Identity {
     pub device: u64,
@@ -49,16 +49,16 @@ impl Identity {
     }
 }
 
-/// A descriptor that is used only after a check that it still leads to our file. A reader that sees half of a
-/// replacement fails that check, and waits for the lock.
-pub struct Held {
+/// A descriptor that is used only after a check that it still leads to our file. A thread that sees a
+/// half-finished replacement fails that check, and waits for the lock.
+pub struct CheckedFd {
     fd: AtomicI32,
     device: AtomicU64,
     inode: AtomicU64,
     mark: Option<Mark>,
 }
 
-impl Held {
+impl CheckedFd {
     pub fn new(file: File, mark: Option<Mark>) -> io::Result<Self> {
         let held = Self { fd: AtomicI32::new(RawFd::MAX), device: AtomicU64::new(0), inode: AtomicU64::new(0), mark };
         held.store(file)?;
@@ -95,7 +95,7 @@ impl Held {
     }
 }
 
-impl Drop for Held {
+impl Drop for CheckedFd {
     fn drop(&mut self) {
         drop(self.get().map(ManuallyDrop::into_inner));
     }
@@ -106,7 +106,7 @@ pub fn borrow(fd: RawFd) -> ManuallyDrop<File> {
     ManuallyDrop::new(unsafe { File::from_raw_fd(fd) })
 }
 
-/// A copy far above the numbers that the program's next files get, which no program that it starts inherits.
+/// Duplicates `fd` to a high number, so that the program's own files get their usual ones. The copy is close-on-exec.
 pub fn duplicate_high(fd: RawFd) -> io::Result<File> {
     // The system's table is as long as the highest number, so stay under the usual limit even where it is raised.
     let top = soft_limit(Limit::Descriptors).unwrap_or(u64::MAX).min(1024) as RawFd;

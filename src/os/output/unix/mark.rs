@@ -1,4 +1,4 @@
-//! A way to know our descriptor in a third of the time that asking for its inode takes.
+//! Marks our descriptor, so that checking it takes a third of the time that asking for its inode does.
 //!
 //! Linux keeps, for each `open`, the signal to send when it is ready for input. None is sent unless that is asked for,
 //! and no program would choose SIGSTOP.
@@ -14,7 +14,7 @@ const F_GETSIG: c_int = 11;
 pub struct Mark(());
 
 impl Mark {
-    /// There is one, so that two files of ours cannot be taken for each other.
+    /// Only one file in a process gets the mark, so that two of ours cannot be confused.
     pub fn claim() -> Option<Self> {
         static CLAIMED: AtomicBool = AtomicBool::new(false);
         (cfg!(target_os = "linux") && !CLAIMED.swap(true, Ordering::Relaxed)).then_some(Self(()))

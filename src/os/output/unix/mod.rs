@@ -3,7 +3,8 @@
 pub(in crate::os) mod descriptor;
 mod lock;
 mod mark;
-mod shield;
+mod ring;
+mod side_effects;
 mod stderr;
 
 use std::fs::{self, File};
@@ -11,21 +12,24 @@ use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-pub use shield::with_all_signals_blocked;
+pub use ring::RING_VARIABLE;
+pub use side_effects::with_all_signals_blocked;
 pub use stderr::{lend_stderr, remember_stderr};
 
 use super::Destination;
-use descriptor::{Held, Identity};
+use descriptor::{CheckedFd, Identity};
 use lock::{ProcessLock, ThreadLock};
 use mark::Mark;
-use shield::{Unnoticed, without_signals};
+use ring::LineRing;
+use side_effects::{ThreadState, without_signals};
 
 pub struct Output {
-    held: Held,
+    fd: CheckedFd,
     origin: Origin,
     /// A pipe, socket or terminal: the system may mix long writes to it, and raises a signal when its reader has gone.
     stream: bool,
     terminal: bool,
+    ring: Option<LineRing>,
 }
 
 /// How to get the file again when the program has taken our descriptor.
@@ -39,7 +43,7 @@ enum Origin {
 
 impl Output {
     pub fn open(destination: &Destination) -> io::Result<Self> {
-        let _unnoticed = Unnoticed::begin();
+        let _saved = ThreadState::save();
         let (file, origin) = match destination {
             Destination::Stderr => {
                 let file = stderr::open()?;
@@ -53,24 +57,71 @@ impl Output {
         let (kind, terminal) = (file.metadata()?.file_type(), file.is_terminal());
         // Standard error's open file is shared with the program, so it is not ours to mark.
         let mark = matches!(origin, Origin::File(_)).then(Mark::claim).flatten();
-        Ok(Self {
-            held: Held::new(file, mark)?,
-            origin,
-            stream: terminal || kind.is_fifo() || kind.is_socket(),
-            terminal,
-        })
+        let stream = terminal || kind.is_fifo() || kind.is_socket();
+        let mut output = Self { fd: CheckedFd::new(file, mark)?, origin, stream, terminal, ring: None };
+        output.ring = output.may_be_delayed().then(|| LineRing::attach(output.fd.identity())).flatten();
+        Ok(output)
+    }
+
+    /// Lines must not be delayed where they mix with the program's own output, because their order would be lost.
+    fn may_be_delayed(&self) -> bool {
+        let is_the_log = |fd| Identity::of(fd) == Some(self.fd.identity());
+        matches!(&self.origin, Origin::File(path) if path.is_file())
+            && ![libc::STDOUT_FILENO, libc::STDERR_FILENO].into_iter().any(is_the_log)
+    }
+
+    /// For the launcher: creates a ring for this file's lines. [`RING_VARIABLE`] must lead to the returned file.
+    #[cfg(target_os = "linux")]
+    pub fn create_ring(&mut self) -> io::Result<File> {
+        if !self.may_be_delayed() {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
+        let (ring, file) = LineRing::create(self.fd.identity())?;
+        self.ring = Some(ring);
+        Ok(file)
+    }
+
+    /// Writes the lines that are waiting in the ring to the file.
+    pub fn drain_ring(&self) -> io::Result<()> {
+        let Some(ring) = self.ring.as_ref().filter(|ring| !ring.is_empty()) else { return Ok(()) };
+        let _threads = ThreadLock::take();
+        let file = self.fd.get_or_replace(|| self.reopen())?;
+        let _processes = ProcessLock::take(&file);
+        // If they do not all fit on the disk, the first of them may.
+        let one_by_one = |lines: &[u8]| lines.split_inclusive(|&it| it == b'\n').try_for_each(|it| self.write_now(it));
+        ring.drain(|lines| self.write_now(lines).or_else(|_| one_by_one(lines)))
+    }
+
+    /// Drains the ring for the last time. Processes then write their own lines.
+    pub fn close_ring(&self) -> io::Result<()> {
+        self.ring.iter().for_each(LineRing::close);
+        self.drain_ring()
     }
 
     /// Writes one or more whole lines, in one piece. It leaves `errno` alone and is no cancellation point.
     pub fn write_line(&self, line: &[u8]) -> io::Result<()> {
-        let _unnoticed = Unnoticed::begin();
+        let _saved = ThreadState::save();
+        if let Some(ring) = &self.ring {
+            let is_in_ring = ring.push(line);
+            // A ring that was closed meanwhile may have been drained before this line arrived.
+            if (!is_in_ring || ring.is_closed()) && !ring.wait_for_writer() {
+                self.drain_ring()?;
+            }
+            if is_in_ring || ring.has_failed() {
+                return Ok(());
+            }
+        }
+        self.write_now(line)
+    }
+
+    fn write_now(&self, line: &[u8]) -> io::Result<()> {
         if self.stream {
             let _threads = ThreadLock::take();
-            let file = self.held.get_or_replace(|| self.reopen())?;
+            let file = self.fd.get_or_replace(|| self.reopen())?;
             let _processes = ProcessLock::take(&file);
             return without_signals(|| write_all(&file, line));
         }
-        let file = self.held.get_or_replace(|| self.reopen())?;
+        let file = self.fd.get_or_replace(|| self.reopen())?;
         // Asking for the limit is one system call; blocking SIGXFSZ would be two.
         match descriptor::file_size_limit() {
             None => self.append(&file, line),
@@ -106,7 +157,7 @@ impl Output {
     }
 
     fn reopen_same(&self, path: &Path) -> io::Result<File> {
-        if Identity::from(&fs::metadata(path)?) != self.held.identity() {
+        if Identity::from(&fs::metadata(path)?) != self.fd.identity() {
             return Err(io::Error::other("the program has closed it"));
         }
         append_to(path, false)
@@ -115,8 +166,8 @@ impl Output {
 
 /// For when the program has taken every descriptor. `None` if it has closed its standard error too.
 pub(super) fn tell_without_descriptor(line: &[u8]) -> Option<io::Result<()>> {
-    let _unnoticed = Unnoticed::begin();
-    stderr::in_place().map(|file| without_signals(|| write_all(&file, line)))
+    let _saved = ThreadState::save();
+    stderr::if_unchanged().map(|file| without_signals(|| write_all(&file, line)))
 }
 
 fn append_to(path: &Path, create: bool) -> io::Result<File> {

@@ -2,6 +2,8 @@
 
 mod environment;
 mod inheritance;
+#[cfg(target_os = "linux")]
+pub mod log_writer;
 mod signals;
 
 use std::ffi::OsStr;

@@ -15,14 +15,14 @@ unsafe extern "C" {
     fn pthread_setcancelstate(state: c_int, old: *mut c_int) -> c_int;
 }
 
-/// While it lives no call is a cancellation point, and afterwards `errno` is what it was. It costs no system call.
-pub struct Unnoticed {
+/// Disables thread cancellation until it is dropped, and then restores that and `errno`. It costs no system call.
+pub struct ThreadState {
     errno: c_int,
     cancel_state: c_int,
 }
 
-impl Unnoticed {
-    pub fn begin() -> Self {
+impl ThreadState {
+    pub fn save() -> Self {
         let mut cancel_state = 0;
         // SAFETY: both pointers are valid, and both calls concern this thread alone.
         unsafe {
@@ -33,10 +33,10 @@ impl Unnoticed {
     }
 }
 
-impl Drop for Unnoticed {
+impl Drop for ThreadState {
     fn drop(&mut self) {
         let mut ours = 0;
-        // SAFETY: as in `begin`.
+        // SAFETY: as in `save`.
         unsafe {
             pthread_setcancelstate(self.cancel_state, &raw mut ours);
             *errno_location() = self.errno;
