@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import os
 import random
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,7 @@ from pathlib import Path
 
 import fuzz
 import parts
-from rig import DRIVERS, MODES, TOP, Failure, Rig
+from runner import DRIVERS, MODES, Failure, Runner, release_command
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,8 @@ class Part:
 
 PARTS = {
     "memory": Part(parts.memory, "calls; MiB", (100_000_000, 3_000_000)),
-    "objects": Part(parts.objects, "live, times ten; cost ratio", (2000, 2000)),
-    "backlog": Part(parts.backlog, "waiting, times ten; cost ratio", (0, 1000)),
+    "objects": Part(parts.objects, "live objects", (20_000, 20_000)),
+    "backlog": Part(parts.backlog, "waiting commands", (0, 10_000)),
     "valgrind": Part(parts.valgrind, "", (1, 0)),
     "valgrind-pocl": Part(parts.valgrind_on_pocl, "", (0, 1), modes=("timing", "capture")),
     "threads": Part(parts.threads, "calls each", (20_000, 2000), (80, 40)),
@@ -47,7 +46,7 @@ PARTS = {
     "descriptors": Part(parts.descriptors, "runs", (30, 4), (2, 0)),
     "fuzz": Part(fuzz.fuzz, "files", (10_000, 0), (4, 0), splits=True, modes=("ring", "timing", "capture")),
 }
-SHARE = 250
+AMOUNT_PER_JOB = 250
 
 
 def do(name: str, job: parts.Job, seed: str) -> str:
@@ -95,13 +94,6 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def release_command() -> Path:
-    if not shutil.which("cargo"):
-        sys.exit("stress: there is no cargo; name a built clshim with --command")
-    subprocess.run(["cargo", "build", "--release", "--locked"], cwd=TOP, check=True)
-    return TOP / os.environ.get("CARGO_TARGET_DIR", "target") / "release/clshim"
-
-
 def main() -> None:
     options = parse_options()
     rows = []
@@ -115,18 +107,22 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory(prefix="clshim-stress-") as scratch, ProcessPoolExecutor(options.jobs) as pool:
         cache = options.pocl_cache and options.pocl_cache.resolve()
-        rig = Rig((options.command or release_command()).resolve(), Path(scratch), cache)
+        runner = Runner((options.command or release_command()).resolve(), Path(scratch), cache)
         if options.jobs > 1 and any(driver == "pocl" for _, driver, _, _ in rows):
             # Builds can fail while several processes fill PoCL's cache with the same program.
-            with rig.trial("idle", "pocl") as trial:
+            with runner.trial("idle", "pocl") as trial:
                 trial.run(trial.words(), trial.environment)
         futures = {}
         for name, driver, amount, modes in rows:
-            shares = [min(SHARE, amount - done) for done in range(0, amount, SHARE)] if PARTS[name].splits else [amount]
+            shares = (
+                [min(AMOUNT_PER_JOB, amount - done) for done in range(0, amount, AMOUNT_PER_JOB)]
+                if PARTS[name].splits
+                else [amount]
+            )
             for mode in modes:
                 for index, share in enumerate(shares):
                     seed = f"{name}, {mode}, {driver}, seed {options.seed}.{index}"
-                    job = parts.Job(rig, mode, driver, share, random.Random(seed), options.seconds)
+                    job = parts.Job(runner, mode, driver, share, random.Random(seed), options.seconds)
                     futures[name, driver, mode, index] = pool.submit(do, name, job, seed)
         cells: dict[tuple[str, str, str], str] = {}
         for (name, driver, mode, _), future in futures.items():

@@ -11,7 +11,7 @@ import zlib
 from pathlib import Path
 
 from parts import Job
-from rig import UNCHECKED_LOG, Failure, Trial
+from runner import UNCHECKED_LOG, Failure, Trial
 
 CHUNK = struct.Struct("<4sIQQQQII")
 # A counter is stored multiplied by this.
@@ -94,71 +94,71 @@ def put_together(header: bytes, chunks: list[tuple[int, int, list[Record]]]) -> 
     return file
 
 
-def any_number(chance: random.Random) -> int:
-    return chance.choice([chance.choice(EDGES), chance.randrange(8), chance.getrandbits(chance.randrange(1, 65))])
+def any_number(rng: random.Random) -> int:
+    return rng.choice([rng.choice(EDGES), rng.randrange(8), rng.getrandbits(rng.randrange(1, 65))])
 
 
-def any_value(chance: random.Random) -> bytes:
-    count = chance.randrange(5)
-    text = chance.choice([b"", b'\xff"</script>\n\x1b', "é".encode() * chance.randrange(3000), chance.randbytes(40)])
-    return chance.choice(
+def any_value(rng: random.Random) -> bytes:
+    count = rng.randrange(5)
+    text = rng.choice([b"", b'\xff"</script>\n\x1b', "é".encode() * rng.randrange(3000), rng.randbytes(40)])
+    return rng.choice(
         [
-            number(any_number(chance)),
-            bytes([0xA0 + chance.randrange(32)]) + number(any_number(chance)),
-            bytes([chance.choice([0x91, 0x92])]) + number(len(text)) + text,
-            bytes([0xC0 + count]) + b"".join(number(any_number(chance)) for _ in range(count)),
-            b"\xc1" * chance.randrange(12) + b"\x90",
-            b"\x94" + number(any_number(chance)),
-            b"\x95" + number(any_number(chance)) + b"\0\xc1\x01",
+            number(any_number(rng)),
+            bytes([0xA0 + rng.randrange(32)]) + number(any_number(rng)),
+            bytes([rng.choice([0x91, 0x92])]) + number(len(text)) + text,
+            bytes([0xC0 + count]) + b"".join(number(any_number(rng)) for _ in range(count)),
+            b"\xc1" * rng.randrange(12) + b"\x90",
+            b"\x94" + number(any_number(rng)),
+            b"\x95" + number(any_number(rng)) + b"\0\xc1\x01",
         ]
     )
 
 
-def alter(records: list[Record], chance: random.Random) -> None:
-    at = chance.randrange(len(records))
+def alter(records: list[Record], rng: random.Random) -> None:
+    at = rng.randrange(len(records))
     kind, span, heads = records[at]
-    place, way = chance.randrange(len(heads) or 1), chance.randrange(12)
+    place, way = rng.randrange(len(heads) or 1), rng.randrange(12)
     old = heads[place] if heads else b"\x90"
     if way < 6:
         # A number for a number and an object for an object leave a call that can be understood.
         is_object = 0xA0 <= old[0] < 0xC0
-        new = old[:1] + number(chance.randrange(12)) if is_object else number(any_number(chance))
-        new = new if way < 4 and (is_object or old[0] < 0x90) else any_value(chance)
+        new = old[:1] + number(rng.randrange(12)) if is_object else number(any_number(rng))
+        new = new if way < 4 and (is_object or old[0] < 0x90) else any_value(rng)
         records[at] = kind, span, [*heads[:place], new, *heads[place + 1 :]]
     elif way == 6:
-        records[at] = kind, any_number(chance), heads
+        records[at] = kind, any_number(rng), heads
     elif way < 9:
-        other = 8 + chance.randrange(260) if chance.randrange(8) else chance.choice([0, 1, 2, 3, 0x4008 + at % 12])
-        records[at] = other, span, heads if way == 7 else [any_value(chance) for _ in range(16)]
+        other = 8 + rng.randrange(260) if rng.randrange(8) else rng.choice([0, 1, 2, 3, 0x4008 + at % 12])
+        records[at] = other, span, heads if way == 7 else [any_value(rng) for _ in range(16)]
     elif way == 9:
-        records[at:at] = records[chance.randrange(len(records)) :][: chance.randrange(1, 9)] * chance.choice([1, 1, 70])
+        records[at:at] = records[rng.randrange(len(records)) :][: rng.randrange(1, 9)] * rng.choice([1, 1, 70])
     elif way == 10:
         records[at] = kind, span, heads[:place]
     elif len(records) > 2:
-        del records[at : at + chance.choice([1, 2])]
+        del records[at : at + rng.choice([1, 2])]
 
 
-def scratch(file: bytearray, chance: random.Random) -> None:
-    for _ in range(1 << chance.randrange(4)):
-        at = chance.choice([chance.randrange(200), chance.randrange(len(file)), len(file) - chance.randrange(4000) - 1])
+def corrupt_bytes(file: bytearray, rng: random.Random) -> None:
+    for _ in range(1 << rng.randrange(4)):
+        at = rng.choice([rng.randrange(200), rng.randrange(len(file)), len(file) - rng.randrange(4000) - 1])
         at %= len(file)
-        file[at : at + 1] = bytes([chance.choice([0, 0x7F, 0x87, 0xFF, chance.randrange(256)])])
-    if not chance.randrange(4):
-        del file[chance.randrange(len(file)) :]
+        file[at : at + 1] = bytes([rng.choice([0, 0x7F, 0x87, 0xFF, rng.randrange(256)])])
+    if not rng.randrange(4):
+        del file[rng.randrange(len(file)) :]
 
 
 def samples(job: Job) -> list[dict[str, bytes]]:
     """Each one's files, by their extension."""
     found = []
     runs: list[tuple[str, list[str | Path]]] = [
-        ("mock", [job.rig.load, "threads=2", "calls=80"]),
-        ("mock", [job.rig.program("log/objects.c")]),
-        ("mock", [job.rig.program("recording/calls.c"), "variety"]),
+        ("mock", [job.runner.load, "threads=2", "calls=80"]),
+        ("mock", [job.runner.program("log/objects.c")]),
+        ("mock", [job.runner.program("recording/calls.c"), "variety"]),
         # It calls far more functions than the mock has.
-        ("pocl", [job.rig.program("log/decoding.c")]),
+        ("pocl", [job.runner.program("log/decoding.c")]),
     ]
     for driver, words in runs:
-        with job.rig.trial(job.mode, driver) as trial:
+        with job.runner.trial(job.mode, driver) as trial:
             result = trial.run(words, {**UNCHECKED_LOG, **trial.environment})
             files = {path.suffix: path.read_bytes() for path in trial.folder.glob("out/run/*")}
             if ".clrec" not in files:
@@ -169,7 +169,7 @@ def samples(job: Job) -> list[dict[str, bytes]]:
 
 def read(trial: Trial, reader: str, name: str) -> bool:
     """Returns whether the reader printed anything."""
-    result = trial.run([*LIMITED, trial.rig.command, *reader.split(), name], trial.plain)
+    result = trial.run([*LIMITED, trial.runner.command, *reader.split(), name], trial.plain)
     has_failed = "panicked" in result.stderr or "memory allocation" in result.stderr or "crashed" in result.stdout
     if result.returncode not in (0, 1, 2) or has_failed:
         kept = shutil.copytree(trial.folder, tempfile.mkdtemp(prefix="clshim-fuzz-"), dirs_exist_ok=True)
@@ -184,16 +184,16 @@ def write(folder: Path, files: dict[str, bytes]) -> None:
 
 
 def fuzz(job: Job) -> str:
-    chance, accepted = job.chance, 0
+    rng, accepted = job.rng, 0
     parsed = [(files, *take_apart(files[".clrec"])) for files in samples(job)]
     for _ in range(job.amount):
-        files, header, chunks = chance.choice(parsed)
+        files, header, chunks = rng.choice(parsed)
         altered = [(thread, time, records.copy()) for thread, time, records in chunks]
-        for _ in range(1 << chance.randrange(8)):
-            alter(chance.choice(altered)[2], chance)
-        damaged, name, way = put_together(header, altered), "damaged", chance.randrange(8)
+        for _ in range(1 << rng.randrange(8)):
+            alter(rng.choice(altered)[2], rng)
+        damaged, name, way = put_together(header, altered), "damaged", rng.randrange(8)
         if way == 0:
-            scratch(damaged, chance)
+            corrupt_bytes(damaged, rng)
         with job.trial() as trial:
             write(trial.folder / "whole", {**files, ".clrec": bytes(put_together(header, chunks))})
             write(trial.folder / name, {**files, ".clrec": bytes(damaged)})
@@ -201,7 +201,7 @@ def fuzz(job: Job) -> str:
             if (trial.folder / "x.clpack").exists() and way in (1, 2):
                 name, packed = "x.clpack", bytearray((trial.folder / "x.clpack").read_bytes())
                 if way == 1:
-                    scratch(packed, chance)
+                    corrupt_bytes(packed, rng)
                 (trial.folder / name).write_bytes(packed)
             readers = READERS if job.mode == "capture" else READERS[:-1]
             printed = [read(trial, reader, name) for reader in readers]

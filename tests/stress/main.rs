@@ -8,7 +8,7 @@ mod limits;
 
 use support::{Run, cache, command, repository};
 
-fn stands(parts: &str) {
+fn passes(parts: &str) {
     let run = Run::new(repository("scripts/stress")).args(["--quick", "--parts", parts]);
     let table = run.arg("--command").arg(command()).arg("--pocl-cache").arg(cache("pocl")).succeeds().stdout;
     assert!(parts.split(',').all(|part| table.contains(&format!("| {part} | mock |"))), "{table}");
@@ -16,10 +16,10 @@ fn stands(parts: &str) {
 
 #[test]
 fn threads_forks_and_kills_lose_no_call() {
-    stands("threads,forks,kills");
+    passes("threads,forks,kills");
 }
 
 #[test]
 fn limits_and_closed_pipes_harm_no_program_and_damage_no_reader() {
-    stands("size,pipe,descriptors,fuzz");
+    passes("size,pipe,descriptors,fuzz");
 }

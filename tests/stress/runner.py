@@ -5,8 +5,10 @@ from __future__ import annotations
 import fcntl
 import os
 import re
+import shutil
 import struct
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +17,7 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
 # Only a hang takes this long.
-PATIENCE = 1200
+TIMEOUT = 1200
 
 RECORD = {"CLSHIM_RECORD": "out/run"}
 MODES = {
@@ -33,10 +35,10 @@ DRIVERS = ["mock", "pocl"]
 
 
 class Failure(Exception):
-    """clshim has not stood the stress."""
+    """clshim failed a check."""
 
 
-def demand(condition: object, otherwise: object) -> None:
+def require(condition: object, otherwise: object) -> None:
     if not condition:
         raise Failure(str(otherwise)[-2000:])
 
@@ -51,7 +53,7 @@ class Tally:
     faults: int
 
 
-class Rig:
+class Runner:
     """What all runs share."""
 
     def __init__(self, command: Path, scratch: Path, pocl_cache: Path | None) -> None:
@@ -89,7 +91,7 @@ class Rig:
         """Those of the CMake project that have just these labels."""
         project = (TOP / "c-tests/CMakeLists.txt").read_text()
         sources = re.findall(rf"^client\((\S+) {labels}\)", project, re.MULTILINE)
-        demand(sources, f"no C test has the labels {labels}")
+        require(sources, f"no C test has the labels {labels}")
         return [self.program(source) for source in sources]
 
     @contextmanager
@@ -102,13 +104,13 @@ class Rig:
 class Trial:
     """One run, in a folder of its own. clshim writes below `out` there."""
 
-    def __init__(self, rig: Rig, mode: str, driver: str, folder: Path) -> None:
-        self.rig, self.mode, self.folder = rig, mode, folder
-        self.plain = {**rig.environment, "OCL_ICD_VENDORS": f"{rig.scratch}/{driver}-vendors/"}
+    def __init__(self, runner: Runner, mode: str, driver: str, folder: Path) -> None:
+        self.runner, self.mode, self.folder = runner, mode, folder
+        self.plain = {**runner.environment, "OCL_ICD_VENDORS": f"{runner.scratch}/{driver}-vendors/"}
         self.environment = {**self.plain, **MODES[mode]}
 
     def words(self, **options: int) -> list[str | Path]:
-        return [self.rig.load, *(f"{name}={value}" for name, value in options.items())]
+        return [self.runner.load, *(f"{name}={value}" for name, value in options.items())]
 
     def run(
         self, words: Sequence[str | Path], environment: dict[str, str], stderr: int = subprocess.PIPE
@@ -121,28 +123,35 @@ class Trial:
             stdout=subprocess.PIPE,
             stderr=stderr,
             errors="replace",
-            timeout=PATIENCE,
+            timeout=TIMEOUT,
             check=False,
         )
 
     def finish(self, words: Sequence[str | Path], stderr: int = subprocess.PIPE) -> tuple[dict[str, int], list[str]]:
-        """Demands that load.c comes to its end. Gives its figures, and clshim's messages."""
+        """Requires that load.c comes to its end. Gives its figures, and clshim's messages."""
         result = self.run(words, self.environment, stderr)
         figures = {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", result.stdout)}
         messages = (result.stderr or "").splitlines()
-        demand(result.returncode == 0 and "finished" in figures, result)
-        demand(all(message.startswith("clshim: ") for message in messages), result)
+        require(result.returncode == 0 and "finished" in figures, result)
+        require(all(message.startswith("clshim: ") for message in messages), result)
         return figures, messages
 
     def finish_quietly(self, **options: int) -> dict[str, int]:
         figures, messages = self.finish(self.words(**options))
-        demand(not messages, messages)
+        require(not messages, messages)
         return figures
 
     def clshim(self, *words: str | Path) -> subprocess.CompletedProcess[str]:
-        return self.run([self.rig.command, *words], self.plain)
+        return self.run([self.runner.command, *words], self.plain)
 
     def tallies(self) -> list[Tally]:
         path = self.folder / "tallies"
         rows = struct.iter_unpack("4Q", path.read_bytes() if path.exists() else b"")
         return [Tally(*row) for row in rows if row[0]]
+
+
+def release_command() -> Path:
+    if not shutil.which("cargo"):
+        sys.exit("There is no cargo; name a built clshim with --command")
+    subprocess.run(["cargo", "build", "--release", "--locked"], cwd=TOP, check=True)
+    return TOP / os.environ.get("CARGO_TARGET_DIR", "target") / "release/clshim"
