@@ -107,6 +107,7 @@ fn every_verb_has_examples_that_run() {
     let (setting, help) = (setting(), Run::clshim(["--help"]).succeeds().stdout);
     let commands = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap();
     let verbs = commands.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    assert!(verbs.clone().any(|verb| verb == "trace"), "{help}");
     for verb in verbs.filter(|verb| !["", "help"].contains(verb)) {
         let help = Run::clshim([verb, "--help"]).succeeds().stdout;
         let examples = help.split_once("Example").unwrap_or_else(|| panic!("{verb} has no examples")).1;

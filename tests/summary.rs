@@ -172,13 +172,13 @@ fn filters_windows_and_packs_are_read_like_any_recording() {
     assert_eq!(summary_json(&packed.folder.join("run.clpack"), &[]), summary_json(known(true), &[]));
 }
 
+/// The good form lacks the pattern of calls, so no times can give it advice. In the bad form, the mock makes each call
+/// take so long that the `count` wasted ones pass the threshold for advice on a machine of any speed.
 fn is_advised_only_when_bad(habit: &str, count: u64) {
-    let advice = |form| {
-        profile_json(Run::clshim(["profile", "--format=json"]).arg(habits()).args([habit, form]))["advice"].take()
-    };
-    // The first run also fills the driver's cache, so that compiling does not dwarf the fault in the second.
-    assert_eq!(advice("good"), json!([]));
-    let bad = advice("bad");
+    let run = |form| Run::clshim(["profile", "--format=json"]).arg(habits()).args([habit, form]);
+    assert_eq!(profile_json(run("good"))["advice"], json!([]));
+    let slow = run("bad").driver(Driver::Mock).env("MOCK_CALL_NS", (20_000_000 / count).to_string());
+    let bad = profile_json(slow)["advice"].take();
     let found = rows(&bad).iter().find(|advice| advice["kind"] == habit).unwrap_or_else(|| panic!("{bad:#}"));
     assert!(found["count"] == count && number(&found["at_stake_ns"]) >= 1_000_000, "{found:#}");
 }
@@ -200,7 +200,7 @@ fn advice_on_a_wait_after_each_launch() {
 
 #[test]
 fn advice_on_buffers_made_in_a_loop() {
-    is_advised_only_when_bad("buffers_in_loop", 49_999);
+    is_advised_only_when_bad("buffers_in_loop", 499);
 }
 
 #[test]

@@ -37,6 +37,8 @@ void mock_enter(const char *function) {
         fflush(stdout);
         for (;;) mock_pause();
     }
+    const long long duration = mock_setting("MOCK_CALL_NS");
+    for (const cl_ulong end = duration ? mock_host_time() + duration : 0; end && mock_host_time() < end;) mock_pause();
     const int wanted = (int)mock_setting("MOCK_ERRNO");
     errno = wanted ? wanted : callers_errno;
 }

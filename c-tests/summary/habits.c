@@ -3,7 +3,7 @@
 
 #include "client.h"
 
-enum { ITEMS = 64, PIECES = 2000, LAUNCHES = 500, BUFFERS = 50000 };
+enum { ITEMS = 64, PIECES = 2000, LAUNCHES = 500, BUFFERS = 500, QUERIES = 50000 };
 
 static const char *SOURCE = "kernel void count(global int *x) { x[get_global_id(0)] += 1; }";
 
@@ -49,7 +49,7 @@ static void idle_device(void) {
 /* The queries overfill a small ring. */
 static void idle_after_queries(void) {
     size_t size;
-    for (int i = 0; i < BUFFERS; i++) OK(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL));
+    for (int i = 0; i < QUERIES; i++) OK(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL));
     idle_device();
 }
 

@@ -144,10 +144,10 @@ fn correct_programs_give_nothing_live_or_recorded() {
 fn the_variable_alone_gives_modules_and_offsets_by_every_way_in() {
     for way in Way::ALL {
         let run = Run::new(cases()).arg("dead_objects").way(way).env("CLSHIM_CHECK", "1");
-        let outcome = run.logged().env("CLSHIM_FILTER", "clFinish").succeeds();
+        let outcome = run.logged().env("CLSHIM_FILTER", "clGetPlatformIDs").succeeds();
         assert_as_announced(&outcome);
         assert!(outcome.stderr.contains(" cases+0x"), "{outcome}");
-        assert!(outcome.log().functions().iter().all(|&function| function == "clFinish"));
+        assert_eq!(outcome.log().functions(), ["clGetPlatformIDs"]);
     }
 }
 

@@ -68,7 +68,9 @@ fn each_verb_has_a_man_page_with_its_flags_and_examples_and_bash_completes_it() 
     for verb in verbs {
         assert!(overview.contains(&format!("clshim-{verb}(1)")), "{overview}");
         let (page, help) = (page(&format!("clshim-{verb}")), Run::clshim([verb, "--help"]).succeeds().stdout);
-        for flag in complete(&[verb, "--"]).lines() {
+        let flags = complete(&[verb, "--"]);
+        assert!(flags.contains("--help"), "{verb}: {flags}");
+        for flag in flags.lines() {
             assert!(page.contains(flag) && help.contains(flag), "{verb} {flag}");
         }
         let example = help.lines().skip_while(|line| *line != "Examples:").nth(1).unwrap().trim();

@@ -44,9 +44,9 @@ class Library(Case):
         self.assertEqual((outcome.stdout, functions(outcome.stderr)), ("Mock 0\n", CALLS))
 
     def test_the_built_in_loader_puts_a_gpu_first_except_on_windows(self) -> None:
-        machine = {"OCL_ICD_FILENAMES": system.mock, "MOCK_PLATFORMS": "2", "MOCK_GPU": "1"}
-        outcome = self.clshim("run", "--library", "builtin", "--", *calls(), **machine)
-        first = "Mock 0\n" if system.suffix == ".exe" else "Mock 1\n"
+        machine = {"OCL_ICD_FILENAMES": system.spell(system.mock), "MOCK_PLATFORMS": "2", "MOCK_GPU": "1"}
+        outcome = self.clshim("run", "--library", "builtin", "--", *calls(), status=0, **machine)
+        first = "Mock 0\n" if system.executable == ".exe" else "Mock 1\n"
         self.assertEqual((outcome.stdout, outcome.stderr), (first, ""))
 
     def test_platforms_can_be_chosen(self) -> None:
