@@ -188,7 +188,8 @@ struct Encoder<'a, 'b> {
 }
 
 impl Encoder<'_, '_> {
-    #[inline(always)]
+    // Inlined for every parameter, this would be a quarter of an unoptimised build's code.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn input(&mut self, role: &Role, args: &[u64], index: usize) -> Option<()> {
         let value = args[index];
         match role {

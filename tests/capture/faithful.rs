@@ -151,7 +151,9 @@ fn an_opencv_pipeline() {
 
 fn clblast(routine: &str) {
     let run = Run::clshim(["capture", "--", &format!("clblast_test_{routine}"), "-q"]);
-    assert!(Capture::of(run, Driver::Pocl).replays() > 100);
+    // PoCL would otherwise compile each kernel again for every work-group size, which takes most of the time.
+    let compile_once = [("POCL_WORK_GROUP_SPECIALIZATION", "0")];
+    assert!(Capture::of(run.envs(&compile_once), Driver::Pocl).replays_with(&compile_once) > 100);
 }
 
 #[test]

@@ -67,7 +67,12 @@ impl Capture {
     /// Gives how many reads were compared.
     #[track_caller]
     fn replays(&self) -> u64 {
-        let outcome = self.run("replay").succeeds();
+        self.replays_with(&[])
+    }
+
+    #[track_caller]
+    fn replays_with(&self, variables: &[(&str, &str)]) -> u64 {
+        let outcome = self.run("replay").envs(variables).succeeds();
         assert_eq!(outcome.stderr, "", "{outcome}");
         let count = outcome.stdout.split("the bytes of ").nth(1).unwrap_or_else(|| panic!("{outcome}"));
         count.split(' ').next().unwrap().replace(',', "").parse().unwrap()
