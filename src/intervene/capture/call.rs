@@ -8,7 +8,7 @@ use crate::api::{AllocationKind, Class, Effect, Kind, cl, id, param};
 use crate::driver::storage::Region;
 use crate::driver::{self, Word};
 use crate::intervene::{EncodedCall, Invocation, Next};
-use crate::model::{self, Completion, Form, Key};
+use crate::model::{self, Form, Key};
 use crate::trace::note::{Content, Note};
 
 /// `checksum` is that of the call's first record.
@@ -46,7 +46,8 @@ pub(super) unsafe fn capture(
 
     let current = CurrentCall { process, raw, call: encoded.as_call(), asker };
     let created = current.update_model(number, result);
-    current.collect_reported_commands();
+    // SAFETY: as above.
+    unsafe { process.tracker.after_call(raw, result, number) };
     if current.call.failed() {
         current.abandon(plan);
     } else if raw.function.is(Class::Enqueue) {
@@ -71,7 +72,7 @@ impl CurrentCall<'_> {
             effect == Effect::Release && matches!(object.kind.family(), Kind::Memory | Kind::Queue | Kind::Context)
         });
         if released.is_some() || matches!(effect, Effect::Free(_)) {
-            process.collect(self.raw.memory);
+            process.tracker.poll(&[], self.raw.memory);
         }
         if matches!(effect, Effect::Build | Effect::Compile) {
             self.note_includes();
@@ -121,24 +122,5 @@ impl CurrentCall<'_> {
         } else if storage.is_allocation() && storage.flags & cl::CL_MEM_SVM_ATOMICS != 0 {
             self.may_differ("with SVM atomics, what the program writes while a kernel runs is not captured");
         }
-    }
-
-    /// Notes the commands whose end the program may learn of from this call.
-    fn collect_reported_commands(&self) {
-        let (call, raw) = (&self.call, self.raw);
-        let (events, status) = match Completion::told_by(call) {
-            Some(Completion::Waited) if call.function.id == id::clWaitForEvents => (
-                raw.words(self.arg(param::event_list), self.arg(param::num_events)).unwrap_or_default(),
-                Some(cl::CL_COMPLETE),
-            ),
-            Some(Completion::Event(_)) => (vec![self.arg(param::event)], None),
-            Some(_) => (Vec::new(), None),
-            // Some drivers wait in these, and some programs rely on it.
-            None if matches!(call.function.id, id::clReleaseCommandQueue | id::clEnqueueWaitForEvents) => {
-                (Vec::new(), None)
-            }
-            None => return,
-        };
-        self.process.collect_with(raw.memory, &events, status);
     }
 }

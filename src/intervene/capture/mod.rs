@@ -14,14 +14,15 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use self::pending::Backlog;
+use self::pending::{Backlog, Pending};
 use self::shared::HostShared;
 use self::store::Store;
 use self::transfers::Mapping;
 use self::unwritten::Contents;
-use super::ask::{self, Asker};
+use super::ask::Asker;
+use super::pending::Tracker;
 use super::{Intervention, Invocation, Journal, LiveModel, Next};
-use crate::api::{self, Function, Kind, ParamName, cl, notices, param};
+use crate::api::{self, Function, Kind, ParamName, param};
 use crate::config::Settings;
 use crate::driver::storage::{Handle, Storage};
 use crate::os::lock::{self, Lock};
@@ -59,6 +60,7 @@ struct Process {
     /// Whether a call has gone by that was paused or filtered out.
     has_missed_calls: AtomicBool,
     model: LiveModel<Handle<MemoryState>>,
+    tracker: &'static Tracker<Arc<Pending>>,
     state: &'static Lock<State>,
 }
 
@@ -100,6 +102,7 @@ impl Process {
             zeroes_at_once: false.into(),
             has_missed_calls: false.into(),
             model: LiveModel::new(&kinds, capture.journal),
+            tracker: Tracker::new(capture.journal),
             state: Box::leak(Box::new(Lock::new(State::default()))),
         }
     }
@@ -192,17 +195,8 @@ impl Intervention for Capture {
         }
     }
 
-    fn before_callback(&self, notice: &Function, args: &[u64], memory: &Memory) {
-        let told = (notice.id == notices::EVENT_STATUS.id).then(|| (args[0], args[1] as i32));
-        // A driver may hold an event's lock while it reports an earlier status.
-        let may_report_completion = match told {
-            Some((_, status)) => status <= cl::CL_COMPLETE,
-            None => [&notices::SVM_FREE, &notices::DESTRUCTOR].iter().any(|it| it.id == notice.id) && !ask::is_asking(),
-        };
-        let (event, status) = told.unzip();
-        if let Some(process) = self.process().filter(|_| may_report_completion) {
-            process.collect_with(memory, event.as_slice(), status);
-        }
+    fn before_callback(&self, notice: &'static Function, args: &[u64], memory: &Memory) {
+        self.process().inspect(|process| process.tracker.before_callback(notice, args, memory));
     }
 }
 

@@ -1,30 +1,25 @@
 //! Commands whose results exist only once they finish. Each is noted before the program can learn that it has
 //! finished, because the program may then change or free the memory.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Mutex};
 
 use super::{Process, StorageRef, locked};
-use crate::api::{cl, id};
-use crate::driver::Table;
-use crate::driver::ask::Asker;
+use crate::api::cl;
 use crate::driver::storage::Region;
+use crate::intervene::Journal;
+use crate::intervene::pending::{Awaited, Command};
 use crate::os::memory::Memory;
 use crate::os::once;
-use crate::trace::NumberMap;
 use crate::trace::note::{Content, Note};
 
-pub struct Pending {
+pub(super) struct Pending {
     pub number: u64,
-    /// How many calls had been sent when it returned. Only the driver knows whether those came before or after it.
-    pub sent_by_then: u64,
-    pub driver: &'static Table,
-    /// One that we hold a reference to, or zero for a call that has waited by itself.
+    pub process: &'static Process,
+    /// The handle of its event, which the tracker holds, or zero for a call that has waited by itself.
     pub event: u64,
-    /// Zero if the queue's commands may finish in any order.
-    pub ordered_queue: u64,
     /// The host memory that it fills.
     pub region: Option<Region>,
     /// For a write that a user event may hold back: its host memory, and what that last held.
@@ -33,29 +28,24 @@ pub struct Pending {
     pub shared: Vec<StorageRef>,
     /// The program cannot rely on its bytes: a later command writes to the region too, or an event has failed.
     pub is_unreliable: AtomicBool,
-    /// Another thread that comes to note it must wait until that is done.
-    pub noted: Once,
+    pub is_noted: AtomicBool,
     pub seen: once::Once<Content>,
 }
 
-/// The commands that have not been noted as finished. A program may queue them by the hundred thousand.
+/// The pending commands that fill host memory. A program may queue them by the hundred thousand.
 #[derive(Default)]
-pub struct Backlog {
-    /// By their ordered queue, and their number.
-    by_queue: BTreeMap<(u64, u64), Arc<Pending>>,
-    by_event: NumberMap<u64, Arc<Pending>>,
-    /// Those that fill host memory, by its address and their number, unless a later one fills all of it again.
+pub(super) struct Backlog {
+    /// By their address and their number. One leaves when a later command fills all of its memory again.
     filling: BTreeMap<(u64, u64), Arc<Pending>>,
     /// The largest span among those.
     widest: u64,
 }
 
-impl Drop for Pending {
-    fn drop(&mut self) {
-        if self.event != 0 {
-            // SAFETY: the reference is ours, and a driver that gives events can release them.
-            unsafe { Asker::trusting(self.driver).call(id::clReleaseEvent, &[self.event]) };
-        }
+impl Awaited for Arc<Pending> {
+    const IS_STRICT: bool = true;
+
+    fn report(ended: &mut VecDeque<Command<Self>>, _: &'static dyn Journal, memory: &Memory) {
+        ended.iter().for_each(|it| it.data.process.finish(&it.data, it.status == cl::CL_COMPLETE, memory));
     }
 }
 
@@ -65,36 +55,10 @@ impl Backlog {
             self.widest = if self.filling.is_empty() { region.span() } else { self.widest.max(region.span()) };
             self.filling.insert((region.address, pending.number), pending.clone());
         }
-        self.by_queue.insert((pending.ordered_queue, pending.number), pending.clone());
-        self.by_event.insert(pending.event, pending.clone());
     }
 
-    /// The caller's reference outlives these, so that the event is not released under the lock.
-    fn remove(&mut self, pending: &Pending) {
-        self.by_queue.remove(&(pending.ordered_queue, pending.number));
-        self.by_event.remove(&pending.event);
-        self.supersede(pending);
-    }
-
-    pub fn supersede(&mut self, pending: &Pending) {
+    pub fn remove(&mut self, pending: &Pending) {
         pending.region.map(|region| self.filling.remove(&(region.address, pending.number)));
-    }
-
-    fn those(&self, are_wanted: impl Fn(&Pending) -> bool) -> Vec<Arc<Pending>> {
-        let mut found: Vec<_> = self.by_queue.values().filter(|pending| are_wanted(pending)).cloned().collect();
-        found.sort_by_key(|pending| pending.number);
-        found
-    }
-
-    /// The first of each ordered queue, and the first of all the others.
-    fn heads(&self) -> impl Iterator<Item = &Arc<Pending>> {
-        let next = |head: &&Arc<Pending>| Some(self.by_queue.range((head.ordered_queue, u64::MAX)..).next()?.1);
-        std::iter::successors(self.by_queue.values().next(), next)
-    }
-
-    fn behind(&self, pending: &Pending) -> Option<Arc<Pending>> {
-        let queue = pending.ordered_queue;
-        Some(self.by_queue.range((queue, pending.number + 1)..(queue, u64::MAX)).next()?.1.clone())
     }
 
     fn writing_to(&self, region: &Region) -> Vec<Arc<Pending>> {
@@ -107,58 +71,25 @@ impl Backlog {
 }
 
 impl Process {
-    /// Notes each command that has finished. It never waits for one.
-    pub(super) fn collect(&self, memory: &Memory) {
-        self.collect_with(memory, &[], None);
-    }
-
-    /// As [`Self::collect`], where the program is learning about `events`, and perhaps this `status` of theirs. They are
-    /// looked at out of turn: NVIDIA's driver ends a map that copies nothing before the earlier reads of its queue.
-    pub(super) fn collect_with(&self, memory: &Memory, events: &[u64], status: Option<i32>) {
-        let named: HashSet<_> = events.iter().collect();
-        // By number, each with the last call of its queue that can have finished.
-        let mut due: BTreeMap<u64, (Arc<Pending>, u64)> = self.with(|state| {
-            let (backlog, sent) = (&state.backlog, self.calls.load(SeqCst));
-            let named =
-                events.iter().filter_map(|event| backlog.by_event.get(event)).map(|it| (it.number, (it.clone(), 0)));
-            named.chain(backlog.heads().map(|head| (head.number, (head.clone(), sent)))).collect()
-        });
-        while let Some((_, (pending, mut last))) = due.pop_first() {
-            let told = status.filter(|_| named.contains(&pending.event));
-            let question = [pending.event, cl::CL_EVENT_COMMAND_EXECUTION_STATUS.into()];
-            // SAFETY: the event lives as long as `pending`.
-            let ask = || unsafe { Asker::new(pending.driver, memory) }.number::<i32>(id::clGetEventInfo, &question);
-            match told.or_else(|| ask().map(|status| status as i32)) {
-                Some(status @ ..=cl::CL_COMPLETE) => self.finish(&pending, status == cl::CL_COMPLETE, memory),
-                _ if pending.ordered_queue != 0 => last = last.min(pending.sent_by_then),
-                _ => {}
-            }
-            let next = self.with(|state| state.backlog.behind(&pending)).filter(|next| next.number <= last);
-            due.extend(next.map(|next| (next.number, (next, last))));
-        }
-    }
-
-    pub(super) fn finish(&self, pending: &Arc<Pending>, completed: bool, memory: &Memory) {
-        pending.noted.call_once_force(|_| {
-            memory.forget();
-            let is_intact = || completed && !pending.is_unreliable.load(SeqCst);
-            let region = pending.region.filter(|_| is_intact());
-            let seen = region.and_then(|region| self.store.region(region, memory, |_, _| self.options.results));
-            let seen = seen.filter(|_| is_intact()).inspect(|seen| _ = pending.seen.get_or_make(|| seen.clone()));
-            self.journal.note(&Note::Finished { number: pending.number, seen });
-            pending
-                .shared
-                .iter()
-                .for_each(|storage| self.stop_using(storage, completed.then_some(pending.number), memory));
-            self.with(|state| state.backlog.remove(pending));
-        });
+    pub(super) fn finish(&self, pending: &Pending, completed: bool, memory: &Memory) {
+        memory.forget();
+        let is_intact = || completed && !pending.is_unreliable.load(SeqCst);
+        let region = pending.region.filter(|_| is_intact());
+        let seen = region.and_then(|region| self.store.region(region, memory, |_, _| self.options.results));
+        let seen = seen.filter(|_| is_intact()).inspect(|seen| _ = pending.seen.get_or_make(|| seen.clone()));
+        self.journal.note(&Note::Finished { number: pending.number, seen });
+        pending.shared.iter().for_each(|storage| self.stop_using(storage, completed.then_some(pending.number), memory));
+        self.with(|state| state.backlog.remove(pending));
+        pending.is_noted.store(true, SeqCst);
     }
 
     /// Before a user event is set: notes what the program has put in place for the commands that wait for it.
     pub(super) fn before_setting(&self, status: i32, memory: &Memory) {
-        self.collect(memory);
+        self.tracker.poll(&[], memory);
         let is_touched = |pending: &Pending| status < 0 || pending.source.is_some() || !pending.shared.is_empty();
-        for pending in self.with(|state| state.backlog.those(is_touched)) {
+        let mut touched = self.tracker.select(|command| is_touched(&command.data).then(|| command.data.clone()));
+        touched.sort_by_key(|pending| pending.number);
+        for pending in touched {
             // Some drivers report a command as complete that a failed event has cancelled.
             pending.is_unreliable.fetch_or(status < 0, SeqCst);
             pending
@@ -178,7 +109,7 @@ impl Process {
         if find().is_empty() {
             return Vec::new();
         }
-        self.collect(memory);
+        self.tracker.poll(&[], memory);
         find()
     }
 }

@@ -8,6 +8,7 @@ use super::pending::Pending;
 use super::{CurrentCall, MemoryState, StorageRef};
 use crate::api::{Class, Effect, Kind, ParamName, Role, Type, cl, id, param};
 use crate::driver::storage::{COPY_SOURCES, Flow, Handle, Operand, Pointer, Region, host_pointers, mapped_region};
+use crate::intervene::pending::{Command, Event, QueueTraits};
 use crate::model::{Model, Queue};
 use crate::trace::Value;
 use crate::trace::note::{Content, Note};
@@ -198,7 +199,7 @@ impl CurrentCall<'_> {
         for earlier in self.process.writing_to(&region, self.raw.memory) {
             earlier.is_unreliable.store(true, SeqCst);
             if earlier.region == Some(region) {
-                self.process.with(|state| state.backlog.supersede(&earlier));
+                self.process.with(|state| state.backlog.remove(&earlier));
             }
         }
     }
@@ -210,9 +211,9 @@ impl CurrentCall<'_> {
             state.mappings.remove(&key)
         });
         let Some(Mapping { writes, region, map, .. }) = mapping else { return };
-        self.process.collect_with(self.raw.memory, &[map.event], None);
+        self.process.tracker.poll(&[map.event], self.raw.memory);
         self.note(Note::Unmaps { map: map.number });
-        if writes && map.noted.is_completed() {
+        if writes && map.is_noted.load(SeqCst) {
             self.note_supplied(region, map.seen.get());
         } else if writes {
             // The program cannot have written through it yet, but may have queued reads that will.
@@ -274,15 +275,13 @@ impl CurrentCall<'_> {
         let shows = !is_followed && flags & cl::CL_MAP_WRITE_INVALIDATE_REGION == 0;
         let pending = Arc::new(Pending {
             number,
-            sent_by_then: self.process.calls.load(SeqCst),
-            driver: self.raw.driver,
+            process: self.process,
             event,
-            ordered_queue: if event != 0 && is_in_order { queue } else { 0 },
             region: plan.fills.or(mapped.filter(|_| shows)),
             source: plan.source.map(|(region, content)| (region, content.into())),
             shared: plan.shared,
             is_unreliable: false.into(),
-            noted: std::sync::Once::new(),
+            is_noted: false.into(),
             seen: crate::os::once::Once::new(),
         });
         let (object, writes) =
@@ -295,7 +294,12 @@ impl CurrentCall<'_> {
                 state.backlog.add(&pending);
             }
         });
-        if call.blocks() {
+        if event != 0 {
+            // SAFETY: the reference is ours.
+            let (event, returned) = (unsafe { Event::new(self.raw.driver, event) }, self.process.calls.load(SeqCst));
+            let command = Command { queue, event, sent: number, returned, status: cl::CL_QUEUED, data: pending };
+            self.process.tracker.add(command, QueueTraits { is_in_order, locks_events: false }, self.raw.memory);
+        } else if call.blocks() {
             self.process.finish(&pending, true, self.raw.memory);
         }
     }

@@ -38,8 +38,8 @@ impl<T> Backlog<T> {
 }
 
 impl<T: Awaited> Backlog<T> {
-    /// Whether this thread may hold the lock of one of its events. A strict tracker takes that risk once the callback's
-    /// command has ended: it never asks about that event.
+    /// Whether this thread may hold the lock of one of its events. In the callback of a command that has ended, only
+    /// that command's event is locked, and a strict tracker does not ask about it.
     pub fn is_locked(&self, callback: Option<Callback>) -> bool {
         callback == Some(Callback::EarlyStatus) || !T::IS_STRICT && callback.is_some() && self.traits.locks_events
     }

@@ -56,7 +56,7 @@ pub struct Command<T> {
 #[derive(Clone, Copy)]
 pub struct QueueTraits {
     pub is_in_order: bool,
-    /// See [`ask::Asker::locks_events_in_callbacks`].
+    /// See [`ask::Asker::locks_events_in_callbacks`]. A strict tracker needs it only to [watch](Tracker::watch).
     pub locks_events: bool,
 }
 
