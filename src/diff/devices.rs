@@ -12,8 +12,8 @@ use crate::display::printable::plain;
 use crate::display::units::counted;
 use crate::recording::Recording;
 use crate::replay::Ending;
+use crate::replay::captured_call::CapturedCall;
 use crate::replay::player::{self, Inspector, Launch, Stop};
-use crate::replay::script::Made;
 use crate::replay::values::{Difference, Element, Rules};
 
 const OFFER: &str = "offer";
@@ -39,26 +39,26 @@ pub struct Side {
     folder: PathBuf,
     /// Says that outputs are ready, waits until they are compared, and gives whether more are wanted.
     hand_over: fn() -> io::Result<bool>,
-    gated: u64,
+    blocked: u64,
 }
 
 impl Side {
     pub fn new(folder: PathBuf, hand_over: fn() -> io::Result<bool>) -> Self {
-        Self { folder, hand_over, gated: 0 }
+        Self { folder, hand_over, blocked: 0 }
     }
 
     fn answer(&self, devices: &str, status: u8) -> Ending {
         Ending {
             status,
-            lines: [format!("  {devices}")].into_iter().chain(player::unseen_launches(self.gated)).collect(),
+            lines: [format!("  {devices}")].into_iter().chain(player::unseen_launches(self.blocked)).collect(),
         }
     }
 }
 
 impl Inspector for Side {
-    fn wants(&mut self, _: &Made, is_gated: bool) -> Result<bool, Stop> {
-        self.gated += u64::from(is_gated);
-        Ok(!is_gated)
+    fn wants(&mut self, _: &CapturedCall, is_blocked: bool) -> Result<bool, Stop> {
+        self.blocked += u64::from(is_blocked);
+        Ok(!is_blocked)
     }
 
     fn after(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
@@ -70,8 +70,12 @@ impl Inspector for Side {
             let (title, type_name) = (operand.title.clone(), operand.type_name.clone());
             outputs.push(Output { title, type_name, element: operand.element, len: bytes.len() as u64 });
         }
-        let offer =
-            Offer { title: launch.made.title(), line: launch.made.line(), devices: launch.device_titles(), outputs };
+        let offer = Offer {
+            title: launch.captured.title(),
+            line: launch.captured.line(),
+            devices: launch.device_titles(),
+            outputs,
+        };
         let written =
             serde_json::to_vec(&offer).map_err(io::Error::from).and_then(|it| fs::write(self.folder.join(OFFER), it));
         let wants_more = written.and_then(|()| (self.hand_over)()).map_err(failed)?;
@@ -79,7 +83,7 @@ impl Inspector for Side {
     }
 
     fn end(&mut self, devices: &str) -> Ending {
-        self.answer(devices, if self.gated > 0 { Ending::REFUSED } else { Ending::AGREES })
+        self.answer(devices, if self.blocked > 0 { Ending::REFUSED } else { Ending::AGREES })
     }
 }
 

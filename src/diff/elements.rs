@@ -1,52 +1,45 @@
-//! What a run's memory holds, as far as its calls tell.
+//! The type of the numbers in each of a run's memory objects, as far as its calls tell.
 
-use std::collections::HashMap;
+use OpenCL::api::{Effect, param};
+use OpenCL::driver::storage::COPY_SOURCES;
+use OpenCL::model::{Argument, Form, Model};
+use OpenCL::trace::{Call, Object};
 
-use OpenCL::api::{Kind, id};
-use OpenCL::trace::Object;
-
-use crate::replay::script::Made;
 use crate::replay::values::{Element, Rules};
 
-#[derive(Default)]
-pub struct Elements {
-    /// An image's by its format, and a buffer's by the last kernel or copy that it was given to.
-    objects: HashMap<Object, Element>,
-    /// Of the images among kernels' arguments, by the kernel and the index.
-    images: HashMap<(Object, u64), Element>,
+/// A buffer has the type of the last kernel argument that it was set as, or of the last copy into it.
+pub type Elements = Model<Option<Element>>;
+
+/// Takes each call, after the model has.
+pub fn follow(model: &mut Elements, call: &Call<'_>, rules: &Rules) -> Option<()> {
+    let (buffer, element) = match call.object(param::dst_buffer) {
+        _ if call.failed() => return None,
+        Some(buffer) => (buffer, of(model, COPY_SOURCES.into_iter().find_map(|name| call.object(name))?)),
+        None if call.function.effect == Effect::SetArgument => {
+            (call.object(param::arg_value)?, Some(rules.element(&call.kernel_argument()?.type_name, None)?))
+        }
+        None => return None,
+    };
+    model.state_mut(buffer).map(|state| *state = element)
 }
 
-impl Elements {
-    pub fn follow(&mut self, made: &Made, rules: &Rules) -> Option<()> {
-        let call = Some(made.call()).filter(|call| !call.failed())?;
-        if let Some(data_type) = call.input("image_format").items().nth(1) {
-            self.objects.insert(call.result().object()?, Element::of_channel(data_type.number()? as u32));
-        } else if let Some(to) = call.input("dst_buffer").object() {
-            match self.objects.get(&call.inputs.at(1).object()?).copied() {
-                Some(element) => self.objects.insert(to, element),
-                None => self.objects.remove(&to),
-            };
-        } else if made.function.id == id::clSetKernelArg {
-            let (argument, object) =
-                ((call.inputs.at(0).object()?, call.inputs.at(1).number()?), call.input("arg_value").object()?);
-            match object.kind {
-                Kind::Image => self.images.insert(argument, *self.objects.get(&object)?),
-                _ => self.objects.insert(object, rules.element(&call.kernel_argument()?.type_name, None)?),
-            };
-        }
-        Some(())
-    }
+pub fn of(model: &Elements, object: Object) -> Option<Element> {
+    of_image(model, object).or(*model.state(object)?)
+}
 
-    pub fn of(&self, object: Object) -> Option<Element> {
-        self.objects.get(&object).copied()
-    }
+/// Of the memory that a transfer names.
+pub fn of_transfer(model: &Elements, call: &Call<'_>, rules: &Rules) -> Option<Element> {
+    let object = [param::buffer, param::image, param::memobj].into_iter().find_map(|name| call.object(name))?;
+    of(model, object).or_else(|| rules.element("", None))
+}
 
-    /// Of the memory that a transfer names.
-    pub fn of_transfer(&self, made: &Made, rules: &Rules) -> Option<Element> {
-        self.of(made.call().inputs.at(1).object()?).or_else(|| rules.element("", None))
+pub fn of_image_argument(model: &Elements, launch: &Call<'_>, index: u64) -> Option<Element> {
+    match model.kernel(launch.launched()?)?.arguments.get(usize::try_from(index).ok()?)? {
+        Some(Argument::Object(image)) => of_image(model, *image),
+        _ => None,
     }
+}
 
-    pub fn of_image_argument(&self, launch: &Made, index: u64) -> Option<Element> {
-        self.images.get(&(launch.call().inputs.at(1).object()?, index)).copied()
-    }
+fn of_image(model: &Elements, object: Object) -> Option<Element> {
+    if let Form::Image(image) = model.memory(object)?.form { Some(Element::of_channel(image.format[1])) } else { None }
 }

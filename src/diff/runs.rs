@@ -4,17 +4,19 @@ use std::collections::HashMap;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
-use OpenCL::api::{Class, Kind, Role, Type, id};
+use OpenCL::api::{Class, Kind, Param, Role, Type, param};
+use OpenCL::model::{self, Key};
 use OpenCL::trace::note::{Content, Note};
-use OpenCL::trace::{Object, Value};
+use OpenCL::trace::{Call, Object, Value};
 
-use super::elements::Elements;
+use super::elements::{self, Elements};
 use crate::display::printable::plain;
 use crate::display::units::counted;
 use crate::recording::{Data, Recording};
 use crate::replay::Ending;
+use crate::replay::captured_call::CapturedCall;
 use crate::replay::player::Addresses;
-use crate::replay::script::{self, Made, Step};
+use crate::replay::script::{self, Step};
 use crate::replay::values::{Difference, Element, Rules};
 
 const SIDES: [&str; 2] = ["in the first", "in the second"];
@@ -25,7 +27,7 @@ struct Side {
     data: Option<Data>,
     /// For each of its calls whose results may still come, its place among the calls that are compared.
     places: HashMap<u64, u64>,
-    /// Results whose twins have not come yet, by place and by which of the call's results they are.
+    /// Results that the other run has not reached yet, by place and by which of the call's results they are.
     waiting: HashMap<(u64, u64), Option<Content>>,
     arrived: Vec<(u64, u64)>,
     /// The place of the latest result, and how many that call has had.
@@ -39,11 +41,12 @@ struct Side {
 struct Comparison {
     rules: Rules,
     sides: [Side; 2],
-    elements: Elements,
+    /// Of the first run.
+    model: Elements,
     /// Writes whose source an unfinished read was still filling, in either run.
     unseen_writes: u64,
     /// The first run's calls whose results may still come, by place.
-    awaited: HashMap<u64, Made>,
+    awaited: HashMap<u64, CapturedCall>,
     /// Pairs the runs' SVM and USM, with the second run in the place of a replay.
     addresses: Addresses,
 }
@@ -72,7 +75,7 @@ pub fn compare(rules: &Rules, mut recordings: [Recording; 2]) -> Result<Ending, 
             let mut comparison = Comparison {
                 rules,
                 sides,
-                elements: Elements::default(),
+                model: Elements::default(),
                 unseen_writes: 0,
                 awaited: HashMap::new(),
                 addresses: Addresses::default(),
@@ -89,7 +92,7 @@ pub fn compare(rules: &Rules, mut recordings: [Recording; 2]) -> Result<Ending, 
     let mut lines = vec![format!("the runs agree: {} were compared, {data}", counted(calls, "call"))];
     if unseen_writes > 0 {
         let writes = counted(unseen_writes, "write");
-        lines.push(format!("  not compared: the data of {writes} from memory that a read was still to fill"));
+        lines.push(format!("  not compared: the data of {writes} from memory that an unfinished read was filling"));
     }
     Ok(Ending { status: Ending::AGREES, lines })
 }
@@ -118,11 +121,11 @@ impl Side {
         })
     }
 
-    fn next_call(&mut self) -> Result<Option<Made>, String> {
+    fn next_call(&mut self) -> Result<Option<CapturedCall>, String> {
         self.host_writes.clear();
         while let Ok(step) = self.steps.recv() {
             let (place, which, content) = match step? {
-                Step::Call(made) if !made.function.classes.contains(&Class::Query) => return Ok(Some(made)),
+                Step::Call(captured) if !captured.function.is(Class::Query) => return Ok(Some(captured)),
                 Step::Note(Note::Finished { number, seen }) => {
                     self.latest = (number, self.places.remove(&number).unwrap_or(0), 0);
                     (self.latest.1, 0, seen)
@@ -165,12 +168,12 @@ impl Comparison {
             let lines = match (self.results()?, calls) {
                 (lines, _) if !lines.is_empty() => lines,
                 (_, [None, None]) => return Ok((Vec::new(), place - 1)),
-                (_, [Some(first), Some(second)]) => self.calls(place, first, &second)?,
-                (_, [Some(made), _]) => {
-                    vec![format!("the second run ends before {} of the first", made.title()), made.line()]
+                (_, [Some(first), Some(second)]) => self.calls(place, first, second)?,
+                (_, [Some(captured), _]) => {
+                    vec![format!("the second run ends before {} of the first", captured.title()), captured.line()]
                 }
-                (_, [_, Some(made)]) => {
-                    vec![format!("the first run ends before {} of the second", made.title()), made.line()]
+                (_, [_, Some(captured)]) => {
+                    vec![format!("the first run ends before {} of the second", captured.title()), captured.line()]
                 }
             };
             if !lines.is_empty() {
@@ -180,47 +183,50 @@ impl Comparison {
         unreachable!("no run has that many calls")
     }
 
-    fn calls(&mut self, place: u64, first: Made, second: &Made) -> Result<Lines, String> {
+    fn calls(&mut self, place: u64, first: CapturedCall, second: CapturedCall) -> Result<Lines, String> {
         let (a, b) = (first.call(), second.call());
         let told =
-            |what: String| vec![format!("the runs part at {}: {what}", first.title()), first.line(), second.line()];
+            |what: String| vec![format!("first difference: {} {what}", first.title()), first.line(), second.line()];
         let mut inputs = first.function.params.iter().zip(a.inputs.zip(b.inputs));
         if first.function.id != second.function.id {
-            return Ok(told(format!("the second calls {}", second.function.name)));
+            return Ok(told(format!("is {} in the second run", second.function.name)));
         } else if let Some((param, _)) = inputs.find(|(param, (a, b))| !self.is_same(is_address(&param.role), *a, *b)) {
-            return Ok(told(format!("its {} differs", param.name)));
+            let lines = told(different(param));
+            return Ok(lines.into_iter().chain(self.source_difference([first, second])).collect());
         } else if (a.status(), a.failed()) != (b.status(), b.failed()) {
-            return Ok(told("it ends differently".into()));
+            return Ok(told("returns a different status".into()));
         }
-        self.follow_allocations(&first, second);
-        self.elements.follow(&first, &self.rules);
-        let is_fed = |note: &Note| matches!(note, Note::Supplied { feeds, .. } if !feeds.is_empty());
-        self.unseen_writes += u64::from(first.notes.iter().chain(&second.notes).any(is_fed));
+        self.update_model(&a, &b);
+        let has_pending_source = |note: &Note| matches!(note, Note::Supplied { feeds, .. } if !feeds.is_empty());
+        self.unseen_writes += u64::from(first.notes.iter().chain(&second.notes).any(has_pending_source));
         let is_unmap = first.notes.iter().any(|note| matches!(note, Note::Unmaps { .. }));
 
         let [ours, theirs] = self.sides.each_ref().map(|side| &side.host_writes);
-        // Which writes a capture can tell from a kernel's depends on the driver, so only twins are compared.
+        // Which writes a capture can tell from a kernel's depends on the driver, so only writes that both runs have are compared.
         for ((object, ours), (_, theirs)) in ours.iter().zip(theirs).filter(|(a, b)| a.0 == b.0 && a.1.len == b.1.len) {
-            let details = self.bytes([ours, theirs], object.and_then(|it| self.elements.of(it)), true)?;
+            let details = self.bytes([ours, theirs], object.and_then(|it| elements::of(&self.model, it)), true)?;
             if !details.is_empty() {
                 let memory = object.map_or("an allocation".into(), |object| object.to_string());
-                let head = format!("the runs part before {}: the host writes other bytes to {memory}", first.title());
+                let head =
+                    format!("first difference: before {}, the host writes different bytes to {memory}", first.title());
                 return Ok([vec![head], details].concat());
             }
         }
-        let theirs = self.contents(second);
+        let theirs = self.contents(&second);
         for (what, content, element) in self.contents(&first) {
-            let twin = theirs.iter().find(|other| other.0 == what);
-            let details =
-                twin.map(|twin| self.bytes([content, twin.1], element, is_unmap)).transpose()?.unwrap_or_default();
+            let counterpart = theirs.iter().find(|other| other.0 == what);
+            let details = counterpart
+                .map(|counterpart| self.bytes([content, counterpart.1], element, is_unmap))
+                .transpose()?
+                .unwrap_or_default();
             if !details.is_empty() {
-                return Ok([format!("the runs part at {}: {what}", first.title()), first.line()]
+                return Ok([format!("first difference: {} {what}", first.title()), first.line()]
                     .into_iter()
                     .chain(details)
                     .collect());
             }
         }
-        if first.notes.iter().any(|note| matches!(note, Note::Awaited { .. })) && !first.has_failed() {
+        if first.is_awaited() && !first.has_failed() {
             self.sides[0].places.insert(first.number, place);
             self.sides[1].places.insert(second.number, place);
             self.awaited.insert(place, first);
@@ -228,22 +234,33 @@ impl Comparison {
         Ok(Vec::new())
     }
 
-    fn follow_allocations(&mut self, first: &Made, second: &Made) {
-        let allocators =
-            [id::clSVMAlloc, id::clHostMemAllocINTEL, id::clDeviceMemAllocINTEL, id::clSharedMemAllocINTEL];
-        let numbers = [first.call().result(), second.call().result(), first.input("size")].map(Value::number);
-        match numbers {
-            _ if first.has_failed() => {}
-            [Some(a), Some(b), Some(size)] if allocators.contains(&first.function.id) => self.addresses.add(a, b, size),
-            _ => first.freed().into_iter().for_each(|address| self.addresses.remove(address)),
+    fn update_model(&mut self, first: &Call<'_>, second: &Call<'_>) {
+        let created = self.model.apply(first).created;
+        elements::follow(&mut self.model, first, &self.rules);
+        model::freed_addresses(first).filter(|_| !first.failed()).for_each(|start| self.addresses.remove(start));
+        if let (&[key @ Key::Allocation(start)], Some(other)) = (&created[..], second.result().number()) {
+            self.addresses.add(start, other, self.model.memory(key).map_or(0, |memory| memory.size));
         }
+    }
+
+    /// Says at which line the sources of two calls first differ, if the runs have that much of them.
+    fn source_difference(&self, mut calls: [CapturedCall; 2]) -> Option<String> {
+        let [first, second] = [0, 1].map(|side| {
+            self.sides[side].data.as_ref().map_or(Ok(()), |data| calls[side].load_long_inputs(data)).ok()?;
+            let Value::List(strings) = calls[side].input(param::strings) else { return None };
+            let whole = |string| if let Value::Text(text) = string { Some(text) } else { None };
+            strings.map(whole).collect::<Option<Vec<_>>>().map(model::join_source)
+        });
+        let (first, second) = first.zip(second).filter(|(first, second)| first != second)?;
+        let same = first.iter().zip(&second).take_while(|(a, b)| a == b);
+        Some(format!("  the sources first differ at line {}", 1 + same.filter(|(byte, _)| **byte == b'\n').count()))
     }
 
     fn is_same(&self, is_address: bool, first: Value<'_>, second: Value<'_>) -> bool {
         match (first, second) {
             (Value::Number(a), Value::Number(b)) if is_address => {
                 // The end of an allocation may be the start of anything.
-                self.addresses.translate(a, 1).map_or((a == 0) == (b == 0), |twin| twin == b)
+                self.addresses.translate(a, 1).map_or((a == 0) == (b == 0), |counterpart| counterpart == b)
             }
             (Value::Object(a), Value::Object(b)) if matches!(a.kind, Kind::Platform | Kind::Device) => a.kind == b.kind,
             (Value::List(a), Value::List(b)) => {
@@ -261,20 +278,19 @@ impl Comparison {
         bytes
     }
 
-    /// What a call carries, each with the words for its being different.
-    fn contents<'a>(&self, made: &'a Made) -> Vec<(String, &'a Content, Option<Element>)> {
-        let declared = |place: u64| made.kernel()?.arguments.get(usize::try_from(place).ok()?);
+    /// What a call carries, each with the words that report a difference in it.
+    fn contents<'a>(&self, captured: &'a CapturedCall) -> Vec<(String, &'a Content, Option<Element>)> {
         let of_note = |note: &'a Note| match note {
             Note::Input { param, value } => {
-                let param = made
+                let param = captured
                     .function
                     .params
                     .get(*param as usize)
                     .filter(|param| !matches!(param.role, Role::Array { .. } | Role::Keyed { .. }));
-                Vec::from_iter(param.map(|param| (format!("its {} differs", param.name), value, None)))
+                Vec::from_iter(param.map(|param| (different(param), value, None)))
             }
             Note::Supplied { content, feeds } if feeds.is_empty() => {
-                vec![("the program gives it other bytes".into(), content, self.element(made))]
+                vec![("gets different bytes from the program".into(), content, self.element(captured))]
             }
             Note::Includes { files, .. } => {
                 let name = |path: &str| plain(path.rsplit(['/', '\\']).next().unwrap_or(path));
@@ -282,26 +298,26 @@ impl Comparison {
                     .iter()
                     .enumerate()
                     .map(|(at, (path, text))| {
-                        (format!("its included file {} ({}) differs", at + 1, name(path)), text, None)
+                        (format!("has different text in included file {} ({})", at + 1, name(path)), text, None)
                     })
                     .collect()
             }
             Note::Output { place, content } => {
-                let title = declared(*place).map_or_else(
+                let title = captured.argument(*place).map_or_else(
                     || format!("operand {}", *place as u32),
                     |it| format!("argument {place} ({})", plain(&it.declaration())),
                 );
-                let by_name = || self.rules.element(declared(*place).map_or("", |it| &it.type_name), None);
-                let element = self.elements.of_image_argument(made, *place).or_else(by_name);
-                vec![(format!("it leaves other values in {title}"), content, element)]
+                let by_name = || self.rules.element(captured.argument_type(*place), None);
+                let element = elements::of_image_argument(&self.model, &captured.call(), *place).or_else(by_name);
+                vec![(format!("writes different values to {title}"), content, element)]
             }
             _ => Vec::new(),
         };
-        made.notes.iter().flat_map(of_note).collect()
+        captured.notes.iter().flat_map(of_note).collect()
     }
 
-    fn element(&self, made: &Made) -> Option<Element> {
-        self.elements.of_transfer(made, &self.rules)
+    fn element(&self, captured: &CapturedCall) -> Option<Element> {
+        elements::of_transfer(&self.model, &captured.call(), &self.rules)
     }
 
     /// Compares the results that both sides have by now.
@@ -312,11 +328,15 @@ impl Comparison {
         arrived.retain(|key| self.sides.iter().all(|side| side.waiting.contains_key(key)));
         for key in &arrived {
             let [first, second] = self.sides.each_mut().map(|side| side.waiting.remove(key).flatten());
-            let (Some(first), Some(second), Some(made)) = (first, second, self.awaited.get(&key.0)) else { continue };
-            let details = self.bytes([&first, &second], self.element(made), false)?;
+            let (Some(first), Some(second), Some(captured)) = (first, second, self.awaited.get(&key.0)) else {
+                continue;
+            };
+            let details = self.bytes([&first, &second], self.element(captured), false)?;
             if !details.is_empty() {
-                let head =
-                    [format!("the runs part at {}: it gives the program other bytes", made.title()), made.line()];
+                let head = [
+                    format!("first difference: {} returns different bytes to the program", captured.title()),
+                    captured.line(),
+                ];
                 return Ok(head.into_iter().chain(details).collect());
             }
         }
@@ -339,8 +359,9 @@ impl Comparison {
                 self.sides[0].data.as_ref().zip(self.sides[1].data.as_ref()).filter(|_| a.offset != 0 && b.offset != 0);
             let Some((ours, theirs)) = stored else {
                 lines.push(format!("  the first difference is in the {len} bytes from byte {offset} of {}", first.len));
-                lines.push("  if both are captured with --results, values are shown and tolerances apply".into());
-                let pointers = "  and pointers into SVM or USM, which may be all that differs, are seen through";
+                lines.push("  capture both runs with --results to see the values and to use tolerances".into());
+                let pointers =
+                    "  only pointers into SVM or USM may differ here; with --results, such pointers are matched up";
                 lines.extend(self.addresses.has_any().then(|| pointers.into()));
                 break;
             };
@@ -351,12 +372,16 @@ impl Comparison {
         }
         if !lines.is_empty() && self.sides[0].initial != self.sides[1].initial {
             lines.push(
-                "  memory that nothing had written differed too; a capture zeroes it unless it is told otherwise"
+                "  uninitialized memory differed too; without --keep-unwritten and --fill-buffers, a capture zeroes it"
                     .into(),
             );
         }
         Ok(lines)
     }
+}
+
+fn different(param: &Param) -> String {
+    if param.id == param::strings { "has different source".into() } else { format!("has a different {}", param.name) }
 }
 
 fn is_address(role: &Role) -> bool {

@@ -4,7 +4,6 @@
 pub mod ask;
 mod call;
 mod foreign;
-pub mod inventory;
 pub mod loader;
 mod real;
 pub mod storage;

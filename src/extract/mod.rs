@@ -1,22 +1,25 @@
 //! Writes one launch of a capture as a C program that stands alone.
 
-mod programs;
+mod c_syntax;
+mod code_files;
 mod source;
 
 use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
-use std::rc::Rc;
 
-use self::programs::Programs;
+use OpenCL::trace::Object;
+
+use self::code_files::CodeFiles;
 pub use self::source::MAIN;
 use self::source::Source;
 use crate::display::printable::plain;
 use crate::display::units::counted;
 use crate::recording::Recording;
 use crate::replay::Ending;
-use crate::replay::player::{Inspector, Launch, Stop};
-use crate::replay::script::{self, Made, Step};
+use crate::replay::captured_call::CapturedCall;
+use crate::replay::player::{Inspector, Launch, ReplayModel, Stop};
+use crate::replay::script::{self, Step};
 use crate::replay::values::Rules;
 
 const MAX_NAMES: usize = 20;
@@ -35,8 +38,9 @@ impl Choice {
     }
 
     /// Takes each call once, in order.
-    fn is_next(&mut self, made: &Made) -> bool {
-        let counts = made.launch.is_some() && self.kernel.as_ref().is_none_or(|kernel| kernel == made.kernel_name());
+    fn is_next(&mut self, captured: &CapturedCall) -> bool {
+        let counts =
+            captured.launch.is_some() && self.kernel.as_ref().is_none_or(|kernel| kernel == captured.kernel_name());
         self.seen += u64::from(counts);
         counts && self.seen == self.wanted
     }
@@ -45,11 +49,11 @@ impl Choice {
     pub fn check(&mut self, recording: &mut Recording, process: usize) -> Result<(), String> {
         let (mut names, mut failed) = (Vec::new(), None);
         script::read(recording, process, std::convert::identity, |step| {
-            let Step::Call(made) = step else { return Ok(()) };
-            if self.is_next(&made) && made.has_failed() {
-                failed = Some(format!("{} was refused by the driver, and never ran", made.title()));
+            let Step::Call(captured) = step else { return Ok(()) };
+            if self.is_next(&captured) && captured.has_failed() {
+                failed = Some(format!("{} was refused by the driver, and never ran", captured.title()));
             }
-            let name = made.launch.map(|_| plain(made.kernel_name()));
+            let name = captured.launch.map(|_| plain(captured.kernel_name()));
             names.extend(name.filter(|name| names.len() < MAX_NAMES && !names.contains(name)));
             Ok(())
         })?;
@@ -64,9 +68,9 @@ pub struct Extractor {
     choice: Choice,
     folder: PathBuf,
     rules: Rules,
-    programs: Programs,
+    code: CodeFiles,
     /// The programs that a kernel has been launched from. `None` if the user accepts fresh global variables.
-    launched: Option<HashSet<u64>>,
+    launched: Option<HashSet<Object>>,
     source: Option<Source>,
 }
 
@@ -75,34 +79,38 @@ impl Inspector for Extractor {
         true
     }
 
-    fn called(&mut self, made: &Rc<Made>) {
+    fn called(&mut self, captured: &CapturedCall, model: &ReplayModel) {
         // A launch that failed counts too, and nobody asks whether it is wanted.
-        _ = made.has_failed() && self.choice.is_next(made);
-        self.programs.follow(made);
-        let program = made.launch.filter(|_| !made.has_failed()).and_then(|_| self.program_of(made));
+        _ = captured.has_failed() && self.choice.is_next(captured);
+        self.code.add(captured);
+        let kernel = captured.call().launched().filter(|_| !captured.has_failed());
+        let program = kernel.and_then(|kernel| Some(model.kernel(kernel)?.program.as_ref()?.object));
         self.launched.iter_mut().for_each(|launched| launched.extend(program));
     }
 
-    fn wants(&mut self, made: &Made, is_gated: bool) -> Result<bool, Stop> {
-        match self.choice.is_next(made) {
-            true if is_gated => {
-                Err(format!("cannot extract {}: its queue waits for a user event", made.title()).into())
+    fn wants(&mut self, captured: &CapturedCall, is_blocked: bool) -> Result<bool, Stop> {
+        match self.choice.is_next(captured) {
+            true if is_blocked => {
+                Err(format!("cannot extract {}: its queue waits for a user event", captured.title()).into())
             }
             is_next => Ok(is_next),
         }
     }
 
     fn before(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
-        let refusal = |reason: String| format!("cannot extract {}: {reason}", launch.made.title());
-        let has_run =
-            self.launched.as_ref().zip(self.program_of(launch.made)).is_some_and(|(all, it)| all.contains(&it));
+        let refusal = |reason: String| format!("cannot extract {}: {reason}", launch.captured.title());
+        let has_run = self
+            .launched
+            .as_ref()
+            .zip(launch.kernel.program.as_ref())
+            .is_some_and(|(all, it)| all.contains(&it.object));
         if has_run && launch.has_global_variables() {
-            let reason = "its program has global variables, which earlier launches may have changed and which would \
-                          start afresh in the reproducer. --no-verify extracts it anyway";
+            let reason = "its program has global variables, which earlier launches may have changed and which the \
+                          reproducer would reset. --no-verify extracts it anyway";
             return Err(refusal(reason.into()).into());
         }
         fs::create_dir(&self.folder).map_err(|error| refusal(error.to_string()))?;
-        let source = Source::new(launch, &self.programs, &self.folder).map_err(refusal)?;
+        let source = Source::new(launch, &self.code, &self.folder).map_err(refusal)?;
         source.write(&self.rules, &[]).map_err(refusal)?;
         self.source = Some(source);
         Ok(())
@@ -111,30 +119,18 @@ impl Inspector for Extractor {
     fn after(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
         let source = self.source.as_ref().expect("it comes after `before`");
         source.write(&self.rules, &source.expect(launch)?)?;
-        let line = format!("extracted {}, with the outputs of {}", launch.made.title(), launch.device_titles());
+        let line = format!("extracted {}, with the outputs of {}", launch.captured.title(), launch.device_titles());
         Err(Stop::Answered(Ending { status: Ending::AGREES, lines: vec![line] }))
     }
 
     fn end(&mut self, _: &str) -> Ending {
-        Ending { status: Ending::REFUSED, lines: vec!["the replay did not come to that launch".into()] }
+        Ending { status: Ending::REFUSED, lines: vec!["the replay did not reach that launch".into()] }
     }
 }
 
 impl Extractor {
     /// It makes `folder`, and writes there. Unless it `verifies`, it takes a launch whose global variables may be stale.
     pub fn new(choice: Choice, folder: PathBuf, rules: Rules, verifies: bool) -> Self {
-        Self {
-            choice,
-            folder,
-            rules,
-            programs: Programs::default(),
-            launched: verifies.then(HashSet::new),
-            source: None,
-        }
-    }
-
-    /// The number of the call that made the program of this launch.
-    fn program_of(&self, launch: &Made) -> Option<u64> {
-        Some(self.programs.get(launch.input("kernel").object()?)?.creation.number)
+        Self { choice, folder, rules, code: CodeFiles::default(), launched: verifies.then(HashSet::new), source: None }
     }
 }

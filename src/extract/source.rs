@@ -6,15 +6,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use OpenCL::api::{Group, Kind, cl, groups, id};
-use OpenCL::driver::inventory::{Argument, Form, INDIRECT};
-use OpenCL::os::memory;
-use OpenCL::trace::{Value, Values};
+use OpenCL::api::{CodeForm, Kind, cl, groups, id, param};
+use OpenCL::driver::storage::INDIRECT;
+use OpenCL::model::{Argument, Code, Form, Program};
+use OpenCL::trace::Value;
 
-use super::programs::{Programs, Recipe};
-use crate::display::printable::plain;
-use crate::replay::player::{self, Launch, Operand, Stored};
-use crate::replay::script::Made;
+use super::c_syntax::{array, comment, constant, extent, literal};
+use super::code_files::CodeFiles;
+use crate::replay::player::{self, Launch, Operand, StorageRef};
 use crate::replay::values::{Element, Rules};
 
 pub const MAIN: &str = "main.c";
@@ -37,7 +36,7 @@ pub struct Source {
 /// Memory, and the variable that holds it in the reproducer.
 struct Memory {
     name: String,
-    storage: Stored,
+    storage: StorageRef,
 }
 
 macro_rules! line {
@@ -49,9 +48,9 @@ macro_rules! line {
 
 impl Source {
     /// Writes the code and the inputs of a launch that is about to run.
-    pub fn new(launch: &Launch<'_>, programs: &Programs, folder: &Path) -> Result<Self, String> {
-        let (made, parts) = (launch.made, BTreeSet::from(["always"]));
-        let title = comment(&made.title());
+    pub fn new(launch: &Launch<'_>, code: &CodeFiles, folder: &Path) -> Result<Self, String> {
+        let (captured, parts) = (launch.captured, BTreeSet::from(["always"]));
+        let title = comment(&captured.title());
         let mut source = Self {
             folder: folder.into(),
             title,
@@ -61,26 +60,27 @@ impl Source {
             outputs: Vec::new(),
             files: 0,
         };
-        let recipe = made.input("kernel").object().and_then(|kernel| programs.get(kernel));
         line!(source, "start(argc, argv, {});", literal(&launch.device_name()));
-        let program = source.program(launch, recipe.ok_or("its program is not known")?)?;
-        line!(source, "const cl_kernel kernel = clCreateKernel({program}, {}, &status);", literal(made.kernel_name()));
+        let program =
+            source.program(launch, code, launch.kernel.program.as_ref().ok_or("its program is not known")?)?;
+        line!(
+            source,
+            "const cl_kernel kernel = clCreateKernel({program}, {}, &status);",
+            literal(captured.kernel_name())
+        );
         line!(source, "CHECK(status);");
         line!(source, "");
-        launch.arguments().try_for_each(|(index, argument)| source.argument(launch, index, argument))?;
+        launch.kernel.set_arguments().try_for_each(|(index, argument)| source.argument(launch, index, argument))?;
         line!(source, "");
 
-        let sizes = ["global_work_offset", "global_work_size", "local_work_size"].map(|name| {
+        let sizes = [param::global_work_offset, param::global_work_size, param::local_work_size].map(|name| {
             let sizes: Vec<_> =
-                made.input(name).items().filter_map(Value::number).map(|size| size.to_string()).collect();
-            match (made.function.id, &sizes[..]) {
-                (id::clEnqueueTask, _) if name != "global_work_offset" => "(size_t[]){1}".into(),
-                (_, []) => "NULL".into(),
-                _ => format!("(size_t[]){{{}}}", sizes.join(", ")),
-            }
+                captured.input(name).items().filter_map(Value::number).map(|size| size.to_string()).collect();
+            let is_task = captured.function.id == id::clEnqueueTask && name != param::global_work_offset;
+            if is_task { "(size_t[]){1}".into() } else { array("size_t", &sizes) }
         });
         line!(source, "const size_t *offset = {}, *global = {}, *local = {};", sizes[0], sizes[1], sizes[2]);
-        let dimensions = made.input("work_dim").number().unwrap_or(1);
+        let dimensions = captured.input(param::work_dim).number().unwrap_or(1);
         line!(
             source,
             "CHECK(clEnqueueNDRangeKernel(queue, kernel, {dimensions}, offset, global, local, 0, NULL, NULL));"
@@ -93,8 +93,8 @@ impl Source {
     pub fn expect(&self, launch: &Launch<'_>) -> Result<Vec<String>, String> {
         let statement = |(Memory { name, storage }, element, title): &(Memory, Element, String)| {
             let (bytes, file) = (launch.read(storage)?, format!("{name}.expected"));
-            if launch.holds_pointers(&bytes) {
-                return Err(format!("cannot extract {}: it leaves pointers in {title}", launch.made.title()));
+            if launch.addresses().holds_pointers(&bytes) {
+                return Err(format!("cannot extract {}: it leaves pointers in {title}", launch.captured.title()));
             }
             self.file(&file, &bytes)?;
             let found = match storage.form {
@@ -142,64 +142,69 @@ impl Source {
     }
 
     /// Gives the name of the variable that holds it, built.
-    fn program(&mut self, launch: &Launch<'_>, recipe: &Recipe) -> Result<String, String> {
-        if recipe.is_specialised {
+    fn program(&mut self, launch: &Launch<'_>, code: &CodeFiles, program: &Program) -> Result<String, String> {
+        if program.has_specialization_constants {
             return Err("its program has specialization constants".into());
         }
-        let parts = recipe.parts.iter().map(|part| self.program(launch, part)).collect::<Result<Vec<_>, _>>()?;
-        let list = format!(
-            "{}, {}",
-            parts.len(),
-            if parts.is_empty() { "NULL".into() } else { format!("(cl_program[]){{{}}}", parts.join(", ")) }
-        );
+        let (build, missing) = (program.build.as_ref(), "the capture does not hold all of its program");
+        let headers = build.map_or(&[][..], |build| &build.headers);
+        let inputs: Vec<_> = match &program.code {
+            Code::Linked(inputs) => inputs.iter().collect(),
+            _ => headers.iter().map(|(_, header)| header).collect(),
+        };
+        let inputs =
+            inputs.into_iter().map(|input| self.program(launch, code, input)).collect::<Result<Vec<_>, _>>()?;
+        let list = format!("{}, {}", inputs.len(), array("cl_program", &inputs));
         self.files += 1;
-        let (creation, suffix) =
-            (&recipe.creation, if self.files == 1 { String::new() } else { format!("_{}", self.files) });
+        let suffix = if self.files == 1 { String::new() } else { format!("_{}", self.files) };
         let name = format!("program{suffix}");
-        if creation.function.id == id::clLinkProgram {
-            let options = literal(&String::from_utf8_lossy(&input(launch, creation, "options")?.concat()));
-            line!(
-                self,
-                "const cl_program {name} = clLinkProgram(context, 1, &device, {options}, {list}, NULL, NULL, &status);"
-            );
-            line!(self, "built({name}, status);");
-            return Ok(name);
-        }
+        let options = String::from_utf8_lossy(build.map_or(Some(&[][..]), |it| it.options.as_deref()).ok_or(missing)?);
 
-        let forms = [("strings", "source", "cl"), ("il", "il", "spv"), ("binaries", "binary", "bin")];
-        let form = forms.into_iter().find(|(param, ..)| creation.function.param(*param).is_some());
-        let (param, form, extension) = form.ok_or("its kernel is built into the device")?;
-        let (mut code, file) = (input(launch, creation, param)?, format!("kernel{suffix}.{extension}"));
-        code.truncate(if form == "binary" { 1 } else { usize::MAX });
-        self.file(&file, &code.concat())?;
+        let (form, extension, bytes) = match &program.code {
+            Code::Source(source) => ("source", "cl", source.as_deref().map(<[u8]>::to_vec)),
+            Code::Other(CodeForm::Il) => ("il", "spv", code.code(program, launch.data)?),
+            Code::Other(CodeForm::Binary) => ("binary", "bin", code.code(program, launch.data)?),
+            Code::Other(_) => return Err("its kernel is built into the device".into()),
+            Code::Linked(_) => {
+                let arguments = format!("context, 1, &device, {}, {list}, NULL, NULL, &status", literal(&options));
+                line!(self, "const cl_program {name} = clLinkProgram({arguments});");
+                line!(self, "built({name}, status);");
+                return Ok(name);
+            }
+        };
+        let file = format!("kernel{suffix}.{extension}");
+        self.file(&file, &bytes.ok_or(missing)?)?;
         self.parts.insert(form);
         line!(self, "const cl_program {name} = from_{form}(\"{file}\");");
 
-        let Some(build) = &recipe.build else { return Ok(name) };
-        let options = String::from_utf8_lossy(&input(launch, build, "options")?.concat()).into_owned();
-        let options =
-            literal(&player::mirror(build, launch.data, &options, &self.folder.join("included"), "included")?);
-        if build.function.id == id::clBuildProgram {
-            line!(self, "built({name}, clBuildProgram({name}, 1, &device, {options}, NULL, NULL));");
-        } else {
-            let names: Vec<_> = input(launch, build, "header_include_names")?
-                .iter()
-                .map(|it| literal(&String::from_utf8_lossy(it)))
-                .collect();
-            let names =
-                if names.is_empty() { "NULL".into() } else { format!("(const char *[]){{{}}}", names.join(", ")) };
+        let Some(build) = build else { return Ok(name) };
+        let (includes, folder) = (code.includes(program, build), self.folder.join("included"));
+        let options = literal(&player::write_includes(includes, launch.data, &options, &folder, "included")?);
+        if build.is_compilation {
+            let names: Vec<_> = headers.iter().map(|(name, _)| literal(&String::from_utf8_lossy(name))).collect();
+            let names = array("const char *", &names);
             line!(self, "built({name}, clCompileProgram({name}, 1, &device, {options}, {list}, {names}, NULL, NULL));");
+        } else {
+            line!(self, "built({name}, clBuildProgram({name}, 1, &device, {options}, NULL, NULL));");
         }
         Ok(name)
     }
 
-    fn argument(&mut self, launch: &Launch<'_>, index: u64, argument: &Argument<player::Mark>) -> Result<(), String> {
-        let declared = launch.made.kernel().and_then(|kernel| kernel.arguments.get(index as usize));
+    fn argument(&mut self, launch: &Launch<'_>, index: usize, argument: &Argument) -> Result<(), String> {
+        let declared = launch.captured.argument(index as u64);
         let mut remark = declared.map_or(format!("argument {index}"), |declared| declared.declaration());
         let (size, value) = match argument {
             Argument::Empty(size) => (size.to_string(), "NULL".into()),
-            Argument::Memory(..) => {
-                let operand = launch.operands.iter().find(|operand| operand.place == index);
+            Argument::Pointer(0) => ("sizeof(void *)".into(), "NULL".into()),
+            Argument::Unknown => return Err(format!("the capture does not hold the value of its argument {index}")),
+            Argument::Object(queue) if queue.kind == Kind::Queue => {
+                return Err(format!("its argument {index} is a queue"));
+            }
+            Argument::Object(sampler) if sampler.kind == Kind::Sampler => {
+                ("sizeof(cl_sampler)".into(), self.sampler(launch, index, launch.handle(*sampler)?))
+            }
+            Argument::Object(_) | Argument::Pointer(_) => {
+                let operand = launch.operands.iter().find(|operand| operand.place == index as u64);
                 let operand = operand.ok_or_else(|| format!("its argument {index} is a pipe"))?;
                 let name = self.operand(launch, operand)?;
                 // Each by its own type: a tolerance for one argument's floats must not hide another's integers.
@@ -220,36 +225,23 @@ impl Source {
                 }
                 ("sizeof(cl_mem)".into(), format!("&{name}"))
             }
-            Argument::Bytes(bytes) if launch.holds_pointers(bytes) => {
+            Argument::Bytes(bytes) if launch.addresses().holds_captured_pointers(bytes) => {
                 return Err(format!("its argument {index} holds pointers"));
             }
-            Argument::Bytes(bytes) => match launch
-                .object(memory::unsigned(bytes))
-                .filter(|_| bytes.len() == size_of::<usize>())
-            {
-                Some(object) if object.kind == Kind::Queue => return Err(format!("its argument {index} is a queue")),
-                Some(object) if object.kind == Kind::Sampler => {
-                    ("sizeof(cl_sampler)".into(), self.sampler(launch, index, memory::unsigned(bytes)))
+            Argument::Bytes(bytes) => {
+                if let Some(element) = launch.element(index) {
+                    let values: Vec<_> = element.all(0, bytes).map(|(_, bits)| element.show(bits)).collect();
+                    remark += &format!(" = {}", values.join(", "));
                 }
-                _ => {
-                    if let Some(element) = launch.element(index) {
-                        remark += &format!(
-                            " = {}",
-                            element.all(0, bytes).map(|(_, bits)| element.show(bits)).collect::<Vec<_>>().join(", ")
-                        );
-                    }
-                    (
-                        bytes.len().to_string(),
-                        format!("\"{}\"", bytes.iter().map(|byte| format!("\\x{byte:02x}")).collect::<String>()),
-                    )
-                }
-            },
+                let escaped: String = bytes.iter().map(|byte| format!("\\x{byte:02x}")).collect();
+                (bytes.len().to_string(), format!("\"{escaped}\""))
+            }
         };
         line!(self, "CHECK(clSetKernelArg(kernel, {index}, {size}, {value})); /* {} */", comment(&remark));
         Ok(())
     }
 
-    fn sampler(&mut self, launch: &Launch<'_>, index: u64, sampler: u64) -> String {
+    fn sampler(&mut self, launch: &Launch<'_>, index: usize, sampler: u64) -> String {
         let ask = |query: u32| launch.asker.number::<u32>(id::clGetSamplerInfo, &[sampler, query.into()]).unwrap_or(0);
         let addressing = constant(&groups::cl_addressing_mode, ask(cl::CL_SAMPLER_ADDRESSING_MODE));
         let (normalized, filter) =
@@ -265,8 +257,8 @@ impl Source {
     /// Gives the name of the variable that holds it.
     fn operand(&mut self, launch: &Launch<'_>, operand: &Operand) -> Result<String, String> {
         // Buffers that overlap must do so here too.
-        let owner = |storage: &Stored| match &storage.parent {
-            Some((whole, _)) if storage.form == Form::Buffer && whole.form == Form::Buffer => whole.clone(),
+        let owner = |storage: &StorageRef| match &storage.parent {
+            Some(whole) if storage.form == Form::Buffer && whole.form == Form::Buffer => whole.clone(),
             _ => storage.clone(),
         };
         let (storage, whole) = (&operand.storage, owner(&operand.storage));
@@ -279,9 +271,10 @@ impl Source {
             None => self.memory(launch, operand, &whole)?,
         };
         let name = self.memories[at].name.clone();
-        let Some((_, origin)) = storage.parent.as_ref().filter(|_| !Arc::ptr_eq(storage, &whole)) else {
+        if Arc::ptr_eq(storage, &whole) {
             return Ok(name);
-        };
+        }
+        let origin = storage.offset - whole.offset;
         let (part, region) =
             (format!("part_{}", operand.place), format!("&(cl_buffer_region){{{origin}, {}}}", storage.size));
         line!(
@@ -292,9 +285,9 @@ impl Source {
         Ok(part)
     }
 
-    fn memory(&mut self, launch: &Launch<'_>, operand: &Operand, storage: &Stored) -> Result<usize, String> {
+    fn memory(&mut self, launch: &Launch<'_>, operand: &Operand, storage: &StorageRef) -> Result<usize, String> {
         let (name, bytes) = (format!("argument_{}", operand.place), launch.read(storage)?);
-        if launch.holds_pointers(&bytes) {
+        if launch.addresses().holds_pointers(&bytes) {
             return Err(format!("{} holds pointers into SVM or USM", operand.title));
         }
         self.file(&format!("{name}.input"), &bytes)?;
@@ -326,43 +319,4 @@ impl Source {
         self.memories.push(Memory { name, storage: storage.clone() });
         Ok(self.memories.len() - 1)
     }
-}
-
-/// The texts or bytes of one of a call's inputs.
-fn input(launch: &Launch<'_>, made: &Made, name: &str) -> Result<Vec<Vec<u8>>, String> {
-    let whole = player::whole_inputs(made, launch.data)?;
-    let value =
-        made.function.param(name).and_then(|at| whole.get(&at)).map_or(made.input(name), |it| Values::new(it).at(0));
-    Ok(value.items().chain([value]).filter_map(|item| item.text().or(item.bytes())).map(<[u8]>::to_vec).collect())
-}
-
-/// By its name if the core has one, since the reproducer includes no other header.
-fn constant(group: &Group, value: u64) -> String {
-    let is_core = |name: &str| {
-        !["_KHR", "_EXT", "_INTEL", "_IMG", "CL_s", "CL_ABGR", "CL_DEPTH", "_2", "INT24"]
-            .iter()
-            .any(|it| name.contains(it))
-    };
-    group
-        .find(value)
-        .map(|it| it.name)
-        .filter(|name| is_core(name))
-        .map_or_else(|| format!("{value:#x}"), str::to_owned)
-}
-
-fn extent([width, height, depth]: [u64; 3]) -> String {
-    format!("(size_t[]){{{width}, {height}, {depth}}}")
-}
-
-fn literal(text: &str) -> String {
-    let escaped = text.bytes().map(|byte| match byte {
-        b'"' | b'\\' | b'?' => format!("\\{}", byte as char),
-        b' '..=b'~' => (byte as char).to_string(),
-        _ => format!("\\{byte:03o}"),
-    });
-    format!("\"{}\"", escaped.collect::<String>())
-}
-
-fn comment(text: &str) -> String {
-    plain(text).replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?")
 }

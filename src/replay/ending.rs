@@ -8,6 +8,15 @@ pub struct Ending {
     pub lines: Vec<String>,
 }
 
+/// Why a replay that is inspected is, or is not, compared with its capture.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verification {
+    Compared,
+    OtherDevice,
+    Changed,
+    Disabled,
+}
+
 impl Ending {
     pub const AGREES: u8 = 0;
     pub const DIFFERS: u8 = 1;

@@ -1,5 +1,6 @@
 //! Makes a capture's calls again, and compares what comes back. An [`Inspector`] can look at each launch on the way.
 
+pub mod captured_call;
 mod ending;
 pub mod nan;
 pub mod player;
@@ -11,10 +12,9 @@ mod verdict;
 
 use std::process::ExitStatus;
 
-pub use self::ending::Ending;
+pub use self::ending::{Ending, Verification};
 use self::player::{Inspector, Player, Setup, Stop};
 use self::script::Step;
-pub use self::verdict::Basis;
 use crate::recording::Recording;
 
 /// How far a replay has come.
@@ -49,14 +49,14 @@ pub fn play(
     (monitor.begin)()?;
     let (mut fatal, mut answer) = (None, None);
     let mut played = script::read(recording, process, Stop::from, |step| {
-        if let Step::Call(made) = &step {
-            let must_agree = crash_is_no_answer && player.basis() == Basis::Compared;
-            (monitor.note_position)(Position { call: made.number, must_agree });
-            fatal = made.is_unfinished().then(|| made.title()).or(fatal.take());
+        if let Step::Call(captured) = &step {
+            let must_agree = crash_is_no_answer && player.verification() == Verification::Compared;
+            (monitor.note_position)(Position { call: captured.number, must_agree });
+            fatal = captured.is_unfinished().then(|| captured.title()).or(fatal.take());
         }
         match player.step(step) {
             // Only a later read may show that the replay has not done as the program did.
-            Err(Stop::Answered(ending)) if player.basis() == Basis::Compared => {
+            Err(Stop::Answered(ending)) if player.verification() == Verification::Compared => {
                 (monitor.keep_answer)(&verdict::provisional(&ending));
                 answer = Some(ending);
                 Ok(())
@@ -71,8 +71,8 @@ pub fn play(
     }
     let fatal = fatal.filter(|_| played.is_ok());
     let mut ending = match is_inspected {
-        true => verdict::of_inspection(answer, played, player.basis(), player.tally, &player.device_titles()),
-        false => verdict::of_comparison(played, player.tally, &player.device_titles()),
+        true => verdict::of_inspection(answer, played, player.verification(), player.counts, &player.device_titles()),
+        false => verdict::of_comparison(played, player.counts, &player.device_titles()),
     };
     ending
         .lines
@@ -86,15 +86,15 @@ pub fn explain_crash(recording: &mut Recording, process: usize, position: Positi
     let mut lines = vec![format!("the replay crashed before its first call ({status})")];
     let (mut launch, mut program_ended) = (None, false);
     _ = script::read(recording, process, drop, |step| {
-        let Step::Call(made) = step else { return Ok::<_, ()>(()) };
-        program_ended |= made.is_unfinished();
-        if made.number != number {
-            launch = made.launch.map(|_| made.title()).or(launch.take());
+        let Step::Call(captured) = step else { return Ok::<_, ()>(()) };
+        program_ended |= captured.is_unfinished();
+        if captured.number != number {
+            launch = captured.launch.map(|_| captured.title()).or(launch.take());
             return Ok(());
         }
-        let (place, title) = (if made.is_unfinished() { "in" } else { "in or just after" }, made.title());
-        lines = vec![format!("the replay crashed {place} {title} ({status})"), made.line()];
-        lines.extend(made.is_unfinished().then(|| "  the program itself ended during that call".into()));
+        let (place, title) = (if captured.is_unfinished() { "in" } else { "in or just after" }, captured.title());
+        lines = vec![format!("the replay crashed {place} {title} ({status})"), captured.line()];
+        lines.extend(captured.is_unfinished().then(|| "  the program itself ended during that call".into()));
         lines.extend(launch.take().map(|launch| format!("  the last kernel queued before it is {launch}")));
         Ok(())
     });

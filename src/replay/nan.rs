@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use OpenCL::driver::inventory::Argument;
+use OpenCL::model::Argument;
 
 use super::Ending;
-use super::player::{self, Inspector, Launch, Operand, Reading, Stop};
-use super::script::Made;
+use super::captured_call::CapturedCall;
+use super::player::{self, Inspector, Launch, Operand, ReadBack, Stop};
 use super::values::Element;
 use crate::display::printable::plain;
 use crate::display::units::counted;
@@ -20,10 +20,10 @@ pub struct Finder {
     inputs: Inputs,
     launches: u64,
     /// Launches that could not be looked at, and those that had a NaN or an infinity among their inputs.
-    gated: u64,
-    given_one: Option<(u64, String)>,
+    blocked: u64,
+    with_bad_input: Option<(u64, String)>,
     /// The first NaN that no launch made, and that spread or reached the program. It is told if no launch makes one.
-    stray: Option<Vec<String>>,
+    external: Option<Vec<String>>,
     unknown_types: BTreeSet<String>,
 }
 
@@ -46,9 +46,9 @@ impl Inputs {
 }
 
 impl Inspector for Finder {
-    fn wants(&mut self, _: &Made, is_gated: bool) -> Result<bool, Stop> {
-        self.gated += u64::from(is_gated);
-        Ok(!is_gated)
+    fn wants(&mut self, _: &CapturedCall, is_blocked: bool) -> Result<bool, Stop> {
+        self.blocked += u64::from(is_blocked);
+        Ok(!is_blocked)
     }
 
     fn before(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
@@ -56,7 +56,7 @@ impl Inspector for Finder {
         self.unknown_types.extend(unknown.map(|operand| plain(operand.type_name.trim_end_matches('*'))));
         self.before = floats(launch).map(|(operand, _)| launch.read(&operand.storage)).collect::<Result<_, _>>()?;
         self.inputs = Inputs::default();
-        for (index, argument) in launch.arguments() {
+        for (index, argument) in launch.kernel.set_arguments() {
             if let (Argument::Bytes(bytes), Some(element)) = (argument, launch.element(index).filter(|it| it.is_float))
             {
                 self.inputs.add(&format!("argument {index}"), element, None, bytes);
@@ -72,14 +72,14 @@ impl Inspector for Finder {
 
     fn after(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
         self.launches += 1;
-        let (Inputs { nan, infinity, unwritten_nan }, title) = (&self.inputs, launch.made.title());
+        let (Inputs { nan, infinity, unwritten_nan }, title) = (&self.inputs, launch.captured.title());
         if nan.is_some() || infinity.is_some() {
-            self.given_one.get_or_insert_with(|| (0, title.clone())).0 += 1;
+            self.with_bad_input.get_or_insert_with(|| (0, title.clone())).0 += 1;
         }
-        let is_news = if nan.is_some() || infinity.is_some() { f64::is_nan } else { is_not_finite };
+        let is_new = if nan.is_some() || infinity.is_some() { f64::is_nan } else { is_not_finite };
         for ((operand, element), before) in floats(launch).zip(&self.before).filter(|((it, _), _)| it.is_output) {
             let after = launch.read(&operand.storage)?;
-            let Some(found) = describe(&operand.title, element, is_news, Some(before), &after) else { continue };
+            let Some(found) = describe(&operand.title, element, is_new, Some(before), &after) else { continue };
             let head = match (nan, infinity) {
                 (Some(input), _) => format!("{title} spreads a NaN that no launch made, from {input}"),
                 (_, Some(input)) => {
@@ -87,43 +87,41 @@ impl Inspector for Finder {
                 }
                 _ => format!("{title} makes a NaN or an infinity from inputs that had none"),
             };
-            let mut lines = [vec![head, launch.made.line()], found].concat();
+            let mut lines = [vec![head, launch.captured.line()], found].concat();
             if nan.is_none() {
                 let hint = |input| format!("  the kernel may have read a NaN that nothing wrote, in {input}");
                 lines.extend(unwritten_nan.iter().map(hint));
                 return Err(Stop::Answered(Ending { status: Ending::DIFFERS, lines }));
             }
-            self.stray.get_or_insert(lines);
+            self.external.get_or_insert(lines);
         }
         Ok(())
     }
 
-    fn read(&mut self, reading: &Reading<'_>) {
-        if self.stray.is_none() && reading.element.is_float {
-            let found = describe(&reading.source, reading.element, f64::is_nan, None, &(reading.bytes)());
-            let origin =
-                if reading.was_unwritten { "memory that nothing had written" } else { "the program's own data" };
-            let head =
-                format!("{} gives the program a NaN that no launch made; it may come from {origin}", reading.title);
-            self.stray = found.map(|found| [vec![head], found].concat());
+    fn read(&mut self, read: &ReadBack<'_>) {
+        if self.external.is_none() && read.element.is_float {
+            let found = describe(&read.source, read.element, f64::is_nan, None, &(read.bytes)());
+            let origin = if read.was_unwritten { "memory that nothing had written" } else { "the program's own data" };
+            let head = format!("{} gives the program a NaN that no launch made; it may come from {origin}", read.title);
+            self.external = found.map(|found| [vec![head], found].concat());
         }
     }
 
     fn end(&mut self, devices: &str) -> Ending {
         let launches = counted(self.launches, "launch");
         let mut lines = vec![format!("no NaN or infinity comes from inputs that had none, in {launches} on {devices}")];
-        if let Some((count, first)) = &self.given_one {
+        if let Some((count, first)) = &self.with_bad_input {
             lines.push(format!("  {} had one among the inputs already, first {first}", counted(*count, "launch")));
         }
-        let mut unseen = Vec::from_iter(player::unseen_launches(self.gated));
+        let mut unseen = Vec::from_iter(player::unseen_launches(self.blocked));
         if !self.unknown_types.is_empty() {
             let names = self.unknown_types.iter().map(|name| if name.is_empty() { "*" } else { name });
             let pairs = names.map(|name| format!("{name}=float")).collect::<Vec<_>>().join(",");
             unseen
                 .push(format!("  not looked at: outputs of unknown types; say what they are, as in --type '{pairs}'"));
         }
-        let (status, lines) = match self.stray.take() {
-            Some(stray) => (Ending::DIFFERS, stray),
+        let (status, lines) = match self.external.take() {
+            Some(external) => (Ending::DIFFERS, external),
             None if unseen.is_empty() => (Ending::AGREES, lines),
             None => (Ending::REFUSED, lines),
         };

@@ -2,114 +2,30 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::ControlFlow;
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 
-use OpenCL::analysis::{LineOptions, Printer};
-use OpenCL::api::{COUNT, Class, Function, id, notices};
+use OpenCL::api::{COUNT, Class, Effect, Function, id, notices, param};
+use OpenCL::model::Completion;
 use OpenCL::trace::note::{self, Note};
-use OpenCL::trace::{Call, Exit, Kernel, Object, Process, Value, Values};
+use OpenCL::trace::{Call, Object};
 
-use crate::display::printable::plain;
+use super::captured_call::CapturedCall;
 use crate::recording::{Recording, What};
-
-/// A longer line is cut in messages.
-const MAX_LINE: usize = 300;
-
-/// A call that the program made.
-pub struct Made {
-    pub number: u64,
-    /// How many launches there were up to and with this one, if it is one.
-    pub launch: Option<u64>,
-    pub function: &'static Function,
-    pub notes: Vec<Note>,
-    inputs: Vec<u8>,
-    exit: Option<Vec<u8>>,
-    kernels: Vec<Arc<Kernel>>,
-}
 
 pub enum Step {
     /// Where the call went to the driver.
-    Call(Made),
-    /// Where a call came back that had waited.
+    Call(CapturedCall),
+    /// Where the blocking call with this number returned.
     Returned(u64),
     Note(Note),
-    /// A callback told the program of this event, and whether its command had ended.
-    Told {
-        event: Object,
-        ended: bool,
+    /// The driver called the program back, about this event if there is one.
+    Callback {
+        event: Option<Object>,
+        completion: Option<Completion>,
     },
-    /// A callback told the program that some memory is no longer in use.
-    Freed,
-    /// No call from here on takes bytes from a read that has been noted as finished. Until now, one may have: it looked
-    /// at its source while the read was under way, and went to the driver later.
-    Lull,
-}
-
-impl Made {
-    pub fn call(&self) -> Call<'_> {
-        let exit = self.exit.as_ref().map(|values| Exit { end: 0, values: Values::new(values) });
-        let (process, inputs) = (Process::default(), Values::new(&self.inputs));
-        Call { function: self.function, process, thread: 0, start: 0, inputs, exit, kernels: &self.kernels }
-    }
-
-    pub fn input(&self, name: &str) -> Value<'_> {
-        self.call().input(name)
-    }
-
-    pub fn has_failed(&self) -> bool {
-        self.call().failed()
-    }
-
-    /// The process ended during the call.
-    pub fn is_unfinished(&self) -> bool {
-        self.exit.is_none()
-    }
-
-    pub fn kernel(&self) -> Option<&Arc<Kernel>> {
-        self.kernels.first()
-    }
-
-    pub fn kernel_name(&self) -> &str {
-        self.kernel().map_or("?", |kernel| &kernel.name)
-    }
-
-    /// The SVM or USM that it frees. A callback does that with calls of its own.
-    pub fn freed(&self) -> Vec<u64> {
-        match self.function.id {
-            id::clSVMFree | id::clMemFreeINTEL | id::clMemBlockingFreeINTEL => {
-                Vec::from_iter(self.call().inputs.at(1).number())
-            }
-            id::clEnqueueSVMFree if self.input("pfn_free_func") == Value::NULL => {
-                self.input("svm_pointers").items().filter_map(Value::number).collect()
-            }
-            _ => Vec::new(),
-        }
-    }
-
-    /// As in `call 12 (clFinish)` or `launch 3 (saxpy), call 12`.
-    pub fn title(&self) -> String {
-        match self.launch {
-            Some(launch) => format!("launch {launch} ({}), call {}", plain(self.kernel_name()), self.number),
-            None => format!("call {} ({})", self.number, self.function.name),
-        }
-    }
-
-    /// As the log shows it, indented.
-    pub fn line(&self) -> String {
-        let (printer, mut line) = (Printer(LineOptions::default()), String::new());
-        match self.is_unfinished() {
-            true => printer.unfinished(&mut line, &self.call()),
-            false => printer.returned(&mut line, &self.call()),
-        }
-        let first = line.lines().next().unwrap_or_default();
-        let kept = &first[..first.floor_char_boundary(MAX_LINE)];
-        format!("  {kept}{}", if kept.len() < first.len() { "…" } else { "" })
-    }
-
-    /// Such a call only learns something, so its place is where it returned.
-    fn only_learns(&self) -> bool {
-        self.function.classes.contains(&Class::Query) || self.function.id == id::clWaitForEvents
-    }
+    /// No later call takes its bytes from a read that has been noted as finished. An earlier one may have, if its source
+    /// was captured while the read was pending.
+    DropFinishedReads,
 }
 
 #[derive(Default)]
@@ -117,7 +33,7 @@ struct Reader {
     /// A recording without data has no notes, and each of its calls counts as sent when it was entered.
     is_plain: bool,
     /// Each thread's calls that have not returned, with the place among the steps of those that were sent.
-    open: HashMap<u32, Vec<(Made, Option<u64>)>>,
+    open: HashMap<u32, Vec<(CapturedCall, Option<u64>)>>,
     /// A call leaves a gap until it returns, since its step needs its results.
     steps: VecDeque<Option<Step>>,
     /// How many steps have been given out.
@@ -129,7 +45,7 @@ struct Reader {
     unsent: u64,
     /// Calls that have been entered and not yet sent, and whether a command has finished since there was none.
     entering: u64,
-    awaits_lull: bool,
+    has_finished_reads: bool,
 }
 
 /// Gives `visit` each step of a process. `refuse` makes an error of what is wrong with the capture.
@@ -165,34 +81,38 @@ pub fn read<E>(
 impl Reader {
     fn note(&mut self, thread: u32, note: Option<Note>) -> Result<(), String> {
         self.place(thread, note.ok_or_else(|| format!("a note after call {} cannot be read", self.highest))?)?;
-        if self.entering == 0 && std::mem::take(&mut self.awaits_lull) {
-            self.steps.push_back(Some(Step::Lull));
+        if self.entering == 0 && std::mem::take(&mut self.has_finished_reads) {
+            self.steps.push_back(Some(Step::DropFinishedReads));
         }
         Ok(())
     }
 
     fn place(&mut self, thread: u32, note: Note) -> Result<(), String> {
         if !note.is_of_a_call() {
-            self.awaits_lull |= matches!(note, Note::Finished { .. });
+            self.has_finished_reads |= matches!(note, Note::Finished { .. });
             self.steps.push_back(Some(Step::Note(note)));
             return Ok(());
         }
         let open = self.open.get_mut(&thread).and_then(|open| open.last_mut());
-        let (made, place) = open.ok_or_else(|| format!("a call after call {} is missing", self.highest))?;
-        let Note::Sent { number, seal } = note else {
-            made.notes.push(note);
+        let (captured, place) = open.ok_or_else(|| format!("a call after call {} is missing", self.highest))?;
+        let Note::Sent { number, checksum } = note else {
+            captured.notes.push(note);
             return Ok(());
         };
-        if seal != note::seal(made.function.id, &made.inputs) || made.number != 0 || number == 0 {
-            return Err(format!("call {number} is not as it was written"));
+        if checksum != note::entry_checksum(captured.function.id, &captured.inputs)
+            || captured.number != 0
+            || number == 0
+        {
+            return Err(format!("call {number} does not match its checksum"));
         }
-        (made.number, self.sent, self.highest) = (number, self.sent + 1, self.highest.max(number));
+        (captured.number, self.sent, self.highest) = (number, self.sent + 1, self.highest.max(number));
         self.entering -= 1;
-        if matches!(made.function.id, id::clEnqueueNDRangeKernel | id::clEnqueueTask) {
+        if captured.function.effect == Effect::Launch {
             self.launches += 1;
-            made.launch = Some(self.launches);
+            captured.launch = Some(self.launches);
         }
-        if !made.only_learns() {
+        // A query or a wait for events only learns something, so its place is where it returned.
+        if !captured.function.is(Class::Query) && captured.function.id != id::clWaitForEvents {
             *place = Some(self.given + self.steps.len() as u64);
             self.steps.push_back(None);
         }
@@ -202,27 +122,24 @@ impl Reader {
     fn event(&mut self, what: What<'_>) -> Result<(), String> {
         match what {
             What::Entered(call) if call.function.id == notices::CHANGED.id => {
-                let by = String::from_utf8_lossy(call.input("by").text().unwrap_or_default());
+                let by = String::from_utf8_lossy(call.input(param::by).text().unwrap_or_default());
                 let open = self.open.get(&call.thread).and_then(|open| open.last());
-                let is_query = open.is_some_and(|(made, _)| made.function.classes.contains(&Class::Query));
+                let is_query = open.is_some_and(|(captured, _)| captured.function.is(Class::Query));
                 // A query is not made again, and the capture has what memory was filled with.
                 if !is_query && by != "--fill-buffers" {
-                    let reason = format!("{by} changed it, and the capture holds it as the program made it");
+                    let reason = format!("{by} changed the call, but the capture holds it unchanged");
                     self.note(call.thread, Some(Note::Unfaithful { reason, fatal: false }))?;
                 }
             }
             What::Entered(call) | What::Returned(call) | What::Unfinished(call) if is_notice(call.function) => {
-                self.steps.extend(told(call).filter(|_| matches!(what, What::Entered(_))).map(Some));
+                self.steps.extend(callback(call).filter(|_| matches!(what, What::Entered(_))).map(Some));
             }
             What::Entered(call) => {
-                let (function, inputs) = (call.function, call.inputs.as_bytes().into());
-                let kernels = Vec::from_iter(call.kernel().cloned());
-                let made = Made { number: 0, launch: None, function, notes: Vec::new(), inputs, exit: None, kernels };
-                self.open.entry(call.thread).or_default().push((made, None));
+                self.open.entry(call.thread).or_default().push((CapturedCall::entered(call), None));
                 self.entering += 1;
                 if self.is_plain {
-                    let seal = note::seal(function.id, call.inputs.as_bytes());
-                    self.note(call.thread, Some(Note::Sent { number: self.sent + 1, seal }))?;
+                    let checksum = note::entry_checksum(call.function.id, call.inputs.as_bytes());
+                    self.note(call.thread, Some(Note::Sent { number: self.sent + 1, checksum }))?;
                 }
             }
             What::Returned(call) | What::Unfinished(call) => self.close(call)?,
@@ -233,21 +150,20 @@ impl Reader {
 
     fn close(&mut self, call: &Call<'_>) -> Result<(), String> {
         let open = self.open.get_mut(&call.thread).and_then(Vec::pop);
-        let Some((mut made, place)) = open else { return Ok(()) };
+        let Some((mut captured, place)) = open else { return Ok(()) };
         if self.open[&call.thread].is_empty() {
             self.open.remove(&call.thread);
         }
-        made.exit = call.exit.map(|exit| exit.values.as_bytes().into());
-        if made.number == 0 {
+        captured.set_exit(call);
+        if captured.number == 0 {
             self.unsent += 1;
             let stops = || Err(format!("it has no data from call {} ({}) on", self.highest + 1, call.function.name));
-            return if made.is_unfinished() { Ok(()) } else { stops() };
+            return if captured.is_unfinished() { Ok(()) } else { stops() };
         }
-        let has_waited = made.function.id == id::clFinish || made.function.blocking_param().is_some();
-        let returned = has_waited.then_some(Step::Returned(made.number));
+        let returned = call.blocks().then_some(Step::Returned(captured.number));
         match place {
-            Some(place) => self.steps[(place - self.given) as usize] = Some(Step::Call(made)),
-            None => self.steps.push_back(Some(Step::Call(made))),
+            Some(place) => self.steps[(place - self.given) as usize] = Some(Step::Call(captured)),
+            None => self.steps.push_back(Some(Step::Call(captured))),
         }
         self.steps.extend(returned.map(Some));
         Ok(())
@@ -258,10 +174,7 @@ fn is_notice(function: &Function) -> bool {
     usize::from(function.id) >= COUNT && notices::by_id(function.id.into()).is_some()
 }
 
-fn told(call: &Call<'_>) -> Option<Step> {
-    if call.function.id == notices::EVENT_STATUS.id {
-        let (event, status) = (call.inputs.at(0).object()?, call.inputs.at(1).number()?);
-        return Some(Step::Told { event, ended: status as i32 <= 0 });
-    }
-    [notices::DESTRUCTOR.id, notices::SVM_FREE.id].contains(&call.function.id).then_some(Step::Freed)
+fn callback(call: &Call<'_>) -> Option<Step> {
+    let (event, completion) = (call.object(param::event), Completion::told_by(call));
+    (event.is_some() || completion.is_some()).then_some(Step::Callback { event, completion })
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use OpenCL::api::{COUNT, Class, Function, PropertyList, Role, Type, id};
+use OpenCL::api::{COUNT, Class, CodeForm, Effect, Function, PropertyList, Role, Type, id};
 use OpenCL::trace::Value;
 use OpenCL::trace::note::Note;
 
-use super::script::{self, Made, Step};
+use super::captured_call::CapturedCall;
+use super::script::{self, Step};
 use crate::display::printable::plain;
 use crate::display::units::counted;
 use crate::recording::Recording;
@@ -66,24 +67,26 @@ impl Survey {
             if let Step::Note(Note::Unwritten { size, .. }) = step {
                 survey.zeroed.count += 1;
                 survey.zeroed.bytes = survey.zeroed.bytes.saturating_add(size);
-            } else if let Step::Call(made) = step {
+            } else if let Step::Call(captured) = step {
                 if survey.zeroed.count > 0 {
-                    survey.zeroed.first_use.get_or_insert_with(|| made.title() + &of_which);
+                    survey.zeroed.first_use.get_or_insert_with(|| captured.title() + &of_which);
                 }
-                for note in &made.notes {
+                for note in &captured.notes {
                     let Note::Includes { files, .. } = note else { continue };
                     survey.included.extend(files.iter().map(|(path, _)| plain(path)));
                 }
                 survey.calls += 1;
-                survey.launches += u64::from(made.launch.is_some());
-                survey.has_binary |= made.function.id == id::clCreateProgramWithBinary && !made.has_failed();
+                survey.launches += u64::from(captured.launch.is_some());
+                survey.has_binary |=
+                    captured.function.effect == Effect::Load(CodeForm::Binary) && !captured.has_failed();
                 survey.device = survey.device.take().or_else(|| {
-                    made.notes.iter().find_map(|note| match note {
+                    captured.notes.iter().find_map(|note| match note {
                         Note::Device { name, platform, .. } => Some((name.clone(), platform.clone())),
                         _ => None,
                     })
                 });
-                faults(&made).for_each(|(reason, fatal)| survey.add(reason, fatal, || made.title() + &of_which));
+                faults(&captured)
+                    .for_each(|(reason, fatal)| survey.add(reason, fatal, || captured.title() + &of_which));
             }
             Ok(())
         })?;
@@ -109,30 +112,28 @@ impl Survey {
 }
 
 /// Each reason why the call may not replay faithfully, and whether it cannot be replayed at all.
-pub fn faults(made: &Made) -> impl Iterator<Item = (String, bool)> {
-    let noted = made.notes.iter().filter_map(|note| match note {
+pub fn faults(captured: &CapturedCall) -> impl Iterator<Item = (String, bool)> {
+    let noted = captured.notes.iter().filter_map(|note| match note {
         Note::Unfaithful { reason, fatal } => Some((plain(reason), *fatal)),
         _ => None,
     });
     let foreign = || {
-        made.function.params.iter().zip(made.call().inputs).find_map(|(param, value)| match param.role {
+        captured.function.params.iter().zip(captured.call().inputs).find_map(|(param, value)| match param.role {
             Role::Properties(list) => foreign_property(list, value),
             _ => None,
         })
     };
-    let is_replayed = !made.function.classes.contains(&Class::Query);
-    let fatal = is_replayed.then(|| unsupported(made.function).or_else(foreign)).flatten();
+    let is_replayed = !captured.function.is(Class::Query);
+    let fatal = is_replayed.then(|| unsupported(captured.function).or_else(foreign)).flatten();
     // A call that failed has changed nothing.
-    fatal.map(|reason| (reason, true)).into_iter().chain(noted).filter(|(_, fatal)| !(*fatal && made.has_failed()))
+    fatal.map(|reason| (reason, true)).into_iter().chain(noted).filter(|(_, fatal)| !(*fatal && captured.has_failed()))
 }
 
 pub fn unsupported(function: &Function) -> Option<String> {
     match function.extension {
         _ if usize::from(function.id) >= COUNT => Some(format!("{} is newer than this clshim", function.name)),
         _ if function.id == id::clEnqueueNativeKernel => Some("a native kernel is the program's own code".into()),
-        _ if function.classes.contains(&Class::Interop) => {
-            Some("it shares an object with a graphics or video API".into())
-        }
+        _ if function.is(Class::Interop) => Some("it shares an object with a graphics or video API".into()),
         Some(extension) if !EXTENSIONS.contains(&extension) => Some(format!("replay does not support {extension}")),
         _ => None,
     }

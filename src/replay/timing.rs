@@ -32,9 +32,7 @@ impl Best {
         let mut times = BTreeMap::<String, Time>::new();
         _ = recording.read(|event| -> ControlFlow<Infallible> {
             let (call, command) = match event.what {
-                What::Returned(call) if call.function.classes.contains(&Class::Enqueue) && !call.failed() => {
-                    (call, None)
-                }
+                What::Returned(call) if call.function.is(Class::Enqueue) && !call.failed() => (call, None),
                 What::Command(command) => (&command.call, Some(command)),
                 _ => return ControlFlow::Continue(()),
             };

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use OpenCL::analysis::{Scalar, from_half, parse_type};
 use OpenCL::api::cl;
-use OpenCL::driver::inventory::Image;
+use OpenCL::model::Image;
 use serde::{Deserialize, Serialize};
 
 use super::script::{self, Step};
@@ -57,8 +57,9 @@ impl Rules {
         for recording in recordings.iter_mut().filter(|_| named.peek().is_some()) {
             for process in 0..recording.processes.len() {
                 script::read(recording, process, std::convert::identity, |step| {
-                    let Step::Call(made) = step else { return Ok(()) };
-                    let arguments = made.launch.and(made.kernel()).into_iter().flat_map(|kernel| &kernel.arguments);
+                    let Step::Call(captured) = step else { return Ok(()) };
+                    let arguments =
+                        captured.launch.and(captured.kernel()).into_iter().flat_map(|kernel| &kernel.arguments);
                     used.extend(arguments.map(|it| it.type_name.trim_end_matches(['*', ' ']).to_owned()));
                     Ok(())
                 })?;

@@ -1,22 +1,13 @@
 //! What a replay's ending says. An inspector's answer counts only if the replay behind it did as the program did.
 
-use super::Ending;
-use super::player::{Stop, Tally};
+use super::player::{Counts, Stop};
+use super::{Ending, Verification};
 use crate::display::units::counted;
 
-/// Why a replay that is inspected is, or is not, compared with its capture.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Basis {
-    Compared,
-    OtherDevice,
-    Changed,
-    Waived,
-}
-
 /// For a replay that only compares.
-pub fn of_comparison(played: Result<(), Stop>, tally: Tally, devices: &str) -> Ending {
+pub fn of_comparison(played: Result<(), Stop>, counts: Counts, devices: &str) -> Ending {
     match played {
-        Ok(()) => Ending { status: Ending::AGREES, lines: agreement(tally, devices) },
+        Ok(()) => Ending { status: Ending::AGREES, lines: agreement(counts, devices) },
         Err(Stop::Answered(ending)) => ending,
         Err(Stop::Refused(lines)) => Ending { status: Ending::REFUSED, lines },
         Err(Stop::Differs(mut lines)) => {
@@ -30,23 +21,29 @@ pub fn of_comparison(played: Result<(), Stop>, tally: Tally, devices: &str) -> E
 pub fn of_inspection(
     answer: Option<Ending>,
     played: Result<(), Stop>,
-    basis: Basis,
-    tally: Tally,
+    verification: Verification,
+    counts: Counts,
     devices: &str,
 ) -> Ending {
     match (answer, played) {
-        (answer, Err(Stop::Differs(lines))) if basis == Basis::Compared => departure(lines, answer, devices),
+        (answer, Err(Stop::Differs(lines))) if verification == Verification::Compared => {
+            departure(lines, answer, devices)
+        }
         (Some(answer), Err(Stop::Refused(lines))) => {
             let reason = lines.first().map_or("", String::as_str);
             answer.with(format!("  the replay agrees with the capture until it stops: {reason}"))
         }
-        (Some(answer), _) => answer.with(match basis {
-            Basis::Compared => format!("  the replay agrees with the capture in {}", checked(tally)),
-            Basis::OtherDevice => "  the replay is not compared with the capture, which is from another device".into(),
-            Basis::Changed => "  the replay is not compared with the capture, since its programs are changed".into(),
-            Basis::Waived => "  the replay is not compared with the capture, because of --no-verify".into(),
+        (Some(answer), _) => answer.with(match verification {
+            Verification::Compared => format!("  the replay agrees with the capture in {}", checked(counts)),
+            Verification::OtherDevice => {
+                "  the replay is not compared with the capture, which is from another device".into()
+            }
+            Verification::Changed => {
+                "  the replay is not compared with the capture, since its programs are changed".into()
+            }
+            Verification::Disabled => "  the replay is not compared with the capture, because of --no-verify".into(),
         }),
-        (None, played) => of_comparison(played, tally, devices),
+        (None, played) => of_comparison(played, counts, devices),
     }
 }
 
@@ -64,21 +61,23 @@ fn departure(difference: Vec<String>, answer: Option<Ending>, devices: &str) -> 
     Ending { status: Ending::REFUSED, lines }
 }
 
-fn checked(tally: Tally) -> String {
+fn checked(counts: Counts) -> String {
     let outputs =
-        if tally.outputs > 0 { format!(", the outputs of {}", counted(tally.outputs, "launch")) } else { "".into() };
-    format!("every status{outputs} and the bytes of {}", counted(tally.reads, "read"))
+        if counts.outputs > 0 { format!(", the outputs of {}", counted(counts.outputs, "launch")) } else { "".into() };
+    format!("every status{outputs} and the bytes of {}", counted(counts.reads, "read"))
 }
 
-fn agreement(tally: Tally, devices: &str) -> Vec<String> {
-    let (calls, launches) = (counted(tally.calls, "call"), counted(tally.launches, "launch"));
+fn agreement(counts: Counts, devices: &str) -> Vec<String> {
+    let (calls, launches) = (counted(counts.calls, "call"), counted(counts.launches, "launch"));
     let left_out = [
-        (tally.unchecked, "read", "that the program never waited for, or could not rely on"),
-        (tally.left_out, "call", "that had failed, and cannot be given to a driver safely"),
+        (counts.unchecked, "read", "that the program never waited for, or could not rely on"),
+        (counts.left_out, "call", "that had failed, and cannot be given to a driver safely"),
     ];
     let left_out =
         left_out.into_iter().filter(|it| it.0 > 0).map(|it| format!("  not checked: {} {}", counted(it.0, it.1), it.2));
-    let head =
-        [format!("all agrees: {calls} and {launches} replayed on {devices}"), format!("  checked: {}", checked(tally))];
+    let head = [
+        format!("all agrees: {calls} and {launches} replayed on {devices}"),
+        format!("  checked: {}", checked(counts)),
+    ];
     head.into_iter().chain(left_out).collect()
 }

@@ -58,7 +58,7 @@ pub fn hash(bytes: &[u8]) -> u128 {
 }
 
 /// Tells whether a call's first record is still as it was written.
-pub fn seal(function: FunctionId, inputs: &[u8]) -> u64 {
+pub fn entry_checksum(function: FunctionId, inputs: &[u8]) -> u64 {
     checksum(function.into(), inputs)
 }
 
@@ -105,7 +105,7 @@ macro_rules! notes {
 
 notes! {
     /// The thread's open call goes to the driver now.
-    0 Sent { number: u64, seal: u64 }
+    0 Sent { number: u64, checksum: u64 }
     /// An input that the call's record lacks, or has only the start of, as one encoded value.
     1 Input { param: u64, value: Content }
     /// The host memory that the call hands to the driver. `feeds` are unfinished reads that will yet write into it:

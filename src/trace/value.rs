@@ -118,6 +118,12 @@ impl<'a> Values<'a> {
         if tag < tag::WIDE { Some(tag.into()) } else { self.wide(tag) }
     }
 
+    /// Takes the next value, and gives its encoded bytes too.
+    pub fn next_encoded(&mut self) -> Option<(Value<'a>, &'a [u8])> {
+        let (before, value) = (self.0, self.next()?);
+        Some((value, &before[..before.len() - self.0.len()]))
+    }
+
     /// Takes the next `len` bytes undecoded.
     #[inline(always)]
     pub fn take(&mut self, len: u64) -> Option<&'a [u8]> {

@@ -37,7 +37,7 @@ pub(super) unsafe fn capture(
 
     let number = process.calls.fetch_add(1, Relaxed) + 1;
     if !process.store.has_failed() {
-        current.note(Note::Sent { number, seal: checksum });
+        current.note(Note::Sent { number, checksum });
     }
     // SAFETY: the stand-in for the event outlives the call.
     let result = unsafe { next.run(&args) };

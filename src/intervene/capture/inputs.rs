@@ -36,14 +36,10 @@ impl CurrentCall<'_> {
             note(index, code.since(0));
         }
         let mut inputs = self.call.inputs;
-        for index in 0..self.call.function.params.len() {
-            let rest = inputs.as_bytes();
-            // Nearly every call is too short to hold a long value.
-            if rest.len() <= WHOLE_BYTES {
-                break;
-            } else if inputs.next().is_some_and(may_be_cut) {
-                note(index, &rest[..rest.len() - inputs.as_bytes().len()]);
-            }
+        // Nearly every call is too short to hold a long value.
+        if inputs.as_bytes().len() > WHOLE_BYTES {
+            let values = std::iter::from_fn(|| inputs.next_encoded()).enumerate();
+            values.filter(|(_, (value, _))| may_be_cut(*value)).for_each(|(index, (_, encoded))| note(index, encoded));
         }
     }
 

@@ -191,7 +191,7 @@ impl Intervention for Capture {
                 process.has_missed_calls.store(true, SeqCst);
                 return process.model.run(raw, encoded, next, |_, _| ()).0;
             };
-            call::capture(process, raw, encoded, note::seal(raw.function.id, &entry.inputs), next)
+            call::capture(process, raw, encoded, note::entry_checksum(raw.function.id, &entry.inputs), next)
         }
     }
 

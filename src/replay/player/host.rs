@@ -1,25 +1,25 @@
-//! Host memory of the replay's own, and the way between the capture's addresses and the replay's.
+//! HostBuffer memory of the replay's own, and the translation between the capture's addresses and the replay's.
 
 use std::alloc::{self, Layout};
 use std::collections::{BTreeMap, HashMap};
 
-use OpenCL::driver::inventory::Region;
+use OpenCL::driver::storage::Region;
 
 const PAGE: u64 = 4096;
 /// Below this, a number in data is too likely to be no address.
 const LOWEST_POINTER: u64 = 1 << 32;
 
 /// Zeroed memory, whose pages cost nothing until they are used.
-pub struct Host {
+pub struct HostBuffer {
     start: *mut u8,
     layout: Layout,
     pub address: u64,
 }
 
-impl Host {
-    /// It lies in its page as `like` did, since drivers take other ways with memory that is aligned.
+impl HostBuffer {
+    /// It has the same offset in its page as `like`, because drivers treat aligned memory differently.
     pub fn new(len: u64, like: u64) -> Result<Self, String> {
-        let refusal = || format!("there is no room for its {len} bytes");
+        let refusal = || format!("replay cannot allocate its {len} bytes");
         let size = len.checked_add(PAGE).and_then(|size| usize::try_from(size).ok());
         let layout = size.and_then(|size| Layout::array::<u8>(size).ok()).ok_or_else(refusal)?;
         // SAFETY: the size is not zero.
@@ -29,7 +29,7 @@ impl Host {
     }
 }
 
-impl Drop for Host {
+impl Drop for HostBuffer {
     fn drop(&mut self) {
         // SAFETY: `new` allocated it so.
         unsafe { alloc::dealloc(self.start, self.layout) };
@@ -70,6 +70,7 @@ pub struct Addresses {
     replayed: BTreeMap<u64, (u64, u64)>,
     /// What each word was that `relocate` changed. It stays in the data after its allocation is freed.
     moved: HashMap<u64, u64>,
+    pub has_freed_any: bool,
 }
 
 impl Addresses {
@@ -79,12 +80,14 @@ impl Addresses {
     }
 
     pub fn remove(&mut self, captured: u64) {
+        self.has_freed_any = true;
         self.captured.remove(&captured).map(|(_, replayed)| self.replayed.remove(&replayed));
     }
 
     /// The replay's address for `len` bytes that lay in one allocation.
     pub fn translate(&self, address: u64, len: u64) -> Result<u64, String> {
-        across(&self.captured, address, len).ok_or_else(|| format!("{address:#x} does not lie in live SVM or USM"))
+        translate_in(&self.captured, address, len)
+            .ok_or_else(|| format!("{address:#x} does not lie in live SVM or USM"))
     }
 
     /// Makes the pointers among the capture's data lead into the replay's allocations.
@@ -96,7 +99,7 @@ impl Addresses {
         };
         let near = first.max(LOWEST_POINTER)..=last.saturating_add(size);
         change_words(bytes, |word| {
-            let moved = across(&self.captured, Some(word).filter(|word| near.contains(word))?, 0)?;
+            let moved = translate_in(&self.captured, Some(word).filter(|word| near.contains(word))?, 0)?;
             self.moved.insert(moved, word);
             Some(moved)
         });
@@ -105,7 +108,7 @@ impl Addresses {
     /// The reverse, for comparing.
     pub fn restore(&self, bytes: &mut [u8]) {
         if !(self.replayed.is_empty() && self.moved.is_empty()) {
-            let back = |word| across(&self.replayed, word, 0).or_else(|| self.moved.get(&word).copied());
+            let back = |word| translate_in(&self.replayed, word, 0).or_else(|| self.moved.get(&word).copied());
             change_words(bytes, |word| (word >= LOWEST_POINTER && word >> 57 == 0).then(|| back(word))?);
         }
     }
@@ -119,13 +122,22 @@ impl Addresses {
     }
 
     /// Whether any word of the replay's data is an address in one of its allocations.
-    pub fn is_among(&self, bytes: &[u8]) -> bool {
-        let is_one = |word| word >= LOWEST_POINTER && across(&self.replayed, word, 0).is_some();
-        !self.replayed.is_empty() && bytes.as_chunks().0.iter().any(|word| is_one(u64::from_ne_bytes(*word)))
+    pub fn holds_pointers(&self, bytes: &[u8]) -> bool {
+        points_into(&self.replayed, bytes)
+    }
+
+    /// The same for the capture's data.
+    pub fn holds_captured_pointers(&self, bytes: &[u8]) -> bool {
+        points_into(&self.captured, bytes)
     }
 }
 
-fn across(side: &BTreeMap<u64, (u64, u64)>, address: u64, len: u64) -> Option<u64> {
+fn points_into(side: &BTreeMap<u64, (u64, u64)>, bytes: &[u8]) -> bool {
+    let is_pointer = |word| word >= LOWEST_POINTER && translate_in(side, word, 0).is_some();
+    !side.is_empty() && bytes.as_chunks().0.iter().any(|word| is_pointer(u64::from_ne_bytes(*word)))
+}
+
+fn translate_in(side: &BTreeMap<u64, (u64, u64)>, address: u64, len: u64) -> Option<u64> {
     let (base, (size, other)) = side.range(..=address).next_back()?;
     ((address - base).checked_add(len)? <= *size).then(|| other.wrapping_add(address - base))
 }

@@ -1,7 +1,7 @@
 //! Rebuilds a call's arguments from its values, as the API's description says. It is the reverse of recording, and
 //! trusts nothing: every length is that of memory made here, and every handle is a live one.
 
-use OpenCL::api::{Args, Function, Kind, Len, ParamIndex, PropertyList, Role, Type};
+use OpenCL::api::{Args, Function, Kind, Len, ParamIndex, ParamName, PropertyList, Returns, Role, Type, cl, param};
 use OpenCL::os::memory;
 use OpenCL::trace::{Object, Value};
 
@@ -16,7 +16,7 @@ pub struct Arguments {
     pub function: &'static Function,
     pub args: Args,
     /// Parameters that still hold the capture's address. The call must not be made while there are any.
-    pub foreign: Vec<usize>,
+    pub untranslated: Vec<usize>,
     blocks: Vec<Vec<u128>>,
 }
 
@@ -29,7 +29,7 @@ type Outcome<T> = Result<T, String>;
 
 impl Arguments {
     pub fn new(function: &'static Function, args: Args) -> Self {
-        Self { function, args, foreign: Vec::new(), blocks: Vec::new() }
+        Self { function, args, untranslated: Vec::new(), blocks: Vec::new() }
     }
 
     /// The address of a copy, which is terminated and aligned, and lives as long as the arguments.
@@ -46,14 +46,44 @@ impl Arguments {
     }
 
     /// Gives a parameter a value of the replay's own, if the function has it.
-    pub fn set(&mut self, name: &str, value: u64) {
+    pub fn set(&mut self, name: ParamName, value: u64) {
         if let Some(index) = self.function.param(name) {
             self.args[index] = value;
-            self.foreign.retain(|&other| other != index);
+            self.untranslated.retain(|&other| other != index);
         }
     }
 
-    fn count(&self, len: Len) -> u64 {
+    /// Zero if the function has no such parameter.
+    pub fn get(&self, name: ParamName) -> u64 {
+        self.function.param(name).map_or(0, |index| self.args[index])
+    }
+
+    /// The first `count` handles or sizes in the memory that was kept for a parameter.
+    pub fn words(&self, name: ParamName, count: u64) -> Option<Vec<u64>> {
+        let bytes = self.kept(name, usize::try_from(count).ok()?.checked_mul(POINTER)?)?;
+        Some(bytes.chunks_exact(POINTER).map(memory::unsigned).collect())
+    }
+
+    /// The status, once the call has returned `result`.
+    pub fn status(&self, result: u64) -> i32 {
+        match self.function.errcode.map(|index| self.function.params[usize::from(index)].id) {
+            Some(errcode) => self.kept(errcode, 4).map_or(0, |bytes| memory::unsigned(&bytes)) as i32,
+            None if self.function.returns == Returns::Status => result as i32,
+            None => cl::CL_SUCCESS,
+        }
+    }
+
+    pub fn succeeded(&self, result: u64) -> bool {
+        let has_result = matches!(self.function.returns, Returns::Object(_) | Returns::Address);
+        self.status(result) == cl::CL_SUCCESS && !(has_result && result == 0)
+    }
+
+    fn kept(&self, name: ParamName, len: usize) -> Option<Vec<u8>> {
+        let block = self.blocks.iter().find(|block| block.as_ptr() as u64 == self.get(name))?;
+        (len <= size_of_val(&block[..])).then(|| block.iter().flat_map(|word| word.to_ne_bytes()).take(len).collect())
+    }
+
+    pub fn count(&self, len: Len) -> u64 {
         match len {
             Len::Fixed(count) => count.into(),
             Len::Param { index, .. } => self.at(index),
@@ -66,7 +96,7 @@ impl Arguments {
     }
 
     fn keep_exactly(&mut self, bytes: &[u8], size: u64) -> Outcome<u64> {
-        if bytes.len() as u64 == size { Ok(self.keep(bytes)) } else { Err(unfit()) }
+        if bytes.len() as u64 == size { Ok(self.keep(bytes)) } else { Err(incomplete()) }
     }
 }
 
@@ -74,7 +104,7 @@ impl Marshal<'_> {
     pub fn call(&mut self, function: &'static Function, values: &[Value<'_>]) -> Outcome<Arguments> {
         let mut out = Arguments::new(function, [0; _]);
         if values.len() != function.params.len() {
-            return Err(unfit());
+            return Err(incomplete());
         }
         // Lengths first: one may follow the pointer that it belongs to.
         for lengths in [true, false] {
@@ -87,33 +117,32 @@ impl Marshal<'_> {
             }
         }
         // The record has each string at its length already.
-        if let Some(strings) = function.param("strings").filter(|_| function.param("lengths").is_some()) {
+        if let Some(strings) = function.param(param::strings).filter(|_| function.param(param::lengths).is_some()) {
             let lengths: Vec<_> = values[strings].items().map(|it| it.text().map_or(0, <[u8]>::len) as u64).collect();
             let lengths = out.keep_words(&lengths);
-            out.set("lengths", lengths);
+            out.set(param::lengths, lengths);
         }
         Ok(out)
     }
 
     fn param(&mut self, out: &mut Arguments, index: usize, value: Value<'_>) -> Outcome<u64> {
         let (function, param) = (out.function, &out.function.params[index]);
-        let named = |out: &Arguments, name| function.param(name).map_or(0, |index| out.args[index]);
         Ok(match (&param.role, value) {
             (Role::Errcode, _) => out.keep(&[]),
             (Role::Callback { .. }, _) | (_, Value::NULL) => 0,
-            (Role::Value(Type::Address), _) if param.name == "user_data" => 0,
-            (Role::Value(Type::Address), Value::Bytes(il)) => out.keep_exactly(il, named(out, "length"))?,
+            (Role::Value(Type::Address), _) if param.id == param::user_data => 0,
+            (Role::Value(Type::Address), Value::Bytes(il)) => out.keep_exactly(il, out.get(param::length))?,
             (Role::Value(Type::Address), Value::Number(address)) => {
-                out.foreign.push(index);
+                out.untranslated.push(index);
                 address
             }
             (Role::Value(of), _) => self.word(of, value)?,
             (Role::Count, Value::Number(count)) => count,
-            (Role::Array { len, .. }, Value::List(binaries)) if param.name == "binaries" => {
-                let binaries: Vec<_> = binaries.map(Value::bytes).collect::<Option<_>>().ok_or_else(unfit)?;
-                Some(()).filter(|()| binaries.len() as u64 == out.count(*len)).ok_or_else(unfit)?;
+            (Role::Array { len, .. }, Value::List(binaries)) if param.id == param::binaries => {
+                let binaries: Vec<_> = binaries.map(Value::bytes).collect::<Option<_>>().ok_or_else(incomplete)?;
+                Some(()).filter(|()| binaries.len() as u64 == out.count(*len)).ok_or_else(incomplete)?;
                 let lengths = out.keep_words(&binaries.iter().map(|binary| binary.len() as u64).collect::<Vec<_>>());
-                out.set("lengths", lengths);
+                out.set(param::lengths, lengths);
                 let addresses: Vec<_> = binaries.into_iter().map(|binary| out.keep(binary)).collect();
                 out.keep_words(&addresses)
             }
@@ -124,7 +153,7 @@ impl Marshal<'_> {
             (Role::One(of), _) => out.keep(&self.bytes(of, value)?),
             (Role::Text, Value::Text(text)) => out.keep(text),
             (Role::Strings { count, .. }, Value::List(texts)) if texts.count() as u64 == out.at(*count) => {
-                let address = |text| if let Value::Text(text) = text { Ok(out.keep(text)) } else { Err(unfit()) };
+                let address = |text| if let Value::Text(text) = text { Ok(out.keep(text)) } else { Err(incomplete()) };
                 let addresses = texts.map(address).collect::<Outcome<Vec<_>>>()?;
                 out.keep_words(&addresses)
             }
@@ -154,7 +183,7 @@ impl Marshal<'_> {
             (_, Value::Unreadable(address)) => {
                 return Err(format!("its {{}} is {address:#x}, where nothing could be read"));
             }
-            _ => return Err(unfit()),
+            _ => return Err(incomplete()),
         })
     }
 
@@ -163,20 +192,20 @@ impl Marshal<'_> {
             (_, Value::NULL) => Ok(0),
             (Type::Handle(kind), Value::Object(object)) => (self.handle)(object, *kind),
             (Type::Handle(kind), Value::Number(number)) => {
-                Err(format!("{number:#x} in its {{}} is no {}", kind.noun()))
+                Err(format!("{number:#x} in its {{}} is not a {}", kind.noun()))
             }
             (Type::Address, Value::Number(address)) => self.addresses.translate(address, 0),
             (_, Value::Number(number)) => Ok(number),
-            _ => Err(unfit()),
+            _ => Err(incomplete()),
         }
     }
 
     fn bytes(&self, of: &Type, value: Value<'_>) -> Outcome<Vec<u8>> {
-        let size = of.size().ok_or_else(unfit)?;
+        let size = of.size().ok_or_else(incomplete)?;
         let Type::Struct(layout) = of else { return narrowed(self.word(of, value)?, size) };
         let (mut bytes, mut values) = (vec![0; size], value.items());
         for (offset, field) in layout.fields_at() {
-            let field = self.bytes(&field.of, values.next().ok_or_else(unfit)?)?;
+            let field = self.bytes(&field.of, values.next().ok_or_else(incomplete)?)?;
             bytes[offset..][..field.len()].copy_from_slice(&field);
         }
         Ok(bytes)
@@ -210,21 +239,11 @@ fn narrowed(word: u64, size: usize) -> Outcome<Vec<u8>> {
         2 => (word as u16).to_ne_bytes().into(),
         4 => (word as u32).to_ne_bytes().into(),
         8 => word.to_ne_bytes().into(),
-        _ => return Err(unfit()),
+        _ => return Err(incomplete()),
     })
 }
 
-/// The `count` handles that the driver left at an output's address.
-///
-/// # Safety
-/// The address is that of an output of live [`Arguments`], with room for that many.
-pub unsafe fn handles(address: u64, count: usize) -> Vec<u64> {
-    // SAFETY: as the caller vouches.
-    let bytes = unsafe { std::slice::from_raw_parts(address as *const u8, count * POINTER) };
-    bytes.chunks_exact(POINTER).map(memory::unsigned).collect()
-}
-
 /// The braces stand for the parameter's name.
-fn unfit() -> String {
+fn incomplete() -> String {
     "the capture does not hold all of its {}".into()
 }

@@ -2,11 +2,13 @@
 #![allow(unsafe_code)]
 
 mod calls;
+mod compare;
 mod devices;
-mod gates;
 mod host;
+mod inspector;
 mod launch;
 mod marshal;
+mod notes;
 mod objects;
 mod programs;
 mod transfers;
@@ -17,27 +19,25 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use OpenCL::api::{Class, Effect, FUNCTIONS, Kind, cl, id};
+use OpenCL::api::{Class, Effect, Function, Kind, Returns, Role, id};
+use OpenCL::driver::Table;
 use OpenCL::driver::ask::Asker;
-use OpenCL::driver::inventory::{Inventory, Region, Request, Storage};
-use OpenCL::driver::{Table, pad};
+use OpenCL::driver::storage::{self, Region, Storage};
+use OpenCL::model::{Completion, Dependencies, Key, Model};
 use OpenCL::os::memory::Memory;
 use OpenCL::trace::Object;
 use OpenCL::trace::note::{Content, Note};
 
 pub use self::devices::Devices;
-use self::gates::Gates;
 pub use self::host::Addresses;
-pub use self::launch::{Inspector, Launch, Operand, Reading, unseen_launches};
-use self::objects::{Dead, Objects};
-pub use self::programs::{mirror, whole_inputs};
-use self::transfers::Mapping;
-use self::waits::Flight;
-use super::Ending;
-use super::script::{Made, Step};
-use super::survey;
+use self::host::HostBuffer;
+pub use self::inspector::{Inspector, Launch, Operand, ReadBack, unseen_launches};
+use self::marshal::Arguments;
+pub use self::programs::write_includes;
+use super::captured_call::CapturedCall;
+use super::script::Step;
 use super::values::{Element, Rules};
-use super::verdict::Basis;
+use super::{Ending, Verification, survey};
 use crate::recording::Data;
 
 /// Why a replay ends before its capture does.
@@ -57,15 +57,12 @@ impl From<String> for Stop {
 
 /// What replay remembers of a storage.
 #[derive(Default)]
-pub struct Mark {
-    /// `None` for an allocation.
-    object: Cell<Option<Object>>,
-    captured_address: Cell<u64>,
+pub struct MemoryState {
     unwritten: RefCell<Option<Unwritten>>,
     /// The replay's own memory behind `CL_MEM_USE_HOST_PTR`.
     host: Cell<Option<Region>>,
     /// The last launch that could write to it.
-    writer: RefCell<Option<Rc<Made>>>,
+    writer: RefCell<Option<Rc<CapturedCall>>>,
     /// What the last launch or copy that could write to it took the bytes for.
     element: Cell<Option<Element>>,
 }
@@ -76,10 +73,60 @@ enum Unwritten {
     Kept(Content),
 }
 
-pub type Stored = std::sync::Arc<Storage<Mark>>;
+pub type StorageRef = std::sync::Arc<Storage<MemoryState>>;
+type Handle = storage::Handle<MemoryState>;
+/// It has the capture's objects and addresses, and the replay's handles for them.
+pub type ReplayModel = Model<Handle>;
+
+/// A call that is ready for the driver.
+struct Prepared {
+    arguments: Arguments,
+    target: usize,
+    platform: u64,
+    /// For a command: its queue, and what it waits for.
+    queue: Option<Object>,
+    dependencies: Dependencies,
+    host: HostMemory,
+}
+
+/// The host memory that the replay gives to a call.
+#[derive(Default)]
+struct HostMemory {
+    buffers: Vec<Rc<HostBuffer>>,
+    /// Where the capture's bytes were put.
+    supplied: Option<Region>,
+    fills: Option<Region>,
+    /// What the call reads or maps.
+    source: Option<StorageRef>,
+}
+
+/// A command that holds host memory, or that replay must be able to wait for.
+struct PendingCommand {
+    call: Rc<CapturedCall>,
+    /// A reference of the replay's own, or zero if the call has waited.
+    event: u64,
+    dependencies: Dependencies,
+    host: HostMemory,
+    /// What it fills or maps.
+    region: Option<Region>,
+    /// Whether the program's call waited for it, and the replay's could not.
+    is_deferred: bool,
+    /// Its share of [`Player::pending_bytes`].
+    bytes: u64,
+}
+
+struct Mapping {
+    /// `None` for SVM.
+    object: Option<Object>,
+    storage: StorageRef,
+    region: Region,
+    writes: bool,
+}
+
+const WRONG_SIZE: &str = "its captured data does not have the size that the call states";
 
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct Counts {
     pub calls: u64,
     pub launches: u64,
     /// Reads, maps and looks at shared memory that agreed.
@@ -100,28 +147,29 @@ pub struct Player<'a> {
     rules: &'a Rules,
     /// It is dropped once it has given its answer.
     inspector: Option<Box<dyn Inspector>>,
-    basis: Basis,
+    verification: Verification,
     warn: fn(&str),
     /// For the files that sources include.
     folder: PathBuf,
     devices: Devices,
-    objects: Objects,
-    inventory: Inventory<Mark>,
+    model: ReplayModel,
+    /// Of each context and sub-device.
+    platforms: HashMap<Object, u64>,
+    /// The objects that failed calls returned. A program may retain and release those.
+    failed_results: HashSet<Object>,
     addresses: Addresses,
-    gates: Gates,
-    flights: BTreeMap<u64, Flight>,
-    /// The bytes of host memory that they hold.
-    aloft: u64,
-    /// Those that have finished since the last [`Step::Lull`].
-    landed: HashMap<u64, Flight>,
+    /// By the number of the call.
+    pending: BTreeMap<u64, PendingCommand>,
+    /// The host memory of those that no note will end.
+    pending_bytes: u64,
+    /// Those that have finished since the last [`Step::DropFinishedReads`].
+    completed: HashMap<u64, PendingCommand>,
     mappings: HashMap<u64, Mapping>,
     /// Queues with commands since the last flush, and whether any of those was free to run.
     unflushed: HashMap<Object, bool>,
     /// Queues with commands since they were last known to be empty.
     unfinished: HashSet<Object>,
-    /// Programs that were made from a binary.
-    binaries: HashSet<Object>,
-    pub tally: Tally,
+    pub counts: Counts,
 }
 
 /// What a player needs to start.
@@ -132,14 +180,14 @@ pub struct Setup<'a> {
     pub device: Option<&'a str>,
     pub folder: PathBuf,
     /// As far as it is known before the devices are.
-    pub basis: Basis,
+    pub verification: Verification,
     /// Gets what the user should know at once, though the replay goes on.
     pub warn: fn(&str),
 }
 
 impl<'a> Player<'a> {
     pub fn new(setup: Setup<'a>, inspector: Option<Box<dyn Inspector>>) -> Result<Self, String> {
-        let Setup { driver, data, rules, device, folder, basis, warn } = setup;
+        let Setup { driver, data, rules, device, folder, verification, warn } = setup;
         let memory = &*Box::leak(Box::new(Memory::of_this_thread()));
         // SAFETY: it is given only the handles of live objects.
         let asker = unsafe { Asker::new(driver, memory) };
@@ -150,22 +198,21 @@ impl<'a> Player<'a> {
             data,
             rules,
             inspector,
-            basis,
+            verification,
             warn,
             folder,
             devices: Devices::new(asker, device)?,
-            objects: Objects::default(),
-            inventory: Inventory::default(),
+            model: Model::default(),
+            platforms: HashMap::new(),
+            failed_results: HashSet::new(),
             addresses: Addresses::default(),
-            gates: Gates::default(),
-            flights: BTreeMap::new(),
-            aloft: 0,
-            landed: HashMap::new(),
+            pending: BTreeMap::new(),
+            pending_bytes: 0,
+            completed: HashMap::new(),
             mappings: HashMap::new(),
             unflushed: HashMap::new(),
             unfinished: HashSet::new(),
-            binaries: HashSet::new(),
-            tally: Tally::default(),
+            counts: Counts::default(),
         })
     }
 
@@ -173,133 +220,117 @@ impl<'a> Player<'a> {
         self.devices.titles()
     }
 
-    pub fn basis(&self) -> Basis {
-        if self.basis == Basis::Compared && self.devices.has_substitute { Basis::OtherDevice } else { self.basis }
+    pub fn verification(&self) -> Verification {
+        if self.verification == Verification::Compared && self.devices.has_substitute {
+            Verification::OtherDevice
+        } else {
+            self.verification
+        }
     }
 
     /// Whether what comes back is compared with what the program saw.
     fn compares(&self) -> bool {
-        self.inspector.is_none() || self.basis() == Basis::Compared
+        self.inspector.is_none() || self.verification() == Verification::Compared
     }
 
     pub fn step(&mut self, step: Step) -> Result<(), Stop> {
         match step {
-            Step::Call(made) => self.call(Rc::new(made)).inspect_err(|stop| {
+            Step::Call(captured) => self.call(captured).inspect_err(|stop| {
                 self.inspector.take_if(|_| matches!(stop, Stop::Answered(_)));
             })?,
             Step::Returned(number) => self.returned(number),
             Step::Note(note) => self.note(note)?,
-            Step::Told { event, ended } => {
-                ended.then(|| self.wait_for(event));
-                let dead = self.objects.let_go(event);
-                self.bury(dead);
+            Step::Callback { event, completion } => {
+                self.wait_as_told(completion);
+                let removed = event.map(|event| self.model.unhold(event));
+                self.release(removed.unwrap_or_default());
             }
-            Step::Freed => self.settle(),
-            Step::Lull => self.landed.clear(),
+            Step::DropFinishedReads => self.completed.clear(),
         }
         Ok(())
     }
 
     /// Lets what was queued run to its end, since a crash may lie in it. Gives the inspector's verdict.
     pub fn end(&mut self) -> Option<Ending> {
-        self.settle();
-        self.tally.unchecked += self.flights.values().filter(|flight| flight.region.is_some()).count() as u64;
+        self.finish_all();
+        self.counts.unchecked += self.pending.values().filter(|command| command.region.is_some()).count() as u64;
         self.inspector.as_mut().map(|inspector| inspector.end(&self.devices.titles()))
     }
 
-    fn call(&mut self, made: Rc<Made>) -> Result<(), Stop> {
-        self.tally.calls += 1;
-        self.tally.launches += u64::from(made.launch.is_some());
-        let refusal =
-            |reason: String| Stop::Refused(vec![format!("cannot replay {}: {reason}", made.title()), made.line()]);
-        if let Some((reason, _)) = survey::faults(&made).find(|(_, fatal)| *fatal) {
+    fn call(&mut self, mut captured: CapturedCall) -> Result<(), Stop> {
+        let loaded = captured.load_long_inputs(self.data);
+        let captured = Rc::new(captured);
+        self.counts.calls += 1;
+        self.counts.launches += u64::from(captured.launch.is_some());
+        let refusal = |reason: String| {
+            Stop::Refused(vec![format!("cannot replay {}: {reason}", captured.title()), captured.line()])
+        };
+        if let Some((reason, _)) = survey::faults(&captured).find(|(_, fatal)| *fatal) {
             return Err(refusal(reason));
         }
-        for note in &made.notes {
+        for note in &captured.notes {
             if let Note::Device { device, name, platform, driver } = note
-                && self.objects.platform(*device).is_none()
+                && self.platform_of(*device).is_none()
             {
                 self.devices.take(*device, name, platform, driver, self.warn)?;
             }
         }
-        let prepared = self.handle_alone(&made).and_then(|is_done| (!is_done).then(|| self.prepare(&made)).transpose());
-        match prepared {
-            Ok(Some(prepared)) => self.make(&made, prepared)?,
+        let is_done = loaded.and_then(|()| self.emulate(&captured));
+        match is_done.and_then(|is_done| (!is_done).then(|| self.prepare(&captured)).transpose()) {
+            Ok(Some(prepared)) => self.send(&captured, prepared)?,
             Ok(None) => {}
-            Err(_) if made.has_failed() => {
-                self.tally.left_out += 1;
-                made.call().result().object().inspect(|&object| self.objects.add_unmade(object));
-            }
+            Err(_) if captured.has_failed() => self.counts.left_out += 1,
             Err(reason) => return Err(refusal(reason)),
         }
-        self.inspector.iter_mut().for_each(|inspector| inspector.called(&made));
+        self.failed_results.extend(captured.call().result().object().filter(|_| captured.has_failed()));
+        self.inspector.iter_mut().for_each(|inspector| inspector.called(&captured, &self.model));
         Ok(())
     }
 
     /// Deals with a call that does not go to the driver as it is. Gives whether this was one.
-    fn handle_alone(&mut self, made: &Rc<Made>) -> Result<bool, String> {
-        let (call, function) = (made.call(), made.function);
-        let first = call.inputs.at(0).object();
-        if function.classes.contains(&Class::Query) {
-            let asks_status = call.input("param_name").number() == Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS.into());
-            let has_ended = match function.id {
-                id::clGetEventInfo => asks_status && call.output(3).number().is_some_and(|status| status as i32 <= 0),
-                id::clGetEventProfilingInfo => call.status() == Some(cl::CL_SUCCESS),
-                _ => false,
-            };
-            first.filter(|_| has_ended).inspect(|&event| self.wait_for(event));
+    fn emulate(&mut self, captured: &Rc<CapturedCall>) -> Result<bool, String> {
+        let (call, function) = (captured.call(), captured.function);
+        if function.is(Class::Query) {
+            self.wait_as_told(Completion::told_by(&call).filter(|_| !captured.is_unfinished()));
             return Ok(true);
         }
         survey::unsupported(function).map_or(Ok(()), Err)?;
-        let is_bookkeeping =
-            function.is(Class::Reference) || function.name.contains("Callback") || function.name.contains("Destructor");
-        match (function.id, first) {
+        let is_bookkeeping = function.is(Class::Reference) || only_registers_callback(function);
+        let is_blocked = || self.model.is_blocked(&self.model.dependencies_of(&call).0);
+        match (function.id, call.receiver()) {
             (id::clUnloadCompiler | id::clUnloadPlatformCompiler | id::clRetainDevice | id::clReleaseDevice, _) => {}
-            // Which devices there are is the machine's business.
-            (id::clCreateContext | id::clCreateContextFromType, _) if made.has_failed() => return Err(String::new()),
-            _ if is_bookkeeping && made.has_failed() => return Err(String::new()),
-            (id::clSetEventCallback, Some(event)) => _ = self.objects.hold(event),
-            (_, Some(object)) if function.effect == Effect::Retain => self.objects.retain(object)?,
-            (_, Some(object)) if function.effect == Effect::Release => self.release(object)?,
-            _ if is_bookkeeping => _ = first.ok_or("its first argument is no object")?,
-            (id::clFinish, Some(queue)) if self.gates.is_shut(self.gates.of(queue)) => {
-                self.finish_later(made, queue)?
+            // Whether a context can be created depends on the machine's devices.
+            _ if captured.has_failed() && (is_bookkeeping || function.returns == Returns::Object(Kind::Context)) => {
+                return Err(String::new());
             }
-            (id::clWaitForEvents, _) if gates::awaited(&call).any(|event| self.gates.is_shut(self.gates.of(event))) => {
+            (id::clSetEventCallback, Some(event)) => _ = self.model.hold(event),
+            (_, Some(object)) if function.is(Class::Reference) => self.count_reference(captured, object)?,
+            (_, first) if is_bookkeeping => _ = first.ok_or("its first argument is not an object")?,
+            (_, Some(queue)) if function.effect == Effect::Wait && is_blocked() => {
+                self.finish_later(captured, queue)?
             }
-            (id::clMemBlockingFreeINTEL, _) if !self.gates.are_all_open() => self.settle(),
+            (_, None) if function.effect == Effect::Wait && is_blocked() => {}
+            (id::clMemBlockingFreeINTEL, _) if self.model.has_unset_user_events() => self.finish_all(),
             _ => return Ok(false),
         }
         Ok(true)
     }
-
-    fn release(&mut self, object: Object) -> Result<(), String> {
-        // Nothing can wait for a queue's commands once it is gone.
-        if object.kind == Kind::Queue && self.objects.is_last_reference(object) && !self.finish(object) {
-            self.objects.hold(object);
-        }
-        self.binaries.retain(|&program| program != object || !self.objects.is_last_reference(object));
-        let dead = self.objects.release(object)?;
-        self.bury(dead);
-        Ok(())
-    }
-
-    fn bury(&mut self, dead: Vec<Dead>) {
-        for Dead { handle, release } in dead {
-            let (function, args) = (&FUNCTIONS[usize::from(release)], &pad(&[handle]));
-            self.inventory.sending(&Request { function, args, memory: self.memory });
-            // SAFETY: the reference is the replay's own, and the handle is forgotten.
-            unsafe { self.driver.call(release, args) };
-        }
-    }
 }
 
-fn set_element(storage: &Stored, element: Option<Element>) {
+fn only_registers_callback(function: &Function) -> bool {
+    (function.effect, function.returns) == (Effect::None, Returns::Status)
+        && !function.is(Class::Enqueue)
+        && function.params.iter().any(|param| matches!(param.role, Role::Callback { .. }))
+}
+
+fn set_element(storage: &StorageRef, element: Option<Element>) {
     [storage, storage.root()].into_iter().for_each(|it| it.state.element.set(element));
 }
 
 /// As in `buffer#3`.
-fn name(storage: &Stored) -> String {
-    let allocation = || format!("the allocation at {:#x}", storage.state.captured_address.get());
-    storage.state.object.get().map_or_else(allocation, |object| object.to_string())
+fn name(storage: &StorageRef) -> String {
+    match storage.key {
+        Key::Object(object) => object.to_string(),
+        Key::Allocation(address) => format!("the allocation at {address:#x}"),
+    }
 }

@@ -1,118 +1,116 @@
-//! The replay's own handle for each of the capture's objects. Only a live one is ever given out.
+//! The replay's own handle for each of the capture's objects. Only a live one is ever given to the driver.
 
-use std::collections::HashMap;
+use OpenCL::api::{Effect, FUNCTIONS, Kind, Param, Role, Type, cl, id, param};
+use OpenCL::model::{self, Entry, Key};
+use OpenCL::trace::{Object, Value};
 
-use OpenCL::api::{FunctionId, Kind, id};
-use OpenCL::trace::Object;
+use super::marshal::Arguments;
+use super::{Handle, Player, Prepared, ReplayModel, StorageRef};
+use crate::replay::captured_call::CapturedCall;
 
-#[derive(Default)]
-pub struct Objects(HashMap<Object, Live>);
-
-struct Live {
-    handle: u64,
-    platform: u64,
-    /// The program's. The replay has one of the driver's for them all.
-    references: u64,
-    /// Children and awaited callbacks. A program can get a released object back from those, so it is kept for them.
-    holds: u64,
-    parents: Vec<Object>,
+/// The handle of an object that is passed as one of this kind.
+pub fn handle(model: &ReplayModel, object: Object, kind: Kind) -> Result<u64, String> {
+    match model.state(object) {
+        _ if object.kind.family() != kind.family() => Err(format!("it passes {object} as a {}", kind.noun())),
+        Some(Handle { raw: 0, .. }) => Err(format!("it uses {object}, which a failed call returned")),
+        Some(handle) => Ok(handle.raw),
+        None => Err(format!("it uses {object}, which was released, or was not created by a successful captured call")),
+    }
 }
 
-/// An object that nothing needs any more, with the function that releases it.
-pub struct Dead {
-    pub handle: u64,
-    pub release: FunctionId,
-}
+impl Player<'_> {
+    pub(super) fn handle(&self, object: Object) -> Result<u64, String> {
+        handle(&self.model, object, object.kind)
+    }
 
-impl Objects {
-    /// The handle of an object that is passed as one of this kind.
-    pub fn handle(&self, object: Object, kind: Kind) -> Result<u64, String> {
-        match self.0.get(&object) {
-            _ if object.kind != kind && release(object.kind) != release(kind) => {
-                Err(format!("it passes {object} as a {}", kind.noun()))
-            }
-            Some(Live { handle: 0, .. }) => Err(format!("it uses {object}, which came of a call that failed")),
-            Some(live) => Ok(live.handle),
-            None => Err(format!("it uses {object}, which was released, or was not made by a captured call")),
+    pub(super) fn platform_of(&self, object: Object) -> Option<u64> {
+        self.platforms.get(&self.model.get(object)?.context.unwrap_or(object)).copied()
+    }
+
+    /// The driver does not get these calls. The replay has one reference to each object, until the model removes it.
+    pub(super) fn count_reference(&mut self, captured: &CapturedCall, object: Object) -> Result<(), String> {
+        let is_release = captured.function.effect == Effect::Release;
+        match self.model.get(object).map(|entry| entry.references) {
+            None if self.failed_results.contains(&object) => return Ok(()),
+            None | Some(0) if is_release => return Err(format!("it releases {object} once too often")),
+            None => return self.handle(object).map(drop),
+            // Nothing can wait for a queue's commands once it is gone.
+            Some(1) if is_release && object.kind == Kind::Queue && !self.finish(object) => _ = self.model.hold(object),
+            Some(_) => {}
         }
-    }
-
-    pub fn platform(&self, object: Object) -> Option<u64> {
-        Some(self.0.get(&object)?.platform)
-    }
-
-    pub fn find(&self, handle: u64) -> Option<Object> {
-        self.0.iter().find(|(_, live)| live.handle == handle).map(|(object, _)| *object)
-    }
-
-    pub fn add(&mut self, object: Object, handle: u64, platform: u64, mut parents: Vec<Object>) {
-        // The default device queue can be made again.
-        if self.retain(object).is_err() {
-            parents.retain(|&parent| self.hold(parent));
-            self.0.insert(object, Live { handle, platform, references: 1, holds: 0, parents });
-        }
-    }
-
-    /// A call can fail and still give an object. If replay leaves it out, the object can only be retained and released.
-    pub fn add_unmade(&mut self, object: Object) {
-        self.add(object, 0, 0, Vec::new());
-    }
-
-    /// The nearest of its ancestors that is of this kind.
-    pub fn ancestor(&self, object: Object, kind: Kind) -> Option<Object> {
-        let parents = || self.0.get(&object).into_iter().flat_map(|live| &live.parents);
-        Some(object).filter(|object| object.kind == kind).or_else(|| parents().find_map(|&it| self.ancestor(it, kind)))
-    }
-
-    pub fn retain(&mut self, object: Object) -> Result<(), String> {
-        if !self.0.contains_key(&object) {
-            self.handle(object, object.kind)?;
-        }
-        self.0.entry(object).and_modify(|live| live.references += 1);
+        let removed = self.model.apply(&captured.call()).removed;
+        self.release(removed);
         Ok(())
     }
 
-    pub fn is_last_reference(&self, object: Object) -> bool {
-        self.0.get(&object).is_some_and(|live| live.references == 1)
+    /// Gives up the replay's references to what the model has removed.
+    pub(super) fn release(&mut self, removed: Vec<(Key, Entry<Handle>)>) {
+        for (key, entry) in removed {
+            let object = match key {
+                Key::Object(object) => object,
+                Key::Allocation(start) => {
+                    self.addresses.remove(start);
+                    continue;
+                }
+            };
+            self.platforms.remove(&object);
+            let takes_it =
+                |it: &Param| matches!(it.role, Role::Value(Type::Handle(kind)) if kind == object.kind.family());
+            let release = FUNCTIONS.iter().find(|it| it.effect == Effect::Release && it.params.iter().any(takes_it));
+            if let Some(release) = release.filter(|_| entry.state.raw != 0) {
+                // SAFETY: the reference is the replay's own, and the handle is forgotten.
+                unsafe { self.driver.call(release.id, &[entry.state.raw]) };
+            }
+        }
     }
 
-    /// Gives those that are now to be released, children first.
-    pub fn release(&mut self, object: Object) -> Result<Vec<Dead>, String> {
-        let live = self.0.get_mut(&object).filter(|live| live.references > 0);
-        live.ok_or_else(|| format!("it releases {object} once too often"))?.references -= 1;
-        Ok(self.sweep(object))
+    /// Gives the model a call that the driver has had, and the handles of what it created. Gives the storage among those.
+    pub(super) fn update_model(
+        &mut self,
+        captured: &CapturedCall,
+        prepared: &Prepared,
+        result: u64,
+    ) -> Option<StorageRef> {
+        let (call, arguments) = (captured.call(), &prepared.arguments);
+        let changes = self.model.apply(&call);
+        self.release(changes.removed);
+        model::freed_addresses(&call).filter(|_| !call.failed()).for_each(|start| self.addresses.remove(start));
+
+        let (mut outputs, mut storage) = (self.created_outputs(arguments, result), None);
+        for key in changes.created {
+            let raw = match key.object().filter(|&object| call.result() != Value::Object(object)) {
+                Some(object) => {
+                    // Drivers list a program's kernels in different orders.
+                    let wanted = call.describe(object).map(|kernel| &kernel.name);
+                    let at = outputs.iter().position(|&it| wanted.is_none() || self.kernel_name(it).as_ref() == wanted);
+                    at.map_or(0, |at| outputs.remove(at))
+                }
+                None => result,
+            };
+            self.model.state_mut(key)?.raw = raw;
+            storage = self.model.add_storage(key, raw, arguments.get(param::context), captured.number);
+            match (key, &storage) {
+                (Key::Allocation(start), Some(storage)) => self.addresses.add(start, raw, storage.size),
+                (Key::Object(object @ Object { kind: Kind::Context | Kind::Device, .. }), _) => {
+                    self.platforms.insert(object, prepared.platform);
+                }
+                _ => {}
+            }
+        }
+        storage
     }
 
-    pub fn hold(&mut self, object: Object) -> bool {
-        self.0.get_mut(&object).map(|live| live.holds += 1).is_some()
+    /// The new handles that the driver has written to the call's outputs.
+    fn created_outputs(&self, arguments: &Arguments, result: u64) -> Vec<u64> {
+        let written = arguments.function.params.iter().filter_map(|param| match param.role {
+            Role::Out { creates: true, .. } => arguments.words(param.id, 1),
+            Role::OutArray { creates: true, len, .. } => arguments.words(param.id, arguments.count(len)),
+            _ => None,
+        });
+        written.flatten().filter(|&handle| handle != 0 && arguments.succeeded(result)).collect()
     }
 
-    /// As [`Self::release`], for a hold.
-    pub fn let_go(&mut self, object: Object) -> Vec<Dead> {
-        self.0.entry(object).and_modify(|live| live.holds = live.holds.saturating_sub(1));
-        self.sweep(object)
+    fn kernel_name(&self, kernel: u64) -> Option<String> {
+        self.asker.string(id::clGetKernelInfo, &[kernel, cl::CL_KERNEL_FUNCTION_NAME.into()])
     }
-
-    fn sweep(&mut self, object: Object) -> Vec<Dead> {
-        let is_dead = self.0.get(&object).is_some_and(|live| live.references + live.holds == 0);
-        let Some(Live { handle, parents, .. }) = is_dead.then(|| self.0.remove(&object)).flatten() else {
-            return vec![];
-        };
-        let own = release(object.kind).filter(|_| handle != 0).map(|release| Dead { handle, release });
-        own.into_iter().chain(parents.into_iter().flat_map(|parent| self.let_go(parent))).collect()
-    }
-}
-
-fn release(kind: Kind) -> Option<FunctionId> {
-    Some(match kind {
-        Kind::Context => id::clReleaseContext,
-        Kind::Queue => id::clReleaseCommandQueue,
-        Kind::Memory | Kind::Buffer | Kind::Image | Kind::Pipe => id::clReleaseMemObject,
-        Kind::Program => id::clReleaseProgram,
-        Kind::Kernel => id::clReleaseKernel,
-        Kind::Event => id::clReleaseEvent,
-        Kind::Sampler => id::clReleaseSampler,
-        Kind::Device => id::clReleaseDevice,
-        _ => return None,
-    })
 }

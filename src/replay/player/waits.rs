@@ -1,174 +1,132 @@
-//! Commands under way, and waiting for them wherever the program learnt of their end.
+//! Waits for commands wherever the program learnt of their end. Replay has one thread, so it never waits for a command
+//! that a user event blocks.
 
 use std::rc::Rc;
 
-use OpenCL::api::{Kind, cl, id};
-use OpenCL::driver::inventory::Region;
+use OpenCL::api::{Kind, id, param};
+use OpenCL::driver::storage::Region;
 use OpenCL::driver::{Word, address};
+use OpenCL::model::Completion;
 use OpenCL::trace::Object;
-use OpenCL::trace::note::Note;
 
-use super::calls::Prepared;
-use super::gates::Gate;
-use super::host::Host;
-use super::{Player, Stored, marshal};
-use crate::replay::script::Made;
+use super::{HostMemory, PendingCommand, Player, Prepared, objects};
+use crate::replay::captured_call::CapturedCall;
 
-/// With more than this held for writes that nothing has waited for, replay waits.
-const MAX_ALOFT: u64 = 64 << 20;
-/// What a flight takes, roughly, beside its data.
+/// When writes that nothing has waited for hold more bytes than this, replay waits for them.
+const MAX_PENDING_BYTES: u64 = 64 << 20;
+/// Roughly what a pending command takes besides its data.
 const OVERHEAD: u64 = 8 << 10;
 
-/// A command that holds host memory, or that replay must be able to wait for.
-pub struct Flight {
-    pub made: Rc<Made>,
-    /// A reference of the replay's own, or zero if the call has waited.
-    event: u64,
-    pub gate: Gate,
-    pub hosts: Vec<Rc<Host>>,
-    /// The part of them that it takes.
-    pub supplied: Option<Region>,
-    /// What it fills, and from where.
-    pub region: Option<Region>,
-    pub source: Option<Stored>,
-    /// Whether a note will tell of its end. Otherwise it is forgotten once it is seen to have ended.
-    is_awaited: bool,
-    /// Whether the program's call waited for it, and the replay's could not.
-    is_overdue: bool,
-    weight: u64,
-}
-
-/// Where the call will leave its event, and whether only the replay asked for one.
-pub struct Slot {
-    address: u64,
-    is_ours: bool,
-    is_overdue: bool,
+/// The event that the replay needs from a call.
+pub struct EventRequest {
+    /// Whether the program asked for none.
+    is_own: bool,
+    is_deferred: bool,
 }
 
 impl Player<'_> {
-    pub(super) fn is_ordered(&self, queue: u64) -> bool {
-        let properties = self.asker.number::<u64>(id::clGetCommandQueueInfo, &[queue, cl::CL_QUEUE_PROPERTIES.into()]);
-        properties.is_none_or(|properties| properties & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0)
-    }
-
-    pub(super) fn before_queueing(&mut self, made: &Made, prepared: &mut Prepared) -> Option<Slot> {
-        if !prepared.gate.is_empty() && prepared.queue.is_some_and(|queue| !self.gates.is_shut(self.gates.of(queue))) {
+    pub(super) fn before_enqueue(&mut self, captured: &CapturedCall, prepared: &mut Prepared) -> Option<EventRequest> {
+        let is_blocked = self.model.is_blocked(&prepared.dependencies);
+        if is_blocked && prepared.queue.is_some_and(|queue| !self.model.waits_for_user_event(queue)) {
             self.flush();
         }
-        let arguments = &mut prepared.arguments;
-        let blocking = arguments.function.blocking_param();
-        let blocking = blocking.filter(|&index| arguments.args[index] != 0);
-        let is_overdue = blocking.is_some() && !prepared.gate.is_empty();
-        if let Some(index) = blocking.filter(|_| is_overdue) {
+        let (arguments, blocks) = (&mut prepared.arguments, captured.call().blocks());
+        let is_deferred = blocks && is_blocked;
+        if let Some(index) = arguments.function.blocking_param().filter(|_| is_deferred) {
             arguments.args[index] = 0;
-        } else if blocking.is_some() || matches!(made.function.id, id::clFinish | id::clWaitForEvents) {
+        } else if blocks {
             self.flush();
             return None;
         }
-        let is_followed = is_overdue || is_awaited(made) || !prepared.cargo.hosts.is_empty();
-        let index = arguments.function.param("event").filter(|_| prepared.queue.is_some() && is_followed)?;
-        let is_ours = arguments.args[index] == 0;
-        if is_ours {
+        let is_needed = is_deferred || captured.is_awaited() || !prepared.host.buffers.is_empty();
+        let index = arguments.function.param(param::event).filter(|_| prepared.queue.is_some() && is_needed)?;
+        let is_own = arguments.args[index] == 0;
+        if is_own {
             arguments.args[index] = arguments.keep(&[]);
         }
-        Some(Slot { address: arguments.args[index], is_ours, is_overdue })
+        Some(EventRequest { is_own, is_deferred })
     }
 
-    /// After the driver has accepted the call.
-    pub(super) fn queued(
+    /// After the driver has accepted the call. `region` is the host memory that it fills.
+    pub(super) fn after_enqueue(
         &mut self,
-        made: &Rc<Made>,
+        captured: &Rc<CapturedCall>,
         prepared: &mut Prepared,
-        slot: Option<Slot>,
+        request: Option<EventRequest>,
         region: Option<Region>,
     ) {
         let Some(queue) = prepared.queue else { return };
-        self.gates.queued(&made.call(), queue, &prepared.gate);
-        *self.unflushed.entry(queue).or_default() |= prepared.gate.is_empty();
+        *self.unflushed.entry(queue).or_default() |= !self.model.is_blocked(&prepared.dependencies);
         self.unfinished.insert(queue);
-        if slot.is_none() && !is_awaited(made) {
+        if request.is_none() && !captured.is_awaited() {
             return;
         }
-        // SAFETY: the driver has just left a live event there.
-        let event = slot.as_ref().map_or(0, |slot| unsafe {
-            let event = marshal::handles(slot.address, 1)[0];
-            _ = slot.is_ours || self.asker.call(id::clRetainEvent, &[event]);
-            event
-        });
-        let (cargo, is_awaited) = (std::mem::take(&mut prepared.cargo), is_awaited(made));
-        let weight = if is_awaited { 0 } else { cargo.supplied.map_or(0, |region| region.size() as u64) + OVERHEAD };
-        let flight = Flight {
-            made: made.clone(),
-            event,
-            gate: prepared.gate.clone(),
-            hosts: cargo.hosts,
-            supplied: cargo.supplied,
-            region,
-            source: cargo.source,
-            is_awaited,
-            is_overdue: slot.is_some_and(|slot| slot.is_overdue),
-            weight,
-        };
-        self.flights.insert(made.number, flight);
-        self.aloft += weight;
-        if self.aloft > MAX_ALOFT {
-            let is_ready = |flight: &Flight| !flight.is_awaited && !self.gates.is_shut(&flight.gate);
-            let ready: Vec<_> =
-                self.flights.iter().filter(|(_, flight)| is_ready(flight)).map(|(number, _)| *number).collect();
-            ready.into_iter().for_each(|number| _ = self.land(number));
+        let event = request.as_ref().and_then(|_| prepared.arguments.words(param::event, 1)).map_or(0, |it| it[0]);
+        if request.as_ref().is_some_and(|request| !request.is_own) {
+            // SAFETY: the driver has just made the event.
+            unsafe { self.asker.call(id::clRetainEvent, &[event]) };
+        }
+        let host = std::mem::take(&mut prepared.host);
+        let bytes = if captured.is_awaited() { 0 } else { host.supplied.map_or(0, |it| it.size() as u64) + OVERHEAD };
+        let (dependencies, is_deferred) = (prepared.dependencies.clone(), request.is_some_and(|it| it.is_deferred));
+        let command = PendingCommand { call: captured.clone(), event, dependencies, host, region, is_deferred, bytes };
+        self.pending.insert(captured.number, command);
+        self.pending_bytes += bytes;
+        if self.pending_bytes > MAX_PENDING_BYTES {
+            let unawaited = self.pending.values().filter(|command| !command.call.is_awaited());
+            let numbers: Vec<_> = unawaited.map(|command| command.call.number).collect();
+            numbers.into_iter().for_each(|number| _ = self.complete(number));
         }
     }
 
-    /// Stands a marker in for a `clFinish` that another thread let go on.
-    pub(super) fn finish_later(&mut self, made: &Rc<Made>, queue: Object) -> Result<(), String> {
-        let (handle, mut event) = (self.objects.handle(queue, Kind::Queue)?, 0usize);
+    /// Queues a marker in place of a `clFinish` that waited until another thread set a user event.
+    pub(super) fn finish_later(&mut self, captured: &Rc<CapturedCall>, queue: Object) -> Result<(), String> {
+        let (handle, mut event) = (self.handle(queue)?, 0usize);
         // SAFETY: the queue is alive, and there is room for the event.
         if unsafe { self.asker.call(id::clEnqueueMarkerWithWaitList, &[handle, 0, 0, address(&raw mut event)]) } {
-            let (made, event, gate) = (made.clone(), event.to_word(), self.gates.of(queue).into());
-            let (hosts, supplied, region, source) = (Vec::new(), None, None, None);
-            let flight = Flight {
-                made,
-                event,
-                gate,
-                hosts,
-                supplied,
-                region,
-                source,
-                is_awaited: false,
-                is_overdue: true,
-                weight: 0,
-            };
-            self.flights.insert(flight.made.number, flight);
+            let (call, event, host) = (captured.clone(), event.to_word(), HostMemory::default());
+            let dependencies = self.model.dependencies_of(&captured.call()).0;
+            let marker = PendingCommand { call, event, dependencies, host, region: None, is_deferred: true, bytes: 0 };
+            self.pending.insert(captured.number, marker);
             self.unflushed.entry(queue).or_default();
         }
         Ok(())
     }
 
+    /// Where the program's blocking call with this number returned.
     pub(super) fn returned(&mut self, number: u64) {
-        if self.flights.get(&number).is_some_and(|flight| flight.is_overdue && !flight.is_awaited) {
-            self.land(number);
+        if self.pending.get(&number).is_some_and(|command| command.is_deferred && !command.call.is_awaited()) {
+            self.complete(number);
         }
     }
 
-    /// Waits for a command, unless that would never end. Gives whether it completed.
-    pub(super) fn await_flight(&mut self, number: u64) -> Option<bool> {
-        let event = self.flights.get(&number).filter(|flight| !self.gates.is_shut(&flight.gate))?.event;
+    /// Waits for what a query or a callback told the program.
+    pub(super) fn wait_as_told(&mut self, completion: Option<Completion>) {
+        match completion {
+            Some(Completion::Event(event)) => self.wait_for(event),
+            Some(_) => self.finish_all(),
+            None => {}
+        }
+    }
+
+    /// Waits for a command, unless a user event blocks it. Gives whether it succeeded.
+    pub(super) fn wait_for_command(&mut self, number: u64) -> Option<bool> {
+        let event = self.pending.get(&number).filter(|command| !self.model.is_blocked(&command.dependencies))?.event;
         Some(event == 0 || self.wait(event))
     }
 
-    /// As [`Self::await_flight`], and forgets it.
-    pub(super) fn land(&mut self, number: u64) -> Option<(Flight, bool)> {
-        let (completed, flight) = (self.await_flight(number)?, self.flights.remove(&number)?);
-        self.aloft -= flight.weight;
+    /// As [`Self::wait_for_command`], and takes it from the pending commands.
+    pub(super) fn complete(&mut self, number: u64) -> Option<(PendingCommand, bool)> {
+        let (succeeded, command) = (self.wait_for_command(number)?, self.pending.remove(&number)?);
+        self.pending_bytes -= command.bytes;
         // SAFETY: the reference is the replay's own.
-        _ = flight.event != 0 && unsafe { self.asker.call(id::clReleaseEvent, &[flight.event]) };
-        Some((flight, completed))
+        _ = command.event != 0 && unsafe { self.asker.call(id::clReleaseEvent, &[command.event]) };
+        Some((command, succeeded))
     }
 
     pub(super) fn wait_for(&mut self, event: Object) {
-        if let Some(handle) =
-            self.objects.handle(event, Kind::Event).ok().filter(|_| !self.gates.is_shut(self.gates.of(event)))
-        {
+        let handle = objects::handle(&self.model, event, Kind::Event);
+        if let Some(handle) = handle.ok().filter(|_| !self.model.waits_for_user_event(event)) {
             self.wait(handle);
         }
     }
@@ -176,19 +134,19 @@ impl Player<'_> {
     /// Gives whether the queue is empty now.
     pub(super) fn finish(&mut self, queue: Object) -> bool {
         self.flush();
-        let is_open = !self.gates.is_shut(self.gates.of(queue));
-        if is_open
+        let can_finish = !self.model.waits_for_user_event(queue);
+        if can_finish
             && self.unfinished.remove(&queue)
-            && let Ok(handle) = self.objects.handle(queue, Kind::Queue)
+            && let Ok(handle) = self.handle(queue)
         {
             // SAFETY: the queue is alive.
             unsafe { self.asker.call(id::clFinish, &[handle]) };
         }
-        is_open
+        can_finish
     }
 
-    /// Waits for every queue that can come to an end.
-    pub(super) fn settle(&mut self) {
+    /// Waits for every queue that no user event blocks.
+    pub(super) fn finish_all(&mut self) {
         self.unfinished.clone().into_iter().for_each(|queue| _ = self.finish(queue));
     }
 
@@ -199,17 +157,13 @@ impl Player<'_> {
         unsafe { self.asker.call(id::clWaitForEvents, &[1, address(&list)]) }
     }
 
-    /// Another of the program's threads may have flushed only while this one was waiting. Some drivers run a queue
-    /// to its end in a flush, so one is left alone while all that is new in it waits for a user event.
+    /// Comes before every wait, because another of the program's threads may have flushed while this one was waiting.
+    /// Some drivers run a queue to its end in a flush, so a queue is skipped while all its new commands are blocked.
     fn flush(&mut self) {
-        let due = self.unflushed.extract_if(|&queue, can_run| *can_run || !self.gates.is_shut(self.gates.of(queue)));
-        for handle in due.filter_map(|(queue, _)| self.objects.handle(queue, Kind::Queue).ok()) {
+        let due = self.unflushed.extract_if(|&queue, can_run| *can_run || !self.model.waits_for_user_event(queue));
+        for handle in due.filter_map(|(queue, _)| self.model.state(queue)) {
             // SAFETY: the queue is alive.
-            unsafe { self.asker.call(id::clFlush, &[handle]) };
+            unsafe { self.asker.call(id::clFlush, &[handle.raw]) };
         }
     }
-}
-
-fn is_awaited(made: &Made) -> bool {
-    made.notes.iter().any(|note| matches!(note, Note::Awaited { .. }))
 }

@@ -22,7 +22,7 @@ use crate::outputs::TemporaryFolder;
 use crate::recording::Recording;
 use crate::replay::player::{Devices, Inspector, Setup};
 use crate::replay::survey::Survey;
-use crate::replay::{self, Basis, Ending, Monitor, Position};
+use crate::replay::{self, Ending, Monitor, Position, Verification};
 use crate::{Failure, flags, reading, say, unpack};
 
 /// The child has the parent's command line, and its task in this variable.
@@ -188,10 +188,10 @@ impl Task {
 
         let (driver, rules, device) = (self.library()?, super::rules(matches), self.device.as_deref());
         let is_changed = super::CHANGES.iter().any(|name| env::var_os(name).is_some_and(|it| !it.is_empty()));
-        let basis = match (matches.get_flag(super::NO_VERIFY), is_changed) {
-            (true, _) => Basis::Waived,
-            (_, true) => Basis::Changed,
-            _ => Basis::Compared,
+        let verification = match (matches.get_flag(super::NO_VERIFY), is_changed) {
+            (true, _) => Verification::Disabled,
+            (_, true) => Verification::Changed,
+            _ => Verification::Compared,
         };
         // From here on a driver finds no header of this machine's by chance.
         let begin = || env::set_current_dir(&folder).map_err(unusable);
@@ -199,7 +199,8 @@ impl Task {
             progress.u64_at(0).store(call, Relaxed);
             progress.u64_at(8).store(must_agree.into(), Relaxed);
         };
-        let setup = Setup { driver, data: &data, rules: &rules, device, folder: folder.clone(), basis, warn: say };
+        let setup =
+            Setup { driver, data: &data, rules: &rules, device, folder: folder.clone(), verification, warn: say };
         let monitor = Monitor { begin: &begin, note_position: &note_position, keep_answer: &|it| _ = self.leave(it) };
         Ok(replay::play(&mut recording, self.process, setup, inspector, &monitor)?)
     }

@@ -1,0 +1,147 @@
+//! What `--find-nan`, `diff` and `extract` get to see of a replay.
+
+use OpenCL::api::{cl, id};
+use OpenCL::driver::ask::Asker;
+use OpenCL::driver::storage::TransferQueue;
+use OpenCL::model::Kernel;
+use OpenCL::trace::Object;
+
+use super::host::Addresses;
+use super::{Player, ReplayModel, Stop, StorageRef, Unwritten, name};
+use crate::display::units::counted;
+use crate::recording::Data;
+use crate::replay::Ending;
+use crate::replay::captured_call::CapturedCall;
+use crate::replay::values::Element;
+
+/// Looks at a replay's launches, to answer a question about them.
+pub trait Inspector {
+    /// Whether it has an answer even if the replay crashes where the program did not.
+    fn can_use_a_crash(&self) -> bool {
+        false
+    }
+
+    /// Takes every call, once it is made.
+    fn called(&mut self, _captured: &CapturedCall, _model: &ReplayModel) {}
+
+    /// Whether to look at this launch. One that `is_blocked` cannot be: its queue has a command that waits for a user event.
+    fn wants(&mut self, captured: &CapturedCall, is_blocked: bool) -> Result<bool, Stop>;
+
+    fn before(&mut self, _launch: &Launch<'_>) -> Result<(), Stop> {
+        Ok(())
+    }
+
+    fn after(&mut self, launch: &Launch<'_>) -> Result<(), Stop>;
+
+    fn read(&mut self, _reading: &ReadBack<'_>) {}
+
+    /// Gives the answer for a capture that has been replayed to its end.
+    fn end(&mut self, devices: &str) -> Ending;
+}
+
+/// A search that found nothing, but could not look at every launch, has no answer. This line says so.
+pub fn unseen_launches(blocked: u64) -> Option<String> {
+    let launches = counted(blocked, "launch");
+    (blocked > 0)
+        .then(|| format!("  {launches} could not be inspected, because the queue was waiting for a user event"))
+}
+
+/// Bytes of a known type that the program gets to see.
+pub struct ReadBack<'a> {
+    /// The call that gives them, and the name of their storage.
+    pub title: String,
+    pub source: String,
+    pub element: Element,
+    /// Whether the storage was used before all of it had been written.
+    pub was_unwritten: bool,
+    pub bytes: &'a dyn Fn() -> Vec<u8>,
+}
+
+/// A launch that is about to run, or has just finished. Nothing that could change its operands is running.
+pub struct Launch<'a> {
+    pub captured: &'a CapturedCall,
+    pub kernel: &'a Kernel,
+    pub operands: Vec<Operand>,
+    pub data: &'a Data,
+    /// For the handles among its arguments.
+    pub asker: Asker<'a>,
+    pub(super) queue: u64,
+    pub(super) player: &'a Player<'a>,
+    pub(super) transfer_queue: Option<TransferQueue<'a>>,
+}
+
+pub struct Operand {
+    pub place: u64,
+    pub storage: StorageRef,
+    pub offset: u64,
+    pub is_output: bool,
+    /// `None` where the driver did not tell the type, or it is one of the kernel's own.
+    pub element: Option<Element>,
+    /// As in `argument 2 (global float *y), buffer#3`.
+    pub title: String,
+    pub type_name: String,
+}
+
+impl Launch<'_> {
+    pub fn read(&self, storage: &StorageRef) -> Result<Vec<u8>, String> {
+        let load = |(offset, len)| self.transfer_queue.as_ref()?.read(storage, offset, len);
+        let loads = TransferQueue::chunks(storage).map(load).collect::<Option<Vec<_>>>();
+        Ok(loads.ok_or_else(|| format!("{} cannot be read at {}", name(storage), self.captured.title()))?.concat())
+    }
+
+    /// As [`Self::read`], with the capture's addresses in place of the replay's.
+    pub fn read_as_captured(&self, storage: &StorageRef) -> Result<Vec<u8>, String> {
+        let mut bytes = self.read(storage)?;
+        self.player.addresses.restore(&mut bytes);
+        Ok(bytes)
+    }
+
+    /// What the storage held before anything wrote to it, if it was ever used in that state.
+    pub fn unwritten(&self, storage: &StorageRef) -> Result<Option<Vec<u8>>, String> {
+        let root = storage.root();
+        let whole = match &*root.state.unwritten.borrow() {
+            Some(Unwritten::Filled(byte)) => return Ok(Some(vec![*byte; storage.size as usize])),
+            Some(Unwritten::Kept(content)) => self.data.whole(content)?,
+            None => return Ok(None),
+        };
+        Ok(whole.get(storage.offset as usize..).and_then(|rest| rest.get(..storage.size as usize)).map(<[u8]>::to_vec))
+    }
+
+    pub fn addresses(&self) -> &Addresses {
+        &self.player.addresses
+    }
+
+    /// What an argument is made of, or points to.
+    pub fn element(&self, index: usize) -> Option<Element> {
+        self.player.rules.element(self.captured.argument_type(index as u64), None)
+    }
+
+    /// The replay's handle for a live object.
+    pub fn handle(&self, object: Object) -> Result<u64, String> {
+        self.player.handle(object)
+    }
+
+    fn device(&self) -> Option<u64> {
+        self.asker.number::<usize>(id::clGetCommandQueueInfo, &[self.queue, cl::CL_QUEUE_DEVICE.into()])
+    }
+
+    pub fn device_name(&self) -> String {
+        let name =
+            self.device().and_then(|it| self.asker.string(id::clGetDeviceInfo, &[it, cl::CL_DEVICE_NAME.into()]));
+        name.unwrap_or_default()
+    }
+
+    /// Whether the kernel's program has variables that last from one launch to the next, as far as the driver tells.
+    pub fn has_global_variables(&self) -> bool {
+        let size = || {
+            let program = self.handle(self.kernel.program.as_ref()?.object).ok()?;
+            let question = [program, self.device()?, cl::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE.into()];
+            self.asker.number::<usize>(id::clGetProgramBuildInfo, &question)
+        };
+        size().is_some_and(|size| size > 0)
+    }
+
+    pub fn device_titles(&self) -> String {
+        self.player.device_titles()
+    }
+}

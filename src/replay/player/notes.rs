@@ -1,0 +1,152 @@
+//! Acts on the notes between a capture's calls: what the host wrote without a call, and what finished commands gave it.
+
+use OpenCL::api::{cl, param};
+use OpenCL::driver::storage::{Region, TransferQueue};
+use OpenCL::trace::Object;
+use OpenCL::trace::note::{Content, Note};
+
+use super::inspector::ReadBack;
+use super::{Player, Stop, StorageRef, Unwritten, host, name};
+use crate::replay::captured_call::CapturedCall;
+
+impl Player<'_> {
+    pub(super) fn note(&mut self, note: Note) -> Result<(), Stop> {
+        match note {
+            Note::Finished { number, seen } => self.finished(number, seen)?,
+            Note::Initial { object, address, content } => {
+                self.initialize(object, address, content.len, Unwritten::Kept(content))?;
+            }
+            Note::Unwritten { object, address, size, byte } => {
+                self.initialize(object, address, size, Unwritten::Filled(byte as u8))?;
+            }
+            Note::HostWrote { object, content } => {
+                if let Some(region) = self.storage(Some(object), 0).and_then(|storage| storage.state.host.get()) {
+                    // SAFETY: the memory is the replay's own, and lasts as long as the object.
+                    unsafe { self.write_content(region, &content)? };
+                }
+            }
+            Note::Changed { address, content } => {
+                let (_, region) = self.host_allocation(address)?;
+                // SAFETY: the host may reach all of the allocation.
+                unsafe { self.write_content(region, &content)? };
+            }
+            Note::Resupplied { number, content } => {
+                // A write that was free to run has taken the earlier bytes.
+                let write = self.pending.get(&number).filter(|write| self.model.is_blocked(&write.dependencies));
+                if let Some(region) = write.and_then(|write| write.host.supplied) {
+                    // SAFETY: the command keeps the memory, which is the replay's own.
+                    unsafe { self.write_content(region, &content)? };
+                }
+            }
+            Note::Settled { address, number, content } => {
+                let (storage, region) = self.host_allocation(address)?;
+                // SAFETY: the host may reach all of the allocation.
+                unsafe { self.show_inspector(format!("call {number}"), &storage, region) };
+                let subject = format!("{} differs from the capture once call {number} has finished", name(&storage));
+                let unseen =
+                    "  the program may also have written there while a command ran, which a capture cannot see";
+                // SAFETY: as above.
+                unsafe { self.check(region, &content, Some(&storage), || vec![subject, unseen.into()])? };
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn finished(&mut self, number: u64, seen: Option<Content>) -> Result<(), Stop> {
+        let Some((command, succeeded)) = self.complete(number) else { return Ok(()) };
+        let (captured, source) = (&command.call, command.host.source.as_ref());
+        let outcome = match command.region.filter(|_| self.holds_memory(&command)).zip(seen) {
+            Some(_) if !succeeded => Err(Stop::Differs(vec![
+                format!("the command of {} fails in the replay", captured.title()),
+                captured.line(),
+            ])),
+            Some((region, seen)) => {
+                if let Some(storage) = source.filter(|storage| self.reads_elements(captured, storage)) {
+                    // SAFETY: the command has filled the region, which the command or the mapping keeps.
+                    unsafe { self.show_inspector(captured.title(), storage, region) };
+                }
+                let of = source.map_or(String::new(), |storage| format!(" from {}", name(storage)));
+                let subject = || {
+                    vec![
+                        format!("{} returns different bytes{of} than in the capture", captured.title()),
+                        captured.line(),
+                    ]
+                };
+                // SAFETY: as above.
+                unsafe { self.check(region, &seen, source, subject) }
+            }
+            _ => {
+                self.counts.unchecked += u64::from(command.region.is_some());
+                Ok(())
+            }
+        };
+        self.completed.insert(number, command);
+        outcome
+    }
+
+    /// Whether the call is for read, and starts at an element.
+    fn reads_elements(&self, captured: &CapturedCall, storage: &StorageRef) -> bool {
+        let flags = captured.input(param::map_flags).number().or(captured.input(param::flags).number());
+        let origin = captured
+            .input(param::buffer_origin)
+            .items()
+            .next()
+            .unwrap_or(captured.input(param::offset))
+            .number()
+            .unwrap_or(0);
+        flags != Some(cl::CL_MAP_WRITE) && self.element(storage).is_some_and(|it| origin.is_multiple_of(it.size as u64))
+    }
+
+    /// # Safety
+    /// The region must be the replay's to read.
+    unsafe fn show_inspector(&mut self, title: String, storage: &StorageRef, region: Region) {
+        let Some((element, inspector)) = self.element(storage).zip(self.inspector.as_mut()) else { return };
+        let was_unwritten = storage.root().state.unwritten.borrow().is_some();
+        // SAFETY: as the caller vouches.
+        let bytes = &|| unsafe { host::gather(region, 0, region.size()) };
+        inspector.read(&ReadBack { title, source: name(storage), element, was_unwritten, bytes });
+    }
+
+    fn storage(&self, object: Option<Object>, address: u64) -> Option<StorageRef> {
+        match object {
+            Some(object) => self.model.storage(object).cloned(),
+            None => self.model.storage_at(address, 0).cloned(),
+        }
+    }
+
+    fn host_allocation(&self, address: u64) -> Result<(StorageRef, Region), String> {
+        let storage = self.storage(None, address).filter(|storage| storage.is_host_accessible());
+        let whole =
+            storage.and_then(|storage| Region::line(storage.handle, storage.size).map(|region| (storage, region)));
+        whole.ok_or_else(|| {
+            format!("the capture has data for {address:#x}, which is not an allocation that the host can access")
+        })
+    }
+
+    /// Gives memory the bytes that it had in the capture before anything wrote to it.
+    fn initialize(&self, object: Option<Object>, address: u64, size: u64, unwritten: Unwritten) -> Result<(), String> {
+        // A call that failed may have named memory that replay has already released.
+        let Some(storage) = self.storage(object, address).filter(|storage| storage.size == size) else { return Ok(()) };
+        let failed = || format!("replay cannot write the initial contents of {} to the device", name(&storage));
+        // SAFETY: the storage is alive, and keeps its context so.
+        let transfer_queue =
+            || unsafe { TransferQueue::new(self.driver, self.memory, (storage.context, 0), None) }.ok_or_else(failed);
+        match &unwritten {
+            // SAFETY: the host may write to all of such an allocation.
+            Unwritten::Filled(byte) if storage.is_host_accessible() => unsafe {
+                (storage.handle as *mut u8).write_bytes(*byte, size as usize);
+            },
+            Unwritten::Filled(byte) => transfer_queue()?.fill(&storage, *byte).ok_or_else(failed)?,
+            Unwritten::Kept(content) => {
+                let transfer_queue = transfer_queue()?;
+                for (offset, len) in TransferQueue::chunks(&storage) {
+                    transfer_queue.write(&storage, offset, self.data.part(content, offset, len)?).ok_or_else(failed)?;
+                }
+            }
+        }
+        // Contents that follow a fill are what the host wrote, so the fill stays the unwritten state.
+        storage.state.unwritten.borrow_mut().get_or_insert(unwritten);
+        Ok(())
+    }
+}
