@@ -87,6 +87,39 @@ static void detours(void) {
     OK(clEnqueueReadImage(s.queue, image, CL_TRUE, (size_t[]){0, 0, 0}, (size_t[]){N / 4, 1, 1}, 0, 0, found, NO_EVENTS));
 }
 
+/* One argument points just past the end of its allocation. A list that is longer than a record keeps names the others,
+ * newest first, and leaves out the oldest. */
+static void many_pointers(void) {
+    static void *listed[5000];
+    float *all[4];
+    for (size_t i = 0; i < COUNT(all); i++) all[i] = clSVMAlloc(s.context, 0, sizeof numbers << 4 * i, 0);
+    for (size_t i = 0; i < COUNT(listed); i++) listed[i] = all[i < 4500 ? 3 : 2];
+    const cl_kernel kernel = build_kernel(s, "kernel void ends(global float *first, global float *end) { end[-1] = 5; }", "ends");
+    OK(clSetKernelArgSVMPointer(kernel, 0, all[1]));
+    OK(clSetKernelArgSVMPointer(kernel, 1, all[1] + 16 * N));
+    OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof listed, listed));
+    clSVMFree(s.context, clSVMAlloc(s.context, 0, 64, 0));
+    OK(clEnqueueTask(s.queue, kernel, NO_EVENTS));
+}
+
+static void freed_argument(void) {
+    const cl_kernel kernel = build_kernel(s, SOURCE, "slow");
+    void *pointer = clSVMAlloc(s.context, 0, 64, 0);
+    OK(clSetKernelArgSVMPointer(kernel, 0, pointer));
+    clSVMFree(s.context, pointer);
+    /* The event is never set, so the kernel never touches the freed memory. */
+    const cl_event gate = clCreateUserEvent(s.context, NULL);
+    OK(clEnqueueTask(s.queue, kernel, 1, &gate, NULL));
+    _Exit(EXIT_SUCCESS);
+}
+
+/* The source is longer than a record keeps, and its last line comes from the environment. */
+static void long_source(void) {
+    static char blank_lines[2000001];
+    const char *strings[] = {memset(blank_lines, '\n', sizeof blank_lines - 1), getenv("LAST_LINE")};
+    CHECK(clCreateProgramWithSource(s.context, 2, strings, NULL, NULL));
+}
+
 int main(int argc, char **argv) {
     const struct {
         const char *name;
@@ -95,6 +128,9 @@ int main(int argc, char **argv) {
                   {"read_into_an_unfinished_map", read_into_an_unfinished_map},
                   {"write_from_an_unfinished_read", write_from_an_unfinished_read},
                   {"launch_beside_a_held_command", launch_beside_a_held_command},
+                  {"many_pointers", many_pointers},
+                  {"freed_argument", freed_argument},
+                  {"long_source", long_source},
                   {"detours", detours}};
     CHECK(argc == 2);
     s = open_session(0);

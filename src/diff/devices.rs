@@ -16,11 +16,11 @@ use crate::replay::captured_call::CapturedCall;
 use crate::replay::player::{self, Inspector, Launch, Stop};
 use crate::replay::values::{Difference, Element, Rules};
 
-const OFFER: &str = "offer";
+const INDEX: &str = "index";
 
-/// A launch's outputs. Each one's bytes are in a file that has its index for a name.
+/// The outputs of one launch. Each one's bytes are in a file that has its index for a name.
 #[derive(Serialize, Deserialize)]
-struct Offer {
+struct LaunchOutputs {
     title: String,
     line: String,
     devices: String,
@@ -70,16 +70,17 @@ impl Inspector for Side {
             let (title, type_name) = (operand.title.clone(), operand.type_name.clone());
             outputs.push(Output { title, type_name, element: operand.element, len: bytes.len() as u64 });
         }
-        let offer = Offer {
+        let launch_outputs = LaunchOutputs {
             title: launch.captured.title(),
             line: launch.captured.line(),
             devices: launch.device_titles(),
             outputs,
         };
-        let written =
-            serde_json::to_vec(&offer).map_err(io::Error::from).and_then(|it| fs::write(self.folder.join(OFFER), it));
+        let written = serde_json::to_vec(&launch_outputs)
+            .map_err(io::Error::from)
+            .and_then(|it| fs::write(self.folder.join(INDEX), it));
         let wants_more = written.and_then(|()| (self.hand_over)()).map_err(failed)?;
-        if wants_more { Ok(()) } else { Err(Stop::Answered(self.answer(&offer.devices, Ending::AGREES))) }
+        if wants_more { Ok(()) } else { Err(Stop::Answered(self.answer(&launch_outputs.devices, Ending::AGREES))) }
     }
 
     fn end(&mut self, devices: &str) -> Ending {
@@ -97,9 +98,9 @@ pub trait Peer {
     fn finish(&mut self, recording: &mut Recording) -> Result<Ending, String>;
 }
 
-fn next_offer(peer: &mut impl Peer) -> Option<Offer> {
-    let offer = peer.wait_for_outputs().then(|| fs::read(peer.folder().join(OFFER)))?;
-    serde_json::from_slice(&offer.ok()?).ok()
+fn next_outputs(peer: &mut impl Peer) -> Option<LaunchOutputs> {
+    let index = peer.wait_for_outputs().then(|| fs::read(peer.folder().join(INDEX)))?;
+    serde_json::from_slice(&index.ok()?).ok()
 }
 
 /// `devices` are the words by which the user chose them.
@@ -112,10 +113,10 @@ pub fn compare(
     let sides = devices.map(|device| format!("on {}", plain(device)));
     let mut launches = 0;
     let (status, mut lines, has_ended) = loop {
-        let offers = peers.each_mut().map(next_offer);
-        let [Some(first), Some(_)] = &offers else {
+        let ready = peers.each_mut().map(next_outputs);
+        let [Some(first), Some(_)] = &ready else {
             let agreement = format!("the outputs of {} agree", counted(launches, "launch"));
-            break (Ending::AGREES, vec![agreement], offers.map(|offer| offer.is_none()));
+            break (Ending::AGREES, vec![agreement], ready.map(|launch_outputs| launch_outputs.is_none()));
         };
         let lines = differences(&peers, first, rules, [&sides[0], &sides[1]])
             .map_err(|error| format!("cannot compare: {error}"))?;
@@ -136,7 +137,7 @@ pub fn compare(
         if ending.status != Ending::AGREES {
             let so_far =
                 if status == Ending::AGREES && launches > 0 { format!("{}, and ", lines[0]) } else { "".into() };
-            let head = format!("{so_far}{} the replay ends so:", sides[index]);
+            let head = format!("{so_far}{} the replay stops:", sides[index]);
             return Ok(Ending { lines: [head].into_iter().chain(ending.lines).collect(), ..ending });
         }
         let Some((title, remarks)) = ending.lines.split_first() else { continue };
@@ -146,14 +147,22 @@ pub fn compare(
     }
     let is_by_name = devices[0] != devices[1] && devices.iter().any(|word| word.contains(char::is_alphabetic));
     if is_by_name && matches!(&titles[..], [first, second] if first == second) {
-        lines.push("  both words may have chosen one device; `clshim doctor` gives each a number, as in 1:0".into());
+        lines.push(
+            "  both --device values may have chosen the same device; `clshim doctor` gives each a number, as in 1:0"
+                .into(),
+        );
     }
     Ok(Ending { status, lines })
 }
 
-fn differences(peers: &[impl Peer; 2], offer: &Offer, rules: &Rules, sides: [&str; 2]) -> io::Result<Vec<String>> {
+fn differences(
+    peers: &[impl Peer; 2],
+    launch_outputs: &LaunchOutputs,
+    rules: &Rules,
+    sides: [&str; 2],
+) -> io::Result<Vec<String>> {
     let (mut lines, mut unknown) = (Vec::new(), BTreeSet::new());
-    for (index, output) in offer.outputs.iter().enumerate() {
+    for (index, output) in launch_outputs.outputs.iter().enumerate() {
         let [first, second] = peers.each_ref().map(|peer| File::open(peer.folder().join(index.to_string())));
         let (mut files, mut difference) = ([first?, second?], Difference::new(output.element, rules));
         for offset in (0..output.len as usize).step_by(BLOCK) {
@@ -169,7 +178,9 @@ fn differences(peers: &[impl Peer; 2], offer: &Offer, rules: &Rules, sides: [&st
         }
     }
     lines.extend(
-        unknown.iter().map(|name| format!("  the type is not known; --type '{name}=float' would compare such numbers")),
+        unknown.iter().map(|name| {
+            format!("  the type is not known, so bytes were compared; name it, as in --type '{name}=float'")
+        }),
     );
     Ok(lines)
 }

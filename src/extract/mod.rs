@@ -80,7 +80,7 @@ impl Inspector for Extractor {
     }
 
     fn called(&mut self, captured: &CapturedCall, model: &ReplayModel) {
-        // A launch that failed counts too, and nobody asks whether it is wanted.
+        // A launch that failed counts too, though `wants` is not called for it.
         _ = captured.has_failed() && self.choice.is_next(captured);
         self.code.add(captured);
         let kernel = captured.call().launched().filter(|_| !captured.has_failed());

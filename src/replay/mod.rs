@@ -55,7 +55,7 @@ pub fn play(
             fatal = captured.is_unfinished().then(|| captured.title()).or(fatal.take());
         }
         match player.step(step) {
-            // Only a later read may show that the replay has not done as the program did.
+            // The replay goes on, because only a later read may show that it differs from the capture.
             Err(Stop::Answered(ending)) if player.verification() == Verification::Compared => {
                 (monitor.keep_answer)(&verdict::provisional(&ending));
                 answer = Some(ending);
@@ -76,7 +76,7 @@ pub fn play(
     };
     ending
         .lines
-        .extend(fatal.map(|title| format!("  the program ended during {title}, and the replay went through it")));
+        .extend(fatal.map(|title| format!("  the program ended during {title}, but the replay completed that call")));
     Ok(ending)
 }
 
@@ -98,7 +98,7 @@ pub fn explain_crash(recording: &mut Recording, process: usize, position: Positi
         lines.extend(launch.take().map(|launch| format!("  the last kernel queued before it is {launch}")));
         Ok(())
     });
-    let has_departed = must_agree && !program_ended;
-    lines.extend(has_departed.then(|| "  the program did not crash there, so the replay gives no answer".into()));
-    Ending { status: if number == 0 || has_departed { Ending::REFUSED } else { Ending::DIFFERS }, lines }
+    let is_unlike_program = must_agree && !program_ended;
+    lines.extend(is_unlike_program.then(|| "  the program did not crash there, so the replay gives no answer".into()));
+    Ending { status: if number == 0 || is_unlike_program { Ending::REFUSED } else { Ending::DIFFERS }, lines }
 }

@@ -19,10 +19,10 @@ pub struct Finder {
     before: Vec<Vec<u8>>,
     inputs: Inputs,
     launches: u64,
-    /// Launches that could not be looked at, and those that had a NaN or an infinity among their inputs.
+    /// Launches that could not be inspected, and those that had a NaN or an infinity among their inputs.
     blocked: u64,
     with_bad_input: Option<(u64, String)>,
-    /// The first NaN that no launch made, and that spread or reached the program. It is told if no launch makes one.
+    /// The first NaN that no launch produced, and that spread or reached the program. It is told if no launch makes one.
     external: Option<Vec<String>>,
     unknown_types: BTreeSet<String>,
 }
@@ -81,15 +81,15 @@ impl Inspector for Finder {
             let after = launch.read(&operand.storage)?;
             let Some(found) = describe(&operand.title, element, is_new, Some(before), &after) else { continue };
             let head = match (nan, infinity) {
-                (Some(input), _) => format!("{title} spreads a NaN that no launch made, from {input}"),
+                (Some(input), _) => format!("{title} spreads a NaN that no launch produced, from {input}"),
                 (_, Some(input)) => {
-                    format!("{title} makes a NaN from inputs that had none, but an infinity in {input}")
+                    format!("{title} produces a NaN from an infinity in {input}")
                 }
-                _ => format!("{title} makes a NaN or an infinity from inputs that had none"),
+                _ => format!("{title} produces a NaN or an infinity from finite inputs"),
             };
             let mut lines = [vec![head, launch.captured.line()], found].concat();
             if nan.is_none() {
-                let hint = |input| format!("  the kernel may have read a NaN that nothing wrote, in {input}");
+                let hint = |input| format!("  the kernel may have read a NaN from uninitialized memory in {input}");
                 lines.extend(unwritten_nan.iter().map(hint));
                 return Err(Stop::Answered(Ending { status: Ending::DIFFERS, lines }));
             }
@@ -101,24 +101,26 @@ impl Inspector for Finder {
     fn read(&mut self, read: &ReadBack<'_>) {
         if self.external.is_none() && read.element.is_float {
             let found = describe(&read.source, read.element, f64::is_nan, None, &(read.bytes)());
-            let origin = if read.was_unwritten { "memory that nothing had written" } else { "the program's own data" };
-            let head = format!("{} gives the program a NaN that no launch made; it may come from {origin}", read.title);
+            let origin = if read.was_unwritten { "uninitialized memory" } else { "the program's own data" };
+            let head = format!("{} returns a NaN that no launch produced; it may come from {origin}", read.title);
             self.external = found.map(|found| [vec![head], found].concat());
         }
     }
 
     fn end(&mut self, devices: &str) -> Ending {
         let launches = counted(self.launches, "launch");
-        let mut lines = vec![format!("no NaN or infinity comes from inputs that had none, in {launches} on {devices}")];
+        let mut lines = vec![format!("no NaN or infinity is produced from finite inputs, in {launches} on {devices}")];
         if let Some((count, first)) = &self.with_bad_input {
-            lines.push(format!("  {} had one among the inputs already, first {first}", counted(*count, "launch")));
+            lines.push(format!(
+                "  {} already had a NaN or an infinity as input; the first is {first}",
+                counted(*count, "launch")
+            ));
         }
         let mut unseen = Vec::from_iter(player::unseen_launches(self.blocked));
         if !self.unknown_types.is_empty() {
             let names = self.unknown_types.iter().map(|name| if name.is_empty() { "*" } else { name });
             let pairs = names.map(|name| format!("{name}=float")).collect::<Vec<_>>().join(",");
-            unseen
-                .push(format!("  not looked at: outputs of unknown types; say what they are, as in --type '{pairs}'"));
+            unseen.push(format!("  not inspected: outputs of unknown types; name the types, as in --type '{pairs}'"));
         }
         let (status, lines) = match self.external.take() {
             Some(external) => (Ending::DIFFERS, external),

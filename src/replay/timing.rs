@@ -49,7 +49,7 @@ impl Best {
         self.notes.extend(devices.filter_map(|(name, clock)| clock.remark(&plain(name))));
         // Launches may be missing with their times, so such a replay would seem the fastest.
         if recording.all_gaps().next().is_some() {
-            self.notes.insert("The times of a replay were lost, because its recording is not whole.".into());
+            self.notes.insert("The times of a replay were lost, because its recording is incomplete.".into());
             return;
         }
         for (kernel, time) in times {

@@ -68,8 +68,8 @@ impl Rules {
         let Some(name) = named.find(|name| !used.contains(*name)) else { return Ok(()) };
         let types: Vec<_> = used.iter().filter(|it| !it.is_empty()).take(MAX_TYPES).map(|it| plain(it)).collect();
         let advice = match types.is_empty() {
-            true => "the driver told no types, so write * in place of the name".into(),
-            false => format!("their types are {}", types.join(", ")),
+            true => "the driver reported no types, so write * in place of the name".into(),
+            false => format!("the launched kernels have the types {}", types.join(", ")),
         };
         Err(format!("--type {:?} matches no argument of a kernel that was launched; {advice}", plain(name)))
     }

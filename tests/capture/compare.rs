@@ -29,9 +29,9 @@ fn a_changed_kernel_is_found_at_its_launch() {
     assert!(scale[1] == "3" && root[1] == "1" && root[6].ends_with('x'), "{timed}");
 
     let hashes = Capture::scene("pipeline", Driver::Pocl);
-    let read = ["(clEnqueueReadBuffer) gives other bytes from buffer#2", "launch 4 (scale)", "only hashes"];
+    let read = ["(clEnqueueReadBuffer) returns different bytes from buffer#2", "launch 4 (scale)", "only hashes"];
     says(replay(&hashes, "replay"), 1, &read);
-    says(hashes.run("replay --build-options -Dfloat=wrong"), 1, &["gives CL_BUILD_PROGRAM_FAILURE", "  | "]);
+    says(hashes.run("replay --build-options -Dfloat=wrong"), 1, &["returns CL_BUILD_PROGRAM_FAILURE", "  | "]);
 }
 
 #[test]
@@ -72,8 +72,8 @@ fn a_driver_that_corrupts_one_launch_is_found_at_it() {
     says(typed("0.06"), 1, &["1 of 256 float elements", "[10] 10.0 on 0, 10.0625 on 1"]);
     says(typed("0.07"), 0, &["agree"]);
     says(run("replay --device 1", "4"), 1, &["launch 4 (scale)", "buffer#2"]);
-    says(run("diff --device 0 --device 7", "0"), 2, &["on 7 the replay ends so", "matches no device"]);
-    says(run("diff --device mock --device 0", "0"), 0, &["both words may have chosen one device"]);
+    says(run("diff --device 0 --device 7", "0"), 2, &["on 7 the replay stops", "matches no device"]);
+    says(run("diff --device mock --device 0", "0"), 0, &["both --device values may have chosen the same device"]);
     says(run("diff --device 0", "0"), 2, &["--device twice"]);
 }
 
@@ -86,7 +86,7 @@ fn two_real_drivers_are_compared_by_type() {
 }
 
 #[test]
-fn two_runs_part_where_they_first_differ() {
+fn the_first_difference_between_two_runs_is_named() {
     let scene = |words| Capture::scene(words, Driver::Pocl);
     let (first, second) = (scene("--results pipeline"), scene("pipeline"));
     says(first.run("diff").arg(second.path()), 0, &["the runs agree"]);
@@ -97,7 +97,7 @@ fn two_runs_part_where_they_first_differ() {
     let changed = Capture::of(changed.env("CLSHIM_REPLACE_PROGRAMS", folder.path()), Driver::Pocl);
     says(first.run("diff").arg(changed.path()), 1, &["launch 3 (root)", "global float *y", "255 of 256 float"]);
     says(first.run("diff --ulps 4").arg(changed.path()), 0, &["the runs agree"]);
-    says(second.run("diff").arg(changed.path()), 1, &["(clEnqueueReadBuffer): it gives the program other bytes"]);
+    says(second.run("diff").arg(changed.path()), 1, &["(clEnqueueReadBuffer) returns different bytes to the program"]);
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn two_runs_agree_though_their_pointers_differ() {
     assert_ne!(here, there);
     says(first.run("diff").arg(second.path()), 0, &["the runs agree"]);
     let hashes = Capture::scene("svm", Driver::Pocl);
-    says(first.run("diff").arg(hashes.path()), 1, &["pointers into SVM or USM, which may be all that differs"]);
+    says(first.run("diff").arg(hashes.path()), 1, &["only pointers into SVM or USM may differ here"]);
 }
 
 #[test]
@@ -120,16 +120,16 @@ fn the_first_nan_is_found_where_it_is_made() {
     // The output starts full of NaNs that nothing wrote, and they hide nothing.
     find("--fill-buffers=0xff pipeline -3", 1, &["launch 3 (root)"]);
     find("--fill-buffers=0xff pipeline", 0, &["in 4 launches"]);
-    find("pipeline nan", 1, &["launch 2 (scale), call 18 spreads a NaN that no launch made, from argument 1"]);
-    find("scaled 0 -inf", 1, &["makes a NaN from inputs that had none, but an infinity in argument 0", "128 of 256"]);
-    find("scaled 2 -inf", 0, &["1 launch had one among the inputs already"]);
-    find("--fill-buffers=0xff scaled 2", 1, &["gives the program a NaN", "memory that nothing had written"]);
-    find("scaled 2", 0, &["in 1 launch on", "agrees with the capture in every status and the bytes of 1 read"]);
-    find("threads", 2, &["waited for a user event"]);
+    find("pipeline nan", 1, &["launch 2 (scale), call 18 spreads a NaN that no launch produced, from argument 1"]);
+    find("scaled 0 -inf", 1, &["produces a NaN from an infinity in argument 0", "128 of 256"]);
+    find("scaled 2 -inf", 0, &["1 launch already had a NaN or an infinity as input"]);
+    find("--fill-buffers=0xff scaled 2", 1, &["returns a NaN", "uninitialized memory"]);
+    find("scaled 2", 0, &["in 1 launch on", "matches the capture in every status and the bytes of 1 read"]);
+    find("threads", 2, &["waiting for a user event"]);
 
     // The mock tells no types.
     let untyped = Capture::scene("pipeline", Driver::Mock);
-    says(untyped.run("replay --find-nan"), 2, &["not looked at: outputs of unknown types", "--type '*=float'"]);
+    says(untyped.run("replay --find-nan"), 2, &["not inspected: outputs of unknown types", "--type '*=float'"]);
     says(untyped.run("replay --find-nan --type *=float"), 0, &["in 4 launches"]);
 }
 
@@ -142,7 +142,7 @@ fn writes_behind_a_host_pointer_are_in_the_capture() {
     says(
         good.run("diff").arg(bad.path()),
         1,
-        &["before launch 1 (root)", "the host writes other bytes", "9.0", "-9.0"],
+        &["before launch 1 (root)", "the host writes different bytes", "9.0", "-9.0"],
     );
     for (launch, value) in [(1, -9f32), (2, 16.0)] {
         let folder = bad.run(&format!("extract -o out --launch {launch}")).succeeds().folder;
@@ -151,14 +151,15 @@ fn writes_behind_a_host_pointer_are_in_the_capture() {
 }
 
 #[test]
-fn a_replay_that_departs_from_its_capture_gives_no_answer() {
+fn a_replay_that_differs_from_its_capture_gives_no_answer() {
     let capture = Capture::scene("unrepeatable", Driver::Pocl);
-    let departs = ["the replay departs from the capture", "(clEnqueueReadBuffer) gives other bytes", "--no-verify"];
+    let differs =
+        ["the replay differs from the capture", "(clEnqueueReadBuffer) returns different bytes", "--no-verify"];
     for words in ["replay --find-nan", "diff --device 0 --device 0", "extract --launch 1"] {
-        assert_eq!(says(capture.run(words), 2, &departs).folder.names(), [""; 0]);
+        assert_eq!(says(capture.run(words), 2, &differs).folder.names(), [""; 0]);
     }
     says(capture.run("replay --find-nan --no-verify"), 0, &["not compared with the capture, because of --no-verify"]);
-    says(capture.run("replay --find-nan --build-options -w"), 0, &["since its programs are changed"]);
+    says(capture.run("replay --find-nan --build-options -w"), 0, &["because its programs were changed"]);
 
     let capture = Capture::scene("pipeline", Driver::Mock);
     for words in ["replay --find-nan", "diff --device 0 --device 0"] {
@@ -169,16 +170,16 @@ fn a_replay_that_departs_from_its_capture_gives_no_answer() {
     let run = Capture::prepare("pipeline", Driver::Mock).env("MOCK_PLATFORMS", "2").env("MOCK_CORRUPT_LAUNCH", "0");
     let capture = Capture::of(run, Driver::Mock);
     let run = capture.run("diff --device 0 --device 1").env("MOCK_PLATFORMS", "2").env("MOCK_CORRUPT_LAUNCH", "2");
-    says(run, 1, &["launch 2 (scale)", "agrees with the capture in every status", "which is from another device"]);
+    says(run, 1, &["launch 2 (scale)", "matches the capture in every status", "which is from another device"]);
 }
 
 #[test]
 fn a_type_that_no_kernel_has_is_refused() {
     let capture = Capture::scene("pipeline", Driver::Pocl);
-    let texts = ["--type \"rael\" matches no argument", "their types are float"];
+    let texts = ["--type \"rael\" matches no argument", "have the types float"];
     for words in ["replay", "replay --find-nan", "diff --device 0 --device 0", "extract --launch 1"] {
         says(capture.run(words).args(["--type", "rael=float"]), 2, &texts);
     }
     says(capture.run("diff --type rael=float").arg(capture.path()), 2, &texts);
-    says(capture.run("replay --type float=int,*=float"), 0, &["all agrees"]);
+    says(capture.run("replay --type float=int,*=float"), 0, &["the replay matches the capture"]);
 }

@@ -90,7 +90,7 @@ fn long_sources_included_files_and_linking() {
 #[test]
 fn binaries() {
     replays("binary", 1);
-    let warns = |scene| Capture::scene(scene, Driver::Pocl).outcome.stderr.contains("only this driver takes");
+    let warns = |scene| Capture::scene(scene, Driver::Pocl).outcome.stderr.contains("replays only on this driver");
     assert_eq!(["binary", "pipeline"].map(warns), [true, false]);
 }
 
@@ -110,7 +110,7 @@ fn random_programs() {
         let capture = Run::clshim(["capture", &results, "--"]).arg(&program).arg(seed.to_string());
         let capture = Capture::of(capture, Driver::Pocl);
         assert_eq!(capture.outcome.stdout, alone.stdout);
-        says(capture.run("replay"), 0, &["all agrees"]);
+        says(capture.run("replay"), 0, &["the replay matches the capture"]);
     }
 }
 
@@ -179,11 +179,15 @@ fn captures_of_format_1_replay() {
     for name in ["folder", "steps.clpack"] {
         let capture = crate::support::repository("tests/capture/format-1").join(name);
         let replay = Run::clshim(["replay", "--device", "0"]).arg(capture);
-        says(replay, 0, &["all agrees: 39 calls and 20 launches", "the outputs of 20 launches"]);
+        says(replay, 0, &["the replay matches the capture: 39 calls and 20 launches", "the outputs of 20 launches"]);
     }
     for (name, calls) in [("svm", 30), ("images", 165)] {
         let pack = crate::support::repository(&format!("tests/capture/format-1/{name}.clpack"));
-        says(Run::clshim(["replay", "--device", "0"]).arg(pack), 0, &[&format!("all agrees: {calls} calls")]);
+        says(
+            Run::clshim(["replay", "--device", "0"]).arg(pack),
+            0,
+            &[&format!("the replay matches the capture: {calls} calls")],
+        );
     }
 }
 
@@ -194,7 +198,7 @@ fn a_pack_replays_and_every_reader_takes_a_capture() {
     let again = Run::clshim(["pack", "-o", "second"]).arg(packed.folder.join("first")).succeeds();
     let pack = again.folder.join("second");
     assert!(pack.metadata().unwrap().len() < capture.file("cldata").metadata().unwrap().len() / 10);
-    says(Run::clshim(["replay"]).arg(&pack).driver(Driver::Mock), 0, &["all agrees: 16 calls"]);
+    says(Run::clshim(["replay"]).arg(&pack).driver(Driver::Mock), 0, &["the replay matches the capture: 16 calls"]);
     says(capture.run("diff").arg(&pack), 0, &["the runs agree"]);
     assert_eq!(capture.run("show").succeeds().stdout.lines().count(), 16);
     says(capture.run("summary"), 0, &["clEnqueueWriteBuffer"]);

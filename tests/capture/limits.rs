@@ -41,7 +41,7 @@ fn a_crash_replays_up_to_the_fatal_call_and_into_it() {
         let capture = Capture { outcome, driver: Driver::Mock };
         let crash = ["the replay crashed in", call, "SIGSEGV", "the program itself ended during that call"];
         says(capture.run("replay").env("MOCK_CRASH_IN", function), 1, &crash);
-        says(capture.run("replay"), 0, &["the program ended during", call, "and the replay went through it"]);
+        says(capture.run("replay"), 0, &["the program ended during", call, "but the replay completed that call"]);
     }
 }
 

@@ -35,9 +35,9 @@ fn a_comparison_names_the_writes_that_it_cannot_see() {
 }
 
 #[test]
-fn a_launch_that_cannot_be_waited_for_is_not_looked_at() {
+fn a_launch_that_cannot_be_waited_for_is_not_inspected() {
     let capture = capture("launch_beside_a_held_command");
-    says(capture.run("replay --find-nan"), 2, &["1 launch could not be looked at"]);
+    says(capture.run("replay --find-nan"), 2, &["1 launch could not be inspected"]);
     says(capture.run("extract --launch 1"), 2, &["its queue waits for a user event"]);
 }
 
@@ -59,4 +59,24 @@ fn a_reproducer_expects_what_its_own_code_gives() {
         capture("detours").run("extract --launch 1 -o out").env("CLSHIM_BUILD_OPTIONS", "-DOFF=2").succeeds();
     let read = |name| std::fs::read(extracted.folder.join("out").join(name)).unwrap();
     assert_eq!(read("argument_0.input")[..1024], read("part_0.expected"));
+}
+
+#[test]
+fn a_replay_finds_the_same_operands_behind_a_long_list_and_a_pointer_to_the_end() {
+    let capture = capture("many_pointers");
+    says(capture.run("replay"), 0, &["the outputs of 1 launch"]);
+    let main = capture.run("extract --launch 1 -o out").succeeds().folder.read("out/main.c");
+    assert!(main.contains("clSetKernelArgSVMPointer(kernel, 1, argument_0 + 16384)"), "{main}");
+}
+
+#[test]
+fn a_launch_with_freed_memory_is_not_replayed() {
+    says(capture("freed_argument").run("replay"), 2, &["the memory in its argument 0 was released before the launch"]);
+}
+
+#[test]
+fn a_comparison_names_the_line_where_sources_differ() {
+    let of = |line| Capture::of(run("long_source", Driver::Mock).env("LAST_LINE", line), Driver::Mock);
+    let texts = ["first difference: call 5 (clCreateProgramWithSource) has different source", "at line 2000001"];
+    says(of("// one").run("diff").arg(of("// two").path()), 1, &texts);
 }

@@ -205,7 +205,7 @@ fn the_variable_may_be_a_switch_but_the_flag_names_a_folder() {
 fn a_reader_tells_when_the_other_default_folder_is_newer() {
     let recorded = Run::clshim(["record", "--results"]).arg(calls()).arg("launches").driver(Driver::Mock).succeeds();
     let here = |run: Run| run.driver(Driver::Mock).with(|it| it.current_dir(recorded.folder.path())).succeeds();
-    assert!(here(Run::clshim(["replay"])).stdout.contains("all agrees"));
+    assert!(here(Run::clshim(["replay"])).stdout.contains("the replay matches the capture"));
     here(Run::clshim(["capture"]).arg(calls()).arg("launches"));
     let shown = here(Run::clshim(["show"]));
     assert_eq!(

@@ -72,7 +72,7 @@ impl Player<'_> {
                 let place =
                     format!("  the first difference is in the {len} bytes from byte {offset} of {}", captured.len);
                 let advice =
-                    "  this capture has only hashes; with `capture --results`, values are shown and tolerances apply";
+                    "  this capture has only hashes; capture with --results to see the values and to use tolerances";
                 return Ok([place, advice.into()].into_iter().chain(self.caveat()).collect());
             }
         }
@@ -84,6 +84,6 @@ impl Player<'_> {
     fn caveat(&self) -> Option<String> {
         self.addresses
             .has_moved_any()
-            .then(|| "  words in the data that pointed into SVM or USM were taken for pointers".into())
+            .then(|| "  values in the data that pointed into SVM or USM were treated as pointers, and remapped".into())
     }
 }

@@ -21,11 +21,11 @@ pub struct Device {
 
 pub struct Devices {
     /// Those that `--device` chose, in its order, or else all.
-    offered: Vec<Device>,
+    usable: Vec<Device>,
     is_chosen: bool,
-    /// Whether a word chose them that names no platform here.
-    pub is_by_own_name: bool,
-    taken: HashMap<Object, Device>,
+    /// Whether `--device` matched a device's name, and not its platform's.
+    pub is_chosen_by_device_name: bool,
+    assigned: HashMap<Object, Device>,
     /// Whether one of them is not the device that was captured.
     pub has_substitute: bool,
     /// What the capture's latest device was, for messages.
@@ -49,7 +49,7 @@ impl Devices {
                 candidates.push(Candidate { names, platform_names, types, place: Some((at, index)) });
             }
         }
-        let (mut offered, mut is_by_own_name) = (all.clone(), false);
+        let (mut usable, mut is_chosen_by_device_name) = (all.clone(), false);
         if let Some(wanted) = wanted {
             let selector =
                 Selector::parse_devices(wanted).map_err(|reason| format!("--device {wanted:?}: {reason}"))?;
@@ -57,23 +57,22 @@ impl Devices {
             let first =
                 *chosen.first().ok_or_else(|| format!("--device {wanted:?} matches no device; {}", list(&all)))?;
             // One context cannot span platforms.
-            offered =
-                chosen.iter().map(|&at| all[at].clone()).filter(|it| it.platform == all[first].platform).collect();
-            is_by_own_name =
+            usable = chosen.iter().map(|&at| all[at].clone()).filter(|it| it.platform == all[first].platform).collect();
+            is_chosen_by_device_name =
                 wanted.contains(char::is_alphabetic) && !selector.names_the_platform_of(&candidates[first]);
         }
         Ok(Self {
-            offered,
+            usable,
             is_chosen: wanted.is_some(),
-            is_by_own_name,
-            taken: HashMap::new(),
+            is_chosen_by_device_name,
+            assigned: HashMap::new(),
             has_substitute: false,
             captured: String::new(),
         })
     }
 
     /// Devices that were distinct stay so, as far as there are enough.
-    pub fn take(
+    pub fn assign(
         &mut self,
         object: Object,
         name: &str,
@@ -81,14 +80,14 @@ impl Devices {
         driver: &str,
         warn: fn(&str),
     ) -> Result<(), String> {
-        if self.taken.contains_key(&object) {
+        if self.assigned.contains_key(&object) {
             return Ok(());
         }
         self.captured = plain(&format!("{name} ({platform} {driver})"));
         let is_the_same = |device: &&Device| self.is_chosen || device.name == name && device.platform_name == platform;
-        let is_free = |device: &&Device| self.taken.values().all(|taken| taken.handle != device.handle);
-        let fitting = self.offered.iter().filter(is_the_same);
-        let device = match (fitting.clone().find(is_free).or(fitting.clone().next()), &self.offered[..]) {
+        let is_free = |device: &&Device| self.assigned.values().all(|assigned| assigned.handle != device.handle);
+        let fitting = self.usable.iter().filter(is_the_same);
+        let device = match (fitting.clone().find(is_free).or(fitting.clone().next()), &self.usable[..]) {
             (Some(device), _) => device,
             (None, [only]) => {
                 warn(&format!(
@@ -107,28 +106,29 @@ impl Devices {
             }
         };
         self.has_substitute |= device.name != name || device.platform_name != platform;
-        self.taken.insert(object, device.clone());
+        self.assigned.insert(object, device.clone());
         Ok(())
     }
 
     pub fn offers(&self, name: &str, platform: &str) -> bool {
-        self.offered.iter().any(|device| self.is_chosen || device.name == name && device.platform_name == platform)
+        self.usable.iter().any(|device| self.is_chosen || device.name == name && device.platform_name == platform)
     }
 
     pub fn get(&self, object: Object) -> Option<&Device> {
-        self.taken.get(&object)
+        self.assigned.get(&object)
     }
 
     /// One that is in use on this platform.
     pub fn on(&self, platform: u64) -> Option<&Device> {
-        self.offered
+        self.usable
             .iter()
-            .find(|it| it.platform == platform && self.taken.values().any(|taken| taken.handle == it.handle))
+            .find(|it| it.platform == platform && self.assigned.values().any(|assigned| assigned.handle == it.handle))
     }
 
     /// Those that are in use.
     pub fn titles(&self) -> String {
-        let used = self.offered.iter().filter(|device| self.taken.values().any(|taken| taken.handle == device.handle));
+        let used =
+            self.usable.iter().filter(|device| self.assigned.values().any(|assigned| assigned.handle == device.handle));
         Some(used.map(Device::title).collect::<Vec<_>>().join(" and "))
             .filter(|it| !it.is_empty())
             .unwrap_or("no device".into())
@@ -145,8 +145,8 @@ fn list(devices: &[Device]) -> String {
     let titles: Vec<_> =
         devices.iter().enumerate().map(|(index, device)| format!("{index} {}", device.title())).collect();
     if titles.is_empty() {
-        "there is none, and `clshim doctor` may tell why".into()
+        "no device was found, and `clshim doctor` may say why".into()
     } else {
-        format!("there are: {}", titles.join(", "))
+        format!("the devices are: {}", titles.join(", "))
     }
 }

@@ -272,7 +272,7 @@ impl<'a> Player<'a> {
             if let Note::Device { device, name, platform, driver } = note
                 && self.platform_of(*device).is_none()
             {
-                self.devices.take(*device, name, platform, driver, self.warn)?;
+                self.devices.assign(*device, name, platform, driver, self.warn)?;
             }
         }
         let is_done = loaded.and_then(|()| self.emulate(&captured));

@@ -88,7 +88,7 @@ impl Player<'_> {
             let captured = &self.devices.captured;
             return vec![
                 format!("  the program is a binary for {captured}, and {title} cannot load it"),
-                "  to capture its source, turn off the program's cache of binaries".into(),
+                "  to capture its source, turn off the program's kernel cache".into(),
             ];
         }
         match (function.effect, function.returns) {

@@ -1,4 +1,4 @@
-//! Each replay runs in a process of its own, where a driver may crash, or be unable to live with another.
+//! Each replay runs in a process of its own, where a driver may crash, or conflict with another driver.
 #![allow(unsafe_code)]
 
 use std::ffi::OsString;
@@ -33,7 +33,7 @@ const PROGRESS: &str = "progress";
 const ENDING: &str = "ending";
 /// The exit status of a probe that finds the device, and of one that finds it though not by its platform's name.
 const FOUND: u8 = 0;
-const FOUND_BY_OWN_NAME: u8 = 3;
+const FOUND_BY_DEVICE_NAME: u8 = 3;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Task {
@@ -89,7 +89,7 @@ impl Replay {
                         best = Some(way);
                         break;
                     }
-                    Some(FOUND_BY_OWN_NAME) => _ = best.get_or_insert(way),
+                    Some(FOUND_BY_DEVICE_NAME) => _ = best.get_or_insert(way),
                     _ => {}
                 }
             }
@@ -155,10 +155,10 @@ impl Task {
         if let Some((name, platform)) = &self.probe {
             // SAFETY: it asks only about the platforms and devices that the library lists.
             let devices = Devices::new(unsafe { Asker::insistent(self.library()?) }, self.device.as_deref())?;
-            let found = if devices.is_by_own_name { FOUND_BY_OWN_NAME } else { FOUND };
+            let found = if devices.is_chosen_by_device_name { FOUND_BY_DEVICE_NAME } else { FOUND };
             return Ok(if devices.offers(name, platform) { found.into() } else { ExitCode::FAILURE });
         }
-        // Rust's own handler lets a driver run on that raises the signal itself, where a C program would die.
+        // If a driver raises the signal itself, Rust's handler lets it run on, where a C program would die.
         #[cfg(unix)]
         for signal in [libc::SIGSEGV, libc::SIGBUS] {
             // SAFETY: the default action is valid for any signal.

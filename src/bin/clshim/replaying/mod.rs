@@ -27,14 +27,13 @@ pub fn verb(name: &'static str) -> Command {
     let capture = |path: Arg| {
         path.value_name("CAPTURE").default_value(DEFAULT_CAPTURE_FOLDER).help("A capture's folder, or a pack of it")
     };
-    let help = "Give the answer even if the replay departs from the capture, as it does when results depend on a race";
+    let help = "Give the answer even if the replay differs from the capture, as it does when results depend on a race";
     let no_verify = Arg::new(NO_VERIFY).long(NO_VERIFY).action(ArgAction::SetTrue).help(help);
     reading::verb(name).mut_arg(reading::RECORDING, capture).args(rule_flags()).arg(no_verify)
 }
 
 pub fn device() -> Arg {
-    let help =
-        "The device to replay on, by index, type or part of its name or its platform's. The default is the capture's";
+    let help = "The device to replay on, by index, type or part of its name or its platform's. The default is the captured device";
     Arg::new("device").long("device").value_name("DEVICE").help(help)
 }
 
@@ -85,15 +84,17 @@ fn rule_flags() -> [Arg; 4] {
     let flag = |name, value| Arg::new(name).long(name).value_name(value);
     [
         flag("absolute", "X").value_parser(bound).help("Floating-point numbers agree if they are at most X apart"),
-        flag("relative", "X").value_parser(bound).help("Or if they are at most X times the larger one apart"),
+        flag("relative", "X")
+            .value_parser(bound)
+            .help("Floating-point numbers agree if they differ by at most X times the larger one"),
         flag("ulps", "N")
             .value_parser(|text: &str| text.trim().parse::<u64>())
-            .help("Or if they are at most N units in the last place apart"),
+            .help("Floating-point numbers agree if they are at most N units in the last place apart"),
         flag("type", "NAME=TYPE")
             .value_parser(named)
             .value_delimiter(',')
             .action(ArgAction::Append)
-            .help("What a kernel's own type stands for, as in real=float. `*` is any that is not known"),
+            .help("The number type behind a kernel's typedef, as in real=float. The name `*` means every unknown type"),
     ]
 }
 

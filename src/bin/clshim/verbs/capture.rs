@@ -58,10 +58,8 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
             say(&format!("the capture holds {count} that kernels include: {}", Vec::from_iter(included).join(", ")));
         }
         if surveys.iter().any(|survey| survey.has_binary) {
-            say(
-                "it has a program's binary, which only this driver takes. For its source, turn off the program's cache, \
-                 as with PYOPENCL_NO_CACHE=1",
-            );
+            say("the capture has kernels without source, so it replays only on this driver. To capture their source, \
+                 turn off the program's kernel cache, as with PYOPENCL_NO_CACHE=1");
         }
         let calls = counted(surveys.iter().map(|survey| survey.calls).sum(), "call");
         let launches = counted(surveys.iter().map(|survey| survey.launches).sum(), "launch");
@@ -79,8 +77,8 @@ fn tell_of_zeroed(surveys: &[Survey], fill_byte: Option<u8>) {
     };
     let (count, size) = (all().map(|it| it.count).sum(), HumanBytes(all().map(|it| it.bytes).sum()));
     say(&format!(
-        "the capture zeroed {} ({size}) that nothing had written yet, first before {first}. For a bug that depends on \
-         the old bytes, --keep-unwritten keeps them",
+        "the capture zeroed {} ({size}) that the program had not initialized, the first before {first}. If a bug \
+         depends on the old bytes, add --keep-unwritten",
         counted(count, "memory object")
     ));
 }

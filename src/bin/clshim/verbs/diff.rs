@@ -1,4 +1,4 @@
-//! `clshim diff`: where one capture comes out differently on two devices, or where two runs part.
+//! `clshim diff`: where one capture comes out differently on two devices, or where two runs first differ.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
@@ -21,16 +21,16 @@ Examples:
   clshim diff --device pocl --device nvidia --ulps 4
   clshim diff bug.clpack --device 0 --device 1 --relative 1e-5 --type '*=float'
   clshim diff good-run bad-run
-  clshim diff --before-run NAME           The same, for two runs in one folder
+  clshim diff --before-run NAME           Compares two runs in one folder
 
-With devices, this runs the code in the capture. The status is 0 if all agrees, 1 for a difference, and 2 if the two \
+With devices, this runs the code in the capture. The status is 0 if all results match, 1 for a difference, and 2 if the two \
 cannot be compared.";
 
 pub fn command() -> Command {
     let other =
         Arg::new("OTHER").help("A second capture or recording, to compare the two runs").conflicts_with("device");
     let device = replaying::device().action(ArgAction::Append);
-    let device = device.help("Given twice: the devices to replay on, by index, type or part of a name");
+    let device = device.help("A device to replay on, by index, type or part of a name. Give this flag twice");
     let about = "Find the first launch that differs between two devices, or the first difference between two runs";
     let flags = [other.value_parser(value_parser!(PathBuf)), device, reading::before_run().conflicts_with("device")];
     replaying::verb("diff").about(about).args(flags).after_help(EXAMPLES)

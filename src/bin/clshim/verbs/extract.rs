@@ -26,8 +26,11 @@ pub fn command() -> Command {
     let launch = Arg::new("launch").long("launch").value_name("N").value_parser(value_parser!(u64).range(1..));
     let output = Arg::new("output").short('o').long("output").value_name("DIR").value_parser(value_parser!(PathBuf));
     let flags = [
-        launch.help("The launch, counted from 1. With --kernel, only that kernel's are counted"),
-        Arg::new("kernel").long("kernel").value_name("NAME").help("The first launch of this kernel"),
+        launch.help("The number of the launch, from 1. With --kernel, only that kernel's launches are counted"),
+        Arg::new("kernel")
+            .long("kernel")
+            .value_name("NAME")
+            .help("Extract a launch of this kernel: the first, unless --launch is given"),
         output.default_value("clshim-reproducer").help("The folder to make. It must be new or empty"),
         outputs::force().help("Write in a folder that is in use, and replace its files"),
         replaying::device(),
@@ -62,7 +65,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let mut running =
         replay.start(|(command, _)| replaying::CHANGES.iter().for_each(|name| _ = command.env_remove(name)))?;
     let (mut ending, made) = (running.finish(&mut recording)?, running.folder.path().join(FILES));
-    // A launch that crashes the replay is the best of reproducers, though it has no expected outputs.
+    // A launch that crashes the replay is worth reproducing, though it has no expected outputs.
     if ending.status != Ending::REFUSED && made.join(MAIN).exists() {
         let unwritable = |error: io::Error| format!("cannot write in {}: {error}", folder.display());
         let files = files_below(&made, Path::new("")).map_err(unwritable)?;
@@ -73,8 +76,13 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
             return Err(refusal().into());
         }
         files.iter().try_for_each(|name| copy(&made.join(name), &folder.join(name))).map_err(unwritable)?;
-        ending.lines.extend((ending.status != Ending::AGREES).then(|| "  so there are no expected outputs".into()));
-        ending.lines.push(format!("  in {}: cc *.c -lOpenCL && ./a.out [DEVICE]", folder.display()));
+        ending.lines.extend(
+            (ending.status != Ending::AGREES)
+                .then(|| "  the reproducer was written anyway, with no expected outputs".into()),
+        );
+        ending
+            .lines
+            .push(format!("  to build and run it, in {}: cc *.c -lOpenCL && ./a.out [DEVICE]", folder.display()));
     }
     replaying::tell(ending)
 }

@@ -23,7 +23,7 @@ Examples:
   clshim replay --dump-programs kernels   Then edit them, and:
   clshim replay --replace-programs kernels --timing --repeat 5
 
-Replaying runs the code in the capture. The status is 0 if all agrees, 1 for a difference or a crash, and 2 if it cannot \
+Replaying runs the code in the capture. The status is 0 if all results match, 1 for a difference or a crash, and 2 if it cannot \
 be replayed.";
 
 pub fn command() -> Command {
@@ -33,10 +33,10 @@ pub fn command() -> Command {
     let flags = [
         device(),
         repeat.default_value("1").value_parser(value_parser!(u32).range(1..)),
-        nan.help("Name the first launch that makes a NaN or an infinity from inputs without one"),
+        nan.help("Name the first launch that produces a NaN or an infinity from finite inputs"),
     ];
     let timing = |flag: Arg| flag.value_name("yes|no").help("Time every launch on its device [CLSHIM_TIMING]");
-    let about = "Make a capture's calls again, and check every result";
+    let about = "Replay a capture's calls, and compare every result with the capture";
     verb("replay")
         .about(about)
         .mut_arg("CLSHIM_TIMING", timing)
@@ -90,14 +90,14 @@ fn repeat(repeats: u32, mut replay: impl FnMut() -> Result<Ending, Failure>) -> 
 fn measure(replay: &Replay, capture: &mut Recording, repeats: u32) -> Result<Ending, Failure> {
     let is_changed = CHANGES.iter().any(|variable| replay.has(variable));
     let (mut now, mut before) = (Best::default(), Best::default());
-    // In turn, so that a change in the machine's load strikes both.
+    // In turn, so that a change in the machine's load affects both.
     let mut ending = repeat(repeats, || {
         let ending = time(replay, capture, &[], &mut now)?;
         if !is_changed || ending.status != Ending::AGREES {
             return Ok(ending);
         }
         let mut unchanged = time(replay, capture, &CHANGES, &mut before)?;
-        unchanged.lines.push("  that is without your changes; with them all agrees".into());
+        unchanged.lines.push("  that replay ran without your changes; with them, all results match".into());
         Ok(if unchanged.status == Ending::AGREES { ending } else { unchanged })
     })?;
     if ending.status == Ending::AGREES {
