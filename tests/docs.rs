@@ -1,4 +1,4 @@
-//! The examples in the manual and in `--help` run, the README's output is real, and links lead somewhere.
+//! The examples in the manual and in `--help` run, the output in the README and the guide is real, and links lead somewhere.
 
 mod support;
 
@@ -96,7 +96,11 @@ fn run_example(setting: &Outcome, lines: &[String]) {
 
 #[test]
 fn the_manuals_examples_run() {
-    let blocks: Vec<_> = pages().iter().flat_map(|page| blocks_of(&fs::read_to_string(page).unwrap())).collect();
+    let mut blocks: Vec<_> = pages().iter().flat_map(|page| blocks_of(&fs::read_to_string(page).unwrap())).collect();
+    // The guide's transcripts show failures, and have a test of their own.
+    let transcripts = guide_transcripts();
+    let is_transcript = |block: &Vec<String>| transcripts.iter().any(|(command, _)| block.contains(command));
+    blocks.retain(|block| !is_transcript(block));
     assert!(blocks.len() >= 15, "{blocks:?}");
     let setting = setting();
     blocks.iter().for_each(|block| run_example(&setting, block));
@@ -159,6 +163,52 @@ fn the_readmes_log_is_what_the_demo_gives() {
         // Addresses and the device's name vary.
         let start = line.split("0x").next().unwrap().split(" -> ").next().unwrap();
         assert!(log.lines().any(|real| real.starts_with(start)), "{line} is not in\n{log}");
+    }
+}
+
+/// Each command of the guide's `console` blocks, with the output that is shown for it.
+fn guide_transcripts() -> Vec<(String, Vec<String>)> {
+    let guide = fs::read_to_string(repository("docs/guide.md")).unwrap();
+    let mut transcripts = Vec::<(String, Vec<String>)>::new();
+    for line in guide.split("```").filter_map(|block| block.strip_prefix("console\n")).flat_map(str::lines) {
+        match line.strip_prefix("$ ") {
+            Some(command) => transcripts.push((command.into(), Vec::new())),
+            None if line == "..." => {}
+            None => transcripts.last_mut().unwrap().1.push(line.into()),
+        }
+    }
+    transcripts
+}
+
+/// The words of a line, without what changes between runs: times, sizes, shares and process ids.
+fn stable_words(line: &str) -> Vec<&str> {
+    let words: Vec<_> = line.split_whitespace().collect();
+    let is_unit = |word: &str| ["ns", "us", "ms", "s", "B", "KiB"].contains(&word.trim_end_matches(')'));
+    let varies = |at: usize| {
+        is_unit(words[at])
+            || words[at].ends_with('%')
+            || words.get(at + 1).is_some_and(|next| is_unit(next))
+            || (at > 0 && words[at - 1] == "process")
+    };
+    (0..words.len()).filter(|&at| !varies(at)).map(|at| words[at]).collect()
+}
+
+#[test]
+fn the_guides_output_is_what_its_commands_print() {
+    let program = Build::program("demo/bugs.c").flag("-g").flag("-O0").finish();
+    let folder = shell(r#"cp "$1" bugs"#).arg(program).succeeds().folder;
+    let transcripts = guide_transcripts();
+    assert!(transcripts.len() >= 10, "{transcripts:?}");
+    for (command, shown) in transcripts {
+        let outcome = shell(&format!(r#"cd "$1"; ulimit -c 0; {command} 2>&1"#)).arg(folder.path()).finish();
+        assert_ne!(outcome.status.code(), Some(2), "{outcome}");
+        let mut printed = outcome.stdout.lines().map(stable_words);
+        for line in shown {
+            assert!(
+                printed.any(|words| words == stable_words(&line)),
+                "`{command}` does not print {line:?}\n{outcome}"
+            );
+        }
     }
 }
 
