@@ -56,7 +56,7 @@ SCENE(failed_launches) {
     clSetKernelArg(bare, 3, 4, host);
     FINDS("error[wrong-argument]: argument 0 (float a) of kernel \"saxpy\" takes 4 bytes, but was given 8");
     clSetKernelArg(bare, 0, 8, host);
-    FINDS("error[wrong-argument]: argument 2 (global float *y) of * bytes of a buffer's handle, but was given 256");
+    FINDS("error[wrong-argument]: argument 2 (global float *y) of * takes a buffer, whose handle has * bytes, but was given 256");
     clSetKernelArg(bare, 2, size, host);
     FINDS("error[wrong-argument]: argument 0 (local float *scratch) of kernel \"fixed\" is local memory: *");
     clSetKernelArg(fixed, 0, size, host);
@@ -67,25 +67,25 @@ SCENE(failed_launches) {
     launch(queue, saxpy, &three);
     FINDS("error[work-size]: * 1048576 x 1, but the device allows * in dimension 0 (CL_DEVICE_MAX_WORK_ITEM_SIZES)");
     clEnqueueNDRangeKernel(queue, saxpy, 2, NULL, huge, huge, 0, NULL, NULL);
-    FINDS("error[work-size]: * 1048576 work-items, but it can have * (CL_KERNEL_WORK_GROUP_SIZE)");
+    FINDS("error[work-size]: * 1048576 work-items, but its limit on this device is * (CL_KERNEL_WORK_GROUP_SIZE)");
     clEnqueueNDRangeKernel(queue, saxpy, 2, NULL, square, square, 0, NULL, NULL);
-    FINDS("error[work-size]: * in 0 dimensions; there can be 1 to 3");
+    FINDS("error[work-size]: * in 0 dimensions; work_dim must be 1, 2 or 3");
     clEnqueueNDRangeKernel(queue, saxpy, 0, NULL, &n, NULL, 0, NULL, NULL);
     FINDS("error[failed-call]: * CL_INVALID_KERNEL: kernel is NULL");
     launch(queue, NULL);
-    FINDS("error[failed-call]: * the wait list is NULL, and its length is 2");
+    FINDS("error[failed-call]: * the wait list is NULL, but its length is 2");
     clEnqueueNDRangeKernel(queue, saxpy, 1, NULL, &n, NULL, 2, NULL, NULL);
     OK(clReleaseKernel(fixed)), OK(clReleaseKernel(bare));
 }
 
 SCENE(failed_programs) {
-    FINDS("error[failed-call]: * has no kernel \"sax\\npy\"; it has *saxpy*");
+    FINDS("error[failed-call]: * has no kernel \"sax\\npy\"; its kernels are *saxpy*");
     clCreateKernel(program, "sax\npy", NULL);
-    FINDS("error[failed-call]: * still has 1 kernel");
+    FINDS("error[failed-call]: * cannot be built again while it has 1 kernel");
     clBuildProgram(program, 0, NULL, NULL, NULL, NULL);
     const char *source = kernels;
     const cl_program fresh = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
-    FINDS("error[failed-call]: * no call has built program#2 with success");
+    FINDS("error[failed-call]: * program#2 has not been built successfully");
     clCreateKernel(fresh, "saxpy", NULL);
     FINDS("error[build-failure]: * refuses the options \"-no-such\"");
     clBuildProgram(fresh, 0, NULL, "-no-such", NULL, NULL);
@@ -97,31 +97,31 @@ SCENE(failed_programs) {
 }
 
 SCENE(failed_memory) {
-    FINDS("error[failed-call]: * bytes are more than the device's * (CL_DEVICE_MAX_MEM_ALLOC_SIZE)");
+    FINDS("error[failed-call]: * bytes exceed the device's limit of * (CL_DEVICE_MAX_MEM_ALLOC_SIZE)");
     buffer(0, SIZE_MAX / 2);
-    FINDS("error[failed-call]: * the flags CL_MEM_WRITE_ONLY|CL_MEM_READ_ONLY exclude each other");
+    FINDS("error[failed-call]: * the flags CL_MEM_WRITE_ONLY|CL_MEM_READ_ONLY cannot be combined");
     buffer(CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY);
-    FINDS("error[failed-call]: * the origin, 4, is no multiple of * bytes (CL_DEVICE_MEM_BASE_ADDR_ALIGN)");
+    FINDS("error[failed-call]: * the origin, 4, is not a multiple of * bytes (CL_DEVICE_MEM_BASE_ADDR_ALIGN)");
     part(x, 4, 8);
-    FINDS("error[out-of-bounds]: bytes 128..512 lie outside buffer#*, which has 256 bytes");
+    FINDS("error[out-of-bounds]: bytes 128..512 reach outside buffer#*, which has 256 bytes");
     part(x, 128, 512);
-    FINDS("error[failed-call]: * the source, bytes 0..32, and the destination, bytes 16..48, share memory");
+    FINDS("error[failed-call]: * the source, bytes 0..32, and the destination, bytes 16..48, overlap");
     clEnqueueCopyBuffer(queue, x, x, 0, 16, 32, 0, NULL, NULL);
-    FINDS("error[failed-call]: * the offset, 2, is no multiple of the pattern's 4 bytes");
+    FINDS("error[failed-call]: * the offset, 2, is not a multiple of the pattern's 4 bytes");
     fill(queue, x, 2, 10);
-    FINDS("error[failed-call]: * has no open mapping at 0x*");
+    FINDS("error[failed-call]: * is not mapped at 0x*");
     clEnqueueUnmapMemObject(queue, x, host, 0, NULL, NULL);
 
     const cl_mem closed = buffer(CL_MEM_READ_ONLY | CL_MEM_HOST_NO_ACCESS), half = part(closed, 0, 128);
     FINDS("error[forbidden-access]: * cannot be mapped for reading: it was created with CL_MEM_HOST_NO_ACCESS");
     clEnqueueMapBuffer(queue, half, CL_TRUE, CL_MAP_READ, 0, 4, 0, NULL, NULL, NULL);
-    FINDS("error[forbidden-access]: * has CL_MEM_READ_ONLY, so no part of it can have CL_MEM_READ_WRITE");
+    FINDS("error[forbidden-access]: * has CL_MEM_READ_ONLY, so its sub-buffers cannot have CL_MEM_READ_WRITE");
     part(closed, 0, 128, CL_MEM_READ_WRITE);
 
     const cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT8};
     const cl_mem image = clCreateImage2D(context, 0, &format, 4, 4, 0, NULL, NULL);
     const size_t origin[] = {0, 2, 0}, region[] = {4, 4, 1};
-    FINDS("error[out-of-bounds]: 4 x 4 x 1 pixels at [0, 2, 0] lie outside image#1, which has 4 x 4 x 1");
+    FINDS("error[out-of-bounds]: 4 x 4 x 1 pixels at [0, 2, 0] reach outside image#1, which has 4 x 4 x 1");
     clEnqueueWriteImage(queue, image, CL_TRUE, origin, region, 0, 0, host, 0, NULL, NULL);
     release({closed, half, image});
 }
@@ -129,25 +129,25 @@ SCENE(failed_memory) {
 /* PoCL accepts all of these. */
 SCENE(accepted) {
     const float *const pointer = host + 1;
-    FINDS("error[wrong-argument]: argument 1 (global const float *x) of * but was given that of something else");
+    FINDS("error[wrong-argument]: argument 1 (global const float *x) of * but arg_value points to a value that is not a handle");
     OK(clSetKernelArg(saxpy, 1, sizeof pointer, &pointer));
 
     void *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, size / 2, 0);
-    FINDS("error[out-of-bounds]: bytes 0..256 lie outside the SVM at * (128 bytes)");
+    FINDS("error[out-of-bounds]: bytes 0..256 reach outside the SVM at * (128 bytes)");
     CHECK_EQUAL(clEnqueueSVMMemcpy(queue, CL_TRUE, shared, host, size, 0, NULL, NULL), CL_INVALID_VALUE);
     clSVMFree(context, shared);
 
     const cl_context second = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     const cl_mem foreign = clCreateBuffer(second, CL_MEM_COPY_HOST_PTR, size, host, NULL);
     OK(clSetKernelArg(saxpy, 1, sizeof foreign, &foreign));
-    FINDS("error[context-mismatch]: buffer#* belongs to context#2, but queue#1 to context#1");
+    FINDS("error[context-mismatch]: buffer#* belongs to context#2, but queue#1 belongs to context#1");
     OK(launch(queue)), OK(clFinish(queue));
     release({foreign}), OK(clReleaseContext(second));
 }
 
 SCENE(stray_handle) {
     const cl_event never_set = (cl_event)host;
-    FINDS("error[wrong-argument]: clWaitForEvents was given 0x* in event_list, a handle that no call has made");
+    FINDS("error[wrong-argument]: clWaitForEvents was given 0x* in event_list, but no call has returned that handle");
     clWaitForEvents(1, &never_set);
 }
 
@@ -162,12 +162,12 @@ SCENE(crossed_arguments) {
     const cl_mem image = clCreateImage2D(context, 0, &format, 4, 4, 0, NULL, NULL);
     const int extent[] = {4, 4};
     OK(clSetKernelArg(blend, 2, sizeof extent, extent));
-    FINDS("error[wrong-argument]: argument 0 (*image2d_t in) * of kind image, but was given that of buffer#*");
+    FINDS("error[wrong-argument]: argument 0 (*image2d_t in) * takes an image, but arg_value points to buffer#*");
     clSetKernelArg(blend, 0, sizeof x, &x);
-    FINDS("error[wrong-argument]: argument 1 (global float *out) * of kind buffer, but was given that of image#1");
+    FINDS("error[wrong-argument]: argument 1 (global float *out) * takes a buffer, but arg_value points to image#1");
     clSetKernelArg(blend, 1, sizeof image, &image);
     const float numbers[] = {1, 2};
-    FINDS("error[wrong-argument]: argument 1 (global float *out) * but was given that of something else");
+    FINDS("error[wrong-argument]: argument 1 (global float *out) * but arg_value points to a value that is not a handle");
     clSetKernelArg(blend, 1, sizeof(cl_mem), numbers);
     raise(SIGSEGV);
 }
@@ -240,7 +240,7 @@ SCENE(dead_objects) {
     for (int count = 0; count < 50; count++) newer.push_back(buffer()), CHECK(newer.back() != stale);
     FINDS("error[use-after-release]: buffer#* was passed to clSetKernelArg after its last release");
     CHECK_EQUAL(clSetKernelArg(saxpy, 1, sizeof stale, &stale), CL_INVALID_MEM_OBJECT);
-    FINDS("error[double-release]: buffer#* was released once more than it was retained");
+    FINDS("error[double-release]: buffer#* was released again after its last release");
     CHECK_EQUAL(clReleaseMemObject(stale), CL_INVALID_MEM_OBJECT);
     FINDS("error[use-after-release]: buffer#* was passed to clCreateSubBuffer *");
     CHECK(!part(stale, 0, 128));
@@ -260,7 +260,7 @@ SCENE(dead_pointers) {
     float *shared = (float *)clSVMAlloc(context, CL_MEM_READ_WRITE, size, 0);
     OK(clSetKernelArgSVMPointer(saxpy, 2, shared));
     OK(clEnqueueSVMMemFill(queue, shared, host, 4, size, 0, NULL, NULL));
-    FINDS("error[use-after-release]: the SVM at 0x* (256 bytes) was freed before a command that uses it was waited for");
+    FINDS("error[use-after-release]: the SVM at 0x* (256 bytes) was freed while a command that uses it may still be running");
     clSVMFree(context, shared);
     FINDS("error[released-argument]: kernel \"saxpy\" was launched with the SVM at *");
     CHECK_EQUAL(launch(queue), CL_INVALID_KERNEL_ARGS);
@@ -279,7 +279,7 @@ SCENE(dead_after_a_queued_free) {
     FINDS("error[double-release]: the SVM at * was freed twice");
     clSVMFree(context, shared);
     OK(clEnqueueSVMMemFill(stuck, shared, host, 4, size, 1, &never, NULL));
-    FINDS("error[use-after-release]: the SVM at * was freed before a command that uses it was waited for");
+    FINDS("error[use-after-release]: the SVM at * was freed while a command that uses it may still be running");
     OK(clSetUserEventStatus(gate, CL_COMPLETE)), OK(clFinish(other));
     FINDS("error[use-after-release]: the SVM at * was passed to clSetKernelArgSVMPointer after it was freed");
     CHECK_EQUAL(clSetKernelArgSVMPointer(saxpy, 2, shared), CL_INVALID_ARG_VALUE);
@@ -348,7 +348,7 @@ SCENE(racing_after_user_events_are_set) {
 SCENE(racing_parts) {
     const cl_mem whole = buffer(0, 1024), low = part(whole, 0, 512), high = part(whole, 256, 1024);
     OK(fill(queue, low, 256, 512));
-    FINDS("error[race]: clEnqueueFillBuffer writes bytes 0..4 of buffer#* (a part of *) while * bytes 256..512 of *");
+    FINDS("error[race]: clEnqueueFillBuffer writes bytes 0..4 of buffer#* (a view of *) while * bytes 256..512 of *");
     OK(fill(other, high, 0, 4));
     release({whole, low, high});
     OK(write_columns(queue, 0, 16));
@@ -391,12 +391,84 @@ SCENE(racing_map) {
 
 SCENE(racing_on_the_host) {
     OK(clEnqueueReadBuffer(queue, x, CL_FALSE, 0, size, host, 0, NULL, NULL));
-    FINDS("error[race]: clEnqueueWriteBuffer reads the host's memory at * while clEnqueueReadBuffer writes *");
+    FINDS("error[race]: clEnqueueWriteBuffer reads host memory at * while clEnqueueReadBuffer writes *");
     OK(clEnqueueWriteBuffer(other, y, CL_FALSE, 0, size, host, 0, NULL, NULL));
 }
 
+/* Once two threads have set arguments, a long row of launches moves its objects to the calling thread's shard. */
+static void launch_many(cl_command_queue on = queue, cl_kernel kernel = saxpy) {
+    const auto set = [=] { OK(clSetKernelArg(kernel, 0, sizeof(float), host)); };
+    std::thread(set).join();
+    for (int count = 0; count < 150; count++) set(), OK(launch(on, kernel));
+}
+
+static cl_kernel saxpy_of(cl_mem input, cl_mem output) {
+    const cl_kernel kernel = clCreateKernel(program, "saxpy", NULL);
+    OK(clSetKernelArg(kernel, 0, sizeof(float), host));
+    OK(clSetKernelArg(kernel, 1, sizeof input, &input)), OK(clSetKernelArg(kernel, 2, sizeof output, &output));
+    return kernel;
+}
+
+SCENE(sharded_races) {
+    const cl_mem output = buffer(CL_MEM_WRITE_ONLY), half = part(output, 0, 128);
+    const cl_kernel second = saxpy_of(x, output), third = saxpy_of(half, y);
+    OK(clSetKernelArg(saxpy, 2, sizeof output, &output));
+    launch_many();
+    FINDS("note[race]: kernel \"saxpy\" writes buffer#* as argument 2 (global float *y) while kernel \"saxpy\" writes *");
+    std::thread([&] { OK(launch(other, second)); }).join();
+    OK(clFinish(other));
+    launch_many();
+    FINDS("note[race]: kernel \"saxpy\" reads buffer#* (a view of *) as argument 1 * while kernel \"saxpy\" writes *");
+    OK(launch(other, third)), OK(clFinish(other));
+    launch_many();
+    FINDS("error[race]: clEnqueueReadBuffer reads * while kernel \"saxpy\" writes *");
+    OK(clEnqueueReadBuffer(other, output, CL_TRUE, 0, size, host, 0, NULL, NULL));
+    release({output, half}), OK(clReleaseKernel(second)), OK(clReleaseKernel(third));
+}
+
+SCENE(sharded_arguments) {
+    const auto set = [](float a) { OK(clSetKernelArg(saxpy, 0, sizeof a, &a)); };
+    launch_many(), set(3);
+    std::thread([&] { set(4), OK(launch(queue)); }).join();
+    FINDS("error[argument-race]: kernel \"saxpy\" was launched after another thread had replaced *");
+    OK(launch(queue));
+
+    launch_many();
+    FINDS("error[wrong-argument]: argument 0 (float a) of kernel \"saxpy\" takes 4 bytes, but was given 8");
+    clSetKernelArg(saxpy, 0, 8, host);
+
+    const cl_mem output = buffer();
+    OK(clSetKernelArg(saxpy, 2, sizeof output, &output));
+    launch_many();
+    std::thread([&] { release({output}); }).join();
+    FINDS("error[released-argument]: kernel \"saxpy\" was launched with buffer#* as argument 2 *");
+    CHECK_EQUAL(launch(queue), CL_INVALID_MEM_OBJECT);
+}
+
+/* PoCL crashes on the address of the global size. */
+SCENE(fault_in_a_shard) {
+    launch_many();
+    clEnqueueNDRangeKernel(queue, saxpy, 1, NULL, (const size_t *)8, NULL, 0, NULL, NULL);
+}
+
+SCENE(parallel_launches) {
+    const auto run = [] {
+        const cl_command_queue own = clCreateCommandQueue(context, device, 0, NULL);
+        const cl_mem input = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, size, host, NULL), output = buffer();
+        const cl_kernel kernel = saxpy_of(input, output);
+        for (int round = 0; round < 10; round++) launch_many(own, kernel), OK(clFinish(own));
+        release({input, output}), OK(clReleaseKernel(kernel)), close_queue(own);
+    };
+    std::thread threads[] = {std::thread(run), std::thread(run), std::thread(run)};
+    for (std::thread &thread : threads) thread.join();
+    launch_many();
+    fflush(stdout);
+    if (fork() == 0) exit(0);
+    wait(NULL);
+}
+
 SCENE(leaks) {
-    FINDS("error[leak]: 5 buffers of 1280 bytes in all were never released: buffer#3, buffer#4, buffer#5, ...");
+    FINDS("error[leak]: 5 buffers of 1280 bytes in total were never released: buffer#3, buffer#4, buffer#5, ...");
     for (int count = 0; count < 5; count++) buffer();
     FINDS("error[leak]: 1 allocation of 100 bytes was never released: the SVM at *");
     clSVMAlloc(context, CL_MEM_READ_WRITE, 100, 0);

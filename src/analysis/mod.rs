@@ -5,7 +5,6 @@
 mod argument;
 pub mod check;
 pub mod escape;
-mod image;
 mod json;
 pub mod memory;
 mod printer;

@@ -1,24 +1,25 @@
 //! Asks the driver for what the checks need: the version of each platform, and the limits that may explain a failure.
 
 use super::ask::Asker;
-use super::{Intervention, Invocation, Journal, Next, Referee};
+use super::{CheckHooks, Intervention, Invocation, Journal, Next};
 use crate::analysis::check::Facts;
-use crate::api::{Class, Function, FunctionId, Kind, Returns, cl, id};
+use crate::api::{Class, Effect, Function, FunctionId, Kind, Returns, cl, id, param};
 
-pub struct Inquiry {
+pub struct FactQueries {
     pub journal: &'static dyn Journal,
-    pub referee: &'static dyn Referee,
+    pub hooks: &'static dyn CheckHooks,
 }
 
-impl Intervention for Inquiry {
+impl Intervention for FactQueries {
     fn name(&self) -> &'static str {
         "explaining failures"
     }
 
     fn wants(&self, function: &Function) -> bool {
-        let makes_memory = function.classes.contains(&Class::Memory) && function.returns != Returns::Status;
+        let makes_memory = function.is(Class::Memory) && function.returns != Returns::Status;
         makes_memory
-            || matches!(function.id, id::clCreateKernel | id::clEnqueueNDRangeKernel | id::clEnqueueTask)
+            || function.effect == Effect::Launch
+            || function.id == id::clCreateKernel
             || matches!(function.id, id::clGetDeviceIDs | id::clCreateContext | id::clCreateContextFromType)
     }
 
@@ -26,19 +27,19 @@ impl Intervention for Inquiry {
         // SAFETY: the program's own arguments.
         let result = unsafe { next.run(call.args) };
         if call.has_failed(result) {
-            // SAFETY: it is asked only about handles of the right kind, which the guard has let pass.
-            let mut questions = Questions { asker: unsafe { call.asker() }, facts: Facts::default() };
-            let kind = |index: usize| self.journal.object(call.args[index]).map(|object| object.kind);
-            match (kind(0), kind(1).filter(|_| call.function.classes.contains(&Class::Enqueue))) {
-                (Some(Kind::Queue), Some(Kind::Kernel)) => questions.launch(call.args[0], call.args[1]),
-                (Some(Kind::Program), _) => questions.program(call.args[0]),
-                (Some(Kind::Context), _) => questions.context(call.args[0]),
-                (Some(Kind::Buffer), _) => questions.buffer(call.args[0]),
-                _ => None,
-            };
-            self.referee.tell(questions.facts);
+            // SAFETY: it is asked only about handles of the right kind, which the guard has not refused.
+            let mut queries = Queries { asker: unsafe { call.asker() }, facts: Facts::default() };
+            let handle =
+                |name, kind| call.arg(name).filter(|&it| self.journal.object(it).is_some_and(|it| it.kind == kind));
+            let launch = handle(param::command_queue, Kind::Queue).zip(handle(param::kernel, Kind::Kernel));
+            launch.and_then(|(queue, kernel)| queries.launch(queue, kernel));
+            handle(param::program, Kind::Program).and_then(|program| queries.program(program));
+            handle(param::context, Kind::Context).and_then(|context| queries.context(context));
+            let parent = handle(param::buffer, Kind::Buffer).filter(|_| !call.function.is(Class::Enqueue));
+            parent.and_then(|buffer| queries.buffer(buffer));
+            self.hooks.give_facts(queries.facts);
         } else if let platform_version @ Some(_) = platform_version(call, result) {
-            self.referee.tell(Facts { platform_version, ..Facts::default() });
+            self.hooks.give_facts(Facts { platform_version, ..Facts::default() });
         }
         result
     }
@@ -49,9 +50,11 @@ fn platform_version(call: &Invocation<'_>, result: u64) -> Option<u16> {
     // SAFETY: the driver has just accepted or made the handles that are asked about.
     let asker = unsafe { call.asker() };
     let platform = match call.function.id {
-        id::clGetDeviceIDs => Some(call.args[0]).filter(|&platform| platform != 0)?,
+        id::clGetDeviceIDs => call.arg(param::platform).filter(|&platform| platform != 0)?,
         // PoCL gives a context even as it fails, and that one must not be used.
-        id::clCreateContext | id::clCreateContextFromType if call.memory.number(call.arg("errcode_ret")?, 4)? == 0 => {
+        id::clCreateContext | id::clCreateContextFromType
+            if call.memory.number(call.arg(param::errcode_ret)?, 4)? == 0 =>
+        {
             let device = *asker.handles(id::clGetContextInfo, &[result, cl::CL_CONTEXT_DEVICES.into()]).first()?;
             asker.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()])?
         }
@@ -60,12 +63,12 @@ fn platform_version(call: &Invocation<'_>, result: u64) -> Option<u16> {
     asker.platform_version(platform)
 }
 
-struct Questions<'a> {
+struct Queries<'a> {
     asker: Asker<'a>,
     facts: Facts,
 }
 
-impl Questions<'_> {
+impl Queries<'_> {
     fn number<T: Copy>(&mut self, function: FunctionId, about: &[u64], query: u32) -> Option<()> {
         let answer = self.asker.number::<T>(function, &[about, &[query.into()]].concat())?;
         self.facts.numbers.push((query, vec![answer]));

@@ -1,15 +1,15 @@
-//! Refuses the calls that the checks know would crash or hang the driver, such as one on a dead object.
+//! Refuses the calls that the checks know would crash or hang the driver, such as one on a destroyed object.
 
-use super::{Intervention, Invocation, Next, Referee};
+use super::{CheckHooks, Intervention, Invocation, Next};
 use crate::analysis::check::Advice;
 use crate::api::Function;
 use crate::driver;
 
-pub struct Guard(pub &'static dyn Referee);
+pub struct Guard(pub &'static dyn CheckHooks);
 
 impl Intervention for Guard {
     fn name(&self) -> &'static str {
-        "the guard against dead objects"
+        "refusing calls on destroyed objects"
     }
 
     fn wants(&self, _: &Function) -> bool {

@@ -84,12 +84,12 @@ pub trait Journal: Sync {
     fn in_callback(&self, work: &dyn Fn(&Memory));
 }
 
-/// The checks' side of the interventions that serve them.
-pub trait Referee: Sync {
+/// How the interventions that serve the checks reach them.
+pub trait CheckHooks: Sync {
     /// What should happen to this thread's call.
     fn advice(&self) -> Advice;
-    /// Gives the driver's answers about this thread's call, which has failed.
-    fn tell(&self, facts: Facts);
+    /// Passes on the driver's answers to clshim's queries about this thread's call.
+    fn give_facts(&self, facts: Facts);
     /// The SVM or USM at this address is about to be freed at last.
     fn leave_quarantine(&self, address: u64);
 }
@@ -101,7 +101,7 @@ pub trait Intervention: Send + Sync {
     /// Functions that nobody wants keep their single jump to the driver.
     fn wants(&self, function: &Function) -> bool;
 
-    /// Whether it acts only on the referee's advice, so that calls without any need not come its way.
+    /// Whether it acts only on the checks' advice, so that calls without any need not come its way.
     fn waits_for_advice(&self) -> bool {
         false
     }
@@ -117,11 +117,11 @@ pub trait Intervention: Send + Sync {
 }
 
 /// The interventions that the settings ask for. The first is nearest to the program.
-/// There is no journal unless something is being written or an experiment needs a model, and no referee unless the checks are on.
+/// There is no journal unless something is being written or an experiment needs a model, and no hooks unless the checks are on.
 pub fn chosen(
     settings: &Settings,
     journal: Option<&'static dyn Journal>,
-    referee: Option<&'static dyn Referee>,
+    hooks: Option<&'static dyn CheckHooks>,
 ) -> Vec<Box<dyn Intervention>> {
     let mut chosen: Vec<Box<dyn Intervention>> = Vec::new();
     // First, so that it sees each call as the program made it.
@@ -129,20 +129,20 @@ pub fn chosen(
         chosen.push(Box::new(capture::Capture::new(settings, journal)));
     }
     // No other may ask the driver about a dead object.
-    if let Some((journal, referee)) = journal.zip(referee) {
-        chosen.push(Box::new(guard::Guard(referee)));
-        chosen.push(Box::new(facts::Inquiry { journal, referee }));
+    if let Some((journal, hooks)) = journal.zip(hooks) {
+        chosen.push(Box::new(guard::Guard(hooks)));
+        chosen.push(Box::new(facts::FactQueries { journal, hooks }));
     }
     chosen.extend(experiments::chosen(&settings.experiments, journal));
     match (settings.timing, journal) {
-        (Some(_), _) if settings.record.is_none() && settings.log.is_none() && referee.is_none() => {
+        (Some(_), _) if settings.record.is_none() && settings.log.is_none() && hooks.is_none() => {
             log::warn!("CLSHIM_TIMING does nothing without CLSHIM_RECORD or CLSHIM_LOG");
         }
         (Some(rate), Some(journal)) => chosen.push(Box::new(timing::Timing::new(rate, journal))),
         _ => {}
     }
-    chosen.extend(referee.map(|referee| Box::new(quarantine::Quarantine(referee)) as _));
-    if let Some(journal) = journal.filter(|_| settings.argument_info || referee.is_some()) {
+    chosen.extend(hooks.map(|hooks| Box::new(quarantine::Quarantine(hooks)) as _));
+    if let Some(journal) = journal.filter(|_| settings.argument_info || hooks.is_some()) {
         chosen.push(Box::new(argument_info::ArgumentInfo::new(journal)));
     }
     // Last, since it answers some calls itself.

@@ -1,9 +1,9 @@
-//! Puts off freeing memory, so that the driver cannot give a stale handle or address to something new.
+//! Delays freeing memory, so that the driver cannot give a stale handle or address to something new.
 
 use std::collections::VecDeque;
 
 use super::ask::Asker;
-use super::{Intervention, Invocation, Next, Referee};
+use super::{CheckHooks, Intervention, Invocation, Next};
 use crate::analysis::check::{Advice, QUARANTINE_BYTES};
 use crate::api::{Class, Function, FunctionId, cl, id};
 use crate::driver::{Table, Word};
@@ -11,14 +11,14 @@ use crate::os::lock::{self, Lock};
 
 const MAX_FREES: usize = 1024;
 
-/// A call that the driver has yet to get.
+/// A delayed `clReleaseMemObject`, or a free that takes a context and an address.
 struct Free {
     driver: &'static Table,
     target: Option<usize>,
     function: FunctionId,
     args: [u64; 2],
     bytes: u64,
-    /// What a parent put off is not its child's to free.
+    /// A forked child must not carry out the frees of its parent.
     forks: u32,
 }
 
@@ -29,7 +29,7 @@ struct Waiting {
 
 static WAITING: Lock<Waiting> = Lock::new(Waiting { frees: VecDeque::new(), bytes: 0 });
 
-pub struct Quarantine(pub &'static dyn Referee);
+pub struct Quarantine(pub &'static dyn CheckHooks);
 
 impl Intervention for Quarantine {
     fn name(&self) -> &'static str {
@@ -37,7 +37,7 @@ impl Intervention for Quarantine {
     }
 
     fn wants(&self, function: &Function) -> bool {
-        function.classes.contains(&Class::Memory) || matches!(function.id, id::clReleaseContext | id::clGetContextInfo)
+        function.is(Class::Memory) || matches!(function.id, id::clReleaseContext | id::clGetContextInfo)
     }
 
     fn waits_for_advice(&self) -> bool {
@@ -47,7 +47,8 @@ impl Intervention for Quarantine {
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         match self.0.advice() {
             Advice::Quarantine(bytes) => {
-                let (driver, function, args) = (call.driver, call.function.id, [call.args[0], call.args[1]]);
+                let ([first, second, ..], driver, function) = (*call.args, call.driver, call.function.id);
+                let args = [first, second];
                 let (target, forks) = (call.target, lock::fork_count());
                 WAITING.with(|waiting| {
                     waiting.frees.push_back(Free { driver, target, function, args, bytes, forks });
@@ -70,8 +71,10 @@ impl Quarantine {
             is_too_full(waiting).then(|| waiting.frees.pop_front())?.inspect(|free| waiting.bytes -= free.bytes)
         };
         while let Some(free) = WAITING.with(oldest) {
-            if free.function != id::clReleaseMemObject {
-                self.0.leave_quarantine(free.args[1]);
+            if let [_context, address] = free.args
+                && free.function != id::clReleaseMemObject
+            {
+                self.0.leave_quarantine(address);
             }
             if free.forks == lock::fork_count() {
                 // SAFETY: the program made this very call, and its context is still alive.

@@ -1,6 +1,6 @@
 //! Buffers, images, pipes, SVM and USM: their sizes, and which share their bytes.
 
-use super::{Changes, Detail, Entry, Key, Model};
+use super::{Changes, Dependencies, Detail, Entry, Key, Model};
 use crate::api::{self, AllocationKind, Effect, Kind, Returns, cl, param};
 use crate::trace::{Call, Value};
 
@@ -160,6 +160,11 @@ impl<T> Model<T> {
 
     pub fn has_allocations(&self) -> bool {
         !self.allocations.is_empty()
+    }
+
+    /// The allocations that a command will free once user events are set, with what that command waits for.
+    pub fn queued_frees(&self) -> impl Iterator<Item = (u64, &Dependencies)> {
+        self.queued_frees.iter().map(|(&start, awaited)| (start, awaited))
     }
 
     /// The sum of [`Memory::device_bytes`].

@@ -129,6 +129,30 @@ impl<T> Model<T> {
         Some(&mut self.get_mut(key)?.state)
     }
 
+    /// For a caller that changes an entry's state according to which commands have ended.
+    #[inline]
+    pub fn state_and_pending(&mut self, key: Key) -> Option<(&mut T, &PendingCommands)> {
+        let entry = match key {
+            Key::Object(object) => self.objects.get_mut(&object),
+            Key::Allocation(start) => self.allocations.get_mut(&start),
+        };
+        Some((&mut entry?.state, &self.pending))
+    }
+
+    /// Moves objects to another model, which may then take calls that set their arguments or launch them on an
+    /// in-order queue. Until it is [merged](Self::merge) back, neither model may take any other call.
+    pub fn move_to(&mut self, other: &mut Self, objects: &[Object]) {
+        other.objects.extend(objects.iter().filter_map(|object| self.objects.remove_entry(object)));
+        other.pending.include(&self.pending);
+    }
+
+    /// Takes back the objects of [`Self::move_to`], with the commands that were queued on them since.
+    pub fn merge(&mut self, other: &mut Self) {
+        self.objects.extend(other.objects.drain());
+        self.pending.include(&other.pending);
+        other.pending.end_all();
+    }
+
     /// The objects in no particular order, and then the allocations.
     pub fn entries(&self) -> impl Iterator<Item = (Key, &Entry<T>)> {
         let objects = self.objects.iter().map(|(&object, entry)| (Key::Object(object), entry));

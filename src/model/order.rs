@@ -70,6 +70,7 @@ impl Dependencies {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Chain {
     last: u64,
     ended: u64,
@@ -143,6 +144,15 @@ impl PendingCommands {
                     self.chains.remove(&command.chain);
                 }
             }
+        }
+    }
+
+    /// Adds the commands of another model. No command may have ended in either since they last agreed.
+    pub(super) fn include(&mut self, other: &Self) {
+        self.completions += 1;
+        self.queued = self.queued.max(other.queued);
+        for (&name, &chain) in &other.chains {
+            self.chains.entry(name).and_modify(|known| known.last = known.last.max(chain.last)).or_insert(chain);
         }
     }
 

@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use std::time::Duration;
 
-/// `fork` waits for every such lock, so none may be taken inside another or held across a driver call.
+/// `fork` waits for every such lock, so none may be held across a driver call, or taken inside another except as
+/// [`Lock::allow_inside`] permits.
 pub struct Lock<T> {
     raw: RawLock,
     value: UnsafeCell<T>,
@@ -39,6 +40,13 @@ impl<T> Lock<T> {
         let _held = self.raw.guard();
         // SAFETY: the lock is held until this function returns.
         work(unsafe { &mut *self.value.get() })
+    }
+
+    /// Lets any one of `inner` be taken while this lock is held. Call it before this lock is first used.
+    pub fn allow_inside<U>(&'static self, inner: &'static [Lock<U>]) {
+        // `fork` takes the locks in the reverse order of their listing, and so takes this one first.
+        inner.iter().for_each(|lock| lock.raw.list());
+        self.raw.list();
     }
 }
 

@@ -1,16 +1,16 @@
-//! The runtime's side of [`Journal`] and [`Referee`].
+//! The runtime's side of [`Journal`] and [`CheckHooks`].
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::encode::Encoder;
 use super::thread::Thread;
-use super::{live_check, objects, observe};
+use super::{checkers, objects, observe};
 use crate::analysis::check::{Advice, Facts};
 use crate::api::{Function, Kind, notices};
 use crate::driver::address;
 use crate::driver::ask::Asker;
-use crate::intervene::{EncodedCall, Invocation, Journal, Referee};
+use crate::intervene::{CheckHooks, EncodedCall, Invocation, Journal};
 use crate::os::memory::Memory;
 use crate::os::sys;
 use crate::trace::note::Note;
@@ -115,19 +115,19 @@ fn append(kind: u64, values: &Writer) {
     });
 }
 
-impl Referee for Observed {
+impl CheckHooks for Observed {
     fn advice(&self) -> Advice {
         observe::observer()
-            .and_then(|observer| observer.guarded(Thread::current(), |notes| notes.memo.advice))
+            .and_then(|observer| observer.guarded(Thread::current(), |notes| notes.check.advice))
             .unwrap_or_default()
     }
 
-    fn tell(&self, facts: Facts) {
+    fn give_facts(&self, facts: Facts) {
         observe::observer()
-            .and_then(|observer| observer.guarded(Thread::current(), |notes| notes.memo.facts = Some(facts.into())));
+            .and_then(|observer| observer.guarded(Thread::current(), |notes| notes.check.facts = Some(facts.into())));
     }
 
     fn leave_quarantine(&self, address: u64) {
-        live_check::leave_quarantine(address);
+        checkers::with_all(|checker| checker.leave_quarantine(address));
     }
 }

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod callbacks;
+mod checkers;
 mod encode;
 mod explain;
 mod exports;

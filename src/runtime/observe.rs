@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::encode::Encoder;
-use super::live_check::{LiveCheck, Memo};
+use super::live_check::{CheckThread, LiveCheck};
 use super::live_log::LiveLog;
 use super::recent_lines::RecentLines;
 use super::recorder::{Recorder, Track};
@@ -74,7 +74,7 @@ pub struct Notes {
     pub track: Track,
     /// The thread's id, and the fork count when it was asked for.
     id: Option<(u32, u32)>,
-    pub memo: Memo,
+    pub check: CheckThread,
     /// For each open range, the innermost in the lowest bit: whether it began in a pause.
     paused_ranges: u64,
 }
@@ -171,7 +171,7 @@ impl Observer {
         self.guarded(thread, |notes| {
             let admitted = self.admitted[usize::from(function.id)];
             let mut frame = self.enter(notes, &thread.memory, function, args, admitted && !is_paused(), |_| ());
-            frame.is_advised = notes.memo.advice != Advice::Proceed;
+            frame.is_advised = notes.check.advice != Advice::Proceed;
             frame.released = function.effect == Effect::Release && objects::release(args[0]);
             frame.stand_ins = StandIns::put(function, below, args, spare);
             frame
@@ -389,8 +389,8 @@ impl Observer {
             let (process, start, kernels) = (Process::default(), frame.start, &notes.kernels);
             let call = Call { function, process, thread, start, inputs, exit, kernels };
             match exit {
-                None => check.entered(&mut notes.memo, memory, &call),
-                Some(_) => check.returned(&mut notes.memo, &call),
+                None => check.entered(&mut notes.check, memory, &call),
+                Some(_) => check.returned(&mut notes.check, &call),
             }
         }
     }

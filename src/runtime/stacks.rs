@@ -1,4 +1,4 @@
-//! The program's stack at a call, as a number that stands for it.
+//! Identifies the program's stack at a call by a number, and keeps the frames of each such stack.
 
 use std::hash::BuildHasherDefault;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::trace::{NumberMap, digest, scatter};
 const MAX_FRAMES: usize = 32;
 /// Further stacks are not told apart, and have no frames.
 const MAX_STACKS: usize = 1 << 14;
-/// What one thread remembers: for how many depths of its stack, and how many stacks at each.
+/// The size of one thread's cache: how many stack depths, and how many stacks at each.
 const MAX_DEPTHS: usize = 256;
 const MAX_PER_DEPTH: usize = 32;
 
@@ -29,14 +29,14 @@ static STACKS: Lock<Stacks> = Lock::new(Stacks {
     frames: NumberMap::with_hasher(BuildHasherDefault::new()),
 });
 
-/// Stacks that one thread had lately. Unwinding takes microseconds, and recognising a stack nanoseconds: it is the
+/// The recent stacks of one thread. Unwinding takes microseconds, and recognising a stack nanoseconds: it is the
 /// same if it ends at the same place and every return address is still in its slot.
 #[derive(Default)]
-pub struct Familiar(NumberMap<(usize, FunctionId), Vec<Seen>>);
+pub struct StackCache(NumberMap<(usize, FunctionId), Vec<CachedStack>>);
 
-type Seen = (Vec<Return>, u64);
+type CachedStack = (Vec<Return>, u64);
 
-impl Familiar {
+impl StackCache {
     /// No lock may be held, since unwinding takes the dynamic linker's.
     #[inline(never)]
     pub fn current(&mut self, function: FunctionId, memory: &Memory) -> u64 {

@@ -79,8 +79,8 @@ impl Runtime {
 
         let observer = Observer::new(&settings);
         let journal = observer.as_ref().map(|_| &Observed as _);
-        let referee = observer.as_ref().and_then(|observer| observer.check.as_ref()).map(|_| &Observed as _);
-        let interventions = Chain::new(intervene::chosen(&settings, journal, referee));
+        let hooks = observer.as_ref().and_then(|observer| observer.check.as_ref()).map(|_| &Observed as _);
+        let interventions = Chain::new(intervene::chosen(&settings, journal, hooks));
         let wraps_extensions = FUNCTIONS.iter().any(|function| interventions.wants(function));
         // Experiments must recognize calls that are made inside callbacks. An observer wraps the callbacks anyway.
         let wraps_callbacks = observer.is_none() && settings.experiments != Experiments::default();

@@ -2,7 +2,7 @@
 
 use OpenCL::config::glob_matches;
 
-use crate::support::{Driver, Outcome, Run, Way};
+use crate::support::{Driver, Outcome, Run, Way, repository};
 use crate::{cases, check, headlines, is_clean};
 
 /// Demands exactly the findings that the program announced.
@@ -107,13 +107,34 @@ fn a_failure_that_an_experiment_causes_is_a_note_live_or_recorded() {
 }
 
 #[test]
-fn calls_on_what_is_dead_are_refused() {
+fn calls_on_destroyed_objects_are_refused() {
     finds_as_announced("dead_");
 }
 
 #[test]
 fn races_are_found_and_guesses_are_notes() {
     finds_as_announced("racing_");
+}
+
+#[test]
+fn mistakes_with_objects_in_a_shard_are_found() {
+    finds_as_announced("sharded_");
+}
+
+#[test]
+fn threads_that_launch_in_parallel_are_counted_as_in_their_recording() {
+    let live = check(&[], &cases(), "parallel_launches").driver(Driver::Mock).env("CLSHIM_RECORD", "run").succeeds();
+    assert!(is_clean(&live.stderr) && live.stderr.contains(" 4650 kernel launches"), "{live}");
+    assert_eq!(Run::clshim(["check"]).arg(live.folder.join("run")).succeeds().stderr, live.stderr);
+}
+
+#[test]
+fn a_delay_in_format_1_is_not_the_cause_of_a_failure() {
+    let outcome = Run::clshim(["check"]).arg(repository("tests/check/format-1/injected.clpack")).finish();
+    let found = headlines(&outcome.stdout);
+    let injected: Vec<_> = found.iter().filter(|line| line.contains("--inject")).collect();
+    assert!(matches!(injected[..], [line] if line.starts_with("note[failed-call]: clCreateBuffer ")), "{outcome}");
+    assert!(found.iter().any(|line| line.starts_with("error[failed-call]: clCreateSubBuffer ")), "{outcome}");
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn a_stripped_program_gives_offsets() {
 #[test]
 fn break_traps_at_the_call_unless_the_kind_is_ignored() {
     let outcome = check(&["--break", "--ignore", "Use_After_Release"], &cases(), "dead_objects").finish();
-    assert!(outcome.status.signal() == Some(5) && outcome.stdout.ends_with("than it was retained\n"), "{outcome}");
+    assert!(outcome.status.signal() == Some(5) && outcome.stdout.ends_with("after its last release\n"), "{outcome}");
     assert_eq!(headlines(&outcome.stderr).len(), 1, "{outcome}");
     check(&["--ignore", "laek"], &cases(), "leaks").finish().assert_one_message("did you mean leak?");
 }

@@ -61,7 +61,7 @@ fn a_program_that_empties_the_temporary_folder_may_have_lost_findings() {
 #[test]
 fn a_check_that_loses_track_of_commands_passes_only_on_request() {
     let run = |flags| check(flags, &cases(), "many_independent_commands").finish();
-    assert_incomplete(&run(&[]), "more than 1024 independent commands are unfinished");
+    assert_incomplete(&run(&[]), "more than 1024 independent commands are pending");
     let accepted = run(&["--ignore", "too-many-commands"]);
     assert!(accepted.status.success() && is_clean(&accepted.stderr), "{accepted}");
 }
@@ -75,7 +75,7 @@ fn a_crash_in_a_kernel_names_the_kernel_live_and_recorded() {
     assert_incomplete(&recorded, "did not exit");
     for text in [&live.stderr, &recorded.stderr] {
         assert!(
-            text.contains(r#"had launched kernel "wild", and had not"#) && !text.contains(r#"kernel "saxpy""#),
+            text.contains(r#"had launched kernel "wild", which may not"#) && !text.contains(r#"kernel "saxpy""#),
             "{text}"
         );
     }
@@ -87,6 +87,15 @@ fn a_crash_in_a_call_is_named_although_a_script_hides_it() {
     let outcome = run.env("MOCK_CRASH_IN", "clEnqueueNDRangeKernel").finish();
     assert_incomplete(&outcome, r#"inside clEnqueueNDRangeKernel, launching kernel "saxpy""#);
     assert!(outcome.stderr.contains("three_launches (cases.cpp:"), "{outcome}");
+}
+
+#[test]
+fn a_crash_in_a_shard_names_the_call_and_the_launch() {
+    let outcome = check(&[], &cases(), "fault_in_a_shard").finish();
+    assert_eq!(outcome.status.signal(), Some(libc::SIGSEGV), "{outcome}");
+    for part in ["called at  fault_in_a_shard (cases.cpp:", "launch_many (cases.cpp:", "and 151 kernel launches"] {
+        assert_eq!(outcome.stderr.matches(part).count(), 1, "{part}: {outcome}");
+    }
 }
 
 #[test]

@@ -1,14 +1,24 @@
-//! How much a process has done, and what it is in the middle of. This is what is left to tell if it crashes.
+//! How many calls a process has made, and which calls and launches have not ended. A crash report is made from this.
 
 use std::sync::Arc;
 
-use super::clocks::Stamp;
-use super::{Checker, Site, arguments};
+use super::finding::Site;
 use crate::api::Class;
-use crate::trace::{Call, Kernel, digest, scatter};
+use crate::model::{CommandId, PendingCommands};
+use crate::trace::{Call, Kernel, Object, digest, scatter};
 
-/// Only the latest of the unfinished launches are kept.
+/// Only the latest of the pending launches are kept.
 pub const MAX_LAUNCHES: usize = 16;
+/// More calls than this are open only if exceptions have left callbacks, which then never return.
+const MAX_OPEN_CALLS: usize = 4096;
+
+#[derive(Default)]
+pub struct Activity {
+    pub counts: Counts,
+    /// The calls and callbacks of all threads that have not returned, the earliest first.
+    pub(super) open: Vec<OpenCall>,
+    pub(super) launches: Vec<(CommandId, Work)>,
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counts {
@@ -29,42 +39,89 @@ pub struct Work {
     pub site: Site,
     /// The kernel that it launches.
     pub kernel: Option<Arc<Kernel>>,
-    /// The same for all calls of one function, at one place, with one kernel name. It is never zero.
-    pub key: u64,
 }
 
-impl Checker {
-    /// Counts a call as it begins.
-    pub(super) fn begin_work(&mut self, call: &Call<'_>, site: Site) -> Work {
-        let launched = arguments::launched(call);
-        self.counts.calls += u64::from(!matches!(call.function.classes, [Class::Callback | Class::Marker, ..]));
-        self.counts.launches += u64::from(launched.is_some());
-        let kernel = launched.and_then(|kernel| self.model.arguments(kernel)?.kernel.clone());
-        let name = kernel.as_ref().map_or(0, |kernel| digest(kernel.name.as_bytes()));
-        Work { site, kernel, key: (site.stack ^ name ^ scatter(call.function.id.into())).max(1) }
+pub struct OpenCall {
+    pub thread: u32,
+    pub work: Work,
+    pub receiver: Option<Object>,
+    pub launched: Option<Object>,
+    /// The number of the latest command as the call began.
+    pub latest_command: u64,
+    /// A check has reported the call and refused it.
+    pub is_refused: bool,
+    /// A check has reported the call, so its failure needs no second finding.
+    pub is_explained: bool,
+    /// The flag of the experiment that made it fail.
+    pub failed_by: Option<&'static str>,
+}
+
+impl Work {
+    /// The same for all calls of one function that have the same stack and kernel name. It is never zero.
+    pub fn key(&self) -> u64 {
+        let name = self.kernel.as_ref().map_or(0, |kernel| digest(kernel.name.as_bytes()));
+        (self.site.stack ^ name ^ scatter(self.site.function.id.into())).max(1)
     }
 
-    /// A launch replaces an earlier one from the same place that must finish first.
-    pub(super) fn add_launch(&mut self, stamp: Stamp, work: Work) {
-        let is_replaced = |earlier: &Stamp, old: &Work| old.key == work.key && earlier.shares_lane(stamp);
-        self.launches.retain(|(earlier, old)| !is_replaced(earlier, old) && !self.timeline.has_finished(*earlier));
-        self.launches.drain(..self.launches.len().saturating_sub(MAX_LAUNCHES - 1));
-        self.launches.push((stamp, work));
+    fn is_repeat_of(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|it| (it.site.stack, it.site.function.id, it.kernel_name()));
+        ours == theirs
     }
 
-    /// The calls and callbacks of all threads that have not returned, the latest first.
-    pub fn open_calls(&self) -> impl Iterator<Item = &Work> {
-        let open = self.under_way.iter().rev().map(|call| &call.work);
-        open.filter(|work| work.site.function.classes.first() != Some(&Class::Marker))
+    pub fn kernel_name(&self) -> Option<&str> {
+        Some(&self.kernel.as_ref()?.name)
+    }
+}
+
+impl OpenCall {
+    #[inline]
+    pub fn is(&self, call: &Call<'_>) -> bool {
+        let site = self.work.site;
+        self.thread == call.thread && site.time == call.unix_start() && site.function.id == call.function.id
+    }
+}
+
+impl Activity {
+    #[inline]
+    pub(super) fn begin_call(&mut self, call: OpenCall) {
+        self.counts.calls +=
+            u64::from(!matches!(call.work.site.function.classes, [Class::Callback | Class::Marker, ..]));
+        self.counts.launches += u64::from(call.launched.is_some());
+        if self.open.len() >= MAX_OPEN_CALLS {
+            self.open.remove(0);
+        }
+        self.open.push(call);
+    }
+
+    /// It also forgets the calls inside this one that an exception has left.
+    #[inline]
+    pub(super) fn end_call(&mut self, call: &Call<'_>) -> Option<OpenCall> {
+        let place = self.open.iter().rposition(|open| open.is(call))?;
+        if place + 1 == self.open.len() {
+            return self.open.pop();
+        }
+        let ended = self.open.remove(place);
+        self.open.retain(|inner| inner.thread != call.thread || inner.work.site.time <= ended.work.site.time);
+        Some(ended)
+    }
+
+    pub fn is_open(&self, call: &Call<'_>) -> bool {
+        self.open.iter().rev().any(|open| open.is(call))
+    }
+
+    /// A launch replaces an earlier one from the same place that must finish before it.
+    pub(super) fn add_launch(&mut self, command: CommandId, work: Work, pending: &PendingCommands) {
+        let is_replaced = |earlier: CommandId, old: &Work| earlier.shares_chain(command) && work.is_repeat_of(old);
+        self.launches.retain(|(earlier, old)| !is_replaced(*earlier, old) && !pending.has_ended(*earlier));
+        if self.launches.len() >= MAX_LAUNCHES {
+            self.launches.remove(0);
+        }
+        self.launches.push((command, work));
     }
 
     /// The latest first.
-    pub fn unfinished_launches(&self) -> impl DoubleEndedIterator<Item = &Work> {
-        self.launches.iter().rev().filter(|(stamp, _)| !self.timeline.has_finished(*stamp)).map(|(_, work)| work)
-    }
-
-    /// A number that changes whenever [`Self::unfinished_launches`] may have.
-    pub fn launches_revision(&self) -> u64 {
-        self.timeline.revision()
+    pub fn open_calls(&self) -> impl Iterator<Item = &Work> {
+        let open = self.open.iter().rev().map(|call| &call.work);
+        open.filter(|work| work.site.function.classes.first() != Some(&Class::Marker))
     }
 }

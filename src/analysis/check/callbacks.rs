@@ -1,69 +1,67 @@
-//! Callbacks: what they lend the program, and what it may not do inside them.
+//! Follows callbacks, and finds blocking calls inside them.
 
-use super::{Arrival, Checker, Finding, Problem, Site, failure, ordering, traits};
-use crate::api::{id, notices};
-use crate::trace::{Call, Value};
+use super::finding::{Finding, Problem};
+use super::state::{Checker, Current};
+use super::{failure, traits};
+use crate::api::{Effect, id, notices};
+use crate::trace::{Call, Object, Value};
 
-/// Whether the call gives the driver a function of the program's to run once.
-fn registers(call: &Call<'_>) -> bool {
+/// Whether the call gives the driver a function to call once.
+fn registers_callback(call: &Call<'_>) -> bool {
     let callback = traits::of(call.function).callback;
     callback.is_some_and(|index| call.inputs.at(index) != Value::NULL) || call.function.id == id::clEnqueueNativeKernel
 }
 
 impl Checker {
-    /// A callback may run before the call that registers it has returned.
-    pub(super) fn expect_callback(&mut self, call: &Call<'_>) {
-        if registers(call) {
+    /// A callback may run before the call that registers it has returned. The driver keeps an event until then.
+    pub(super) fn expect_callback(&mut self, &Current { call, receiver, .. }: &Current<'_>) {
+        if registers_callback(call) {
             self.pending_callbacks += 1;
-            call.inputs
-                .at(0)
-                .object()
-                .filter(|_| call.function.id == id::clSetEventCallback)
-                .map(|it| self.model.hold(it));
+            receiver.filter(|_| call.function.id == id::clSetEventCallback).map(|event| self.model.hold(event));
         }
     }
 
-    pub(super) fn cancel_callback(&mut self, call: &Call<'_>) {
-        if call.function.id == id::clSetEventCallback && registers(call) {
-            self.pending_callbacks = self.pending_callbacks.saturating_sub(1);
-            call.inputs.at(0).object().inspect(|&event| self.model.let_go(event));
+    /// The driver has refused the call.
+    pub(super) fn cancel_callback(&mut self, &Current { call, receiver, .. }: &Current<'_>) {
+        if call.function.id == id::clSetEventCallback && registers_callback(call) {
+            self.end_callback(receiver);
         }
     }
 
-    pub(super) fn enter_callback(&mut self, call: &Call<'_>, site: Site) {
-        // A destructor is told only which object has gone.
-        if call.function.id != notices::DESTRUCTOR.id {
-            call.inputs.at(0).object().inspect(|&object| self.lend(object));
+    pub(super) fn enter_callback(&mut self, &Current { call, receiver, .. }: &Current<'_>) {
+        // A destructor callback gets a handle that is no longer valid.
+        if let Some(object) = receiver.filter(|_| call.function.id != notices::DESTRUCTOR.id) {
+            self.borrow(object);
         }
-        self.synchronise(call, site);
-        // A build that runs inside its call fails there too.
-        if call.build_logs().next().is_some() && self.under_way.iter().all(|outer| outer.thread != call.thread) {
-            self.findings.extend(failure::failed_later(call, &self.model));
+        // If the callback runs inside the build's call, that call fails too and is reported.
+        if call.build_logs().next().is_some() && self.activity.open.iter().all(|outer| outer.thread != call.thread) {
+            self.findings.extend(failure::failed_later(call, self));
         }
     }
 
-    pub(super) fn leave_callback(&mut self, call: &Call<'_>) {
+    pub(super) fn leave_callback(&mut self, &Current { call, receiver, .. }: &Current<'_>) {
         if call.function.id != notices::CONTEXT_ERROR.id {
-            self.pending_callbacks = self.pending_callbacks.saturating_sub(1);
-        }
-        if call.function.id == notices::EVENT_STATUS.id {
-            call.inputs.at(0).object().inspect(|&event| self.model.let_go(event));
+            self.end_callback(receiver.filter(|_| call.function.id == notices::EVENT_STATUS.id));
         }
     }
 
-    pub(super) fn check_blocking(&mut self, &Arrival { call, site, .. }: &Arrival<'_>) -> Option<i32> {
-        let is_strict = |id| id == notices::EVENT_STATUS.id || id == notices::DESTRUCTOR.id;
-        let mut calls =
-            self.under_way.iter().filter(|outer| outer.thread == call.thread).map(|outer| outer.work.site.function);
-        let builds = || matches!(call.function.id, id::clBuildProgram | id::clCompileProgram | id::clLinkProgram);
-        if let Some(callback) = calls.rfind(|function| is_strict(function.id))
-            && (ordering::blocks(call) || builds() && !registers(call))
-        {
-            let callback = if callback.id == notices::DESTRUCTOR.id { "a destructor" } else { "an event's" };
+    fn end_callback(&mut self, event: Option<Object>) {
+        self.pending_callbacks = self.pending_callbacks.saturating_sub(1);
+        let removed = event.map(|event| self.model.unhold(event)).unwrap_or_default();
+        self.remember_removed(removed);
+    }
+
+    pub(super) fn blocking_in_callback(&self, &Current { call, site, .. }: &Current<'_>) -> Option<Finding> {
+        let outer_calls = self.activity.open.iter().rev().filter(|outer| outer.thread == call.thread);
+        let callback = outer_calls.map(|outer| outer.work.site.function.id).find_map(|id| match id {
+            _ if id == notices::EVENT_STATUS.id => Some("an event"),
+            _ => (id == notices::DESTRUCTOR.id).then_some("a destructor"),
+        })?;
+        let builds = matches!(call.function.effect, Effect::Build | Effect::Compile | Effect::Link);
+        (call.blocks() || builds && !registers_callback(call)).then(|| {
             let message =
-                format!("{} blocks inside {callback} callback, which can deadlock the driver", call.function.name);
-            self.findings.push(Finding::new(Problem::BlockingInCallback, message).at("called", site));
-        }
-        None
+                format!("{} blocks inside {callback} callback, which can deadlock the driver", site.function.name);
+            Finding::new(Problem::BlockingInCallback, message).at("called", site)
+        })
     }
 }

@@ -1,14 +1,70 @@
-//! What a check finds, and the places that it points to.
+//! The kinds of findings, a finding, and the calls that it points to.
 
-use super::Problem;
-use crate::api::Function;
+use crate::analysis::escape;
+use crate::api::{Function, Kind};
 use crate::trace::digest;
+
+macro_rules! problems {
+    ($($variant:ident $name:literal,)*) => {
+        /// A kind of finding. Each has its entry in `docs/check.md`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Problem { $($variant,)* }
+
+        impl Problem {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+problems! {
+    UnsetArgument "unset-argument",
+    WrongArgument "wrong-argument",
+    WorkSize "work-size",
+    OutOfBounds "out-of-bounds",
+    ContextMismatch "context-mismatch",
+    ForbiddenAccess "forbidden-access",
+    BuildFailure "build-failure",
+    FailedCall "failed-call",
+    Leak "leak",
+    UseAfterRelease "use-after-release",
+    DoubleRelease "double-release",
+    ReleasedArgument "released-argument",
+    Race "race",
+    UseWhileMapped "use-while-mapped",
+    UninitializedRead "uninitialized-read",
+    EndlessWait "endless-wait",
+    ArgumentRace "argument-race",
+    BlockingInCallback "blocking-in-callback",
+    UnsupportedCall "unsupported-call",
+    EmptyTransfer "empty-transfer",
+    UnknownFunction "unknown-function",
+    TooManyCommands "too-many-commands",
+}
+
+impl Problem {
+    /// For a note that makes the check incomplete: what clshim has not checked, and why.
+    pub fn limitation(self) -> Option<&'static str> {
+        match self {
+            Self::UnknownFunction => {
+                Some("some checks were turned off, because the program uses a function that clshim does not know")
+            }
+            Self::TooManyCommands => {
+                Some("clshim may have missed races, because too many commands were pending at once")
+            }
+            _ => None,
+        }
+    }
+}
 
 /// A call, as a finding refers to it.
 #[derive(Clone, Copy, Debug)]
 pub struct Site {
     pub function: &'static Function,
-    /// Stands for the call's stack, the same in every process of one program. Zero if there is none.
+    /// Identifies the call stack, and is the same in every process of one program. Zero if it is not known.
     pub stack: u64,
     /// In nanoseconds since the Unix epoch.
     pub time: u64,
@@ -17,7 +73,7 @@ pub struct Site {
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub problem: Problem,
-    /// It is a bug only if something holds that cannot be known, such as that a kernel writes an argument.
+    /// A note is a bug only under a condition that clshim cannot check, such as that a kernel writes an argument.
     pub is_note: bool,
     pub message: String,
     /// Each with a label, such as `created`.
@@ -40,7 +96,11 @@ impl Finding {
         Self { is_note: !is_certain, ..self }
     }
 
-    /// Repeats share it: they have the same stacks, and messages that differ only in numbers outside quotes.
+    pub fn note(self) -> Self {
+        self.note_unless(false)
+    }
+
+    /// Repeats of a finding have the same id: their stacks match, and so do their messages but for unquoted numbers.
     pub fn id(&self) -> u64 {
         let mut key = vec![self.problem as u8, self.is_note.into()];
         for (index, part) in self.message.split('"').enumerate() {
@@ -59,4 +119,15 @@ impl Finding {
 pub fn counted(count: u64, noun: &str) -> String {
     let plural = if noun.ends_with('s') || noun.ends_with("ch") { "es" } else { "s" };
     format!("{count} {noun}{}", if count == 1 { "" } else { plural })
+}
+
+/// As in `a buffer` and `an image`.
+pub fn with_article(kind: Kind) -> String {
+    format!("{} {}", if kind.noun().starts_with(['a', 'e', 'i']) { "an" } else { "a" }, kind.noun())
+}
+
+pub fn quoted(text: &[u8]) -> String {
+    let mut out = String::new();
+    escape::quoted(&mut out, text);
+    out
 }

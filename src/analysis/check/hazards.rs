@@ -1,379 +1,280 @@
-//! What commands do to memory that they should not: race, use it while it is mapped, read it before it is written.
+//! Checks the memory accesses of commands: races, use while mapped, and uninitialized reads.
 
-use super::clocks::{Clock, Stamp, Timeline};
-use super::deferred::DeferredRace;
-use super::footprint::{Owner, Touch, Writes};
-use super::model::Model;
-use super::region::{Ranges, Region};
-use super::{Checker, Finding, Problem, Site, pointers, rules, traits};
-use crate::api::{Kind, Role, Type, cl, id};
-use crate::trace::{Call, Object, Value};
+use std::sync::Arc;
 
-/// The most unfinished accesses, and open mappings, that are kept of one allocation. The oldest are dropped.
-const MAX_KEPT: usize = 64;
-
-#[derive(Default)]
-pub struct Storage {
-    /// What may have been written.
-    pub written: Ranges,
-    accesses: Vec<Access>,
-    dropped: Vec<Dropped>,
-    mappings: Vec<Mapping>,
-}
-
-/// What is left of the dropped accesses of one lane.
-struct Dropped {
-    latest: Stamp,
-    read: Ranges,
-    written: Ranges,
-}
-
-struct Access {
-    touch: Touch,
-    stamp: Stamp,
-    gates: Vec<Object>,
-    site: Site,
-}
-
-struct Mapping {
-    touch: Touch,
-    pointer: u64,
-    /// It is not open until these user events are set.
-    gates: Vec<Object>,
-    site: Site,
-}
+use super::deferred::{DeferredRace, MAX_DEFERRED};
+use super::finding::{Finding, Problem, Site};
+use super::footprint::{self, Accesses};
+use super::history::{Access, DroppedAccesses, History, MAX_KEPT, Mapping, PendingAccess, Writes};
+use super::state::{Checker, Current, allocation_name, argument_name, object_name};
+use super::traits;
+use crate::api::{Effect, Kind, Role, Type, cl, param};
+use crate::model::{Command, Key};
+use crate::trace::{Call, Kernel, Object, Value};
 
 /// A command that has just been queued.
-pub struct Command<'a> {
-    pub stamp: Stamp,
-    pub clock: &'a Clock,
+pub struct Queued<'a> {
+    pub command: &'a Command,
     pub site: Site,
-    /// The tick as its call began. Commands that other threads queued since may lie either side of it.
-    pub entered: u64,
+    pub signature: Option<&'a Arc<Kernel>>,
+    /// The number of the latest command as its call began. Later ones, from other threads, may come before or after it.
+    pub latest_command: u64,
 }
 
-/// One piece of memory that a command touches.
-pub struct Use<'a> {
-    touch: &'a Touch,
-    /// With the command's others.
-    all: &'a [Touch],
-    command: &'a Command<'a>,
+/// One access of a command that has just been queued.
+struct Use<'a> {
+    checker: &'a Checker,
+    queued: &'a Queued<'a>,
+    access: &'a Access,
+    history: &'a History,
+    /// All the accesses of the command.
+    all: &'a [Access],
     map_flags: Option<u64>,
-    /// It finds the memory as the calls so far have left it: it is no unmap, and no user event holds it back.
-    is_in_turn: bool,
-}
-
-impl Storage {
-    /// Where a command was queued that uses it, and that is neither known to have finished nor `awaited`.
-    pub fn unfinished(&self, timeline: &Timeline, awaited: &Clock) -> Option<Site> {
-        let is_done = |access: &&Access| timeline.has_finished(access.stamp) || awaited.follows(access.stamp);
-        self.accesses.iter().find(|access| !is_done(access)).map(|access| access.site)
-    }
-
-    fn drop_oldest_access(&mut self) {
-        let Access { touch, stamp, .. } = self.accesses.remove(0);
-        let place = self.dropped.iter().position(|it| it.latest.shares_lane(stamp)).unwrap_or_else(|| {
-            self.dropped.push(Dropped { latest: stamp, read: Ranges::default(), written: Ranges::default() });
-            self.dropped.len() - 1
-        });
-        let Dropped { latest, read, written } = &mut self.dropped[place];
-        *latest = stamp;
-        if touch.writes == Writes::No { read } else { written }.add(touch.region.hull());
-    }
-
-    pub fn is_mapped_at(&self, pointer: u64) -> bool {
-        self.mappings.iter().any(|mapping| mapping.pointer == pointer)
-    }
-}
-
-/// `None` if the two cannot conflict, and otherwise whether they surely do.
-fn conflict(a: &Touch, b: &Touch) -> Option<bool> {
-    let writes = Some(a.writes.max(b.writes)).filter(|&writes| writes != Writes::No)?;
-    let overlaps = a.region.overlaps(&b.region);
-    let meets = match (a.is_exact, b.is_exact) {
-        _ if overlaps == Some(false) => return None,
-        (true, true) => overlaps == Some(true),
-        (true, false) => a.region.covers(&b.region),
-        (false, true) => b.region.covers(&a.region),
-        (false, false) => false,
-    };
-    Some(meets && writes == Writes::Yes)
-}
-
-impl Model {
-    fn storage(&self, owner: Owner) -> Option<&Storage> {
-        match owner {
-            Owner::Object(object) => Some(&self.memory(object)?.storage),
-            Owner::Allocation(start) => Some(&self.allocations.get(&start)?.storage),
-            Owner::Host => Some(&self.host),
-        }
-    }
-
-    fn storage_mut(&mut self, owner: Owner) -> Option<&mut Storage> {
-        match owner {
-            Owner::Object(object) => Some(&mut self.memory_mut(object)?.storage),
-            Owner::Allocation(start) => Some(&mut self.allocations.get_mut(&start)?.storage),
-            Owner::Host => Some(&mut self.host),
-        }
-    }
-
-    fn origin(&self, owner: Owner) -> Option<Site> {
-        match owner {
-            Owner::Object(object) => self.created(object),
-            Owner::Allocation(start) => Some(self.allocations.get(&start)?.created),
-            Owner::Host => None,
-        }
-    }
-
-    /// As in `clEnqueueReadBuffer reads bytes 0..64 of buffer#1`.
-    fn describe(&self, touch: &Touch, site: Site) -> String {
-        let hull = touch.region.hull();
-        let bytes = |offset: u64| format!("bytes {}..{} of ", hull.start - offset, hull.end - offset);
-        let (part, name) = match touch.named {
-            Owner::Object(object) => {
-                let offset = self.memory(object).map(|memory| memory.offset.min(hull.start));
-                let part = offset.filter(|_| object.kind == Kind::Buffer).map(bytes);
-                let whole = if let Owner::Object(root) = touch.owner { root } else { object };
-                (part, if whole == object { object.to_string() } else { format!("{object} (a part of {whole})") })
-            }
-            Owner::Allocation(start) => {
-                (Some(bytes(0)), self.allocations.get(&start).map(|it| pointers::name(start, it)).unwrap_or_default())
-            }
-            Owner::Host => (None, format!("the host's memory at {:#x}..{:#x}", hull.start, hull.end)),
-        };
-        let verb = ["reads", "may write", "writes"][touch.writes as usize];
-        match touch.argument {
-            Some((kernel, index)) => {
-                let argument = self.arguments(kernel).map(|arguments| format!(" as {}", arguments.name(index)));
-                format!("{} {verb} {name}{}", self.name(kernel), argument.unwrap_or_default())
-            }
-            None => {
-                format!("{} {verb} {}{name}", site.function.name, part.filter(|_| touch.is_exact).unwrap_or_default())
-            }
-        }
-    }
 }
 
 impl Checker {
-    /// The earlier accesses that conflict with this use and are not ordered before it, each with whether it surely does.
-    fn rivals<'a>(&'a self, &Use { touch, command, .. }: &'a Use<'_>) -> impl Iterator<Item = (bool, &'a Access)> {
-        let storage = self.model.storage(touch.owner).filter(|_| !self.is_partly_blind);
-        let unordered = storage.into_iter().flat_map(|storage| &storage.accesses).filter(|earlier| {
-            !command.clock.follows(earlier.stamp)
-                && !self.timeline.has_finished(earlier.stamp)
-                && earlier.stamp.tick <= command.entered
-        });
-        unordered.filter_map(|earlier| Some((conflict(&earlier.touch, touch)?, earlier)))
-    }
-
-    /// The unset user events that hold back only one of the two commands.
-    fn gates_between(&self, earlier: &Access, command: &Command<'_>) -> Vec<Object> {
-        let (first, second) = (&earlier.gates, &command.clock.gates);
-        let is_between = |gate: &&Object| first.contains(gate) != second.contains(gate);
-        first.iter().chain(second).filter(|gate| self.gates.contains_key(gate)).filter(is_between).copied().collect()
-    }
-
-    fn describe_race(&self, &Use { touch, command, .. }: &Use<'_>, earlier: &Access, is_certain: bool) -> Finding {
-        let model = &self.model;
-        let (second, first) = (model.describe(touch, command.site), model.describe(&earlier.touch, earlier.site));
-        let finding = Finding::new(Problem::Race, format!("{second} while {first}; nothing orders the two"));
-        let finding = finding.at("second queued", command.site).at("first queued", earlier.site);
-        finding.at("created", model.origin(touch.owner)).note_unless(is_certain)
-    }
-
-    /// The host may yet wait for one of two commands before it sets the user event that holds back the other.
-    fn defer_races(&mut self, used: &Use<'_>) {
-        let deferred = self.rivals(used).filter_map(|(is_certain, earlier)| {
-            let gates = Some(self.gates_between(earlier, used.command)).filter(|gates| !gates.is_empty())?;
-            let finding = self.describe_race(used, earlier, is_certain);
-            Some(DeferredRace::new(finding, [earlier.stamp, used.command.stamp], gates))
-        });
-        deferred.collect::<Vec<_>>().into_iter().for_each(|race| self.defer_race(race, used.command.site));
-    }
-}
-
-pub fn race(checker: &Checker, used: &Use<'_>) -> Option<Finding> {
-    let rivals = checker.rivals(used).filter(|(_, earlier)| checker.gates_between(earlier, used.command).is_empty());
-    let (is_certain, earlier) = rivals.max_by_key(|(is_certain, _)| *is_certain)?;
-    Some(checker.describe_race(used, earlier, is_certain))
-}
-
-/// Says so if a command may race with one whose details were dropped.
-pub fn race_with_dropped(checker: &Checker, &Use { touch, command, .. }: &Use<'_>) -> Option<Finding> {
-    let (storage, bytes) = (checker.model.storage(touch.owner)?, touch.region.hull());
-    let may_race = |dropped: &Dropped| {
-        !command.clock.follows(dropped.latest)
-            && !checker.timeline.has_finished(dropped.latest)
-            && (dropped.written.overlaps(&bytes) || touch.writes != Writes::No && dropped.read.overlaps(&bytes))
-    };
-    let reason = || format!("more than {MAX_KEPT} unfinished commands use the same memory");
-    storage.dropped.iter().any(may_race).then(|| too_many_commands(&reason(), command.site))
-}
-
-pub fn too_many_commands(reason: &str, site: Site) -> Finding {
-    let message = format!("clshim may miss a race here, because {reason}");
-    Finding::new(Problem::TooManyCommands, message).at("queued", site).note_unless(false)
-}
-
-pub fn while_mapped(Checker { model, gates, .. }: &Checker, used: &Use<'_>) -> Option<Finding> {
-    let (touch, site) = (used.touch, used.command.site);
-    // Mapped SVM is the host's, and so may be the host's end of a transfer.
-    let is_the_hosts_end = || matches!(touch.owner, Owner::Allocation(_)) && site.function.param("ptr").is_some();
-    let is_judged = used.is_in_turn && used.map_flags.is_none() && !is_the_hosts_end();
-    let storage = model.storage(touch.owner).filter(|_| is_judged)?;
-    let open = storage.mappings.iter().filter(|mapping| !mapping.gates.iter().any(|gate| gates.contains_key(gate)));
-    let clashes = open.filter(|mapping| conflict(&mapping.touch, touch).is_some());
-    let mapping = clashes.max_by_key(|mapping| mapping.touch.writes)?;
-    let purpose = if mapping.touch.writes == Writes::Yes { "writing" } else { "reading" };
-    let message = format!("{} while it is mapped for {purpose}", model.describe(touch, site));
-    let finding = Finding::new(Problem::UseWhileMapped, message).at("queued", site).at("mapped", mapping.site);
-    // A mapping puts all of a memory object out of a kernel's bounds, but of SVM only the part that is mapped.
-    let is_certain = match touch.owner {
-        Owner::Object(_) if touch.named == mapping.touch.named => mapping.touch.writes.max(touch.writes) == Writes::Yes,
-        _ => conflict(&mapping.touch, touch) == Some(true),
-    };
-    Some(finding.note_unless(is_certain))
-}
-
-/// Reading padding along with the data is harmless, so only a read that finds nothing at all counts.
-pub fn unwritten(checker: &Checker, used: &Use<'_>) -> Option<Finding> {
-    let (model, touch, site) = (&checker.model, used.touch, used.command.site);
-    let only_reads = touch.writes == Writes::No && used.map_flags.is_none_or(|flags| flags == cl::CL_MAP_READ);
-    let is_followed = match touch.owner {
-        Owner::Object(_) => !checker.is_partly_blind,
-        Owner::Allocation(_) => !checker.is_partly_blind && !checker.has_indirect_pointers,
-        Owner::Host => false,
-    };
-    // A kernel may get the same memory as its input and as its scratch space.
-    let is_scratch = || touch.argument.is_some() && used.all.iter().any(|it| it.owner == touch.owner && it.can_write);
-    let is_judged = used.is_in_turn && only_reads && is_followed;
-    if !is_judged || model.storage(touch.owner)?.written.overlaps(&touch.region.hull()) || is_scratch() {
-        return None;
-    }
-    let message = format!("{}, which nothing has written", model.describe(touch, site));
-    let finding = Finding::new(Problem::UninitializedRead, message).at("read", site);
-    // Programs map a pinned buffer just to get its address, for transfers to land in.
-    let is_pinned = |object| model.memory(object).is_some_and(|it| it.flags & cl::CL_MEM_ALLOC_HOST_PTR != 0);
-    let may_be_staging = used.map_flags.is_some() && matches!(touch.owner, Owner::Object(it) if is_pinned(it));
-    Some(finding.at("created", model.origin(touch.owner)).note_unless(touch.argument.is_none() && !may_be_staging))
-}
-
-impl Checker {
-    pub(super) fn check_memory(&mut self, call: &Call<'_>, command: &Command<'_>) {
-        let map_flags = match call.function.id {
-            id::clEnqueueMapBuffer | id::clEnqueueMapImage | id::clEnqueueSVMMap | id::clEnqueueSVMMapARM => {
-                call.inputs.at(call.function.param("map_flags").unwrap_or(2)).number()
-            }
-            _ => None,
-        };
-        let unmapped = self.unmap(call).filter(|touch| touch.writes == Writes::Yes);
-        let mut touches = unmapped.map_or_else(|| self.model.touches(call), |touch| vec![touch]);
+    pub(super) fn check_memory(&mut self, current: &Current<'_>, queued: &Queued<'_>) {
+        let (call, user_events) = (current.call, queued.command.dependencies.user_events());
+        let map_flags =
+            (call.function.effect == Effect::Map).then(|| call.number(param::map_flags) | call.number(param::flags));
         let map_writes = if map_flags == Some(cl::CL_MAP_READ) { Writes::No } else { Writes::Yes };
+        let mut accesses = Accesses::new();
+        match call.function.effect {
+            Effect::Unmap => accesses.extend(self.unmap(call).filter(|access| access.writes == Writes::Yes)),
+            _ => footprint::of_command(&self.model, current, &mut accesses),
+        }
         // The host may write from the map on. SVM can be fine-grained, and shared with a running kernel on purpose.
-        for touch in touches.iter_mut().filter(|touch| map_flags.is_some() && matches!(touch.owner, Owner::Object(_))) {
-            touch.writes = map_writes;
+        for access in accesses.iter_mut().filter(|it| map_flags.is_some() && matches!(it.named, Some(Key::Object(_)))) {
+            access.writes = map_writes;
         }
-        let is_in_turn = command.clock.gates.is_empty() && unmapped.is_none();
-        for touch in &touches {
-            let used = Use { touch, all: &touches, command, map_flags, is_in_turn };
-            for check in rules::ON_USE {
-                check(self, &used).into_iter().for_each(|finding| self.findings.push(finding));
-            }
-            if !self.gates.is_empty() {
-                self.defer_races(&used);
+        // Otherwise the command may find the memory in another state than the calls so far have left it.
+        let runs_in_call_order = user_events.is_empty() && call.function.effect != Effect::Unmap;
+
+        let (mut findings, mut deferred) = (std::mem::take(&mut self.findings), Vec::new());
+        for access in &accesses {
+            let Some(history) = self.history(access.root) else { continue };
+            let used = Use { checker: self, queued, access, history, all: &accesses, map_flags };
+            used.check_races(&mut findings, &mut deferred);
+            if runs_in_call_order {
+                used.check_mappings(&mut findings);
+                used.check_initialized(&mut findings);
             }
         }
-        for touch in &touches {
-            self.remember(touch, command);
+        self.findings = findings;
+        for race in deferred {
+            if !self.deferred_races.add(race, self.model.pending()) {
+                let reason =
+                    format!("more than {MAX_DEFERRED} possible races depend on user events that are not set yet");
+                self.findings.push(too_many_commands(&reason, queued.site));
+            }
+        }
+
+        for access in &accesses {
+            self.add_access(access, queued);
             if map_flags.is_some() {
-                let pointer = call.result().number().or(call.input("svm_ptr").number()).unwrap_or(0);
-                let (touch, gates) = (Touch { writes: map_writes, ..*touch }, command.clock.gates.clone());
-                self.map(Mapping { touch, pointer, gates, site: command.site });
+                let pointer = call.result().number().unwrap_or_else(|| call.number(param::svm_ptr));
+                let access = Access { writes: map_writes, ..*access };
+                self.map(Mapping { access, pointer, user_events: user_events.to_vec(), site: queued.site });
             }
         }
     }
 
-    fn remember(&mut self, touch: &Touch, command: &Command<'_>) -> Option<()> {
-        let storage = self.model.storage_mut(touch.owner)?;
-        // A kernel can cast `const` away.
-        if touch.can_write || touch.argument.is_some() {
-            storage.written.add(touch.region.hull());
-        }
-        // Whatever races with such an access races with the new one too.
-        let is_superseded = |earlier: &Access| {
-            let Access { touch: old, stamp, .. } = earlier;
-            let is_as_wide = if touch.is_exact {
-                touch.region.covers(&old.region)
-            } else {
-                !old.is_exact && touch.region == old.region
-            };
-            is_as_wide && touch.writes >= old.writes && command.clock.follows(*stamp)
+    #[inline]
+    fn add_access(&mut self, &access: &Access, &Queued { command, site, signature, .. }: &Queued<'_>) -> Option<()> {
+        let (history, pending) = match access.root {
+            Some(root) => self
+                .model
+                .state_and_pending(root)
+                .and_then(|(it, pending)| Some((it.history.as_deref_mut()?, pending)))?,
+            None => (&mut self.host, self.model.pending()),
         };
-        storage.accesses.retain(|earlier| !is_superseded(earlier) && !self.timeline.has_finished(earlier.stamp));
-        let (stamp, gates, site) = (command.stamp, command.clock.gates.clone(), command.site);
-        storage.dropped.retain(|dropped| !self.timeline.has_finished(dropped.latest));
-        if storage.accesses.len() >= MAX_KEPT {
-            storage.drop_oldest_access();
-        }
-        storage.accesses.push(Access { touch: *touch, stamp, gates, site });
+        let (user_events, signature) = (command.dependencies.user_events().to_vec(), signature.cloned());
+        history.add_access(
+            PendingAccess { access, command: command.id, user_events, site, signature },
+            command,
+            pending,
+        );
         Some(())
     }
 
     fn map(&mut self, mapping: Mapping) -> Option<()> {
-        let needs_no_map = match mapping.touch.owner {
-            Owner::Object(_) => false,
-            Owner::Allocation(start) => self.model.allocations.get(&start)?.is_fine_grained,
-            Owner::Host => true,
-        };
-        let storage = self.model.storage_mut(mapping.touch.owner).filter(|_| !needs_no_map)?;
-        if mapping.touch.writes == Writes::Yes {
-            storage.written.add(mapping.touch.region.hull());
-        }
-        storage.mappings.drain(..storage.mappings.len().saturating_sub(MAX_KEPT - 1));
-        storage.mappings.push(mapping);
-        Some(())
+        let needs_a_map = !self.model.memory(mapping.access.named?)?.is_host_accessible();
+        self.history_mut(mapping.access.root).filter(|_| needs_a_map).map(|history| history.add_mapping(mapping))
     }
 
-    /// Gives what the mapping covered, if the call ends one.
-    fn unmap(&mut self, call: &Call<'_>) -> Option<Touch> {
-        let (whole, pointer) = match call.function.id {
-            id::clEnqueueUnmapMemObject => {
-                (self.model.touch_object(call.inputs.at(1).object()?, None, Writes::No)?, call.inputs.at(2).number()?)
-            }
-            id::clEnqueueSVMUnmap | id::clEnqueueSVMUnmapARM => {
-                let pointer = call.inputs.at(1).number()?;
-                (self.model.touch_address(pointer, Some(Region::line(0, 1)), Writes::No)?, pointer)
-            }
-            _ => return None,
+    /// Ends a mapping, and returns what it covered.
+    fn unmap(&mut self, call: &Call<'_>) -> Option<Access> {
+        let pointer = call.number(param::mapped_ptr) | call.number(param::svm_ptr);
+        let whole = match call.object(param::memobj) {
+            Some(object) => footprint::of_object(&self.model, object, None, Writes::No)?,
+            None => footprint::of_address(&self.model, pointer, None, Writes::No)?,
         };
-        let mappings = &mut self.model.storage_mut(whole.owner)?.mappings;
-        let place = mappings.iter().rposition(|it| it.pointer == pointer && it.touch.named == whole.named)?;
-        Some(mappings.remove(place).touch)
+        let mappings = &mut self.history_mut(whole.root)?.mappings;
+        let place = mappings.iter().rposition(|it| it.pointer == pointer && it.access.named == whole.named)?;
+        Some(mappings.remove(place).access)
     }
 
-    /// Whatever memory is named by a call whose effect is not followed, such as a recorded command, may be written.
+    /// A call whose effect is not followed, such as one that records a command, may write any memory that it names.
     pub(super) fn assume_written(&mut self, call: &Call<'_>) {
         let traits = traits::of(call.function);
-        if !traits.is_foreign && traits.host_pointer.is_none_or(|index| call.inputs.at(index) == Value::NULL) {
+        if !traits.has_unknown_writes && traits.host_pointer.is_none_or(|index| call.inputs.at(index) == Value::NULL) {
             return;
         }
-        let mut touches = Vec::new();
+        let (model, mut accesses) = (&self.model, Accesses::new());
         for (param, value) in call.function.params.iter().zip(call.inputs) {
-            for item in value.items().chain([value]) {
+            for item in value.flatten() {
                 match (item, &param.role) {
-                    (Value::Object(kernel), _) if kernel.kind == Kind::Kernel => {
-                        touches.extend(self.model.touches_of_kernel(kernel));
-                    }
-                    (Value::Object(object), _) => touches.extend(self.model.touch_object(object, None, Writes::Maybe)),
+                    (Value::Object(it), _) if it.kind == Kind::Kernel => footprint::of_kernel(model, it, &mut accesses),
+                    (Value::Object(it), _) => accesses.extend(footprint::of_object(model, it, None, Writes::Maybe)),
                     (Value::Number(address), Role::Value(Type::Address)) => {
-                        touches.extend(self.model.touch_address(address, None, Writes::Maybe));
+                        accesses.extend(footprint::of_address(model, address, None, Writes::Maybe));
                     }
                     _ => {}
                 }
             }
         }
-        for touch in touches {
-            self.model.storage_mut(touch.owner).into_iter().for_each(|storage| storage.written.add(0..u64::MAX));
+        accesses.iter().for_each(|access| _ = self.history_mut(access.root).map(History::assume_written));
+    }
+
+    /// As in `clEnqueueReadBuffer reads bytes 0..64 of buffer#1`.
+    fn describe(&self, access: &Access, site: Site, signature: Option<&Arc<Kernel>>) -> String {
+        let span = access.region.span();
+        let name = |key: Key| match key {
+            Key::Object(object) => object.to_string(),
+            Key::Allocation(start) => self.model.memory(key).map(|it| allocation_name(start, it)).unwrap_or_default(),
+        };
+        let memory = match access.named.zip(access.root) {
+            Some((named, root)) if named == root => name(named),
+            Some((named, root)) => format!("{} (a view of {})", name(named), name(root)),
+            None => format!("host memory at {:#x}..{:#x}", span.start, span.end),
+        };
+        let verb = ["reads", "may write", "writes"][access.writes as usize];
+        let counts_bytes = access.named.is_some_and(|named| named.object().is_none_or(|it| it.kind == Kind::Buffer));
+        match access.argument {
+            Some((kernel, index)) => {
+                format!("{} {verb} {memory} as {}", object_name(kernel, signature), argument_name(index, signature))
+            }
+            None if access.is_exact && counts_bytes => {
+                let [from, to] = [span.start, span.end].map(|at| at.saturating_sub(access.offset));
+                format!("{} {verb} bytes {from}..{to} of {memory}", site.function.name)
+            }
+            None => format!("{} {verb} {memory}", site.function.name),
         }
     }
+}
+
+impl Use<'_> {
+    fn describe(&self) -> String {
+        self.checker.describe(self.access, self.queued.site, self.queued.signature)
+    }
+
+    fn created(&self) -> Option<Site> {
+        self.checker.created(self.access.root?)
+    }
+
+    #[inline]
+    fn check_races(&self, findings: &mut Vec<Finding>, deferred: &mut Vec<DeferredRace>) {
+        let (Self { checker, access, queued, history, .. }, pending) = (self, self.checker.model.pending());
+        let is_unordered = |earlier| !queued.command.dependencies.include(earlier) && !pending.has_ended(earlier);
+        let mut worst = None;
+        for earlier in history.accesses.iter().filter(|_| !checker.conditions.has_unknown_function) {
+            if is_unordered(earlier.command)
+                && earlier.command.number <= queued.latest_command
+                && let Some(is_certain) = earlier.access.conflict(access)
+            {
+                // The host may yet wait for one command before it sets the user event that holds back the other.
+                match self.user_events_between(earlier) {
+                    events if !events.is_empty() => {
+                        let commands = [earlier.command, queued.command.id];
+                        deferred.push(DeferredRace::new(self.race(earlier, is_certain), commands, events));
+                    }
+                    _ if is_certain || !matches!(worst, Some((_, true))) => worst = Some((earlier, is_certain)),
+                    _ => {}
+                }
+            }
+        }
+        if let Some((earlier, is_certain)) = worst {
+            findings.push(self.race(earlier, is_certain));
+        }
+
+        let may_race = |dropped: &DroppedAccesses| {
+            let bytes = access.region.span();
+            is_unordered(dropped.latest)
+                && (dropped.written.overlaps(&bytes) || access.writes != Writes::No && dropped.read.overlaps(&bytes))
+        };
+        if history.dropped.iter().any(may_race) {
+            let reason = format!("more than {MAX_KEPT} pending commands use the same memory");
+            findings.push(too_many_commands(&reason, queued.site));
+        }
+    }
+
+    /// The unset user events that hold back only one of the two commands.
+    fn user_events_between(&self, earlier: &PendingAccess) -> Vec<Object> {
+        let (first, second) = (&earlier.user_events, self.queued.command.dependencies.user_events());
+        let is_between = |it: &Object| first.contains(it) != second.contains(it) && self.checker.model.is_unset(*it);
+        first.iter().chain(second).copied().filter(is_between).collect()
+    }
+
+    #[cold]
+    fn race(&self, earlier: &PendingAccess, is_certain: bool) -> Finding {
+        let first = self.checker.describe(&earlier.access, earlier.site, earlier.signature.as_ref());
+        let message = format!("{} while {first}; no event, barrier or wait orders the two commands", self.describe());
+        let finding = Finding::new(Problem::Race, message).at("second queued", self.queued.site);
+        finding.at("first queued", earlier.site).at("created", self.created()).note_unless(is_certain)
+    }
+
+    #[inline]
+    fn check_mappings(&self, findings: &mut Vec<Finding>) {
+        let (access, site, model) = (self.access, self.queued.site, &self.checker.model);
+        // Mapped SVM belongs to the host, so it may be the host pointer of a transfer.
+        let is_host_pointer =
+            || matches!(access.named, Some(Key::Allocation(_))) && site.function.param(param::ptr).is_some();
+        if self.history.mappings.is_empty() || self.map_flags.is_some() || is_host_pointer() {
+            return;
+        }
+        let open = self.history.mappings.iter().filter(|it| !it.user_events.iter().any(|&event| model.is_unset(event)));
+        let conflicting = open.filter(|mapping| mapping.access.conflict(access).is_some());
+        let Some(Mapping { access: mapped, site: mapped_at, .. }) = conflicting.max_by_key(|it| it.access.writes)
+        else {
+            return;
+        };
+        // A kernel may not use any part of a mapped memory object, but it may use the parts of SVM that are not mapped.
+        let is_certain = match access.named {
+            Some(Key::Object(_)) if access.named == mapped.named => mapped.writes.max(access.writes) == Writes::Yes,
+            _ => mapped.conflict(access) == Some(true),
+        };
+        let purpose = if mapped.writes == Writes::Yes { "writing" } else { "reading" };
+        let finding =
+            Finding::new(Problem::UseWhileMapped, format!("{} while it is mapped for {purpose}", self.describe()));
+        findings.push(finding.at("queued", site).at("mapped", *mapped_at).note_unless(is_certain));
+    }
+
+    /// Reading padding along with the data is harmless, so this reports only a read in which no byte was written.
+    #[inline]
+    fn check_initialized(&self, findings: &mut Vec<Finding>) {
+        let (access, Checker { conditions, model, .. }) = (self.access, self.checker);
+        let only_reads = access.writes == Writes::No && self.map_flags.is_none_or(|flags| flags == cl::CL_MAP_READ);
+        let are_writes_followed = match access.root {
+            Some(Key::Object(_)) => !conditions.has_unknown_function,
+            Some(Key::Allocation(_)) => !conditions.has_unknown_function && !conditions.has_indirect_pointers,
+            None => false,
+        };
+        // A kernel may get the same memory as its input and as its scratch space.
+        let is_scratch =
+            || access.argument.is_some() && self.all.iter().any(|it| it.root == access.root && it.can_write);
+        if !only_reads || !are_writes_followed || self.history.written.overlaps(&access.region.span()) || is_scratch() {
+            return;
+        }
+        // Programs map a pinned buffer only to get its address, as the destination of transfers.
+        let flags = access.root.and_then(|root| model.memory(root)).map_or(0, |memory| memory.flags);
+        let may_be_staging = self.map_flags.is_some() && flags & cl::CL_MEM_ALLOC_HOST_PTR != 0;
+        let finding = Finding::new(Problem::UninitializedRead, format!("{}, which is uninitialized", self.describe()));
+        let finding = finding.at("read", self.queued.site).at("created", self.created());
+        findings.push(finding.note_unless(access.argument.is_none() && !may_be_staging));
+    }
+}
+
+pub fn too_many_commands(reason: &str, site: Site) -> Finding {
+    let message = format!("clshim may miss a race here, because {reason}");
+    Finding::new(Problem::TooManyCommands, message).at("queued", site).note()
 }

@@ -1,10 +1,10 @@
-//! What the program still holds as it ends.
+//! Finds the objects and allocations that the program still holds as it exits.
 
 use std::collections::BTreeMap;
 
-use super::finding::counted;
-use super::model::Model;
-use super::{Finding, Problem, Site, pointers};
+use super::finding::{Finding, Problem, Site, counted};
+use super::state::{Checker, allocation_name, known_size};
+use crate::model::Key;
 
 /// How many of a group's members are named.
 const NAMED: usize = 3;
@@ -17,28 +17,17 @@ struct Leak {
     retained: Option<Site>,
 }
 
-/// One finding for each place that made something.
-pub fn find(model: &Model) -> Vec<Finding> {
-    let objects = model.objects.iter().filter(|(_, record)| record.references > 0 && !record.is_inherited);
-    let objects = objects.map(|(&object, record)| Leak {
-        noun: object.kind.noun(),
-        name: model.name(object),
-        size: model.memory(object).map_or(0, |memory| memory.size),
-        created: record.created,
-        retained: record.retained,
-    });
-    let allocations = model.allocations.iter().filter(|(_, it)| it.freed.is_none() && !it.is_inherited);
-    let allocations = allocations.map(|(&start, allocation)| Leak {
-        noun: "allocation",
-        name: pointers::name(start, allocation),
-        size: allocation.size,
-        created: allocation.created,
-        retained: None,
-    });
-
+/// One finding for each place that created something.
+pub fn find(checker: &Checker) -> Vec<Finding> {
     let mut groups = BTreeMap::<_, Vec<Leak>>::new();
-    for leak in objects.chain(allocations) {
-        groups.entry((leak.created.function.id, leak.created.stack)).or_default().push(leak);
+    for (key, entry) in checker.model.entries().filter(|(_, it)| it.references > 0 && !it.state.is_inherited) {
+        let (memory, Some(created)) = (checker.model.memory(key), entry.state.created) else { continue };
+        let (noun, name) = match key {
+            Key::Object(object) => (object.kind.noun(), checker.name(object)),
+            Key::Allocation(start) => ("allocation", memory.map(|it| allocation_name(start, it)).unwrap_or_default()),
+        };
+        let leak = Leak { noun, name, size: memory.map_or(0, known_size), created, retained: entry.state.retained };
+        groups.entry((created.function.id, created.stack)).or_default().push(leak);
     }
     let mut groups: Vec<_> = groups.into_values().collect();
     groups.iter_mut().for_each(|group| group.sort_by(|a, b| (a.created.time, &a.name).cmp(&(b.created.time, &b.name))));
@@ -49,7 +38,7 @@ pub fn find(model: &Model) -> Vec<Finding> {
 fn describe(group: &[Leak]) -> Finding {
     let size = group.iter().fold(0, |sum: u64, leak| sum.saturating_add(leak.size));
     let size = if size > 0 { format!(" of {}", counted(size, "byte")) } else { String::new() };
-    let (all, verb) = if group.len() == 1 { ("", "was") } else { (" in all", "were") };
+    let (all, verb) = if group.len() == 1 { ("", "was") } else { (" in total", "were") };
     let names: Vec<_> = group.iter().take(NAMED).map(|leak| leak.name.as_str()).collect();
     let message = format!(
         "{}{size}{} {verb} never released: {}{}",

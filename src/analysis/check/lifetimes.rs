@@ -1,206 +1,211 @@
-//! References to objects: what is used or released after its last release.
+//! Finds handles that are invalid, or that are used or released after their last release.
 
-use super::arguments::{self, Bound};
-use super::model::Grave;
-use super::{Advice, Arrival, Checker, Finding, Problem, QUARANTINE_BYTES, Site, traits};
-use crate::api::{Effect, Kind, Param, Returns, Role, Type, cl};
+use super::finding::{Finding, Problem, Site};
+use super::history::History;
+use super::state::{Advice, Checker, Current, KernelUse, ReleasedObject, Tracked, known_size};
+use crate::api::{Class, Effect, Kind, Param, Role, Type, cl, param};
+use crate::model::{Argument, Changes, Detail, Entry, Key};
 use crate::trace::{Call, Object, Value};
 
-/// An object that the program has no right to.
-struct Released {
-    grave: Grave,
-    /// If not, a child still keeps it alive, and a call on it does no harm.
-    is_gone: bool,
-}
-
-/// The status for a command that has NULL in place of objects that it needs. Some drivers crash on that.
-pub fn missing_handle(call: &Call<'_>) -> Option<i32> {
-    let traits = Some(traits::of(call.function)).filter(|it| it.is_command && call.function.extension.is_none())?;
-    let mut inputs = call.inputs;
-    for param in &call.function.params[..traits.leading_objects] {
-        if let (Role::Value(Type::Handle(kind)), Value::NULL) = (&param.role, inputs.next()?) {
-            return Some(kind.invalid_status());
-        }
-    }
-    // The list's length comes just before it.
-    let count = inputs.nth(traits.wait_list?.checked_sub(traits.leading_objects + 1)?)?;
-    (count != Value::NULL && inputs.next()? == Value::NULL).then_some(cl::CL_INVALID_EVENT_WAIT_LIST)
+/// What is wrong with the handles of a call, each as the status to refuse it with.
+#[derive(Default)]
+pub struct BadHandles {
+    /// The call names a destroyed object. This has been reported.
+    pub destroyed: Option<i32>,
+    /// A command has NULL in place of an object or a wait list. Some drivers crash on that.
+    pub missing: Option<i32>,
 }
 
 impl Checker {
+    /// For an object that the program may not use: its sites, and whether the driver may have destroyed it.
     #[inline]
-    fn released(&self, object: Object, is_a_release: bool) -> Option<Released> {
-        match self.model.objects.get(&object) {
-            Some(record) if record.references > 0 || (record.is_lent && !is_a_release) => None,
-            Some(record) => {
-                let grave = Grave { created: record.created, released: record.released };
-                Some(Released { grave, is_gone: is_a_release })
-            }
-            // An unknown function may have made a new object at the same address.
-            None if self.is_partly_blind => None,
-            None => self.model.graves.get(&object).map(|&grave| Released { grave, is_gone: true }),
+    fn find_released(&self, object: Object, is_a_release: bool) -> Option<(ReleasedObject, bool)> {
+        match self.model.get(object) {
+            Some(entry) if entry.references > 0 || (entry.state.is_borrowed && !is_a_release) => None,
+            Some(entry) => Some((entry.state.sites(), is_a_release || entry.holders == 0)),
+            // An unknown function may have created a new object at the same address.
+            None if self.conditions.has_unknown_function => None,
+            None => self.released.get(&object).map(|&sites| (sites, true)),
         }
     }
 
-    pub(super) fn check_handles(&mut self, &Arrival { call, site, .. }: &Arrival<'_>) -> Option<i32> {
-        let (mut inputs, mut refusal) = (call.inputs, None);
-        for param in call.function.params {
-            match inputs.next() {
-                Some(Value::Object(object)) => refusal = refusal.or(self.check_handle(object, param, site)),
-                Some(Value::List(items)) if !matches!(param.role, Role::Array { of: Type::Unsigned(_), .. }) => {
+    #[inline]
+    pub(super) fn check_handles(&mut self, &Current { call, site, .. }: &Current<'_>) -> BadHandles {
+        let (function, mut inputs, mut bad, mut previous) = (call.function, call.inputs, BadHandles::default(), 0);
+        let is_a_core_command = || function.extension.is_none() && function.is(Class::Enqueue);
+        for param in function.params {
+            match (inputs.next(), &param.role) {
+                (Some(Value::Object(object)), _) => {
+                    bad.destroyed = bad.destroyed.or(self.check_handle(object, param, site))
+                }
+                (Some(Value::NULL), Role::Value(Type::Handle(kind))) if is_a_core_command() => {
+                    bad.missing.get_or_insert(kind.invalid_status());
+                }
+                // The length of a wait list comes just before it.
+                (Some(Value::NULL), Role::Array { of: Type::Handle(Kind::Event), .. }) if previous != 0 => {
+                    bad.missing = bad.missing.or(is_a_core_command().then_some(cl::CL_INVALID_EVENT_WAIT_LIST));
+                }
+                (Some(Value::Number(number @ 1..)), Role::Value(Type::Handle(_))) => {
+                    self.check_number(number, param, site)
+                }
+                (Some(Value::Number(number)), _) => previous = number,
+                (_, Role::Array { of: Type::Unsigned(_), .. }) => {}
+                (Some(Value::List(items)), _) => {
                     for item in items {
                         match item {
-                            Value::Object(object) => refusal = refusal.or(self.check_handle(object, param, site)),
+                            Value::Object(it) => bad.destroyed = bad.destroyed.or(self.check_handle(it, param, site)),
                             Value::Number(number @ 1..) => self.check_number(number, param, site),
                             _ => {}
                         }
                     }
                 }
-                Some(Value::Number(number @ 1..)) if matches!(param.role, Role::Value(Type::Handle(_))) => {
-                    self.check_number(number, param, site);
-                }
                 _ => {}
             }
         }
-        refusal
+        bad
     }
 
-    /// A handle that no call has made will likely crash the driver. It is not refused, in case that call went unseen.
+    /// An unknown handle will likely crash the driver. It is not refused, in case clshim missed the call that made it.
     fn check_number(&mut self, number: u64, param: &Param, site: Site) {
         if let Role::Value(Type::Handle(kind)) | Role::Array { of: Type::Handle(kind), .. } = param.role
             && !matches!(kind, Kind::Platform | Kind::Device)
             && site.function.extension.is_none()
-            && !traits::of(site.function).is_query
-            && !self.is_partly_blind
+            && !site.function.is(Class::Query)
+            && !self.conditions.has_unknown_function
         {
             let (function, name) = (site.function.name, param.name);
-            let message = format!("{function} was given {number:#x} in {name}, a handle that no call has made");
+            let message = format!("{function} was given {number:#x} in {name}, but no call has returned that handle");
             self.findings.push(Finding::new(Problem::WrongArgument, message).at("called", site));
         }
     }
 
+    #[inline]
     fn check_handle(&mut self, object: Object, param: &Param, site: Site) -> Option<i32> {
-        let (is_a_release, status) = (site.function.effect == Effect::Release, object.kind.invalid_status());
-        let Released { grave, is_gone } = self.released(object, is_a_release)?;
-        // The address of a dead object of another kind may be something else's by now.
+        let (sites, is_destroyed) = self.find_released(object, site.function.effect == Effect::Release)?;
+        self.report_released(object, sites, param, site).filter(|_| is_destroyed)
+    }
+
+    /// Returns the status that the driver would give for the invalid handle.
+    #[cold]
+    fn report_released(&mut self, object: Object, sites: ReleasedObject, param: &Param, site: Site) -> Option<i32> {
+        let status = object.kind.invalid_status();
+        // The address of a destroyed object of another kind may belong to something else by now.
         if let Role::Value(Type::Handle(wanted)) | Role::Array { of: Type::Handle(wanted), .. } = param.role
             && wanted.invalid_status() != status
         {
             return None;
         }
-        let finding = if is_a_release {
-            let message = format!("{object} was released once more than it was retained");
+        let finding = if site.function.effect == Effect::Release {
+            let message = format!("{object} was released again after its last release");
             Finding::new(Problem::DoubleRelease, message).at("released again", site)
         } else {
             let message = format!("{object} was passed to {} after its last release", site.function.name);
             Finding::new(Problem::UseAfterRelease, message).at("used", site)
         };
-        self.findings.push(finding.at("released", grave.released).at("created", grave.created));
-        is_gone.then_some(if param.name == "event_wait_list" { cl::CL_INVALID_EVENT_WAIT_LIST } else { status })
+        self.findings.push(finding.at("released", sites.released).at("created", sites.created));
+        Some(if param.id == param::event_wait_list { cl::CL_INVALID_EVENT_WAIT_LIST } else { status })
     }
 
     /// A kernel does not retain its arguments.
-    pub(super) fn check_arguments(&mut self, &Arrival { call, site, .. }: &Arrival<'_>) -> Option<i32> {
-        let kernel = arguments::launched(call)?;
-        let (arguments, mut refusal) = (self.model.arguments(kernel)?, None);
-        for (index, argument) in arguments.each() {
-            let stale = match argument.bound {
-                Bound::Object(object) => self.released(object, false).map(|Released { grave, is_gone }| {
-                    (object.to_string(), grave, is_gone.then_some(object.kind.invalid_status()))
+    #[inline]
+    pub(super) fn check_arguments(&mut self, &Current { site, launched, .. }: &Current<'_>) -> Option<i32> {
+        let (kernel, mut refusal) = (launched?, None);
+        for (index, argument) in self.model.kernel(kernel)?.set_arguments() {
+            let set = || Some(self.model.state(kernel)?.kernel.as_ref()?.settings.get(index)?.as_ref()?.by.site);
+            let stale = match *argument {
+                Argument::Object(object) => self.find_released(object, false).map(|(sites, is_destroyed)| {
+                    (object.to_string(), sites, is_destroyed.then_some(object.kind.invalid_status()))
                 }),
-                Bound::Address(address) => self
-                    .freed(address, Some(argument.set.site))
-                    .map(|(name, grave)| (name, grave, Some(cl::CL_INVALID_KERNEL_ARGS))),
-                Bound::Data => None,
+                Argument::Pointer(address) => self
+                    .certainly_freed(address, set())
+                    .map(|(name, sites)| (name, sites, Some(cl::CL_INVALID_KERNEL_ARGS))),
+                _ => None,
             };
-            if let Some((name, grave, status)) = stale {
-                let (kernel, place) = (self.model.name(kernel), arguments.name(index));
-                let message = format!("{kernel} was launched with {name}, which was released, still set as {place}");
-                let finding = Finding::new(Problem::ReleasedArgument, message).at("launched", site);
-                let finding = finding.at("set", argument.set.site).at("released", grave.released);
-                self.findings.push(finding.at("created", grave.created));
+            if let Some((name, sites, status)) = stale {
+                let (kernel, argument) = (self.name(kernel), self.argument_name(kernel, index));
+                let message = format!("{kernel} was launched with {name} as {argument}, but that was already released");
+                let finding = Finding::new(Problem::ReleasedArgument, message).at("launched", site).at("set", set());
+                self.findings.push(finding.at("released", sites.released).at("created", sites.created));
                 refusal = refusal.or(status);
             }
         }
         refusal
     }
 
-    /// A release counts as it begins, since callbacks and other threads may see its effect before it returns.
-    pub(super) fn release(&mut self, object: Object, site: Site) -> Advice {
-        let Some(record) = self.model.objects.get_mut(&object) else {
-            self.count_early(object, -1);
-            return Advice::Proceed;
-        };
-        record.references = record.references.saturating_sub(1);
-        if record.references > 0 {
-            return Advice::Proceed;
+    /// The model has counted the release already.
+    pub(super) fn begin_release(&mut self, object: Object, site: Site) -> Option<Advice> {
+        let Entry { holders, context, .. } = *self.model.get(object).filter(|entry| entry.references == 0)?;
+        let state = self.model.state_mut(object)?;
+        state.released = Some(site);
+        if object.kind == Kind::Context {
+            return Some(Advice::EmptyQuarantine);
         }
-        record.released = Some(site);
-        let (context, is_last) = (record.context, record.holders == 0);
-        let memory = self.model.memory(object).filter(|memory| is_last && memory.may_linger);
-        let advice = match memory {
-            _ if object.kind == Kind::Context => Advice::EmptyQuarantine,
-            Some(memory) if self.may_quarantine(memory.size, context) => Advice::Quarantine(memory.size),
-            _ => Advice::Proceed,
-        };
-        self.abandon_gate(object, site);
-        self.model.bury_if_unused(object);
-        advice
+        let is_freed_unnoticed = state.can_be_quarantined && holders == 0;
+        let size = known_size(self.model.memory(object).filter(|_| is_freed_unnoticed)?);
+        self.may_quarantine(size, context).then_some(Advice::Quarantine(size))
     }
 
-    /// What lies in quarantine keeps its context alive, which the program could notice once it has released that.
-    pub(super) fn may_quarantine(&self, size: u64, context: Option<Object>) -> bool {
-        let context = context.and_then(|context| self.model.objects.get(&context));
-        self.is_live && (1..=QUARANTINE_BYTES).contains(&size) && context.is_some_and(|it| it.references > 0)
-    }
-
-    pub(super) fn retain(&mut self, object: Object, site: Site) {
-        match self.model.objects.get_mut(&object) {
-            Some(record) => (record.references, record.retained) = (record.references.saturating_add(1), Some(site)),
-            None => self.count_early(object, 1),
-        }
-    }
-
-    /// A link's callback gets the program before `clLinkProgram` has returned it.
-    fn count_early(&mut self, object: Object, change: i32) {
-        if object.kind == Kind::Program {
-            let count = self.early_references.remove(&object).unwrap_or(0);
-            self.early_references.insert(object, count.saturating_add(change));
-        }
-    }
-
-    /// Takes in what a call has made, and what it has told of.
-    pub(super) fn take_results(&mut self, call: &Call<'_>, site: Site) {
-        // PoCL gives a context even as it fails, which no program is to release. A failed link's program is real.
-        if let (Returns::Object(kind), Value::Object(object)) = (call.function.returns, call.result())
-            && (kind == Kind::Program || !call.failed())
-        {
-            self.model.create(object, call, site);
-            if let Some((record, change)) =
-                self.model.objects.get_mut(&object).zip(self.early_references.remove(&object))
+    /// Adds the checks' own state to what a call has created, and remembers what it has destroyed.
+    pub(super) fn track(&mut self, changes: &mut Changes<Tracked>, current: &Current<'_>) {
+        self.remember_removed(std::mem::take(&mut changes.removed));
+        for &key in &changes.created {
+            if let Some(tracked) = self.new_state(key, current)
+                && let Some(state) = self.model.state_mut(key)
             {
-                record.references = record.references.saturating_add_signed(change);
-                self.model.bury_if_unused(object);
+                *state = tracked;
             }
-        }
-        for (_, param, value) in call.outputs().filter(|output| output.2 != Value::Absent) {
-            let creates = matches!(param.role, Role::Out { creates: true, .. } | Role::OutArray { creates: true, .. });
-            for object in value.items().chain([value]).filter_map(Value::object) {
-                if creates { self.model.create(object, call, site) } else { self.lend(object) }
+            if let Key::Allocation(start) = key {
+                self.forget_freed_under(start);
             }
-        }
-        if call.function.sets_memory_destructor()
-            && let Some(memory) = call.inputs.at(0).object().and_then(|memory| self.model.memory_mut(memory))
-        {
-            memory.may_linger = false;
         }
     }
 
-    /// The driver has given the object to the program, so it is alive, whatever the counts say.
-    pub(super) fn lend(&mut self, object: Object) {
-        match self.model.objects.get_mut(&object) {
-            Some(record) => record.is_lent = true,
-            None => _ = self.model.graves.remove(&object),
+    fn new_state(&self, key: Key, &Current { call, site, receiver, .. }: &Current<'_>) -> Option<Tracked> {
+        let mut tracked = Tracked { created: Some(site), ..Tracked::default() };
+        match &self.model.get(key)?.detail {
+            Detail::Memory(memory) if memory.root == key => {
+                // Properties can name external memory.
+                let is_plain = !memory.is_imported && call.input(param::properties).items().is_empty();
+                let starts_empty = match key {
+                    Key::Object(_) => is_plain && call.input(param::host_ptr) == Value::NULL,
+                    Key::Allocation(_) => !memory.is_host_accessible(),
+                };
+                let history = tracked.history.insert(Box::default());
+                (!starts_empty).then(|| History::assume_written(history));
+                tracked.can_be_quarantined = is_plain && memory.flags & cl::CL_MEM_USE_HOST_PTR == 0;
+            }
+            Detail::Kernel(_) => {
+                let source = receiver.and_then(|source| self.model.state(source)?.kernel.as_deref());
+                tracked.kernel = Some(KernelUse::new(source).into());
+            }
+            _ => {}
+        }
+        Some(tracked)
+    }
+
+    pub(super) fn remember_removed(&mut self, removed: Vec<(Key, Entry<Tracked>)>) {
+        for (key, entry) in removed {
+            match key {
+                Key::Object(object) => {
+                    self.released.insert(object, entry.state.sites());
+                    self.versions.remove(&object);
+                }
+                Key::Allocation(start) => self.remember_freed(start, entry),
+            }
+        }
+    }
+
+    /// Notes the handles in the answer to a query.
+    pub(super) fn borrow_outputs(&mut self, call: &Call<'_>) {
+        let answers = call.outputs().flat_map(|(_, _, value)| value.flatten());
+        answers.filter_map(Value::object).for_each(|object| self.borrow(object));
+    }
+
+    /// The driver has given the program this handle, so the object exists, whatever the counts say.
+    pub(super) fn borrow(&mut self, object: Object) {
+        match self.model.state_mut(object) {
+            Some(state) => state.is_borrowed = true,
+            None => _ = self.released.remove(&object),
         }
     }
 }

@@ -1,320 +1,231 @@
 //! Finds a program's mistakes in its calls. It is fed the same way live and from a recording.
 //!
-//! This file keeps the model of the program up to date, and runs the checks that `rules.rs` lists.
+//! This file gives each call to the model and to the checks. `state.rs` has their data, and `rules.rs` lists them.
 
 mod activity;
 mod arguments;
 mod callbacks;
-mod clocks;
 mod deferred;
 mod failure;
 mod finding;
 mod footprint;
 mod hazards;
+mod history;
 mod leaks;
 mod lifetimes;
-mod model;
-mod ordering;
 mod platforms;
 mod pointers;
 pub mod progress;
 mod region;
 mod report;
 mod rules;
+mod shards;
+mod state;
 mod traits;
+mod waits;
 
-use std::collections::VecDeque;
-
-pub use activity::{Counts, MAX_LAUNCHES, Work};
+pub use activity::{Counts, Work};
 pub use failure::Facts;
-pub use finding::{Finding, Site, counted};
+pub use finding::{Finding, Problem, Site, counted};
 pub use report::{Frame, Place, Report, file_name};
-pub use rules::Problem;
+pub use rules::Live;
+pub use shards::can_run_in_shard;
+pub use state::{Advice, Checker, QUARANTINE_BYTES};
 
-use self::clocks::{Stamp, Timeline};
-use self::deferred::DeferredRace;
-use self::model::{Model, State};
-use self::ordering::Gate;
-use self::pointers::QueuedFree;
-use super::recent::Recent;
-use crate::api::{Class, Effect, cl, id, notices};
-use crate::trace::{Call, NumberMap, Object, Value};
-
-/// The most memory that is kept from the driver after its release.
-pub const QUARANTINE_BYTES: u64 = 64 << 20;
-/// More calls than this are under way only if exceptions have left callbacks, which then never return.
-const MAX_UNDER_WAY: usize = 4096;
-
-/// What should happen to a call that has not reached the driver yet.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Advice {
-    #[default]
-    Proceed,
-    /// It would crash or hang the driver, and should fail with this status.
-    Refuse(i32),
-    /// It frees this many bytes, and can be put off, so that nothing new gets the same handle or address.
-    Quarantine(u64),
-    /// It would show the program that frees were put off.
-    EmptyQuarantine,
-}
-
-/// What is known of a call only while the program runs.
-pub struct Live<'a> {
-    pub stack: u64,
-    /// Whether the calling thread is surely the only one that the program has.
-    pub is_alone: &'a dyn Fn() -> bool,
-}
-
-/// A call that the driver has not seen yet.
-struct Arrival<'a> {
-    call: &'a Call<'a>,
-    site: Site,
-    live: Option<&'a Live<'a>>,
-}
-
-/// Checks one process.
-#[derive(Default)]
-pub struct Checker {
-    /// The caller takes them from here.
-    pub findings: Vec<Finding>,
-    pub counts: Counts,
-    model: Model,
-    timeline: Timeline,
-    gates: NumberMap<Object, Gate>,
-    under_way: Vec<UnderWay>,
-    launches: Vec<(Stamp, Work)>,
-    /// Frees that user events hold back.
-    queued_frees: Vec<QueuedFree>,
-    deferred_races: Vec<DeferredRace>,
-    early_references: Recent<Object, i32, 64>,
-    freed_lately: VecDeque<u64>,
-    pending_callbacks: u64,
-    is_live: bool,
-    /// Calls are missing, so that only those that failed can be judged.
-    has_gaps: bool,
-    /// The program has a function that clshim does not know, and whose calls it does not see.
-    is_partly_blind: bool,
-    /// The program has learnt that kernels may use any memory of the host.
-    may_share_any_memory: bool,
-    /// Kernels may reach SVM that is none of their arguments.
-    has_indirect_pointers: bool,
-    /// A command may wait for one that is queued later.
-    has_semaphores: bool,
-    contexts_made: u64,
-    /// Of the platforms in use.
-    oldest_version: Option<u16>,
-}
-
-struct UnderWay {
-    thread: u32,
-    work: Work,
-    tick: u64,
-    /// It was found wrong as it began, which explains a failure.
-    is_condemned: bool,
-    /// Likewise, but it was left to the driver.
-    is_explained: bool,
-    /// The flag of the experiment that has made it fail.
-    failed_by: Option<&'static str>,
-}
+use self::activity::{Activity, OpenCall};
+use self::hazards::Queued;
+use self::state::Current;
+use crate::api::{Class, Effect, Function, cl, id, notices, param};
+use crate::model::{Command, PendingCommands};
+use crate::trace::{Call, Value};
 
 impl Checker {
     /// For a recording that lacks some calls.
-    pub fn with_gaps() -> Self {
-        Self { has_gaps: true, ..Self::default() }
+    pub fn with_missing_calls() -> Self {
+        let mut checker = Self::default();
+        checker.conditions.has_missing_calls = true;
+        checker
     }
 
+    /// Takes a call that the driver has not seen yet.
     pub fn entered(&mut self, call: &Call<'_>, live: Option<&Live<'_>>) -> Advice {
         let site = Site { function: call.function, stack: live.map_or(0, |live| live.stack), time: call.unix_start() };
-        self.is_live = live.is_some();
-        let known = self.findings.len();
-        let advice = match call.function.classes {
-            _ if call.function.id == notices::CHANGED.id => {
-                self.take_label(call);
-                Advice::Proceed
+        let current = &Current { call, site, receiver: call.receiver(), launched: call.launched() };
+        let (known, mut advice, mut refusal) = (self.findings.len(), Advice::Proceed, None);
+        self.conditions.is_live = live.is_some();
+        if call.function.id == notices::CHANGED.id {
+            self.take_label(call);
+        } else if self.conditions.has_missing_calls {
+        } else if is_callback(call.function) {
+            self.model.entered(call);
+            self.enter_callback(current);
+        } else {
+            let bad = self.check_handles(current);
+            refusal = bad.destroyed.or_else(|| self.check_on_entry(current, live));
+            if refusal.is_none() && !can_run_in_shard(call.function) {
+                advice = self.begin(current).unwrap_or_default();
             }
-            _ if self.has_gaps => Advice::Proceed,
-            [Class::Callback, ..] => {
-                self.enter_callback(call, site);
-                Advice::Proceed
-            }
-            _ => self.judge(call, site, live),
-        };
-        if self.under_way.len() >= MAX_UNDER_WAY {
-            self.under_way.remove(0);
+            // A missing handle is reported like any other failure, when the call returns.
+            advice = bad.missing.or(refusal).map_or(advice, Advice::Refuse);
         }
-        let is_condemned = matches!(advice, Advice::Refuse(_));
-        let explains = |finding: &Finding| matches!(finding.problem, Problem::WrongArgument | Problem::UnsupportedCall);
-        let is_explained = self.findings[known..].iter().any(explains);
-        let (thread, tick, work) = (call.thread, self.timeline.now(), self.begin_work(call, site));
-        self.under_way.push(UnderWay { thread, work, tick, is_condemned, is_explained, failed_by: None });
-        // The failure is explained like any other.
-        lifetimes::missing_handle(call).map_or(advice, Advice::Refuse)
+        self.activity.begin_call(OpenCall {
+            thread: call.thread,
+            work: Work { site, kernel: current.launched.and_then(|kernel| self.signature(kernel).cloned()) },
+            receiver: current.receiver,
+            launched: current.launched,
+            latest_command: self.model.pending().latest(),
+            is_refused: refusal.is_some(),
+            is_explained: self.explains_failure(known),
+            failed_by: None,
+        });
+        advice
     }
 
-    /// A label lies inside the call that an experiment has changed.
+    /// A label lies inside the call that an experiment has changed. Only two experiments fail calls on purpose.
     fn take_label(&mut self, label: &Call<'_>) -> Option<()> {
-        let flag = match label.input("by").text()? {
-            b"--memory-limit" => "--memory-limit",
-            b"--inject" if label.input("text").text()?.windows(5).any(|word| word == b"fails") => "--inject",
-            _ => return None,
-        };
-        self.under_way.iter_mut().rfind(|outer| outer.thread == label.thread)?.failed_by = Some(flag);
-        Some(())
+        let by = label.input(param::by).text().filter(|_| label.labels_a_failure())?;
+        let flag = ["--inject", "--memory-limit"].into_iter().find(|flag| flag.as_bytes() == by)?;
+        // Format 1 also set `failed` on the label of a delay, if the driver then refused the call.
+        let is_old_delay = String::from_utf8_lossy(label.input(param::text).text()?).contains(" is delayed by ");
+        let outer = self.activity.open.iter_mut().rfind(|outer| outer.thread == label.thread)?;
+        (!is_old_delay).then(|| outer.failed_by = Some(flag))
     }
 
-    fn judge(&mut self, call: &Call<'_>, site: Site, live: Option<&Live<'_>>) -> Advice {
-        let arrival = Arrival { call, site, live };
-        if let Some(status) = rules::ON_ARRIVAL.iter().find_map(|check| check(self, &arrival)) {
-            return Advice::Refuse(status);
-        }
-        if arguments::sets_argument(call.function) {
-            return Advice::Proceed;
-        }
-        self.expect_callback(call);
-
-        match (call.function.id, call.inputs.at(0).object()) {
-            (_, Some(object)) if call.function.effect == Effect::Release => return self.release(object, site),
-            _ if freed_param(call.function).is_some() => return self.free(call, site),
-            (id::clSetUserEventStatus, Some(event)) => {
-                self.gates.remove(&event);
-                let is_complete = call.inputs.at(1) == Value::NULL;
-                self.resume_frees(event, is_complete);
-                self.judge_deferred_races(event, is_complete);
+    /// Applies the effects that other threads and callbacks can see before the call returns.
+    fn begin(&mut self, current: &Current<'_>) -> Option<Advice> {
+        let call = current.call;
+        self.model.entered(call);
+        self.expect_callback(current);
+        match (call.function.effect, call.function.id) {
+            (Effect::Release, _) => self.begin_release(current.receiver?, current.site),
+            (Effect::Free(_), _) => self.begin_free(current),
+            (_, id::clSetUserEventStatus) => {
+                let (event, is_error) = (current.receiver?, call.input(param::execution_status) != Value::NULL);
+                self.check_queued_frees(event, is_error);
+                let races = self.deferred_races.resolve(event, is_error, self.model.pending());
+                self.findings.extend(races.into_iter().filter(|_| !self.conditions.has_unknown_function));
+                None
             }
-            (id::clGetContextInfo, _) if call.inputs.at(1) == Value::Number(cl::CL_CONTEXT_REFERENCE_COUNT.into()) => {
-                return Advice::EmptyQuarantine;
-            }
-            (id::clGetMemAllocInfoINTEL | id::clGetSVMPointerInfoKHR, _) => {
-                let asked = call.input("ptr").number().and_then(|address| self.model.allocation(address));
-                if asked.is_some_and(|(_, allocation)| allocation.is_quarantined) {
-                    return Advice::EmptyQuarantine;
-                }
-            }
-            _ => {}
+            (_, id::clGetContextInfo) => (call.number(param::param_name) == u64::from(cl::CL_CONTEXT_REFERENCE_COUNT))
+                .then_some(Advice::EmptyQuarantine),
+            _ => self.asks_about_quarantined(call).then_some(Advice::EmptyQuarantine),
         }
-        Advice::Proceed
     }
 
-    /// `facts` are the driver's answers to clshim's own questions about the call.
+    /// Takes a call that has returned. `facts` are the driver's answers to clshim's own queries about it.
     pub fn returned(&mut self, call: &Call<'_>, facts: &Facts) {
-        let Some(UnderWay { work, tick, is_condemned, is_explained, failed_by, .. }) = self.end_call(call) else {
-            return;
-        };
-        let (function, has_failed, site) = (call.function, call.failed(), work.site);
-        if failed_by.is_none() && platforms::found_none(call) {
-            self.findings.push(platforms::no_platform(site));
-        } else if has_failed && !is_condemned && !is_explained && !traits::of(function).is_query {
-            self.findings.push(failure::explain(call, site, &self.model, facts, failed_by));
+        let Some(open) = self.activity.end_call(call) else { return };
+        let current = &Current { call, site: open.work.site, receiver: open.receiver, launched: open.launched };
+        let (function, has_failed) = (call.function, call.failed());
+        if open.failed_by.is_none() && platforms::found_none(call) {
+            self.findings.push(platforms::no_platform(current.site));
+        } else if has_failed && !open.is_refused && !open.is_explained && !function.is(Class::Query) {
+            self.findings.push(failure::explain(self, current, facts, open.failed_by));
         }
-        if self.has_gaps || (is_condemned && (has_failed || self.is_live)) {
-            return;
-        }
-        if function.classes.first() == Some(&Class::Callback) {
-            return self.leave_callback(call);
-        }
-        for check in rules::ON_SUCCESS.iter().filter(|_| !has_failed) {
-            check(self, call, site).into_iter().for_each(|finding| self.findings.push(finding));
-        }
-        if arguments::sets_argument(function) {
-            self.end_setting(call, site, has_failed);
+        // In a recording, the driver may have accepted a call that a live check would have refused.
+        let is_void =
+            || has_failed || self.conditions.is_live || matches!(function.effect, Effect::Release | Effect::Free(_));
+        if self.conditions.has_missing_calls || open.is_refused && is_void() {
             return;
         }
-        self.take_results(call, site);
-        if has_failed {
-            return self.take_failure(call, site);
+        match function.effect {
+            Effect::SetArgument | Effect::SetPointerArgument => {
+                self.model.returned(call);
+                self.end_setting(current, has_failed);
+            }
+            _ if is_callback(function) => self.leave_callback(current),
+            _ if has_failed => {
+                let mut changes = self.model.returned(call);
+                self.track(&mut changes, current);
+                self.cancel_callback(current);
+                self.cancel_free(call);
+            }
+            _ => self.succeeded(current, open, facts),
         }
+    }
+
+    fn succeeded(&mut self, current: &Current<'_>, open: OpenCall, facts: &Facts) {
+        let (call, was_full) = (current.call, self.model.pending().is_full());
+        self.check_on_success(current);
+        let mut changes = self.model.returned(call);
+        self.track(&mut changes, current);
         self.assume_written(call);
-        match call.inputs.at(0).object() {
-            _ if traits::of(function).is_command => self.enqueue(call, work, tick),
-            Some(object) if function.effect == Effect::Retain => self.retain(object, site),
-            _ => {
-                self.allocate(call, site);
-                self.synchronise(call, site);
-                self.learn(call);
-                self.learn_version(call, facts);
-            }
+        match &changes.queued {
+            Some(command) => self.queued(current, command, open, was_full),
+            None => self.learn(current, changes.created.is_empty(), facts),
         }
     }
 
-    fn end_call(&mut self, call: &Call<'_>) -> Option<UnderWay> {
-        let is_it = |it: &UnderWay| it.thread == call.thread && it.work.site.time == call.unix_start();
-        let place = self.under_way.iter().rposition(|it| is_it(it) && it.work.site.function.id == call.function.id)?;
-        if place + 1 == self.under_way.len() {
-            return self.under_way.pop();
+    fn queued(&mut self, current: &Current<'_>, command: &Command, open: OpenCall, was_full: bool) {
+        let OpenCall { work, latest_command, .. } = open;
+        self.conditions.has_semaphores |= current.call.function.id == id::clEnqueueWaitSemaphoresKHR;
+        // The model has then taken all commands as ended, which can hide a race but never invents one.
+        if was_full {
+            let reason = format!("more than {} independent commands are pending", PendingCommands::MAX_CHAINS);
+            self.findings.push(hazards::too_many_commands(&reason, work.site));
         }
-        let ended = self.under_way.remove(place);
-        self.under_way.retain(|inner| inner.thread != call.thread || inner.work.site.time <= ended.work.site.time);
-        Some(ended)
-    }
-
-    fn take_failure(&mut self, call: &Call<'_>, site: Site) {
-        self.cancel_callback(call);
-        if let Some(object) = call.inputs.at(0).object().filter(|_| call.function.effect == Effect::Release) {
-            self.retain(object, site);
-            self.lend(object);
-        }
-        if freed_param(call.function).is_some() {
-            self.undo_free(site);
-        }
-        // Commands have ended in an error, and it is not known which.
-        if ordering::blocks(call) {
-            self.timeline.finish_all();
+        self.check_memory(
+            current,
+            &Queued { command, site: work.site, signature: work.kernel.as_ref(), latest_command },
+        );
+        if current.launched.is_some() {
+            self.activity.add_launch(command.id, work, self.model.pending());
         }
     }
 
-    /// Notes what limits the checks from here on.
-    fn learn(&mut self, call: &Call<'_>) {
-        match call.function.id {
-            id::clGetDeviceInfo => {
-                let answer = call.output(3).number().unwrap_or(0);
-                self.may_share_any_memory |= match call.inputs.at(1).number().unwrap_or(0) as u32 {
-                    cl::CL_DEVICE_SVM_CAPABILITIES => answer & cl::CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0,
-                    cl::CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => answer != 0,
-                    _ => false,
-                };
-            }
-            id::clCreateContext | id::clCreateContextFromType => self.contexts_made += 1,
-            id::clSetKernelExecInfo | id::clSetKernelExecInfoARM => self.has_indirect_pointers = true,
-            id::clBuildProgram => {
-                if let Some(record) =
-                    call.inputs.at(0).object().and_then(|program| self.model.objects.get_mut(&program))
-                {
-                    record.state = State::Program { is_built: true };
-                }
-            }
+    /// Notes what a successful call that queued no command means for later checks.
+    fn learn(&mut self, &Current { call, site, receiver, .. }: &Current<'_>, created_nothing: bool, facts: &Facts) {
+        match (call.function.effect, call.function.id, receiver.and_then(|it| self.model.state_mut(it))) {
+            (Effect::Retain, _, Some(state)) => state.retained = Some(site),
+            (.., Some(state)) if call.function.sets_memory_destructor() => state.can_be_quarantined = false,
+            (Effect::SetExecInfo, ..) => self.conditions.has_indirect_pointers = true,
+            (_, id::clCreateContext | id::clCreateContextFromType, _) => self.conditions.contexts_created += 1,
+            (_, id::clGetDeviceInfo, _) => self.conditions.has_system_svm |= platforms::reports_system_svm(call),
             _ => {}
         }
+        if created_nothing {
+            self.borrow_outputs(call);
+        }
+        self.learn_version(call, facts.platform_version);
     }
 
     /// A recording ends inside this call. Unless the process `has_ended` for certain, a wait may yet end.
     pub fn unfinished(&mut self, call: &Call<'_>, has_ended: bool) {
-        if let Some(UnderWay { work, .. }) = self.end_call(call).filter(|_| ordering::blocks(call)) {
-            let known = self.findings.len();
+        if let Some(open) = self.activity.end_call(call).filter(|_| call.blocks()) {
             let reason = if has_ended {
                 "had not been set when the process ended"
             } else {
                 "is not set where the recording ends"
             };
-            self.check_wait(call, work.site, &|| Some(reason));
-            self.findings[known..].iter_mut().for_each(|finding| finding.is_note = !has_ended);
+            let finding = self.endless_wait(call, open.work.site, || Some(reason));
+            self.findings.extend(finding.map(|finding| finding.note_unless(has_ended)));
         }
     }
 
-    /// The process has ended of its own accord.
-    pub fn ended(&mut self) {
-        self.findings.extend(rules::AT_EXIT.iter().flat_map(|check| check(&self.model)));
+    /// The process has exited normally.
+    pub fn exited(&mut self) {
+        self.findings.extend(leaks::find(self));
     }
 
-    /// This is now the child of a `fork`.
+    /// This process is now the child of a `fork`.
     pub fn forked(&mut self) {
-        self.model.objects.values_mut().for_each(|record| record.is_inherited = true);
-        self.model.allocations.values_mut().for_each(|allocation| allocation.is_inherited = true);
-        self.under_way.clear();
-        self.launches.clear();
-        self.counts = Counts::default();
+        self.model.states_mut().for_each(|state| state.is_inherited = true);
+        self.activity = Activity::default();
+    }
+
+    /// The launches that are not known to have finished, the latest first.
+    pub fn pending_launches(&self) -> impl DoubleEndedIterator<Item = &Work> {
+        let launches = self.activity.launches.iter().rev();
+        launches.filter(|(command, _)| !self.model.pending().has_ended(*command)).map(|(_, work)| work)
+    }
+
+    /// A number that changes whenever [`Self::pending_launches`] may have changed.
+    pub fn launches_revision(&self) -> u64 {
+        self.model.pending().revision()
     }
 }
 
-fn freed_param(function: &crate::api::Function) -> Option<usize> {
-    if let Effect::Free(pointers) = function.effect { function.param(pointers) } else { None }
+#[inline]
+pub fn is_callback(function: &Function) -> bool {
+    function.classes.first() == Some(&Class::Callback)
 }

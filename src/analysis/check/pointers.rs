@@ -1,217 +1,178 @@
-//! The lifetimes of SVM and USM.
+//! Finds SVM and USM that is used after it was freed, freed twice, or accessed out of bounds.
 
-use super::arguments;
-use super::clocks::Clock;
-use super::finding::counted;
-use super::footprint::sides;
-use super::freed_param;
-use super::hazards::Storage;
-use super::model::{Allocation, Grave};
-use super::{Advice, Arrival, Checker, Finding, Problem, Site};
-use crate::api::{Class, Role, Type, cl, id};
+use super::finding::{Finding, Problem, Site};
+use super::footprint::{Layout, sides};
+use super::state::{Advice, Checker, Current, FreedAllocation, ReleasedObject, Tracked, allocation_name};
+use crate::api::{Class, Effect, Role, Type, cl, id, param};
+use crate::model::{Dependencies, Detail, Entry, Key, freed_addresses};
 use crate::trace::{Call, Object, Value};
 
 /// How many freed allocations are remembered.
 const REMEMBERED: usize = 4096;
 
-/// A `clEnqueueSVMFree` that cannot run yet.
-pub struct QueuedFree {
-    start: u64,
-    site: Site,
-    awaited: Clock,
-}
-
-pub fn name(start: u64, allocation: &Allocation) -> String {
-    let family = if allocation.created.function.name.contains("SVM") { "SVM" } else { "USM" };
-    format!("the {family} at {start:#x} ({})", counted(allocation.size, "byte"))
-}
-
 impl Checker {
-    pub(super) fn allocate(&mut self, call: &Call<'_>, site: Site) -> Option<()> {
-        let is_fine_grained = match call.function.id {
-            id::clSVMAlloc | id::clSVMAllocARM => call.input("flags").number()? & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0,
-            id::clDeviceMemAllocINTEL => false,
-            id::clHostMemAllocINTEL | id::clSharedMemAllocINTEL | id::clSVMAllocWithPropertiesKHR => true,
-            _ => return None,
-        };
-        let (start, size) = (call.result().number()?, call.input("size").number()?);
-        let last = start.saturating_add(size.saturating_sub(1));
-        let first = self.model.allocation(start).map_or(start, |(earlier, _)| earlier);
-        while let Some((&replaced, _)) = self.model.allocations.range(first..=last).next() {
-            self.model.allocations.remove(&replaced);
-        }
-        let mut storage = Storage::default();
-        if is_fine_grained {
-            storage.written.add(0..u64::MAX);
-        }
-        let (context, freed, is_quarantined, is_inherited) = (call.inputs.at(0).object(), None, false, false);
-        let allocation =
-            Allocation { size, context, created: site, freed, is_quarantined, is_fine_grained, is_inherited, storage };
-        self.model.allocations.insert(start, allocation);
-        Some(())
+    /// The freed allocation that an address lies in, and its start.
+    pub(super) fn freed_at(&self, address: u64) -> Option<(u64, &FreedAllocation)> {
+        let (&start, freed) = self.freed.range(..=address).next_back()?;
+        (address - start < freed.memory.size).then_some((start, freed))
     }
 
-    /// The freed allocation that a kernel's pointer leads into, unless that may be the host's memory by now.
-    pub(super) fn freed(&self, address: u64, set: Option<Site>) -> Option<(String, Grave)> {
-        let (start, allocation) = self.model.allocation(address)?;
-        let was_set_before = set.zip(allocation.freed).is_some_and(|(set, freed)| set.time < freed.time);
-        let is_sure =
-            allocation.is_quarantined || was_set_before || !(self.may_share_any_memory || self.is_partly_blind);
-        let grave = Grave { created: allocation.created, released: Some(allocation.freed?) };
-        is_sure.then(|| (name(start, allocation), grave))
+    /// As [`Self::freed_at`] for a kernel argument that was `set` there, unless the address may be host memory by now.
+    pub(super) fn certainly_freed(&self, address: u64, set: Option<Site>) -> Option<(String, ReleasedObject)> {
+        let (start, freed) = self.freed_at(address)?;
+        let was_set_before = set.zip(freed.sites.released).is_some_and(|(set, freed)| set.time < freed.time);
+        let may_be_reused = self.conditions.has_system_svm || self.conditions.has_unknown_function;
+        (freed.is_quarantined || was_set_before || !may_be_reused)
+            .then(|| (allocation_name(start, &freed.memory), freed.sites))
     }
 
-    pub(super) fn check_pointers(&mut self, &Arrival { call, site, .. }: &Arrival<'_>) -> Option<i32> {
-        if self.model.allocations.is_empty() {
-            return None;
+    pub(super) fn check_double_free(&mut self, &Current { call, site, .. }: &Current<'_>) -> Option<i32> {
+        let mut refusal = None;
+        for start in freed_addresses(call).filter(|_| !self.conditions.has_unknown_function) {
+            // An allocation stays in the model while its free is in progress or waits for a user event.
+            let key = Key::Allocation(start);
+            let live = self.model.memory(key).zip(self.model.state(key).map(Tracked::sites));
+            let known = live.or_else(|| self.freed.get(&start).map(|freed| (&freed.memory, freed.sites)));
+            if let Some((memory, ReleasedObject { created, released: Some(freed) })) = known {
+                let finding =
+                    Finding::new(Problem::DoubleRelease, format!("{} was freed twice", allocation_name(start, memory)));
+                self.findings.push(finding.at("freed again", site).at("freed", freed).at("allocated", created));
+                refusal = Some(cl::CL_INVALID_VALUE);
+            }
         }
+        refusal
+    }
+
+    /// For a transfer, or a call that sets an argument to a pointer.
+    pub(super) fn check_use_after_free(&mut self, &Current { call, site, .. }: &Current<'_>) -> Option<i32> {
         let (function, mut refusal) = (call.function, None);
-        let is_a_free = freed_param(function).is_some();
-        let is_a_use = function.classes.contains(&Class::Transfer) || arguments::sets_pointer(function);
-        if !(is_a_free || is_a_use) {
-            return None;
-        }
-        for (param, value) in function.params.iter().zip(call.inputs) {
+        for (param, value) in function.params.iter().zip(call.inputs).take_while(|_| !self.freed.is_empty()) {
             if !matches!(param.role, Role::Value(Type::Address) | Role::Array { of: Type::Address, .. }) {
                 continue;
             }
-            let takes_only_svm = matches!(param.name, "arg_value" | "svm_ptr" | "svm_pointer" | "svm_pointers");
-            for address in value.items().chain([value]).filter_map(Value::number) {
-                let Some((start, allocation)) = self.model.allocation(address) else { continue };
-                let queued = || Some(self.queued_frees.iter().find(|it| is_a_free && it.start == start)?.site);
-                let Some(freed) = allocation.freed.or_else(queued).filter(|_| param.name != "user_data") else {
-                    continue;
-                };
-                let name = name(start, allocation);
-                let finding = if is_a_free && address == start && !self.is_partly_blind && !has_callback(call) {
-                    Finding::new(Problem::DoubleRelease, format!("{name} was freed twice")).at("freed again", site)
-                } else if is_a_use
-                    && (allocation.is_quarantined || takes_only_svm && self.freed(address, None).is_some())
-                {
+            let takes_only_svm = [param::arg_value, param::svm_ptr, param::svm_pointers].contains(&param.id);
+            for address in value.flatten().filter_map(Value::number) {
+                let is_certain = takes_only_svm || self.freed_at(address).is_some_and(|(_, it)| it.is_quarantined);
+                if let Some((name, sites)) = self.certainly_freed(address, None).filter(|_| is_certain) {
                     let message = format!("{name} was passed to {} after it was freed", function.name);
-                    Finding::new(Problem::UseAfterRelease, message).at("used", site)
-                } else {
-                    continue;
-                };
-                self.findings.push(finding.at("freed", freed).at("allocated", allocation.created));
-                refusal = Some(if arguments::sets_pointer(function) {
-                    cl::CL_INVALID_ARG_VALUE
-                } else {
-                    cl::CL_INVALID_VALUE
-                });
+                    let finding = Finding::new(Problem::UseAfterRelease, message).at("used", site);
+                    self.findings.push(finding.at("freed", sites.released).at("allocated", sites.created));
+                    let sets_argument = function.effect == Effect::SetPointerArgument;
+                    refusal = Some(if sets_argument { cl::CL_INVALID_ARG_VALUE } else { cl::CL_INVALID_VALUE });
+                }
             }
         }
         refusal
     }
 
     /// Some drivers carry out a transfer that runs past the end of an allocation.
-    pub(super) fn check_pointer_bounds(&mut self, &Arrival { call, site, .. }: &Arrival<'_>) -> Option<i32> {
-        if self.model.allocations.is_empty() || self.is_partly_blind {
+    pub(super) fn check_pointer_bounds(&mut self, &Current { call, site, .. }: &Current<'_>) -> Option<i32> {
+        if !self.model.has_allocations() || self.conditions.has_unknown_function {
             return None;
         }
-        let finding = sides(call.function.id).iter().filter(|side| side.memory.ends_with("ptr")).find_map(|side| {
-            let (hull, address) = (side.region(call, &self.model)?.hull(), call.input(side.memory).number()?);
-            let (start, allocation) = self.model.allocation(address).filter(|(_, it)| it.freed.is_none())?;
-            let [from, to] = [hull.start, hull.end].map(|offset| offset.saturating_add(address - start));
-            (to > allocation.size).then(|| {
-                let message = format!("bytes {from}..{to} lie outside {}", name(start, allocation));
-                Finding::new(Problem::OutOfBounds, message).at("called", site).at("allocated", allocation.created)
-            })
-        })?;
+        let finding =
+            sides(call.function.id).iter().filter(|side| side.layout == Layout::Pointer).find_map(|side| {
+                let (span, address) = (side.region(call, &self.model)?.span(), call.input(side.memory).number()?);
+                let (start, memory) = self.model.allocation_at(address)?;
+                let [from, to] = [span.start, span.end].map(|offset| offset.saturating_add(address - start));
+                (to > memory.size).then(|| {
+                    let message = format!("bytes {from}..{to} reach outside {}", allocation_name(start, memory));
+                    let finding = Finding::new(Problem::OutOfBounds, message).at("called", site);
+                    finding.at("allocated", self.created(Key::Allocation(start)))
+                })
+            })?;
         self.findings.push(finding);
         Some(cl::CL_INVALID_VALUE)
     }
 
-    /// A free counts as it begins, since another thread may be given the address before it returns.
-    pub(super) fn free(&mut self, call: &Call<'_>, site: Site) -> Advice {
-        let freed = freed_param(call.function).map_or(Value::Absent, |index| call.inputs.at(index));
-        let mut advice = Advice::Proceed;
-        for start in freed.items().chain([freed]).filter_map(Value::number).filter(|_| !has_callback(call)) {
-            let Some(allocation) = self.model.allocations.get(&start).filter(|it| it.freed.is_none()) else { continue };
-            if call.function.classes.contains(&Class::Enqueue) {
-                self.queue_free(call, site, start);
-            } else if call.function.id == id::clMemBlockingFreeINTEL {
-                self.mark_freed(start, site, None);
-            } else {
-                let (size, context) = (allocation.size, allocation.context);
-                let is_plain = call.function.params.len() == 2 && call.inputs.at(0).object() == context;
-                self.mark_freed(start, site, Some(&Clock::default()));
-                if is_plain && self.may_quarantine(size, context) {
-                    self.model.allocations.entry(start).and_modify(|allocation| allocation.is_quarantined = true);
-                    advice = Advice::Quarantine(size);
-                }
+    pub(super) fn begin_free(&mut self, &Current { call, site, receiver, .. }: &Current<'_>) -> Option<Advice> {
+        let (is_queued, is_blocking) =
+            (call.function.is(Class::Enqueue), call.function.id == id::clMemBlockingFreeINTEL);
+        let (awaited, is_known) =
+            if is_queued { self.model.dependencies_of(call) } else { (Dependencies::default(), true) };
+        // If it is not known when the free runs, the allocation gets no site of its free, and is forgotten.
+        if !is_known || is_queued && self.conditions.has_semaphores {
+            return None;
+        }
+        let mut advice = None;
+        for start in freed_addresses(call) {
+            let key = Key::Allocation(start);
+            let Some((entry, memory)) = self.model.get(key).zip(self.model.memory(key)) else { continue };
+            // The quarantine repeats the call later, and keeps only a context and an address for that.
+            let can_be_delayed = !is_blocking && call.function.params.len() == 2 && receiver == entry.context;
+            let (size, is_quarantined) = (memory.size, can_be_delayed && self.may_quarantine(memory.size, receiver));
+            let state = self.model.state_mut(key)?;
+            (state.released, state.is_quarantined) = (Some(site), is_quarantined);
+            advice = is_quarantined.then_some(Advice::Quarantine(size));
+            if !is_blocking && awaited.user_events().is_empty() {
+                self.findings.extend(self.check_free(start, &awaited));
             }
         }
         advice
     }
 
-    /// The program may use the memory for as long as the free cannot run.
-    fn queue_free(&mut self, call: &Call<'_>, site: Site, start: u64) {
-        match self.prerequisites(call) {
-            (awaited, true) if !self.has_semaphores && awaited.gates.is_empty() => {
-                self.mark_freed(start, site, Some(&awaited));
-            }
-            (awaited, true) if !self.has_semaphores => self.queued_frees.push(QueuedFree { start, site, awaited }),
-            // It is not known when the free can run.
-            _ => _ = self.model.allocations.remove(&start),
-        }
+    /// The driver has refused the call.
+    pub(super) fn cancel_free(&mut self, call: &Call<'_>) {
+        freed_addresses(call).for_each(|start| self.forget_free(start));
     }
 
-    /// The user event is being set. Unless it `is_complete`, the commands that wait for it may never run.
-    pub(super) fn resume_frees(&mut self, event: Object, is_complete: bool) {
-        for mut free in std::mem::take(&mut self.queued_frees) {
-            let is_affected = free.awaited.gates.contains(&event);
-            free.awaited.gates.retain(|&gate| gate != event);
-            if is_affected && !is_complete {
-                self.model.allocations.remove(&free.start);
-            } else if free.awaited.gates.is_empty() {
-                self.mark_freed(free.start, free.site, Some(&free.awaited));
-            } else {
-                self.queued_frees.push(free);
+    fn forget_free(&mut self, start: u64) {
+        self.model.state_mut(Key::Allocation(start)).into_iter().for_each(|state| state.released = None);
+    }
+
+    /// Checks the queued frees that can run once this user event is set. After an error they may never run.
+    pub(super) fn check_queued_frees(&mut self, event: Object, is_error: bool) {
+        let affected = self.model.queued_frees().filter(|(_, awaited)| awaited.user_events().contains(&event));
+        for (start, awaited) in affected.map(|(start, awaited)| (start, awaited.clone())).collect::<Vec<_>>() {
+            if is_error {
+                self.forget_free(start);
+            } else if !self.model.is_blocked(&awaited) {
+                self.findings.extend(self.check_free(start, &awaited));
             }
         }
     }
 
-    /// `awaited` is what the free waits for, unless that is every command.
-    fn mark_freed(&mut self, start: u64, site: Site, awaited: Option<&Clock>) {
-        let Some(allocation) = self.model.allocations.get_mut(&start) else { return };
-        let awaited = awaited.filter(|_| !self.is_partly_blind);
-        if let Some(user) = awaited.and_then(|awaited| allocation.storage.unfinished(&self.timeline, awaited)) {
-            let message = format!("{} was freed before a command that uses it was waited for", name(start, allocation));
-            let finding = Finding::new(Problem::UseAfterRelease, message).at("freed", site).at("queued", user);
-            self.findings.push(finding.at("allocated", allocation.created));
-        }
-        (allocation.freed, allocation.storage) = (Some(site), Storage::default());
-        self.remember_freed(start);
+    /// Finds a pending command that uses the allocation, and that its free does not wait for.
+    fn check_free(&self, start: u64, awaited: &Dependencies) -> Option<Finding> {
+        let (key, pending) = (Key::Allocation(start), self.model.pending());
+        let state = self.model.state(key).filter(|_| !self.conditions.has_unknown_function)?;
+        let mut accesses = state.history.as_ref()?.accesses.iter();
+        let user = accesses.find(|access| !pending.has_ended(access.command) && !awaited.include(access.command))?;
+        let name = allocation_name(start, self.model.memory(key)?);
+        let message = format!("{name} was freed while a command that uses it may still be running");
+        let finding = Finding::new(Problem::UseAfterRelease, message).at("freed", state.released?);
+        Some(finding.at("queued", user.site).at("allocated", state.created))
     }
 
-    /// Takes back what [`Self::free`] assumed, for a call that the driver refused.
-    pub(super) fn undo_free(&mut self, site: Site) {
-        self.queued_frees.retain(|free| free.site.time != site.time);
-        for allocation in self.model.allocations.values_mut() {
-            if allocation.freed.take_if(|freed| freed.time == site.time).is_some() {
-                allocation.storage.written.add(0..u64::MAX);
-            }
-        }
-    }
-
-    fn remember_freed(&mut self, start: u64) {
-        self.freed_lately.push_back(start);
-        if self.freed_lately.len() > REMEMBERED
-            && let Some(oldest) = self.freed_lately.pop_front()
-            && self.model.allocations.get(&oldest).is_some_and(|it| it.freed.is_some() && !it.is_quarantined)
+    pub(super) fn remember_freed(&mut self, start: u64, Entry { detail, state, .. }: Entry<Tracked>) {
+        let (Detail::Memory(memory), Some(_)) = (detail, state.released) else { return };
+        let freed = FreedAllocation { memory: *memory, sites: state.sites(), is_quarantined: state.is_quarantined };
+        self.freed.insert(start, freed);
+        self.freed_order.push_back(start);
+        if self.freed_order.len() > REMEMBERED
+            && let Some(oldest) = self.freed_order.pop_front()
+            && self.freed.get(&oldest).is_some_and(|freed| !freed.is_quarantined)
         {
-            self.model.allocations.remove(&oldest);
+            self.freed.remove(&oldest);
         }
+    }
+
+    /// Forgets the freed allocations whose addresses the new allocation at `start` has taken.
+    pub(super) fn forget_freed_under(&mut self, start: u64) {
+        let size = self.model.memory(Key::Allocation(start)).map_or(0, |memory| memory.size);
+        let first = self.freed_at(start).map_or(start, |(earlier, _)| earlier);
+        self.freed.extract_if(first..=start.saturating_add(size.saturating_sub(1)), |_, _| true).for_each(drop);
+    }
+
+    /// A query about a quarantined address would show that it has not been freed.
+    pub(super) fn asks_about_quarantined(&self, call: &Call<'_>) -> bool {
+        matches!(call.function.id, id::clGetMemAllocInfoINTEL | id::clGetSVMPointerInfoKHR)
+            && self.freed_at(call.number(param::ptr)).is_some_and(|(_, freed)| freed.is_quarantined)
     }
 
     /// The driver is about to get back an allocation that was in quarantine.
     pub fn leave_quarantine(&mut self, start: u64) {
-        self.model.allocations.entry(start).and_modify(|allocation| allocation.is_quarantined = false);
+        self.freed.entry(start).and_modify(|freed| freed.is_quarantined = false);
+        self.model.state_mut(Key::Allocation(start)).into_iter().for_each(|state| state.is_quarantined = false);
     }
-}
-
-/// A callback takes over the freeing.
-fn has_callback(call: &Call<'_>) -> bool {
-    call.input("pfn_free_func").number().is_some_and(|callback| callback != 0)
 }

@@ -1,10 +1,10 @@
-//! Sets of bytes: what a command touches, and what has been written so far.
+//! Sets of bytes: what a command accesses, and what has been written so far.
 
 use std::ops::Range;
 
 /// Two regions with more rows than this are not compared row by row.
 const MAX_ROWS: u64 = 1 << 16;
-/// Beyond this, the gaps between written ranges count as written too.
+/// Past this many separate ranges, they are merged into one, and the gaps between them count as members too.
 const MAX_RANGES: usize = 64;
 
 /// Rows of bytes, in slices.
@@ -34,20 +34,20 @@ impl Region {
         Self { start: self.start.saturating_add(by), ..self }
     }
 
-    /// From its first byte to its last.
-    pub fn hull(&self) -> Range<u64> {
+    /// The range from its first byte to its last, with any gaps.
+    pub fn span(&self) -> Range<u64> {
         let [width, rows, slices] = self.extent;
         self.start..self.row_start(rows.saturating_sub(1), slices.saturating_sub(1)).saturating_add(width)
     }
 
     pub fn covers(&self, other: &Self) -> bool {
-        let (ours, theirs) = (self.hull(), other.hull());
+        let (ours, theirs) = (self.span(), other.span());
         ours.start <= theirs.start && theirs.end <= ours.end && (self == other || self.has_no_gaps())
     }
 
     /// `None` if there are too many rows to tell.
     pub fn overlaps(&self, other: &Self) -> Option<bool> {
-        if !overlap(&self.hull(), &other.hull()) {
+        if !overlap(&self.span(), &other.span()) {
             return Some(false);
         }
         let (mut ours, mut theirs) = (self.rows()?.peekable(), other.rows()?.peekable());
@@ -62,8 +62,8 @@ impl Region {
     }
 
     fn has_no_gaps(&self) -> bool {
-        let hull = self.hull();
-        self.extent.into_iter().fold(1, u64::saturating_mul) >= hull.end - hull.start
+        let span = self.span();
+        product(self.extent) >= span.end - span.start
     }
 
     fn row_start(&self, row: u64, slice: u64) -> u64 {
@@ -72,19 +72,23 @@ impl Region {
     }
 
     fn rows(&self) -> Option<impl Iterator<Item = Range<u64>>> {
-        let hull = self.hull();
-        let [width, rows, slices] = if self.has_no_gaps() { [hull.end - hull.start, 1, 1] } else { self.extent };
+        let span = self.span();
+        let [width, rows, slices] = if self.has_no_gaps() { [span.end - span.start, 1, 1] } else { self.extent };
         let count = rows.checked_mul(slices).filter(|&count| count <= MAX_ROWS)?;
         let starts = (0..count).map(move |index| self.row_start(index % rows, index / rows));
         Some(starts.map(move |start| start..start.saturating_add(width)))
     }
 }
 
-pub fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
+fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
     a.start.max(b.start) < a.end.min(b.end)
 }
 
-/// At least the bytes that were added.
+pub fn product(sizes: impl IntoIterator<Item = u64>) -> u64 {
+    sizes.into_iter().fold(1, u64::saturating_mul)
+}
+
+/// A set that holds at least the bytes that were added to it.
 #[derive(Default)]
 pub struct Ranges(Vec<Range<u64>>);
 

@@ -1,8 +1,8 @@
-//! A finding with its stacks spelt out, as text and as JSON.
+//! A finding with the frames of its stacks, written as text or as JSON.
 
 use std::fmt::Write;
 
-use super::{Finding, Problem, Site};
+use super::finding::{Finding, Problem, Site};
 use crate::analysis::escape;
 
 /// The most frames of one stack that the text shows. JSON has them all.
@@ -61,7 +61,7 @@ impl Report {
         if json { self.json(out) } else { self.text(out, color) }
     }
 
-    /// Says how often it has happened in all.
+    /// Writes how often the finding has occurred in total.
     pub fn write_repeats(&self, out: &mut String, json: bool, count: u64) {
         if json {
             let Self { id, process, .. } = self;

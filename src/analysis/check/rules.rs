@@ -1,106 +1,83 @@
-//! Every kind of finding, and every check. A new check is a function, and a line in one of these lists.
+//! Says which checks run on which calls. A new check is a function, and a line here.
 
-use super::failure::{Failure, handles, kernels, memory, programs, properties};
-use super::hazards::{self, Use};
-use super::model::Model;
-use super::{Arrival, Checker, Finding, Site, failure, footprint, leaks};
-use crate::trace::Call;
+use super::failure::{self, properties};
+use super::finding::{Finding, Problem};
+use super::state::{Checker, Current};
+use super::{footprint, platforms};
+use crate::api::{Class, Effect, cl};
 
-macro_rules! problems {
-    ($($variant:ident $name:literal,)*) => {
-        /// A kind of finding. Each has its entry in `docs/check.md`.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Problem { $($variant,)* }
+/// What is known about a call only while the program runs.
+pub struct Live<'a> {
+    pub stack: u64,
+    /// Whether the calling thread is certainly the only thread of the program.
+    pub is_only_thread: &'a dyn Fn() -> bool,
+}
 
-        impl Problem {
-            pub const ALL: &[Self] = &[$(Self::$variant,)*];
-
-            pub const fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name,)* }
+impl Checker {
+    /// Checks a call whose handles are valid, before the driver gets it. Returns a status to refuse it with.
+    #[inline]
+    pub(super) fn check_on_entry(&mut self, current: &Current<'_>, live: Option<&Live<'_>>) -> Option<i32> {
+        let function = current.call.function;
+        self.report(platforms::unsupported_call(self, current));
+        match function.effect {
+            Effect::SetArgument => {
+                self.begin_setting(current);
+                self.check_handle_argument(current);
+                None
+            }
+            Effect::SetPointerArgument => {
+                self.check_use_after_free(current).or_else(|| self.begin_setting(current).and(None))
+            }
+            Effect::Launch => self.check_arguments(current),
+            Effect::Free(_) => self.check_double_free(current),
+            _ => {
+                self.report(properties::unreadable_list(current));
+                if function.is(Class::Transfer)
+                    && let Some(status) =
+                        self.check_use_after_free(current).or_else(|| self.check_pointer_bounds(current))
+                {
+                    return Some(status);
+                }
+                self.report(self.blocking_in_callback(current));
+                self.check_wait(current, live?)
             }
         }
-    };
-}
+    }
 
-problems! {
-    UnsetArgument "unset-argument",
-    WrongArgument "wrong-argument",
-    WorkSize "work-size",
-    OutOfBounds "out-of-bounds",
-    ContextMismatch "context-mismatch",
-    ForbiddenAccess "forbidden-access",
-    BuildFailure "build-failure",
-    FailedCall "failed-call",
-    Leak "leak",
-    UseAfterRelease "use-after-release",
-    DoubleRelease "double-release",
-    ReleasedArgument "released-argument",
-    Race "race",
-    UseWhileMapped "use-while-mapped",
-    UninitializedRead "uninitialized-read",
-    EndlessWait "endless-wait",
-    ArgumentRace "argument-race",
-    BlockingInCallback "blocking-in-callback",
-    UnsupportedCall "unsupported-call",
-    EmptyTransfer "empty-transfer",
-    UnknownFunction "unknown-function",
-    TooManyCommands "too-many-commands",
-}
+    fn check_wait(&mut self, &Current { call, site, .. }: &Current<'_>, live: &Live<'_>) -> Option<i32> {
+        if !self.model.has_unset_user_events() || !call.blocks() {
+            return None;
+        }
+        let can_others_run = self.pending_callbacks > 0 || self.conditions.has_unknown_function;
+        let reason = "cannot be set, because the program has no other thread and no pending callback";
+        let finding =
+            self.endless_wait(call, site, || (!can_others_run && (live.is_only_thread)()).then_some(reason))?;
+        self.findings.push(finding);
+        Some(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+    }
 
-impl Problem {
-    /// For a note that makes the check incomplete: what clshim has not checked, and why.
-    pub fn gap(self) -> Option<&'static str> {
-        match self {
-            Self::UnknownFunction => {
-                Some("some checks were off, because the program has a function that clshim does not know")
-            }
-            Self::TooManyCommands => {
-                Some("some races may be missed, because too many commands were unfinished at once")
-            }
-            _ => None,
+    /// Checks a call that has succeeded, before the model takes it. The accesses of commands are checked after that.
+    #[inline]
+    pub(super) fn check_on_success(&mut self, current: &Current<'_>) {
+        let race = self.check_launcher(current);
+        self.report(race);
+        self.report(failure::mixed_contexts(self, current));
+        self.report(footprint::empty_transfer(current));
+        let unknown = platforms::unknown_function(current);
+        self.conditions.has_unknown_function |= unknown.is_some();
+        self.report(unknown);
+    }
+
+    /// Whether one of the findings from `first` on is the reason why its call will fail.
+    #[inline]
+    pub(super) fn explains_failure(&self, first: usize) -> bool {
+        self.findings[first..].iter().any(|it| matches!(it.problem, Problem::WrongArgument | Problem::UnsupportedCall))
+    }
+
+    #[inline(always)]
+    fn report(&mut self, finding: Option<Finding>) {
+        if let Some(finding) = finding {
+            self.findings.push(finding);
         }
     }
 }
-
-/// Each sees a call before the driver does, and may give a status to refuse it with. The first refusal ends the list.
-pub const ON_ARRIVAL: &[fn(&mut Checker, &Arrival<'_>) -> Option<i32>] = &[
-    Checker::check_handles,
-    Checker::check_version,
-    Checker::check_property_list,
-    Checker::check_pointers,
-    Checker::check_pointer_bounds,
-    Checker::check_arguments,
-    Checker::check_setter,
-    Checker::check_handle_argument,
-    Checker::check_blocking,
-    Checker::check_arriving_wait,
-];
-
-/// Each sees a call that has succeeded.
-pub const ON_SUCCESS: &[OnSuccess] =
-    &[Checker::check_launcher, failure::mixed_contexts, footprint::empty_transfer, Checker::check_unknown_function];
-type OnSuccess = fn(&mut Checker, &Call<'_>, Site) -> Option<Finding>;
-
-/// Each sees every piece of memory that a queued command touches.
-pub const ON_USE: &[fn(&Checker, &Use<'_>) -> Option<Finding>] =
-    &[hazards::race, hazards::race_with_dropped, hazards::while_mapped, hazards::unwritten];
-
-/// The first of these that can explain a failed call does.
-pub const ON_FAILURE: &[fn(&Failure<'_>) -> Option<Finding>] = &[
-    handles::bad_handle,
-    handles::wait_list,
-    handles::contexts,
-    properties::unknown_name,
-    kernels::unset_argument,
-    kernels::wrong_argument,
-    kernels::work_size,
-    kernels::local_memory,
-    memory::forbidden_access,
-    memory::bounds,
-    memory::transfer,
-    memory::creation,
-    programs::build,
-    programs::kernel_creation,
-];
-
-pub const AT_EXIT: &[fn(&Model) -> Vec<Finding>] = &[leaks::find];

@@ -67,19 +67,21 @@ impl Intervention for Inject {
             if let Some(delay) = rule.injection.delay {
                 rule.mark_applied();
                 sleep(delay);
-                changes.push(format!("call {number} is delayed by {delay:?}"));
+                changes.push((false, format!("call {number} is delayed by {delay:?}")));
             }
             let can_fail = failure.is_none() && call.function.returns != Returns::Nothing;
             if let Some(status) = rule.injection.error.filter(|_| can_fail) {
                 rule.mark_applied();
                 failure = Some(status);
-                changes.push(format!("call {number} fails with {}", status_name(status)));
+                changes.push((true, format!("call {number} fails with {}", status_name(status))));
             }
         }
         // SAFETY: the program's own arguments.
         let result = unsafe {
             failure.map_or_else(|| next.run(call.args), |status| driver::refuse(call.function, call.args, status))
         };
-        changes.into_iter().fold(result, |result, change| self.by.label(call, result, change))
+        // The checks take a label with `failed` for the cause of the failure, which a delay never is.
+        changes.into_iter().for_each(|(failed, change)| self.by.write(call, failed, change));
+        result
     }
 }

@@ -1,19 +1,37 @@
 //! Says why a call failed. Each explanation is tried in turn, and the meaning of the error code is the last resort.
 
-pub mod handles;
-pub mod kernels;
+mod handles;
+mod kernels;
 mod meaning;
-pub mod memory;
-pub mod programs;
+mod memory;
+mod programs;
 pub mod properties;
 
-use super::model::Model;
-use super::{Checker, Finding, Problem, Site, arguments, rules, traits};
+use super::finding::{Finding, Problem};
+use super::state::{Checker, Current, Model};
 use crate::analysis::{LineOptions, Printer, render};
-use crate::api::{cl, id};
+use crate::api::{Class, ParamName, cl, id};
 use crate::trace::{Call, Object};
 
-/// What the driver has answered to clshim's own questions about a call. A recording has none.
+/// The first of these that can explain a failed call does.
+const EXPLANATIONS: &[fn(&Failure<'_>) -> Option<Finding>] = &[
+    handles::bad_handle,
+    handles::wait_list,
+    handles::contexts,
+    properties::unknown_name,
+    kernels::unset_argument,
+    kernels::wrong_argument,
+    kernels::work_size,
+    kernels::local_memory,
+    memory::forbidden_access,
+    memory::bounds,
+    memory::transfer,
+    memory::creation,
+    programs::build,
+    programs::kernel_creation,
+];
+
+/// What the driver has answered to clshim's own queries about a call. A recording has none.
 #[derive(Debug, Default)]
 pub struct Facts {
     /// Each query's constant, with its answer.
@@ -37,54 +55,57 @@ impl Facts {
 pub struct Failure<'a> {
     call: &'a Call<'a>,
     status: i32,
+    checker: &'a Checker,
     model: &'a Model,
     facts: &'a Facts,
 }
 
 /// `failed_by` is the flag of an experiment that made the call fail.
-pub fn explain(call: &Call<'_>, site: Site, model: &Model, facts: &Facts, failed_by: Option<&str>) -> Finding {
-    let call = &Call { kernels: model, ..*call };
-    let failure = Failure { call, status: call.status().unwrap_or(0), model, facts };
-    let on_purpose = failed_by.map(|flag| failure.because(format!("{flag} made it fail")).note_unless(false));
-    let explained = on_purpose.or_else(|| rules::ON_FAILURE.iter().find_map(|explanation| explanation(&failure)));
+pub fn explain(checker: &Checker, current: &Current<'_>, facts: &Facts, failed_by: Option<&str>) -> Finding {
+    let (model, site) = (&checker.model, current.site);
+    let call = &Call { kernels: model, ..*current.call };
+    let failure = Failure { call, status: call.status().unwrap_or(0), checker, model, facts };
+    let on_purpose = failed_by.map(|flag| failure.because(format!("{flag} made it fail")).note());
+    let explained = on_purpose.or_else(|| EXPLANATIONS.iter().find_map(|explanation| explanation(&failure)));
     let mut finding = explained.unwrap_or_else(|| {
         let meaning = meaning::of(call.function.id, failure.status);
         // This is how a program asks whether there is a device of some type.
-        let is_a_question =
-            (call.function.id, failure.status) == (id::clCreateContextFromType, cl::CL_DEVICE_NOT_FOUND);
-        failure.because(meaning).note_unless(!is_a_question)
+        let is_a_query = (call.function.id, failure.status) == (id::clCreateContextFromType, cl::CL_DEVICE_NOT_FOUND);
+        failure.because(meaning).note_unless(!is_a_query)
     });
-    finding.places.insert(0, (if arguments::launched(call).is_some() { "launched" } else { "called" }, site));
+    finding.places.insert(0, (if call.launched().is_some() { "launched" } else { "called" }, site));
     Printer(LineOptions::default()).returned(&mut finding.details, call);
     finding
 }
 
 /// Some drivers accept a command that mixes contexts.
-pub fn mixed_contexts(checker: &mut Checker, call: &Call<'_>, site: Site) -> Option<Finding> {
-    if checker.contexts_made < 2 || !traits::of(call.function).is_command {
+#[inline]
+pub fn mixed_contexts(checker: &Checker, &Current { call, site, .. }: &Current<'_>) -> Option<Finding> {
+    if checker.conditions.contexts_created < 2 || !call.function.is(Class::Enqueue) {
         return None;
     }
-    let mut finding = handles::contexts(&Failure { call, status: 0, model: &checker.model, facts: &Facts::default() })?;
+    let mut finding =
+        handles::contexts(&Failure { call, status: 0, checker, model: &checker.model, facts: &Facts::default() })?;
     finding.places.insert(0, ("queued", site));
     Some(finding)
 }
 
 /// For the callback of a build that has failed after its call returned.
-pub fn failed_later(callback: &Call<'_>, model: &Model) -> Option<Finding> {
-    let program = callback.inputs.at(0).object()?;
-    let mut finding = Finding::new(Problem::BuildFailure, format!("{program} did not build"));
+pub fn failed_later(callback: &Call<'_>, checker: &Checker) -> Option<Finding> {
+    let program = callback.receiver()?;
+    let mut finding = Finding::new(Problem::BuildFailure, format!("{program} failed to build"));
     Printer(LineOptions::default()).entered(&mut finding.details, callback);
-    Some(finding.at("created", model.created(program)))
+    Some(finding.at("created", checker.created(program)))
 }
 
 impl Failure<'_> {
-    fn number(&self, param: &str) -> Option<u64> {
+    fn number(&self, param: ParamName) -> Option<u64> {
         self.call.input(param).number()
     }
 
-    /// A finding about an object, which says where that was made.
+    /// A finding about an object, which says where it was created.
     fn about(&self, object: Object, problem: Problem, message: String) -> Finding {
-        Finding::new(problem, message).at("created", self.model.created(object))
+        Finding::new(problem, message).at("created", self.checker.created(object))
     }
 
     /// A finding of no special kind.

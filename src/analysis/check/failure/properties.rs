@@ -1,7 +1,9 @@
-//! Property lists that are not lists of properties.
+//! Explains malformed property lists.
 
 use super::Failure;
-use crate::analysis::check::{Arrival, Checker, Finding, Problem, traits};
+use crate::analysis::check::finding::{Finding, Problem};
+use crate::analysis::check::state::Current;
+use crate::analysis::check::traits;
 use crate::analysis::render;
 use crate::api::{PropertyList, Role, cl, groups};
 use crate::trace::Value;
@@ -37,22 +39,18 @@ pub fn unknown_name(failure: &Failure<'_>) -> Option<Finding> {
     }))
 }
 
-impl Checker {
-    /// The driver will crash on a number that stands in place of the list's address.
-    pub(in crate::analysis::check) fn check_property_list(&mut self, arrival: &Arrival<'_>) -> Option<i32> {
-        let Arrival { call, site, .. } = *arrival;
-        let index = traits::of(call.function).properties?;
-        let (Role::Properties(list), Value::Unreadable(number)) =
-            (&call.function.params[index].role, call.inputs.at(index))
-        else {
-            return None;
-        };
-        let flags = flag_names(list, number).map(|(names, _)| format!(" ({names})")).unwrap_or_default();
-        let message = format!(
-            "{} takes the address of a list of properties, but was given {number:#x}{flags}, which is not a readable address",
-            call.function.name
-        );
-        self.findings.push(Finding::new(Problem::WrongArgument, message).at("called", site));
-        None
-    }
+/// The driver will crash on a number that is passed in place of the list's address.
+pub fn unreadable_list(&Current { call, site, .. }: &Current<'_>) -> Option<Finding> {
+    let index = traits::of(call.function).properties?;
+    let (Role::Properties(list), Value::Unreadable(number)) =
+        (&call.function.params[index].role, call.inputs.at(index))
+    else {
+        return None;
+    };
+    let flags = flag_names(list, number).map(|(names, _)| format!(" ({names})")).unwrap_or_default();
+    let message = format!(
+        "{} takes the address of a list of properties, but was given {number:#x}{flags}, which is not a readable address",
+        call.function.name
+    );
+    Some(Finding::new(Problem::WrongArgument, message).at("called", site))
 }

@@ -13,18 +13,18 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::progress::Progress;
+use super::reporter::Reporter;
 use super::symbols::Symbols;
-use super::tally::Tally;
-use super::unfinished::{self, Pending, SuddenEnd};
+use super::unfinished::{self, AbruptEnd, Pending};
 use crate::launcher::{Ended, Launch};
 use crate::{Failure, say};
 
-const PAUSE: Duration = Duration::from_millis(25);
-/// After this many pauses, the files of processes that have exited are counted and deleted.
-const PAUSES_PER_SWEEP: u64 = 40;
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
+/// After this many polls, the files of processes that have exited are counted and deleted.
+const POLLS_PER_SWEEP: u64 = 40;
 const FINDINGS: &str = "findings";
 
-pub fn check(mut launch: Launch, tally: Tally) -> Result<(Ended, Tally), Failure> {
+pub fn check(mut launch: Launch, reporter: Reporter) -> Result<(Ended, Reporter), Failure> {
     let made = make_folder(&std::env::temp_dir()).or_else(|error| make_folder("/tmp".as_ref()).map_err(|_| error));
     let (folder, findings) =
         made.map_err(|error| format!("cannot make a temporary folder for the findings: {error}"))?;
@@ -33,21 +33,21 @@ pub fn check(mut launch: Launch, tally: Tally) -> Result<(Ended, Tally), Failure
 
     let (running, end) = mpsc::channel::<()>();
     let mut reader =
-        Reader { folder: folder.path().into(), tally, symbols: Symbols::default(), not_exited: Vec::new() };
+        Reader { folder: folder.path().into(), reporter, symbols: Symbols::default(), not_exited: Vec::new() };
     let reader = threads::spawn_deaf(move || {
         reader.follow(findings, &end);
         reader
     });
     let ended = launch.run();
     drop(running);
-    let mut reader = reader.join().map_err(|_| "the findings are incomplete, after a bug in clshim".to_owned())?;
+    let mut reader = reader.join().map_err(|_| "the findings are incomplete because of a bug in clshim".to_owned())?;
     let ended = ended?;
     if ended.crashed() {
         say(&format!("the program crashed ({})", ended.status));
     }
-    reader.tell_of_processes();
+    reader.report_processes();
     reader.note_losses();
-    Ok((ended, reader.tally))
+    Ok((ended, reader.reporter))
 }
 
 /// Gives the folder, and the file of findings in it.
@@ -63,7 +63,7 @@ fn make_folder(parent: &Path) -> io::Result<(TempDir, File)> {
 
 struct Reader {
     folder: PathBuf,
-    tally: Tally,
+    reporter: Reporter,
     symbols: Symbols,
     /// As the program ended, each with whether it was still running.
     not_exited: Vec<(Progress, bool)>,
@@ -72,10 +72,10 @@ struct Reader {
 impl Reader {
     fn follow(&mut self, findings: File, end: &Receiver<()>) {
         let (mut lines, mut line, mut is_intact) = (BufReader::new(findings), Vec::new(), true);
-        for pauses in 1.. {
-            let has_ended = end.recv_timeout(PAUSE) != Err(RecvTimeoutError::Timeout);
+        for polls in 1.. {
+            let has_ended = end.recv_timeout(POLL_INTERVAL) != Err(RecvTimeoutError::Timeout);
             // This comes first: a process that has exited by now has written all its findings.
-            if has_ended || pauses % PAUSES_PER_SWEEP == 0 {
+            if has_ended || polls % POLLS_PER_SWEEP == 0 {
                 self.sweep(has_ended);
             }
             // Half a line stays in `line` until the rest has come.
@@ -88,14 +88,15 @@ impl Reader {
             }
         }
         if !is_intact || !line.is_empty() {
-            self.tally.add_gap("some findings were lost, because clshim's temporary file for them is damaged".into());
+            self.reporter
+                .mark_incomplete("some findings were lost, because clshim's temporary file for them is damaged".into());
         }
     }
 
     fn sweep(&mut self, is_last: bool) {
         for process in Progress::all_in(&self.folder) {
             if is_last || process.has_exited() && fs::remove_file(&process.path).is_ok() {
-                self.tally.checked += process.counts();
+                self.reporter.checked += process.counts();
             }
             if is_last && !process.has_exited() {
                 let is_running = process.is_running();
@@ -109,9 +110,9 @@ impl Reader {
         let record: Value = serde_json::from_slice(line).ok()?;
         let (id, process) = (u64::from_str_radix(record["id"].as_str()?, 16).ok()?, record["pid"].as_u64()? as u32);
         // Another thread's repeat can overtake the finding itself.
-        if !self.tally.knows(id) && record["type"] != "repeat" {
+        if !self.reporter.knows(id) && record["type"] != "repeat" {
             let places = record["places"].as_array()?.iter().map(|place| self.place(place)).collect();
-            self.tally.add(Report {
+            self.reporter.add(Report {
                 id,
                 problem: *Problem::ALL.iter().find(|problem| record["kind"] == problem.name())?,
                 is_note: record["type"] == "note",
@@ -121,7 +122,7 @@ impl Reader {
                 details: text(&record["details"]),
             });
         }
-        if let Some(count) = self.tally.count(id, process) {
+        if let Some(count) = self.reporter.count(id, process) {
             *count = record["count"].as_u64().unwrap_or(1);
         }
         Some(())
@@ -139,36 +140,39 @@ impl Reader {
 
     fn pending(&mut self, descriptions: Vec<Value>) -> Vec<Pending> {
         let pending = |description: &Value| {
-            let unknown = || Place { call: "a call that clshim could not note".into(), ..Place::default() };
+            let unknown = || Place { call: "an unknown call".into(), ..Place::default() };
             let place = description.get("place").map_or_else(unknown, |place| self.place(place));
             Pending { kernel: description["kernel"].as_str().map(str::to_owned), place }
         };
         descriptions.iter().map(pending).collect()
     }
 
-    fn tell_of_processes(&mut self) {
+    fn report_processes(&mut self) {
         let mut processes = std::mem::take(&mut self.not_exited);
         processes.sort_by_key(|(process, _)| process.pid());
         let mut ends = Vec::new();
         for (process, is_running) in processes {
             let title = format!("process {}", process.pid());
             if is_running {
-                self.tally.add_gap(format!("{title} outlived the program, so its later calls were not checked"));
+                self.reporter
+                    .mark_incomplete(format!("{title} outlived the program, so its later calls were not checked"));
                 continue;
             }
             let calls = self.pending(process.described(progress::OPEN_CALLS));
-            let launches = self.pending(process.described(progress::UNFINISHED_LAUNCHES));
-            ends.push(SuddenEnd { title, may_be_running: false, is_inside_a_call: !calls.is_empty(), calls, launches });
+            let launches = self.pending(process.described(progress::PENDING_LAUNCHES));
+            ends.push(AbruptEnd { title, may_be_running: false, is_inside_a_call: !calls.is_empty(), calls, launches });
         }
-        unfinished::tell(ends, &mut self.tally);
+        unfinished::report(ends, &mut self.reporter);
     }
 
     fn note_losses(&mut self) {
         if !self.folder.join(FINDINGS).exists() {
             let folder = self.folder.display();
-            self.tally.add_gap(format!("findings may be lost, because {folder} was deleted while the program ran"));
+            self.reporter
+                .mark_incomplete(format!("findings may be lost, because {folder} was deleted while the program ran"));
         } else if !self.folder.join(progress::COMPLETE).exists() {
-            self.tally.add_gap("a process could not report everything; its own message above says why".into());
+            self.reporter
+                .mark_incomplete("a process could not report everything; its own message above says why".into());
         }
     }
 }

@@ -3,9 +3,9 @@
 mod live;
 mod progress;
 mod recorded;
+mod reporter;
 mod suppressions;
 mod symbols;
-mod tally;
 mod unfinished;
 
 use std::ffi::OsString;
@@ -17,8 +17,8 @@ use OpenCL::config::{Destination, Settings};
 use OpenCL::os::{clock, sys};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
+use self::reporter::Reporter;
 use self::suppressions::Suppressions;
-use self::tally::Tally;
 use crate::launcher::{self, Launch, PROGRAM};
 use crate::{Failure, flags, outputs, reading, recording};
 
@@ -44,7 +44,7 @@ pub fn command() -> Command {
         .value_parser(value_parser!(PathBuf))
         .help("Leave out the findings that a line of this file matches: KIND:PATTERN, as in `leak:libthird.so`");
     launcher::verb("check")
-        .about("Find a program's OpenCL bugs, and name the lines")
+        .about("Find a program's OpenCL bugs, and show their source lines")
         .override_usage("clshim check [OPTIONS] -- <PROGRAM>...\n       clshim check [OPTIONS] <RECORDING>")
         .mut_arg(PROGRAM, |program| program.help("The program and its arguments, or else a recording's folder or file"))
         .args([suppressions, outputs::force()])
@@ -61,9 +61,9 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         let selection = recording::Selection { run: settings.run.clone(), ..Default::default() };
         let opened = sys::monotonic_ns().wrapping_add(clock::offset());
         let recording = reading::open(path, selection)?;
-        let mut tally = tally(matches, &settings, suppressions, Stream::Output)?;
-        recorded::check(recording, opened, &mut tally);
-        return Ok(tally.finish());
+        let mut reporter = reporter(matches, &settings, suppressions, Stream::Output)?;
+        recorded::check(recording, opened, &mut reporter);
+        return Ok(reporter.finish());
     }
     if let Some(path) = words.first().filter(|path| is_a_recording(path)) {
         return match with_recording_last(words.len()) {
@@ -73,12 +73,12 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     }
     let launch = Launch::new(matches).map_err(|mut failure| {
         let may_mean_one = failure.status == launcher::NOT_FOUND && words.len() == 1 && !has_separator();
-        failure.messages.extend(may_mean_one.then(|| "and there is no recording of that name".into()));
+        failure.messages.extend(may_mean_one.then(|| "there is no recording of that name either".into()));
         failure
     })?;
-    let tally = tally(matches, &launch.settings, suppressions, Stream::Error)?;
-    let (ended, tally) = live::check(launch, tally)?;
-    let verdict = tally.finish();
+    let reporter = reporter(matches, &launch.settings, suppressions, Stream::Error)?;
+    let (ended, reporter) = live::check(launch, reporter)?;
+    let verdict = reporter.finish();
     Ok(if ended.succeeded() { verdict } else { ended.pass_on() })
 }
 
@@ -108,12 +108,12 @@ enum Stream {
     Error,
 }
 
-fn tally(
+fn reporter(
     matches: &ArgMatches,
     settings: &Settings,
     suppressions: Suppressions,
     usual: Stream,
-) -> Result<Tally, Failure> {
+) -> Result<Reporter, Failure> {
     let is_on_stderr = settings.check.as_ref().map_or(usual == Stream::Error, |place| *place == Destination::Stderr);
     let (terminal, out): (bool, Box<dyn Write + Send>) = match &settings.check {
         Some(Destination::File(path)) => {
@@ -126,5 +126,5 @@ fn tally(
     };
     let mut options = settings.line_options(terminal);
     options.json |= outputs::implies_jsonl(matches, VARIABLE);
-    Ok(Tally::new(out, is_on_stderr, options, settings.ignore.clone(), suppressions))
+    Ok(Reporter::new(out, is_on_stderr, options, settings.ignore.clone(), suppressions))
 }

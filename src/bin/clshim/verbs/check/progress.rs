@@ -1,6 +1,6 @@
 //! Reads the files in which the checked processes say how far they have got.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -13,6 +13,10 @@ use serde_json::Value;
 pub struct Progress {
     pub path: PathBuf,
     bytes: Vec<u8>,
+}
+
+fn sections() -> impl DoubleEndedIterator<Item = usize> {
+    (0..=progress::SHARDS).map(progress::section)
 }
 
 impl Progress {
@@ -37,15 +41,19 @@ impl Progress {
     }
 
     pub fn counts(&self) -> Counts {
-        Counts { calls: self.word(progress::CALLS), launches: self.word(progress::LAUNCHES) }
+        let sum = |offset| sections().map(|start| self.word(start + offset)).sum();
+        Counts { calls: sum(progress::CALLS), launches: sum(progress::LAUNCHES) }
     }
 
-    /// The description of each key in the list, the earliest first. One that is missing is `Null`.
+    /// The description of each different key in this list of all sections, the earliest first. A missing one is `Null`.
     pub fn described(&self, list: Range<usize>) -> Vec<Value> {
         let lines = self.bytes[progress::DESCRIPTIONS..].split(|&byte| byte == b'\n');
         let records = lines.filter_map(|line| serde_json::from_slice::<Value>(line).ok());
         let known: HashMap<_, _> = records.filter_map(|record| Some((record["key"].as_u64()?, record))).collect();
-        let keys: Vec<_> = list.step_by(8).map(|offset| self.word(offset)).take_while(|&key| key != 0).collect();
+        let keys_in = |start| list.clone().step_by(8).map(move |at| self.word(start + at)).take_while(|&key| key != 0);
+        let mut seen = HashSet::new();
+        let keys: Vec<_> =
+            sections().rev().flat_map(keys_in).filter(|&key| seen.insert(key)).take(list.len() / 8).collect();
         keys.iter().rev().map(|key| known.get(key).cloned().unwrap_or_default()).collect()
     }
 

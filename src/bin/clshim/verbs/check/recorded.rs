@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 
 use OpenCL::analysis::check::{Checker, Facts, Place, Report, Site, Work};
 
-use super::tally::Tally;
-use super::unfinished::{self, Pending, SuddenEnd};
+use super::reporter::Reporter;
+use super::unfinished::{self, AbruptEnd, Pending};
 use crate::recording::{Recorded, Recording, State, What};
 use crate::verbs::record;
 
@@ -20,11 +20,11 @@ struct Process {
 }
 
 /// `opened` is a time just before the recording was opened, in nanoseconds since the Unix epoch.
-pub fn check(mut recording: Recording, opened: u64, tally: &mut Tally) {
-    // Only reading finds all damage, and a missing call would pass for a mistake.
+pub fn check(mut recording: Recording, opened: u64, reporter: &mut Reporter) {
+    // Only reading finds all damage, and a missing call would look like a mistake of the program.
     _ = recording.read(|_| ControlFlow::<Infallible>::Continue(()));
-    recording.all_gaps().for_each(|gap| tally.add_gap(gap.into()));
-    let mut processes: Vec<_> = recording.processes.iter().map(|it| Process::new(&recording, it, tally)).collect();
+    recording.all_gaps().for_each(|gap| reporter.mark_incomplete(gap.into()));
+    let mut processes: Vec<_> = recording.processes.iter().map(|it| Process::new(&recording, it, reporter)).collect();
 
     let start = recording.start;
     let locate = |site: Site| Place {
@@ -37,14 +37,14 @@ pub fn check(mut recording: Recording, opened: u64, tally: &mut Tally) {
         process.take(event.what, opened);
         for finding in process.checker.findings.drain(..) {
             let id = finding.id();
-            if !tally.knows(id) {
-                tally.add(Report::new(finding, process.pid, locate));
+            if !reporter.knows(id) {
+                reporter.add(Report::new(finding, process.pid, locate));
             }
-            tally.count(id, process.pid).into_iter().for_each(|count| *count += 1);
+            reporter.count(id, process.pid).into_iter().for_each(|count| *count += 1);
         }
         ControlFlow::<Infallible>::Continue(())
     });
-    processes.iter().for_each(|process| tally.checked += process.checker.counts);
+    processes.iter().for_each(|process| reporter.checked += process.checker.activity.counts);
 
     // A file that is cut short ends where the process did not.
     let has_died: Vec<_> = (processes.iter().enumerate())
@@ -52,38 +52,39 @@ pub fn check(mut recording: Recording, opened: u64, tally: &mut Tally) {
             matches!(it.state, State::Died | State::Unknown) && recording.gaps_of(index).next().is_none()
         })
         .collect();
-    let pending =
-        |work: &Work| Pending { kernel: work.kernel.as_ref().map(|it| it.name.clone()), place: locate(work.site) };
+    let pending = |work: &Work| Pending { kernel: work.kernel_name().map(str::to_owned), place: locate(work.site) };
     let dead = processes.iter().zip(&recording.processes).zip(&has_died).filter(|(_, has_died)| **has_died);
-    let ends = dead.map(|((process, recorded), _)| SuddenEnd {
+    let ends = dead.map(|((process, recorded), _)| AbruptEnd {
         title: recorded.title(),
         may_be_running: process.state == State::Unknown,
         is_inside_a_call: process.is_inside_a_call,
         // They are shown below, with their arguments and the calls before them.
         calls: Vec::new(),
-        launches: process.checker.unfinished_launches().rev().map(pending).collect(),
+        launches: process.checker.pending_launches().rev().map(pending).collect(),
     });
-    unfinished::tell(ends.collect(), tally);
+    unfinished::report(ends.collect(), reporter);
     let mut has_died = has_died.into_iter();
     recording.processes.retain(|_| has_died.next() == Some(true));
     record::tell_last_calls(recording, None);
 }
 
 impl Process {
-    fn new(recording: &Recording, recorded: &Recorded, tally: &mut Tally) -> Self {
+    fn new(recording: &Recording, recorded: &Recorded, reporter: &mut Reporter) -> Self {
         let (title, is_whole, state) = (recorded.title(), recording.is_whole(recorded), recorded.state);
         if !is_whole {
-            tally.add_gap(format!("calls of {title} are missing, so only those that failed are checked"));
+            reporter.mark_incomplete(format!("calls of {title} are missing, so only those that failed are checked"));
         }
         match state {
             State::Running => {
-                tally.add_gap(format!("{title} is still running, so only its calls up to now are checked"))
+                reporter.mark_incomplete(format!("{title} is still running, so only its calls up to now are checked"))
             }
-            State::Unknown => tally.add_gap(format!("{title} may still be running, and later calls are not checked")),
+            State::Unknown => {
+                reporter.mark_incomplete(format!("{title} may still be running, and later calls are not checked"))
+            }
             State::Exited | State::Died => {}
         }
         Self {
-            checker: if is_whole { Checker::default() } else { Checker::with_gaps() },
+            checker: if is_whole { Checker::default() } else { Checker::with_missing_calls() },
             pid: recorded.description.pid,
             state,
             is_past_opening: false,
@@ -104,7 +105,7 @@ impl Process {
                 self.is_inside_a_call = true;
                 self.checker.unfinished(call, self.state != State::Unknown);
             }
-            What::End if self.state == State::Exited => self.checker.ended(),
+            What::End if self.state == State::Exited => self.checker.exited(),
             _ => {}
         }
     }

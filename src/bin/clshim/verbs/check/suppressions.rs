@@ -38,7 +38,7 @@ impl Suppressions {
     }
 
     /// Whether a pattern occurs in the message, or in the name of a call, a function, a source file or a module.
-    pub fn cover(&self, report: &Report) -> bool {
+    pub fn matches(&self, report: &Report) -> bool {
         let frames = report.places.iter().flat_map(|place| &place.frames);
         let names = frames.flat_map(|frame| frame.function.iter().chain(&frame.file).chain([&frame.module]));
         let texts = names.chain(report.places.iter().map(|place| &place.call)).chain([&report.message]);

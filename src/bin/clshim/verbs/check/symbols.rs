@@ -19,7 +19,7 @@ impl Symbols {
     /// An inlined call gets a frame of its own. The stack begins outside the C++ bindings, and ends at `main`.
     pub fn explain(&mut self, raw: impl Iterator<Item = Frame>) -> Vec<Frame> {
         let mut frames: Vec<_> = raw.flat_map(|frame| self.look_up(frame)).collect();
-        frames.drain(..frames.iter().position(|frame| !is_plumbing(frame)).unwrap_or(0));
+        frames.drain(..frames.iter().position(|frame| !is_binding_or_loader(frame)).unwrap_or(0));
         if let Some(main) = frames.iter().position(|frame| frame.function.as_deref() == Some("main")) {
             frames.truncate(main + 1);
         }
@@ -51,7 +51,7 @@ impl Symbols {
     }
 }
 
-fn is_plumbing(frame: &Frame) -> bool {
+fn is_binding_or_loader(frame: &Frame) -> bool {
     let module = file_name(&frame.module).to_ascii_lowercase();
     let is_a_loader = LOADERS.iter().any(|&name| module == name || name.ends_with('.') && module.starts_with(name));
     // A template's name begins with the type that it returns, and the standard library calls the bindings' destructors.

@@ -2,13 +2,13 @@
 
 use OpenCL::analysis::check::{Place, counted};
 
-use super::tally::Tally;
+use super::reporter::Reporter;
 use crate::say;
 
 /// Of a run with many such processes, only this many are described.
 const PROCESSES_SHOWN: usize = 8;
 
-pub struct SuddenEnd {
+pub struct AbruptEnd {
     /// As in `process 7`.
     pub title: String,
     /// It was recorded on another host.
@@ -27,27 +27,29 @@ pub struct Pending {
 
 /// Work that a process left unfinished makes the check incomplete. Without any, it may just have called `_exit`, as the
 /// workers of a pool do.
-pub fn tell(mut ends: Vec<SuddenEnd>, tally: &mut Tally) {
+pub fn report(mut ends: Vec<AbruptEnd>, reporter: &mut Reporter) {
     ends.sort_by_key(|end| (!end.is_inside_a_call, end.launches.is_empty()));
     let more = ends.split_off(ends.len().min(PROCESSES_SHOWN));
-    for SuddenEnd { title, may_be_running, is_inside_a_call, calls, launches } in ends {
+    for AbruptEnd { title, may_be_running, is_inside_a_call, calls, launches } in ends {
         let causes = match may_be_running {
             true => "it crashed, was killed, called _exit or exec, or is still running on its host",
             false => "it crashed, was killed, or called _exit or exec",
         };
         say(&format!("{title} did not exit, so it was not checked for leaks: {causes}"));
         if !may_be_running && (is_inside_a_call || !launches.is_empty()) {
-            tally.add_gap(format!("{title} ended in the middle of OpenCL work, whose outcome was not checked"));
+            reporter.mark_incomplete(format!(
+                "{title} ended during an OpenCL call or a kernel, so the outcome of that was not checked"
+            ));
         }
         for Pending { kernel, place } in calls {
             let kernel = kernel.map(|name| format!(", launching kernel {name:?}")).unwrap_or_default();
             say(&format!("{title} ended while a thread was inside {}{kernel}", place.call));
-            tell_place("called", place);
+            print_place("called", place);
         }
         for Pending { kernel, place } in launches {
             let kernel = kernel.map_or("a kernel".into(), |name| format!("kernel {name:?}"));
-            say(&format!("{title} had launched {kernel}, and had not seen it finish"));
-            tell_place("launched", place);
+            say(&format!("{title} had launched {kernel}, which may not have finished"));
+            print_place("launched", place);
         }
     }
     if !more.is_empty() {
@@ -55,7 +57,7 @@ pub fn tell(mut ends: Vec<SuddenEnd>, tally: &mut Tally) {
     }
 }
 
-fn tell_place(label: &str, place: Place) {
+fn print_place(label: &str, place: Place) {
     let mut text = String::new();
     Place { label: label.into(), ..place }.write_text(&mut text, label.len() + " at ".len());
     text.lines().for_each(say);

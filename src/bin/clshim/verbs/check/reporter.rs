@@ -1,4 +1,4 @@
-//! Prints each finding once, counts the rest, and gives the verdict.
+//! Prints each finding once, counts its repeats, and decides the exit status.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
@@ -11,15 +11,15 @@ use super::suppressions::Suppressions;
 use crate::{Failure, outputs, say};
 
 /// Further reasons why the check is incomplete are not listed.
-const MAX_GAPS: usize = 20;
+const MAX_REASONS: usize = 20;
 
-pub struct Tally {
+pub struct Reporter {
     pub checked: Counts,
     /// Why the check is incomplete.
-    gaps: Vec<String>,
+    incomplete: Vec<String>,
     out: Box<dyn Write + Send>,
     is_on_stderr: bool,
-    /// How the writing has gone so far.
+    /// The first error in writing, if any.
     written: io::Result<()>,
     options: LineOptions,
     ignored: Vec<Problem>,
@@ -31,7 +31,7 @@ pub struct Tally {
     suppressed: u64,
 }
 
-impl Tally {
+impl Reporter {
     pub fn new(
         out: Box<dyn Write + Send>,
         is_on_stderr: bool,
@@ -39,10 +39,10 @@ impl Tally {
         ignored: Vec<Problem>,
         suppressions: Suppressions,
     ) -> Self {
-        let (checked, gaps, shown, places) = Default::default();
+        let (checked, incomplete, shown, places) = Default::default();
         Self {
             checked,
-            gaps,
+            incomplete,
             out,
             is_on_stderr,
             written: Ok(()),
@@ -61,7 +61,7 @@ impl Tally {
 
     /// Takes a finding that it does not know yet.
     pub fn add(&mut self, report: Report) {
-        let (is_ignored, is_suppressed) = (self.ignored.contains(&report.problem), self.suppressions.cover(&report));
+        let (is_ignored, is_suppressed) = (self.ignored.contains(&report.problem), self.suppressions.matches(&report));
         self.suppressed += u64::from(is_suppressed && !is_ignored);
         self.places.insert(report.id, (!is_ignored && !is_suppressed).then_some(self.shown.len()));
         if !is_ignored && !is_suppressed {
@@ -84,11 +84,11 @@ impl Tally {
     }
 
     /// Notes a reason why the program may have a bug that is not among the findings.
-    pub fn add_gap(&mut self, reason: String) {
-        self.gaps.extend((self.gaps.len() < MAX_GAPS).then_some(reason));
+    pub fn mark_incomplete(&mut self, reason: String) {
+        self.incomplete.extend((self.incomplete.len() < MAX_REASONS).then_some(reason));
     }
 
-    /// Prints the counts and the verdict, and gives the exit status.
+    /// Prints the counts and the summary, and returns the exit status.
     pub fn finish(mut self) -> ExitCode {
         let mut text = String::new();
         for (report, counts) in &self.shown {
@@ -96,26 +96,28 @@ impl Tally {
                 report.write_repeats(&mut text, self.options.json, count);
             }
         }
-        if self.checked.calls == 0 && self.gaps.is_empty() {
-            self.add_gap("nothing was checked, because no OpenCL call was seen".into());
+        if self.checked.calls == 0 && self.incomplete.is_empty() {
+            self.mark_incomplete("nothing was checked, because no OpenCL call was seen".into());
         }
         for &problem in Problem::ALL {
-            if let Some(gap) = problem.gap().filter(|_| self.shown.iter().any(|(it, _)| it.problem == problem)) {
-                self.add_gap(format!("{gap}; to accept that, use --ignore {}", problem.name()));
+            if let Some(reason) =
+                problem.limitation().filter(|_| self.shown.iter().any(|(it, _)| it.problem == problem))
+            {
+                self.mark_incomplete(format!("{reason}; to accept that, use --ignore {}", problem.name()));
             }
         }
         self.put(&text);
         if let Err(failure) = outputs::printed(std::mem::replace(&mut self.written, Ok(()))) {
-            self.gaps.extend(failure.messages);
+            self.incomplete.extend(failure.messages);
         }
-        // A reader of JSON on standard error should not meet a line of text.
+        // JSON on standard error must not be mixed with lines of text.
         if self.options.json && self.is_on_stderr {
             self.put(&format!("{}\n", self.summary_record()));
         } else {
-            self.tell_summary();
+            self.print_summary();
         }
         match self.errors() {
-            _ if !self.gaps.is_empty() => Failure::REFUSED.into(),
+            _ if !self.incomplete.is_empty() => Failure::REFUSED.into(),
             0 => ExitCode::SUCCESS,
             _ => ExitCode::FAILURE,
         }
@@ -131,24 +133,24 @@ impl Tally {
 
     fn summary_record(&self) -> String {
         let (findings, notes, suppressed) = (self.errors(), self.notes(), self.suppressed);
-        let (Counts { calls, launches }, gaps) = (self.checked, serde_json::json!(self.gaps));
+        let (Counts { calls, launches }, incomplete) = (self.checked, serde_json::json!(self.incomplete));
         format!(
             "{{\"type\":\"summary\",\"findings\":{findings},\"notes\":{notes},\"suppressed\":{suppressed},\
-             \"calls\":{calls},\"launches\":{launches},\"incomplete\":{gaps}}}"
+             \"calls\":{calls},\"launches\":{launches},\"incomplete\":{incomplete}}}"
         )
     }
 
-    fn tell_summary(&self) {
+    fn print_summary(&self) {
         let mut frames = self.shown.iter().flat_map(|(it, _)| &it.places).flat_map(|it| &it.frames).peekable();
         if frames.peek().is_some() && frames.all(|frame| frame.line.is_none() || is_the_c_library(frame)) {
-            say("for files and lines, build the program with -g. A script's own lines are not known");
+            say("to see files and lines, build the program with -g. clshim cannot show the lines of a script");
         }
-        self.gaps.iter().for_each(|gap| say(gap));
+        self.incomplete.iter().for_each(|reason| say(reason));
         let (calls, launches) = (counted(self.checked.calls, "call"), counted(self.checked.launches, "kernel launch"));
         let mut parts = vec![format!("{} in {calls} and {launches}", counted(self.errors(), "finding"))];
         parts.extend((self.notes() > 0).then(|| counted(self.notes(), "note")));
         parts.extend((self.suppressed > 0).then(|| format!("{} suppressed", self.suppressed)));
-        parts.extend((!self.gaps.is_empty()).then(|| "the check is incomplete".into()));
+        parts.extend((!self.incomplete.is_empty()).then(|| "the check is incomplete".into()));
         say(&parts.join("; "));
     }
 }
