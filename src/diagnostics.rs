@@ -27,7 +27,7 @@ impl Log for Stderr {
 
     fn log(&self, record: &Record) {
         // There is nowhere to report a failure.
-        let _ = output::tell(line(&record.args().to_string()).as_bytes());
+        let _ = output::write_stderr(line(&record.args().to_string()).as_bytes());
     }
 
     fn flush(&self) {}

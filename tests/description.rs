@@ -302,7 +302,7 @@ fn functions_are_found_by_name_and_id() {
     }
     assert!(api::by_name(b"clfinish").is_none() && api::by_name(b"").is_none());
     assert_eq!(FUNCTIONS.iter().filter(|function| function.exported).count(), 134);
-    assert_eq!(FUNCTIONS[usize::from(id::clSetKernelArg)].param("arg_size"), Some(2));
+    assert_eq!(FUNCTIONS[usize::from(id::clSetKernelArg)].param(OpenCL::api::param::arg_size), Some(2));
     assert!(Kind::ALL.iter().enumerate().all(|(place, &kind)| kind as usize == place));
 }
 

@@ -1,7 +1,7 @@
 //! Finding things in the tables, and the names that people know them by.
 
 use super::generated::{BY_NAME, PARAM_NAMES};
-use super::{Args, Class, Constant, FUNCTIONS, Function, Group, Kind, Param, ParamIndex, ParamName, Role, Type, cl};
+use super::{Args, Class, Constant, FUNCTIONS, Function, Group, Kind, ParamIndex, ParamName, Role, Type, cl};
 
 pub fn by_name(name: &[u8]) -> Option<&'static Function> {
     let function = |id| &FUNCTIONS[usize::from(id)];
@@ -15,23 +15,6 @@ impl ParamName {
     }
 }
 
-pub trait Named: Copy {
-    fn names(self, param: &Param) -> bool;
-}
-
-impl Named for ParamName {
-    #[inline]
-    fn names(self, param: &Param) -> bool {
-        param.id == self
-    }
-}
-
-impl Named for &str {
-    fn names(self, param: &Param) -> bool {
-        param.name == self
-    }
-}
-
 impl Function {
     #[inline]
     pub fn is(&self, class: Class) -> bool {
@@ -40,8 +23,8 @@ impl Function {
 
     /// The index of the parameter with this name.
     #[inline]
-    pub fn param(&self, name: impl Named) -> Option<usize> {
-        self.params.iter().position(|param| name.names(param))
+    pub fn param(&self, name: ParamName) -> Option<usize> {
+        self.params.iter().position(|param| param.id == name)
     }
 
     /// The argument of the parameter with this name, if the function has one.
@@ -55,7 +38,7 @@ impl Function {
         self.blocking.map(usize::from)
     }
 
-    /// Whether it asks to be told when a memory object is gone.
+    /// Whether it registers a callback for the destruction of a memory object.
     pub fn sets_memory_destructor(&self) -> bool {
         matches!(self.id, super::id::clSetMemObjectDestructorCallback | super::id::clSetMemObjectDestructorAPPLE)
     }

@@ -14,5 +14,5 @@ mod generated {
 
 pub use generated::*;
 pub use layout::pixel_bytes;
-pub use lookup::{Named, by_name};
+pub use lookup::by_name;
 pub use types::*;

@@ -84,7 +84,7 @@ pub fn by_id(id: u64) -> Option<&'static Function> {
 }
 
 /// Stands for a function that a later version of clshim recorded: it has a name, and no known parameters.
-pub fn stand_in(id: u64, name: &str) -> Option<&'static Function> {
+pub fn unknown_function(id: u64, name: &str) -> Option<&'static Function> {
     let (id, name) = (id.try_into().ok()?, name.to_owned().leak());
     Some(Box::leak(Box::new(Function { id, ..notice(0, name, &[], &[]) })))
 }

@@ -6,6 +6,12 @@ pub const MAX_PARAMS: usize = 16;
 /// A call's arguments. Signed integers are sign-extended, all others and pointers zero-extended.
 pub type Args = [u64; MAX_PARAMS];
 
+/// The handle that a call is about: its first argument, whatever the parameter is called.
+#[inline(always)]
+pub fn subject(args: &[u64]) -> u64 {
+    args[0]
+}
+
 /// A function's index in the table of functions. Recordings hold it, so ids only grow.
 pub type FunctionId = u16;
 

@@ -142,7 +142,7 @@ fn chance(text: &str) -> Option<f64> {
 /// The `number`th value of the SplitMix64 sequence, from 0 up to 1.
 fn draw(seed: u64, number: u64) -> f64 {
     let mix = |bits: u64, shift: u32, factor: u64| (bits ^ bits >> shift).wrapping_mul(factor);
-    let state = seed.wrapping_add(crate::trace::scatter(number));
+    let state = seed.wrapping_add(crate::trace::mix_bits(number));
     let bits = mix(mix(mix(state, 30, 0xBF58_476D_1CE4_E5B9), 27, 0x94D0_49BB_1331_11EB), 31, 1);
     (bits >> 11) as f64 / (1u64 << 53) as f64
 }

@@ -1,8 +1,8 @@
 //! Finds and calls the real OpenCL library, or replaces it with the built-in ICD loader.
 #![allow(unsafe_code)]
 
-pub mod ask;
 mod call;
+pub mod client;
 mod foreign;
 pub mod loader;
 mod real;
@@ -13,5 +13,5 @@ pub use crate::config::BUILTIN;
 pub use call::{
     Word, address, answer_query, context_platform, invoke, pad, refuse, write_answer, write_list, write_optional,
 };
-pub use real::{Real, Unusable, choose, open, try_library};
+pub use real::{RealLibrary, Unusable, choose, open, try_library};
 pub use table::Table;

@@ -13,7 +13,7 @@ use crate::os::search;
 /// No OpenCL library lacks this function.
 const ESSENTIAL: &str = "clGetPlatformIDs";
 
-pub enum Real {
+pub enum RealLibrary {
     Library { path: PathBuf, table: Box<Table> },
     Builtin,
 }
@@ -39,11 +39,11 @@ impl fmt::Display for Unusable {
 /// The functions of the real library. This calls none of them and starts no driver.
 pub fn open(settings: &Settings) -> Table {
     match choose(settings) {
-        Real::Library { path, table } => {
+        RealLibrary::Library { path, table } => {
             log::info!("forwarding to {path:?}");
             *table
         }
-        Real::Builtin => {
+        RealLibrary::Builtin => {
             log::info!("using the built-in loader");
             loader::table(settings)
         }
@@ -51,7 +51,7 @@ pub fn open(settings: &Settings) -> Table {
 }
 
 /// The library that the settings name, else the one that the program would have used without clshim.
-pub fn choose(settings: &Settings) -> Real {
+pub fn choose(settings: &Settings) -> RealLibrary {
     let named = settings.library.as_deref();
     let wants_builtin = named.is_some_and(|name| name.eq_ignore_ascii_case(BUILTIN));
     if let Some(name) = named.filter(|_| !wants_builtin) {
@@ -70,27 +70,27 @@ pub fn choose(settings: &Settings) -> Real {
     // Only the built-in loader can leave a driver out.
     if !wants_builtin && settings.skip_drivers.is_empty() {
         let candidates = behind.into_iter().chain(std::iter::once_with(search::on_disk).flatten());
-        return first_usable(candidates).or_else(|| active_loader(ahead)).unwrap_or(Real::Builtin);
+        return first_usable(candidates).or_else(|| active_loader(ahead)).unwrap_or(RealLibrary::Builtin);
     }
     let other = active_loader([behind, ahead].concat());
-    if let Some(Real::Library { path, .. }) = &other {
+    if let Some(RealLibrary::Library { path, .. }) = &other {
         log::warn!("{path:?} has already started the drivers, so it is used in place of the built-in loader");
     }
-    other.unwrap_or(Real::Builtin)
+    other.unwrap_or(RealLibrary::Builtin)
 }
 
 /// The first usable loader, if drivers are already loaded. A second loader would overwrite its dispatch data.
-fn active_loader(loaders: Vec<PathBuf>) -> Option<Real> {
+fn active_loader(loaders: Vec<PathBuf>) -> Option<RealLibrary> {
     first_usable(loaders).filter(|_| loader::any_driver_is_loaded())
 }
 
-fn first_usable(candidates: impl IntoIterator<Item = PathBuf>) -> Option<Real> {
+fn first_usable(candidates: impl IntoIterator<Item = PathBuf>) -> Option<RealLibrary> {
     let attempt = |path: &Path| try_library(path.as_os_str()).inspect_err(|why| log::debug!("{path:?} {why}")).ok();
     candidates.into_iter().find_map(|path| attempt(&path))
 }
 
 /// Opens an OpenCL library. Its functions are looked up by name, because it may have no dispatch tables.
-pub fn try_library(name: &OsStr) -> Result<Real, Unusable> {
+pub fn try_library(name: &OsStr) -> Result<RealLibrary, Unusable> {
     // SAFETY: the program or its user asked for this library, and without clshim its initialisers would run too.
     let library = unsafe { Foreign::open(name) }.map_err(Unusable::Unloadable)?;
     if library.function(ESSENTIAL).is_none() {
@@ -102,5 +102,5 @@ pub fn try_library(name: &OsStr) -> Result<Real, Unusable> {
     for function in FUNCTIONS.iter().filter(|function| function.exported) {
         table.set(function.id, library.function(function.name).unwrap_or(0));
     }
-    Ok(Real::Library { path: name.into(), table })
+    Ok(RealLibrary::Library { path: name.into(), table })
 }

@@ -29,7 +29,7 @@ impl CodeFiles {
                 }
                 Note::Includes { .. } => {
                     let options = call.input(param::options).text().unwrap_or_default();
-                    self.includes.extend(call.receiver().map(|program| ((program, options.into()), note.clone())));
+                    self.includes.extend(call.subject().map(|program| ((program, options.into()), note.clone())));
                 }
                 _ => {}
             }

@@ -242,7 +242,7 @@ impl Source {
     }
 
     fn sampler(&mut self, launch: &Launch<'_>, index: usize, sampler: u64) -> String {
-        let ask = |query: u32| launch.asker.number::<u32>(id::clGetSamplerInfo, &[sampler, query.into()]).unwrap_or(0);
+        let ask = |query: u32| launch.client.number::<u32>(id::clGetSamplerInfo, &[sampler, query.into()]).unwrap_or(0);
         let addressing = constant(&groups::cl_addressing_mode, ask(cl::CL_SAMPLER_ADDRESSING_MODE));
         let (normalized, filter) =
             (ask(cl::CL_SAMPLER_NORMALIZED_COORDS), constant(&groups::cl_filter_mode, ask(cl::CL_SAMPLER_FILTER_MODE)));

@@ -1,7 +1,7 @@
 //! Builds programs with `-cl-kernel-arg-info`, and answers the program's questions as if they were built without.
 
-use super::ask::Asker;
-use super::{Intervention, Invocation, Journal, LiveModel, Next};
+use super::client::Client;
+use super::{Intervention, Invocation, LiveModel, Next, Tracer};
 use crate::api::{Effect, Function, Kind, cl, id, param};
 use crate::driver::{self, Word, address};
 use crate::model::Code;
@@ -11,7 +11,7 @@ const OPTION: &[u8] = b"-cl-kernel-arg-info";
 
 /// How the program built it. Some drivers give argument information if the options are NULL, and some always do.
 #[derive(Clone, Copy)]
-struct Recipe {
+struct OriginalBuild {
     has_options: bool,
     /// For a linked program: whether the link had options.
     link_has_options: Option<bool>,
@@ -20,8 +20,8 @@ struct Recipe {
 }
 
 pub struct ArgumentInfo {
-    /// A program has a recipe if clshim added the option to its build.
-    model: LiveModel<Option<Recipe>>,
+    /// A program has an original build if clshim added the option to its build.
+    model: LiveModel<Option<OriginalBuild>>,
 }
 
 impl Intervention for ArgumentInfo {
@@ -55,17 +55,17 @@ impl Intervention for ArgumentInfo {
 
 /// The safety rule of each unsafe function is that of [`Intervention::around`].
 impl ArgumentInfo {
-    pub fn new(journal: &'static dyn Journal) -> Self {
-        Self { model: LiveModel::new(&[Kind::Program, Kind::Kernel], journal) }
+    pub fn new(tracer: &'static dyn Tracer) -> Self {
+        Self { model: LiveModel::new(&[Kind::Program, Kind::Kernel], tracer) }
     }
 
-    fn recipe(&self, program: u64) -> Option<Recipe> {
-        self.model.with_state(program, |recipe| *recipe)?
+    fn original(&self, program: u64) -> Option<OriginalBuild> {
+        self.model.with_state(program, |original| *original)?
     }
 
-    /// Gives the earlier recipe.
-    fn set_recipe(&self, program: u64, new: Option<Recipe>) -> Option<Recipe> {
-        self.model.with_state(program, |recipe| std::mem::replace(recipe, new))?
+    /// Gives the earlier one.
+    fn set_original(&self, program: u64, new: Option<OriginalBuild>) -> Option<OriginalBuild> {
+        self.model.with_state(program, |original| std::mem::replace(original, new))?
     }
 
     fn code(&self, program: u64) -> Option<Code> {
@@ -75,32 +75,35 @@ impl ArgumentInfo {
 
     unsafe fn link(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let inputs = call.words(call.get(param::input_programs), call.get(param::num_input_programs));
-        let compiled = options_without_ours(call).and(inputs).into_iter().flatten().find_map(|it| self.recipe(it));
+        let compiled = options_without_ours(call).and(inputs).into_iter().flatten().find_map(|it| self.original(it));
         // SAFETY: as the caller vouches.
         let (program, ()) = unsafe { self.model.send(call, call.args, next, |_, _| ()) };
         let link_has_options = Some(call.get(param::options) != 0);
-        self.set_recipe(program, compiled.map(|compiled| Recipe { link_has_options, is_available: None, ..compiled }));
+        self.set_original(
+            program,
+            compiled.map(|compiled| OriginalBuild { link_has_options, is_available: None, ..compiled }),
+        );
         program
     }
 
     unsafe fn build(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         // SAFETY: as the caller vouches.
-        let (asker, program, given) = (unsafe { call.asker() }, call.get(param::program), call.get(param::options));
+        let (client, program, given) = (unsafe { call.client() }, call.get(param::program), call.get(param::options));
         // The option applies only to source code, and came with OpenCL 1.2.
         let takes_option = matches!(self.code(program), Some(Code::Source(_)))
-            && devices(asker, program).into_iter().all(|device| asker.version(device) >= Some(120));
+            && devices(client, program).into_iter().all(|device| client.version(device) >= Some(120));
         let options = options_without_ours(call).filter(|_| takes_option);
         let ours = options.map(|it| [OPTION, if it.is_empty() { b"" } else { b" " }, it, b"\0"].concat());
         // SAFETY: as the caller vouches.
-        let ours = ours.filter(|options| !unsafe { breaks_the_build(call, asker, options) });
-        let recipe = Recipe { has_options: given != 0, link_has_options: None, is_available: None };
+        let ours = ours.filter(|options| !unsafe { breaks_the_build(call, client, options) });
+        let original = OriginalBuild { has_options: given != 0, link_has_options: None, is_available: None };
         // The build's callback may already ask for the options.
-        let earlier = self.set_recipe(program, ours.is_some().then_some(recipe));
+        let earlier = self.set_original(program, ours.is_some().then_some(original));
         let args = call.args_with([(param::options, ours.as_ref().map_or(given, |ours| address(ours.as_ptr())))]);
         // SAFETY: the options outlive the call.
         let (result, ()) = unsafe { self.model.send(call, &args, next, |_, _| ()) };
         if matches!(i32::from_word(result), cl::CL_INVALID_OPERATION | cl::CL_INVALID_VALUE | cl::CL_INVALID_DEVICE) {
-            self.set_recipe(program, earlier);
+            self.set_original(program, earlier);
         }
         result
     }
@@ -110,10 +113,10 @@ impl ArgumentInfo {
         let shown = || {
             // Some drivers repeat the options in the log.
             let is_log = query.name == cl::CL_PROGRAM_BUILD_LOG;
-            self.recipe(program).filter(|_| is_log || query.name == cl::CL_PROGRAM_BUILD_OPTIONS)?;
+            self.original(program).filter(|_| is_log || query.name == cl::CL_PROGRAM_BUILD_OPTIONS)?;
             let question = [program, call.get(param::device), query.name.into()];
             // SAFETY: as the caller vouches.
-            let mut text = unsafe { call.asker() }.bytes(id::clGetProgramBuildInfo, &question)?;
+            let mut text = unsafe { call.client() }.bytes(id::clGetProgramBuildInfo, &question)?;
             place_of_option(&text)?;
             // A log also quotes the source, whose own mention of the option must stay.
             if is_log && matches!(self.code(program), Some(Code::Source(Some(it))) if place_of_option(&it).is_some()) {
@@ -138,15 +141,15 @@ impl ArgumentInfo {
     /// Whether the driver would have refused this `clGetKernelArgInfo` without our option.
     unsafe fn is_hidden(&self, call: &Invocation<'_>) -> Option<bool> {
         // SAFETY: as the caller vouches.
-        let (asker, kernel) = (unsafe { call.asker() }, call.get(param::kernel));
+        let (client, kernel) = (unsafe { call.client() }, call.get(param::kernel));
         let object = self.model.object(kernel)?;
         let program = self.model.with(|model| model.get(object)?.parent)?;
-        let recipe = self.model.with(|model| *model.state(program)?)?;
+        let original = self.model.with(|model| *model.state(program)?)?;
         // A wrong index has its own error.
-        let count = asker.number::<u32>(id::clGetKernelInfo, &[kernel, cl::CL_KERNEL_NUM_ARGS.into()]);
+        let count = client.number::<u32>(id::clGetKernelInfo, &[kernel, cl::CL_KERNEL_NUM_ARGS.into()]);
         count.filter(|&count| call.get(param::arg_index) < count)?;
         // SAFETY: as above.
-        let is_available = recipe.is_available.or_else(|| unsafe { test_driver(call, asker, kernel, recipe) })?;
+        let is_available = original.is_available.or_else(|| unsafe { test_driver(call, client, kernel, original) })?;
         self.model.with(|model| model.state_mut(program)?.as_mut().map(|it| it.is_available = Some(is_available)));
         Some(!is_available)
     }
@@ -161,50 +164,50 @@ fn options_without_ours<'a>(call: &Invocation<'a>) -> Option<&'a [u8]> {
     call.options().filter(|options| place_of_option(options).is_none())
 }
 
-fn devices(asker: Asker<'_>, program: u64) -> Vec<u64> {
-    asker.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_DEVICES.into()])
+fn devices(client: Client<'_>, program: u64) -> Vec<u64> {
+    client.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_DEVICES.into()])
 }
 
 /// NVIDIA's compiler fails on a kernel without parameters when it has the option, so a trial build comes first.
 ///
 /// # Safety
 /// `call` must be a build or a compilation of a living program, and `options` terminated.
-unsafe fn breaks_the_build(call: &Invocation<'_>, asker: Asker<'_>, options: &[u8]) -> bool {
+unsafe fn breaks_the_build(call: &Invocation<'_>, client: Client<'_>, options: &[u8]) -> bool {
     const NVIDIA: u64 = 0x10DE;
-    let devices = devices(asker, call.get(param::program));
-    let vendor = |&device: &u64| asker.number::<u32>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_VENDOR_ID.into()]);
+    let devices = devices(client, call.get(param::program));
+    let vendor = |&device: &u64| client.number::<u32>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_VENDOR_ID.into()]);
     let args =
         call.args_with([(param::options, address(options.as_ptr())), (param::pfn_notify, 0), (param::user_data, 0)]);
     // SAFETY: the program's own arguments but for the options.
-    devices.iter().any(|device| vendor(device) == Some(NVIDIA)) && !unsafe { asker.call(call.function.id, &args) }
+    devices.iter().any(|device| vendor(device) == Some(NVIDIA)) && !unsafe { client.call(call.function.id, &args) }
 }
 
 /// Builds a tiny kernel as `kernel` would have been built, and gives whether the driver describes its argument.
 ///
 /// # Safety
 /// `kernel` must be alive.
-unsafe fn test_driver(call: &Invocation<'_>, asker: Asker<'_>, kernel: u64, recipe: Recipe) -> Option<bool> {
-    let context = asker.number::<usize>(id::clGetKernelInfo, &[kernel, cl::CL_KERNEL_CONTEXT.into()])?;
+unsafe fn test_driver(call: &Invocation<'_>, client: Client<'_>, kernel: u64, original: OriginalBuild) -> Option<bool> {
+    let context = client.number::<usize>(id::clGetKernelInfo, &[kernel, cl::CL_KERNEL_CONTEXT.into()])?;
     let options = |given: bool| if given { address(c"-DTRIAL".as_ptr()) } else { 0 };
     let source = c"kernel void trial(global int *x) { *x = 0; }".as_ptr();
     // SAFETY: every pointer is to a local or a constant of the type that the function takes.
     unsafe {
         let make = |function, args: &[u64]| Some(call.driver.call(function, args)).filter(|&handle| handle != 0);
         let compiled = make(id::clCreateProgramWithSource, &[context, 1, address(&raw const source)])?;
-        let step = if recipe.link_has_options.is_some() { id::clCompileProgram } else { id::clBuildProgram };
-        let is_compiled = asker.call(step, &[compiled, 0, 0, options(recipe.has_options)]);
+        let step = if original.link_has_options.is_some() { id::clCompileProgram } else { id::clBuildProgram };
+        let is_compiled = client.call(step, &[compiled, 0, 0, options(original.has_options)]);
         let input = compiled as usize;
-        let linked = recipe.link_has_options.filter(|_| is_compiled).and_then(|given| {
+        let linked = original.link_has_options.filter(|_| is_compiled).and_then(|given| {
             let options = if given { address(c"".as_ptr()) } else { 0 };
             make(id::clLinkProgram, &[context, 0, 0, options, 1, address(&raw const input)])
         });
         let kernel = make(id::clCreateKernel, &[linked.unwrap_or(compiled), address(c"trial".as_ptr())]);
         let describes = kernel.map(|kernel| {
-            let name = asker.text(id::clGetKernelArgInfo, &[kernel, 0, cl::CL_KERNEL_ARG_NAME.into()]);
-            asker.call(id::clReleaseKernel, &[kernel]);
+            let name = client.text(id::clGetKernelArgInfo, &[kernel, 0, cl::CL_KERNEL_ARG_NAME.into()]);
+            client.call(id::clReleaseKernel, &[kernel]);
             name.is_some()
         });
-        linked.into_iter().chain([compiled]).for_each(|program| _ = asker.call(id::clReleaseProgram, &[program]));
+        linked.into_iter().chain([compiled]).for_each(|program| _ = client.call(id::clReleaseProgram, &[program]));
         describes
     }
 }

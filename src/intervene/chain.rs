@@ -30,7 +30,7 @@ pub struct Next<'a> {
 /// Lets an intervention make calls of its own that pass through the later interventions, so that a build gets
 /// `--build-options` and timing sees a wait. These calls are not logged.
 #[derive(Clone, Copy)]
-pub struct Later<'a> {
+pub struct RestOfChain<'a> {
     links: &'a [Link],
     call: &'a Invocation<'a>,
 }
@@ -67,7 +67,7 @@ impl Link {
     }
 }
 
-impl Later<'_> {
+impl RestOfChain<'_> {
     /// Do not make objects this way, because they would be numbered like the program's. Use [`Invocation::driver`].
     ///
     /// # Safety
@@ -83,8 +83,8 @@ impl Later<'_> {
 }
 
 impl<'a> Next<'a> {
-    pub fn later(&self) -> Later<'a> {
-        Later { links: self.links, call: self.call }
+    pub fn rest_of_chain(&self) -> RestOfChain<'a> {
+        RestOfChain { links: self.links, call: self.call }
     }
 
     /// # Safety

@@ -1,12 +1,12 @@
 //! Asks the driver for what the checks need: the version of each platform, and the limits that may explain a failure.
 
-use super::ask::Asker;
-use super::{CheckHooks, Intervention, Invocation, Journal, Next};
+use super::client::Client;
+use super::{CheckHooks, Intervention, Invocation, Next, Tracer};
 use crate::analysis::check::Facts;
 use crate::api::{Class, Effect, Function, FunctionId, Kind, Returns, cl, id, param};
 
 pub struct FactQueries {
-    pub journal: &'static dyn Journal,
+    pub tracer: &'static dyn Tracer,
     pub hooks: &'static dyn CheckHooks,
 }
 
@@ -28,9 +28,9 @@ impl Intervention for FactQueries {
         let result = unsafe { next.run(call.args) };
         if call.has_failed(result) {
             // SAFETY: it is asked only about handles of the right kind, which the guard has not refused.
-            let mut queries = Queries { asker: unsafe { call.asker() }, facts: Facts::default() };
+            let mut queries = Queries { client: unsafe { call.client() }, facts: Facts::default() };
             let handle =
-                |name, kind| call.arg(name).filter(|&it| self.journal.object(it).is_some_and(|it| it.kind == kind));
+                |name, kind| call.arg(name).filter(|&it| self.tracer.object(it).is_some_and(|it| it.kind == kind));
             let launch = handle(param::command_queue, Kind::Queue).zip(handle(param::kernel, Kind::Kernel));
             launch.and_then(|(queue, kernel)| queries.launch(queue, kernel));
             handle(param::program, Kind::Program).and_then(|program| queries.program(program));
@@ -48,40 +48,40 @@ impl Intervention for FactQueries {
 /// For a call that has listed devices, or has made the context `result`.
 fn platform_version(call: &Invocation<'_>, result: u64) -> Option<u16> {
     // SAFETY: the driver has just accepted or made the handles that are asked about.
-    let asker = unsafe { call.asker() };
+    let client = unsafe { call.client() };
     let platform = match call.function.id {
         id::clGetDeviceIDs => call.arg(param::platform).filter(|&platform| platform != 0)?,
         // PoCL gives a context even as it fails, and that one must not be used.
         id::clCreateContext | id::clCreateContextFromType
             if call.memory.number(call.arg(param::errcode_ret)?, 4)? == 0 =>
         {
-            let device = *asker.handles(id::clGetContextInfo, &[result, cl::CL_CONTEXT_DEVICES.into()]).first()?;
-            asker.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()])?
+            let device = *client.handles(id::clGetContextInfo, &[result, cl::CL_CONTEXT_DEVICES.into()]).first()?;
+            client.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()])?
         }
         _ => return None,
     };
-    asker.platform_version(platform)
+    client.platform_version(platform)
 }
 
 struct Queries<'a> {
-    asker: Asker<'a>,
+    client: Client<'a>,
     facts: Facts,
 }
 
 impl Queries<'_> {
     fn number<T: Copy>(&mut self, function: FunctionId, about: &[u64], query: u32) -> Option<()> {
-        let answer = self.asker.number::<T>(function, &[about, &[query.into()]].concat())?;
+        let answer = self.client.number::<T>(function, &[about, &[query.into()]].concat())?;
         self.facts.numbers.push((query, vec![answer]));
         Some(())
     }
 
     fn sizes(&mut self, function: FunctionId, about: &[u64], query: u32) {
-        self.facts.numbers.push((query, self.asker.handles(function, &[about, &[query.into()]].concat())));
+        self.facts.numbers.push((query, self.client.handles(function, &[about, &[query.into()]].concat())));
     }
 
     fn launch(&mut self, queue: u64, kernel: u64) -> Option<()> {
         self.number::<u32>(id::clGetKernelInfo, &[kernel], cl::CL_KERNEL_NUM_ARGS);
-        let device = self.asker.number::<usize>(id::clGetCommandQueueInfo, &[queue, cl::CL_QUEUE_DEVICE.into()])?;
+        let device = self.client.number::<usize>(id::clGetCommandQueueInfo, &[queue, cl::CL_QUEUE_DEVICE.into()])?;
         self.sizes(id::clGetDeviceInfo, &[device], cl::CL_DEVICE_MAX_WORK_ITEM_SIZES);
         self.number::<u64>(id::clGetDeviceInfo, &[device], cl::CL_DEVICE_LOCAL_MEM_SIZE);
         self.sizes(id::clGetKernelWorkGroupInfo, &[kernel, device], cl::CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
@@ -91,13 +91,14 @@ impl Queries<'_> {
 
     fn program(&mut self, program: u64) -> Option<()> {
         self.facts.kernel_names =
-            self.asker.string(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_KERNEL_NAMES.into()]);
+            self.client.string(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_KERNEL_NAMES.into()]);
         Some(())
     }
 
     /// With several devices, the limits of one explain nothing.
     fn context(&mut self, context: u64) -> Option<()> {
-        let &[device] = &self.asker.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()])[..] else {
+        let &[device] = &self.client.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()])[..]
+        else {
             return None;
         };
         self.number::<u64>(id::clGetDeviceInfo, &[device], cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE);
@@ -107,6 +108,6 @@ impl Queries<'_> {
     }
 
     fn buffer(&mut self, buffer: u64) -> Option<()> {
-        self.context(self.asker.number::<usize>(id::clGetMemObjectInfo, &[buffer, cl::CL_MEM_CONTEXT.into()])?)
+        self.context(self.client.number::<usize>(id::clGetMemObjectInfo, &[buffer, cl::CL_MEM_CONTEXT.into()])?)
     }
 }

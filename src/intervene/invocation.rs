@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use super::Invocation;
-use super::ask::Asker;
-use crate::api::{Args, Kind, Named, ParamName, Returns, Role, Type, cl, id, param};
+use super::client::Client;
+use crate::api::{self, Args, Kind, ParamName, Returns, Role, Type, cl, id, param};
 use crate::driver::{self, Word};
 
 /// A longer list is one that the program forgot to end.
@@ -90,14 +90,14 @@ impl<'a> Invocation<'a> {
     }
 
     /// # Safety
-    /// As [`Asker::new`].
-    pub(super) unsafe fn asker(&self) -> Asker<'a> {
+    /// As [`Client::new`].
+    pub(super) unsafe fn client(&self) -> Client<'a> {
         // SAFETY: as the caller vouches.
-        unsafe { Asker::new(self.driver, self.memory) }
+        unsafe { Client::new(self.driver, self.memory) }
     }
 
     /// The argument of the parameter that the specification calls `name`.
-    pub(super) fn arg(&self, name: impl Named) -> Option<u64> {
+    pub(super) fn arg(&self, name: ParamName) -> Option<u64> {
         self.function.param(name).map(|index| self.args[index])
     }
 
@@ -107,8 +107,8 @@ impl<'a> Invocation<'a> {
     }
 
     /// The handle that the call is about: its first argument.
-    pub(super) fn receiver(&self) -> u64 {
-        self.args[0]
+    pub(super) fn subject(&self) -> u64 {
+        api::subject(self.args)
     }
 
     /// The arguments, with new values for some parameters that the function has.

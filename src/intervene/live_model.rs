@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Invocation, Journal, Next};
+use super::{Invocation, Next, Tracer};
 use crate::api::{Args, Function, Kind};
 use crate::model::{Changes, Model, Scope};
 use crate::os::lock::Lock;
@@ -29,28 +29,28 @@ impl EncodedCall {
 pub struct LiveModel<T: 'static = ()> {
     model: &'static Lock<Model<T>>,
     scope: Scope,
-    journal: &'static dyn Journal,
+    tracer: &'static dyn Tracer,
 }
 
 impl<T: Default + Send> LiveModel<T> {
     /// It lasts as long as the process. The intervention must want every function that it [follows](Self::follows).
-    pub fn new(kinds: &[Kind], journal: &'static dyn Journal) -> Self {
+    pub fn new(kinds: &[Kind], tracer: &'static dyn Tracer) -> Self {
         let scope = Scope::of(kinds);
-        Self { model: Box::leak(Box::new(Lock::new(Model::new(scope.clone())))), scope, journal }
+        Self { model: Box::leak(Box::new(Lock::new(Model::new(scope.clone())))), scope, tracer }
     }
 
     pub fn follows(&self, function: &Function) -> bool {
         self.scope.includes(function)
     }
 
-    /// `work` runs under a [`Lock`], so it must not call the driver or the journal.
+    /// `work` runs under a [`Lock`], so it must not call the driver or the tracer.
     pub fn with<R>(&self, work: impl FnOnce(&mut Model<T>) -> R) -> R {
         self.model.with(work)
     }
 
     /// The name by which the model knows a handle.
     pub fn object(&self, handle: u64) -> Option<Object> {
-        self.journal.object(handle)
+        self.tracer.object(handle)
     }
 
     /// Runs `work` on the state of the object with this handle, if the model has it.
@@ -76,7 +76,7 @@ impl<T: Default + Send> LiveModel<T> {
 
     /// Encodes the call, without telling the model of it yet.
     pub fn encode(&self, call: &Invocation<'_>) -> EncodedCall {
-        self.journal.encode_entry(call)
+        self.tracer.encode_entry(call)
     }
 
     /// Sends the call on, and tells the model of it. `then` sees the model just after that, under the same lock.
@@ -94,7 +94,7 @@ impl<T: Default + Send> LiveModel<T> {
         // SAFETY: the program's own arguments, and what the driver has just returned for them.
         let result = unsafe {
             let result = next.run(call.args);
-            self.journal.encode_exit(call, result, &mut encoded);
+            self.tracer.encode_exit(call, result, &mut encoded);
             result
         };
         let outcome = self.with(|model| {

@@ -18,12 +18,12 @@ mod timing;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use chain::{Chain, Later, Next};
+pub use chain::{Chain, Next, RestOfChain};
 use invocation::place_of_queue_flags;
 pub use invocation::{Callback, callback_kind, in_program_callback};
 pub use live_model::{EncodedCall, LiveModel};
 
-pub use crate::driver::ask;
+pub use crate::driver::client;
 
 use crate::analysis::check::{Advice, Facts};
 use crate::api::{Args, Function, Kind};
@@ -41,7 +41,7 @@ pub struct Invocation<'a> {
     pub args: &'a Args,
     /// As the program gave them, before any intervention changed them.
     pub program_args: &'a Args,
-    /// The library below clshim. Calls through it are not logged, and skip the interventions; see also [`Later`].
+    /// The library below clshim. Calls through it are not logged, and skip the interventions; see also [`RestOfChain`].
     pub driver: &'static Table,
     /// The function that the program is calling. An extension's is not in `driver`.
     pub target: Option<usize>,
@@ -58,12 +58,12 @@ pub struct Entry {
 }
 
 /// What an intervention may learn from the log and the recording, and add to them.
-pub trait Journal: Sync {
+pub trait Tracer: Sync {
     /// The time on the clock of the records.
     fn now(&self) -> u64;
     fn object(&self, handle: u64) -> Option<Object>;
     /// Names an object that the driver has given clshim, and perhaps not yet the program.
-    fn meet(&self, handle: u64, kind: Kind) -> Object;
+    fn find_or_name(&self, handle: u64, kind: Kind) -> Object;
     fn encode_entry(&self, call: &Invocation<'_>) -> EncodedCall;
     /// Names the objects that the call has made. An event that only clshim asked for is left out.
     ///
@@ -117,33 +117,33 @@ pub trait Intervention: Send + Sync {
 }
 
 /// The interventions that the settings ask for. The first is nearest to the program.
-/// There is no journal unless something is being written or an experiment needs a model, and no hooks unless the checks are on.
+/// There is no tracer unless something is being written or an experiment needs a model, and no hooks unless the checks are on.
 pub fn chosen(
     settings: &Settings,
-    journal: Option<&'static dyn Journal>,
+    tracer: Option<&'static dyn Tracer>,
     hooks: Option<&'static dyn CheckHooks>,
 ) -> Vec<Box<dyn Intervention>> {
     let mut chosen: Vec<Box<dyn Intervention>> = Vec::new();
     // First, so that it sees each call as the program made it.
-    if let Some(journal) = journal.filter(|_| settings.capture) {
-        chosen.push(Box::new(capture::Capture::new(settings, journal)));
+    if let Some(tracer) = tracer.filter(|_| settings.capture) {
+        chosen.push(Box::new(capture::Capture::new(settings, tracer)));
     }
     // No other may ask the driver about a dead object.
-    if let Some((journal, hooks)) = journal.zip(hooks) {
+    if let Some((tracer, hooks)) = tracer.zip(hooks) {
         chosen.push(Box::new(guard::Guard(hooks)));
-        chosen.push(Box::new(facts::FactQueries { journal, hooks }));
+        chosen.push(Box::new(facts::FactQueries { tracer, hooks }));
     }
-    chosen.extend(experiments::chosen(&settings.experiments, journal));
-    match (settings.timing, journal) {
+    chosen.extend(experiments::chosen(&settings.experiments, tracer));
+    match (settings.timing, tracer) {
         (Some(_), _) if settings.record.is_none() && settings.log.is_none() && hooks.is_none() => {
             log::warn!("CLSHIM_TIMING does nothing without CLSHIM_RECORD or CLSHIM_LOG");
         }
-        (Some(rate), Some(journal)) => chosen.push(Box::new(timing::Timing::new(rate, journal))),
+        (Some(rate), Some(tracer)) => chosen.push(Box::new(timing::Timing::new(rate, tracer))),
         _ => {}
     }
     chosen.extend(hooks.map(|hooks| Box::new(quarantine::Quarantine(hooks)) as _));
-    if let Some(journal) = journal.filter(|_| settings.argument_info || hooks.is_some()) {
-        chosen.push(Box::new(argument_info::ArgumentInfo::new(journal)));
+    if let Some(tracer) = tracer.filter(|_| settings.argument_info || hooks.is_some()) {
+        chosen.push(Box::new(argument_info::ArgumentInfo::new(tracer)));
     }
     // Last, since it answers some calls itself.
     if let Some(selection) = selection::Selection::new(settings) {

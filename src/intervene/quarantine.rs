@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::ask::Asker;
+use super::client::Client;
 use super::{CheckHooks, Intervention, Invocation, Next};
 use crate::analysis::check::{Advice, QUARANTINE_BYTES};
 use crate::api::{Class, Function, FunctionId, cl, id};
@@ -78,7 +78,7 @@ impl Quarantine {
             }
             if free.forks == lock::fork_count() {
                 // SAFETY: the program made this very call, and its context is still alive.
-                unsafe { Asker::new(free.driver, call.memory).at(free.target).call(free.function, &free.args) };
+                unsafe { Client::new(free.driver, call.memory).at(free.target).call(free.function, &free.args) };
             }
         }
     }

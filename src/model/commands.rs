@@ -41,17 +41,17 @@ pub enum Completion {
 }
 
 impl Completion {
-    /// Whether a call of the function can tell of an end without queueing a command. See also `Function::blocking`.
+    /// Whether a call of the function can report that a command has ended, without queueing a command. See also `Function::blocking`.
     #[inline]
-    pub fn may_be_told_by(function: &Function) -> bool {
+    pub fn may_be_reported_by(function: &Function) -> bool {
         function.effect == Effect::Wait
             || matches!(function.id, id::clGetEventInfo | id::clGetEventProfilingInfo | id::clMemBlockingFreeINTEL)
     }
 
     /// Takes a call that has returned, or a callback that has begun.
-    pub fn told_by(call: &Call<'_>) -> Option<Self> {
+    pub fn reported_by(call: &Call<'_>) -> Option<Self> {
         let is_final = |status: Value<'_>| status.number().is_some_and(|status| status as i32 <= cl::CL_COMPLETE);
-        let of_event = |has_ended: bool| has_ended.then(|| call.receiver().map_or(Self::Unknown, Self::Event));
+        let of_event = |has_ended: bool| has_ended.then(|| call.subject().map_or(Self::Unknown, Self::Event));
         match call.function.id {
             _ if call.blocks() => Some(if call.failed() { Self::Unknown } else { Self::Waited }),
             _ if call.failed() => None,
@@ -123,7 +123,7 @@ impl<T> Model<T> {
     #[inline]
     pub fn dependencies_of(&self, call: &Call<'_>) -> (Dependencies, bool) {
         let (mut dependencies, mut is_complete, awaited) = (Dependencies::default(), true, call.wait_list());
-        match call.receiver().and_then(|queue| self.queue(queue)) {
+        match call.subject().and_then(|queue| self.queue(queue)) {
             Some(queue) => {
                 dependencies.join(&queue.barrier);
                 if matches!(call.function.effect, Effect::Wait | Effect::Marker | Effect::Barrier) && awaited.is_empty()
@@ -152,13 +152,13 @@ impl<T> Model<T> {
     }
 
     pub(super) fn begin_setting_user_event(&mut self, call: &Call<'_>) {
-        if let Some(user_event) = call.receiver().and_then(|event| self.user_events.get_mut(&event)) {
+        if let Some(user_event) = call.subject().and_then(|event| self.user_events.get_mut(&event)) {
             user_event.is_being_set = true;
         }
     }
 
     pub(super) fn end_setting_user_event(&mut self, call: &Call<'_>, changes: &mut Changes<T>) -> Option<()> {
-        let event = call.receiver()?;
+        let event = call.subject()?;
         if call.failed() {
             return self.user_events.get_mut(&event).map(|user_event| user_event.is_being_set = false);
         }
@@ -185,7 +185,7 @@ impl<T> Model<T> {
     /// The function waits for the queue's commands when it changes their order.
     fn set_queue_property(&mut self, call: &Call<'_>) {
         let (flags, is_enabled) = (call.number(param::properties), call.number(param::enable) != 0);
-        if let Some(Detail::Queue(queue)) = call.receiver().and_then(|queue| Some(&mut self.get_mut(queue)?.detail)) {
+        if let Some(Detail::Queue(queue)) = call.subject().and_then(|queue| Some(&mut self.get_mut(queue)?.detail)) {
             queue.properties = if is_enabled { queue.properties | flags } else { queue.properties & !flags };
             queue.barrier.join(&std::mem::take(&mut queue.all));
         }
@@ -203,12 +203,12 @@ impl<T> Model<T> {
                 self.hold(awaited);
             }
         }
-        let receiver = call.receiver();
-        let queue = receiver.and_then(|queue| match &mut self.objects.get_mut(&queue)?.detail {
+        let subject = call.subject();
+        let queue = subject.and_then(|queue| match &mut self.objects.get_mut(&queue)?.detail {
             Detail::Queue(queue) => Some(queue),
             _ => None,
         });
-        let in_order = receiver.filter(|_| queue.as_ref().is_some_and(|queue| queue.is_in_order()));
+        let in_order = subject.filter(|_| queue.as_ref().is_some_and(|queue| queue.is_in_order()));
         let id = self.pending.add(&mut dependencies, in_order.map(|queue| queue.serial));
         if call.blocks() || !is_complete {
             self.pending.end(&dependencies);
@@ -231,7 +231,7 @@ impl<T> Model<T> {
 
     /// Takes what a call that queued no command, or a callback, tells about the end of commands.
     pub(super) fn learn_from(&mut self, call: &Call<'_>) {
-        let ended = match Completion::told_by(call) {
+        let ended = match Completion::reported_by(call) {
             None => return,
             Some(Completion::Waited) => Some(self.dependencies_of(call)).filter(|known| known.1).map(|known| known.0),
             Some(Completion::Event(event)) => self.event(event).cloned(),

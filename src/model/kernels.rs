@@ -14,7 +14,7 @@ const MAX_ARGUMENTS: u64 = 4096;
 
 #[derive(Clone, Default)]
 pub struct Kernel {
-    /// Its name and the declarations of its arguments, where the driver has told them.
+    /// Its name and the declarations of its arguments, if the driver reports them.
     pub signature: Option<Arc<trace::Kernel>>,
     pub program: Option<Arc<Program>>,
     /// By index. Those after the last that was set are missing.
@@ -129,14 +129,14 @@ impl<T> Model<T> {
 
     /// A clone starts with the program and the arguments of its source.
     pub(super) fn new_kernel(&self, kernel: Object, call: &Call<'_>) -> Detail {
-        let source = call.receiver().and_then(|source| self.kernel(source)).cloned().unwrap_or_default();
-        let program = call.receiver().and_then(|program| self.program(program)).cloned().or(source.program);
+        let source = call.subject().and_then(|source| self.kernel(source)).cloned().unwrap_or_default();
+        let program = call.subject().and_then(|program| self.program(program)).cloned().or(source.program);
         Detail::Kernel(Kernel { signature: call.describe(kernel).cloned(), program, ..source }.into())
     }
 
     #[inline]
     pub(super) fn set_argument(&mut self, call: &Call<'_>) -> Option<()> {
-        let kernel = self.kernel_mut(call.receiver()?)?;
+        let kernel = self.kernel_mut(call.subject()?)?;
         let (index, argument) = kernel.argument_in(call)?;
         if kernel.arguments.len() <= index {
             kernel.arguments.resize(index + 1, None);
@@ -159,7 +159,7 @@ impl<T> Model<T> {
             | cl::CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR => (value == Value::NULL).then(Vec::new),
             _ => return None,
         };
-        self.kernel_mut(call.receiver()?).map(|kernel| _ = kernel.indirect.insert(key, addresses))
+        self.kernel_mut(call.subject()?).map(|kernel| _ = kernel.indirect.insert(key, addresses))
     }
 }
 

@@ -146,11 +146,11 @@ impl<T: Default> Model<T> {
         if self.objects.contains_key(&object) {
             return self.retain(object);
         }
-        let receiver = call.receiver();
-        let context = match (object.kind, receiver) {
+        let subject = call.subject();
+        let context = match (object.kind, subject) {
             (Kind::Context, _) => Some(object),
             (_, Some(context @ Object { kind: Kind::Context, .. })) => Some(context),
-            _ => receiver.and_then(|receiver| self.get(receiver)?.context),
+            _ => subject.and_then(|subject| self.get(subject)?.context),
         };
         let (parent, detail) = match object.kind {
             Kind::Context | Kind::Device => (None, Detail::None),
@@ -162,9 +162,9 @@ impl<T: Default> Model<T> {
             }
             Kind::Program => (context, Detail::Program(Program::made_by(object, call, self).into())),
             Kind::Kernel if call.function.id == id::clCloneKernel => {
-                (receiver.and_then(|source| self.get(source)?.parent), self.new_kernel(object, call))
+                (subject.and_then(|source| self.get(source)?.parent), self.new_kernel(object, call))
             }
-            Kind::Kernel => (receiver, self.new_kernel(object, call)),
+            Kind::Kernel => (subject, self.new_kernel(object, call)),
             Kind::Event => (context, self.new_event(object, call)),
             _ => (context, Detail::None),
         };

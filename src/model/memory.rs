@@ -237,7 +237,7 @@ impl<T: Default> Model<T> {
             self.remove(Key::Allocation(replaced), changes);
         }
         self.device_bytes = self.device_bytes.saturating_add(memory.device_bytes());
-        self.allocations.insert(start, Entry::new(None, call.receiver(), Detail::Memory(memory.into()), T::default()));
+        self.allocations.insert(start, Entry::new(None, call.subject(), Detail::Memory(memory.into()), T::default()));
         changes.created.push(Key::Allocation(start));
         Some(())
     }

@@ -185,7 +185,7 @@ impl<T: Default> Model<T> {
         match call.function.effect {
             _ if call.function.is(Class::Callback) => self.learn_from(call),
             _ if !self.scope.includes(call.function) => {}
-            Effect::Release => call.receiver().into_iter().for_each(|object| self.begin_release(object.into())),
+            Effect::Release => call.subject().into_iter().for_each(|object| self.begin_release(object.into())),
             Effect::Free(_) => freed_addresses(call).for_each(|start| self.begin_release(Key::Allocation(start))),
             Effect::Link => self.links.begin(),
             _ if call.function.id == id::clSetUserEventStatus => self.begin_setting_user_event(call),
@@ -204,8 +204,8 @@ impl<T: Default> Model<T> {
         match call.function.effect {
             Effect::SetArgument | Effect::SetPointerArgument if succeeded => _ = self.set_argument(call),
             Effect::SetExecInfo if succeeded => _ = self.set_exec_info(call),
-            Effect::Retain if succeeded => call.receiver().into_iter().for_each(|object| self.retain(object)),
-            Effect::Release => _ = call.receiver().map(|it| self.end_release(it.into(), succeeded, &mut changes)),
+            Effect::Retain if succeeded => call.subject().into_iter().for_each(|object| self.retain(object)),
+            Effect::Release => _ = call.subject().map(|it| self.end_release(it.into(), succeeded, &mut changes)),
             Effect::Allocate(_) if succeeded => _ = self.allocate(call, &mut changes),
             Effect::Build | Effect::Compile => _ = self.build(call),
             _ if call.function.id == id::clSetUserEventStatus => _ = self.end_setting_user_event(call, &mut changes),

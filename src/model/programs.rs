@@ -113,10 +113,10 @@ impl<T> Model<T> {
     pub(super) fn build(&mut self, call: &Call<'_>) -> Option<()> {
         let has_tried = [cl::CL_SUCCESS, cl::CL_BUILD_PROGRAM_FAILURE, cl::CL_COMPILE_PROGRAM_FAILURE];
         let build = has_tried.contains(&call.status()?).then(|| Build::made_by(call, self))?;
-        self.program_mut(call.receiver()?).map(|program| program.build = Some(build))
+        self.program_mut(call.subject()?).map(|program| program.build = Some(build))
     }
 
     pub(super) fn specialise(&mut self, call: &Call<'_>) -> Option<()> {
-        self.program_mut(call.receiver()?).map(|program| program.has_specialization_constants = true)
+        self.program_mut(call.subject()?).map(|program| program.has_specialization_constants = true)
     }
 }

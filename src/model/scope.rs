@@ -36,7 +36,7 @@ impl Default for Scope {
 
 /// The kinds of objects that a call of the function can make or change.
 fn changed_by(function: &'static Function) -> impl Iterator<Item = Kind> {
-    let receiver = match function.params.first().map(|first| &first.role) {
+    let subject = match function.params.first().map(|first| &first.role) {
         Some(Role::Value(Type::Handle(kind))) => Some(*kind),
         _ => None,
     };
@@ -46,7 +46,7 @@ fn changed_by(function: &'static Function) -> impl Iterator<Item = Kind> {
         (Effect::Retain | Effect::Release | Effect::Build | Effect::Compile, _)
         | (Effect::SetArgument | Effect::SetPointerArgument | Effect::SetExecInfo, _)
         | (_, id::clSetUserEventStatus | id::clSetCommandQueueProperty | id::clSetProgramSpecializationConstant) => {
-            receiver
+            subject
         }
         _ => None,
     };

@@ -80,7 +80,7 @@ impl RawLock {
                 100..120 => std::thread::yield_now(),
                 _ if super::sys::others_were_killed() => return,
                 // Only sleeping lets a holder of lower priority run.
-                _ => super::sys::nap(Duration::from_micros(50)),
+                _ => super::sys::sleep(Duration::from_micros(50)),
             }
             tries = tries.saturating_add(1);
         }

@@ -35,7 +35,7 @@ impl<T> Once<T> {
             let process = std::process::id();
             if self.claim.swap(process, Relaxed) == process {
                 for _ in (0..TIMEOUT_MS).take_while(|_| self.get().is_none()) {
-                    super::sys::nap(Duration::from_millis(1));
+                    super::sys::sleep(Duration::from_millis(1));
                 }
             }
         }

@@ -7,7 +7,9 @@ pub fn list() -> Option<Vec<u32>> {
 }
 
 /// Starts a thread with all signals blocked.
-pub fn spawn_deaf<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> std::thread::JoinHandle<T> {
+pub fn spawn_without_signals<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> std::thread::JoinHandle<T> {
     let spawn = || std::thread::spawn(work);
     #[cfg(unix)]
     let spawn = || super::output::with_all_signals_blocked(spawn);

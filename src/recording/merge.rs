@@ -6,7 +6,7 @@ use std::ops::{ControlFlow, Range};
 
 use super::store::Store;
 use super::thread_reader::ThreadReader;
-use super::{Recorded, What};
+use super::{EventKind, RecordedProcess};
 
 /// When the threads under way hold more than this, one is read to its end, out of turn.
 const MAX_HELD: usize = 128 << 20;
@@ -19,10 +19,10 @@ struct Thread {
 }
 
 pub fn read<B>(
-    processes: &mut [Recorded],
+    processes: &mut [RecordedProcess],
     store: &mut Store,
     progress: &dyn Fn(u64),
-    visit: &mut impl FnMut(usize, What<'_>) -> ControlFlow<B>,
+    visit: &mut impl FnMut(usize, EventKind<'_>) -> ControlFlow<B>,
 ) -> ControlFlow<B> {
     let (mut threads, mut turns) = (Vec::new(), BinaryHeap::new());
     let mut threads_left = vec![0usize; processes.len()];
@@ -35,7 +35,7 @@ pub fn read<B>(
             first += pieces.len();
         }
         if first == 0 {
-            visit(index, What::End)?;
+            visit(index, EventKind::End)?;
         }
     }
 
@@ -82,7 +82,7 @@ pub fn read<B>(
                 held -= reader.memory_use();
                 reader.emit_unfinished(process, visit)?;
             }
-            visit(index, What::End)?;
+            visit(index, EventKind::End)?;
         }
     }
     ControlFlow::Continue(())

@@ -42,7 +42,7 @@ pub type Progress = Box<dyn Fn(u64)>;
 /// One run.
 pub struct Recording {
     /// In the order in which they began.
-    pub processes: Vec<Recorded>,
+    pub processes: Vec<RecordedProcess>,
     /// When the run's first process began, in nanoseconds since the Unix epoch.
     pub start: u64,
     /// The gaps that belong to no single process.
@@ -56,7 +56,7 @@ pub struct Recording {
 }
 
 /// One process.
-pub struct Recorded {
+pub struct RecordedProcess {
     pub description: Description,
     /// Of the devices whose commands were to be timed, each with its clock. Reading adds to it.
     pub device_names: BTreeMap<Object, (String, DeviceClock)>,
@@ -99,10 +99,10 @@ pub struct Event<'a> {
     pub process: usize,
     /// Whether its call passes the filter and begins in the time window. Others still tell which objects there are.
     pub selected: bool,
-    pub what: What<'a>,
+    pub what: EventKind<'a>,
 }
 
-pub enum What<'a> {
+pub enum EventKind<'a> {
     Entered(&'a Call<'a>),
     Returned(&'a Call<'a>),
     /// It was entered, and no return is recorded. These come just before `End`.
@@ -118,10 +118,10 @@ impl Recording {
     pub fn open(path: &Path, selection: Selection) -> Result<Self, String> {
         let (mut store, mut gaps) = (Store::default(), Vec::new());
         let mut processes = find(path, &mut store, &mut gaps)?;
-        processes.sort_by_key(Recorded::start);
+        processes.sort_by_key(RecordedProcess::start);
         let (run, choice_of_run) = choose_run(path, &processes, selection.run.as_deref())?;
         processes.retain(|process| process.description.run == run);
-        let start = processes.first().map_or(0, Recorded::start);
+        let start = processes.first().map_or(0, RecordedProcess::start);
         choose_processes(&mut processes, &selection.processes)?;
         for process in &mut processes {
             process.pieces.sort_by_key(|piece| (piece.thread, piece.sequence));
@@ -135,15 +135,15 @@ impl Recording {
         let admitted: [bool; COUNT] = FUNCTIONS.each_ref().map(|function| filter.admits(function));
         let (start, window) = (self.start, window.clone());
         let selects = |call: &Call<'_>| {
-            admitted.get(usize::from(call.function.id)).copied().unwrap_or_else(|| filter.admits(call.subject()))
+            admitted.get(usize::from(call.function.id)).copied().unwrap_or_else(|| filter.admits(call.filtered_as()))
                 && window.as_ref().is_none_or(|window| window.contains(&call.unix_start().saturating_sub(start)))
         };
         let progress = self.progress(self.size());
         merge::read(&mut self.processes, &mut self.store, &progress, &mut |process, what| {
             let selected = match what {
-                What::Entered(call) | What::Returned(call) | What::Unfinished(call) => selects(call),
-                What::Command(command) => selects(&command.call),
-                What::End => true,
+                EventKind::Entered(call) | EventKind::Returned(call) | EventKind::Unfinished(call) => selects(call),
+                EventKind::Command(command) => selects(&command.call),
+                EventKind::End => true,
             };
             visit(Event { process, selected, what })
         })
@@ -154,7 +154,7 @@ impl Recording {
         &mut self,
         process: usize,
         notes: Sender<(u32, Option<Note>)>,
-        mut visit: impl FnMut(What<'_>) -> ControlFlow<B>,
+        mut visit: impl FnMut(EventKind<'_>) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
         self.processes[process].notes = Some(notes);
         let alone = &mut self.processes[process..=process];
@@ -200,7 +200,7 @@ impl Recording {
     }
 
     /// Whether no call of the process is missing, as far as reading has come.
-    pub fn is_whole(&self, process: &Recorded) -> bool {
+    pub fn is_whole(&self, process: &RecordedProcess) -> bool {
         self.gaps.is_empty() && process.gaps.is_empty() && !process.description.partial
     }
 
@@ -224,7 +224,7 @@ impl Recording {
     }
 }
 
-impl Recorded {
+impl RecordedProcess {
     /// A process has no more messages than this, however damaged its file is.
     const MAX_GAPS: usize = 10;
     const MAX_NAMED_DEVICES: usize = 64;
@@ -278,7 +278,7 @@ fn program_name(word: &str) -> &str {
     &word[..spaces.find(|at| word[at + 1..].split(' ').next().is_some_and(is_argument)).unwrap_or(word.len())]
 }
 
-fn find(path: &Path, store: &mut Store, gaps: &mut Vec<Gap>) -> Result<Vec<Recorded>, String> {
+fn find(path: &Path, store: &mut Store, gaps: &mut Vec<Gap>) -> Result<Vec<RecordedProcess>, String> {
     if !path.is_dir() {
         return store.add(path, gaps);
     }
@@ -309,7 +309,11 @@ fn find(path: &Path, store: &mut Store, gaps: &mut Vec<Gap>) -> Result<Vec<Recor
 }
 
 /// `processes` are in the order in which they began.
-fn choose_run(path: &Path, processes: &[Recorded], wanted: Option<&str>) -> Result<(String, Option<String>), String> {
+fn choose_run(
+    path: &Path,
+    processes: &[RecordedProcess],
+    wanted: Option<&str>,
+) -> Result<(String, Option<String>), String> {
     const LISTED: usize = 10;
     let mut seen = std::collections::HashSet::new();
     let mut runs: Vec<_> = processes.iter().map(|process| &process.description.run).collect();
@@ -336,8 +340,8 @@ fn choose_run(path: &Path, processes: &[Recorded], wanted: Option<&str>) -> Resu
     }
 }
 
-fn choose_processes(processes: &mut Vec<Recorded>, choices: &[ProcessChoice]) -> Result<(), String> {
-    let fits = |process: &Recorded, choice: &ProcessChoice| match *choice {
+fn choose_processes(processes: &mut Vec<RecordedProcess>, choices: &[ProcessChoice]) -> Result<(), String> {
+    let fits = |process: &RecordedProcess, choice: &ProcessChoice| match *choice {
         ProcessChoice::Id(id) => process.description.pid == id,
         ProcessChoice::Rank(rank) => process.description.rank == Some(rank),
     };
@@ -346,7 +350,7 @@ fn choose_processes(processes: &mut Vec<Recorded>, choices: &[ProcessChoice]) ->
             ProcessChoice::Id(id) => format!("process {id}"),
             ProcessChoice::Rank(rank) => format!("rank {rank}"),
         };
-        let titles: Vec<_> = processes.iter().take(20).map(Recorded::title).collect();
+        let titles: Vec<_> = processes.iter().take(20).map(RecordedProcess::title).collect();
         return Err(format!("the run has no {wanted}; it has {}", titles.join(", ")));
     }
     processes.retain(|process| choices.is_empty() || choices.iter().any(|choice| fits(process, choice)));

@@ -5,7 +5,7 @@ use miniz_oxide::inflate;
 
 use super::layout::{Format, MAX_CHUNK, field};
 use super::source::{Piece, Source, WINDOW};
-use super::{Cause, Gap, Recorded, plain};
+use super::{Cause, Gap, RecordedProcess, plain};
 
 pub const MAGIC: [u8; 8] = *b"\x89CLPACK\n";
 const FIRST_BLOCK: u64 = 12;
@@ -71,7 +71,7 @@ fn gap(format: Format, contents: &[u8]) -> Option<Gap> {
     Some(Cause::from_number(cause).gap(String::from_utf8_lossy(text).into()))
 }
 
-pub fn scan(source: &Source<'_>, gaps: &mut Vec<Gap>) -> Result<Vec<Recorded>, String> {
+pub fn scan(source: &Source<'_>, gaps: &mut Vec<Gap>) -> Result<Vec<RecordedProcess>, String> {
     const MAX_GAPS: usize = 100;
     // Past the limit there is still room for one of each cause.
     let mut add_gap = |gap: Gap| {
@@ -79,7 +79,7 @@ pub fn scan(source: &Source<'_>, gaps: &mut Vec<Gap>) -> Result<Vec<Recorded>, S
             gaps.push(gap);
         }
     };
-    let mut processes: Vec<(u64, Recorded)> = Vec::new();
+    let mut processes: Vec<(u64, RecordedProcess)> = Vec::new();
     let (mut at, mut memory) = (FIRST_BLOCK, 0);
     loop {
         if memory > MAX_DESCRIPTION_BYTES {
@@ -147,7 +147,7 @@ pub fn scan(source: &Source<'_>, gaps: &mut Vec<Gap>) -> Result<Vec<Recorded>, S
     Ok(processes.into_iter().map(|(_, process)| process).collect())
 }
 
-fn process(source: &Source<'_>, contents: &[u8]) -> Option<(u64, Recorded)> {
+fn process(source: &Source<'_>, contents: &[u8]) -> Option<(u64, RecordedProcess)> {
     let described = decompress(contents.get(4..)?, plain::MAX_DESCRIPTION)?;
     Some((field::<4>(contents, 0), plain::describe(source, &described)?))
 }

@@ -12,12 +12,12 @@ use OpenCL::trace::record::{Description, Stop, header};
 
 use super::layout::{ChunkHead, Format, Header};
 use super::source::{self, Piece, Source, WINDOW};
-use super::{Cause, Recorded, State};
+use super::{Cause, RecordedProcess, State};
 
 /// Far more than the longest command line and table of functions that a writer keeps.
 pub const MAX_DESCRIPTION: usize = 1 << 20;
 
-pub fn scan(source: &Source<'_>) -> Result<Recorded, String> {
+pub fn scan(source: &Source<'_>) -> Result<RecordedProcess, String> {
     /// A chunk that is begun during a scan can look like damage, but not each time.
     const SCANS_OF_A_LIVE_FILE: usize = 4;
     let mut process = scan_once(source)?;
@@ -29,7 +29,7 @@ pub fn scan(source: &Source<'_>) -> Result<Recorded, String> {
     Ok(process)
 }
 
-fn scan_once(source: &Source<'_>) -> Result<Recorded, String> {
+fn scan_once(source: &Source<'_>) -> Result<RecordedProcess, String> {
     let (header, mut process) = read_header(source)?;
     let (found, has_unused) = find_chunks(source, header.first_chunk, &mut process)?;
 
@@ -65,7 +65,7 @@ fn scan_once(source: &Source<'_>) -> Result<Recorded, String> {
     Ok(process)
 }
 
-fn read_header(source: &Source<'_>) -> Result<(Header, Recorded), String> {
+fn read_header(source: &Source<'_>) -> Result<(Header, RecordedProcess), String> {
     let whole = |offset: usize, len| match source.has(offset as u64, len) && len <= MAX_DESCRIPTION {
         true => source.read(offset as u64, len),
         false => Err(source.damaged_header()),
@@ -88,7 +88,7 @@ fn read_header(source: &Source<'_>) -> Result<(Header, Recorded), String> {
 }
 
 /// A process with no pieces yet.
-pub fn describe(source: &Source<'_>, described: &[u8]) -> Option<Recorded> {
+pub fn describe(source: &Source<'_>, described: &[u8]) -> Option<RecordedProcess> {
     const MAX_NEWER: usize = 1024;
     let mut description = Description::decode(Values::new(described))?;
     let is_name = |name: &str| name.len() <= 128 && name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
@@ -96,9 +96,10 @@ pub fn describe(source: &Source<'_>, described: &[u8]) -> Option<Recorded> {
     description.functions.retain(|(id, name)| notices::by_id(*id).is_none() && is_name(name));
     description.functions.truncate(MAX_NEWER);
     description.functions.shrink_to_fit();
-    let newer = description.functions.iter().filter_map(|(id, name)| Some((*id, notices::stand_in(*id, name)?)));
+    let newer =
+        description.functions.iter().filter_map(|(id, name)| Some((*id, notices::unknown_function(*id, name)?)));
     let (newer, pieces, gaps, data) = (newer.collect(), Vec::new(), Vec::new(), Default::default());
-    Some(Recorded {
+    Some(RecordedProcess {
         newer,
         state: State::in_pack(&description),
         description,
@@ -112,7 +113,7 @@ pub fn describe(source: &Source<'_>, described: &[u8]) -> Option<Recorded> {
 }
 
 /// Gives the number of chunks that a thread has begun, and whether there is unused space among them.
-fn find_chunks(source: &Source<'_>, mut at: u64, process: &mut Recorded) -> Result<(u64, bool), String> {
+fn find_chunks(source: &Source<'_>, mut at: u64, process: &mut RecordedProcess) -> Result<(u64, bool), String> {
     let (mut damage, mut begun, mut has_unused, head_len) = (None, 0, false, source.format.chunk_head_len());
     while source.has(at, head_len) {
         let bytes = source.read(at, head_len)?;

@@ -8,7 +8,7 @@ use OpenCL::trace::{note, record};
 
 use super::layout::Format;
 use super::source::{Piece, Source, WINDOW, read_at};
-use super::{Cause, Gap, Recorded, pack, plain};
+use super::{Cause, Gap, RecordedProcess, pack, plain};
 
 /// A run may have more files than a process can have open.
 const MAX_OPEN: usize = 64;
@@ -29,7 +29,7 @@ enum Form {
 
 impl Store {
     /// The processes in a file of either form. Damage that belongs to none of them goes to `gaps`.
-    pub fn add(&mut self, path: &Path, gaps: &mut Vec<Gap>) -> Result<Vec<Recorded>, String> {
+    pub fn add(&mut self, path: &Path, gaps: &mut Vec<Gap>) -> Result<Vec<RecordedProcess>, String> {
         let advice = match path.to_str() {
             Some(OpenCL::config::DEFAULT_FOLDER) => "; name a recording, or make one with `clshim record`",
             Some(super::DEFAULT_CAPTURE_FOLDER) => "; name a capture, or make one with `clshim capture`",

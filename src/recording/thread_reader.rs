@@ -10,7 +10,7 @@ use OpenCL::trace::{Call, Command, Exit, Kernel, NumberMap, Process, Values};
 
 use super::layout::MAX_CHUNK;
 use super::store::Store;
-use super::{Cause, Recorded, What};
+use super::{Cause, EventKind, RecordedProcess};
 
 /// Calls nest through callbacks. Beyond this many, the outermost were left by an exception or a jump.
 const MAX_NESTING: usize = 4096;
@@ -50,7 +50,7 @@ impl Cursor {
 
     /// Moves to the next whole record, and gives its time.
     #[inline(always)]
-    pub fn advance(&mut self, process: &mut Recorded, store: &mut Store, progress: &dyn Fn(u64)) -> Option<u64> {
+    pub fn advance(&mut self, process: &mut RecordedProcess, store: &mut Store, progress: &dyn Fn(u64)) -> Option<u64> {
         loop {
             let mut rest = Values::new(&self.loaded[self.values.end..]);
             if let Some(Record { kind, since_last, values }) = Record::take(&mut rest) {
@@ -69,7 +69,7 @@ impl Cursor {
     }
 
     #[cold]
-    fn load(&mut self, process: &mut Recorded, store: &mut Store, progress: &dyn Fn(u64)) -> Option<()> {
+    fn load(&mut self, process: &mut RecordedProcess, store: &mut Store, progress: &dyn Fn(u64)) -> Option<()> {
         self.loaded.drain(..self.values.end);
         self.values = 0..0;
         let (index, done) = match self.piece {
@@ -103,7 +103,7 @@ impl Cursor {
 
     /// Skips the rest of the piece.
     #[cold]
-    fn skip_piece(&mut self, process: &mut Recorded, store: &Store, cause: Cause, reason: &str) {
+    fn skip_piece(&mut self, process: &mut RecordedProcess, store: &Store, cause: Cause, reason: &str) {
         if let Some((index, done)) = self.piece.take() {
             let (piece, path) = (process.pieces[index], store.path(process.file).display());
             let from = piece.offset + u64::from(done).saturating_sub((self.loaded.len() - self.values.start) as u64);
@@ -161,9 +161,9 @@ impl ThreadReader {
     #[inline(always)]
     pub fn emit<B>(
         &mut self,
-        process: &mut Recorded,
+        process: &mut RecordedProcess,
         store: &Store,
-        visit: &mut impl FnMut(usize, What<'_>) -> ControlFlow<B>,
+        visit: &mut impl FnMut(usize, EventKind<'_>) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
         if self.cursor.has_skipped || self.open.len() > MAX_NESTING || self.inputs.len() > MAX_CHUNK {
             self.cursor.has_skipped = false;
@@ -175,7 +175,7 @@ impl ThreadReader {
                 // A ring may have dropped the entry.
                 let Some(open) = self.open.pop() else { return ControlFlow::Continue(()) };
                 let call = Call { exit: Some(Exit { end: time, values }), ..self.call(process, open) };
-                visit(self.process, What::Returned(&call))?;
+                visit(self.process, EventKind::Returned(&call))?;
                 self.inputs.truncate(open.inputs);
                 return ControlFlow::Continue(());
             }
@@ -185,11 +185,11 @@ impl ThreadReader {
                     let open = Open { function, start: time, inputs: self.inputs.len() };
                     self.open.push(open);
                     self.inputs.extend_from_slice(values.as_bytes());
-                    return visit(self.process, What::Entered(&self.call(process, open)));
+                    return visit(self.process, EventKind::Entered(&self.call(process, open)));
                 }
             }
             record::COMMAND => match Command::decode(values, time, identity(process), &self.kernels) {
-                Some(command) => return visit(self.process, What::Command(&command)),
+                Some(command) => return visit(self.process, EventKind::Command(&command)),
                 None if values.at(0).number().is_some_and(|id| process.newer.contains_key(&id)) => {
                     return ControlFlow::Continue(());
                 }
@@ -220,11 +220,11 @@ impl ThreadReader {
     #[cold]
     pub fn emit_unfinished<B>(
         &mut self,
-        process: &Recorded,
-        visit: &mut impl FnMut(usize, What<'_>) -> ControlFlow<B>,
+        process: &RecordedProcess,
+        visit: &mut impl FnMut(usize, EventKind<'_>) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
         while let Some(open) = self.open.pop() {
-            visit(self.process, What::Unfinished(&self.call(process, open)))?;
+            visit(self.process, EventKind::Unfinished(&self.call(process, open)))?;
             self.inputs.truncate(open.inputs);
         }
         ControlFlow::Continue(())
@@ -232,7 +232,7 @@ impl ThreadReader {
 
     /// `open` is the innermost call.
     #[inline(always)]
-    fn call(&self, process: &Recorded, open: Open) -> Call<'_> {
+    fn call(&self, process: &RecordedProcess, open: Open) -> Call<'_> {
         let Open { function, start, inputs } = open;
         let (process, inputs) = (identity(process), Values::new(&self.inputs[inputs..]));
         Call { function, process, thread: self.thread, start, inputs, exit: None, kernels: &self.kernels }
@@ -240,7 +240,7 @@ impl ThreadReader {
 
     /// Each chunk describes the kernels that it names, so only those of open calls are needed from earlier ones.
     #[cold]
-    fn add_kernel(&mut self, process: &Recorded, kernel: Kernel, len: usize) {
+    fn add_kernel(&mut self, process: &RecordedProcess, kernel: Kernel, len: usize) {
         let sequence = self.cursor.piece.map_or(0, |(index, _)| process.pieces[index].sequence);
         let is_new_chunk = std::mem::replace(&mut self.sequence, sequence) != sequence;
         if self.kernel_bytes > MAX_KERNEL_BYTES {
@@ -259,6 +259,6 @@ impl ThreadReader {
 }
 
 #[inline(always)]
-fn identity(process: &Recorded) -> Process {
+fn identity(process: &RecordedProcess) -> Process {
     Process { id: process.description.pid, clock_offset: process.description.clock_offset }
 }

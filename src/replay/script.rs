@@ -10,7 +10,7 @@ use OpenCL::trace::note::{self, Note};
 use OpenCL::trace::{Call, Object};
 
 use super::captured_call::CapturedCall;
-use crate::recording::{Recording, What};
+use crate::recording::{EventKind, Recording};
 
 pub enum Step {
     /// Where the call went to the driver.
@@ -119,9 +119,9 @@ impl Reader {
         Ok(())
     }
 
-    fn event(&mut self, what: What<'_>) -> Result<(), String> {
+    fn event(&mut self, what: EventKind<'_>) -> Result<(), String> {
         match what {
-            What::Entered(call) if call.function.id == notices::CHANGED.id => {
+            EventKind::Entered(call) if call.function.id == notices::CHANGED.id => {
                 let by = String::from_utf8_lossy(call.input(param::by).text().unwrap_or_default());
                 let open = self.open.get(&call.thread).and_then(|open| open.last());
                 let is_query = open.is_some_and(|(captured, _)| captured.function.is(Class::Query));
@@ -131,10 +131,12 @@ impl Reader {
                     self.note(call.thread, Some(Note::Unfaithful { reason, fatal: false }))?;
                 }
             }
-            What::Entered(call) | What::Returned(call) | What::Unfinished(call) if is_notice(call.function) => {
-                self.steps.extend(callback(call).filter(|_| matches!(what, What::Entered(_))).map(Some));
+            EventKind::Entered(call) | EventKind::Returned(call) | EventKind::Unfinished(call)
+                if is_notice(call.function) =>
+            {
+                self.steps.extend(callback(call).filter(|_| matches!(what, EventKind::Entered(_))).map(Some));
             }
-            What::Entered(call) => {
+            EventKind::Entered(call) => {
                 self.open.entry(call.thread).or_default().push((CapturedCall::entered(call), None));
                 self.entering += 1;
                 if self.is_plain {
@@ -142,7 +144,7 @@ impl Reader {
                     self.note(call.thread, Some(Note::Sent { number: self.sent + 1, checksum }))?;
                 }
             }
-            What::Returned(call) | What::Unfinished(call) => self.close(call)?,
+            EventKind::Returned(call) | EventKind::Unfinished(call) => self.close(call)?,
             _ => {}
         }
         Ok(())
@@ -175,6 +177,6 @@ fn is_notice(function: &Function) -> bool {
 }
 
 fn callback(call: &Call<'_>) -> Option<Step> {
-    let (event, completion) = (call.object(param::event), Completion::told_by(call));
+    let (event, completion) = (call.object(param::event), Completion::reported_by(call));
     (event.is_some() || completion.is_some()).then_some(Step::Callback { event, completion })
 }

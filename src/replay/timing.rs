@@ -10,7 +10,7 @@ use OpenCL::api::Class;
 use crate::display::printable::plain;
 use crate::display::table::Table;
 use crate::display::units;
-use crate::recording::{Recording, What};
+use crate::recording::{EventKind, Recording};
 
 /// Each kernel's best time over some replays, and what the user must be told about those.
 #[derive(Default)]
@@ -32,8 +32,8 @@ impl Best {
         let mut times = BTreeMap::<String, Time>::new();
         _ = recording.read(|event| -> ControlFlow<Infallible> {
             let (call, command) = match event.what {
-                What::Returned(call) if call.function.is(Class::Enqueue) && !call.failed() => (call, None),
-                What::Command(command) => (&command.call, Some(command)),
+                EventKind::Returned(call) if call.function.is(Class::Enqueue) && !call.failed() => (call, None),
+                EventKind::Command(command) => (&command.call, Some(command)),
                 _ => return ControlFlow::Continue(()),
             };
             if let Some(kernel) = call.kernel() {

@@ -16,17 +16,17 @@ use OpenCL::trace::record::Description;
 use OpenCL::trace::{DeviceClock, Object};
 
 use crate::display::{printable, units};
-use crate::recording::{Event, Recording, State, What};
+use crate::recording::{Event, EventKind, Recording, State};
 
 /// Gives a summary one event of a recording.
 #[inline(always)]
 fn feed(summary: &mut Summary, event: &Event<'_>) {
     match event.what {
-        What::Entered(_) => {}
-        What::Returned(call) => summary.returned(event.process, call, event.selected),
-        What::Unfinished(call) => summary.unfinished(call, event.selected),
-        What::Command(command) => summary.command(event.process, command, event.selected),
-        What::End => summary.end(event.process),
+        EventKind::Entered(_) => {}
+        EventKind::Returned(call) => summary.returned(event.process, call, event.selected),
+        EventKind::Unfinished(call) => summary.unfinished(call, event.selected),
+        EventKind::Command(command) => summary.command(event.process, command, event.selected),
+        EventKind::End => summary.end(event.process),
     }
 }
 

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::encode::Encoder;
-use super::journal::Observed;
-use super::routes::Below;
+use super::routes::Backend;
 use super::thread::Thread;
+use super::tracer::LiveTracer;
 use super::{explain, objects, observe, start};
 use crate::api::{CallbackShape, Function, FunctionId, Kind, cl, id, notices, param};
-use crate::intervene::{Callback, Journal, ask, in_program_callback};
+use crate::intervene::{Callback, Tracer, client, in_program_callback};
 use crate::os::lock::Lock;
 
 /// The program's own function and data. The driver gets the address of this as its `user_data`.
@@ -17,7 +17,7 @@ struct Registration {
     function: usize,
     user_data: usize,
     registered_by: FunctionId,
-    below: Below,
+    backend: Backend,
 }
 
 /// Callbacks that a driver may call any number of times, even after the registering call failed. They are never freed.
@@ -26,13 +26,13 @@ static PERMANENT: Lock<BTreeMap<Registration, &'static Registration>> = Lock::ne
 /// The function and `user_data` to give the driver instead of the program's.
 pub fn wrap(
     registered_by: FunctionId,
-    below: Below,
+    backend: Backend,
     shape: CallbackShape,
     function: u64,
     user_data: u64,
 ) -> (u64, u64) {
     let registration =
-        Registration { function: function as usize, user_data: user_data as usize, registered_by, below };
+        Registration { function: function as usize, user_data: user_data as usize, registered_by, backend };
     let wrapper = match shape {
         CallbackShape::ContextError => context_error as *const (),
         CallbackShape::Object(Kind::Program) => build_done as *const (),
@@ -66,16 +66,16 @@ fn fires_once(shape: CallbackShape) -> bool {
 /// Calls the program's function with the driver's arguments, between an entry and an exit.
 macro_rules! deliver {
     ($notice:expr, $registration:expr, $($arg:ident: $type:ty),*) => {{
-        let Registration { function, user_data, below, .. } = $registration;
+        let Registration { function, user_data, backend, .. } = $registration;
         // SAFETY: the program registered a function of this signature, for the driver to call like this.
         let call = || unsafe {
             std::mem::transmute::<usize, unsafe extern "system-unwind" fn($($type,)* usize)>(function)($($arg,)* user_data)
         };
-        fire($notice, below, &[$($arg as u64,)* user_data as u64], call)
+        fire($notice, backend, &[$($arg as u64,)* user_data as u64], call)
     }};
 }
 
-fn fire(notice: &'static Function, below: Below, args: &[u64], call: impl FnOnce()) {
+fn fire(notice: &'static Function, backend: Backend, args: &[u64], call: impl FnOnce()) {
     let thread = Thread::current();
     let arg = |name| notice.param(name).map(|index| args[index]);
     let in_program = || {
@@ -84,16 +84,16 @@ fn fire(notice: &'static Function, below: Below, args: &[u64], call: impl FnOnce
         in_program_callback(if is_early { Callback::EarlyStatus } else { Callback::Other }, call);
     };
     if let Some(runtime) = start::runtime() {
-        Observed.in_callback(&|memory| runtime.interventions.before_callback(notice, args, memory));
+        LiveTracer.in_callback(&|memory| runtime.interventions.before_callback(notice, args, memory));
     }
     // A build with a callback may return success, and report its failure only to the callback.
     let explain = |encoder: &mut Encoder<'_>| {
         if let Some(program) = arg(param::program).filter(|&program| program != 0) {
             let _inside = thread.set_inside(true);
             // SAFETY: the driver hands this program to the callback, for questions like these.
-            let asker = unsafe { ask::Asker::new(below.table(), &thread.memory) };
-            if explain::has_failed(asker, program) {
-                observe::append_build_logs(asker, program, encoder);
+            let client = unsafe { client::Client::new(backend.table(), &thread.memory) };
+            if explain::has_failed(client, program) {
+                observe::append_build_logs(client, program, encoder);
             }
         }
     };
@@ -104,7 +104,7 @@ fn fire(notice: &'static Function, below: Below, args: &[u64], call: impl FnOnce
 }
 
 extern "system-unwind" fn context_error(text: usize, info: usize, size: usize, registration: &Registration) {
-    if !ask::is_asking() {
+    if !client::is_in_own_call() {
         deliver!(&notices::CONTEXT_ERROR, *registration, text: usize, info: usize, size: usize);
     }
 }

@@ -22,7 +22,7 @@ static SHARD_PARTS: [Lock<Option<Part>>; SHARDS] = [const { Lock::new(None) }; _
 
 /// What one thread keeps between the entry of a call and its return, and from one call to the next.
 #[derive(Default)]
-pub struct ThreadState {
+pub struct ShardState {
     /// Threads get the shards in turn. Several can share one.
     shard: Option<usize>,
     /// Whether its latest call was checked there.
@@ -72,7 +72,7 @@ pub fn start() {
 /// `folder` is where the command expects the progress file.
 #[inline]
 pub fn entered(
-    thread: &mut ThreadState,
+    thread: &mut ShardState,
     call: &Call<'_>,
     stack: u64,
     folder: Option<&Path>,
@@ -108,7 +108,7 @@ pub fn entered(
 }
 
 #[inline]
-pub fn returned(thread: &mut ThreadState, call: &Call<'_>, facts: &Facts, outcome: &mut Outcome) {
+pub fn returned(thread: &mut ShardState, call: &Call<'_>, facts: &Facts, outcome: &mut Outcome) {
     // Explaining a failure may take any object.
     let is_open_in = |part: &Part| !call.failed() && part.checker.activity.is_open(call);
     if thread.in_shard(|part| is_open_in(part).then(|| part.returned(call, facts, outcome))).is_some() {
@@ -153,7 +153,7 @@ fn other_threads(thread: u32) -> Option<Vec<u32>> {
     sys::uncancelled(threads::list).map(|ids| ids.into_iter().filter(|&id| id != thread).collect())
 }
 
-impl ThreadState {
+impl ShardState {
     #[inline]
     fn in_shard<R>(&self, work: impl FnOnce(&mut Part) -> Option<R>) -> Option<R> {
         let shard = &SHARD_PARTS[self.shard.filter(|_| self.is_in_shard)?];
@@ -198,7 +198,7 @@ impl Main {
     #[inline]
     fn with_objects_in_shard<R>(
         &mut self,
-        thread: &mut ThreadState,
+        thread: &mut ShardState,
         call: &Call<'_>,
         work: impl FnOnce(&mut Part) -> R,
     ) -> Option<R> {

@@ -119,7 +119,7 @@ impl Encoder<'_> {
         let object = match origin {
             _ if handle == 0 => None,
             Origin::Passed => objects::find(handle).map(|known| known.object),
-            Origin::Given => Some(objects::meet(handle, kind)),
+            Origin::Given => Some(objects::find_or_name(handle, kind)),
             Origin::Created => Some(objects::create(handle, kind, self.is_early)),
         };
         match object {

@@ -2,38 +2,38 @@
 //! logs.
 
 use crate::api::{Args, Effect, Function, cl, id, param};
-use crate::intervene::ask::Asker;
+use crate::intervene::client::Client;
 use crate::trace::{AddressSpace, Kernel, KernelArgument};
 
 /// More arguments than any device's parameter space can hold.
 const MAX_ARGUMENTS: u64 = 4096;
 
-pub fn kernel(asker: Asker<'_>, kernel: u64) -> Option<Kernel> {
+pub fn kernel(client: Client<'_>, kernel: u64) -> Option<Kernel> {
     let question = |query: u32| [kernel, query.into()];
-    let name = asker.string(id::clGetKernelInfo, &question(cl::CL_KERNEL_FUNCTION_NAME))?;
+    let name = client.string(id::clGetKernelInfo, &question(cl::CL_KERNEL_FUNCTION_NAME))?;
     let arguments = || -> Option<Vec<_>> {
         // An older driver's table ends before `clGetKernelArgInfo`.
-        let context = asker.number::<usize>(id::clGetKernelInfo, &question(cl::CL_KERNEL_CONTEXT))?;
-        let devices = asker.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()]);
-        asker.version(*devices.first()?).filter(|&version| version >= 120)?;
-        let count = asker.number::<u32>(id::clGetKernelInfo, &question(cl::CL_KERNEL_NUM_ARGS))?;
-        (0..count.min(MAX_ARGUMENTS)).map(|index| argument(asker, kernel, index)).collect()
+        let context = client.number::<usize>(id::clGetKernelInfo, &question(cl::CL_KERNEL_CONTEXT))?;
+        let devices = client.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()]);
+        client.version(*devices.first()?).filter(|&version| version >= 120)?;
+        let count = client.number::<u32>(id::clGetKernelInfo, &question(cl::CL_KERNEL_NUM_ARGS))?;
+        (0..count.min(MAX_ARGUMENTS)).map(|index| argument(client, kernel, index)).collect()
     };
     Some(Kernel::new(0, name, arguments().unwrap_or_default()))
 }
 
-fn argument(asker: Asker<'_>, kernel: u64, index: u64) -> Option<KernelArgument> {
+fn argument(client: Client<'_>, kernel: u64, index: u64) -> Option<KernelArgument> {
     let (function, question) = (id::clGetKernelArgInfo, |query: u32| [kernel, index, query.into()]);
-    let name = asker.string(function, &question(cl::CL_KERNEL_ARG_NAME))?;
-    let type_name = asker.string(function, &question(cl::CL_KERNEL_ARG_TYPE_NAME))?;
-    let space = match asker.number::<u32>(function, &question(cl::CL_KERNEL_ARG_ADDRESS_QUALIFIER))? as u32 {
+    let name = client.string(function, &question(cl::CL_KERNEL_ARG_NAME))?;
+    let type_name = client.string(function, &question(cl::CL_KERNEL_ARG_TYPE_NAME))?;
+    let space = match client.number::<u32>(function, &question(cl::CL_KERNEL_ARG_ADDRESS_QUALIFIER))? as u32 {
         cl::CL_KERNEL_ARG_ADDRESS_GLOBAL => AddressSpace::Global,
         cl::CL_KERNEL_ARG_ADDRESS_CONSTANT => AddressSpace::Constant,
         cl::CL_KERNEL_ARG_ADDRESS_LOCAL => AddressSpace::Local,
         _ => AddressSpace::Private,
     };
-    let qualifiers = asker.number::<u64>(function, &question(cl::CL_KERNEL_ARG_TYPE_QUALIFIER)).unwrap_or(0);
-    let access = || asker.number::<u32>(function, &question(cl::CL_KERNEL_ARG_ACCESS_QUALIFIER));
+    let qualifiers = client.number::<u64>(function, &question(cl::CL_KERNEL_ARG_TYPE_QUALIFIER)).unwrap_or(0);
+    let access = || client.number::<u32>(function, &question(cl::CL_KERNEL_ARG_ACCESS_QUALIFIER));
     let is_read_only = type_name.starts_with("image") && access() == Some(cl::CL_KERNEL_ARG_ACCESS_READ_ONLY.into());
     let constant = is_read_only || qualifiers & cl::CL_KERNEL_ARG_TYPE_CONST != 0;
     Some(KernelArgument { name, type_name, space, constant })
@@ -53,19 +53,19 @@ pub fn failed_program(function: &Function, args: &Args, result: u64, status: i32
 }
 
 /// Whether the program's last build failed for any device.
-pub fn has_failed(asker: Asker<'_>, program: u64) -> bool {
-    asker.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_DEVICES.into()]).into_iter().any(|device| {
+pub fn has_failed(client: Client<'_>, program: u64) -> bool {
+    client.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_DEVICES.into()]).into_iter().any(|device| {
         let question = [program, device, cl::CL_PROGRAM_BUILD_STATUS.into()];
-        asker
+        client
             .number::<i32>(id::clGetProgramBuildInfo, &question)
             .is_some_and(|status| status as i32 == cl::CL_BUILD_ERROR)
     })
 }
 
 /// The program's build log for each device whose log is not empty.
-pub fn build_logs(asker: Asker<'_>, program: u64) -> Vec<(u64, Vec<u8>)> {
-    let log = |device| asker.text(id::clGetProgramBuildInfo, &[program, device, cl::CL_PROGRAM_BUILD_LOG.into()]);
-    let devices = asker.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_DEVICES.into()]);
+pub fn build_logs(client: Client<'_>, program: u64) -> Vec<(u64, Vec<u8>)> {
+    let log = |device| client.text(id::clGetProgramBuildInfo, &[program, device, cl::CL_PROGRAM_BUILD_LOG.into()]);
+    let devices = client.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_DEVICES.into()]);
     let logs = devices.into_iter().filter_map(|device| Some((device, log(device)?)));
     logs.filter(|(_, log)| !log.trim_ascii().is_empty()).collect()
 }
@@ -79,8 +79,8 @@ pub fn filled_image(function: &Function, args: &Args) -> Option<u64> {
 
 /// The OpenCL C type of a colour that fills this image.
 #[cold]
-pub fn colour_type(asker: Asker<'_>, image: u64) -> Option<&'static str> {
-    let format = asker.bytes(id::clGetImageInfo, &[image, cl::CL_IMAGE_FORMAT.into()])?;
+pub fn colour_type(client: Client<'_>, image: u64) -> Option<&'static str> {
+    let format = client.bytes(id::clGetImageInfo, &[image, cl::CL_IMAGE_FORMAT.into()])?;
     let (&[order, channel], _) = format.as_chunks() else { return None };
     Some(match (u32::from_ne_bytes(order), u32::from_ne_bytes(channel)) {
         (cl::CL_DEPTH, _) => "float",

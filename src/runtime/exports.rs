@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use super::routes::{EXPORT, ROUTES};
-use super::{pipeline, quick};
+use super::{fast_path, pipeline};
 use crate::api::{self, COUNT, FunctionId};
 use crate::driver::loader::{self, icd};
 use crate::driver::{Word, invoke, pad};
@@ -68,15 +68,15 @@ macro_rules! entry_points {
                     #[allow(clippy::too_many_arguments)]
                     unsafe fn shared($($arg: $type,)* route: usize) -> u64 {
                         // SAFETY: as below.
-                        unsafe { quick::enter::<$id, _>(route, [$($arg.to_word()),*]) }
+                        unsafe { fast_path::enter::<$id, _>(route, [$($arg.to_word()),*]) }
                     }
                     // SAFETY: these are the program's arguments for this function.
                     Word::from_word(unsafe {
-                        if const { !quick::serves($id) } {
+                        if const { !fast_path::serves($id) } {
                             pipeline::enter($id, ROUTE, &mut pad(&[$($arg.to_word()),*]))
                         } else if const { ROUTE == EXPORT } {
-                            quick::enter::<$id, _>(EXPORT, [$($arg.to_word()),*])
-                        } else if let Some(target) = quick::passing_through($id, ROUTE) {
+                            fast_path::enter::<$id, _>(EXPORT, [$($arg.to_word()),*])
+                        } else if let Some(target) = fast_path::passing_through($id, ROUTE) {
                             invoke($id, target, &pad(&[$($arg.to_word()),*]))
                         } else {
                             shared($($arg,)* ROUTE)

@@ -3,10 +3,10 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::routes::{self, Below};
+use super::routes::{self, Backend};
 use super::start::Runtime;
 use crate::api::{self, Args, Function, FunctionId, cl, id, param};
-use crate::intervene::ask::Asker;
+use crate::intervene::client::Client;
 use crate::os::memory::{self, Memory};
 use crate::os::sys::LastError;
 
@@ -35,7 +35,7 @@ pub unsafe extern "system-unwind" fn lookup_for_programs(name: usize) -> usize {
         return 0;
     }
     // SAFETY: the program's own argument.
-    unsafe { Below::LIBRARY.table().call(id::clGetExtensionFunctionAddress, &[name as u64]) as usize }
+    unsafe { Backend::LIBRARY.table().call(id::clGetExtensionFunctionAddress, &[name as u64]) as usize }
 }
 
 /// What the program gets instead of `address`. NULL stays NULL, and an unknown function passes through.
@@ -46,7 +46,7 @@ pub unsafe extern "system-unwind" fn lookup_for_programs(name: usize) -> usize {
 pub unsafe fn wrap(
     runtime: &Runtime,
     memory: &Memory,
-    below: Below,
+    backend: Backend,
     lookup: FunctionId,
     args: &Args,
     address: u64,
@@ -62,12 +62,12 @@ pub unsafe fn wrap(
         return address;
     }
     // SAFETY: the driver has accepted the platform, and only OpenCL 1.0's functions are called.
-    if !has_described_signature(unsafe { Asker::new(below.table(), memory) }, platform, function) {
+    if !has_described_signature(unsafe { Client::new(backend.table(), memory) }, platform, function) {
         warn_untraced(runtime, name, "the driver implements an early or unknown draft of this function");
         return address;
     }
     // Should `address` be clshim's own export, the call arrives there marked as already seen.
-    routes::bind(function.id, address as usize, below) as u64
+    routes::bind(function.id, address as usize, backend) as u64
 }
 
 /// Without a warning the log would look complete. Some programs look up dozens of functions, so only the first is
@@ -88,7 +88,7 @@ fn is_for_loaders(function: &Function) -> bool {
 }
 
 /// Drafts of the command-buffer extensions had other parameters under the same names.
-fn has_described_signature(asker: Asker<'_>, platform: u64, function: &Function) -> bool {
+fn has_described_signature(client: Client<'_>, platform: u64, function: &Function) -> bool {
     const fn draft(patch: u64) -> u64 {
         9 << 12 | patch
     }
@@ -100,8 +100,8 @@ fn has_described_signature(asker: Asker<'_>, platform: u64, function: &Function)
     };
     let version_on = |device: u64| {
         // Each entry is a version in four bytes and a name in 64.
-        let list = asker.bytes(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_EXTENSIONS_WITH_VERSION.into()])?;
+        let list = client.bytes(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_EXTENSIONS_WITH_VERSION.into()])?;
         list.chunks_exact(68).find(|entry| entry[4..].starts_with(extension)).map(|entry| memory::unsigned(&entry[..4]))
     };
-    platform != 0 && asker.devices(platform).into_iter().filter_map(version_on).min() >= Some(changed_in)
+    platform != 0 && client.devices(platform).into_iter().filter_map(version_on).min() >= Some(changed_in)
 }

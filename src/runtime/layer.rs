@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Release;
 
 use super::first_copy::defer;
-use super::routes::{self, Below, LOADERS};
+use super::routes::{self, Backend, LOADERS};
 use super::start;
 use crate::api::{BY_SLOT, SLOTS, cl};
 use crate::config::Settings;
@@ -87,10 +87,10 @@ fn attach(given: LoaderTable, next: &[usize]) -> Option<&'static [AtomicUsize; S
         log::warn!("more than {LOADERS} OpenCL loaders are open at once; calls through the latest one are not traced");
         return None;
     };
-    let below = Below::loader(index);
+    let backend = Backend::loader(index);
     for (slot, &id) in BY_SLOT.iter().enumerate() {
         let target = next.get(slot).copied().unwrap_or(0);
-        let answer = if target != 0 && runtime.watches(id) { routes::bind(id, target, below) } else { target };
+        let answer = if target != 0 && runtime.watches(id) { routes::bind(id, target, backend) } else { target };
         LAYER_TABLES[index][slot].store(answer, Release);
     }
     Some(&LAYER_TABLES[index])
@@ -116,7 +116,7 @@ fn store_table(given: LoaderTable) -> Option<usize> {
         bytes.chunks_exact(POINTER).map(|entry| memory::unsigned(entry) as usize)
     };
     let is_gone = |index: usize, old: LoaderTable| {
-        let copy = BY_SLOT[..old.slots].iter().map(|&id| Below::loader(index).table().get(id).unwrap_or(0));
+        let copy = BY_SLOT[..old.slots].iter().map(|&id| Backend::loader(index).table().get(id).unwrap_or(0));
         old.address == given.address || !entries(old).eq(copy)
     };
     let (index, recycled) = LOADER_TABLES.with(|tables| {
@@ -124,11 +124,11 @@ fn store_table(given: LoaderTable) -> Option<usize> {
         let index = gone.or_else(|| tables.iter().position(Option::is_none))?;
         tables[index] = Some(given);
         let padded = entries(given).chain(std::iter::repeat(0));
-        BY_SLOT.iter().zip(padded).for_each(|(&id, entry)| Below::loader(index).table().set(id, entry));
+        BY_SLOT.iter().zip(padded).for_each(|(&id, entry)| Backend::loader(index).table().set(id, entry));
         Some((index, gone.is_some()))
     })?;
     if recycled {
-        routes::unbind(Below::loader(index));
+        routes::unbind(Backend::loader(index));
     }
     Some(index)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::checkers::{self, Outcome, ThreadState};
+use super::checkers::{self, Outcome, ShardState};
 use super::stacks::{self, StackCache};
 use crate::analysis::check::{Advice, Facts, Finding, Place, Problem, Report, Site, progress};
 use crate::config::{self, Destination, Format, Settings};
@@ -39,7 +39,7 @@ pub struct CheckThread {
     /// About the call that is about to return.
     pub facts: Option<Box<Facts>>,
     stacks: StackCache,
-    state: ThreadState,
+    state: ShardState,
 }
 
 /// The findings of this process so far.
@@ -69,11 +69,11 @@ impl LiveCheck {
         let (chosen, commands) = (settings.check.clone()?, config::findings_file());
         let folder = commands.as_deref().and_then(Path::parent).map(Path::to_owned);
         let destination = commands.map_or(chosen, Destination::File);
-        let complain = |error: &_| {
+        let report = |error: &_| {
             log::error!("cannot write findings to {}: {error}", destination.as_os_str().display());
             folder.as_deref().map(mark_incomplete);
         };
-        let output = Output::open(&destination).inspect_err(complain).ok()?;
+        let output = Output::open(&destination).inspect_err(report).ok()?;
         checkers::start();
         Some(Self {
             json: folder.is_some() || settings.format == Format::Jsonl,
@@ -166,7 +166,7 @@ impl LiveCheck {
         if count == 1 && self.folder.is_some() {
             text.clear();
             report.write(&mut text, false, false);
-            _ = output::tell(text.as_bytes());
+            _ = output::write_stderr(text.as_bytes());
         }
     }
 

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, fence};
 
 use crate::api::Kind;
 use crate::os::lock::Lock;
-use crate::trace::{Kernel, NumberMap, Object, scatter};
+use crate::trace::{Kernel, NumberMap, Object, mix_bits};
 
 /// How many released objects keep their names. Drivers hand them out again, as parents and in callbacks.
 const REMEMBERED: usize = 16_384;
@@ -71,7 +71,7 @@ fn find_slowly(handle: u64) -> Option<Known> {
 }
 
 /// The name of a handle that the driver gave out without making it, as in the answer to a query.
-pub fn meet(handle: u64, kind: Kind) -> Object {
+pub fn find_or_name(handle: u64, kind: Kind) -> Object {
     match find(handle) {
         Some(known) if known.object.kind.family() == kind.family() => known.object,
         _ => REGISTRY.with(|registry| match registry.entries.get(&handle) {
@@ -207,7 +207,7 @@ static RECENT: [Recent; 1 << RECENT_BITS] =
 impl Recent {
     #[inline(always)]
     fn of(handle: u64) -> &'static Self {
-        &RECENT[(scatter(handle) >> (64 - RECENT_BITS)) as usize]
+        &RECENT[(mix_bits(handle) >> (64 - RECENT_BITS)) as usize]
     }
 
     #[inline(always)]

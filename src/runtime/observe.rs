@@ -9,17 +9,17 @@ use super::encode::Encoder;
 use super::live_check::{CheckThread, LiveCheck};
 use super::live_log::LiveLog;
 use super::recent_lines::RecentLines;
-use super::recorder::{Recorder, Track};
-use super::routes::Below;
-use super::stand_ins::{Spare, StandIns};
+use super::recorder::{Recorder, ThreadWriter};
+use super::routes::Backend;
+use super::substitutes::{OutputSlots, Substitutes};
 use super::thread::Thread;
-use super::{explain, objects, quick, start};
+use super::{explain, fast_path, objects, start};
 use crate::analysis::check::Advice;
-use crate::api::{Args, COUNT, Effect, FUNCTIONS, Function, Kind, Returns, cl, id, notices};
+use crate::api::{self, Args, COUNT, Effect, FUNCTIONS, Function, Kind, Returns, cl, id, notices};
 use crate::config::Settings;
 use crate::driver::{self, Table};
 use crate::intervene::Entry;
-use crate::intervene::ask::Asker;
+use crate::intervene::client::Client;
 use crate::intervene::experiments::need_a_model;
 use crate::os::clock::Clock;
 use crate::os::memory::Memory;
@@ -60,7 +60,7 @@ pub struct Observer {
 
 /// One thread's working space.
 #[derive(Default)]
-pub struct Notes {
+pub struct ThreadState {
     pub clock: Clock,
     /// Until then, a page that was readable counts as readable.
     pub trust_ends: u64,
@@ -71,7 +71,7 @@ pub struct Notes {
     /// For the log and the checks: the kernels of the calls under way.
     kernels: Vec<Arc<Kernel>>,
     lines: RecentLines,
-    pub track: Track,
+    pub writer: ThreadWriter,
     /// The thread's id, and the fork count when it was asked for.
     id: Option<(u32, u32)>,
     pub check: CheckThread,
@@ -79,7 +79,7 @@ pub struct Notes {
     paused_ranges: u64,
 }
 
-impl Notes {
+impl ThreadState {
     fn thread_id(&mut self) -> u32 {
         let forks = lock::fork_count();
         self.id.take_if(|(_, then)| *then != forks);
@@ -115,22 +115,30 @@ pub struct Frame {
     /// Whether the checks advise something other than forwarding the call unchanged.
     pub is_advised: bool,
     released: bool,
-    stand_ins: StandIns,
+    substitutes: Substitutes,
 }
 
 impl Frame {
     /// For a call whose entry is in the recording already, with nothing changed in its arguments.
     /// The frame holds the last `len` bytes that the thread recorded, as the call's inputs.
-    pub fn after_entry(notes: &mut Notes, start: u64, len: usize) -> Self {
-        let first = notes.values.len();
-        notes.values.raw(notes.track.latest(len));
-        let (inputs, first_kernel) = (first..notes.values.len(), notes.kernels.len());
-        Self { start, inputs, first_kernel, shown: true, is_advised: false, released: false, stand_ins: StandIns::NONE }
+    pub fn after_entry(state: &mut ThreadState, start: u64, len: usize) -> Self {
+        let first = state.values.len();
+        state.values.raw(state.writer.latest(len));
+        let (inputs, first_kernel) = (first..state.values.len(), state.kernels.len());
+        Self {
+            start,
+            inputs,
+            first_kernel,
+            shown: true,
+            is_advised: false,
+            released: false,
+            substitutes: Substitutes::NONE,
+        }
     }
 
-    pub fn forget(&self, notes: &mut Notes) {
-        notes.values.truncate(self.inputs.start);
-        notes.kernels.truncate(self.first_kernel);
+    pub fn forget(&self, state: &mut ThreadState) {
+        state.values.truncate(self.inputs.start);
+        state.kernels.truncate(self.first_kernel);
     }
 }
 
@@ -158,22 +166,22 @@ impl Observer {
         self.recorder.is_some() && self.log.is_none() && self.check.is_none() && self.admitted[usize::from(function.id)]
     }
 
-    /// May put stand-ins among `args`, some of which point into `spare`.
+    /// May put substitutes among `args`, some of which point into `slots`.
     #[inline(always)]
     pub fn begin(
         &self,
         thread: &Thread,
         function: &'static Function,
-        below: Below,
+        backend: Backend,
         args: &mut Args,
-        spare: &mut Spare,
+        slots: &mut OutputSlots,
     ) -> Option<Frame> {
-        self.guarded(thread, |notes| {
+        self.guarded(thread, |state| {
             let admitted = self.admitted[usize::from(function.id)];
-            let mut frame = self.enter(notes, &thread.memory, function, args, admitted && !is_paused(), |_| ());
-            frame.is_advised = notes.check.advice != Advice::Proceed;
-            frame.released = function.effect == Effect::Release && objects::release(args[0]);
-            frame.stand_ins = StandIns::put(function, below, args, spare);
+            let mut frame = self.enter(state, &thread.memory, function, args, admitted && !is_paused(), |_| ());
+            frame.is_advised = state.check.advice != Advice::Proceed;
+            frame.released = function.effect == Effect::Release && objects::release(api::subject(args));
+            frame.substitutes = Substitutes::put(function, backend, args, slots);
             frame
         })
     }
@@ -190,26 +198,26 @@ impl Observer {
         driver: &Table,
         frame: Frame,
     ) {
-        self.guarded(thread, |notes| {
+        self.guarded(thread, |state| {
             let is_timed = self.recorder.is_some() || self.log.is_some();
-            let (end, memory) = (if is_timed { notes.clock.now() } else { frame.start }, &thread.memory);
+            let (end, memory) = (if is_timed { state.clock.now() } else { frame.start }, &thread.memory);
             let status = status(function, args, result, memory);
             if status != 0 {
                 // SAFETY: the driver refused the call.
-                unsafe { frame.stand_ins.discard(function, args) };
+                unsafe { frame.substitutes.discard(function, args) };
             }
             let gains_reference = if status == 0 { function.effect == Effect::Retain } else { frame.released };
             if gains_reference {
-                objects::retain(args[0]);
+                objects::retain(api::subject(args));
             }
 
             // A callback that was left by an exception has left its values behind.
-            notes.values.truncate(frame.inputs.end);
-            let mut encoder = self.encoder(notes, memory);
+            state.values.truncate(frame.inputs.end);
+            let mut encoder = self.encoder(state, memory);
             encoder.out.number(i64::from(status) as u64);
             encoder.result(function, result);
             for (index, _) in function.params.iter().enumerate().filter(|(_, param)| param.role.is_output()) {
-                if (status == 0 || has_outputs_on_failure(function, status)) && !frame.stand_ins.is_ours(index) {
+                if (status == 0 || has_outputs_on_failure(function, status)) && !frame.substitutes.is_ours(index) {
                     encoder.output(function, args, index);
                 } else {
                     encoder.out.absent();
@@ -217,19 +225,19 @@ impl Observer {
             }
 
             // SAFETY: the driver has just accepted or made the handles that are asked about.
-            let asker = unsafe { Asker::new(driver, memory) };
+            let client = unsafe { Client::new(driver, memory) };
             if makes_kernels(function) {
-                describe_kernels(asker, encoder.kernels);
+                describe_kernels(client, encoder.kernels);
             }
             if let Some(program) =
                 explain::failed_program(function, args, result, status).filter(|_| frame.shown || self.check.is_some())
             {
-                append_build_logs(asker, program, &mut encoder);
+                append_build_logs(client, program, &mut encoder);
             }
             if let Some(image) = explain::filled_image(function, args).filter(|_| status == 0 && frame.shown) {
-                explain::colour_type(asker, image).into_iter().for_each(|name| encoder.text(name.as_bytes()));
+                explain::colour_type(client, image).into_iter().for_each(|name| encoder.text(name.as_bytes()));
             }
-            self.leave(notes, memory, function, &frame, end);
+            self.leave(state, memory, function, &frame, end);
         });
     }
 
@@ -248,41 +256,41 @@ impl Observer {
         work: impl FnOnce(),
     ) {
         let admitted = notices::ALL.iter().zip(self.admitted_notices).any(|(each, on)| on && each.id == notice.id);
-        let frame = self.guarded(thread, |notes| {
-            let shown = !notes.is_paused_for(notice) && admitted;
-            self.enter(notes, &thread.memory, notice, &driver::pad(args), shown, explain)
+        let frame = self.guarded(thread, |state| {
+            let shown = !state.is_paused_for(notice) && admitted;
+            self.enter(state, &thread.memory, notice, &driver::pad(args), shown, explain)
         });
         work();
-        self.guarded(thread, |notes| {
-            let (end, frame) = (notes.clock.now(), frame?);
-            self.encoder(notes, &thread.memory).out.number(0);
-            self.leave(notes, &thread.memory, notice, &frame, end);
+        self.guarded(thread, |state| {
+            let (end, frame) = (state.clock.now(), frame?);
+            self.encoder(state, &thread.memory).out.number(0);
+            self.leave(state, &thread.memory, notice, &frame, end);
             Some(())
         });
     }
 
     /// Logs and records a command's device times.
     pub fn command(&self, thread: &Thread, enqueue: &Enqueue, times: DeviceTimes, weight: u64) {
-        self.guarded(thread, |notes| {
-            let (first, now) = (notes.values.len(), notes.clock.now().max(times.end));
-            enqueue.encode(&mut notes.values, now, times, weight);
-            let values = notes.values.since(first);
+        self.guarded(thread, |state| {
+            let (first, now) = (state.values.len(), state.clock.now().max(times.end));
+            enqueue.encode(&mut state.values, now, times, weight);
+            let values = state.values.since(first);
             if let Some(recorder) = &self.recorder {
-                notes.track.append_command(recorder, now, values, enqueue.kernel.as_ref());
+                state.writer.append_command(recorder, now, values, enqueue.kernel.as_ref());
             }
             if let Some(log) = &self.log {
-                log.write_command(&mut notes.lines, now, values, &Vec::from_iter(enqueue.kernel.clone()));
+                log.write_command(&mut state.lines, now, values, &Vec::from_iter(enqueue.kernel.clone()));
             }
-            notes.values.truncate(first);
+            state.values.truncate(first);
         });
     }
 
     /// Runs `work` and catches a panic. Returns `None` in a signal handler that interrupted clshim, and after any
     /// panic.
     #[inline(always)]
-    pub fn guarded<R>(&self, thread: &Thread, work: impl FnOnce(&mut Notes) -> R) -> Option<R> {
-        let mut notes = thread.notes.try_borrow_mut().ok().filter(|_| !self.failed.load(Relaxed))?;
-        let done = thread.guarded(|| work(&mut notes));
+    pub fn guarded<R>(&self, thread: &Thread, work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
+        let mut state = thread.state.try_borrow_mut().ok().filter(|_| !self.failed.load(Relaxed))?;
+        let done = thread.guarded(|| work(&mut state));
         if done.is_none() {
             thread.guarded(|| self.fail());
         }
@@ -292,7 +300,7 @@ impl Observer {
     #[cold]
     fn fail(&self) {
         if !self.failed.swap(true, Relaxed) {
-            quick::open_to(|_| false);
+            fast_path::enable_for(|_| false);
             log::error!("tracing has stopped because of a bug in clshim; the program continues");
             self.recorder.iter().for_each(Recorder::mark_failed);
             self.check.iter().for_each(LiveCheck::mark_incomplete);
@@ -300,12 +308,12 @@ impl Observer {
     }
 
     #[inline(always)]
-    fn encoder<'a>(&self, notes: &'a mut Notes, memory: &'a Memory) -> Encoder<'a> {
-        notes.named.clear();
+    fn encoder<'a>(&self, state: &'a mut ThreadState, memory: &'a Memory) -> Encoder<'a> {
+        state.named.clear();
         Encoder {
-            limit: notes.values.len() + self.max_values,
-            out: &mut notes.values,
-            kernels: &mut notes.named,
+            limit: state.values.len() + self.max_values,
+            out: &mut state.values,
+            kernels: &mut state.named,
             memory,
             is_early: false,
         }
@@ -314,83 +322,90 @@ impl Observer {
     #[inline(always)]
     fn enter(
         &self,
-        notes: &mut Notes,
+        state: &mut ThreadState,
         memory: &Memory,
         function: &'static Function,
         args: &Args,
         shown: bool,
         explain: impl FnOnce(&mut Encoder<'_>),
     ) -> Frame {
-        let start = notes.clock.now();
-        if start >= notes.trust_ends {
-            notes.trust_ends = start + self.trust_ns;
+        let start = state.clock.now();
+        if start >= state.trust_ends {
+            state.trust_ends = start + self.trust_ns;
             memory.forget();
         }
-        let first = notes.values.len();
+        let first = state.values.len();
         if shown || self.check.is_some() {
-            let mut encoder = self.encoder(notes, memory);
+            let mut encoder = self.encoder(state, memory);
             (0..function.params.len()).for_each(|index| encoder.input(function, args, index));
             explain(&mut encoder);
         }
-        let inputs = first..notes.values.len();
+        let inputs = first..state.values.len();
         let frame = Frame {
             start,
             inputs,
-            first_kernel: notes.kernels.len(),
+            first_kernel: state.kernels.len(),
             shown,
             is_advised: false,
             released: false,
-            stand_ins: StandIns::NONE,
+            substitutes: Substitutes::NONE,
         };
         if shown && let Some(recorder) = &self.recorder {
-            let values = notes.values.since(first);
-            notes.track.append(recorder, record::entry(function.id), start, values, &notes.named);
+            let values = state.values.since(first);
+            state.writer.append(recorder, record::entry(function.id), start, values, &state.named);
         } else if let Some(recorder) = &self.recorder {
             recorder.mark_partial();
         }
         if self.log.is_some() || self.check.is_some() {
-            self.tell(notes, memory, function, &frame, None);
+            self.log_and_check(state, memory, function, &frame, None);
         }
         frame
     }
 
     /// The exit's values are those written since the last [`Self::encoder`].
     #[inline(always)]
-    fn leave(&self, notes: &mut Notes, memory: &Memory, function: &'static Function, frame: &Frame, end: u64) {
+    fn leave(&self, state: &mut ThreadState, memory: &Memory, function: &'static Function, frame: &Frame, end: u64) {
         if frame.shown
             && let Some(recorder) = &self.recorder
         {
-            notes.track.append(recorder, record::EXIT, end, notes.values.since(frame.inputs.end), &notes.named);
-            notes.track.make_room(recorder, end);
+            state.writer.append(recorder, record::EXIT, end, state.values.since(frame.inputs.end), &state.named);
+            state.writer.make_room(recorder, end);
         }
         if self.log.is_some() || self.check.is_some() {
-            self.tell(notes, memory, function, frame, Some(end));
+            self.log_and_check(state, memory, function, frame, Some(end));
         }
-        frame.forget(notes);
+        frame.forget(state);
     }
 
     /// Passes the call to the live log and the checks. The checks see it even if it is filtered out or paused.
     #[inline(never)]
-    fn tell(&self, notes: &mut Notes, memory: &Memory, function: &'static Function, frame: &Frame, end: Option<u64>) {
+    fn log_and_check(
+        &self,
+        state: &mut ThreadState,
+        memory: &Memory,
+        function: &'static Function,
+        frame: &Frame,
+        end: Option<u64>,
+    ) {
         if !frame.shown && self.check.is_none() {
             return;
         }
         // The checks remember each kernel from the call that made it.
         if self.log.is_some() || end.is_some() && makes_kernels(function) {
-            notes.kernels.extend(notes.named.iter().filter_map(|&(handle, _)| objects::kernel(handle)));
+            state.kernels.extend(state.named.iter().filter_map(|&(handle, _)| objects::kernel(handle)));
         }
-        let thread = notes.thread_id();
-        let (inputs, exit) = notes.values.since(frame.inputs.start).split_at(frame.inputs.len());
+        let thread = state.thread_id();
+        let (inputs, exit) = state.values.since(frame.inputs.start).split_at(frame.inputs.len());
         if let Some(log) = self.log.as_ref().filter(|_| frame.shown) {
-            log.write(&mut notes.lines, function, &notes.kernels, (frame.start, inputs), end.map(|end| (end, exit)));
+            log.write(&mut state.lines, function, &state.kernels, (frame.start, inputs), end.map(|end| (end, exit)));
         }
         if let Some(check) = &self.check {
             let (inputs, exit) = (Values::new(inputs), end.map(|end| Exit { end, values: Values::new(exit) }));
-            let (process, start, kernels) = (Process::default(), frame.start, &notes.kernels);
+            let (process, start, kernels) = (Process::default(), frame.start, &state.kernels);
             let call = Call { function, process, thread, start, inputs, exit, kernels };
             match exit {
-                None => check.entered(&mut notes.check, memory, &call),
-                Some(_) => check.returned(&mut notes.check, &call),
+                None => check.entered(&mut state.check, memory, &call),
+                Some(_) => check.returned(&mut state.check, &call),
             }
         }
     }
@@ -427,15 +442,15 @@ fn has_outputs_on_failure(function: &Function, status: i32) -> bool {
 }
 
 #[cold]
-pub fn describe_kernels(asker: Asker<'_>, kernels: &[(u64, u64)]) {
+pub fn describe_kernels(client: Client<'_>, kernels: &[(u64, u64)]) {
     for &(handle, _) in kernels.iter().filter(|(handle, _)| objects::kernel(*handle).is_none()) {
-        explain::kernel(asker, handle).into_iter().for_each(|kernel| objects::describe(handle, kernel));
+        explain::kernel(client, handle).into_iter().for_each(|kernel| objects::describe(handle, kernel));
     }
 }
 
 #[cold]
-pub fn append_build_logs(asker: Asker<'_>, program: u64, encoder: &mut Encoder<'_>) {
-    let logs = explain::build_logs(asker, program);
+pub fn append_build_logs(client: Client<'_>, program: u64, encoder: &mut Encoder<'_>) {
+    let logs = explain::build_logs(client, program);
     encoder.out.list(2 * logs.len());
     for (device, log) in logs {
         encoder.given_handle(device, Kind::Device);

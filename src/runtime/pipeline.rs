@@ -2,9 +2,9 @@
 
 use super::extensions;
 use super::observe::Frame;
-use super::routes::{self, Below, EXPORT};
-use super::stand_ins::{Spare, StandIns};
+use super::routes::{self, Backend, EXPORT};
 use super::start::{self, Runtime};
+use super::substitutes::{OutputSlots, Substitutes};
 use super::thread::Thread;
 use crate::api::{Args, FUNCTIONS, Function, FunctionId, Returns, cl};
 use crate::driver;
@@ -16,7 +16,7 @@ use crate::intervene::Invocation;
 pub unsafe fn enter(id: FunctionId, route: usize, args: &mut Args) -> u64 {
     let function = &FUNCTIONS[usize::from(id)];
     let runtime = start::runtime();
-    let (mut target, below) = routes::follow(id, route);
+    let (mut target, backend) = routes::follow(id, route);
     if let Some(runtime) = runtime.filter(|_| target.is_none() && route == EXPORT) {
         start::open_library(runtime);
         target = routes::follow(id, route).0;
@@ -26,7 +26,7 @@ pub unsafe fn enter(id: FunctionId, route: usize, args: &mut Args) -> u64 {
     // SAFETY: the program's arguments, for the function that the route leads to.
     unsafe {
         match watcher.filter(|(_, thread)| !thread.is_inside()) {
-            Some((runtime, thread)) => watch(runtime, thread, function, target, below, args),
+            Some((runtime, thread)) => watch(runtime, thread, function, target, backend, args),
             None => forward(function, target, args),
         }
     }
@@ -49,18 +49,18 @@ unsafe fn watch(
     thread: &Thread,
     function: &'static Function,
     target: Option<usize>,
-    below: Below,
+    backend: Backend,
     args: &mut Args,
 ) -> u64 {
     let _inside = thread.set_inside(true);
-    let mut spare = Spare::default();
+    let mut slots = OutputSlots::default();
     let observer = runtime.observer.as_ref();
-    let frame = observer.and_then(|observer| observer.begin(thread, function, below, args, &mut spare));
+    let frame = observer.and_then(|observer| observer.begin(thread, function, backend, args, &mut slots));
 
-    // SAFETY: the arguments are the program's, but for stand-ins of the same types that outlive the call.
+    // SAFETY: the arguments are the program's, but for substitutes of the same types that outlive the call.
     let mut result = unsafe {
         if runtime.intervenes(function) || frame.as_ref().is_some_and(|frame| frame.is_advised) {
-            intervene(runtime, thread, function, target, below, args, frame.as_ref())
+            intervene(runtime, thread, function, target, backend, args, frame.as_ref())
         } else {
             forward(function, target, args)
         }
@@ -68,12 +68,12 @@ unsafe fn watch(
 
     if extensions::is_lookup(function.id) {
         // SAFETY: the driver has just answered these arguments.
-        let wrap = || unsafe { extensions::wrap(runtime, &thread.memory, below, function.id, args, result) };
+        let wrap = || unsafe { extensions::wrap(runtime, &thread.memory, backend, function.id, args, result) };
         result = thread.guarded(wrap).unwrap_or(result);
     }
     if let (Some(observer), Some(frame)) = (observer, frame) {
         // SAFETY: as above.
-        unsafe { observer.finish(thread, function, args, result, below.table(), frame) };
+        unsafe { observer.finish(thread, function, args, result, backend.table(), frame) };
     }
     result
 }
@@ -86,7 +86,7 @@ pub unsafe fn intervene(
     thread: &Thread,
     function: &'static Function,
     target: Option<usize>,
-    below: Below,
+    backend: Backend,
     args: &Args,
     frame: Option<&Frame>,
 ) -> u64 {
@@ -94,13 +94,20 @@ pub unsafe fn intervene(
         thread.memory.forget();
     }
     // Without an observer, the program's callbacks have not been wrapped yet.
-    let (mut args, mut spare) = (*args, Spare::default());
-    let stand_ins = runtime.observer.is_none().then(|| StandIns::put(function, below, &mut args, &mut spare));
+    let (mut args, mut slots) = (*args, OutputSlots::default());
+    let substitutes = runtime.observer.is_none().then(|| Substitutes::put(function, backend, &mut args, &mut slots));
     let args = &args;
-    let entry = || Some(thread.notes.try_borrow_mut().ok()?.entry(frame?));
+    let entry = || Some(thread.state.try_borrow_mut().ok()?.entry(frame?));
     let entry = frame.filter(|frame| frame.shown).map(|_| &entry as _);
-    let call =
-        Invocation { function, args, program_args: args, driver: below.table(), target, memory: &thread.memory, entry };
+    let call = Invocation {
+        function,
+        args,
+        program_args: args,
+        driver: backend.table(),
+        target,
+        memory: &thread.memory,
+        entry,
+    };
     // The program gets the `errno` that the driver leaves, and the driver the one that the program left.
     let error = std::cell::Cell::new(thread.last_error.get());
     let driver_call = |args: &Args| {
@@ -112,9 +119,9 @@ pub unsafe fn intervene(
     };
     // SAFETY: the program is making this call now.
     let result = unsafe { runtime.interventions.run(&call, &driver_call) };
-    if let Some(stand_ins) = stand_ins.filter(|_| function.returns == Returns::Status && result != 0) {
+    if let Some(substitutes) = substitutes.filter(|_| function.returns == Returns::Status && result != 0) {
         // SAFETY: the call was refused.
-        unsafe { stand_ins.discard(function, args) };
+        unsafe { substitutes.discard(function, args) };
     }
     thread.last_error.set(error.get());
     result

@@ -19,11 +19,11 @@ pub const LOADERS: usize = 4;
 
 /// Identifies where calls are forwarded: to the real library, or to a loader that has clshim as a layer.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Below(u8);
+pub struct Backend(u8);
 
 static TABLES: [Table; 1 + LOADERS] = [const { Table::empty() }; _];
 
-impl Below {
+impl Backend {
     pub const LIBRARY: Self = Self(0);
 
     pub fn loader(index: usize) -> Self {
@@ -38,18 +38,18 @@ impl Below {
 
 struct Binding {
     target: AtomicUsize,
-    below: AtomicU8,
+    backend: AtomicU8,
 }
 
 static BINDINGS: [[Binding; ROUTES]; COUNT] =
-    [const { [const { Binding { target: AtomicUsize::new(0), below: AtomicU8::new(0) } }; _] }; _];
+    [const { [const { Binding { target: AtomicUsize::new(0), backend: AtomicU8::new(0) } }; _] }; _];
 static BINDING: Lock<()> = Lock::new(());
 
 /// The function at the end of a route, if there is one, and the table that it belongs to.
 #[inline(always)]
-pub fn follow(id: FunctionId, route: usize) -> (Option<usize>, Below) {
+pub fn follow(id: FunctionId, route: usize) -> (Option<usize>, Backend) {
     let binding = &BINDINGS[usize::from(id)][route];
-    (Some(binding.target.load(Acquire)).filter(|&target| target != 0), Below(binding.below.load(Relaxed)))
+    (Some(binding.target.load(Acquire)).filter(|&target| target != 0), Backend(binding.backend.load(Relaxed)))
 }
 
 pub fn bind_export(id: FunctionId, target: usize) {
@@ -57,14 +57,14 @@ pub fn bind_export(id: FunctionId, target: usize) {
 }
 
 /// Returns a thunk that leads to `target`, the same one each time. If all thunks are in use, returns `target` itself.
-pub fn bind(id: FunctionId, target: usize, below: Below) -> usize {
+pub fn bind(id: FunctionId, target: usize, backend: Backend) -> usize {
     static WARNED: AtomicBool = AtomicBool::new(false);
     let route = BINDING.with(|()| {
         let mut routes = EXPORT + 1..ROUTES;
-        routes.clone().find(|&route| follow(id, route) == (Some(target), below)).or_else(|| {
+        routes.clone().find(|&route| follow(id, route) == (Some(target), backend)).or_else(|| {
             let route = routes.find(|&route| follow(id, route).0.is_none())?;
             let binding = &BINDINGS[usize::from(id)][route];
-            binding.below.store(below.0, Relaxed);
+            binding.backend.store(backend.0, Relaxed);
             binding.target.store(target, Release);
             Some(route)
         })
@@ -77,9 +77,11 @@ pub fn bind(id: FunctionId, target: usize, below: Below) -> usize {
 }
 
 /// Frees the routes into a loader that is gone.
-pub fn unbind(below: Below) {
+pub fn unbind(backend: Backend) {
     BINDING.with(|()| {
         let bound = BINDINGS.iter().flat_map(|routes| &routes[EXPORT + 1..]);
-        bound.filter(|binding| binding.below.load(Relaxed) == below.0).for_each(|gone| gone.target.store(0, Release));
+        bound
+            .filter(|binding| binding.backend.load(Relaxed) == backend.0)
+            .for_each(|gone| gone.target.store(0, Release));
     });
 }

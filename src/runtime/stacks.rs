@@ -10,7 +10,7 @@ use crate::os::code;
 use crate::os::lock::Lock;
 use crate::os::memory::Memory;
 use crate::os::sys;
-use crate::trace::{NumberMap, digest, scatter};
+use crate::trace::{NumberMap, digest, mix_bits};
 
 const MAX_FRAMES: usize = 32;
 /// Further stacks are not told apart, and have no frames.
@@ -73,7 +73,7 @@ impl StackCache {
 
 /// Addresses are resolved now, since their library may be gone when a finding needs them.
 fn identify(returns: &[Return]) -> u64 {
-    let key = returns.iter().fold(0, |key: u64, it| scatter(key.rotate_left(26) ^ it.address as u64));
+    let key = returns.iter().fold(0, |key: u64, it| mix_bits(key.rotate_left(26) ^ it.address as u64));
     let known = |stacks: &mut Stacks| {
         stacks.by_addresses.get(&key).copied().or((stacks.by_addresses.len() >= MAX_STACKS).then_some(0))
     };

@@ -3,14 +3,14 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::journal::Observed;
 use super::observe::Observer;
-use super::routes::{self, Below};
-use super::{exports, extensions, first_copy, quick};
+use super::routes::{self, Backend};
+use super::tracer::LiveTracer;
+use super::{exports, extensions, fast_path, first_copy};
 use crate::api::{COUNT, FUNCTIONS, Function, FunctionId, Role, id};
 use crate::config::{self, Experiments, Settings};
 use crate::intervene::experiments::expectations;
-use crate::intervene::{self, Chain, ask};
+use crate::intervene::{self, Chain, client};
 use crate::os::library::Library;
 use crate::os::once::Once;
 use crate::os::sys::{self, LastError};
@@ -78,9 +78,9 @@ impl Runtime {
         config::announce_first_call();
 
         let observer = Observer::new(&settings);
-        let journal = observer.as_ref().map(|_| &Observed as _);
-        let hooks = observer.as_ref().and_then(|observer| observer.check.as_ref()).map(|_| &Observed as _);
-        let interventions = Chain::new(intervene::chosen(&settings, journal, hooks));
+        let tracer = observer.as_ref().map(|_| &LiveTracer as _);
+        let hooks = observer.as_ref().and_then(|observer| observer.check.as_ref()).map(|_| &LiveTracer as _);
+        let interventions = Chain::new(intervene::chosen(&settings, tracer, hooks));
         let wraps_extensions = FUNCTIONS.iter().any(|function| interventions.wants(function));
         // Experiments must recognize calls that are made inside callbacks. An observer wraps the callbacks anyway.
         let wraps_callbacks = observer.is_none() && settings.experiments != Experiments::default();
@@ -94,11 +94,11 @@ impl Runtime {
                 || wraps_extensions && extensions::is_lookup(function.id)
         });
         if let Some(observer) = &observer {
-            quick::open_to(|function| observer.only_records(function));
+            fast_path::enable_for(|function| observer.only_records(function));
         }
         if watched.contains(&true) {
             extern "C" fn exiting() {
-                ask::stop_asking();
+                client::stop_own_calls();
                 // A forked child has seen only some of the calls, so it cannot tell what matched nothing.
                 if let Some(runtime) = RUNTIME.get().filter(|_| os::lock::fork_count() == 0) {
                     _ = catch_unwind(AssertUnwindSafe(|| expectations::warn_of_unmet(&runtime.settings.experiments)));
@@ -123,14 +123,14 @@ impl Runtime {
 
     fn connect_exports(&self) {
         driver::loader::on_fast_paths(|id, address| {
-            Below::LIBRARY.table().set(id, address);
+            Backend::LIBRARY.table().set(id, address);
             RUNTIME.get().inspect(|runtime| runtime.connect(id, address));
         });
         let library = first_copy::get().map_or_else(|| driver::open(&self.settings), exports_of);
         let found = || FUNCTIONS.iter().filter_map(|function| Some((function.id, library.get(function.id)?)));
         // The table is filled before any route is connected, because another thread's call may already query through
         // it.
-        found().for_each(|(id, address)| Below::LIBRARY.table().set(id, address));
+        found().for_each(|(id, address)| Backend::LIBRARY.table().set(id, address));
         found().for_each(|(id, address)| self.connect(id, address));
     }
 

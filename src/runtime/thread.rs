@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
-use super::observe::Notes;
+use super::observe::ThreadState;
 use crate::os::memory::Memory;
 use crate::os::once::Once;
 use crate::os::sys::{LastError, ThreadEnd};
@@ -16,7 +16,7 @@ pub struct Thread {
     pub last_error: LastError,
     pub memory: Memory,
     /// Never borrowed across a driver call, which may come back through a callback.
-    pub notes: RefCell<Notes>,
+    pub state: RefCell<ThreadState>,
 }
 
 thread_local! {
@@ -64,8 +64,8 @@ impl Thread {
         }
         let last_error = LastError::of_this_thread();
         last_error.kept(|| {
-            let (memory, notes) = (Memory::of_this_thread(), RefCell::default());
-            let thread = Box::into_raw(Box::new(Self { inside: Cell::new(false), last_error, memory, notes }));
+            let (memory, state) = (Memory::of_this_thread(), RefCell::default());
+            let thread = Box::into_raw(Box::new(Self { inside: Cell::new(false), last_error, memory, state }));
             CURRENT.set(thread);
             if let Some(end) = END.get_or_make(|| ThreadEnd::new(ended)) {
                 end.arm(thread as usize);

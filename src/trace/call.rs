@@ -47,7 +47,7 @@ impl Role {
 impl<'a> Call<'a> {
     /// The argument of the parameter that the specification calls `name`, or `Absent`.
     #[inline]
-    pub fn input(&self, name: impl api::Named) -> Value<'a> {
+    pub fn input(&self, name: ParamName) -> Value<'a> {
         self.function.param(name).map_or(Value::Absent, |index| self.inputs.at(index))
     }
 
@@ -65,7 +65,7 @@ impl<'a> Call<'a> {
 
     /// The object that the call is about: its first argument.
     #[inline]
-    pub fn receiver(&self) -> Option<Object> {
+    pub fn subject(&self) -> Option<Object> {
         self.inputs.at(0).object()
     }
 
@@ -105,7 +105,7 @@ impl<'a> Call<'a> {
 
     /// The function that a filter goes by: for a label, that of the call which was changed.
     #[inline]
-    pub fn subject(&self) -> &'static Function {
+    pub fn filtered_as(&self) -> &'static Function {
         let labelled = || api::by_name(self.input(param::function).text()?);
         self.is_label().then(labelled).flatten().unwrap_or(self.function)
     }

@@ -41,7 +41,7 @@ impl DeviceClock {
         }
     }
 
-    /// What the user must be told about the device of this name, if anything.
+    /// The warning about the clock of the device of this name, if it needs one.
     pub fn remark(self, device: &str) -> Option<String> {
         let reason = match self {
             Self::Nanoseconds => return None,

@@ -9,6 +9,6 @@ pub type NumberMap<K, V> = HashMap<K, V, BuildHasherDefault<NumberHasher>>;
 
 /// Fibonacci hashing: mixes all of a number's bits into the high bits of the result.
 #[inline(always)]
-pub fn scatter(number: u64) -> u64 {
+pub fn mix_bits(number: u64) -> u64 {
     number.wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }

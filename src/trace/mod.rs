@@ -4,8 +4,8 @@
 
 mod call;
 mod command;
-mod draft;
 mod hash;
+mod in_place;
 mod kernel;
 pub mod note;
 pub mod record;
@@ -14,8 +14,8 @@ mod writer;
 
 pub use call::{Call, Exit, Process};
 pub use command::{Command, DeviceClock, DeviceTimes, Enqueue, Inputs};
-pub use draft::Draft;
-pub use hash::{NumberHasher, NumberMap, scatter};
+pub use hash::{NumberHasher, NumberMap, mix_bits};
+pub use in_place::InPlaceWriter;
 pub use kernel::{AddressSpace, Kernel, KernelArgument, Kernels};
 pub use value::{Object, Value, Values};
 pub use writer::{Writer, digest, put_number};

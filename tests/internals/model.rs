@@ -7,7 +7,7 @@ use OpenCL::api::{Class, Kind, cl, id, param};
 use OpenCL::model::{Key, Model};
 use OpenCL::trace::{Call, Object};
 
-use crate::recording::{Recording, Selection, What};
+use crate::recording::{EventKind, Recording, Selection};
 use crate::support::{Build, Driver, Run};
 
 /// In the mock, a command's event keeps its queue alive in place of its context. Each such event has its queue here.
@@ -16,8 +16,8 @@ type MockModel = Model<Option<Object>>;
 fn apply(model: &mut MockModel, call: &Call<'_>) {
     let changes = model.returned(call);
     if let Some(event) = changes.created.first().filter(|_| changes.queued.is_some()) {
-        *model.state_mut(*event).unwrap() = call.receiver();
-        assert!(model.hold(call.receiver().unwrap()));
+        *model.state_mut(*event).unwrap() = call.subject();
+        assert!(model.hold(call.subject().unwrap()));
     }
     changes.removed.into_iter().filter_map(|(_, entry)| entry.state).for_each(|queue| _ = model.unhold(queue));
 }
@@ -30,7 +30,7 @@ fn reference_count(model: &MockModel, object: Object) -> u64 {
 
 /// Compares the model with the driver's answer to a query.
 fn compare(model: &MockModel, query: &Call<'_>) {
-    let (object, answer) = (query.receiver().unwrap(), query.written_to(param::param_value).number().unwrap());
+    let (object, answer) = (query.subject().unwrap(), query.written_to(param::param_value).number().unwrap());
     if query.number(param::param_name) == u64::from(cl::CL_MEM_SIZE) {
         let memory = model.memory(object).unwrap();
         let root = model.memory(memory.root).unwrap();
@@ -59,18 +59,18 @@ fn random_calls_leave_the_drivers_own_counts() {
         let mut recording = Recording::open(&outcome.folder.join("run"), Selection::default()).unwrap();
         _ = recording.read(|event| -> ControlFlow<Infallible> {
             match event.what {
-                What::Entered(call) => model.entered(call),
-                What::Returned(call) if call.function.id == id::clGetPlatformIDs => {
+                EventKind::Entered(call) => model.entered(call),
+                EventKind::Returned(call) if call.function.id == id::clGetPlatformIDs => {
                     assert_eq!(Some(model.entry_count()), live_objects.next(), "seed {seed}");
                     let owners = model.entries().filter_map(|(key, _)| model.memory(key).filter(|it| it.root == key));
                     assert_eq!(owners.map(|memory| memory.size).sum::<u64>(), model.device_bytes());
                     peak = peak.max(model.device_bytes());
                 }
-                What::Returned(call) if call.function.is(Class::Query) && call.function.name.ends_with("Info") => {
+                EventKind::Returned(call) if call.function.is(Class::Query) && call.function.name.ends_with("Info") => {
                     compare(&model, call);
                     compared += 1;
                 }
-                What::Returned(call) => {
+                EventKind::Returned(call) => {
                     failed += u32::from(call.failed() && call.function.is(Class::Reference));
                     apply(&mut model, call);
                 }

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use OpenCL::api::id;
 use OpenCL::trace::record::Description;
 
-use crate::recording::{ProcessChoice, Recording, Selection, State, What};
+use crate::recording::{EventKind, ProcessChoice, Recording, Selection, State};
 use crate::support::Scratch;
 use crate::support::made::Made;
 
@@ -15,11 +15,11 @@ fn events(recording: &mut Recording) -> Vec<String> {
     let mut lines = Vec::new();
     _ = recording.read(|event| -> ControlFlow<Infallible> {
         let text = match event.what {
-            What::Entered(call) => format!("+{}@{}", call.function.name, call.start),
-            What::Returned(call) => format!("-{}@{}", call.function.name, call.start),
-            What::Unfinished(call) => format!("?{}@{}", call.function.name, call.start),
-            What::Command(_) => "command".into(),
-            What::End => "end".into(),
+            EventKind::Entered(call) => format!("+{}@{}", call.function.name, call.start),
+            EventKind::Returned(call) => format!("-{}@{}", call.function.name, call.start),
+            EventKind::Unfinished(call) => format!("?{}@{}", call.function.name, call.start),
+            EventKind::Command(_) => "command".into(),
+            EventKind::End => "end".into(),
         };
         lines.extend(event.selected.then(|| format!("{} {text}", event.process)));
         ControlFlow::Continue(())

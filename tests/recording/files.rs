@@ -6,7 +6,7 @@ use std::path::Path;
 use OpenCL::analysis::{LineOptions, Printer};
 use OpenCL::api::{FUNCTIONS, Kind, id};
 use OpenCL::trace::record::{self, Description, header};
-use OpenCL::trace::{Call, DeviceTimes, Enqueue, Exit, Kernel, Object, Process, Values, Writer, scatter};
+use OpenCL::trace::{Call, DeviceTimes, Enqueue, Exit, Kernel, Object, Process, Values, Writer, mix_bits};
 use miniz_oxide::deflate::compress_to_vec_zlib;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -158,7 +158,7 @@ fn no_damage_makes_a_reader_panic_or_hang() {
     for round in 0..rounds(24) {
         let mut state = round;
         let mut random = |below: usize| {
-            state = scatter(state + 1).rotate_left(29);
+            state = mix_bits(state + 1).rotate_left(29);
             (state % below as u64) as usize
         };
         let mut bytes = samples[random(3)].clone();

@@ -104,7 +104,7 @@ fn sigkill_at_any_moment_leaves_every_completed_call() {
         let run = Run::new(calls()).arg("endless").env("CLSHIM_RECORD", "run").env("CLSHIM_RING", ring);
         let mut running = run.driver(Driver::Mock).start();
         running.await_output("running");
-        std::thread::sleep(Duration::from_micros(OpenCL::trace::scatter(round) >> 49));
+        std::thread::sleep(Duration::from_micros(OpenCL::trace::mix_bits(round) >> 49));
         running.signal("KILL");
         let outcome = running.finish();
         let done = usize::from_ne_bytes(fs::read(outcome.folder.join("done")).unwrap().try_into().unwrap());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::finding::Site;
 use crate::api::Class;
 use crate::model::{CommandId, PendingCommands};
-use crate::trace::{Call, Kernel, Object, digest, scatter};
+use crate::trace::{Call, Kernel, Object, digest, mix_bits};
 
 /// Only the latest of the pending launches are kept.
 pub const MAX_LAUNCHES: usize = 16;
@@ -44,7 +44,7 @@ pub struct Work {
 pub struct OpenCall {
     pub thread: u32,
     pub work: Work,
-    pub receiver: Option<Object>,
+    pub subject: Option<Object>,
     pub launched: Option<Object>,
     /// The number of the latest command as the call began.
     pub latest_command: u64,
@@ -60,7 +60,7 @@ impl Work {
     /// The same for all calls of one function that have the same stack and kernel name. It is never zero.
     pub fn key(&self) -> u64 {
         let name = self.kernel.as_ref().map_or(0, |kernel| digest(kernel.name.as_bytes()));
-        (self.site.stack ^ name ^ scatter(self.site.function.id.into())).max(1)
+        (self.site.stack ^ name ^ mix_bits(self.site.function.id.into())).max(1)
     }
 
     fn is_repeat_of(&self, other: &Self) -> bool {

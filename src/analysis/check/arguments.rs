@@ -31,8 +31,8 @@ impl Checker {
     }
 
     #[inline]
-    pub(super) fn begin_setting(&mut self, &Current { call, site, receiver, .. }: &Current<'_>) -> Option<()> {
-        let (kernel, thread) = (receiver?, call.thread);
+    pub(super) fn begin_setting(&mut self, &Current { call, site, subject, .. }: &Current<'_>) -> Option<()> {
+        let (kernel, thread) = (subject?, call.thread);
         let other = self.kernel_use(kernel)?.setter.replace(Caller { thread, site });
         // In a recording, the clocks of two threads are too far apart to show that two short calls overlap.
         let other = other.filter(|other| other.thread != thread && self.conditions.is_live)?;
@@ -44,7 +44,7 @@ impl Checker {
     /// The model has taken the call already.
     #[inline]
     pub(super) fn end_setting(&mut self, current: &Current<'_>, has_failed: bool) -> Option<()> {
-        let (Current { call, site, .. }, kernel) = (*current, current.receiver?);
+        let (Current { call, site, .. }, kernel) = (*current, current.subject?);
         let count = self.model.kernel(kernel)?.arguments.len();
         let used = self.kernel_use(kernel)?;
         used.setter = None;
@@ -65,7 +65,7 @@ impl Checker {
     /// Some drivers accept any bytes as a handle, and crash at once or at the launch.
     #[inline]
     pub(super) fn check_handle_argument(&mut self, current: &Current<'_>) -> Option<()> {
-        let (kernel, (index, value)) = (current.receiver?, index_and_value(current.call)?);
+        let (kernel, (index, value)) = (current.subject?, index_and_value(current.call)?);
         let wanted =
             expected_handle(self.model.kernel(kernel)?, index).filter(|_| !self.conditions.has_unknown_function)?;
         let given = match value {

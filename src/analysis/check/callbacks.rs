@@ -14,23 +14,23 @@ fn registers_callback(call: &Call<'_>) -> bool {
 
 impl Checker {
     /// A callback may run before the call that registers it has returned. The driver keeps an event until then.
-    pub(super) fn expect_callback(&mut self, &Current { call, receiver, .. }: &Current<'_>) {
+    pub(super) fn expect_callback(&mut self, &Current { call, subject, .. }: &Current<'_>) {
         if registers_callback(call) {
             self.pending_callbacks += 1;
-            receiver.filter(|_| call.function.id == id::clSetEventCallback).map(|event| self.model.hold(event));
+            subject.filter(|_| call.function.id == id::clSetEventCallback).map(|event| self.model.hold(event));
         }
     }
 
     /// The driver has refused the call.
-    pub(super) fn cancel_callback(&mut self, &Current { call, receiver, .. }: &Current<'_>) {
+    pub(super) fn cancel_callback(&mut self, &Current { call, subject, .. }: &Current<'_>) {
         if call.function.id == id::clSetEventCallback && registers_callback(call) {
-            self.end_callback(receiver);
+            self.end_callback(subject);
         }
     }
 
-    pub(super) fn enter_callback(&mut self, &Current { call, receiver, .. }: &Current<'_>) {
+    pub(super) fn enter_callback(&mut self, &Current { call, subject, .. }: &Current<'_>) {
         // A destructor callback gets a handle that is no longer valid.
-        if let Some(object) = receiver.filter(|_| call.function.id != notices::DESTRUCTOR.id) {
+        if let Some(object) = subject.filter(|_| call.function.id != notices::DESTRUCTOR.id) {
             self.borrow(object);
         }
         // If the callback runs inside the build's call, that call fails too and is reported.
@@ -39,9 +39,9 @@ impl Checker {
         }
     }
 
-    pub(super) fn leave_callback(&mut self, &Current { call, receiver, .. }: &Current<'_>) {
+    pub(super) fn leave_callback(&mut self, &Current { call, subject, .. }: &Current<'_>) {
         if call.function.id != notices::CONTEXT_ERROR.id {
-            self.end_callback(receiver.filter(|_| call.function.id == notices::EVENT_STATUS.id));
+            self.end_callback(subject.filter(|_| call.function.id == notices::EVENT_STATUS.id));
         }
     }
 

@@ -160,7 +160,7 @@ impl Checker {
         }
     }
 
-    fn new_state(&self, key: Key, &Current { call, site, receiver, .. }: &Current<'_>) -> Option<Tracked> {
+    fn new_state(&self, key: Key, &Current { call, site, subject, .. }: &Current<'_>) -> Option<Tracked> {
         let mut tracked = Tracked { created: Some(site), ..Tracked::default() };
         match &self.model.get(key)?.detail {
             Detail::Memory(memory) if memory.root == key => {
@@ -175,7 +175,7 @@ impl Checker {
                 tracked.can_be_quarantined = is_plain && memory.flags & cl::CL_MEM_USE_HOST_PTR == 0;
             }
             Detail::Kernel(_) => {
-                let source = receiver.and_then(|source| self.model.state(source)?.kernel.as_deref());
+                let source = subject.and_then(|source| self.model.state(source)?.kernel.as_deref());
                 tracked.kernel = Some(KernelUse::new(source).into());
             }
             _ => {}

@@ -50,7 +50,7 @@ impl Checker {
     /// Takes a call that the driver has not seen yet.
     pub fn entered(&mut self, call: &Call<'_>, live: Option<&Live<'_>>) -> Advice {
         let site = Site { function: call.function, stack: live.map_or(0, |live| live.stack), time: call.unix_start() };
-        let current = &Current { call, site, receiver: call.receiver(), launched: call.launched() };
+        let current = &Current { call, site, subject: call.subject(), launched: call.launched() };
         let (known, mut advice, mut refusal) = (self.findings.len(), Advice::Proceed, None);
         self.conditions.is_live = live.is_some();
         if call.function.id == notices::CHANGED.id {
@@ -71,7 +71,7 @@ impl Checker {
         self.activity.begin_call(OpenCall {
             thread: call.thread,
             work: Work { site, kernel: current.launched.and_then(|kernel| self.signature(kernel).cloned()) },
-            receiver: current.receiver,
+            subject: current.subject,
             launched: current.launched,
             latest_command: self.model.pending().latest(),
             is_refused: refusal.is_some(),
@@ -97,10 +97,10 @@ impl Checker {
         self.model.entered(call);
         self.expect_callback(current);
         match (call.function.effect, call.function.id) {
-            (Effect::Release, _) => self.begin_release(current.receiver?, current.site),
+            (Effect::Release, _) => self.begin_release(current.subject?, current.site),
             (Effect::Free(_), _) => self.begin_free(current),
             (_, id::clSetUserEventStatus) => {
-                let (event, is_error) = (current.receiver?, call.input(param::execution_status) != Value::NULL);
+                let (event, is_error) = (current.subject?, call.input(param::execution_status) != Value::NULL);
                 self.check_queued_frees(event, is_error);
                 let races = self.deferred_races.resolve(event, is_error, self.model.pending());
                 self.findings.extend(races.into_iter().filter(|_| !self.conditions.has_unknown_function));
@@ -115,7 +115,7 @@ impl Checker {
     /// Takes a call that has returned. `facts` are the driver's answers to clshim's own queries about it.
     pub fn returned(&mut self, call: &Call<'_>, facts: &Facts) {
         let Some(open) = self.activity.end_call(call) else { return };
-        let current = &Current { call, site: open.work.site, receiver: open.receiver, launched: open.launched };
+        let current = &Current { call, site: open.work.site, subject: open.subject, launched: open.launched };
         let (function, has_failed) = (call.function, call.failed());
         if open.failed_by.is_none() && platforms::found_none(call) {
             self.findings.push(platforms::no_platform(current.site));
@@ -174,8 +174,8 @@ impl Checker {
     }
 
     /// Notes what a successful call that queued no command means for later checks.
-    fn learn(&mut self, &Current { call, site, receiver, .. }: &Current<'_>, created_nothing: bool, facts: &Facts) {
-        match (call.function.effect, call.function.id, receiver.and_then(|it| self.model.state_mut(it))) {
+    fn learn(&mut self, &Current { call, site, subject, .. }: &Current<'_>, created_nothing: bool, facts: &Facts) {
+        match (call.function.effect, call.function.id, subject.and_then(|it| self.model.state_mut(it))) {
             (Effect::Retain, _, Some(state)) => state.retained = Some(site),
             (.., Some(state)) if call.function.sets_memory_destructor() => state.can_be_quarantined = false,
             (Effect::SetExecInfo, ..) => self.conditions.has_indirect_pointers = true,

@@ -25,13 +25,13 @@ fn dotted(version: u16) -> String {
 
 /// The call still goes to the driver, since some drivers have more functions than their version promises.
 #[inline]
-pub fn unsupported_call(checker: &Checker, &Current { site, receiver, .. }: &Current<'_>) -> Option<Finding> {
+pub fn unsupported_call(checker: &Checker, &Current { site, subject, .. }: &Current<'_>) -> Option<Finding> {
     let function = site.function;
     if function.since <= checker.conditions.oldest_version? || function.extension.is_some() {
         return None;
     }
-    let context = checker.model.get(receiver?).and_then(|entry| entry.context);
-    let version = *checker.versions.get(&context.or(receiver)?).filter(|&&version| version < function.since)?;
+    let context = checker.model.get(subject?).and_then(|entry| entry.context);
+    let version = *checker.versions.get(&context.or(subject)?).filter(|&&version| version < function.since)?;
     let (needed, version) = (dotted(function.since), dotted(version));
     let message = format!(
         "{} needs OpenCL {needed}, but the platform supports only OpenCL {version}, so the call may crash",
@@ -76,7 +76,7 @@ impl Checker {
         let Some(version) = version else { return };
         self.conditions.oldest_version = Some(self.conditions.oldest_version.map_or(version, |it| it.min(version)));
         let outputs = call.outputs().flat_map(|(_, _, value)| value.items());
-        let objects = outputs.chain([call.result()]).filter_map(Value::object).chain(call.receiver());
+        let objects = outputs.chain([call.result()]).filter_map(Value::object).chain(call.subject());
         let versioned = objects.filter(|object| matches!(object.kind, Kind::Platform | Kind::Device | Kind::Context));
         self.versions.extend(versioned.map(|object| (object, version)));
     }

@@ -85,7 +85,7 @@ impl Checker {
         Some(cl::CL_INVALID_VALUE)
     }
 
-    pub(super) fn begin_free(&mut self, &Current { call, site, receiver, .. }: &Current<'_>) -> Option<Advice> {
+    pub(super) fn begin_free(&mut self, &Current { call, site, subject, .. }: &Current<'_>) -> Option<Advice> {
         let (is_queued, is_blocking) =
             (call.function.is(Class::Enqueue), call.function.id == id::clMemBlockingFreeINTEL);
         let (awaited, is_known) =
@@ -99,8 +99,8 @@ impl Checker {
             let key = Key::Allocation(start);
             let Some((entry, memory)) = self.model.get(key).zip(self.model.memory(key)) else { continue };
             // The quarantine repeats the call later, and keeps only a context and an address for that.
-            let can_be_delayed = !is_blocking && call.function.params.len() == 2 && receiver == entry.context;
-            let (size, is_quarantined) = (memory.size, can_be_delayed && self.may_quarantine(memory.size, receiver));
+            let can_be_delayed = !is_blocking && call.function.params.len() == 2 && subject == entry.context;
+            let (size, is_quarantined) = (memory.size, can_be_delayed && self.may_quarantine(memory.size, subject));
             let state = self.model.state_mut(key)?;
             (state.released, state.is_quarantined) = (Some(site), is_quarantined);
             advice = is_quarantined.then_some(Advice::Quarantine(size));

@@ -17,13 +17,13 @@ pub fn can_run_in_shard(function: &Function) -> bool {
 /// Calls `find` for each object that checking the call involves. `None` if one is missing, or if it involves more.
 #[inline]
 fn find_objects<'a>(call: &Call<'_>, mut find: impl FnMut(Object) -> Option<&'a Entry<Tracked>>) -> Option<()> {
-    let receiver = find(call.receiver()?)?;
+    let subject = find(call.subject()?)?;
     let kernel = call.launched().map(&mut find);
     let mut find_with_root = |object: Object| match &find(object)?.detail {
         Detail::Memory(memory) if memory.view_of.is_some() => find(memory.root.object()?).map(drop),
         _ => Some(()),
     };
-    match (call.function.effect, &receiver.detail) {
+    match (call.function.effect, &subject.detail) {
         (Effect::SetArgument, Detail::Kernel(kernel)) => match index_and_value(call)? {
             (_, Value::Object(object)) => find_with_root(object),
             // Bytes in place of a handle may be the address of SVM.

@@ -123,7 +123,7 @@ pub struct Current<'a> {
     pub call: &'a Call<'a>,
     pub site: Site,
     /// Its first argument, and the kernel that it launches. They are decoded once, for speed.
-    pub receiver: Option<Object>,
+    pub subject: Option<Object>,
     pub launched: Option<Object>,
 }
 

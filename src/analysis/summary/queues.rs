@@ -81,7 +81,7 @@ impl Queues {
     #[inline]
     pub fn enqueued(&mut self, process: usize, call: &Call<'_>, is_launch: bool) {
         // A command buffer that runs on the queue it was made for names none here.
-        let first = call.receiver();
+        let first = call.subject();
         let Some(queue) = first.or_else(|| call.input(param::queues).items().next()?.object()) else { return };
         let (queue, device) = self.find(process, queue, Cost::on_host(1));
         queue.commands += 1;

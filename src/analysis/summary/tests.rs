@@ -74,7 +74,10 @@ impl Program {
     /// Arguments that are not named are zero.
     fn make(&mut self, name: &str, args: &[(&str, Arg)], result: Arg) {
         let function = by_name(name.as_bytes()).or(notices::ALL.into_iter().find(|each| each.name == name)).unwrap();
-        assert!(args.iter().all(|(name, _)| function.param(*name).is_some()), "{name} {args:?}");
+        assert!(
+            args.iter().all(|(name, _)| function.params.iter().any(|param| param.name == *name)),
+            "{name} {args:?}"
+        );
         let arg = |name| args.iter().find(|arg| arg.0 == name).map_or(Number(0), |arg| arg.1.clone());
         self.returned(function, &function.params.iter().map(|param| arg(param.name)).collect::<Vec<_>>(), &result);
     }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::{dispatch, extent};
 use crate::api::{BY_SLOT, FUNCTIONS, FunctionId, SLOTS, cl, id};
-use crate::driver::ask::{Asker, ICD2_TAG};
+use crate::driver::client::{Client, ICD2_TAG};
 use crate::driver::foreign::{Foreign, is_own};
 use crate::driver::{Table, Word, address, invoke, pad};
 
@@ -95,7 +95,7 @@ pub fn start(name: &OsStr, platforms: &mut Vec<Platform>) -> Result<usize, Failu
     let entry = Box::new(Table::empty());
     entry.set(id::clGetPlatformIDs, list_platforms);
     // SAFETY: clIcdGetPlatformIDsKHR has the signature of clGetPlatformIDs.
-    let handles = unsafe { Asker::insistent(&entry) }.platforms().map_err(Failure::NoPlatform)?;
+    let handles = unsafe { Client::even_at_exit(&entry) }.platforms().map_err(Failure::NoPlatform)?;
 
     let before = platforms.len();
     let mut failure = Failure::NoPlatform(cl::CL_SUCCESS);
@@ -111,9 +111,9 @@ pub fn start(name: &OsStr, platforms: &mut Vec<Platform>) -> Result<usize, Failu
 }
 
 impl Platform {
-    pub(super) fn asker(&self) -> Asker<'_> {
+    pub(super) fn client(&self) -> Client<'_> {
         // SAFETY: the table holds this platform's functions.
-        unsafe { Asker::insistent(&self.functions) }
+        unsafe { Client::even_at_exit(&self.functions) }
     }
 
     fn lookup(&self) -> Option<usize> {
@@ -157,7 +157,7 @@ impl Driver {
         platform.functions.set(id::clGetExtensionFunctionAddress, self.lookup.unwrap_or(0));
         let text = |key: u32, fault| {
             platform
-                .asker()
+                .client()
                 .string(id::clGetPlatformInfo, &[handle.to_word(), key.into()])
                 .ok_or(Failure::BadPlatform(fault))
         };
@@ -172,7 +172,7 @@ impl Driver {
         let get_info = usable(unsafe { word(platform.table, slot(id::clGetPlatformInfo)) });
         let get_info = get_info.or_else(|| self.function(c"clGetPlatformInfo")).unwrap_or(0);
         platform.functions.set(id::clGetPlatformInfo, get_info);
-        let reported = platform.asker().platform_version(platform.handle.to_word()).unwrap_or(u16::MAX);
+        let reported = platform.client().platform_version(platform.handle.to_word()).unwrap_or(u16::MAX);
         let version = extent::version_of_table(platform.table, reported, get_info);
 
         for (slot, id) in BY_SLOT.into_iter().enumerate() {

@@ -77,7 +77,7 @@ fn sort(platforms: &mut [Platform]) {
         return;
     }
     platforms.sort_by_cached_key(|platform| {
-        let count = |kind| platform.asker().devices_of_type(platform.handle as u64, kind).unwrap_or_default().len();
+        let count = |kind| platform.client().devices_of_type(platform.handle as u64, kind).unwrap_or_default().len();
         Reverse([cl::CL_DEVICE_TYPE_GPU, cl::CL_DEVICE_TYPE_CPU, cl::CL_DEVICE_TYPE_ALL].map(count))
     });
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Storage;
 use crate::api::{AllocationKind, FUNCTIONS, FunctionId, cl, id};
-use crate::driver::ask::Asker;
+use crate::driver::client::Client;
 use crate::driver::{Table, Word, address, invoke, pad};
 use crate::model::{Form, HOST_ACCESS, Image};
 use crate::os::memory::Memory;
@@ -12,7 +12,7 @@ use crate::os::sys;
 
 pub struct TransferQueue<'a> {
     driver: &'a Table,
-    asker: Asker<'a>,
+    client: Client<'a>,
     context: u64,
     device: u64,
     queue: u64,
@@ -35,14 +35,14 @@ impl<'a> TransferQueue<'a> {
         timeout: Option<Duration>,
     ) -> Option<Self> {
         // SAFETY: as the caller vouches.
-        let asker = unsafe { Asker::new(driver, memory) };
+        let client = unsafe { Client::new(driver, memory) };
         let device = match queue {
-            0 => *asker.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()]).first()?,
-            _ => asker.number::<usize>(id::clGetCommandQueueInfo, &[queue, cl::CL_QUEUE_DEVICE.into()])?,
+            0 => *client.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()]).first()?,
+            _ => client.number::<usize>(id::clGetCommandQueueInfo, &[queue, cl::CL_QUEUE_DEVICE.into()])?,
         };
         // SAFETY: it takes two live handles, and no pointer.
         let queue = unsafe { driver.call(id::clCreateCommandQueue, &[context, device, 0, 0]) };
-        (queue != 0).then(|| Self { driver, asker, context, device, queue, timeout })
+        (queue != 0).then(|| Self { driver, client, context, device, queue, timeout })
     }
 
     /// `len` bytes from `offset` on. An image is read only whole.
@@ -76,15 +76,15 @@ impl<'a> TransferQueue<'a> {
         let Some(timeout) = self.timeout else {
             let list = [event as usize];
             // SAFETY: the list holds one live event.
-            return unsafe { self.asker.call(id::clWaitForEvents, &[1, address(&list)]) };
+            return unsafe { self.client.call(id::clWaitForEvents, &[1, address(&list)]) };
         };
         let (start, question) = (sys::monotonic_ns(), [event, cl::CL_EVENT_COMMAND_EXECUTION_STATUS.into()]);
         loop {
             let (status, waited) =
-                (self.asker.number::<i32>(id::clGetEventInfo, &question), sys::monotonic_ns() - start);
+                (self.client.number::<i32>(id::clGetEventInfo, &question), sys::monotonic_ns() - start);
             match status.map(|status| status as i32) {
                 Some(1..) if waited < timeout.as_nanos() as u64 => {
-                    sys::nap(Duration::from_nanos((waited / 8).clamp(10_000, 1_000_000)));
+                    sys::sleep(Duration::from_nanos((waited / 8).clamp(10_000, 1_000_000)));
                 }
                 status => return status == Some(cl::CL_COMPLETE),
             }
@@ -115,7 +115,7 @@ impl<'a> TransferQueue<'a> {
                     if writes { [&with_host, &with_object] } else { [&with_object, &with_host] };
                 let done = staging != 0 && steps.iter().all(|step| step());
                 // SAFETY: the reference is ours.
-                _ = staging != 0 && unsafe { self.asker.call(id::clReleaseMemObject, &[staging]) };
+                _ = staging != 0 && unsafe { self.client.call(id::clReleaseMemObject, &[staging]) };
                 done
             }
         };
@@ -159,21 +159,21 @@ impl<'a> TransferQueue<'a> {
         // SAFETY: this file's callers give the arguments that the function takes, and memory of the stated size.
         unsafe {
             let queued = match FUNCTIONS[usize::from(function)].extension {
-                None => self.asker.call(function, &args),
+                None => self.client.call(function, &args),
                 Some(_) => self.extension(function).is_some_and(|it| i32::from_word(invoke(function, it, &args)) == 0),
             };
             if !queued {
                 return false;
             }
-            let done = self.asker.call(id::clFlush, &[self.queue]) && self.wait(event.to_word());
-            self.asker.call(id::clReleaseEvent, &[event.to_word()]);
+            let done = self.client.call(id::clFlush, &[self.queue]) && self.wait(event.to_word());
+            self.client.call(id::clReleaseEvent, &[event.to_word()]);
             done
         }
     }
 
     fn extension(&self, function: FunctionId) -> Option<usize> {
         let platform =
-            self.asker.number::<usize>(id::clGetDeviceInfo, &[self.device, cl::CL_DEVICE_PLATFORM.into()])?;
+            self.client.number::<usize>(id::clGetDeviceInfo, &[self.device, cl::CL_DEVICE_PLATFORM.into()])?;
         // SAFETY: the platform is the driver's own answer, and has an allocation of this extension.
         unsafe { self.driver.extension(platform, function) }
     }
@@ -182,6 +182,6 @@ impl<'a> TransferQueue<'a> {
 impl Drop for TransferQueue<'_> {
     fn drop(&mut self) {
         // SAFETY: the reference is ours.
-        unsafe { self.asker.call(id::clReleaseCommandQueue, &[self.queue]) };
+        unsafe { self.client.call(id::clReleaseCommandQueue, &[self.queue]) };
     }
 }

@@ -14,7 +14,7 @@ use std::ops::{ControlFlow, Range};
 use OpenCL::api::notices;
 use OpenCL::trace::Call;
 
-use crate::recording::{Recorded, Recording, Selection, What};
+use crate::recording::{EventKind, RecordedProcess, Recording, Selection};
 use crate::report::Summarized;
 pub use item::{Item, Slice, Subject, Track, TrackKind};
 use process::Process;
@@ -56,11 +56,13 @@ impl Timeline {
         let stopped = self.recording.read(|event| {
             let process = &mut processes[event.process];
             let drawn = match event.what {
-                What::Entered(call) => process.entered(&mut canvas, call, event.selected),
-                What::Returned(call) | What::Unfinished(call) => process.left(&mut canvas, call, event.selected),
-                What::Command(command) if event.selected => process.ran(&mut canvas, command),
-                What::Command(_) => Ok(()),
-                What::End => process.ended(&mut canvas),
+                EventKind::Entered(call) => process.entered(&mut canvas, call, event.selected),
+                EventKind::Returned(call) | EventKind::Unfinished(call) => {
+                    process.left(&mut canvas, call, event.selected)
+                }
+                EventKind::Command(command) if event.selected => process.ran(&mut canvas, command),
+                EventKind::Command(_) => Ok(()),
+                EventKind::End => process.ended(&mut canvas),
             };
             drawn.map_or_else(ControlFlow::Break, ControlFlow::Continue)
         });
@@ -69,7 +71,7 @@ impl Timeline {
 }
 
 /// As in `saxpy, rank 3 (process 4211)`. There are arguments only if the user asked to keep them.
-fn title(process: &Recorded) -> String {
+fn title(process: &RecordedProcess) -> String {
     let Some((path, arguments)) = process.description.command.split_first() else { return process.title() };
     let words = path.rsplit(['/', '\\']).take(1).chain(arguments.iter().map(String::as_str));
     format!("{}, {}", words.collect::<Vec<_>>().join(" "), process.title())

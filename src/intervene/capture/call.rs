@@ -23,8 +23,8 @@ pub(super) unsafe fn capture(
     next: Next<'_>,
 ) -> u64 {
     // SAFETY: as the field says.
-    let asker = unsafe { raw.asker() };
-    let current = CurrentCall { process, raw, call: encoded.as_call(), asker };
+    let client = unsafe { raw.client() };
+    let current = CurrentCall { process, raw, call: encoded.as_call(), client };
     if current.hides_writes() {
         current.zero_all();
     }
@@ -42,9 +42,9 @@ pub(super) unsafe fn capture(
     // SAFETY: the stand-in for the event outlives the call.
     let result = unsafe { next.run(&args) };
     // SAFETY: the driver has just returned it.
-    unsafe { process.journal.encode_exit(raw, result, &mut encoded) };
+    unsafe { process.tracer.encode_exit(raw, result, &mut encoded) };
 
-    let current = CurrentCall { process, raw, call: encoded.as_call(), asker };
+    let current = CurrentCall { process, raw, call: encoded.as_call(), client };
     let created = current.update_model(number, result);
     // SAFETY: as above.
     unsafe { process.tracker.after_call(raw, result, number) };
@@ -53,7 +53,7 @@ pub(super) unsafe fn capture(
     } else if raw.function.is(Class::Enqueue) {
         let theirs = slot.filter(|_| own_event == 0).and_then(|slot| raw.memory.number(args[slot], size_of::<usize>()));
         // SAFETY: the driver has just made the event.
-        let retained = theirs.filter(|&event| unsafe { asker.call(id::clRetainEvent, &[event]) });
+        let retained = theirs.filter(|&event| unsafe { client.call(id::clRetainEvent, &[event]) });
         current.after_enqueue(plan, number, result, retained.unwrap_or(own_event.to_word()));
     } else if let Some(storage) = created {
         current.after_creating(&storage, plan);
@@ -68,7 +68,7 @@ impl CurrentCall<'_> {
         let (call, process, effect) = (&self.call, self.process, self.call.function.effect);
         self.note_long_inputs();
         // Our events hold references, which would delay the destruction of what the program releases.
-        let released = call.receiver().filter(|object| {
+        let released = call.subject().filter(|object| {
             effect == Effect::Release && matches!(object.kind.family(), Kind::Memory | Kind::Queue | Kind::Context)
         });
         if released.is_some() || matches!(effect, Effect::Free(_)) {

@@ -105,23 +105,23 @@ impl CurrentCall<'_> {
 
     /// The includes that are reached on any device of the build.
     fn ask_preprocessor(&self, tree: &Tree, options: &str) -> Option<BTreeSet<usize>> {
-        let program = self.call.receiver()?;
+        let program = self.call.subject()?;
         let context = self.process.model.with(|model| Some(model.state(model.get(program)?.context?)?.raw));
         let context = context.filter(|&context| context != 0)?;
         let chosen: Vec<_> = self.call.input(param::device_list).items().map(Value::object).collect();
-        let mut devices = self.asker.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()]);
-        devices.retain(|&device| chosen.is_empty() || chosen.contains(&self.process.journal.object(device)));
+        let mut devices = self.client.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()]);
+        devices.retain(|&device| chosen.is_empty() || chosen.contains(&self.process.tracer.object(device)));
         let probe = Probe::new(tree, options)?;
         // SAFETY: a program keeps its context alive, and that its devices.
         let reached =
-            devices.into_iter().map(|device| unsafe { probe.run(self.raw.driver, self.asker, context, device) });
+            devices.into_iter().map(|device| unsafe { probe.run(self.raw.driver, self.client, context, device) });
         Some(reached.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
     /// After a call that is no command has succeeded.
     pub(super) fn note_result(&self, result: u64) {
         if self.call.function.returns == Returns::Object(Kind::Context) {
-            let devices = self.asker.handles(id::clGetContextInfo, &[result, cl::CL_CONTEXT_DEVICES.into()]);
+            let devices = self.client.handles(id::clGetContextInfo, &[result, cl::CL_CONTEXT_DEVICES.into()]);
             devices.into_iter().for_each(|device| self.note_device(device));
         } else if self.call.function.id == id::clCreateSubDevices {
             self.note_device(self.arg(param::in_device));
@@ -133,10 +133,10 @@ impl CurrentCall<'_> {
 
     fn note_device(&self, device: u64) {
         let text =
-            |function, handle, query: u32| self.asker.string(function, &[handle, query.into()]).unwrap_or_default();
-        let platform = self.asker.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()]);
+            |function, handle, query: u32| self.client.string(function, &[handle, query.into()]).unwrap_or_default();
+        let platform = self.client.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()]);
         self.note(Note::Device {
-            device: self.process.journal.meet(device, Kind::Device),
+            device: self.process.tracer.find_or_name(device, Kind::Device),
             name: text(id::clGetDeviceInfo, device, cl::CL_DEVICE_NAME),
             platform: platform.map(|it| text(id::clGetPlatformInfo, it, cl::CL_PLATFORM_NAME)).unwrap_or_default(),
             driver: text(id::clGetDeviceInfo, device, cl::CL_DRIVER_VERSION),

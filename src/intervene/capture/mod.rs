@@ -19,9 +19,9 @@ use self::shared::HostShared;
 use self::store::Store;
 use self::transfers::Mapping;
 use self::unwritten::Contents;
-use super::ask::Asker;
+use super::client::Client;
 use super::pending::Tracker;
-use super::{Intervention, Invocation, Journal, LiveModel, Next};
+use super::{Intervention, Invocation, LiveModel, Next, Tracer};
 use crate::api::{self, Function, Kind, ParamName, param};
 use crate::config::Settings;
 use crate::driver::storage::{Handle, Storage};
@@ -35,7 +35,7 @@ static CURRENT: Lock<Option<(u32, Option<&'static Process>)>> = Lock::new(None);
 
 pub struct Capture {
     options: Options,
-    journal: &'static dyn Journal,
+    tracer: &'static dyn Tracer,
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ struct Options {
 /// One process's capture. A forked child starts a new one.
 struct Process {
     options: Options,
-    journal: &'static dyn Journal,
+    tracer: &'static dyn Tracer,
     store: Store,
     calls: AtomicU64,
     /// Whether a wait in a callback has timed out. On such a driver every one would.
@@ -87,7 +87,7 @@ struct CurrentCall<'a> {
     raw: &'a Invocation<'a>,
     call: Call<'a>,
     /// Only for handles that the driver has accepted.
-    asker: Asker<'a>,
+    client: Client<'a>,
 }
 
 impl Process {
@@ -95,14 +95,14 @@ impl Process {
         let kinds = [Kind::Context, Kind::Queue, Kind::Memory, Kind::Program, Kind::Kernel, Kind::Event];
         Self {
             options: capture.options,
-            journal: capture.journal,
+            tracer: capture.tracer,
             store,
             calls: 0.into(),
             callbacks_stall: false.into(),
             zeroes_at_once: false.into(),
             has_missed_calls: false.into(),
-            model: LiveModel::new(&kinds, capture.journal),
-            tracker: Tracker::new(capture.journal),
+            model: LiveModel::new(&kinds, capture.tracer),
+            tracker: Tracker::new(capture.tracer),
             state: Box::leak(Box::new(Lock::new(State::default()))),
         }
     }
@@ -128,7 +128,7 @@ impl CurrentCall<'_> {
     }
 
     fn note(&self, note: Note) {
-        self.process.journal.note(&note);
+        self.process.tracer.note(&note);
     }
 
     /// Notes that a replay must stop at this call.
@@ -143,11 +143,11 @@ impl CurrentCall<'_> {
 }
 
 impl Capture {
-    pub fn new(settings: &Settings, journal: &'static dyn Journal) -> Self {
+    pub fn new(settings: &Settings, tracer: &'static dyn Tracer) -> Self {
         let fill_byte = settings.experiments.fill_buffers.unwrap_or(0);
         Self {
             options: Options { results: settings.results, keeps_unwritten: settings.keep_unwritten, fill_byte },
-            journal,
+            tracer,
         }
     }
 
@@ -156,7 +156,7 @@ impl Capture {
         if let Some((_, process)) = CURRENT.with(|current| current.filter(|(then, _)| *then == forks)) {
             return process;
         }
-        let (recording, mut problem) = (self.journal.recording()?, None);
+        let (recording, mut problem) = (self.tracer.recording()?, None);
         let process = CURRENT.with(|current| {
             current.take_if(|(then, _)| *then != forks);
             let start = || {
@@ -185,7 +185,7 @@ impl Intervention for Capture {
             return unsafe { next.run(raw.args) };
         };
         let encoded = process.model.encode(raw);
-        // SAFETY: the program is making this call now, and the asker is used as its field says.
+        // SAFETY: the program is making this call now, and the client is used as its field says.
         unsafe {
             let Some(entry) = raw.entry.and_then(|entry| entry()) else {
                 process.has_missed_calls.store(true, SeqCst);

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use super::{Process, StorageRef, locked};
 use crate::api::cl;
 use crate::driver::storage::Region;
-use crate::intervene::Journal;
+use crate::intervene::Tracer;
 use crate::intervene::pending::{Awaited, Command};
 use crate::os::memory::Memory;
 use crate::os::once;
@@ -44,7 +44,7 @@ pub(super) struct Backlog {
 impl Awaited for Arc<Pending> {
     const IS_STRICT: bool = true;
 
-    fn report(ended: &mut VecDeque<Command<Self>>, _: &'static dyn Journal, memory: &Memory) {
+    fn report(ended: &mut VecDeque<Command<Self>>, _: &'static dyn Tracer, memory: &Memory) {
         ended.iter().for_each(|it| it.data.process.finish(&it.data, it.status == cl::CL_COMPLETE, memory));
     }
 }
@@ -77,7 +77,7 @@ impl Process {
         let region = pending.region.filter(|_| is_intact());
         let seen = region.and_then(|region| self.store.region(region, memory, |_, _| self.options.results));
         let seen = seen.filter(|_| is_intact()).inspect(|seen| _ = pending.seen.get_or_make(|| seen.clone()));
-        self.journal.note(&Note::Finished { number: pending.number, seen });
+        self.tracer.note(&Note::Finished { number: pending.number, seen });
         pending.shared.iter().for_each(|storage| self.stop_using(storage, completed.then_some(pending.number), memory));
         self.with(|state| state.backlog.remove(pending));
         pending.is_noted.store(true, SeqCst);
@@ -98,7 +98,7 @@ impl Process {
                 .for_each(|storage| self.note_host_writes(storage, &mut locked(&storage.state.shared), memory));
             let Some((region, known)) = &pending.source else { continue };
             if let Some(content) = self.changes(*region, &mut locked(known), memory) {
-                self.journal.note(&Note::Resupplied { number: pending.number, content });
+                self.tracer.note(&Note::Resupplied { number: pending.number, content });
             }
         }
     }

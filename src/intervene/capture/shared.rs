@@ -32,7 +32,7 @@ impl Process {
     pub(super) fn note_host_writes(&self, storage: &StorageRef, shared: &mut HostShared, memory: &Memory) {
         let region = shared.region.filter(|_| !shared.is_written && !shared.is_freed);
         let Some(content) = region.and_then(|region| self.changes(region, &mut shared.known, memory)) else { return };
-        self.journal.note(&match storage.key {
+        self.tracer.note(&match storage.key {
             Key::Allocation(address) => Note::Changed { address, content },
             Key::Object(object) => Note::HostWrote { object, content },
         });
@@ -60,7 +60,7 @@ impl Process {
         // Without a check, the next command supplies it all again.
         shared.known = now.clone().unwrap_or_default();
         if let Some((number, content)) = number.zip(now).filter(|_| is_checked) {
-            self.journal.note(&Note::Settled { address: storage.handle, number, content });
+            self.tracer.note(&Note::Settled { address: storage.handle, number, content });
         }
     }
 }

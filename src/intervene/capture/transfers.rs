@@ -258,12 +258,12 @@ impl CurrentCall<'_> {
         }
         if !plan.is_awaited() {
             // SAFETY: the reference is ours.
-            _ = event != 0 && unsafe { self.asker.call(id::clReleaseEvent, &[event]) };
+            _ = event != 0 && unsafe { self.client.call(id::clReleaseEvent, &[event]) };
             return;
         }
 
         let (image, is_in_order) = self.process.model.with(|model| {
-            (model.image_named_by(call), call.receiver().and_then(|it| model.queue(it)).is_some_and(Queue::is_in_order))
+            (model.image_named_by(call), call.subject().and_then(|it| model.queue(it)).is_some_and(Queue::is_in_order))
         });
         let pitches = [param::image_row_pitch, param::image_slice_pitch].map(|it| call.written_to(it).number());
         let is_svm = self.has(param::svm_ptr);
@@ -315,7 +315,7 @@ impl CurrentCall<'_> {
         let keep = || {
             let transfers = may_wait.then(|| self.transfer_queue(first.storage.context, queue))??;
             // SAFETY: the driver has just accepted the queue.
-            (unsafe { self.asker.call(id::clFlush, &[queue]) } && transfers.wait(event)).then_some(())?;
+            (unsafe { self.client.call(id::clFlush, &[queue]) } && transfers.wait(event)).then_some(())?;
             for operand in &operands {
                 self.note(Note::Output {
                     place: operand.place,

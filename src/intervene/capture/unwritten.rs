@@ -126,13 +126,13 @@ impl CurrentCall<'_> {
                 self.process.model.with(|model| {
                     // SAFETY: the model learns of a release before the driver does, so the object is alive.
                     model.is_memory_in_use(storage.key)
-                        && unsafe { self.asker.call(id::clRetainMemObject, &[storage.handle]) }
+                        && unsafe { self.client.call(id::clRetainMemObject, &[storage.handle]) }
                 })
             };
             if is_due && retain() {
                 *contents = self.zero(&storage);
                 // SAFETY: the reference is ours.
-                unsafe { self.asker.call(id::clReleaseMemObject, &[storage.handle]) };
+                unsafe { self.client.call(id::clReleaseMemObject, &[storage.handle]) };
             }
         }
     }

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::programs::{self, Given, written};
+use super::programs::{self, ProgramCode, written};
 use crate::api::{Class, CodeForm, Effect, Function, Kind, cl, id, param};
 use crate::config::matches::Target;
 use crate::driver::address;
-use crate::intervene::ask::Asker;
-use crate::intervene::{Intervention, Invocation, Journal, LiveModel, Next};
+use crate::intervene::client::Client;
+use crate::intervene::{Intervention, Invocation, LiveModel, Next, Tracer};
 use crate::os::memory::MAX_READ;
 use crate::os::{mapping, sys};
 
@@ -41,16 +41,17 @@ impl Intervention for Dump {
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         // SAFETY: it is asked about programs that the driver has just made, or gets in the program's own call.
-        let (asker, encoded) = (unsafe { call.asker() }, self.model.encode(call));
+        let (client, encoded) = (unsafe { call.client() }, self.model.encode(call));
         // A build with a callback may have ended since the program was last used.
-        self.write_results(asker, call.get(param::program));
+        self.write_results(client, call.get(param::program));
         let name = match call.function.effect {
             Effect::Build | Effect::Compile => self.name_of(call.get(param::program)),
             Effect::Link => self.linked_name(call),
             _ => None,
         };
         // The options come first, in case the compiler crashes.
-        let (build, given) = (name.as_ref().map(|name| self.write_options(call, name)), Given::read(call, &encoded));
+        let (build, given) =
+            (name.as_ref().map(|name| self.write_options(call, name)), ProgramCode::read(call, &encoded));
 
         // SAFETY: the program is making this call.
         let (result, ()) = unsafe { self.model.run(call, encoded, next, |_, _| ()) };
@@ -58,15 +59,15 @@ impl Intervention for Dump {
         let is_loaded = programs::takes_code(call.function) && result != 0;
         if let program @ Some(_) = if is_loaded { self.write_code(given) } else { name } {
             self.model.with_state(handle, |names| *names = Names { program, build });
-            self.write_results(asker, handle);
+            self.write_results(client, handle);
         }
         result
     }
 }
 
 impl Dump {
-    pub fn new(folder: PathBuf, journal: &'static dyn Journal) -> Self {
-        Self { folder, model: LiveModel::new(&[Kind::Program, Kind::Kernel], journal), has_failed: false.into() }
+    pub fn new(folder: PathBuf, tracer: &'static dyn Tracer) -> Self {
+        Self { folder, model: LiveModel::new(&[Kind::Program, Kind::Kernel], tracer), has_failed: false.into() }
     }
 
     fn name_of(&self, program: u64) -> Option<String> {
@@ -81,8 +82,8 @@ impl Dump {
     }
 
     /// Gives the program's name.
-    fn write_code(&self, given: Option<Given>) -> Option<String> {
-        let Some(Given { form, pieces }) = given else {
+    fn write_code(&self, given: Option<ProgramCode>) -> Option<String> {
+        let Some(ProgramCode { form, pieces }) = given else {
             log::warn!("--dump-programs skipped a program of more than {} MiB", MAX_READ >> 20);
             return None;
         };
@@ -102,12 +103,12 @@ impl Dump {
     }
 
     /// Does nothing unless `handle` is a program with a build that has just ended.
-    fn write_results(&self, asker: Asker<'_>, handle: u64) {
+    fn write_results(&self, client: Client<'_>, handle: u64) {
         let Some(build) = self.model.with_state(handle, |names| names.build.clone()).flatten() else { return };
-        let devices = asker.handles(id::clGetProgramInfo, &[handle, cl::CL_PROGRAM_DEVICES.into()]);
+        let devices = client.handles(id::clGetProgramInfo, &[handle, cl::CL_PROGRAM_DEVICES.into()]);
         let status = |&device: &u64| {
             let status =
-                asker.number::<i32>(id::clGetProgramBuildInfo, &[handle, device, cl::CL_PROGRAM_BUILD_STATUS.into()]);
+                client.number::<i32>(id::clGetProgramBuildInfo, &[handle, device, cl::CL_PROGRAM_BUILD_STATUS.into()]);
             status.map_or(cl::CL_BUILD_NONE, |status| status as i32)
         };
         let statuses: Vec<_> = devices.iter().map(status).collect();
@@ -117,10 +118,10 @@ impl Dump {
         self.model.with_state(handle, |names| names.build = None);
 
         for (index, &device) in devices.iter().enumerate() {
-            let log = asker.text(id::clGetProgramBuildInfo, &[handle, device, cl::CL_PROGRAM_BUILD_LOG.into()]);
+            let log = client.text(id::clGetProgramBuildInfo, &[handle, device, cl::CL_PROGRAM_BUILD_LOG.into()]);
             log.inspect(|log| self.write_result(&format!("{build}.{index}.log"), Some(log)));
         }
-        let binaries = if statuses.contains(&cl::CL_BUILD_SUCCESS) { binaries(asker, handle) } else { Vec::new() };
+        let binaries = if statuses.contains(&cl::CL_BUILD_SUCCESS) { binaries(client, handle) } else { Vec::new() };
         for index in 0..devices.len() {
             let binary = binaries.get(index).filter(|binary| !binary.is_empty());
             self.write_result(&format!("{build}.{index}.bin"), binary.map(Vec::as_slice));
@@ -171,13 +172,13 @@ impl Dump {
 }
 
 /// One for each of the program's devices.
-fn binaries(asker: Asker<'_>, program: u64) -> Vec<Vec<u8>> {
-    let sizes = asker.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_BINARY_SIZES.into()]);
+fn binaries(client: Client<'_>, program: u64) -> Vec<Vec<u8>> {
+    let sizes = client.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_BINARY_SIZES.into()]);
     let mut binaries: Vec<_> = sizes.into_iter().map(|size| vec![0u8; size as usize]).collect();
     let place = |binary: &mut Vec<u8>| if binary.is_empty() { 0 } else { binary.as_mut_ptr() as usize };
     let mut places: Vec<_> = binaries.iter_mut().map(place).collect();
     let room = size_of_val(&places[..]) as u64;
     let question = [program, cl::CL_PROGRAM_BINARIES.into(), room, address(places.as_mut_ptr()), 0];
     // SAFETY: each place has the size that the driver named.
-    if room > 0 && unsafe { asker.call(id::clGetProgramInfo, &question) } { binaries } else { Vec::new() }
+    if room > 0 && unsafe { client.call(id::clGetProgramInfo, &question) } { binaries } else { Vec::new() }
 }

@@ -5,8 +5,8 @@
 use super::Labeller;
 use crate::api::{AllocationKind, Effect, Function, Kind, cl, id, param};
 use crate::driver::{self, Word, address};
-use crate::intervene::ask::Asker;
-use crate::intervene::{Intervention, Invocation, Journal, LiveModel, Next};
+use crate::intervene::client::Client;
+use crate::intervene::{Intervention, Invocation, LiveModel, Next, Tracer};
 use crate::model::{Form, Key, Memory};
 
 pub struct Fill {
@@ -62,8 +62,8 @@ impl Intervention for Fill {
 }
 
 impl Fill {
-    pub(super) fn new(byte: u8, journal: &'static dyn Journal, by: Labeller) -> Self {
-        Self { byte, model: LiveModel::new(&[Kind::Memory], journal), by }
+    pub(super) fn new(byte: u8, tracer: &'static dyn Tracer, by: Labeller) -> Self {
+        Self { byte, model: LiveModel::new(&[Kind::Memory], tracer), by }
     }
 
     /// `None` for a size that the driver will refuse or the host has no room for, and for an image that packed pixels
@@ -74,10 +74,10 @@ impl Fill {
             memory.image().filter(|image| image.pitches == [0, 0])?;
         }
         // SAFETY: the driver would get the same context in the program's own call.
-        let (asker, size) = (unsafe { call.asker() }, memory.size);
+        let (client, size) = (unsafe { call.client() }, memory.size);
         let most =
-            |device| asker.number::<u64>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE.into()]);
-        devices(asker, call.get(param::context)).into_iter().filter_map(most).find(|&it| (1..=it).contains(&size))?;
+            |device| client.number::<u64>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE.into()]);
+        devices(client, call.get(param::context)).into_iter().filter_map(most).find(|&it| (1..=it).contains(&size))?;
         let mut contents = Vec::new();
         contents.try_reserve_exact(size as usize).ok()?;
         contents.resize(size as usize, self.byte);
@@ -102,12 +102,12 @@ impl Fill {
                 (start as usize as *mut u8).write_bytes(self.byte, memory.size as usize);
                 return Some(());
             }
-            let (asker, context) = (call.asker(), call.get(param::context));
-            let device = call.arg(param::device).or_else(|| devices(asker, context).first().copied())?;
+            let (client, context) = (call.client(), call.get(param::context));
+            let device = call.arg(param::device).or_else(|| devices(client, context).first().copied())?;
             let fill = match call.function.id {
                 _ if call.is_in_callback() => None,
                 id::clSVMAlloc => call.driver.get(id::clEnqueueSVMMemFill),
-                id::clDeviceMemAllocINTEL => asker
+                id::clDeviceMemAllocINTEL => client
                     .number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()])
                     .and_then(|platform| call.driver.extension(platform, id::clEnqueueMemFillINTEL)),
                 _ => None,
@@ -127,7 +127,7 @@ impl Fill {
     /// As [`Intervention::around`].
     unsafe fn memory_info(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         // SAFETY: the program's own arguments.
-        let (result, object) = (unsafe { next.run(call.args) }, self.model.object(call.receiver()));
+        let (result, object) = (unsafe { next.run(call.args) }, self.model.object(call.subject()));
         if call.query().name == cl::CL_MEM_FLAGS
             && !call.has_failed(result)
             && self.model.with(|model| model.state(model.memory(object?)?.root).copied()) == Some(true)
@@ -139,6 +139,6 @@ impl Fill {
     }
 }
 
-fn devices(asker: Asker<'_>, context: u64) -> Vec<u64> {
-    asker.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()])
+fn devices(client: Client<'_>, context: u64) -> Vec<u64> {
+    client.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()])
 }

@@ -4,7 +4,7 @@
 
 use super::Labeller;
 use crate::api::{Function, Kind, Returns, cl, id, param};
-use crate::intervene::{Intervention, Invocation, Journal, LiveModel, Next, place_of_queue_flags};
+use crate::intervene::{Intervention, Invocation, LiveModel, Next, Tracer, place_of_queue_flags};
 
 const OUT_OF_ORDER: u64 = cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 const CHANGE: &str = "the queue runs in order";
@@ -37,13 +37,13 @@ impl Intervention for InOrder {
 }
 
 impl InOrder {
-    pub(super) fn new(journal: &'static dyn Journal, by: Labeller) -> Self {
-        Self { model: LiveModel::new(&[Kind::Queue], journal), by }
+    pub(super) fn new(tracer: &'static dyn Tracer, by: Labeller) -> Self {
+        Self { model: LiveModel::new(&[Kind::Queue], tracer), by }
     }
 
     /// Whether the program takes the queue that the call is about for out of order, while it is not.
     fn is_changed(&self, call: &Invocation<'_>) -> bool {
-        let queue = self.model.object(call.receiver());
+        let queue = self.model.object(call.subject());
         self.model.with(|model| queue.and_then(|it| model.queue(it)).is_some_and(|it| needs_change(it.properties)))
     }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Labeller;
 use crate::api::{Function, Kind, Returns, cl};
 use crate::driver;
-use crate::intervene::{Intervention, Invocation, Journal, LiveModel, Next};
+use crate::intervene::{Intervention, Invocation, LiveModel, Next, Tracer};
 use crate::model::Key;
 
 pub struct MemoryLimit {
@@ -18,8 +18,8 @@ pub struct MemoryLimit {
 }
 
 impl MemoryLimit {
-    pub(super) fn new(limit: u64, journal: &'static dyn Journal, by: Labeller) -> Self {
-        Self { limit, model: LiveModel::new(&[Kind::Memory], journal), reserved: 0.into(), by }
+    pub(super) fn new(limit: u64, tracer: &'static dyn Tracer, by: Labeller) -> Self {
+        Self { limit, model: LiveModel::new(&[Kind::Memory], tracer), reserved: 0.into(), by }
     }
 }
 

@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 pub use build_options::with_build_options;
 
 use self::memory_limit::MemoryLimit;
-use super::{Intervention, Invocation, Journal};
+use super::{Intervention, Invocation, Tracer};
 use crate::api::groups;
 use crate::config::Experiments;
 use crate::driver::Word;
@@ -36,7 +36,7 @@ pub fn need_a_model(settings: &Experiments) -> bool {
 }
 
 /// The first is nearest to the program.
-pub fn chosen(settings: &Experiments, journal: Option<&'static dyn Journal>) -> Vec<Box<dyn Intervention>> {
+pub fn chosen(settings: &Experiments, tracer: Option<&'static dyn Tracer>) -> Vec<Box<dyn Intervention>> {
     fn boxed(experiment: Option<impl Intervention + 'static>) -> Option<Box<dyn Intervention>> {
         experiment.map(|experiment| Box::new(experiment) as _)
     }
@@ -51,21 +51,21 @@ pub fn chosen(settings: &Experiments, journal: Option<&'static dyn Journal>) -> 
         in_order,
         fill_buffers,
     } = settings.clone();
-    let by = |flag| Labeller { flag, journal };
+    let by = |flag| Labeller { flag, tracer };
     let changes_code = build_options.is_some() || replace_programs.is_some();
     let chosen = [
         // Those that refuse calls come first, so that the others never see such a call.
         boxed((!injections.is_empty()).then(|| inject::Inject::new(injections, by("--inject")))),
-        boxed(memory_limit.zip(journal).map(|(limit, journal)| MemoryLimit::new(limit, journal, by("--memory-limit")))),
+        boxed(memory_limit.zip(tracer).map(|(limit, tracer)| MemoryLimit::new(limit, tracer, by("--memory-limit")))),
         boxed((!overrides.is_empty()).then(|| overrides::Overrides::new(overrides, by("--override")))),
         boxed(changes_code.then(cached_binaries::CachedBinaries::default)),
         // A dump holds the options that the compiler gets, and the source that the program gives.
         boxed(build_options.map(|options| build_options::BuildOptions { options, by: by("--build-options") })),
-        boxed(dump_programs.zip(journal).map(|(folder, journal)| dump::Dump::new(folder, journal))),
+        boxed(dump_programs.zip(tracer).map(|(folder, tracer)| dump::Dump::new(folder, tracer))),
         boxed(replace_programs.map(|folder| replace::Replace { folder, by: by("--replace-programs") })),
-        boxed(fill_buffers.zip(journal).map(|(byte, journal)| fill::Fill::new(byte, journal, by("--fill-buffers")))),
-        boxed(journal.filter(|_| in_order).map(|journal| in_order::InOrder::new(journal, by("--in-order")))),
-        boxed(journal.filter(|_| sync).map(|journal| sync::Wait::new(journal, by("--sync")))),
+        boxed(fill_buffers.zip(tracer).map(|(byte, tracer)| fill::Fill::new(byte, tracer, by("--fill-buffers")))),
+        boxed(tracer.filter(|_| in_order).map(|tracer| in_order::InOrder::new(tracer, by("--in-order")))),
+        boxed(tracer.filter(|_| sync).map(|tracer| sync::Wait::new(tracer, by("--sync")))),
     ];
     chosen.into_iter().flatten().collect()
 }
@@ -74,7 +74,7 @@ pub fn chosen(settings: &Experiments, journal: Option<&'static dyn Journal>) -> 
 #[derive(Clone, Copy)]
 struct Labeller {
     flag: &'static str,
-    journal: Option<&'static dyn Journal>,
+    tracer: Option<&'static dyn Tracer>,
 }
 
 impl Labeller {
@@ -85,8 +85,8 @@ impl Labeller {
     }
 
     fn write(self, call: &Invocation<'_>, failed: bool, change: impl Display) {
-        if let Some(journal) = self.journal.filter(|_| call.entry.is_some()) {
-            journal.label(call.function, self.flag, &change.to_string(), failed);
+        if let Some(tracer) = self.tracer.filter(|_| call.entry.is_some()) {
+            tracer.label(call.function, self.flag, &change.to_string(), failed);
         }
     }
 }
@@ -99,6 +99,6 @@ fn status_name(status: i32) -> String {
 fn sleep(time: Duration) {
     let start = Instant::now();
     while let Some(rest) = time.checked_sub(start.elapsed()) {
-        sys::nap(rest.min(Duration::from_millis(500)));
+        sys::sleep(rest.min(Duration::from_millis(500)));
     }
 }

@@ -53,7 +53,7 @@ impl Overrides {
     /// # Safety
     /// As [`Intervention::around`].
     unsafe fn answer(&self, one: &Override, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let (handle, query) = (call.receiver(), call.query());
+        let (handle, query) = (call.subject(), call.query());
         // The driver may not know the query, so it validates the handle with a query that every driver knows.
         let known = if one.function == id::clGetDeviceInfo { cl::CL_DEVICE_NAME } else { cl::CL_PLATFORM_NAME };
         let mut its_size = 0usize;

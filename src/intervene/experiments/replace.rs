@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Labeller;
-use super::programs::{self, Given};
+use super::programs::{self, ProgramCode};
 use crate::api::{CodeForm, Function, param};
 use crate::config::matches::Target;
 use crate::driver::address;
@@ -24,9 +24,9 @@ impl Intervention for Replace {
     }
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let given = self.by.journal.and_then(|journal| Given::read(call, &journal.encode_entry(call)));
+        let given = self.by.tracer.and_then(|tracer| ProgramCode::read(call, &tracer.encode_entry(call)));
         // SAFETY: the program's own arguments.
-        let Some(Given { form, mut pieces }) = given else { return unsafe { next.run(call.args) } };
+        let Some(ProgramCode { form, mut pieces }) = given else { return unsafe { next.run(call.args) } };
         let mut paths = Vec::new();
         for piece in &mut pieces {
             match programs::replacement(&self.folder, form, piece) {

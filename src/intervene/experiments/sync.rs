@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::{Labeller, sleep, status_name};
 use crate::api::{Class, Effect, Function, Kind, cl, id, param};
 use crate::driver::{self, Word};
-use crate::intervene::{Intervention, Invocation, Journal, Later, LiveModel, Next};
+use crate::intervene::{Intervention, Invocation, LiveModel, Next, RestOfChain, Tracer};
 use crate::model::Model;
 use crate::trace::Object;
 
@@ -48,16 +48,16 @@ impl Intervention for Wait {
 }
 
 impl Wait {
-    pub(super) fn new(journal: &'static dyn Journal, by: Labeller) -> Self {
-        let model = LiveModel::new(&[Kind::Queue, Kind::Event, Kind::CommandBuffer], journal);
+    pub(super) fn new(tracer: &'static dyn Tracer, by: Labeller) -> Self {
+        let model = LiveModel::new(&[Kind::Queue, Kind::Event, Kind::CommandBuffer], tracer);
         Self { model, has_other_blockers: false.into(), by }
     }
 
     /// # Safety
     /// As [`Intervention::around`].
     unsafe fn enqueue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let queue = self.model.object(call.arg(param::command_buffer).unwrap_or(call.receiver()));
-        let (slot, mut ours, mut args, later) = (call.event_slot(), 0usize, *call.args, next.later());
+        let queue = self.model.object(call.arg(param::command_buffer).unwrap_or(call.subject()));
+        let (slot, mut ours, mut args, rest) = (call.event_slot(), 0usize, *call.args, next.rest_of_chain());
         if let Some(slot) = slot.filter(|&slot| args[slot] == 0) {
             args[slot] = driver::address(&raw mut ours);
         }
@@ -77,7 +77,7 @@ impl Wait {
             } else if is_blocked {
                 self.by.write(call, false, "not waited for: it is behind a user event");
             } else if self.can_start(call, queue, event) {
-                self.wait(call, later, event);
+                self.wait(call, rest, event);
             } else {
                 self.by.write(call, false, format_args!("not waited for: it did not start within {START_TIMEOUT:?}"));
             }
@@ -98,10 +98,10 @@ impl Wait {
         }
         // SAFETY: as the caller vouches, and the event keeps its queue alive.
         unsafe {
-            let asker = call.asker();
-            let its_queue = asker.number::<usize>(id::clGetEventInfo, &[event, cl::CL_EVENT_COMMAND_QUEUE.into()]);
-            its_queue.map(|queue| asker.call(id::clFlush, &[queue]));
-            if becomes_true(|| asker.event_status(event).is_some_and(|status| status <= cl::CL_RUNNING)) {
+            let client = call.client();
+            let its_queue = client.number::<usize>(id::clGetEventInfo, &[event, cl::CL_EVENT_COMMAND_QUEUE.into()]);
+            its_queue.map(|queue| client.call(id::clFlush, &[queue]));
+            if becomes_true(|| client.event_status(event).is_some_and(|status| status <= cl::CL_RUNNING)) {
                 return true;
             }
         }
@@ -115,17 +115,17 @@ impl Wait {
 
     /// # Safety
     /// `event` must be alive.
-    unsafe fn wait(&self, call: &Invocation<'_>, later: Later<'_>, event: u64) {
+    unsafe fn wait(&self, call: &Invocation<'_>, rest: RestOfChain<'_>, event: u64) {
         let list = usize::from_word(event);
         // Timing reads the command's times at this wait, before the next command can crash the program.
         // SAFETY: as the caller vouches.
-        let (waited, asker) = unsafe { (later.call(id::clWaitForEvents, &[1, driver::address(&list)]), call.asker()) };
-        let outcome = asker.event_status(event).filter(|&status| status < 0).unwrap_or(i32::from_word(waited));
+        let (waited, client) = unsafe { (rest.call(id::clWaitForEvents, &[1, driver::address(&list)]), call.client()) };
+        let outcome = client.event_status(event).filter(|&status| status < 0).unwrap_or(i32::from_word(waited));
         if outcome == cl::CL_SUCCESS {
             return self.by.write(call, false, "waited for the command");
         }
         self.has_other_blockers.store(true, Relaxed);
-        let name = |kernel| asker.string(id::clGetKernelInfo, &[kernel, cl::CL_KERNEL_FUNCTION_NAME.into()]);
+        let name = |kernel| client.string(id::clGetKernelInfo, &[kernel, cl::CL_KERNEL_FUNCTION_NAME.into()]);
         let kernel = call.kernel().and_then(name).map(|name| format!(" of kernel {name:?}")).unwrap_or_default();
         let failure = format!("failed on the device with {}", status_name(outcome));
         log::warn!("--sync: {}{kernel} {failure}", call.function.name);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::api::id;
 use crate::driver::Table;
-use crate::driver::ask::Asker;
+use crate::driver::client::Client;
 use crate::os::memory::Memory;
 
 /// A reference to an event.
@@ -28,9 +28,9 @@ impl Event {
         Self { sharers: Some(self.sharers.get_or_insert_default().clone()), ..*self }
     }
 
-    pub(super) fn asker<'a>(&self, memory: &'a Memory) -> Asker<'a> {
+    pub(super) fn client<'a>(&self, memory: &'a Memory) -> Client<'a> {
         // SAFETY: it is only asked about this event, which is alive.
-        unsafe { Asker::new(self.driver, memory) }
+        unsafe { Client::new(self.driver, memory) }
     }
 }
 
@@ -38,7 +38,7 @@ impl Drop for Event {
     fn drop(&mut self) {
         if self.sharers.take().is_none_or(|sharers| Arc::into_inner(sharers).is_some()) {
             // SAFETY: the reference is ours, and a driver that gives events can release them.
-            unsafe { Asker::trusting(self.driver).call(id::clReleaseEvent, &[self.handle]) };
+            unsafe { Client::unchecked(self.driver).call(id::clReleaseEvent, &[self.handle]) };
         }
     }
 }

@@ -15,9 +15,9 @@ use smallvec::SmallVec;
 
 use self::backlog::{Backlog, Key};
 pub use self::event::Event;
-use super::{Callback, EncodedCall, Invocation, Journal, callback_kind};
+use super::{Callback, EncodedCall, Invocation, Tracer, callback_kind};
 use crate::api::{Effect, Function, cl, id, param};
-use crate::driver::{address, ask};
+use crate::driver::{address, client};
 use crate::model::Completion;
 use crate::os::lock::{self, Lock};
 use crate::os::memory::Memory;
@@ -37,7 +37,7 @@ pub trait Awaited: Send + Sized + 'static {
     const IS_STRICT: bool;
 
     /// Each command is reported once. Dropping it releases its event, which the tracker does with those that are left.
-    fn report(ended: &mut VecDeque<Command<Self>>, journal: &'static dyn Journal, memory: &Memory);
+    fn report(ended: &mut VecDeque<Command<Self>>, tracer: &'static dyn Tracer, memory: &Memory);
 }
 
 pub struct Command<T> {
@@ -56,7 +56,7 @@ pub struct Command<T> {
 #[derive(Clone, Copy)]
 pub struct QueueTraits {
     pub is_in_order: bool,
-    /// See [`ask::Asker::locks_events_in_callbacks`]. A strict tracker needs it only to [watch](Tracker::watch).
+    /// See [`client::Client::locks_events_in_callbacks`]. A strict tracker needs it only to [watch](Tracker::watch).
     pub locks_events: bool,
 }
 
@@ -70,7 +70,7 @@ pub enum Watch {
 
 pub struct Tracker<T: 'static> {
     state: Lock<State<T>>,
-    journal: &'static dyn Journal,
+    tracer: &'static dyn Tracer,
 }
 
 struct State<T> {
@@ -88,7 +88,7 @@ struct State<T> {
 
 /// What is known before a poll.
 #[derive(Clone, Copy, Default)]
-struct Occasion<'a> {
+struct PollHints<'a> {
     /// The events that the program names, and their status if that is known. If strict, they are looked at out of turn:
     /// NVIDIA's driver ends a map that copies nothing before the earlier reads of its queue.
     events: &'a [u64],
@@ -111,8 +111,8 @@ impl<T> State<T> {
 
 impl<T: Awaited> Tracker<T> {
     /// It lasts as long as the process.
-    pub fn new(journal: &'static dyn Journal) -> &'static Self {
-        Box::leak(Box::new(Self { state: Lock::new(State::new()), journal }))
+    pub fn new(tracer: &'static dyn Tracer) -> &'static Self {
+        Box::leak(Box::new(Self { state: Lock::new(State::new()), tracer }))
     }
 
     pub fn add(&'static self, command: Command<T>, traits: QueueTraits, memory: &Memory) {
@@ -127,7 +127,7 @@ impl<T: Awaited> Tracker<T> {
             backlog.commands.len()
         });
         if count.is_multiple_of(LONG_BACKLOG) && !T::IS_STRICT {
-            self.poll_on(Occasion { is_routine: true, ..Occasion::now() }, memory);
+            self.poll_on(PollHints { is_routine: true, ..PollHints::now() }, memory);
         }
     }
 
@@ -138,16 +138,16 @@ impl<T: Awaited> Tracker<T> {
 
     /// Reports each command that has ended. `events` are those that the caller is most interested in.
     pub fn poll(&'static self, events: &[u64], memory: &Memory) {
-        self.poll_on(Occasion { events, ..Occasion::now() }, memory);
+        self.poll_on(PollHints { events, ..PollHints::now() }, memory);
     }
 
     /// As [`Self::poll`], for when the program is making no call, as when a thread ends.
     pub fn poll_outside_a_call(&'static self) {
         // A signal handler may call `exit` while the driver holds its locks.
-        if self.journal.is_inside() {
+        if self.tracer.is_inside() {
             return;
         }
-        self.journal.in_callback(&|memory| {
+        self.tracer.in_callback(&|memory| {
             // A program can unload the loader that clshim is a layer of.
             let code = self.select(|command| command.event.driver.get(id::clGetEventInfo));
             if code.into_iter().all(|code| memory.number(code as u64, 1).is_some()) {
@@ -162,7 +162,7 @@ impl<T: Awaited> Tracker<T> {
             let chosen = state.backlogs.iter_mut().filter(|(handle, _)| queue.is_none_or(|queue| queue == **handle));
             chosen.for_each(|(_, backlog)| backlog.watch = backlog.watch.max(Some(watch)));
         });
-        self.poll_on(Occasion { queue, is_routine: watch == Watch::Latest, ..Occasion::now() }, memory);
+        self.poll_on(PollHints { queue, is_routine: watch == Watch::Latest, ..PollHints::now() }, memory);
     }
 
     /// Polls if the call may have told the program that a command has ended. It began at the time `sent`.
@@ -177,26 +177,26 @@ impl<T: Awaited> Tracker<T> {
             return self.poll(&[], memory);
         }
         let blocks = function.blocking_param().is_some_and(|flag| call.args[flag] != 0);
-        if !(blocks || Completion::may_be_told_by(function))
+        if !(blocks || Completion::may_be_reported_by(function))
             || self.with(|it| it.backlogs.is_empty() && it.reports.is_empty())
         {
             return;
         }
-        let mut encoded = self.journal.encode_entry(call);
+        let mut encoded = self.tracer.encode_entry(call);
         // SAFETY: as the caller vouches.
-        unsafe { self.journal.encode_exit(call, result, &mut encoded) };
-        let (events, now) = (call.words(call.get(param::event_list), call.get(param::num_events)), Occasion::now());
+        unsafe { self.tracer.encode_exit(call, result, &mut encoded) };
+        let (events, now) = (call.words(call.get(param::event_list), call.get(param::num_events)), PollHints::now());
         let queue = call.arg(param::command_queue);
-        let occasion = match Completion::told_by(&encoded.as_call()) {
+        let hints = match Completion::reported_by(&encoded.as_call()) {
             None => return,
-            Some(Completion::Event(_)) => Occasion { events: &[call.receiver()], ..now },
+            Some(Completion::Event(_)) => PollHints { events: &[call.subject()], ..now },
             Some(Completion::Waited) if function.effect == Effect::Wait => {
                 let events = events.as_deref().unwrap_or_default();
-                Occasion { events, status: Some(cl::CL_COMPLETE), queue, drained: sent, ..now }
+                PollHints { events, status: Some(cl::CL_COMPLETE), queue, drained: sent, ..now }
             }
-            Some(_) => Occasion { queue, ..now },
+            Some(_) => PollHints { queue, ..now },
         };
-        self.poll_on(occasion, memory);
+        self.poll_on(hints, memory);
     }
 
     /// Polls if the callback will tell the program that a command has ended.
@@ -207,8 +207,8 @@ impl<T: Awaited> Tracker<T> {
         let arg = |name| notice.param(name).map(|index| args[index]);
         let (event, status) = (arg(param::event), arg(param::event_command_status).map(|status| status as i32));
         // Releasing an event of ours can set off a destructor's callback.
-        if Completion::told_by(&encoded.as_call()).is_some() && (event.is_some() || !ask::is_asking()) {
-            self.poll_on(Occasion { events: event.as_slice(), status, ..Occasion::in_callback() }, memory);
+        if Completion::reported_by(&encoded.as_call()).is_some() && (event.is_some() || !client::is_in_own_call()) {
+            self.poll_on(PollHints { events: event.as_slice(), status, ..PollHints::in_callback() }, memory);
         }
     }
 
@@ -222,17 +222,17 @@ impl<T: Awaited> Tracker<T> {
         })
     }
 
-    fn poll_on(&'static self, occasion: Occasion<'_>, memory: &Memory) {
-        let found = self.find_ended(occasion, memory);
+    fn poll_on(&'static self, hints: PollHints<'_>, memory: &Memory) {
+        let found = self.find_ended(hints, memory);
         let (mut ended, mut dropped, mut watched) = (VecDeque::new(), Vec::new(), Vec::new());
-        let (report, has_company) = self.with(|state| {
-            let has_company = !state.reports.is_empty();
+        let (report, has_other_reports) = self.with(|state| {
+            let has_other_reports = !state.reports.is_empty();
             state.latest_report += 1;
             let report = state.latest_report;
-            if let Some(backlog) = occasion.drained_queue::<T>().and_then(|queue| state.backlogs.get_mut(&queue))
-                && !backlog.is_locked(occasion.callback)
+            if let Some(backlog) = hints.drained_queue::<T>().and_then(|queue| state.backlogs.get_mut(&queue))
+                && !backlog.is_locked(hints.callback)
             {
-                let is_drained = |command: &&mut Command<T>| command.returned < occasion.drained;
+                let is_drained = |command: &&mut Command<T>| command.returned < hints.drained;
                 let count = backlog.commands.iter_mut().take_while(is_drained).map(|it| it.status = cl::CL_COMPLETE);
                 match count.count() {
                     count if count == backlog.commands.len() => swap(&mut ended, &mut backlog.commands),
@@ -252,17 +252,17 @@ impl<T: Awaited> Tracker<T> {
                 state.reports.extend((state.reports.last() != Some(&entry)).then_some(entry));
             }
             state.backlogs.retain(|_, backlog| {
-                if !backlog.is_locked(occasion.callback) {
+                if !backlog.is_locked(hints.callback) {
                     watched.extend(backlog.start_watching(&mut dropped));
                 }
                 !backlog.commands.is_empty()
             });
-            (report, has_company)
+            (report, has_other_reports)
         });
 
         if T::IS_STRICT {
             ended.make_contiguous().sort_by_key(|command| command.sent);
-            has_company.then(|| self.wait_for_reports(report, None, u64::MAX));
+            has_other_reports.then(|| self.wait_for_reports(report, None, u64::MAX));
         }
         if !ended.is_empty() {
             self.report(report, ended, memory);
@@ -270,27 +270,27 @@ impl<T: Awaited> Tracker<T> {
         for event in watched {
             let args = [event.handle, cl::CL_COMPLETE as u64, on_completion::<T> as *const () as u64, address(self)];
             // SAFETY: the function has the callback's signature, and the tracker is never freed.
-            unsafe { event.asker(memory).call(id::clSetEventCallback, &args) };
+            unsafe { event.client(memory).call(id::clSetEventCallback, &args) };
         }
         // In a callback that one of our own calls set off, the report may be this thread's.
-        if has_company && !T::IS_STRICT && !occasion.is_routine && !ask::is_asking() {
-            self.wait_for_reports(report, occasion.queue, sys::monotonic_ns() + REPORT_TIMEOUT_NS);
+        if has_other_reports && !T::IS_STRICT && !hints.is_routine && !client::is_in_own_call() {
+            self.wait_for_reports(report, hints.queue, sys::monotonic_ns() + REPORT_TIMEOUT_NS);
         }
     }
 
     /// Gives the queue, the key and the status of each command that has ended.
-    fn find_ended(&'static self, occasion: Occasion<'_>, memory: &Memory) -> Vec<(u64, Key, i32)> {
+    fn find_ended(&'static self, hints: PollHints<'_>, memory: &Memory) -> Vec<(u64, Key, i32)> {
         let (mut found, mut named, mut queues) = (Vec::new(), NumberMap::default(), SmallVec::<[_; 4]>::new());
         let mut shared = Vec::new();
         self.with(|state| {
-            for &event in occasion.events.iter().take_while(|_| T::IS_STRICT) {
+            for &event in hints.events.iter().take_while(|_| T::IS_STRICT) {
                 let Some(&(queue, sent)) = state.by_event.get(&event) else { continue };
                 let command =
                     state.backlogs.get_mut(&queue).and_then(|it| it.find((sent, event)).map(|at| &mut it.commands[at]));
                 shared.extend(command.map(|command| (queue, sent, command.event.share())));
             }
-            for (&queue, backlog) in state.backlogs.iter_mut().filter(|(_, it)| !it.is_locked(occasion.callback)) {
-                let drained = if occasion.drained_queue::<T>() == Some(queue) { occasion.drained } else { 0 };
+            for (&queue, backlog) in state.backlogs.iter_mut().filter(|(_, it)| !it.is_locked(hints.callback)) {
+                let drained = if hints.drained_queue::<T>() == Some(queue) { hints.drained } else { 0 };
                 let first =
                     backlog.commands.iter().find(|it| it.returned >= drained).map(|it| (it.sent, it.event.handle));
                 let last = backlog.commands.back().map_or(0, |command| command.sent);
@@ -299,9 +299,9 @@ impl<T: Awaited> Tracker<T> {
         });
         // A driver that cannot answer, as at exit, must not make events pile up.
         let unanswered = if T::IS_STRICT { cl::CL_QUEUED } else { cl::CL_INVALID_EVENT };
-        let ask = |event: &Event| event.asker(memory).event_status(event.handle).unwrap_or(unanswered);
+        let ask = |event: &Event| event.client(memory).event_status(event.handle).unwrap_or(unanswered);
         for (queue, sent, event) in shared {
-            let status = occasion.status.unwrap_or_else(|| ask(&event));
+            let status = hints.status.unwrap_or_else(|| ask(&event));
             named.insert(event.handle, status);
             found.extend((status <= cl::CL_COMPLETE).then_some((queue, (sent, event.handle), status)));
         }
@@ -349,7 +349,7 @@ impl<T: Awaited> Tracker<T> {
             }
         }
         let mut under_way = UnderWay(self, number, VecDeque::new());
-        T::report(&mut ended, self.journal, memory);
+        T::report(&mut ended, self.tracer, memory);
         if ended.is_empty() {
             swap(&mut under_way.2, &mut ended);
         }
@@ -359,12 +359,12 @@ impl<T: Awaited> Tracker<T> {
     fn wait_for_reports(&'static self, before: u64, queue: Option<u64>, deadline: u64) {
         let is_awaited = |&(number, about): &(u64, u64)| number < before && queue.is_none_or(|queue| queue == about);
         while self.with(|state| state.reports.iter().any(is_awaited)) && sys::monotonic_ns() < deadline {
-            sys::nap(Duration::from_micros(10));
+            sys::sleep(Duration::from_micros(10));
         }
     }
 }
 
-impl Occasion<'_> {
+impl PollHints<'_> {
     fn now() -> Self {
         Self { callback: callback_kind(), ..Self::default() }
     }
@@ -380,5 +380,5 @@ impl Occasion<'_> {
 }
 
 extern "system" fn on_completion<T: Awaited>(_event: usize, _status: i32, tracker: &'static Tracker<T>) {
-    tracker.journal.in_callback(&|memory| tracker.poll_on(Occasion::in_callback(), memory));
+    tracker.tracer.in_callback(&|memory| tracker.poll_on(PollHints::in_callback(), memory));
 }

@@ -11,7 +11,7 @@ pub use view::View;
 use super::{Intervention, Invocation, Next};
 use crate::api::{Function, cl, id, param};
 use crate::config::{Selector, Settings};
-use crate::driver::ask::Asker;
+use crate::driver::client::Client;
 use crate::driver::{Word, address, context_platform, refuse, write_list};
 
 pub struct Selection {
@@ -30,7 +30,7 @@ impl Selection {
     }
 
     /// Worked out for each call: they are rare, and a process may have several loaders, or close and reopen one.
-    fn shown(&self, library: Asker) -> Option<Vec<Shown>> {
+    fn shown(&self, library: Client) -> Option<Vec<Shown>> {
         let all = library.platforms().ok().filter(|all| !all.is_empty())?;
         let view = View::new(library, &all, &self.platforms, &self.devices);
         if !view.warnings.is_empty() && !self.has_warned.swap(true, Relaxed) {
@@ -57,7 +57,7 @@ impl Intervention for Selection {
         // SAFETY: the library is asked only about handles that it gave out, with the functions of OpenCL 1.0. The
         // arguments are the program's, but for a platform in place of NULL, and are used as the driver would use them.
         unsafe {
-            let library = Asker::insistent(call.driver);
+            let library = Client::even_at_exit(call.driver);
             let Some(shown) = is_affected.then(|| self.shown(library)).flatten() else { return next.run(args) };
             let answer = match (function.id, request) {
                 (id::clGetPlatformIDs, Some(request)) => {
@@ -106,7 +106,13 @@ impl ListRequest {
     }
 }
 
-unsafe fn list_devices(library: Asker, shown: &[Shown], call: &Invocation, request: ListRequest, next: Next) -> Answer {
+unsafe fn list_devices(
+    library: Client,
+    shown: &[Shown],
+    call: &Invocation,
+    request: ListRequest,
+    next: Next,
+) -> Answer {
     let (named, types) = (call.get(param::platform), call.get(param::device_type));
     let platform = if named == 0 { Some(default(shown)?) } else { shown.iter().find(|one| one.platform == named) };
     // SAFETY: the program vouches for its arguments.
@@ -120,7 +126,7 @@ unsafe fn list_devices(library: Asker, shown: &[Shown], call: &Invocation, reque
 }
 
 /// Where the driver would take other devices, it gets `clCreateContext` with the program's own properties instead.
-unsafe fn create_context(library: Asker, shown: &[Shown], call: &Invocation<'_>, next: Next<'_>) -> Answer {
+unsafe fn create_context(library: Client, shown: &[Shown], call: &Invocation<'_>, next: Next<'_>) -> Answer {
     let [properties, types, notify, user_data, errcode] =
         [param::properties, param::device_type, param::pfn_notify, param::user_data, param::errcode_ret]
             .map(|name| call.get(name));

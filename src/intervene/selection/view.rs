@@ -2,7 +2,7 @@
 
 use crate::api::{FunctionId, cl, id};
 use crate::config::{Candidate, Selector};
-use crate::driver::ask::Asker;
+use crate::driver::client::Client;
 
 #[derive(Default)]
 pub struct View {
@@ -21,7 +21,7 @@ pub struct Shown {
 impl View {
     /// What is shown of a library's platforms, which are `all`. Asking for devices makes some drivers do most of their
     /// start-up, so a platform is asked only if the choice depends on it.
-    pub fn new(library: Asker, all: &[u64], platforms: &Selector, devices: &Selector) -> Self {
+    pub fn new(library: Client, all: &[u64], platforms: &Selector, devices: &Selector) -> Self {
         let mut view = Self::default();
         let platform = |&handle: &u64| {
             let devices = if platforms.names_a_type() { library.every_device(handle) } else { Vec::new() };
@@ -83,7 +83,7 @@ impl View {
 
 impl Shown {
     /// What `clGetDeviceIDs` gives for `types`. An error is the driver's status.
-    pub fn devices_of_type(&self, library: Asker, types: u64) -> Result<Vec<u64>, i32> {
+    pub fn devices_of_type(&self, library: Client, types: u64) -> Result<Vec<u64>, i32> {
         let Some(shown) = &self.devices else { return library.devices_of_type(self.platform, types) };
         // The default device is the first one chosen, and no longer the driver's.
         let wants_default = types != cl::CL_DEVICE_TYPE_ALL && types & cl::CL_DEVICE_TYPE_DEFAULT != 0;
@@ -97,6 +97,6 @@ impl Shown {
     }
 }
 
-fn names(library: Asker, function: FunctionId, handle: u64, keys: [u32; 2]) -> [String; 2] {
+fn names(library: Client, function: FunctionId, handle: u64, keys: [u32; 2]) -> [String; 2] {
     keys.map(|key| library.string(function, &[handle, key.into()]).unwrap_or_default())
 }

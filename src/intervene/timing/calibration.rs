@@ -114,7 +114,7 @@ mod tests {
     #[test]
     fn a_clock_that_stands_still_or_jumps_about_is_rejected() {
         assert_eq!(measured(&[1000], |_| 3), DeviceClock::Stopped);
-        assert_eq!(measured(&[1000], crate::trace::scatter), DeviceClock::Unsteady);
+        assert_eq!(measured(&[1000], crate::trace::mix_bits), DeviceClock::Unsteady);
         let mut count = 0;
         let counter = |_| {
             count += 4;

@@ -16,9 +16,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use self::queues::Queue;
 use self::report::Timed;
 use self::sampler::{Sampler, Size};
-use super::ask::Asker;
+use super::client::Client;
 use super::pending::{Command, Event, QueueTraits, Tracker, Watch};
-use super::{Entry, Intervention, Invocation, Journal, LiveModel, Next};
+use super::{Entry, Intervention, Invocation, LiveModel, Next, Tracer};
 use crate::api::{Args, COUNT, Class, Effect, FUNCTIONS, Function, Kind, Returns, cl, id, notices, param};
 use crate::config::REPORTS_CLOCKS_VARIABLE;
 use crate::driver::{self, Word};
@@ -32,7 +32,7 @@ static SAMPLER: Lock<Sampler> = Lock::new(Sampler::new());
 pub struct Timing {
     /// One command in this many is timed.
     rate: u32,
-    journal: &'static dyn Journal,
+    tracer: &'static dyn Tracer,
     /// Only of queues, so that no launch passes through it.
     model: LiveModel,
     tracker: &'static Tracker<Timed>,
@@ -58,7 +58,7 @@ impl Intervention for Timing {
     fn wants(&self, function: &Function) -> bool {
         self.enqueues[usize::from(function.id)].is_some()
             || self.model.follows(function)
-            || Completion::may_be_told_by(function)
+            || Completion::may_be_reported_by(function)
             || function.sets_memory_destructor()
             || matches!(function.id, id::clGetCommandQueueInfo | id::clGetContextInfo | id::clFlush)
             || matches!(function.id, id::clReleaseContext | id::clReleaseMemObject)
@@ -73,7 +73,7 @@ impl Intervention for Timing {
             // SAFETY: as the caller vouches.
             return unsafe { self.enqueue(call, places, next) };
         }
-        let start = self.journal.now();
+        let start = self.tracer.now();
         self.release_events_for(call);
         // SAFETY: each passes on the program's arguments, or replacements for them that outlive the call.
         unsafe {
@@ -87,7 +87,7 @@ impl Intervention for Timing {
                 _ => self.count_references(call, next),
             };
             if call.function.id == id::clFlush && !call.has_failed(result) && unwaited::may_set_callback(start) {
-                self.tracker.watch(Some(call.receiver()), Watch::Latest, call.memory);
+                self.tracker.watch(Some(call.subject()), Watch::Latest, call.memory);
             }
             self.tracker.after_call(call, result, start);
             result
@@ -104,20 +104,13 @@ impl Intervention for Timing {
 
 /// The safety rule of each unsafe function is that of [`Intervention::around`], unless it gives another.
 impl Timing {
-    pub fn new(rate: u32, journal: &'static dyn Journal) -> Self {
+    pub fn new(rate: u32, tracer: &'static dyn Tracer) -> Self {
         let places = |function: &Function| {
             let (queue, kernel) = (function.param(param::command_queue), function.param(param::kernel));
             function.is(Class::Enqueue).then(|| Places { queue, kernel, size: Size::of(function) })
         };
-        let (model, tracker) = (LiveModel::new(&[Kind::Queue], journal), Tracker::new(journal));
-        Self {
-            rate,
-            journal,
-            model,
-            tracker,
-            has_destructors: false.into(),
-            enqueues: FUNCTIONS.each_ref().map(places),
-        }
+        let (model, tracker) = (LiveModel::new(&[Kind::Queue], tracer), Tracker::new(tracer));
+        Self { rate, tracer, model, tracker, has_destructors: false.into(), enqueues: FUNCTIONS.each_ref().map(places) }
     }
 
     /// Our events hold references to other objects, which must be gone before the program counts or releases its own.
@@ -138,7 +131,7 @@ impl Timing {
 
     /// Retains or releases a queue. After the last release, the program may never wait for the queue's commands.
     unsafe fn count_references(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let (handle, queue) = (call.receiver(), self.model.object(call.receiver()));
+        let (handle, queue) = (call.subject(), self.model.object(call.subject()));
         let is_last = call.function.effect == Effect::Release
             && self.model.with(|model| Some(model.get(queue?)?.references)).is_none_or(|count| count == 1);
         if is_last {
@@ -185,13 +178,13 @@ impl Timing {
         }
 
         // SAFETY: the driver has just made a queue on this device.
-        let asker = unsafe { call.asker() };
-        let traits = QueueTraits { is_in_order, locks_events: asker.locks_events_in_callbacks(device) };
+        let client = unsafe { call.client() };
+        let traits = QueueTraits { is_in_order, locks_events: client.locks_events_in_callbacks(device) };
         let queue =
             |(_, tick)| Queue { device, tick, traits, is_forced, properties, last_end: None, is_released: false };
         queues::set(handle, timed.map(queue));
-        let name = asker.string(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_NAME.into()]).unwrap_or_default();
-        self.journal.describe_device(device, name.as_bytes(), clock);
+        let name = client.string(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_NAME.into()]).unwrap_or_default();
+        self.tracer.describe_device(device, name.as_bytes(), clock);
         let is_new = found.is_some() && queues::with(|queues| queues.clocks.insert(device, clock)).is_none();
         if is_new && std::env::var_os(REPORTS_CLOCKS_VARIABLE).is_none() {
             clock.remark(name.trim()).inspect(|remark| log::warn!("{remark}"));
@@ -201,7 +194,7 @@ impl Timing {
 
     /// Keeps profiling on for a timed queue.
     unsafe fn set_queue_property(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let (handle, flags, enables) = (call.receiver(), call.get(param::properties), call.get(param::enable) != 0);
+        let (handle, flags, enables) = (call.subject(), call.get(param::properties), call.get(param::enable) != 0);
         let was_forced = queues::with_one(handle, |queue| queue.is_forced);
         let sent = if was_forced.is_some() && !enables { flags & !profiling::FLAG } else { flags };
         // SAFETY: only a number is changed.
@@ -225,7 +218,7 @@ impl Timing {
     /// Leaves our reference out of an event's count.
     unsafe fn event_info(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         // SAFETY: the program's own arguments.
-        let (result, event, query) = (unsafe { next.run(call.args) }, call.receiver(), call.query());
+        let (result, event, query) = (unsafe { next.run(call.args) }, call.subject(), call.query());
         if query.name == cl::CL_EVENT_REFERENCE_COUNT
             && !call.has_failed(result)
             && let Some(count @ 2..) = call.memory.number(query.value, 4)
@@ -238,7 +231,7 @@ impl Timing {
     }
 
     unsafe fn enqueue(&self, call: &Invocation<'_>, places: &Places, next: Next<'_>) -> u64 {
-        let kernel = places.kernel.and_then(|index| self.journal.kernel(call.args[index]));
+        let kernel = places.kernel.and_then(|index| self.tracer.kernel(call.args[index]));
         let slot = call.event_slot().filter(|_| call.entry.is_some());
         let timed = slot.and_then(|slot| Some((slot, self.weight(call, places.size, kernel.as_deref())?)));
         let queue = places.queue.map(|index| call.args[index]);
@@ -282,18 +275,18 @@ impl Timing {
         weight: u32,
         kernel: Option<Arc<Kernel>>,
     ) -> Option<()> {
-        let returned = self.journal.now();
+        let returned = self.tracer.now();
         let handle = if theirs == 0 { ours.to_word() } else { call.memory.number(theirs, size_of::<usize>())? };
         // SAFETY: the event is alive, and its driver must be able to count references.
-        let (asker, event) = unsafe {
-            let asker = Asker::trusting(call.driver);
-            let is_held = handle != 0 && (theirs == 0 || asker.call(id::clRetainEvent, &[handle]));
-            (asker, is_held.then(|| Event::new(call.driver, handle))?)
+        let (client, event) = unsafe {
+            let client = Client::unchecked(call.driver);
+            let is_held = handle != 0 && (theirs == 0 || client.call(id::clRetainEvent, &[handle]));
+            (client, is_held.then(|| Event::new(call.driver, handle))?)
         };
-        let of_event = || asker.number::<usize>(id::clGetEventInfo, &[handle, cl::CL_EVENT_COMMAND_QUEUE.into()]);
+        let of_event = || client.number::<usize>(id::clGetEventInfo, &[handle, cl::CL_EVENT_COMMAND_QUEUE.into()]);
         let (queue, device, tick, traits) = known.or_else(|| timed_queue(of_event()?))?;
         let (function, Entry { thread, start, inputs }) = (call.function.id, call.entry?()?);
-        let enqueue = Enqueue { function, thread, start, queue: self.journal.object(queue)?, inputs, kernel };
+        let enqueue = Enqueue { function, thread, start, queue: self.tracer.object(queue)?, inputs, kernel };
         let data = Timed { enqueue, weight, device, tick };
         self.tracker.add(
             Command { queue, event, sent: start, returned, status: cl::CL_QUEUED, data },

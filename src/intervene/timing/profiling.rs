@@ -4,14 +4,14 @@
 
 use super::queues;
 use crate::api::{cl, id};
-use crate::driver::ask::Asker;
+use crate::driver::client::Client;
 use crate::driver::{self, Word};
 use crate::intervene::{Invocation, Next};
 
 pub const FLAG: u64 = cl::CL_QUEUE_PROFILING_ENABLE;
 
 pub unsafe fn queue_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
-    let (queue, query) = (call.receiver(), call.query());
+    let (queue, query) = (call.subject(), call.query());
     if query.name == cl::CL_QUEUE_PROPERTIES_ARRAY
         && let Some(given) = queues::with_one(queue, |queue| queue.properties.clone()).flatten()
     {
@@ -47,26 +47,27 @@ pub unsafe fn queue_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
 unsafe fn answer_for_an_empty_list(call: &Invocation<'_>) -> Option<Vec<u64>> {
     // SAFETY: the context and device are the living queue's, and the new queue is released once.
     unsafe {
-        let asker = call.asker();
-        let of_queue = |query: u32| asker.number::<usize>(id::clGetCommandQueueInfo, &[call.receiver(), query.into()]);
-        let args = [of_queue(cl::CL_QUEUE_CONTEXT)?, of_queue(cl::CL_QUEUE_DEVICE)?, driver::address(&0u64)];
-        asker.version(args[1]).filter(|&version| version >= 300)?;
+        let client = call.client();
+        let of_queue = |query: u32| client.number::<usize>(id::clGetCommandQueueInfo, &[call.subject(), query.into()]);
+        let device = of_queue(cl::CL_QUEUE_DEVICE)?;
+        let args = [of_queue(cl::CL_QUEUE_CONTEXT)?, device, driver::address(&0u64)];
+        client.version(device).filter(|&version| version >= 300)?;
         let trial =
             Some(call.driver.call(id::clCreateCommandQueueWithProperties, &args)).filter(|&queue| queue != 0)?;
-        let answer = asker.bytes(id::clGetCommandQueueInfo, &[trial, cl::CL_QUEUE_PROPERTIES_ARRAY.into()]);
-        asker.call(id::clReleaseCommandQueue, &[trial]);
+        let answer = client.bytes(id::clGetCommandQueueInfo, &[trial, cl::CL_QUEUE_PROPERTIES_ARRAY.into()]);
+        client.call(id::clReleaseCommandQueue, &[trial]);
         Some(vec![0; answer?.len() / 8])
     }
 }
 
 pub unsafe fn profiling_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     // SAFETY: the driver would get the same handle in the program's own call.
-    let asker = unsafe { Asker::new(call.driver, call.memory) };
+    let client = unsafe { Client::new(call.driver, call.memory) };
     if queues::with(|queues| queues.has_forced)
         && let Some(queue) =
-            asker.number::<usize>(id::clGetEventInfo, &[call.receiver(), cl::CL_EVENT_COMMAND_QUEUE.into()])
+            client.number::<usize>(id::clGetEventInfo, &[call.subject(), cl::CL_EVENT_COMMAND_QUEUE.into()])
         && let Some((true, device)) = queues::with_one(queue, |queue| (queue.is_forced, queue.device))
-        && !times_every_queue(asker, device)
+        && !times_every_queue(client, device)
     {
         return cl::CL_PROFILING_INFO_NOT_AVAILABLE.to_word();
     }
@@ -75,7 +76,7 @@ pub unsafe fn profiling_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
 }
 
 /// Oclgrind gives times without the flag, and only a command on a queue of our own could find that out.
-fn times_every_queue(asker: Asker<'_>, device: u64) -> bool {
-    let name = asker.text(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_NAME.into()]);
+fn times_every_queue(client: Client<'_>, device: u64) -> bool {
+    let name = client.text(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_NAME.into()]);
     name.is_some_and(|name| name.starts_with(b"Oclgrind"))
 }

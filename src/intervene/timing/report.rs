@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use super::alignment::Sample;
 use super::queues;
 use crate::api::{cl, id};
-use crate::driver::ask::Asker;
-use crate::intervene::Journal;
+use crate::driver::client::Client;
+use crate::intervene::Tracer;
 use crate::intervene::pending::{Awaited, Command, Event};
 use crate::os::memory::Memory;
 use crate::trace::{DeviceTimes, Enqueue};
@@ -29,7 +29,7 @@ pub struct Timed {
 impl Awaited for Timed {
     const IS_STRICT: bool = false;
 
-    fn report(ended: &mut VecDeque<Command<Self>>, journal: &'static dyn Journal, _: &Memory) {
+    fn report(ended: &mut VecDeque<Command<Self>>, tracer: &'static dyn Tracer, _: &Memory) {
         while let Some(&Command { queue, data: Timed { device, .. }, .. }) = ended.front() {
             let count = ended.iter().take(BATCH).take_while(|command| command.queue == queue).count();
             let mut samples: SmallVec<[_; BATCH]> = SmallVec::new();
@@ -37,7 +37,7 @@ impl Awaited for Timed {
                 let sample = |device| Sample { device, called: command.sent, returned: command.returned, seen: 0 };
                 samples.extend(device_times(&command.event, command.data.tick).map(|times| (index, sample(times))));
             }
-            let seen = journal.now();
+            let seen = tracer.now();
             samples.retain(|(_, sample)| {
                 sample.seen = seen;
                 sample.is_possible()
@@ -54,7 +54,7 @@ impl Awaited for Timed {
             });
             for (index, Sample { device: on_host, .. }) in &samples {
                 let Timed { enqueue, weight, .. } = &ended[*index].data;
-                journal.command(enqueue, *on_host, (*weight).into());
+                tracer.command(enqueue, *on_host, (*weight).into());
             }
             ended.drain(..count);
         }
@@ -63,10 +63,11 @@ impl Awaited for Timed {
 
 fn device_times(event: &Event, tick: f64) -> Option<DeviceTimes> {
     // SAFETY: the event is alive, and only a driver with profiling has its commands timed.
-    let asker = unsafe { Asker::trusting(event.driver) };
+    let client = unsafe { Client::unchecked(event.driver) };
     // The clock's origin is arbitrary, so the high bits may go.
     let scaled = |ticks: u64| ((u128::from(ticks) * (tick * (1_u64 << 32) as f64) as u64 as u128) >> 32) as u64;
-    let time = |query: u32| asker.number::<u64>(id::clGetEventProfilingInfo, &[event.handle, query.into()]).map(scaled);
+    let time =
+        |query: u32| client.number::<u64>(id::clGetEventProfilingInfo, &[event.handle, query.into()]).map(scaled);
     let (start, end) = (time(cl::CL_PROFILING_COMMAND_START)?, time(cl::CL_PROFILING_COMMAND_END)?);
     let [queued, submitted] = [cl::CL_PROFILING_COMMAND_QUEUED, cl::CL_PROFILING_COMMAND_SUBMIT].map(time);
     Some(DeviceTimes { queued: queued.unwrap_or(0), submitted: submitted.unwrap_or(0), start, end })

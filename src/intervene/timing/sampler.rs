@@ -7,7 +7,7 @@ use std::hash::BuildHasherDefault;
 
 use crate::api::{Args, Function, FunctionId, param};
 use crate::os::memory::Memory;
-use crate::trace::{NumberMap, scatter};
+use crate::trace::{NumberMap, mix_bits};
 
 /// A program that keeps making kernels of new names starts afresh after this many.
 const MAX_KINDS: usize = 1 << 16;
@@ -79,7 +79,7 @@ impl Sampler {
         let run = self.runs.entry(kind).or_default();
         if run.done == run.len {
             self.draws += 1;
-            let random = scatter(scatter(self.draws).swap_bytes() ^ self.draws) >> 32;
+            let random = mix_bits(mix_bits(self.draws).swap_bytes() ^ self.draws) >> 32;
             let before = run.before.saturating_add(run.len);
             let len = (before / GROWTH).clamp(1, rate);
             *run = Run { before, len, done: 0, chosen: ((random * u64::from(len)) >> 32) as u32 };

@@ -19,10 +19,10 @@ pub enum Destination {
 }
 
 /// Writes a line to standard error, which is opened only for that, so that an idle library holds no descriptor.
-pub fn tell(line: &[u8]) -> io::Result<()> {
+pub fn write_stderr(line: &[u8]) -> io::Result<()> {
     match Output::open(&Destination::Stderr) {
         #[cfg(unix)]
-        Err(error) => tell_without_descriptor(line).unwrap_or(Err(error)),
+        Err(error) => write_stderr_without_descriptor(line).unwrap_or(Err(error)),
         output => output?.write_line(line),
     }
 }

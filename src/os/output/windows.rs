@@ -82,7 +82,7 @@ fn own_stderr() -> io::Result<OwnedHandle> {
 }
 
 /// For the launcher: the variable that lets programs copy its standard error, when theirs leads elsewhere.
-pub fn lend_stderr() -> Option<(&'static str, String)> {
+pub fn share_stderr() -> Option<(&'static str, String)> {
     // SAFETY: no preconditions.
     let start = start_of(unsafe { GetCurrentProcess() })?;
     Some((VARIABLE, format!("{}:{start}:{}", process::id(), io::stderr().as_raw_handle().addr())))

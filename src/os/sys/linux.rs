@@ -40,7 +40,7 @@ pub fn is_readable(address: usize) -> bool {
 }
 
 /// Sleeps without becoming a point where the thread can be cancelled.
-pub fn nap(time: Duration) {
+pub fn sleep(time: Duration) {
     let time = libc::timespec { tv_sec: 0, tv_nsec: time.subsec_nanos() as _ };
     // SAFETY: the kernel only reads `time`.
     unsafe { libc::syscall(libc::SYS_nanosleep, &raw const time, 0usize) };

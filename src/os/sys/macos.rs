@@ -41,6 +41,6 @@ pub fn is_readable(address: usize) -> bool {
 }
 
 /// Sleeps without becoming a point where the thread can be cancelled.
-pub fn nap(time: Duration) {
+pub fn sleep(time: Duration) {
     super::uncancelled(|| std::thread::sleep(time));
 }

@@ -73,7 +73,7 @@ pub fn is_readable(address: usize) -> bool {
     answered && region.State == MEM_COMMIT && region.Protect & (PAGE_NOACCESS | PAGE_EXECUTE | PAGE_GUARD) == 0
 }
 
-pub fn nap(time: Duration) {
+pub fn sleep(time: Duration) {
     std::thread::sleep(time);
 }
 

@@ -34,7 +34,7 @@ impl Player<'_> {
         self.adapt(captured, &mut arguments, platform)?;
         let target = self.target(arguments.function, platform)?;
 
-        let queue = call.receiver().filter(|_| captured.function.is(Class::Enqueue));
+        let queue = call.subject().filter(|_| captured.function.is(Class::Enqueue));
         let dependencies = queue.map(|_| self.model.dependencies_of(&call).0).unwrap_or_default();
         if self.model.is_blocked(&dependencies)
             && call.status() == Some(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
@@ -51,7 +51,7 @@ impl Player<'_> {
     fn platform(&self, captured: &CapturedCall) -> Result<u64, String> {
         let inputs = captured.call().inputs.flat_map(Value::flatten).filter_map(Value::object);
         let of = |object| self.platform_of(object).or_else(|| Some(self.devices.get(object)?.platform));
-        let reason = || captured.call().receiver().and_then(|it| self.handle(it).err());
+        let reason = || captured.call().subject().and_then(|it| self.handle(it).err());
         let found = noted_devices(captured).chain(inputs).find_map(of);
         found.ok_or_else(|| reason().unwrap_or("none of its arguments is a live object".into()))
     }
@@ -118,7 +118,7 @@ impl Player<'_> {
             // SAFETY: the platform is the driver's, and new enough.
             Some(_) if device.version >= 120 => unsafe { self.driver.extension(platform, function.id) },
             None if device.version >= function.since => {
-                if !self.asker.has(function.id, platform) {
+                if !self.client.has(function.id, platform) {
                     return Err(format!("the driver of {} does not have this function", device.title()));
                 }
                 self.driver.get(function.id)
@@ -141,7 +141,7 @@ impl Player<'_> {
         if !prepared.arguments.succeeded(result) {
             return Ok(());
         }
-        if let Some(queue) = call.receiver().filter(|_| call.function.effect == Effect::Wait) {
+        if let Some(queue) = call.subject().filter(|_| call.function.effect == Effect::Wait) {
             self.unfinished.remove(&queue);
         }
         self.follow_copy(&call);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use OpenCL::api::{FunctionId, cl, id};
 use OpenCL::config::{Candidate, Selector};
-use OpenCL::driver::ask::Asker;
+use OpenCL::driver::client::Client;
 use OpenCL::trace::Object;
 
 use crate::display::printable::plain;
@@ -33,19 +33,19 @@ pub struct Devices {
 }
 
 impl Devices {
-    pub fn new(asker: Asker<'_>, wanted: Option<&str>) -> Result<Self, String> {
+    pub fn new(client: Client<'_>, wanted: Option<&str>) -> Result<Self, String> {
         let text = |function: FunctionId, handle, query: u32| {
-            asker.string(function, &[handle, query.into()]).unwrap_or_default()
+            client.string(function, &[handle, query.into()]).unwrap_or_default()
         };
         let (mut all, mut candidates) = (Vec::new(), Vec::new());
-        for (at, platform) in asker.platforms().unwrap_or_default().into_iter().enumerate() {
+        for (at, platform) in client.platforms().unwrap_or_default().into_iter().enumerate() {
             let owner =
                 [cl::CL_PLATFORM_NAME, cl::CL_PLATFORM_VENDOR].map(|it| text(id::clGetPlatformInfo, platform, it));
-            let version = asker.platform_version(platform).unwrap_or(100);
-            for (index, handle) in asker.every_device(platform).into_iter().enumerate() {
+            let version = client.platform_version(platform).unwrap_or(100);
+            for (index, handle) in client.every_device(platform).into_iter().enumerate() {
                 let names = [cl::CL_DEVICE_NAME, cl::CL_DEVICE_VENDOR].map(|it| text(id::clGetDeviceInfo, handle, it));
                 all.push(Device { handle, platform, name: names[0].clone(), platform_name: owner[0].clone(), version });
-                let (platform_names, types) = (owner.clone(), asker.device_type(handle));
+                let (platform_names, types) = (owner.clone(), client.device_type(handle));
                 candidates.push(Candidate { names, platform_names, types, place: Some((at, index)) });
             }
         }

@@ -1,7 +1,7 @@
 //! What `--find-nan`, `diff` and `extract` get to see of a replay.
 
 use OpenCL::api::{cl, id};
-use OpenCL::driver::ask::Asker;
+use OpenCL::driver::client::Client;
 use OpenCL::driver::storage::TransferQueue;
 use OpenCL::model::Kernel;
 use OpenCL::trace::Object;
@@ -64,7 +64,7 @@ pub struct Launch<'a> {
     pub operands: Vec<Operand>,
     pub data: &'a Data,
     /// For the handles among its arguments.
-    pub asker: Asker<'a>,
+    pub client: Client<'a>,
     pub(super) queue: u64,
     pub(super) player: &'a Player<'a>,
     pub(super) transfer_queue: Option<TransferQueue<'a>>,
@@ -122,12 +122,12 @@ impl Launch<'_> {
     }
 
     fn device(&self) -> Option<u64> {
-        self.asker.number::<usize>(id::clGetCommandQueueInfo, &[self.queue, cl::CL_QUEUE_DEVICE.into()])
+        self.client.number::<usize>(id::clGetCommandQueueInfo, &[self.queue, cl::CL_QUEUE_DEVICE.into()])
     }
 
     pub fn device_name(&self) -> String {
         let name =
-            self.device().and_then(|it| self.asker.string(id::clGetDeviceInfo, &[it, cl::CL_DEVICE_NAME.into()]));
+            self.device().and_then(|it| self.client.string(id::clGetDeviceInfo, &[it, cl::CL_DEVICE_NAME.into()]));
         name.unwrap_or_default()
     }
 
@@ -136,7 +136,7 @@ impl Launch<'_> {
         let size = || {
             let program = self.handle(self.kernel.program.as_ref()?.object).ok()?;
             let question = [program, self.device()?, cl::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE.into()];
-            self.asker.number::<usize>(id::clGetProgramBuildInfo, &question)
+            self.client.number::<usize>(id::clGetProgramBuildInfo, &question)
         };
         size().is_some_and(|size| size > 0)
     }

@@ -115,7 +115,7 @@ impl Player<'_> {
             kernel,
             operands,
             data: self.data,
-            asker: self.asker,
+            client: self.client,
             queue,
             player: self,
             transfer_queue,

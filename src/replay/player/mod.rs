@@ -21,7 +21,7 @@ use std::rc::Rc;
 
 use OpenCL::api::{Class, Effect, Function, Kind, Returns, Role, id};
 use OpenCL::driver::Table;
-use OpenCL::driver::ask::Asker;
+use OpenCL::driver::client::Client;
 use OpenCL::driver::storage::{self, Region, Storage};
 use OpenCL::model::{Completion, Dependencies, Key, Model};
 use OpenCL::os::memory::Memory;
@@ -142,7 +142,7 @@ pub struct Counts {
 pub struct Player<'a> {
     driver: &'static Table,
     memory: &'static Memory,
-    asker: Asker<'static>,
+    client: Client<'static>,
     data: &'a Data,
     rules: &'a Rules,
     /// It is dropped once it has given its answer.
@@ -190,18 +190,18 @@ impl<'a> Player<'a> {
         let Setup { driver, data, rules, device, folder, verification, warn } = setup;
         let memory = &*Box::leak(Box::new(Memory::of_this_thread()));
         // SAFETY: it is given only the handles of live objects.
-        let asker = unsafe { Asker::new(driver, memory) };
+        let client = unsafe { Client::new(driver, memory) };
         Ok(Self {
             driver,
             memory,
-            asker,
+            client,
             data,
             rules,
             inspector,
             verification,
             warn,
             folder,
-            devices: Devices::new(asker, device)?,
+            devices: Devices::new(client, device)?,
             model: Model::default(),
             platforms: HashMap::new(),
             failed_results: HashSet::new(),
@@ -291,13 +291,13 @@ impl<'a> Player<'a> {
     fn emulate(&mut self, captured: &Rc<CapturedCall>) -> Result<bool, String> {
         let (call, function) = (captured.call(), captured.function);
         if function.is(Class::Query) {
-            self.wait_as_told(Completion::told_by(&call).filter(|_| !captured.is_unfinished()));
+            self.wait_as_told(Completion::reported_by(&call).filter(|_| !captured.is_unfinished()));
             return Ok(true);
         }
         survey::unsupported(function).map_or(Ok(()), Err)?;
         let is_bookkeeping = function.is(Class::Reference) || only_registers_callback(function);
         let is_blocked = || self.model.is_blocked(&self.model.dependencies_of(&call).0);
-        match (function.id, call.receiver()) {
+        match (function.id, call.subject()) {
             (id::clUnloadCompiler | id::clUnloadPlatformCompiler | id::clRetainDevice | id::clReleaseDevice, _) => {}
             // Whether a context can be created depends on the machine's devices.
             _ if captured.has_failed() && (is_bookkeeping || function.returns == Returns::Object(Kind::Context)) => {

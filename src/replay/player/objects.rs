@@ -111,6 +111,6 @@ impl Player<'_> {
     }
 
     fn kernel_name(&self, kernel: u64) -> Option<String> {
-        self.asker.string(id::clGetKernelInfo, &[kernel, cl::CL_KERNEL_FUNCTION_NAME.into()])
+        self.client.string(id::clGetKernelInfo, &[kernel, cl::CL_KERNEL_FUNCTION_NAME.into()])
     }
 }

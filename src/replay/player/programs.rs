@@ -73,7 +73,7 @@ impl Player<'_> {
     }
 
     pub(super) fn uses_binary(&self, captured: &CapturedCall) -> bool {
-        let program = captured.call().receiver().and_then(|program| self.model.program(program));
+        let program = captured.call().subject().and_then(|program| self.model.program(program));
         captured.function.effect == Effect::Load(CodeForm::Binary)
             || program.is_some_and(|program| matches!(program.code, Code::Other(CodeForm::Binary)))
     }
@@ -95,7 +95,7 @@ impl Player<'_> {
             (Effect::Build | Effect::Compile | Effect::Link, returns) => {
                 let program = if returns == Returns::Status { arguments.get(param::program) } else { result };
                 let question = [program, device.handle, cl::CL_PROGRAM_BUILD_LOG.into()];
-                let log = (program != 0).then(|| self.asker.string(id::clGetProgramBuildInfo, &question)).flatten();
+                let log = (program != 0).then(|| self.client.string(id::clGetProgramBuildInfo, &question)).flatten();
                 log.unwrap_or_default().lines().take(MAX_LOG_LINES).map(|line| format!("  | {}", plain(line))).collect()
             }
             (Effect::Load(CodeForm::Il), _) => lacks("support for this intermediate language"),

@@ -178,7 +178,7 @@ impl Player<'_> {
             storage.state.host.set(memory.supplied);
             let args = [storage.handle, free as *const () as u64, address(Box::into_raw(Box::new(buffer)))];
             // SAFETY: the function has the callback's signature. If the driver refuses it, the memory is never freed.
-            unsafe { self.asker.call(id::clSetMemObjectDestructorCallback, &args) };
+            unsafe { self.client.call(id::clSetMemObjectDestructorCallback, &args) };
         }
     }
 

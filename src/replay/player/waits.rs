@@ -64,7 +64,7 @@ impl Player<'_> {
         let event = request.as_ref().and_then(|_| prepared.arguments.words(param::event, 1)).map_or(0, |it| it[0]);
         if request.as_ref().is_some_and(|request| !request.is_own) {
             // SAFETY: the driver has just made the event.
-            unsafe { self.asker.call(id::clRetainEvent, &[event]) };
+            unsafe { self.client.call(id::clRetainEvent, &[event]) };
         }
         let host = std::mem::take(&mut prepared.host);
         let bytes = if captured.is_awaited() { 0 } else { host.supplied.map_or(0, |it| it.size() as u64) + OVERHEAD };
@@ -83,7 +83,7 @@ impl Player<'_> {
     pub(super) fn finish_later(&mut self, captured: &Rc<CapturedCall>, queue: Object) -> Result<(), String> {
         let (handle, mut event) = (self.handle(queue)?, 0usize);
         // SAFETY: the queue is alive, and there is room for the event.
-        if unsafe { self.asker.call(id::clEnqueueMarkerWithWaitList, &[handle, 0, 0, address(&raw mut event)]) } {
+        if unsafe { self.client.call(id::clEnqueueMarkerWithWaitList, &[handle, 0, 0, address(&raw mut event)]) } {
             let (call, event, host) = (captured.clone(), event.to_word(), HostMemory::default());
             let dependencies = self.model.dependencies_of(&captured.call()).0;
             let marker = PendingCommand { call, event, dependencies, host, region: None, is_deferred: true, bytes: 0 };
@@ -120,7 +120,7 @@ impl Player<'_> {
         let (succeeded, command) = (self.wait_for_command(number)?, self.pending.remove(&number)?);
         self.pending_bytes -= command.bytes;
         // SAFETY: the reference is the replay's own.
-        _ = command.event != 0 && unsafe { self.asker.call(id::clReleaseEvent, &[command.event]) };
+        _ = command.event != 0 && unsafe { self.client.call(id::clReleaseEvent, &[command.event]) };
         Some((command, succeeded))
     }
 
@@ -140,7 +140,7 @@ impl Player<'_> {
             && let Ok(handle) = self.handle(queue)
         {
             // SAFETY: the queue is alive.
-            unsafe { self.asker.call(id::clFinish, &[handle]) };
+            unsafe { self.client.call(id::clFinish, &[handle]) };
         }
         can_finish
     }
@@ -154,7 +154,7 @@ impl Player<'_> {
         self.flush();
         let list = [event as usize];
         // SAFETY: the list holds one live event.
-        unsafe { self.asker.call(id::clWaitForEvents, &[1, address(&list)]) }
+        unsafe { self.client.call(id::clWaitForEvents, &[1, address(&list)]) }
     }
 
     /// Comes before every wait, because another of the program's threads may have flushed while this one was waiting.
@@ -163,7 +163,7 @@ impl Player<'_> {
         let due = self.unflushed.extract_if(|&queue, can_run| *can_run || !self.model.waits_for_user_event(queue));
         for handle in due.filter_map(|(queue, _)| self.model.state(queue)) {
             // SAFETY: the queue is alive.
-            unsafe { self.asker.call(id::clFlush, &[handle.raw]) };
+            unsafe { self.client.call(id::clFlush, &[handle.raw]) };
         }
     }
 }

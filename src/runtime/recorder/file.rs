@@ -262,10 +262,10 @@ fn describe(recorder: &Recorder) -> Description {
 
 /// A process id can be used again after `exec`, in a container, or in a later run of the same name.
 fn create_unique(recorder: &Recorder, description: &Description) -> io::Result<(PathBuf, MappedFile)> {
-    let tame = |text: &str| -> String {
+    let sanitize = |text: &str| -> String {
         text.chars().take(60).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()
     };
-    let stem = format!("{}.{}.{}", tame(&description.run), tame(&description.host), description.pid);
+    let stem = format!("{}.{}.{}", sanitize(&description.run), sanitize(&description.host), description.pid);
     let mut copy = 1;
     loop {
         let suffix = if copy == 1 { String::new() } else { format!("-{copy}") };

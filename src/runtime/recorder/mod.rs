@@ -1,14 +1,14 @@
 //! Records calls in a mapped file. Each thread fills chunks of its own, with no lock and no system call.
 
 mod file;
-mod track;
+mod thread_writer;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub use track::{Described, Track};
+pub use thread_writer::{DescribedKernels, ThreadWriter};
 
 use crate::config::{self, Settings};
 use crate::os::lock::{self, Lock};

@@ -30,7 +30,7 @@ pub fn unset_argument(failure: &Failure<'_>) -> Option<Finding> {
 pub fn wrong_argument(failure: &Failure<'_>) -> Option<Finding> {
     let Failure { call, model, status, .. } = *failure;
     let kernel =
-        call.receiver().filter(|_| matches!(call.function.effect, Effect::SetArgument | Effect::SetPointerArgument))?;
+        call.subject().filter(|_| matches!(call.function.effect, Effect::SetArgument | Effect::SetPointerArgument))?;
     let (arguments, index, name) =
         (model.kernel(kernel)?, failure.number(param::arg_index)?, failure.checker.name(kernel));
     let finding = |message| Some(failure.about(kernel, Problem::WrongArgument, message));

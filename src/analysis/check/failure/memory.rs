@@ -62,7 +62,7 @@ pub fn bounds(failure: &Failure<'_>) -> Option<Finding> {
     if call.function.id == id::clCreateSubBuffer {
         let mut region = call.input(param::buffer_create_info).items();
         let (start, size) = (region.number()?, region.number()?);
-        return outside(call.receiver()?, start, start.saturating_add(size));
+        return outside(call.subject()?, start, start.saturating_add(size));
     }
     sides(call.function.id).iter().find_map(|side| {
         let (span, object) = (side.region(call, model)?.span(), call.object(side.memory)?);
@@ -156,7 +156,7 @@ pub fn creation(failure: &Failure<'_>) -> Option<Finding> {
             )
         }
         cl::CL_INVALID_MEM_OBJECT if call.function.id == id::clCreateSubBuffer => {
-            let object = call.receiver()?;
+            let object = call.subject()?;
             let root = failure.model.memory(object)?.view_of?.object()?;
             format!("{object} is itself a sub-buffer; create the new one from {root}")
         }

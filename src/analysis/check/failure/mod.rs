@@ -92,7 +92,7 @@ pub fn mixed_contexts(checker: &Checker, &Current { call, site, .. }: &Current<'
 
 /// For the callback of a build that has failed after its call returned.
 pub fn failed_later(callback: &Call<'_>, checker: &Checker) -> Option<Finding> {
-    let program = callback.receiver()?;
+    let program = callback.subject()?;
     let mut finding = Finding::new(Problem::BuildFailure, format!("{program} failed to build"));
     Printer(LineOptions::default()).entered(&mut finding.details, callback);
     Some(finding.at("created", checker.created(program)))

@@ -7,8 +7,8 @@ use crate::api::{Effect, cl, param};
 pub fn build(failure: &Failure<'_>) -> Option<Finding> {
     let Failure { call, model, status, .. } = *failure;
     let (action, program) = match call.function.effect {
-        Effect::Build => ("build", call.receiver()),
-        Effect::Compile => ("compile", call.receiver()),
+        Effect::Build => ("build", call.subject()),
+        Effect::Compile => ("compile", call.subject()),
         Effect::Link => ("link", call.result().object()),
         _ => return None,
     };
@@ -41,7 +41,7 @@ pub fn build(failure: &Failure<'_>) -> Option<Finding> {
 
 pub fn kernel_creation(failure: &Failure<'_>) -> Option<Finding> {
     let Failure { call, model, facts, status, .. } = *failure;
-    let program = call.receiver()?;
+    let program = call.subject()?;
     let reason = match (status, model.program(program)?.is_built()) {
         (cl::CL_INVALID_PROGRAM_EXECUTABLE, false) => {
             format!("{program} has not been built successfully")

@@ -21,7 +21,7 @@ static SIGNAL: AtomicI32 = AtomicI32::new(0);
 pub fn on_interrupt(clean_up: fn()) {
     let Ok((mut woken, wake)) = io::pipe() else { return };
     WAKE.store(wake.into_raw_fd(), SeqCst);
-    threads::spawn_deaf(move || {
+    threads::spawn_without_signals(move || {
         if woken.read_exact(&mut [0]).is_ok() {
             clean_up();
             die_of(SIGNAL.load(SeqCst));

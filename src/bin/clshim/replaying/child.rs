@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{env, fs};
 
 use OpenCL::api::FUNCTIONS;
-use OpenCL::driver::ask::Asker;
+use OpenCL::driver::client::Client;
 use OpenCL::driver::loader::discover;
 use OpenCL::driver::{self, Table};
 use OpenCL::os::library::Library;
@@ -154,7 +154,7 @@ impl Task {
     pub fn perform(self, matches: &ArgMatches, inspector: Option<Box<dyn Inspector>>) -> Result<ExitCode, Failure> {
         if let Some((name, platform)) = &self.probe {
             // SAFETY: it asks only about the platforms and devices that the library lists.
-            let devices = Devices::new(unsafe { Asker::insistent(self.library()?) }, self.device.as_deref())?;
+            let devices = Devices::new(unsafe { Client::even_at_exit(self.library()?) }, self.device.as_deref())?;
             let found = if devices.is_chosen_by_device_name { FOUND_BY_DEVICE_NAME } else { FOUND };
             return Ok(if devices.offers(name, platform) { found.into() } else { ExitCode::FAILURE });
         }

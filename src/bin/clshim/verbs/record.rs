@@ -14,7 +14,7 @@ use clap::{ArgMatches, Command};
 
 use crate::display::units;
 use crate::launcher::{self, Ended, Launch};
-use crate::recording::{Recorded, Recording, Selection, State, What};
+use crate::recording::{EventKind, RecordedProcess, Recording, Selection, State};
 use crate::{Failure, reading, say};
 
 /// When a program dies inside OpenCL: for how many threads, and with how many calls before the last.
@@ -78,7 +78,7 @@ pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
 
     let ended = ended?;
     // A script may succeed although a process that it started has died.
-    let is_suspect = |process: &Recorded| match process.state {
+    let is_suspect = |process: &RecordedProcess| match process.state {
         State::Running => false,
         state => state == State::Died || !ended.status.success(),
     };
@@ -149,13 +149,13 @@ pub fn tell_last_calls(mut recording: Recording, ended: Option<&Ended>) {
     _ = recording.read(|event| -> ControlFlow<Infallible> {
         let mut line = String::new();
         match event.what {
-            What::Returned(call) => {
+            EventKind::Returned(call) => {
                 printer.returned(&mut line, call);
                 let lines = latest.entry(*last.insert((event.process, call.thread))).or_default();
                 lines.extend(Some(line).filter(|line| !line.is_empty()));
                 lines.drain(..lines.len().saturating_sub(CALLS_BEFORE));
             }
-            What::Unfinished(call) => {
+            EventKind::Unfinished(call) => {
                 printer.unfinished(&mut line, call);
                 let thread = (event.process, call.thread);
                 latest.entry(thread).or_default().push_back(line);

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use OpenCL::analysis::Printer;
 use clap::{ArgMatches, Command};
 
-use crate::recording::What;
+use crate::recording::EventKind;
 use crate::{Failure, flags, outputs, reading, say};
 
 const EXAMPLES: &str = "\
@@ -30,14 +30,14 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
 
     let (mut lines, mut has_selected) = (String::new(), false);
     let stopped = recording.read(|event| {
-        has_selected |= event.selected && !matches!(event.what, What::End);
+        has_selected |= event.selected && !matches!(event.what, EventKind::End);
         match event.what {
             _ if !event.selected => {}
-            What::Entered(call) => printer.entered(&mut lines, call),
-            What::Returned(call) => printer.returned(&mut lines, call),
-            What::Unfinished(call) => printer.unfinished(&mut lines, call),
-            What::Command(command) => printer.command(&mut lines, command),
-            What::End => {}
+            EventKind::Entered(call) => printer.entered(&mut lines, call),
+            EventKind::Returned(call) => printer.returned(&mut lines, call),
+            EventKind::Unfinished(call) => printer.unfinished(&mut lines, call),
+            EventKind::Command(command) => printer.command(&mut lines, command),
+            EventKind::End => {}
         }
         if lines.len() < 1 << 16 {
             return ControlFlow::Continue(());

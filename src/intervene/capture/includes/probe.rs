@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use super::{Directive, Tree};
 use crate::api::{cl, id};
-use crate::driver::ask::Asker;
+use crate::driver::client::Client;
 use crate::driver::{Table, address};
 
 const KERNEL: &str = "clshim_reached_";
@@ -58,9 +58,9 @@ impl Probe {
     ///
     /// # Safety
     /// The context must be alive, and the device one of its own.
-    pub unsafe fn run(&self, driver: &Table, asker: Asker<'_>, context: u64, device: u64) -> Option<Vec<usize>> {
-        let platform = asker.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()])?;
-        asker.platform_version(platform).filter(|&version| version >= 120)?;
+    pub unsafe fn run(&self, driver: &Table, client: Client<'_>, context: u64, device: u64) -> Option<Vec<usize>> {
+        let platform = client.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()])?;
+        client.platform_version(platform).filter(|&version| version >= 120)?;
         let create = |(_, text): &(CString, CString)| {
             let strings = [text.as_ptr()];
             // SAFETY: the list holds one terminated string.
@@ -74,16 +74,16 @@ impl Probe {
         let compile = [programs[0] as u64, 1, address(&devices), address(self.options.as_ptr()), count, headers, names];
         // SAFETY: each list has the stated length, and holds live programs or terminated strings.
         unsafe {
-            let linked = match !programs.contains(&0) && asker.call(id::clCompileProgram, &compile) {
+            let linked = match !programs.contains(&0) && client.call(id::clCompileProgram, &compile) {
                 true => {
                     driver.call(id::clLinkProgram, &[context, 1, address(&devices), 0, 1, address(programs.as_ptr())])
                 }
                 false => 0,
             };
             let question = [linked, cl::CL_PROGRAM_KERNEL_NAMES.into()];
-            let kernels = (linked != 0).then(|| asker.string(id::clGetProgramInfo, &question)).flatten();
+            let kernels = (linked != 0).then(|| client.string(id::clGetProgramInfo, &question)).flatten();
             for program in programs.into_iter().map(|it| it as u64).chain([linked]).filter(|&it| it != 0) {
-                asker.call(id::clReleaseProgram, &[program]);
+                client.call(id::clReleaseProgram, &[program]);
             }
             let kernels = kernels.filter(|kernels| kernels.contains(KERNEL))?;
             Some(kernels.split(';').filter_map(|name| name.trim().strip_prefix(KERNEL)?.parse().ok()).collect())

@@ -1,13 +1,13 @@
 //! Names the files of dumped programs, and finds those that the user has edited.
 
-mod given;
+mod code;
 pub(super) mod written;
 
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-pub(super) use given::{Given, takes_code};
+pub(super) use code::{ProgramCode, takes_code};
 
 use crate::api::CodeForm;
 use crate::config::text;

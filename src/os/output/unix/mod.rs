@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 pub use ring::RING_VARIABLE;
 pub use side_effects::with_all_signals_blocked;
-pub use stderr::{lend_stderr, remember_stderr};
+pub use stderr::{remember_stderr, share_stderr};
 
 use super::Destination;
 use descriptor::{CheckedFd, Identity};
@@ -165,7 +165,7 @@ impl Output {
 }
 
 /// For when the program has taken every descriptor. `None` if it has closed its standard error too.
-pub(super) fn tell_without_descriptor(line: &[u8]) -> Option<io::Result<()>> {
+pub(super) fn write_stderr_without_descriptor(line: &[u8]) -> Option<io::Result<()>> {
     let _saved = ThreadState::save();
     stderr::if_unchanged().map(|file| without_signals(|| write_all(&file, line)))
 }

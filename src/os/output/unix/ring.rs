@@ -147,15 +147,15 @@ impl LineRing {
     }
 }
 
-/// Gives up after about half a second. It counts naps and not time, so that stopping the program is no timeout.
+/// Gives up after about half a second. It counts sleeps and not time, so that stopping the program is no timeout.
 fn wait_until(is_done: impl Fn() -> bool) -> bool {
     const SPINS: u32 = 200;
-    const NAPS: u32 = 3000;
-    for attempt in 0..SPINS + NAPS {
+    const SLEEPS: u32 = 3000;
+    for attempt in 0..SPINS + SLEEPS {
         if is_done() {
             return true;
         }
-        if attempt < SPINS { hint::spin_loop() } else { sys::nap(Duration::from_micros(100)) }
+        if attempt < SPINS { hint::spin_loop() } else { sys::sleep(Duration::from_micros(100)) }
     }
     false
 }

@@ -67,7 +67,7 @@ pub(super) fn if_unchanged() -> Option<ManuallyDrop<File>> {
 }
 
 /// For the launcher: offers its standard error at `socket` from now on. Returns the variable that tells programs so.
-pub fn lend_stderr(socket: &Path) -> io::Result<(&'static str, OsString)> {
+pub fn share_stderr(socket: &Path) -> io::Result<(&'static str, OsString)> {
     let Identity { device, inode } = Identity::of(STDERR_FILENO).ok_or_else(io::Error::last_os_error)?;
     let listener = UnixListener::bind(socket)?;
     let serve = move || listener.incoming().map_while(Result::ok).for_each(|client| send_stderr(&client));

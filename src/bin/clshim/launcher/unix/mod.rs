@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::process::{self, Command, ExitCode, ExitStatus};
 use std::{env, io};
 
-use OpenCL::os::output::lend_stderr;
+use OpenCL::os::output::share_stderr;
 use tempfile::TempDir;
 
 pub use environment::inject_library;
@@ -27,7 +27,7 @@ pub fn make_run_folder(program: &mut Command) -> Option<TempDir> {
     [env::temp_dir(), "/tmp".into()].into_iter().find_map(|parent| {
         let private = Permissions::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix("clshim-run-").permissions(private).tempdir_in(parent).ok()?;
-        program.envs([lend_stderr(&folder.path().join("stderr")).ok()?]);
+        program.envs([share_stderr(&folder.path().join("stderr")).ok()?]);
         Some(folder)
     })
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{self, Child, Command, ExitCode, ExitStatus};
 use std::{env, io, ptr};
 
-use OpenCL::os::output::lend_stderr;
+use OpenCL::os::output::share_stderr;
 use OpenCL::os::wide;
 use tempfile::TempDir;
 use windows_sys::Win32::Foundation::TRUE;
@@ -39,7 +39,7 @@ pub fn inject_library(program: &mut Command, folder: &Path) {
 
 /// A folder for this run. It also tells the program's children how to get our standard error.
 pub fn make_run_folder(program: &mut Command) -> Option<TempDir> {
-    program.envs(lend_stderr());
+    program.envs(share_stderr());
     tempfile::Builder::new().prefix("clshim-run-").tempdir().ok()
 }
 

@@ -34,7 +34,7 @@ pub fn check(mut launch: Launch, reporter: Reporter) -> Result<(Ended, Reporter)
     let (running, end) = mpsc::channel::<()>();
     let mut reader =
         Reader { folder: folder.path().into(), reporter, symbols: Symbols::default(), not_exited: Vec::new() };
-    let reader = threads::spawn_deaf(move || {
+    let reader = threads::spawn_without_signals(move || {
         reader.follow(findings, &end);
         reader
     });

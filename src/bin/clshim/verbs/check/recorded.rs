@@ -7,7 +7,7 @@ use OpenCL::analysis::check::{Checker, Facts, Place, Report, Site, Work};
 
 use super::reporter::Reporter;
 use super::unfinished::{self, AbruptEnd, Pending};
-use crate::recording::{Recorded, Recording, State, What};
+use crate::recording::{EventKind, RecordedProcess, Recording, State};
 use crate::verbs::record;
 
 struct Process {
@@ -69,7 +69,7 @@ pub fn check(mut recording: Recording, opened: u64, reporter: &mut Reporter) {
 }
 
 impl Process {
-    fn new(recording: &Recording, recorded: &Recorded, reporter: &mut Reporter) -> Self {
+    fn new(recording: &Recording, recorded: &RecordedProcess, reporter: &mut Reporter) -> Self {
         let (title, is_whole, state) = (recorded.title(), recording.is_whole(recorded), recorded.state);
         if !is_whole {
             reporter.mark_incomplete(format!("calls of {title} are missing, so only those that failed are checked"));
@@ -92,20 +92,20 @@ impl Process {
         }
     }
 
-    fn take(&mut self, what: What<'_>, opened: u64) {
+    fn take(&mut self, what: EventKind<'_>, opened: u64) {
         match what {
             _ if self.is_past_opening => {}
             // Threads are read one after another, so one's later calls may depend on calls of another that were missed.
-            What::Entered(call) if self.state == State::Running && call.unix_start() > opened => {
+            EventKind::Entered(call) if self.state == State::Running && call.unix_start() > opened => {
                 self.is_past_opening = true
             }
-            What::Entered(call) => _ = self.checker.entered(call, None),
-            What::Returned(call) => self.checker.returned(call, &Facts::default()),
-            What::Unfinished(call) if self.state != State::Running => {
+            EventKind::Entered(call) => _ = self.checker.entered(call, None),
+            EventKind::Returned(call) => self.checker.returned(call, &Facts::default()),
+            EventKind::Unfinished(call) if self.state != State::Running => {
                 self.is_inside_a_call = true;
                 self.checker.unfinished(call, self.state != State::Unknown);
             }
-            What::End if self.state == State::Exited => self.checker.exited(),
+            EventKind::End if self.state == State::Exited => self.checker.exited(),
             _ => {}
         }
     }

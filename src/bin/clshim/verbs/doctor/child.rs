@@ -8,9 +8,9 @@ use std::path::Path;
 
 use OpenCL::api::{cl, id};
 use OpenCL::config::Settings;
-use OpenCL::driver::ask::Asker;
+use OpenCL::driver::client::Client;
 use OpenCL::driver::loader::{self, icd};
-use OpenCL::driver::{self, Real, Table};
+use OpenCL::driver::{self, RealLibrary, Table};
 use OpenCL::intervene::selection::View;
 use OpenCL::os::{library, search};
 use serde::{Deserialize, Serialize};
@@ -78,7 +78,7 @@ impl Task {
         for (table, handle) in &tables {
             probe.begin(Step::Listing)?;
             // SAFETY: the table holds the functions of the library that gave out the platform.
-            let library = unsafe { Asker::insistent(table) };
+            let library = unsafe { Client::even_at_exit(table) };
             let handles = library.every_device(*handle);
             let is_hidden = |device| shown.as_ref().is_some_and(|shown: &Vec<u64>| !shown.contains(&device));
             let text = |key: u32| library.string(id::clGetPlatformInfo, &[*handle, key.into()]).unwrap_or_default();
@@ -149,13 +149,13 @@ impl Probe {
     /// Lists the platforms of the library that programs use. Also returns the devices that the settings do not hide.
     fn through_library(&mut self, settings: &Settings) -> io::Result<(Platforms, Option<Vec<u64>>)> {
         let (used, table) = match driver::choose(settings) {
-            Real::Library { path, table } => (real_path(&path), *table),
-            Real::Builtin => (driver::BUILTIN.to_owned(), loader::table(settings)),
+            RealLibrary::Library { path, table } => (real_path(&path), *table),
+            RealLibrary::Builtin => (driver::BUILTIN.to_owned(), loader::table(settings)),
         };
         self.survey.loaders = loaders(used);
         self.begin(Step::Starting)?;
         // SAFETY: the table holds the real library's functions.
-        let library = unsafe { Asker::insistent(&table) };
+        let library = unsafe { Client::even_at_exit(&table) };
         let all = library.platforms().unwrap_or_default();
         self.begin(Step::Listing)?;
         let shown = (!all.is_empty()).then(|| {
@@ -188,7 +188,7 @@ fn loaders(used: String) -> Vec<Loader> {
     loaders
 }
 
-fn describe(library: Asker, device: u64, hidden: bool) -> Device {
+fn describe(library: Client, device: u64, hidden: bool) -> Device {
     let bits = library.device_type(device);
     let kind = OpenCL::config::DEVICE_TYPES.iter().find(|(_, bit)| bits & bit != 0);
     let question = |key: u32| [device, key.into()];

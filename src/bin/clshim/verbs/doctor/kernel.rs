@@ -4,7 +4,7 @@
 use std::ffi::CStr;
 
 use OpenCL::api::{FUNCTIONS, FunctionId, cl, id};
-use OpenCL::driver::ask::Asker;
+use OpenCL::driver::client::Client;
 use OpenCL::driver::{Table, Word, address};
 
 use super::findings::{Fault, Kind};
@@ -57,7 +57,8 @@ impl Session<'_> {
             let program = self.create(id::clCreateProgramWithSource, &args, id::clReleaseProgram)?;
             self.call(id::clBuildProgram, &[program, 1, devices]).map_err(|fault| {
                 let subject = [program, device, cl::CL_PROGRAM_BUILD_LOG.into()];
-                let log = Asker::insistent(self.table).string(id::clGetProgramBuildInfo, &subject).unwrap_or_default();
+                let log =
+                    Client::even_at_exit(self.table).string(id::clGetProgramBuildInfo, &subject).unwrap_or_default();
                 failed(format!("{}; the build log is {:?}", fault.message, log.trim()))
             })?;
             let args = [program, address(c"squares".as_ptr())];

@@ -9,17 +9,17 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::encode::{self, POINTER};
 use super::observe::{self, Frame};
-use super::recorder::Described;
-use super::routes::{self, Below};
+use super::recorder::DescribedKernels;
+use super::routes::{self, Backend};
 use super::start::{self, Runtime};
 use super::thread::Thread;
 use super::{objects, pipeline};
 use crate::api::{COUNT, Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, Role, Type, id};
 use crate::driver::{self, pad};
 use crate::os::memory::Memory;
-use crate::trace::{Draft, record};
+use crate::trace::{InPlaceWriter, record};
 
-static OPEN: [AtomicBool; COUNT] = [const { AtomicBool::new(false) }; _];
+static ENABLED: [AtomicBool; COUNT] = [const { AtomicBool::new(false) }; _];
 
 pub const fn serves(function: FunctionId) -> bool {
     matches!(
@@ -40,8 +40,8 @@ pub const fn serves(function: FunctionId) -> bool {
 }
 
 /// Enables the fast path for the functions for which `is_only_recorded` holds, and disables it for the rest.
-pub fn open_to(is_only_recorded: impl Fn(&Function) -> bool) {
-    FUNCTIONS.iter().zip(&OPEN).for_each(|(function, open)| open.store(is_only_recorded(function), Release));
+pub fn enable_for(is_only_recorded: impl Fn(&Function) -> bool) {
+    FUNCTIONS.iter().zip(&ENABLED).for_each(|(function, open)| open.store(is_only_recorded(function), Release));
 }
 
 /// The address to forward to directly, if the call is already being recorded and has come back through the layer.
@@ -60,8 +60,8 @@ pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u
         assert!(!serves(ID) || !matches!(function.effect, Effect::Retain | Effect::Release));
         function
     };
-    if OPEN[usize::from(ID)].load(Acquire)
-        && let (Some(target), below) = routes::follow(ID, route)
+    if ENABLED[usize::from(ID)].load(Acquire)
+        && let (Some(target), backend) = routes::follow(ID, route)
         && let Some(thread) = Thread::existing().filter(|thread| !thread.is_inside())
     {
         let _inside = thread.set_inside(true);
@@ -70,13 +70,13 @@ pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u
             let result = unsafe {
                 match start::started().filter(|runtime| runtime.intervenes(function)) {
                     None => driver::invoke(ID, target, &pad(&args)),
-                    Some(runtime) => intervene(runtime, thread, function, (target, below), &args, (start, len)),
+                    Some(runtime) => intervene(runtime, thread, function, (target, backend), &args, (start, len)),
                 }
             };
             let is_plain = result as i32 == 0 && has_no_outputs(function, &args);
             if !is_plain || record_exit::<ID>(thread).is_none() {
                 // SAFETY: the driver has just answered.
-                unsafe { finish_slowly(thread, function, &args, result, below, start) };
+                unsafe { finish_slowly(thread, function, &args, result, backend, start) };
             }
             return result;
         }
@@ -101,12 +101,12 @@ macro_rules! for_each_param {
 /// Gives the time at which the call began, and the length of its inputs.
 #[inline(always)]
 fn record_entry<const ID: FunctionId, const N: usize>(thread: &Thread, args: &[u64; N]) -> Option<(u64, usize)> {
-    let mut notes = thread.notes.try_borrow_mut().ok().filter(|_| N <= 9 && !observe::is_paused())?;
-    let start = notes.clock.now();
-    if start >= notes.trust_ends {
+    let mut state = thread.state.try_borrow_mut().ok().filter(|_| N <= 9 && !observe::is_paused())?;
+    let start = state.clock.now();
+    if start >= state.trust_ends {
         return None;
     }
-    let len = notes.track.append_in_place(
+    let len = state.writer.append_in_place(
         record::entry(ID),
         start,
         #[inline(always)]
@@ -129,9 +129,9 @@ fn has_no_outputs(function: &Function, args: &[u64]) -> bool {
 /// For a call that succeeded and was asked for no output.
 #[inline(always)]
 fn record_exit<const ID: FunctionId>(thread: &Thread) -> Option<usize> {
-    let mut notes = thread.notes.try_borrow_mut().ok()?;
-    let end = notes.clock.now();
-    notes.track.append_in_place(
+    let mut state = thread.state.try_borrow_mut().ok()?;
+    let end = state.clock.now();
+    state.writer.append_in_place(
         record::EXIT,
         end,
         #[inline(always)]
@@ -148,17 +148,17 @@ unsafe fn intervene(
     runtime: &Runtime,
     thread: &Thread,
     function: &'static Function,
-    (target, below): (usize, Below),
+    (target, backend): (usize, Backend),
     args: &[u64],
     (start, len): (u64, usize),
 ) -> u64 {
     let observer = runtime.observer.as_ref();
-    let frame = observer.and_then(|observer| observer.guarded(thread, |notes| Frame::after_entry(notes, start, len)));
+    let frame = observer.and_then(|observer| observer.guarded(thread, |state| Frame::after_entry(state, start, len)));
     // SAFETY: the caller guarantees this.
     let result =
-        unsafe { pipeline::intervene(runtime, thread, function, Some(target), below, &pad(args), frame.as_ref()) };
-    if let (Some(frame), Ok(mut notes)) = (frame, thread.notes.try_borrow_mut()) {
-        frame.forget(&mut notes);
+        unsafe { pipeline::intervene(runtime, thread, function, Some(target), backend, &pad(args), frame.as_ref()) };
+    if let (Some(frame), Ok(mut state)) = (frame, thread.state.try_borrow_mut()) {
+        frame.forget(&mut state);
     }
     result
 }
@@ -169,21 +169,21 @@ unsafe fn finish_slowly(
     function: &'static Function,
     args: &[u64],
     result: u64,
-    below: Below,
+    backend: Backend,
     start: u64,
 ) {
     if let Some(observer) = observe::observer()
-        && let Some(frame) = observer.guarded(thread, |notes| Frame::after_entry(notes, start, 0))
+        && let Some(frame) = observer.guarded(thread, |state| Frame::after_entry(state, start, 0))
     {
         // SAFETY: the caller guarantees this.
-        unsafe { observer.finish(thread, function, &pad(args), result, below.table(), frame) };
+        unsafe { observer.finish(thread, function, &pad(args), result, backend.table(), frame) };
     }
 }
 
 /// Each method gives `None` for what only [`encode::Encoder`] can do.
 struct Encoder<'a, 'b> {
-    out: &'a mut Draft<'b>,
-    described: &'a Described,
+    out: &'a mut InPlaceWriter<'b>,
+    described: &'a DescribedKernels,
     memory: &'a Memory,
 }
 
@@ -213,7 +213,7 @@ impl Encoder<'_, '_> {
     /// Of sizes or of handles.
     #[inline(always)]
     fn array(&mut self, of: &Type, address: u64, count: u64) -> Option<()> {
-        let count = Some(count as usize).filter(|_| count <= Draft::MAX_LEN as u64)?;
+        let count = Some(count as usize).filter(|_| count <= InPlaceWriter::MAX_LEN as u64)?;
         let (items, _) = self.memory.known_bytes(address, count * POINTER)?.as_chunks();
         self.out.list(count);
         for item in items.iter().map(|&item| usize::from_ne_bytes(item) as u64) {
@@ -228,8 +228,9 @@ impl Encoder<'_, '_> {
 
     #[inline(always)]
     fn argument(&mut self, address: u64, size: u64) -> Option<()> {
-        let bytes =
-            self.memory.known_bytes(address, Some(size).filter(|&size| size <= Draft::MAX_LEN as u64)? as usize)?;
+        let bytes = self
+            .memory
+            .known_bytes(address, Some(size).filter(|&size| size <= InPlaceWriter::MAX_LEN as u64)? as usize)?;
         if let Ok(word) = bytes.try_into().map(|word| usize::from_ne_bytes(word) as u64)
             && objects::may_be_handle(word)
         {

@@ -4,7 +4,7 @@ use crate::api::{CodeForm, Effect, Function, param};
 use crate::intervene::{EncodedCall, Invocation};
 use crate::model;
 
-pub struct Given {
+pub struct ProgramCode {
     pub form: CodeForm,
     /// One source or IL, or a binary for each device.
     pub pieces: Vec<Vec<u8>>,
@@ -14,7 +14,7 @@ pub fn takes_code(function: &Function) -> bool {
     matches!(function.effect, Effect::Load(form) if form != CodeForm::BuiltIn)
 }
 
-impl Given {
+impl ProgramCode {
     /// `None` if the arguments are wrong, or too large to read. An encoded call holds sources, but no IL or binaries.
     pub fn read(call: &Invocation<'_>, encoded: &EncodedCall) -> Option<Self> {
         let Effect::Load(form) = call.function.effect else { return None };

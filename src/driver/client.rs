@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Table, Word, pad};
-use crate::api::{FUNCTIONS, FunctionId, cl, id};
+use crate::api::{self, FUNCTIONS, FunctionId, cl, id};
 use crate::os::memory::{self, Memory};
 
 const POINTER: usize = size_of::<usize>();
@@ -15,21 +15,21 @@ pub(super) const ICD2_TAG: u64 = if POINTER == 8 { 0x4F50_454E_434C_3331 } else 
 static EXITING: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
-    static ASKING: Cell<bool> = const { Cell::new(false) };
+    static IN_OWN_CALL: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Stops clshim's own calls. Call it when the process exits, because the driver may be partly destroyed by then.
-pub fn stop_asking() {
+pub fn stop_own_calls() {
     EXITING.store(true, Relaxed);
 }
 
 /// Whether this thread is in one of clshim's own calls, whose errors must not reach the program's error callback.
-pub fn is_asking() -> bool {
-    ASKING.get()
+pub fn is_in_own_call() -> bool {
+    IN_OWN_CALL.get()
 }
 
 #[derive(Clone, Copy)]
-pub struct Asker<'a> {
+pub struct Client<'a> {
     driver: &'a Table,
     /// If set, each call first checks that the handle's dispatch table has the function.
     memory: Option<&'a Memory>,
@@ -38,9 +38,9 @@ pub struct Asker<'a> {
     target: Option<usize>,
 }
 
-impl<'a> Asker<'a> {
+impl<'a> Client<'a> {
     /// # Safety
-    /// Every handle given to the asker must be alive. A function must be no newer than the handle's driver.
+    /// Every handle given to the client must be alive. A function must be no newer than the handle's driver.
     pub unsafe fn new(driver: &'a Table, memory: &'a Memory) -> Self {
         Self { driver, memory: Some(memory), stops_at_exit: true, target: None }
     }
@@ -49,7 +49,7 @@ impl<'a> Asker<'a> {
     ///
     /// # Safety
     /// As [`Self::new`], and the handles' driver must have the functions.
-    pub unsafe fn trusting(driver: &'a Table) -> Self {
+    pub unsafe fn unchecked(driver: &'a Table) -> Self {
         Self { driver, memory: None, stops_at_exit: true, target: None }
     }
 
@@ -57,14 +57,14 @@ impl<'a> Asker<'a> {
     ///
     /// # Safety
     /// As [`Self::new`], and whatever function the table has must be safe to call.
-    pub unsafe fn insistent(driver: &'a Table) -> Self {
+    pub unsafe fn even_at_exit(driver: &'a Table) -> Self {
         Self { driver, memory: None, stops_at_exit: false, target: None }
     }
 
     /// For one extension function, which the table lacks: each platform has its own.
     ///
     /// # Safety
-    /// The asker may be given only the function that is at `target`.
+    /// The client may be given only the function that is at `target`.
     pub unsafe fn at(self, target: Option<usize>) -> Self {
         Self { target, ..self }
     }
@@ -93,40 +93,40 @@ impl<'a> Asker<'a> {
             && !self.memory.is_some_and(|memory| has_null_entry(memory, function, handle))
     }
 
-    /// The answer of a `clGet*Info` function. `question` holds its arguments up to and including `param_name`.
-    pub fn bytes(&self, function: FunctionId, question: &[u64]) -> Option<Vec<u8>> {
+    /// The answer of a `clGet*Info` function. `key` holds its arguments up to and including `param_name`.
+    pub fn bytes(&self, function: FunctionId, key: &[u64]) -> Option<Vec<u8>> {
         let mut size = 0usize;
-        self.ask(function, question, [0, 0, &raw mut size as u64])?;
+        self.query(function, key, [0, 0, &raw mut size as u64])?;
         let mut answer = vec![0; Some(size).filter(|&size| size <= memory::MAX_READ)?];
         if size > 0 {
-            self.ask(function, question, [size as u64, answer.as_mut_ptr() as u64, 0])?;
+            self.query(function, key, [size as u64, answer.as_mut_ptr() as u64, 0])?;
         }
         Some(answer)
     }
 
     /// An answer that is a string, without its terminator.
-    pub fn text(&self, function: FunctionId, question: &[u64]) -> Option<Vec<u8>> {
-        let mut text = self.bytes(function, question)?;
+    pub fn text(&self, function: FunctionId, key: &[u64]) -> Option<Vec<u8>> {
+        let mut text = self.bytes(function, key)?;
         text.truncate(text.iter().position(|&byte| byte == 0).unwrap_or(text.len()));
         Some(text)
     }
 
     /// As [`Self::text`], converted to UTF-8.
-    pub fn string(&self, function: FunctionId, question: &[u64]) -> Option<String> {
-        self.text(function, question).map(|text| String::from_utf8_lossy(&text).into_owned())
+    pub fn string(&self, function: FunctionId, key: &[u64]) -> Option<String> {
+        self.text(function, key).map(|text| String::from_utf8_lossy(&text).into_owned())
     }
 
     /// An answer that is one number or handle of type `T`.
     #[inline]
-    pub fn number<T: Copy>(&self, function: FunctionId, question: &[u64]) -> Option<u64> {
+    pub fn number<T: Copy>(&self, function: FunctionId, key: &[u64]) -> Option<u64> {
         let mut answer = 0u64;
-        self.ask(function, question, [size_of::<T>().min(8) as u64, &raw mut answer as u64, 0])?;
+        self.query(function, key, [size_of::<T>().min(8) as u64, &raw mut answer as u64, 0])?;
         Some(memory::unsigned(&answer.to_ne_bytes()[..size_of::<T>().min(8)]))
     }
 
     /// An answer that is an array of handles.
-    pub fn handles(&self, function: FunctionId, question: &[u64]) -> Vec<u64> {
-        self.bytes(function, question).unwrap_or_default().chunks_exact(POINTER).map(memory::unsigned).collect()
+    pub fn handles(&self, function: FunctionId, key: &[u64]) -> Vec<u64> {
+        self.bytes(function, key).unwrap_or_default().chunks_exact(POINTER).map(memory::unsigned).collect()
     }
 
     /// Lists the platforms, or returns the error code.
@@ -182,8 +182,8 @@ impl<'a> Asker<'a> {
         self.version_in(id::clGetPlatformInfo, &[platform, cl::CL_PLATFORM_VERSION.into()])
     }
 
-    fn version_in(&self, function: FunctionId, question: &[u64]) -> Option<u16> {
-        match self.text(function, question)?.strip_prefix(b"OpenCL")?.trim_ascii_start() {
+    fn version_in(&self, function: FunctionId, key: &[u64]) -> Option<u16> {
+        match self.text(function, key)?.strip_prefix(b"OpenCL")?.trim_ascii_start() {
             &[major @ b'0'..=b'9', b'.', minor @ b'0'..=b'9', ..] => {
                 Some(u16::from(major - b'0') * 100 + u16::from(minor - b'0') * 10)
             }
@@ -191,23 +191,23 @@ impl<'a> Asker<'a> {
         }
     }
 
-    fn list(&self, function: FunctionId, question: &[u64]) -> Result<Vec<u64>, i32> {
+    fn list(&self, function: FunctionId, key: &[u64]) -> Result<Vec<u64>, i32> {
         // SAFETY: both calls give room of the size that they state.
-        let ask = |room: [u64; 3]| unsafe { self.attempt(function, &[question, &room].concat()) };
+        let query = |room: [u64; 3]| unsafe { self.attempt(function, &[key, &room].concat()) };
         let mut count = 0u32;
-        ask([0, 0, &raw mut count as u64])?;
+        query([0, 0, &raw mut count as u64])?;
         let room = Some(count as usize).filter(|&room| room <= memory::MAX_READ / POINTER);
         let mut handles = vec![0usize; room.ok_or(cl::CL_OUT_OF_HOST_MEMORY)?];
         if count > 0 {
-            ask([count.into(), handles.as_mut_ptr() as u64, 0])?;
+            query([count.into(), handles.as_mut_ptr() as u64, 0])?;
         }
         Ok(handles.into_iter().filter(|&handle| handle != 0).map(Word::to_word).collect())
     }
 
     #[inline]
-    fn ask(&self, function: FunctionId, question: &[u64], room: [u64; 3]) -> Option<()> {
-        let mut args = pad(question);
-        args[question.len()..][..room.len()].copy_from_slice(&room);
+    fn query(&self, function: FunctionId, key: &[u64], room: [u64; 3]) -> Option<()> {
+        let mut args = pad(key);
+        args[key.len()..][..room.len()].copy_from_slice(&room);
         // SAFETY: this file's callers give room of the size that they state.
         unsafe { self.call(function, &args) }.then_some(())
     }
@@ -222,13 +222,13 @@ impl<'a> Asker<'a> {
     #[inline]
     unsafe fn invoke(&self, function: FunctionId, args: &[u64]) -> Option<u64> {
         let is_late = self.stops_at_exit && EXITING.load(Relaxed);
-        if is_late || self.memory.is_some_and(|memory| has_null_entry(memory, function, args[0])) {
+        if is_late || self.memory.is_some_and(|memory| has_null_entry(memory, function, api::subject(args))) {
             return None;
         }
-        let before = ASKING.replace(true);
+        let before = IN_OWN_CALL.replace(true);
         // SAFETY: the callers of this function and of `new` guarantee that the arguments are valid.
         let result = unsafe { self.driver.call_at(self.target, function, args) };
-        ASKING.set(before);
+        IN_OWN_CALL.set(before);
         Some(result)
     }
 }

@@ -5,26 +5,26 @@ use super::{Object, put_number, tag};
 /// Places wrap around here, in a record that has grown too long to be kept anyway.
 const WRAP: usize = 256;
 
-pub struct Draft<'a> {
-    room: &'a mut [u8; Draft::ROOM],
+pub struct InPlaceWriter<'a> {
+    room: &'a mut [u8; InPlaceWriter::ROOM],
     at: usize,
     /// Where the values start, one byte after their length.
     values: usize,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> InPlaceWriter<'a> {
     pub const ROOM: usize = WRAP + tag::SHORT;
     /// The most bytes, or items of a list, that one value may have.
     pub const MAX_LEN: usize = tag::SHORT - 1;
 
     #[inline(always)]
-    pub fn new(room: &'a mut [u8; Draft::ROOM], kind: u64, since_last: u64) -> Self {
-        let mut draft = Self { room, at: 0, values: 0 };
-        draft.number(kind);
-        draft.number(since_last);
-        draft.at += 1;
-        draft.values = draft.at;
-        draft
+    pub fn new(room: &'a mut [u8; InPlaceWriter::ROOM], kind: u64, since_last: u64) -> Self {
+        let mut writer = Self { room, at: 0, values: 0 };
+        writer.number(kind);
+        writer.number(since_last);
+        writer.at += 1;
+        writer.values = writer.at;
+        writer
     }
 
     /// The lengths of the record and of its values, unless it is too long.

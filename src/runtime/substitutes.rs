@@ -1,45 +1,45 @@
 //! Substitutes for NULL outputs and for callbacks, so that clshim learns results that the program did not ask for.
 
 use super::callbacks;
-use super::routes::Below;
+use super::routes::Backend;
 use crate::api::{Args, Function, Role};
 
 /// Room for the outputs that the program left NULL. It must stay where it is until the call has returned.
 #[derive(Default)]
-pub struct Spare {
+pub struct OutputSlots {
     errcode: i32,
     count: u32,
     size: usize,
 }
 
-/// The parameters that hold a stand-in, as bits.
+/// The parameters that hold a substitute, as bits.
 #[derive(Clone, Copy)]
-pub struct StandIns(u16);
+pub struct Substitutes(u16);
 
-impl StandIns {
+impl Substitutes {
     pub const NONE: Self = Self(0);
 
     /// Puts the substitutes into `args`, except where that would make an invalid call valid, as when both outputs are
     /// NULL.
     #[inline(always)]
-    pub fn put(function: &Function, below: Below, args: &mut Args, spare: &mut Spare) -> Self {
+    pub fn put(function: &Function, backend: Backend, args: &mut Args, slots: &mut OutputSlots) -> Self {
         let mut ours = Self::NONE;
         for (index, param) in function.params.iter().enumerate() {
             let given = args[index] != 0;
             match param.role {
-                Role::Errcode => ours.fill(args, index, &raw mut spare.errcode as u64),
+                Role::Errcode => ours.fill(args, index, &raw mut slots.errcode as u64),
                 Role::OutArray { count: Some(count), .. } if given => {
-                    spare.count = u32::MAX;
-                    ours.fill(args, count.into(), &raw mut spare.count as u64);
+                    slots.count = u32::MAX;
+                    ours.fill(args, count.into(), &raw mut slots.count as u64);
                 }
                 Role::Answer { size_ret, .. } if given => {
-                    spare.size = usize::MAX;
-                    ours.fill(args, size_ret.into(), &raw mut spare.size as u64);
+                    slots.size = usize::MAX;
+                    ours.fill(args, size_ret.into(), &raw mut slots.size as u64);
                 }
                 Role::Callback { shape, user_data } if given => {
                     let user_data = usize::from(user_data);
                     (args[index], args[user_data]) =
-                        callbacks::wrap(function.id, below, shape, args[index], args[user_data]);
+                        callbacks::wrap(function.id, backend, shape, args[index], args[user_data]);
                     ours.0 |= 1 << index;
                 }
                 _ => {}

@@ -1,4 +1,4 @@
-//! The runtime's side of [`Journal`] and [`CheckHooks`].
+//! The runtime's side of [`Tracer`] and [`CheckHooks`].
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,26 +9,26 @@ use super::{checkers, objects, observe};
 use crate::analysis::check::{Advice, Facts};
 use crate::api::{Function, Kind, notices};
 use crate::driver::address;
-use crate::driver::ask::Asker;
-use crate::intervene::{CheckHooks, EncodedCall, Invocation, Journal};
+use crate::driver::client::Client;
+use crate::intervene::{CheckHooks, EncodedCall, Invocation, Tracer};
 use crate::os::memory::Memory;
 use crate::os::sys;
 use crate::trace::note::Note;
 use crate::trace::{DeviceClock, DeviceTimes, Enqueue, Kernel, Object, Writer, record};
 
-pub struct Observed;
+pub struct LiveTracer;
 
-impl Journal for Observed {
+impl Tracer for LiveTracer {
     fn now(&self) -> u64 {
-        Thread::current().notes.try_borrow_mut().map_or_else(|_| sys::monotonic_ns(), |mut notes| notes.clock.now())
+        Thread::current().state.try_borrow_mut().map_or_else(|_| sys::monotonic_ns(), |mut state| state.clock.now())
     }
 
     fn object(&self, handle: u64) -> Option<Object> {
         Some(objects::find(handle)?.object)
     }
 
-    fn meet(&self, handle: u64, kind: Kind) -> Object {
-        objects::meet(handle, kind)
+    fn find_or_name(&self, handle: u64, kind: Kind) -> Object {
+        objects::find_or_name(handle, kind)
     }
 
     fn encode_entry(&self, call: &Invocation<'_>) -> EncodedCall {
@@ -52,7 +52,7 @@ impl Journal for Observed {
         }
         if observe::makes_kernels(function) {
             // SAFETY: the driver has just made the kernels.
-            observe::describe_kernels(unsafe { Asker::new(call.driver, call.memory) }, &kernels);
+            observe::describe_kernels(unsafe { Client::new(call.driver, call.memory) }, &kernels);
             encoded.kernels.extend(kernels.iter().filter_map(|&(handle, _)| objects::kernel(handle)));
         }
     }
@@ -67,7 +67,7 @@ impl Journal for Observed {
 
     fn describe_device(&self, handle: u64, name: &[u8], clock: DeviceClock) {
         let mut values = Writer::default();
-        values.object(objects::meet(handle, Kind::Device));
+        values.object(objects::find_or_name(handle, Kind::Device));
         values.text(name);
         clock.encode(&mut values);
         append(record::DEVICE, &values);
@@ -110,21 +110,21 @@ fn append(kind: u64, values: &Writer) {
     let Some((observer, recorder)) = observe::observer().and_then(|it| Some((it, it.recorder.as_ref()?))) else {
         return;
     };
-    observer.guarded(Thread::current(), |notes| {
-        notes.track.append(recorder, kind, notes.clock.now(), values.since(0), &[]);
+    observer.guarded(Thread::current(), |state| {
+        state.writer.append(recorder, kind, state.clock.now(), values.since(0), &[]);
     });
 }
 
-impl CheckHooks for Observed {
+impl CheckHooks for LiveTracer {
     fn advice(&self) -> Advice {
         observe::observer()
-            .and_then(|observer| observer.guarded(Thread::current(), |notes| notes.check.advice))
+            .and_then(|observer| observer.guarded(Thread::current(), |state| state.check.advice))
             .unwrap_or_default()
     }
 
     fn give_facts(&self, facts: Facts) {
         observe::observer()
-            .and_then(|observer| observer.guarded(Thread::current(), |notes| notes.check.facts = Some(facts.into())));
+            .and_then(|observer| observer.guarded(Thread::current(), |state| state.check.facts = Some(facts.into())));
     }
 
     fn leave_quarantine(&self, address: u64) {

@@ -10,13 +10,13 @@ use crate::os::mapping::Mapping;
 use crate::os::{lock, sys};
 use crate::runtime::objects;
 use crate::trace::record::{self, chunk, counter};
-use crate::trace::{Draft, Kernel, Writer};
+use crate::trace::{InPlaceWriter, Kernel, Writer};
 
 /// A chunk with less room than this is given up between calls, where the time that it takes distorts no duration.
 const LOW_WATER: usize = 512;
 
 #[derive(Default)]
-pub struct Track(Option<Chunk>);
+pub struct ThreadWriter(Option<Chunk>);
 
 struct Chunk {
     file: Arc<RecordingFile>,
@@ -29,13 +29,13 @@ struct Chunk {
     used: usize,
     size: usize,
     time: u64,
-    described: Described,
+    described: DescribedKernels,
 }
 
 /// The serials of kernels that a chunk describes, each at its remainder.
-pub struct Described([u64; 256]);
+pub struct DescribedKernels([u64; 256]);
 
-impl Described {
+impl DescribedKernels {
     #[inline(always)]
     pub fn has(&self, serial: u64) -> bool {
         self.0[serial as usize % self.0.len()] == serial
@@ -46,7 +46,7 @@ impl Described {
     }
 }
 
-impl Track {
+impl ThreadWriter {
     /// `kernels` is the handle and serial of each kernel among `values`.
     #[inline(always)]
     pub fn append(&mut self, recorder: &Recorder, kind: u64, time: u64, values: &[u8], kernels: &[(u64, u64)]) {
@@ -68,15 +68,15 @@ impl Track {
         &mut self,
         kind: u64,
         time: u64,
-        fill: impl FnOnce(&mut Draft<'_>, &Described) -> Option<()>,
+        fill: impl FnOnce(&mut InPlaceWriter<'_>, &DescribedKernels) -> Option<()>,
     ) -> Option<usize> {
-        const { assert!(Draft::ROOM <= LOW_WATER) };
+        const { assert!(InPlaceWriter::ROOM <= LOW_WATER) };
         let chunk = self.0.as_mut().filter(|chunk| chunk.has_room(LOW_WATER))?;
         // SAFETY: the rest of the space is this thread's alone, and is long enough.
         let room = unsafe { &mut *chunk.base.add(chunk.used).cast() };
-        let mut draft = Draft::new(room, kind, time.checked_sub(chunk.time)?);
-        fill(&mut draft, &chunk.described)?;
-        let (len, values) = draft.finish()?;
+        let mut writer = InPlaceWriter::new(room, kind, time.checked_sub(chunk.time)?);
+        fill(&mut writer, &chunk.described)?;
+        let (len, values) = writer.finish()?;
         chunk.publish(len, time);
         Some(values)
     }
@@ -103,7 +103,7 @@ impl Track {
     #[inline(always)]
     pub fn make_room(&mut self, recorder: &Recorder, time: u64) {
         if self.0.as_ref().is_some_and(|chunk| chunk.size - chunk.used < LOW_WATER) {
-            self.turn(recorder, LOW_WATER, time);
+            self.start_chunk(recorder, LOW_WATER, time);
         }
     }
 
@@ -120,7 +120,7 @@ impl Track {
         let descriptions = describe(kernels, recorder.max_values().unwrap_or(usize::MAX));
         let needed = descriptions.iter().map(Writer::len).chain([values.len()]).map(|len| record::OVERHEAD + len).sum();
         if !self.0.as_ref().is_some_and(|chunk| chunk.has_room(needed)) {
-            self.turn(recorder, needed, time);
+            self.start_chunk(recorder, needed, time);
         }
         let Some(chunk) = &mut self.0 else { return };
         descriptions.iter().for_each(|description| chunk.put(record::KERNEL, time, description.since(0)));
@@ -130,7 +130,7 @@ impl Track {
 
     /// Starts a new chunk, if the file has room for one.
     #[cold]
-    fn turn(&mut self, recorder: &Recorder, needed: usize, time: u64) {
+    fn start_chunk(&mut self, recorder: &Recorder, needed: usize, time: u64) {
         sys::uncancelled(|| {
             let old = self.0.take().filter(Chunk::is_ours);
             let previous = old.as_ref().map_or(0, |old| old.space.end - old.space.start);
@@ -140,7 +140,7 @@ impl Track {
     }
 }
 
-impl Drop for Track {
+impl Drop for ThreadWriter {
     fn drop(&mut self) {
         if let Some(chunk) = self.0.take().filter(Chunk::is_ours) {
             chunk.leave();
@@ -180,7 +180,7 @@ impl Chunk {
         let size = space.end - start;
         // SAFETY: the space lies in its mapping, and has just been given to this thread.
         let base = unsafe { map.bytes(start, size) }.as_mut_ptr();
-        let (forks, described) = (file.forks, Described([0; _]));
+        let (forks, described) = (file.forks, DescribedKernels([0; _]));
         Self { forks, file, space, sequence, base, used: chunk::RECORDS, size, time, described }
     }
 
