@@ -137,10 +137,10 @@ static void unwritten(void) {
     expect(s.queue, copy, 2, 4);
 }
 
-/* Uses memory of every kind that nothing has written all of, and that a CPU driver takes from the freed heap. */
-static void heap(void) {
-    enum { SIZE = 1 << 15 };
-    static char found[SIZE];
+enum { SIZE = 1 << 15 };
+
+/* A CPU driver takes its next buffers from these blocks. */
+static void free_secrets(void) {
     static const char SECRET[16] = "a-freed-password";
     char *litter[16];
     for (size_t i = 0; i < COUNT(litter); i++) {
@@ -148,6 +148,28 @@ static void heap(void) {
         for (size_t at = 0; at < SIZE; at++) ((volatile char *)litter[i])[at] = SECRET[at % sizeof SECRET];
     }
     for (size_t i = 0; i + 1 < COUNT(litter); i++) free(litter[i]);
+}
+
+/* Another queue reads two new buffers: one before its first write has run, and one whose first write is cancelled. */
+static void overtaken(void) {
+    static char given[SIZE], found[SIZE];
+    const cl_command_queue other = clCreateCommandQueue(s.context, s.device, 0, NULL);
+    for (cl_int outcome = CL_COMPLETE; outcome >= -1; outcome--) {
+        free_secrets();
+        const cl_mem buffer = create_buffer(s, 0, SIZE, NULL);
+        const cl_event gate = clCreateUserEvent(s.context, NULL);
+        cl_event write;
+        OK(clEnqueueWriteBuffer(s.queue, buffer, CL_FALSE, 0, SIZE, given, 1, &gate, &write));
+        if (outcome < 0) OK(clSetUserEventStatus(gate, outcome));
+        OK(clEnqueueReadBuffer(other, buffer, CL_TRUE, 0, SIZE, found, NO_EVENTS));
+        if (outcome == CL_COMPLETE) OK(clSetUserEventStatus(gate, outcome) | clFinish(s.queue));
+    }
+}
+
+/* Uses memory of every kind that nothing has written all of, and that a CPU driver takes from the freed heap. */
+static void heap(void) {
+    static char found[SIZE];
+    free_secrets();
     const cl_mem partly = create_buffer(s, 0, SIZE, NULL), mapped = create_buffer(s, 0, SIZE, NULL);
     const cl_mem covered = create_buffer(s, 0, sizeof numbers, NULL);
     char *coarse = clSVMAlloc(s.context, CL_MEM_READ_WRITE, SIZE, 0);
@@ -195,6 +217,65 @@ static void host_writes(float first) {
         OK(clEnqueueReadBuffer(s.queue, to, CL_TRUE, 0, sizeof y, y, NO_EVENTS));
     }
     CHECK(y[0] == 4);
+}
+
+/* The host writes `value` behind CL_MEM_USE_HOST_PTR between two launches, and has not waited for the first. */
+static void unwaited(float value, int waits_at_all) {
+    static _Alignas(4096) float x[2];
+    const char *source = "kernel void root(global float *x, int at) { ((volatile global float *)x)[at] = sqrt(x[at]); }";
+    const cl_kernel root = build_kernel(s, source, "root");
+    x[0] = x[1] = 16;
+    const cl_mem buffer = create_buffer(s, CL_MEM_USE_HOST_PTR, sizeof x, x);
+    SET(root, 0, buffer);
+    SET(root, 1, numbers[0]);
+    launch(s.queue, root, 1, NULL, NULL);
+    OK(clFlush(s.queue));
+    if (!waits_at_all) {
+        while (*(volatile float *)x == 16) usleep(100);
+        sleep(1);
+    }
+    x[1] = value;
+    SET(root, 1, numbers[1]);
+    launch(s.queue, root, 1, NULL, NULL);
+    if (!waits_at_all) _exit(0);
+}
+
+/* Takes the root of -1, in a kernel that has its floats as bytes or in one that a user event holds back. */
+static void hidden_nan(int is_in_bytes) {
+    const char *source = "kernel void root(global char *x) { *(global float *)x = sqrt(*(global float *)x); }";
+    const cl_kernel root = is_in_bytes ? build_kernel(s, source, "root") : kernel("root");
+    float x = -1;
+    const cl_mem buffer = create_buffer(s, CL_MEM_COPY_HOST_PTR, sizeof x, &x);
+    const cl_event gate = is_in_bytes ? NULL : clCreateUserEvent(s.context, NULL);
+    SET(root, 0, buffer);
+    if (gate) SET(root, 1, buffer);
+    launch(s.queue, root, 1, gate, NULL);
+    if (gate) OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clEnqueueReadBuffer(s.queue, buffer, CL_TRUE, 0, sizeof x, &x, NO_EVENTS));
+}
+
+/* The program may use SVM on one queue while its free waits on another. */
+static void queued_free(void) {
+    const cl_command_queue other = clCreateCommandQueue(s.context, s.device, 0, NULL);
+    void *svm = clSVMAlloc(s.context, CL_MEM_READ_WRITE, sizeof numbers, 0);
+    const cl_event gate = clCreateUserEvent(s.context, NULL);
+    const cl_kernel adding = kernel("add");
+    int found[N];
+    OK(clEnqueueSVMFree(other, 1, &svm, NULL, NULL, 1, &gate, NULL));
+    OK(clSetKernelArgSVMPointer(adding, 0, svm));
+    SET(adding, 1, numbers[3]);
+    launch(s.queue, adding, N, NULL, NULL);
+    OK(clEnqueueSVMMemcpy(s.queue, CL_TRUE, found, svm, sizeof found, NO_EVENTS));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE) | clFinish(other));
+}
+
+/* Builds the source with `-I headers`, and prints the names of its kernels. */
+static void build(const char *source) {
+    char names[64] = "none";
+    program = clCreateProgramWithSource(s.context, 1, &source, NULL, NULL);
+    if (clBuildProgram(program, 0, NULL, "-I headers", NULL, NULL) == CL_SUCCESS)
+        OK(clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, sizeof names, names, NULL));
+    puts(names);
 }
 
 /* Gives a result that depends on a buffer's address, which is another in each process. */
@@ -545,7 +626,8 @@ int main(int argc, char **argv) {
     } scenes[] = {{"aliases", aliases}, {"unwritten", unwritten}, {"images", images}, {"unblocked", unblocked}, {"threads", threads},
                   {"svm", svm}, {"programs", programs}, {"binary", binary}, {"mistakes", mistakes}, {"late", late},
                   {"pinned", pinned}, {"objects", objects}, {"sharing", sharing}, {"chain", chain}, {"mixed", mixed},
-                  {"heap", heap}, {"native-write", native_write}, {"conditions", conditions}, {"unrepeatable", unrepeatable}};
+                  {"heap", heap}, {"native-write", native_write}, {"conditions", conditions}, {"unrepeatable", unrepeatable},
+                  {"overtaken", overtaken}, {"queued-free", queued_free}};
     CHECK(argc > 1);
     s = open_session(0);
     for (int i = 0; i < N; i++) numbers[i] = i;
@@ -555,6 +637,12 @@ int main(int argc, char **argv) {
         uploads(atol(argv[2]), atol(argv[3]), atol(argv[4]));
     } else if (!strcmp(argv[1], "host-writes") && argc == 3) {
         host_writes(atof(argv[2]));
+    } else if (!strcmp(argv[1], "unwaited") && argc > 2) {
+        unwaited(atof(argv[2]), argc == 3);
+    } else if (!strcmp(argv[1], "hidden-nan") && argc == 3) {
+        hidden_nan(!strcmp(argv[2], "bytes"));
+    } else if (!strcmp(argv[1], "build") && argc == 3) {
+        build(argv[2]);
     } else if (!strcmp(argv[1], "scaled") && argc > 2) {
         scaled(argv[3], atof(argv[2]));
     } else if (!strcmp(argv[1], "native")) {

@@ -135,6 +135,9 @@ impl Side {
                     self.latest.2 += 1;
                     (self.latest.1, self.latest.2, Some(content))
                 }
+                Step::Note(Note::HostSettled { object, number, content }) if number == self.latest.0 => {
+                    (self.latest.1, u64::MAX - object.serial, Some(content))
+                }
                 Step::Note(Note::Initial { content, .. }) => {
                     self.initial = content.blocks.iter().fold(self.initial, |sum, block| sum.wrapping_add(block.hash));
                     continue;

@@ -22,9 +22,17 @@ pub struct Finder {
     /// Launches that could not be inspected, and those that had a NaN or an infinity among their inputs.
     blocked: u64,
     with_bad_input: Option<(u64, String)>,
-    /// The first NaN that no launch produced, and that spread or reached the program. It is told if no launch makes one.
-    external: Option<Vec<String>>,
+    /// The first NaN that spread or reached the program. It is told if no launch makes one.
+    external: Option<External>,
     unknown_types: BTreeSet<String>,
+}
+
+struct External {
+    /// As in `call 9 (clEnqueueReadBuffer) returns a NaN`.
+    event: String,
+    /// What follows those words if no launch can have produced it.
+    origin: String,
+    details: Vec<String>,
 }
 
 /// The title of the first of a launch's arguments that holds each of these.
@@ -52,7 +60,7 @@ impl Inspector for Finder {
     }
 
     fn before(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
-        let unknown = launch.operands.iter().filter(|operand| operand.element.is_none() && operand.is_output);
+        let unknown = launch.operands.iter().filter(|operand| operand.is_output && launch.is_untyped(operand));
         self.unknown_types.extend(unknown.map(|operand| plain(operand.type_name.trim_end_matches('*'))));
         self.before = floats(launch).map(|(operand, _)| launch.read(&operand.storage)).collect::<Result<_, _>>()?;
         self.inputs = Inputs::default();
@@ -80,20 +88,21 @@ impl Inspector for Finder {
         for ((operand, element), before) in floats(launch).zip(&self.before).filter(|((it, _), _)| it.is_output) {
             let after = launch.read(&operand.storage)?;
             let Some(found) = describe(&operand.title, element, is_new, Some(before), &after) else { continue };
-            let head = match (nan, infinity) {
-                (Some(input), _) => format!("{title} spreads a NaN that no launch produced, from {input}"),
-                (_, Some(input)) => {
-                    format!("{title} produces a NaN from an infinity in {input}")
-                }
-                _ => format!("{title} produces a NaN or an infinity from finite inputs"),
-            };
-            let mut lines = [vec![head, launch.captured.line()], found].concat();
-            if nan.is_none() {
-                let hint = |input| format!("  the kernel may have read a NaN from uninitialized memory in {input}");
-                lines.extend(unwritten_nan.iter().map(hint));
-                return Err(Stop::Answered(Ending { status: Ending::DIFFERS, lines }));
+            let details = [vec![launch.captured.line()], found].concat();
+            if let Some(input) = nan {
+                let (event, origin) = (format!("{title} spreads a NaN"), format!(", from {input}"));
+                self.external.get_or_insert(External { event, origin, details });
+                continue;
             }
-            self.external.get_or_insert(lines);
+            let head = match infinity {
+                Some(input) => format!("{title} produces a NaN from an infinity in {input}"),
+                None => format!("{title} produces a NaN or an infinity from finite inputs"),
+            };
+            let unwritten = unwritten_nan.iter().map(|input| format!("uninitialized memory in {input}"));
+            let untyped = launch.operands.iter().filter(|it| launch.is_untyped(it)).map(|it| it.title.clone());
+            let hints = unwritten.chain(untyped).map(|from| format!("  the kernel may have read a NaN from {from}"));
+            let lines = [vec![head], details, hints.collect(), self.unseen()].concat();
+            return Err(Stop::Answered(Ending { status: Ending::DIFFERS, lines }));
         }
         Ok(())
     }
@@ -102,32 +111,43 @@ impl Inspector for Finder {
         if self.external.is_none() && read.element.is_float {
             let found = describe(&read.source, read.element, f64::is_nan, None, &(read.bytes)());
             let origin = if read.was_unwritten { "uninitialized memory" } else { "the program's own data" };
-            let head = format!("{} returns a NaN that no launch produced; it may come from {origin}", read.title);
-            self.external = found.map(|found| [vec![head], found].concat());
+            let (event, origin) = (format!("{} returns a NaN", read.title), format!("; it may come from {origin}"));
+            self.external = found.map(|details| External { event, origin, details });
         }
     }
 
     fn end(&mut self, devices: &str) -> Ending {
-        let launches = counted(self.launches, "launch");
-        let mut lines = vec![format!("no NaN or infinity is produced from finite inputs, in {launches} on {devices}")];
-        if let Some((count, first)) = &self.with_bad_input {
-            lines.push(format!(
-                "  {} already had a NaN or an infinity as input; the first is {first}",
-                counted(*count, "launch")
-            ));
-        }
-        let mut unseen = Vec::from_iter(player::unseen_launches(self.blocked));
+        let (launches, unseen) = (counted(self.launches, "launch"), self.unseen());
+        let (head, details) = match (&self.external, unseen.is_empty()) {
+            (Some(it), true) => (format!("{} that no launch produced{}", it.event, it.origin), it.details.clone()),
+            (Some(it), false) => (format!("{}, and clshim cannot tell what produced it", it.event), it.details.clone()),
+            (None, true) => {
+                (format!("no NaN or infinity is produced from finite inputs, in {launches} on {devices}"), Vec::new())
+            }
+            (None, false) => (format!("clshim cannot tell whether a NaN is produced on {devices}"), Vec::new()),
+        };
+        let bad_input = self.with_bad_input.iter().filter(|_| self.external.is_none()).map(|(count, first)| {
+            format!("  {} already had a NaN or an infinity as input; the first is {first}", counted(*count, "launch"))
+        });
+        let status = match self.external {
+            _ if !unseen.is_empty() => Ending::REFUSED,
+            Some(_) => Ending::DIFFERS,
+            None => Ending::AGREES,
+        };
+        Ending { status, lines: [vec![head], details, bad_input.collect(), unseen].concat() }
+    }
+}
+
+impl Finder {
+    /// Names what could not be inspected so far.
+    fn unseen(&self) -> Vec<String> {
+        let mut lines = Vec::from_iter(player::unseen_launches(self.blocked));
         if !self.unknown_types.is_empty() {
             let names = self.unknown_types.iter().map(|name| if name.is_empty() { "*" } else { name });
             let pairs = names.map(|name| format!("{name}=float")).collect::<Vec<_>>().join(",");
-            unseen.push(format!("  not inspected: outputs of unknown types; name the types, as in --type '{pairs}'"));
+            lines.push(format!("  not inspected: outputs of unknown types; name the types, as in --type '{pairs}'"));
         }
-        let (status, lines) = match self.external.take() {
-            Some(external) => (Ending::DIFFERS, external),
-            None if unseen.is_empty() => (Ending::AGREES, lines),
-            None => (Ending::REFUSED, lines),
-        };
-        Ending { status, lines: [lines, unseen].concat() }
+        lines
     }
 }
 

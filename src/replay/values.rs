@@ -74,6 +74,12 @@ impl Rules {
         Err(format!("--type {:?} matches no argument of a kernel that was launched; {advice}", plain(name)))
     }
 
+    /// Kernels take memory of any type as a pointer to `char` or `uchar`. Only `--type` can say that it holds bytes.
+    pub fn is_plain_bytes(&self, type_name: &str) -> bool {
+        let name = type_name.trim_end_matches(['*', ' ']);
+        matches!(name, "char" | "uchar" | "unsigned char") && self.types.iter().all(|(own, _)| own != name)
+    }
+
     /// The elements behind a pointer of this type, or of an image. `None` if that is not known.
     pub fn element(&self, type_name: &str, image: Option<Image>) -> Option<Element> {
         if let Some(image) = image {

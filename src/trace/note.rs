@@ -137,6 +137,8 @@ notes! {
     14 Unwritten { object: Option<Object>, address: u64, size: u64, byte: u64 }
     /// The program has changed the stored blocks of the memory behind `CL_MEM_USE_HOST_PTR`.
     15 HostWrote { object: Object, content: Content }
+    /// That memory changed while commands could write there, and holds this now. `number` is the last of them.
+    16 HostSettled { object: Object, number: u64, content: Content }
 }
 
 impl Note {
@@ -151,6 +153,7 @@ impl Note {
                 | Self::Resupplied { .. }
                 | Self::Unwritten { .. }
                 | Self::HostWrote { .. }
+                | Self::HostSettled { .. }
         )
     }
 

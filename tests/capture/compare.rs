@@ -151,6 +151,41 @@ fn writes_behind_a_host_pointer_are_in_the_capture() {
 }
 
 #[test]
+fn a_host_write_that_the_capture_cannot_place_gives_no_answer() {
+    let [same, other, never] =
+        ["16", "-9", "-9 never"].map(|it| Capture::scene(&format!("unwaited {it}"), Driver::Pocl));
+    says(same.run("replay --find-nan"), 0, &["in 2 launches"]);
+    for words in ["replay --find-nan", "diff --device 0 --device 0", "extract --launch 2"] {
+        for capture in [&other, &never] {
+            says(capture.run(words), 2, &["buffer#1 differs from the capture", "the program may have written there"]);
+        }
+    }
+    says(same.run("diff").arg(other.path()), 1, &["(root)", "different bytes"]);
+}
+
+#[test]
+fn a_nan_has_no_origin_while_a_launch_or_an_output_was_not_inspected() {
+    let blocked = Capture::scene("hidden-nan blocked", Driver::Pocl);
+    let outcome = says(blocked.run("replay --find-nan"), 2, &["returns a NaN", "1 launch could not be inspected"]);
+    assert!(!outcome.stderr.contains("no launch produced"), "{outcome}");
+
+    let bytes = Capture::scene("hidden-nan bytes", Driver::Pocl);
+    assert!(!says(bytes.run("replay --find-nan"), 2, &["--type 'char=float'"]).stderr.contains("no NaN"));
+    says(bytes.run("replay --find-nan --type char=float"), 1, &["launch 1 (root)", "produces a NaN"]);
+    says(bytes.run("replay --find-nan --type char=char"), 0, &["no NaN"]);
+}
+
+#[test]
+fn unedited_files_are_no_change() {
+    let capture = Capture::scene("pipeline", Driver::Pocl);
+    let folder = capture.run("replay --dump-programs .").succeeds().folder;
+    let replay = |words| capture.run(words).arg("--replace-programs").arg(folder.path());
+    let timed = says(replay("replay --timing"), 0, &["device time", "has no edited file"]);
+    assert!(!timed.stdout.contains("speed-up"), "{timed}");
+    says(replay("replay --find-nan"), 0, &["the replay matches the capture in every status"]);
+}
+
+#[test]
 fn a_replay_that_differs_from_its_capture_gives_no_answer() {
     let capture = Capture::scene("unrepeatable", Driver::Pocl);
     let differs =

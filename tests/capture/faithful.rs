@@ -83,6 +83,11 @@ fn svm_with_inner_pointers_and_a_linked_list() {
 }
 
 #[test]
+fn svm_that_is_used_while_its_free_waits() {
+    assert_eq!(Capture::scene("queued-free", Driver::Pocl).replays(), 1);
+}
+
+#[test]
 fn long_sources_included_files_and_linking() {
     replays("programs", 1);
 }

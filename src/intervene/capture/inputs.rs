@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::CurrentCall;
-use super::includes::{self, Probe, Tree};
+use super::includes::Tree;
+use super::includes::directives::directives;
+use super::includes::probe::Probe;
 use crate::api::{CodeForm, Effect, Kind, Returns, cl, id, param};
 use crate::os::memory;
 use crate::trace::note::Note;
@@ -75,46 +77,50 @@ impl CurrentCall<'_> {
     /// Before a build.
     pub(super) fn note_includes(&self) {
         let call = &self.call;
-        let directives = |program: Value<'_>| {
+        let directives_of = |program: Value<'_>| {
             let source = self.process.model.with(|model| model.program(program.object()?)?.source().cloned());
-            source.map(|source| includes::directives(&source)).unwrap_or_default()
+            source.map(|source| directives(&source)).unwrap_or_default()
         };
-        let main = directives(call.input(param::program));
+        let main = directives_of(call.input(param::program));
         if main.is_empty() {
             return;
         }
         let text = |value: Value<'_>| String::from_utf8_lossy(value.text().unwrap_or_default()).into_owned();
         let names = call.input(param::header_include_names).items().map(text);
-        let embedded = names.zip(call.input(param::input_headers).items().map(directives));
+        let embedded = names.zip(call.input(param::input_headers).items().map(directives_of));
         let options = text(call.input(param::options));
 
-        let tree = Tree::new(main, embedded.collect(), &options);
-        let reached = tree.reached_by_every_build().or_else(|| self.ask_preprocessor(&tree, &options));
-        let included = tree.included(&reached.unwrap_or_else(|| {
-            self.may_differ("the driver did not tell which conditional includes it reads, so they are left out");
-            tree.reached_unconditionally()
-        }));
+        let finds = |name: &str| self.ask_preprocessor(Probe::for_header(name)).is_some_and(|it| !it.is_empty());
+        let tree = Tree::new(main, embedded.collect(), &options, finds);
+        let reached = tree.is_in_doubt().then(|| self.ask_preprocessor(Probe::new(&tree, &options))).flatten();
+        let included = tree.included(&reached.unwrap_or_else(|| tree.reached_unconditionally()));
         included.warnings.iter().for_each(|warning| self.may_differ(warning));
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let files: Vec<_> =
             included.files.iter().map(|(path, it)| (text(path), self.process.store.bytes(it))).collect();
         if !files.is_empty() {
-            self.note(Note::Includes { folders: tree.folders.iter().map(|folder| text(folder)).collect(), files });
+            self.note(Note::Includes { folders: tree.folders().iter().map(|folder| text(folder)).collect(), files });
         }
     }
 
     /// The includes that are reached on any device of the build.
-    fn ask_preprocessor(&self, tree: &Tree, options: &str) -> Option<BTreeSet<usize>> {
+    fn ask_preprocessor(&self, probe: Option<Probe>) -> Option<BTreeSet<usize>> {
+        let reached = probe.and_then(|probe| self.run_probe(&probe));
+        if reached.is_none() {
+            self.may_differ("the driver did not tell which headers it reads, so those in doubt are left out");
+        }
+        reached
+    }
+
+    fn run_probe(&self, probe: &Probe) -> Option<BTreeSet<usize>> {
         let program = self.call.subject()?;
         let context = self.process.model.with(|model| Some(model.state(model.get(program)?.context?)?.raw));
         let context = context.filter(|&context| context != 0)?;
         let chosen: Vec<_> = self.call.input(param::device_list).items().map(Value::object).collect();
         let mut devices = self.client.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()]);
         devices.retain(|&device| chosen.is_empty() || chosen.contains(&self.process.tracer.object(device)));
-        let probe = Probe::new(tree, options)?;
         // SAFETY: a program keeps its context alive, and that its devices.
-        let reached =
-            devices.into_iter().map(|device| unsafe { probe.run(self.raw.driver, self.client, context, device) });
+        let reached = devices.into_iter().map(|device| unsafe { probe.run(self.client, context, device) });
         Some(reached.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
     }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::pending::Pending;
-use super::{CurrentCall, MemoryState, StorageRef};
+use super::unwritten::Contents;
+use super::{CurrentCall, MemoryState, StorageRef, locked};
 use crate::api::{Class, Effect, Kind, ParamName, Role, Type, cl, id, param};
 use crate::driver::storage::{COPY_SOURCES, Flow, Handle, Operand, Pointer, Region, host_pointers, mapped_region};
 use crate::intervene::pending::{Command, Event, QueueTraits};
@@ -35,7 +36,7 @@ pub struct Plan {
 pub struct Mapping {
     writes: bool,
     region: Region,
-    map: Arc<Pending>,
+    pub map: Arc<Pending>,
 }
 
 /// A command's use of a storage.
@@ -43,8 +44,6 @@ struct Use {
     storage: StorageRef,
     /// Whether the command can change the bytes that the host sees, if the storage is shared with the host.
     may_write: bool,
-    /// Whether the command writes every byte of it.
-    overwrites: bool,
 }
 
 /// The keys that a storage's mappings can have.
@@ -100,20 +99,18 @@ impl CurrentCall<'_> {
             _ => {}
         }
 
-        for Use { storage, overwrites, .. } in &uses {
-            let root = storage.root();
+        for root in uses.iter().map(|it| it.storage.root()) {
             if root.state.is_shared() {
                 plan.shared.extend((!plan.shared.iter().any(|it| Arc::ptr_eq(it, root))).then(|| root.clone()));
-            } else if *overwrites && Arc::ptr_eq(storage, root) {
+            } else if self.start_overwriting(root) {
                 plan.overwritten = Some(root.clone());
             } else {
                 self.note_first_use(root);
             }
         }
-        plan.overwritten.iter().for_each(|storage| self.start_overwriting(storage));
         for root in &plan.shared {
             let writes = uses.iter().any(|it| it.may_write && Arc::ptr_eq(it.storage.root(), root));
-            process.start_using(root, writes, self.raw.memory);
+            process.start_using(root, writes, plan.fills, self.raw.memory);
         }
         if plan.is_awaited() {
             self.note(Note::Awaited { fills_host: plan.fills.is_some() });
@@ -126,9 +123,7 @@ impl CurrentCall<'_> {
         if let Some(kernel) = self.call.launched() {
             let operands = model.storage_operands(kernel).into_iter();
             let may_write = |it: &Operand<_>| it.is_output || it.storage.root().is_allocation();
-            return operands
-                .map(|it| Use { may_write: may_write(&it), overwrites: false, storage: it.storage })
-                .collect();
+            return operands.map(|it| Use { may_write: may_write(&it), storage: it.storage }).collect();
         }
         let inputs = self.call.function.params.iter().zip(self.call.inputs);
         let objects = inputs.filter(|(param, _)| matches!(param.role, Role::Value(Type::Handle(Kind::Memory))));
@@ -141,7 +136,7 @@ impl CurrentCall<'_> {
         // A map counts as a write, since it may bring the device's copy to the host.
         let leaves_object = self.has(param::blocking_read) || name == param::memobj;
         let may_write = !is_source && (storage.root().is_allocation() || !leaves_object);
-        Use { may_write, overwrites: self.overwrites(name, &storage), storage }
+        Use { may_write, storage }
     }
 
     /// Gives the allocation that the pointer leads into, unless its bytes count as host memory.
@@ -245,14 +240,17 @@ impl CurrentCall<'_> {
 
     /// After the driver has refused the call.
     pub(super) fn abandon(&self, plan: Plan) {
-        plan.overwritten.iter().for_each(|storage| self.end_overwriting(storage, false));
+        if let Some(storage) = plan.overwritten {
+            let mut contents = locked(&storage.state.contents);
+            *contents = if *contents == Contents::BeingOverwritten { Contents::Unwritten } else { *contents };
+        }
         plan.shared.iter().for_each(|storage| self.process.stop_using(storage, None, self.raw.memory));
     }
 
     /// After the driver has accepted it. `event` is a reference of our own, or zero.
     pub(super) fn after_enqueue(&self, plan: Plan, number: u64, result: u64, event: u64) {
         let (call, queue) = (&self.call, self.arg(param::command_queue));
-        plan.overwritten.iter().for_each(|storage| self.end_overwriting(storage, true));
+        plan.overwritten.iter().for_each(|storage| *locked(&storage.state.contents) = Contents::Known);
         if plan.keeps_outputs {
             self.note_outputs(event);
         }

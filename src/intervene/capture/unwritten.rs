@@ -5,9 +5,10 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
 use super::{CurrentCall, StorageRef, locked};
-use crate::api::{AllocationKind, Class, Kind, ParamName, Role, Type, id, param};
-use crate::driver::storage::{COPY_DESTINATIONS, TransferQueue, triple};
-use crate::model::Form;
+use crate::api::{AllocationKind, Class, Kind, Role, Type, id, param};
+use crate::driver::storage::{TransferQueue, triple};
+use crate::model::{Form, Key};
+use crate::os::sys;
 use crate::trace::Object;
 use crate::trace::note::{Content, Note};
 
@@ -22,7 +23,7 @@ const AMD_BUS_FLAGS: u64 = 3 << 30;
 pub enum Contents {
     #[default]
     Unwritten,
-    /// A command that writes all of it is on its way to the driver, which may yet refuse it.
+    /// A blocking write of all of it is in the driver, which may yet refuse it.
     BeingOverwritten,
     /// It was zeroed ahead of its first use, which has not come yet.
     Zeroed,
@@ -58,22 +59,37 @@ impl CurrentCall<'_> {
             || call.number(param::flags) & AMD_BUS_FLAGS != 0
     }
 
-    /// Before a command that writes all of the storage.
-    pub(super) fn start_overwriting(&self, storage: &StorageRef) {
-        let mut contents = locked(&storage.state.contents);
-        *contents = if *contents == Contents::Unwritten { Contents::BeingOverwritten } else { Contents::Known };
-    }
-
-    pub(super) fn end_overwriting(&self, storage: &StorageRef, is_accepted: bool) {
-        let mut contents = locked(&storage.state.contents);
-        if *contents == Contents::BeingOverwritten {
-            *contents = if is_accepted { Contents::Known } else { Contents::Unwritten };
+    /// Whether the call needs no zeroing first, because it writes all of the storage and waits for that. Any other
+    /// command may be cancelled, or be overtaken by one in another queue.
+    pub(super) fn start_overwriting(&self, root: &StorageRef) -> bool {
+        let call = &self.call;
+        let is_whole = match root.image() {
+            Some(image) => triple(call, param::region) == Some(image.extent),
+            None => call.number(param::size) == root.size,
+        };
+        let is_target = call.object(param::buffer).or(call.object(param::image)).map(Key::Object) == Some(root.key);
+        let waits_for_events =
+            || !call.wait_list().is_empty() || self.process.model.with(|it| it.has_unset_user_events());
+        if !(self.has(param::blocking_write) && call.blocks() && is_target && is_whole) || waits_for_events() {
+            return false;
         }
+        let mut contents = locked(&root.state.contents);
+        let is_first = *contents == Contents::Unwritten;
+        if is_first {
+            *contents = Contents::BeingOverwritten;
+        }
+        is_first
     }
 
-    /// Before any other command that uses it. Another thread's first use waits for the lock.
+    /// Before any other command that uses it. It waits for another thread that is zeroing or overwriting the storage.
     pub(super) fn note_first_use(&self, storage: &StorageRef) {
+        let deadline = sys::monotonic_ns() + self.timeout().as_nanos() as u64;
         let mut contents = locked(&storage.state.contents);
+        while *contents == Contents::BeingOverwritten && sys::monotonic_ns() < deadline {
+            drop(contents);
+            sys::sleep(Duration::from_micros(100));
+            contents = locked(&storage.state.contents);
+        }
         match *contents {
             // With no record of what was written meanwhile, zeroing could destroy the program's data.
             _ if self.process.has_missed_calls.load(SeqCst) => {}
@@ -183,9 +199,12 @@ impl CurrentCall<'_> {
     }
 
     pub(super) fn transfer_queue(&self, context: u64, queue: u64) -> Option<TransferQueue<'_>> {
-        let timeout = if self.raw.is_in_callback() { TIMEOUT_IN_CALLBACK } else { TIMEOUT };
         // SAFETY: a live storage keeps its context alive, and the driver has accepted the queue.
-        unsafe { TransferQueue::new(self.raw.driver, self.raw.memory, (context, queue), Some(timeout)) }
+        unsafe { TransferQueue::new(self.raw.driver, self.raw.memory, (context, queue), Some(self.timeout())) }
+    }
+
+    fn timeout(&self) -> Duration {
+        if self.raw.is_in_callback() { TIMEOUT_IN_CALLBACK } else { TIMEOUT }
     }
 
     pub(super) fn read_content(&self, queue: &TransferQueue<'_>, storage: &StorageRef) -> Option<Content> {
@@ -194,18 +213,5 @@ impl CurrentCall<'_> {
             content.blocks.extend(self.process.store.bytes(&queue.read(storage, offset, len)?).blocks);
         }
         Some(content)
-    }
-
-    /// Whether the command writes all of the storage that it has as the parameter `name`.
-    pub(super) fn overwrites(&self, name: ParamName, storage: &StorageRef) -> bool {
-        let is_written = COPY_DESTINATIONS.contains(&name)
-            || self.has(param::blocking_write) && name != param::ptr
-            || self.has(param::pattern)
-            || self.has(param::fill_color);
-        is_written
-            && match storage.image() {
-                Some(image) => triple(&self.call, param::region) == Some(image.extent),
-                None => self.call.number(param::size) == storage.size,
-            }
     }
 }

@@ -12,7 +12,7 @@ impl Player<'_> {
     /// # Safety
     /// The region must be the replay's to read.
     pub(super) unsafe fn check(
-        &mut self,
+        &self,
         region: Region,
         seen: &Content,
         source: Option<&StorageRef>,
@@ -27,7 +27,6 @@ impl Player<'_> {
         // SAFETY: as the caller vouches.
         let details = self.compare(seen, element, |offset, len| Ok(unsafe { host::gather(region, offset, len) }))?;
         if details.is_empty() {
-            self.counts.reads += 1;
             return Ok(());
         }
         let writer = writer.map(|launch| format!("  the last kernel that could write there is {}", launch.title()));

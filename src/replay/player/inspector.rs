@@ -52,7 +52,7 @@ pub struct ReadBack<'a> {
     pub title: String,
     pub source: String,
     pub element: Element,
-    /// Whether the storage was used before all of it had been written.
+    /// Whether the storage held anything but zeros before it was written.
     pub was_unwritten: bool,
     pub bytes: &'a dyn Fn() -> Vec<u8>,
 }
@@ -105,6 +105,11 @@ impl Launch<'_> {
             None => return Ok(None),
         };
         Ok(whole.get(storage.offset as usize..).and_then(|rest| rest.get(..storage.size as usize)).map(<[u8]>::to_vec))
+    }
+
+    /// Whether the operand's declaration leaves open what its bytes are.
+    pub fn is_untyped(&self, operand: &Operand) -> bool {
+        operand.element.is_none() || self.player.rules.is_plain_bytes(&operand.type_name)
     }
 
     pub fn addresses(&self) -> &Addresses {

@@ -42,15 +42,36 @@ impl Player<'_> {
                 let (storage, region) = self.host_allocation(address)?;
                 // SAFETY: the host may reach all of the allocation.
                 unsafe { self.show_inspector(format!("call {number}"), &storage, region) };
-                let subject = format!("{} differs from the capture once call {number} has finished", name(&storage));
-                let unseen =
-                    "  the program may also have written there while a command ran, which a capture cannot see";
                 // SAFETY: as above.
-                unsafe { self.check(region, &content, Some(&storage), || vec![subject, unseen.into()])? };
+                unsafe { self.check_settled(&storage, region, number, &content)? };
+                self.counts.reads += 1;
+            }
+            // Whether a command's results reach that memory is the driver's choice.
+            Note::HostSettled { object, number, content } if !self.devices.has_substitute => {
+                let storage = self.storage(Some(object), 0);
+                if let Some((storage, region)) = storage.and_then(|it| it.state.host.get().map(|region| (it, region))) {
+                    // SAFETY: the memory is the replay's own, and lasts as long as the object.
+                    unsafe { self.check_settled(&storage, region, number, &content)? };
+                }
             }
             _ => {}
         }
         Ok(())
+    }
+
+    /// # Safety
+    /// The region must be the replay's to read.
+    unsafe fn check_settled(
+        &self,
+        storage: &StorageRef,
+        region: Region,
+        number: u64,
+        seen: &Content,
+    ) -> Result<(), Stop> {
+        let subject = format!("{} differs from the capture once call {number} has finished", name(storage));
+        let unseen = "  the program may have written there before an earlier command was known to have finished";
+        // SAFETY: as the caller vouches.
+        unsafe { self.check(region, seen, Some(storage), || vec![subject, unseen.into()]) }
     }
 
     fn finished(&mut self, number: u64, seen: Option<Content>) -> Result<(), Stop> {
@@ -74,7 +95,7 @@ impl Player<'_> {
                     ]
                 };
                 // SAFETY: as above.
-                unsafe { self.check(region, &seen, source, subject) }
+                unsafe { self.check(region, &seen, source, subject) }.map(|()| self.counts.reads += 1)
             }
             _ => {
                 self.counts.unchecked += u64::from(command.region.is_some());
@@ -102,7 +123,7 @@ impl Player<'_> {
     /// The region must be the replay's to read.
     unsafe fn show_inspector(&mut self, title: String, storage: &StorageRef, region: Region) {
         let Some((element, inspector)) = self.element(storage).zip(self.inspector.as_mut()) else { return };
-        let was_unwritten = storage.root().state.unwritten.borrow().is_some();
+        let was_unwritten = !matches!(*storage.root().state.unwritten.borrow(), None | Some(Unwritten::Filled(0)));
         // SAFETY: as the caller vouches.
         let bytes = &|| unsafe { host::gather(region, 0, region.size()) };
         inspector.read(&ReadBack { title, source: name(storage), element, was_unwritten, bytes });

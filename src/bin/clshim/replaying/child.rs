@@ -12,6 +12,7 @@ use OpenCL::api::FUNCTIONS;
 use OpenCL::driver::client::Client;
 use OpenCL::driver::loader::discover;
 use OpenCL::driver::{self, Table};
+use OpenCL::intervene::experiments::programs::edited_and_unedited_files;
 use OpenCL::os::library::Library;
 use OpenCL::os::mapping::{GRANULE, MappedFile};
 use clap::ArgMatches;
@@ -41,11 +42,14 @@ pub struct Task {
     pub folder: OsString,
     process: usize,
     device: Option<String>,
+    /// Whether it runs other code than the capture has.
+    is_changed: bool,
     /// Only find out whether the device is there. This is the capture's, and its platform.
     probe: Option<(String, String)>,
 }
 
 /// A replay that can be started any number of times.
+#[derive(Clone)]
 pub struct Replay {
     task: Task,
     variables: Vec<(&'static str, OsString)>,
@@ -65,7 +69,10 @@ impl Replay {
         device: Option<&String>,
     ) -> Result<Self, Failure> {
         let library = unpack::folder()?.join(unpack::LIBRARY_NAME).into();
-        let task = Task { library, folder: OsString::new(), process, device: device.cloned(), probe: None };
+        let settings = flags::settings(matches)?;
+        let is_changed = settings.experiments.build_options.is_some()
+            || settings.experiments.replace_programs.is_some_and(|it| !edited_and_unedited_files(&it).0.is_empty());
+        let task = Task { library, folder: OsString::new(), process, device: device.cloned(), is_changed, probe: None };
         // With the same options as in the capture, a driver finds the programs in its cache.
         let as_captured =
             [("CLSHIM_ARGUMENT_INFO", "1"), ("CLSHIM_CAPTURE", ""), ("CLSHIM_RESULTS", ""), ("CLSHIM_RECORD", "")];
@@ -77,7 +84,7 @@ impl Replay {
         let drivers: Vec<_> = discover::drivers().into_iter().filter_map(|entry| entry.library.ok()).collect();
         if let Some(captured) = survey.device.as_ref().filter(|_| drivers.len() > 1) {
             let first = |driver| vec![("CLSHIM_LIBRARY", driver::BUILTIN.into()), ("OCL_ICD_FILENAMES", driver)];
-            let may_reorder = flags::settings(matches)?.library.is_none();
+            let may_reorder = settings.library.is_none();
             let ways = [Vec::new()].into_iter().chain(drivers.into_iter().filter(|_| may_reorder).map(first));
             let probe = Task { probe: Some(captured.clone()), ..replay.task.clone() };
             let mut best = None;
@@ -119,9 +126,16 @@ impl Replay {
         Ok(command)
     }
 
-    pub fn has(&self, variable: &str) -> bool {
-        self.variables.iter().any(|(name, _)| *name == variable)
-            || env::var_os(variable).is_some_and(|it| !it.is_empty())
+    pub fn is_changed(&self) -> bool {
+        self.task.is_changed
+    }
+
+    /// The same replay, of the code as it was captured.
+    pub fn unchanged(&self) -> Self {
+        let mut replay = self.clone();
+        replay.variables.extend(["CLSHIM_REPLACE_PROGRAMS", "CLSHIM_BUILD_OPTIONS"].map(|name| (name, "".into())));
+        replay.task.is_changed = false;
+        replay
     }
 }
 
@@ -187,8 +201,7 @@ impl Task {
             MappedFile::create(&folder.join(PROGRESS)).and_then(|file| file.map(0, GRANULE)).map_err(unusable)?;
 
         let (driver, rules, device) = (self.library()?, super::rules(matches), self.device.as_deref());
-        let is_changed = super::CHANGES.iter().any(|name| env::var_os(name).is_some_and(|it| !it.is_empty()));
-        let verification = match (matches.get_flag(super::NO_VERIFY), is_changed) {
+        let verification = match (matches.get_flag(super::NO_VERIFY), self.is_changed) {
             (true, _) => Verification::Disabled,
             (_, true) => Verification::Changed,
             _ => Verification::Compared,

@@ -17,9 +17,6 @@ use crate::replay::survey::Survey;
 use crate::replay::values::{Rules, Tolerance};
 use crate::{Failure, flags, outputs, reading, say};
 
-/// The variables that make a replay run other code than the capture has.
-pub const CHANGES: [&str; 2] = ["CLSHIM_REPLACE_PROGRAMS", "CLSHIM_BUILD_OPTIONS"];
-
 pub const NO_VERIFY: &str = "no-verify";
 
 /// A verb that replays a capture.

@@ -77,7 +77,7 @@ fn tell_of_zeroed(surveys: &[Survey], fill_byte: Option<u8>) {
     };
     let (count, size) = (all().map(|it| it.count).sum(), HumanBytes(all().map(|it| it.bytes).sum()));
     say(&format!(
-        "the capture zeroed {} ({size}) that the program had not initialized, the first before {first}. If a bug \
+        "the capture zeroed {} ({size}) that nothing had written yet, the first before {first}. If a bug \
          depends on the old bytes, add --keep-unwritten",
         counted(count, "memory object")
     ));

@@ -62,8 +62,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     }
     let replay = Replay::new(matches, process, &surveys[process], matches.get_one("device"))?;
     // The reproducer gets the code as it was captured.
-    let mut running =
-        replay.start(|(command, _)| replaying::CHANGES.iter().for_each(|name| _ = command.env_remove(name)))?;
+    let mut running = replay.unchanged().start(|_| ())?;
     let (mut ending, made) = (running.finish(&mut recording)?, running.folder.path().join(FILES));
     // A launch that crashes the replay is worth reproducing, though it has no expected outputs.
     if ending.status != Ending::REFUSED && made.join(MAIN).exists() {

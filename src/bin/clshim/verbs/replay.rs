@@ -9,7 +9,7 @@ use crate::launcher::Matches;
 use crate::recording::{Recording, Selection};
 use crate::replay::timing::{self, Best};
 use crate::replay::{Ending, nan};
-use crate::replaying::{self, CHANGES, NO_VERIFY, Replay, Task, device, open, unless_unmatched, verb};
+use crate::replaying::{self, NO_VERIFY, Replay, Task, device, open, unless_unmatched, verb};
 use crate::{Failure, flags, reading};
 
 /// In a replay's folder: its recording, with the device times.
@@ -88,15 +88,15 @@ fn repeat(repeats: u32, mut replay: impl FnMut() -> Result<Ending, Failure>) -> 
 }
 
 fn measure(replay: &Replay, capture: &mut Recording, repeats: u32) -> Result<Ending, Failure> {
-    let is_changed = CHANGES.iter().any(|variable| replay.has(variable));
+    let is_changed = replay.is_changed();
     let (mut now, mut before) = (Best::default(), Best::default());
     // In turn, so that a change in the machine's load affects both.
     let mut ending = repeat(repeats, || {
-        let ending = time(replay, capture, &[], &mut now)?;
+        let ending = time(replay, capture, &mut now)?;
         if !is_changed || ending.status != Ending::AGREES {
             return Ok(ending);
         }
-        let mut unchanged = time(replay, capture, &CHANGES, &mut before)?;
+        let mut unchanged = time(&replay.unchanged(), capture, &mut before)?;
         unchanged.lines.push("  that replay ran without your changes; with them, all results match".into());
         Ok(if unchanged.status == Ending::AGREES { ending } else { unchanged })
     })?;
@@ -107,15 +107,14 @@ fn measure(replay: &Replay, capture: &mut Recording, repeats: u32) -> Result<End
     Ok(ending)
 }
 
-/// Replays once without these variables, and keeps each kernel's best time.
-fn time(replay: &Replay, capture: &mut Recording, without: &[&str], best: &mut Best) -> Result<Ending, Failure> {
+/// Replays once, and keeps each kernel's best time.
+fn time(replay: &Replay, capture: &mut Recording, best: &mut Best) -> Result<Ending, Failure> {
     let mut running = replay.start(|(command, folder)| {
         command
             .env("CLSHIM_RECORD", folder.path().join(TIMES))
             .env("CLSHIM_FILTER", "kernel")
             .env(REPORTS_CLOCKS_VARIABLE, "1")
             .env_remove("CLSHIM_RING");
-        without.iter().for_each(|variable| _ = command.env_remove(variable));
     })?;
     let ending = running.finish(capture)?;
     match Recording::open(&running.folder.path().join(TIMES), Selection::default()) {

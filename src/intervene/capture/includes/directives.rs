@@ -78,19 +78,6 @@ fn literal_len(text: &[u8]) -> usize {
     end.map_or(text.len(), |end| end + 2)
 }
 
-/// Whether all of a file's directives lie within `#ifndef X`, `#define X` and one `#endif`.
-pub(super) fn have_guard(directives: &[Directive]) -> bool {
-    let [Directive::Other(test), Directive::Other(definition), ..] = directives else { return false };
-    let name = |text: &str, keyword| Some(text.strip_prefix(keyword)?.split_whitespace().next()?.to_owned());
-    let mut depth = 0;
-    let closed = directives.iter().position(|directive| {
-        depth += directive.nesting();
-        depth == 0
-    });
-    name(test, "ifndef").is_some_and(|guard| Some(guard) == name(definition, "define"))
-        && closed == Some(directives.len() - 1)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -110,12 +97,5 @@ mod tests {
     fn comments_hide_includes_and_strings_do_not_start_comments() {
         let source = "// #include <a>\n/*\n#include <b>\n*/\n// c \\\n#include <c>\nf(\"\\\"/*\");\n#include <d>\n/**/";
         assert_eq!(directives(source.as_bytes()), [include("d", false)]);
-    }
-
-    #[test]
-    fn a_guard_surrounds_the_whole_file() {
-        assert!(have_guard(&directives(b"#ifndef A\n#define A 1\n#if B\n#endif\n#endif")));
-        assert!(!have_guard(&directives(b"#ifndef A\n#define A\n#endif\n#if B\n#endif")));
-        assert!(!have_guard(&directives(b"#ifndef A\n#define B\n#endif")));
     }
 }

@@ -1,14 +1,13 @@
 //! Finds the files that a build reads through `#include`. They never cross the API.
 
-mod directives;
-mod probe;
+pub(super) mod directives;
+pub(super) mod probe;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use std::{env, fs};
 
-pub use self::directives::{Directive, directives};
-pub use self::probe::Probe;
+use self::directives::{Directive, directives};
 
 /// No kernel's header is longer, and no program has more.
 const MAX_SIZE: u64 = 64 << 20;
@@ -16,8 +15,11 @@ const MAX_FILES: usize = 4096;
 
 /// A program's source, and every header that it would include if all conditions held.
 pub struct Tree {
-    /// Those of the `-I` options, and then the working folder.
-    pub folders: Vec<PathBuf>,
+    working_folder: PathBuf,
+    /// Those of the `-I` options.
+    listed: Vec<PathBuf>,
+    /// Whether the driver looks in the working folder for any header. It is asked only if that matters.
+    searches_working_folder: Option<bool>,
     /// The program's source is the first.
     units: Vec<Unit>,
     /// In the order of the units, and of their directives.
@@ -35,9 +37,9 @@ struct Include {
     from: usize,
     /// `None` if there is no such file, or a macro names it.
     to: Option<usize>,
-    /// How many conditions surround it, and whether the outermost is its file's include guard.
-    depth: usize,
-    is_guarded: bool,
+    /// Whether no file has its name. That ends the build, unless the header is one of the driver's own.
+    is_missing: bool,
+    is_conditional: bool,
     /// Why a replay may read something else here.
     warning: Option<&'static str>,
 }
@@ -49,50 +51,71 @@ pub struct Included<'a> {
 }
 
 impl Tree {
-    /// `embedded` are the headers that `clCompileProgram` was given, by name.
-    pub fn new(source: Vec<Directive>, embedded: Vec<(String, Vec<Directive>)>, options: &str) -> Self {
-        let here = env::current_dir().unwrap_or_default();
-        let folders = split_options(options).0.into_iter().map(|folder| normalize(&here.join(folder)));
+    /// `embedded` are the headers that `clCompileProgram` was given, by name. `finds` takes the name of a file in the
+    /// working folder, and tells whether the driver finds it there with no `-I`.
+    pub fn new(
+        source: Vec<Directive>,
+        embedded: Vec<(String, Vec<Directive>)>,
+        options: &str,
+        finds: impl Fn(&str) -> bool,
+    ) -> Self {
+        let working_folder = env::current_dir().unwrap_or_default();
+        let listed = split_options(options).0.iter().map(|folder| normalize(&working_folder.join(folder))).collect();
         let (names, headers): (Vec<_>, Vec<_>) = embedded.into_iter().unzip();
-        let units = [source].into_iter().chain(headers).map(|directives| Unit { directives, file: None });
-        let mut tree =
-            Self { folders: folders.chain([here.clone()]).collect(), units: units.collect(), includes: Vec::new() };
+        let units = [source].into_iter().chain(headers).map(|directives| Unit { directives, file: None }).collect();
+        let mut tree = Self { working_folder, listed, searches_working_folder: None, units, includes: Vec::new() };
         let mut from = 0;
         while let Some(directives) = tree.units.get(from).map(|unit| unit.directives.clone()) {
-            let (mut depth, is_guarded) = (0usize, directives::have_guard(&directives));
+            let mut depth = 0;
             for directive in &directives {
-                depth = depth.saturating_add_signed(directive.nesting());
+                depth += directive.nesting();
                 let (to, warning) = match directive {
                     Directive::Other(_) => continue,
                     Directive::Computed => (None, Some("a macro names a file to include, which is not in the capture")),
                     Directive::Include { name, .. } if names.contains(name) => {
                         (names.iter().position(|it| it == name).map(|at| at + 1), None)
                     }
-                    Directive::Include { name, is_quoted, is_next } => tree.find(from, name, *is_quoted, *is_next),
+                    Directive::Include { name, is_quoted, is_next } => {
+                        tree.find(from, name, *is_quoted, *is_next, &finds)
+                    }
                 };
-                tree.includes.push(Include { from, to, depth, is_guarded, warning });
+                let is_missing = to.is_none() && *directive != Directive::Computed;
+                tree.includes.push(Include { from, to, is_missing, is_conditional: depth > 0, warning });
             }
             from += 1;
         }
         tree
     }
 
-    /// Looks beside the including file, then in the working folder, then in those of `-I`, as PoCL does.
+    /// The folders for a replay to search, in order.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        let mut folders = self.listed.clone();
+        let place = if self.searches_working_folder == Some(true) { 0 } else { folders.len() };
+        folders.insert(place, self.working_folder.clone());
+        folders
+    }
+
+    /// Looks beside the including file, then in the working folder if the driver does, then in the folders of `-I`.
     fn find(
         &mut self,
         from: usize,
         name: &str,
         is_quoted: bool,
         is_next: bool,
+        finds: impl Fn(&str) -> bool,
     ) -> (Option<usize>, Option<&'static str>) {
         let includer = self.units[from].file.as_ref().map(|(path, _)| path.as_path());
-        let (here, listed) = self.folders.split_last().expect("the working folder is always there");
         let in_folder = |folder: &Path| {
             let path = folder.join(name);
             path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_SIZE).then_some(path)
         };
         let beside = includer.and_then(Path::parent).filter(|_| is_quoted && !is_next).and_then(in_folder);
-        let mut found: Vec<_> = [here].into_iter().chain(listed).filter_map(|folder| in_folder(folder)).collect();
+        // To every driver, the working folder is beside the program's own source.
+        let is_sure = from == 0 && is_quoted || Path::new(name).is_absolute();
+        let here = in_folder(&self.working_folder).filter(|_| beside.is_none());
+        let here = here.filter(|_| is_sure || *self.searches_working_folder.get_or_insert_with(|| finds(name)));
+        let mut found: Vec<_> =
+            here.clone().into_iter().chain(self.listed.iter().filter_map(|it| in_folder(it))).collect();
         let own = found.iter().rposition(|path| is_next && includer == Some(&normalize(path)));
         found.drain(..own.map_or(0, |at| at + 1));
         let Some(path) = beside.as_ref().or(found.first()) else { return (None, None) };
@@ -100,7 +123,7 @@ impl Tree {
         let hides_another = || found.get(1).is_some_and(|other| fs::read(other).ok() != fs::read(path).ok());
         let warning = if Path::new(name).is_absolute() {
             Some("a file is included by its absolute path, and replay reads whatever is there then")
-        } else if beside.is_none() && in_folder(here).as_ref() == Some(path) && hides_another() {
+        } else if here.as_ref() == Some(path) && hides_another() {
             Some("a header in the working folder hides one in a folder of -I, and some drivers read the other")
         } else {
             None
@@ -114,25 +137,24 @@ impl Tree {
         (unit, warning)
     }
 
-    /// The includes that the compiler comes to, by index. `None` if conditions decide what it reads.
-    pub fn reached_by_every_build(&self) -> Option<BTreeSet<usize>> {
-        let (sure, possible) = (self.reached(|include| include.depth == 0), self.reached(|_| true));
-        let (least, most) = (self.included(&sure), self.included(&possible));
-        (least.files.len() == most.files.len() && least.warnings == most.warnings).then_some(sure)
+    /// Whether only the driver can tell which files the build reads.
+    pub fn is_in_doubt(&self) -> bool {
+        let (least, most) =
+            (self.included(&self.reached_unconditionally()), self.included(&(0..self.includes.len()).collect()));
+        let may_end_early = self.includes.iter().any(|include| include.is_missing) && !most.files.is_empty();
+        may_end_early || least.files.len() != most.files.len() || least.warnings != most.warnings
     }
 
-    /// Those under no condition other than an include guard.
+    /// The indices of the includes that no condition surrounds, up to the first whose file is missing.
     pub fn reached_unconditionally(&self) -> BTreeSet<usize> {
-        self.reached(|include| include.depth <= usize::from(include.is_guarded))
-    }
-
-    fn reached(&self, is_taken: impl Fn(&Include) -> bool) -> BTreeSet<usize> {
-        let (mut reached, mut unread) = (BTreeSet::new(), vec![0]);
-        while let Some(unit) = unread.pop() {
-            for (index, include) in self.includes.iter().enumerate() {
-                if include.from == unit && is_taken(include) && reached.insert(index) {
-                    unread.extend(include.to);
-                }
+        let within = |unit| {
+            let includes = self.includes.iter().enumerate().rev();
+            includes.filter(move |(_, include)| include.from == unit && !include.is_conditional)
+        };
+        let (mut reached, mut unread) = (BTreeSet::new(), Vec::from_iter(within(0)));
+        while let Some((index, include)) = unread.pop().filter(|(_, include)| !include.is_missing) {
+            if reached.insert(index) {
+                unread.extend(include.to.into_iter().flat_map(within));
             }
         }
         reached

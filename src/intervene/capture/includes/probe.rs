@@ -5,12 +5,16 @@
 use std::ffi::CString;
 use std::fmt::Write;
 
-use super::{Directive, Tree};
+use super::Tree;
+use super::directives::Directive;
 use crate::api::{cl, id};
+use crate::driver::address;
 use crate::driver::client::Client;
-use crate::driver::{Table, address};
 
 const KERNEL: &str = "clshim_reached_";
+/// Stands for a header that has no file. It may be one of the driver's own, and define macros. If not, the build ends.
+const MISSING: &str =
+    "#ifdef __has_include\n#if __has_include(<NAME>)\n#include <NAME>\n#else\n#define CLSHIM_ENDED\n#endif\n#endif\n";
 
 pub struct Probe {
     /// The name and the text of each unit.
@@ -29,23 +33,26 @@ impl Probe {
                     continue;
                 }
                 let (index, include) = includes.next()?;
-                _ = writeln!(text, "#define CLSHIM_REACHED_{index}");
+                _ = writeln!(text, "#ifndef CLSHIM_ENDED\n#define CLSHIM_REACHED_{index}\n#endif");
                 _ = match (include.to, directive) {
                     (Some(unit), _) => writeln!(text, "#include \"clshim_unit_{unit}.h\""),
-                    // It may be one of the driver's own, and define macros.
-                    (None, Directive::Include { name, .. }) => {
-                        writeln!(
-                            text,
-                            "#ifdef __has_include\n#if __has_include(<{name}>)\n#include <{name}>\n#endif\n#endif"
-                        )
-                    }
+                    (None, Directive::Include { name, .. }) => text.write_str(&MISSING.replace("NAME", name)),
                     _ => Ok(()),
                 };
             }
             texts.push(text);
         }
+        Self::of_texts(texts, tree.includes.len(), options)
+    }
+
+    /// It reaches its only include if the driver finds this header with no `-I`.
+    pub fn for_header(name: &str) -> Option<Self> {
+        Self::of_texts(vec![format!("#if __has_include(<{name}>)\n#define CLSHIM_REACHED_0\n#endif\n")], 1, "")
+    }
+
+    fn of_texts(mut texts: Vec<String>, includes: usize, options: &str) -> Option<Self> {
         let kernel = |name: &str| format!("__kernel void {KERNEL}{name}(__global int *clshim_unused) {{}}\n");
-        for index in 0..tree.includes.len() {
+        for index in 0..includes {
             _ = writeln!(texts[0], "#ifdef CLSHIM_REACHED_{index}\n{}#endif", kernel(&index.to_string()));
         }
         texts[0].push_str(&kernel("end"));
@@ -58,13 +65,14 @@ impl Probe {
     ///
     /// # Safety
     /// The context must be alive, and the device one of its own.
-    pub unsafe fn run(&self, driver: &Table, client: Client<'_>, context: u64, device: u64) -> Option<Vec<usize>> {
+    pub unsafe fn run(&self, client: Client<'_>, context: u64, device: u64) -> Option<Vec<usize>> {
         let platform = client.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()])?;
         client.platform_version(platform).filter(|&version| version >= 120)?;
         let create = |(_, text): &(CString, CString)| {
             let strings = [text.as_ptr()];
             // SAFETY: the list holds one terminated string.
-            unsafe { driver.call(id::clCreateProgramWithSource, &[context, 1, address(&strings)]) as usize }
+            unsafe { client.create(id::clCreateProgramWithSource, &[context, 1, address(&strings)]) }.unwrap_or(0)
+                as usize
         };
         let programs: Vec<_> = self.units.iter().map(create).collect();
         let names: Vec<_> = self.units.iter().map(|(name, _)| name.as_ptr()).collect();
@@ -74,15 +82,12 @@ impl Probe {
         let compile = [programs[0] as u64, 1, address(&devices), address(self.options.as_ptr()), count, headers, names];
         // SAFETY: each list has the stated length, and holds live programs or terminated strings.
         unsafe {
-            let linked = match !programs.contains(&0) && client.call(id::clCompileProgram, &compile) {
-                true => {
-                    driver.call(id::clLinkProgram, &[context, 1, address(&devices), 0, 1, address(programs.as_ptr())])
-                }
-                false => 0,
-            };
-            let question = [linked, cl::CL_PROGRAM_KERNEL_NAMES.into()];
-            let kernels = (linked != 0).then(|| client.string(id::clGetProgramInfo, &question)).flatten();
-            for program in programs.into_iter().map(|it| it as u64).chain([linked]).filter(|&it| it != 0) {
+            let is_compiled = !programs.contains(&0) && client.call(id::clCompileProgram, &compile);
+            let link = [context, 1, address(&devices), 0, 1, address(programs.as_ptr())];
+            let linked = is_compiled.then(|| client.create(id::clLinkProgram, &link)).flatten();
+            let kernels =
+                linked.and_then(|it| client.string(id::clGetProgramInfo, &[it, cl::CL_PROGRAM_KERNEL_NAMES.into()]));
+            for program in programs.into_iter().map(|it| it as u64).chain(linked).filter(|&it| it != 0) {
                 client.call(id::clReleaseProgram, &[program]);
             }
             let kernels = kernels.filter(|kernels| kernels.contains(KERNEL))?;
