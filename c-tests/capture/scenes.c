@@ -257,14 +257,16 @@ static void hidden_nan(int is_in_bytes) {
 /* The program may use SVM on one queue while its free waits on another. */
 static void queued_free(void) {
     const cl_command_queue other = clCreateCommandQueue(s.context, s.device, 0, NULL);
-    void *svm = clSVMAlloc(s.context, CL_MEM_READ_WRITE, sizeof numbers, 0);
+    void *svm = clSVMAlloc(s.context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, sizeof numbers, 0);
     const cl_event gate = clCreateUserEvent(s.context, NULL);
     const cl_kernel adding = kernel("add");
     int found[N];
     OK(clEnqueueSVMFree(other, 1, &svm, NULL, NULL, 1, &gate, NULL));
+    memcpy(svm, numbers, sizeof numbers);
     OK(clSetKernelArgSVMPointer(adding, 0, svm));
     SET(adding, 1, numbers[3]);
     launch(s.queue, adding, N, NULL, NULL);
+    OK(clFinish(s.queue));
     OK(clEnqueueSVMMemcpy(s.queue, CL_TRUE, found, svm, sizeof found, NO_EVENTS));
     OK(clSetUserEventStatus(gate, CL_COMPLETE) | clFinish(other));
 }

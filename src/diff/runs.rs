@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
 use OpenCL::api::{Class, Kind, Param, Role, Type, param};
-use OpenCL::model::{self, Key};
+use OpenCL::model::{self, Changes, Key};
 use OpenCL::trace::note::{Content, Note};
 use OpenCL::trace::{Call, Object, Value};
 
@@ -238,9 +238,13 @@ impl Comparison {
     }
 
     fn update_model(&mut self, first: &Call<'_>, second: &Call<'_>) {
-        let created = self.model.apply(first).created;
+        let Changes { created, removed, .. } = self.model.apply(first);
         elements::follow(&mut self.model, first, &self.rules);
-        model::freed_addresses(first).filter(|_| !first.failed()).for_each(|start| self.addresses.remove(start));
+        for (key, _) in removed {
+            if let Key::Allocation(start) = key {
+                self.addresses.remove(start);
+            }
+        }
         if let (&[key @ Key::Allocation(start)], Some(other)) = (&created[..], second.result().number()) {
             self.addresses.add(start, other, self.model.memory(key).map_or(0, |memory| memory.size));
         }

@@ -84,7 +84,7 @@ fn svm_with_inner_pointers_and_a_linked_list() {
 
 #[test]
 fn svm_that_is_used_while_its_free_waits() {
-    assert_eq!(Capture::scene("queued-free", Driver::Pocl).replays(), 1);
+    assert_eq!(Capture::scene("queued-free", Driver::Pocl).replays(), 2);
 }
 
 #[test]

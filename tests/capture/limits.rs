@@ -107,7 +107,7 @@ fn calls_that_became_zeros_are_missed() {
     let first = u32::from_le_bytes(bytes[12..16].try_into().unwrap()) as usize;
     bytes[first..].fill(0);
     fs::write(&path, &bytes).unwrap();
-    says(capture.run("replay"), 2, &["zeros stand where some of its calls were"]);
+    says(capture.run("replay"), 2, &["some of its calls were overwritten with zeros"]);
     bytes[header::CHUNKS..][..8].fill(0);
     fs::write(path, bytes).unwrap();
     says(capture.run("replay"), 2, &["damaged or incomplete: it has no call"]);

@@ -80,9 +80,11 @@ impl<S: Default> Model<Handle<S>> {
         Some(storage)
     }
 
-    /// `None` from the moment that the program asks to release or free it.
+    /// `None` from the moment that the program asks to release or free it, unless a user event holds the free back.
     pub fn storage(&self, key: impl Into<Key>) -> Option<&Arc<Storage<S>>> {
-        self.get(key).filter(|entry| entry.references > 0 || entry.holders > 0)?.state.storage.as_ref()
+        let key = key.into();
+        let awaits_free = || self.queued_frees().any(|(start, _)| key == Key::Allocation(start));
+        self.get(key).filter(|it| it.references > 0 || it.holders > 0 || awaits_free())?.state.storage.as_ref()
     }
 
     /// Whether the storage has not been released or freed.

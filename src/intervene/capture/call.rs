@@ -80,10 +80,14 @@ impl CurrentCall<'_> {
         released.inspect(|&object| self.initialize_before_release(object));
         let plan = self.plan();
         let freed = process.model.with(|model| {
-            let allocations = model::freed_addresses(call).map(Key::Allocation);
+            let is_due = |_: &u64| !model.is_blocked(&model.dependencies_of(call).0);
+            let allocations = model::freed_addresses(call).filter(is_due).map(Key::Allocation);
             let storages = allocations.chain(released.map(Key::Object)).filter_map(|key| model.storage(key));
             let mut roots: Vec<_> = storages.map(|storage| storage.root().clone()).collect();
             model.entered(call);
+            // The call may set the user event that has held a free back.
+            let resumed = model.queued_frees().filter(|(_, awaited)| !model.is_blocked(awaited));
+            roots.extend(resumed.filter_map(|(start, _)| model.storage(Key::Allocation(start)).cloned()));
             roots.retain(|root| !model.is_memory_in_use(root.key));
             roots
         });

@@ -1,7 +1,7 @@
 //! The replay's own handle for each of the capture's objects. Only a live one is ever given to the driver.
 
 use OpenCL::api::{Effect, FUNCTIONS, Kind, Param, Role, Type, cl, id, param};
-use OpenCL::model::{self, Entry, Key};
+use OpenCL::model::{Entry, Key};
 use OpenCL::trace::{Object, Value};
 
 use super::marshal::Arguments;
@@ -74,7 +74,6 @@ impl Player<'_> {
         let (call, arguments) = (captured.call(), &prepared.arguments);
         let changes = self.model.apply(&call);
         self.release(changes.removed);
-        model::freed_addresses(&call).filter(|_| !call.failed()).for_each(|start| self.addresses.remove(start));
 
         let (mut outputs, mut storage) = (self.created_outputs(arguments, result), None);
         for key in changes.created {
