@@ -18,6 +18,15 @@ pub fn start(debug: bool) {
     }
 }
 
+/// Whether the process passes this place for the first time. It keeps a message from being repeated.
+macro_rules! is_first_time {
+    () => {{
+        static PASSED: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+        !PASSED.swap(true, std::sync::atomic::Ordering::Relaxed)
+    }};
+}
+pub(crate) use is_first_time;
+
 struct Stderr;
 
 impl Log for Stderr {

@@ -10,6 +10,7 @@ pub mod api;
 pub mod config;
 pub mod diagnostics;
 pub mod driver;
+mod encode;
 pub mod intervene;
 pub mod model;
 pub mod os;

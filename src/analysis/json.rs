@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::escape;
-use super::printer::Phase;
+use super::line::Phase;
 use super::render::{self, Style};
 use crate::api::{Returns, Role, Type};
 use crate::trace::{Call, DeviceTimes, Object, Value};

@@ -6,6 +6,7 @@ mod argument;
 pub mod check;
 pub mod escape;
 mod json;
+mod line;
 pub mod memory;
 mod printer;
 pub mod recent;
@@ -14,5 +15,6 @@ pub mod summary;
 mod text;
 pub mod transfer;
 
-pub use argument::{Scalar, from_half, handle_kind, parse as parse_type};
-pub use printer::{LineOptions, Printer};
+pub use argument::{Scalar, handle_kind, parse as parse_type};
+pub use line::LineOptions;
+pub use printer::Printer;

@@ -1,35 +1,9 @@
 //! Decides which lines a call gives. The live log and `clshim show` both print through it.
 
+use super::line::{LineOptions, Phase};
 use super::{json, text};
 use crate::api::{Class, Function};
-use crate::trace::{Call, Command, DeviceTimes, Object};
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct LineOptions {
-    pub json: bool,
-    pub failures: bool,
-    pub times: bool,
-    pub threads: bool,
-    pub entries: bool,
-    pub color: bool,
-}
-
-/// The stage of a call that a line reports.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Phase {
-    Entry,
-    Return,
-    /// The process ended, or the recording stopped, during the call.
-    Unfinished,
-    Callback,
-    Marker,
-    /// The device has run the command that the call queued.
-    Command {
-        times: DeviceTimes,
-        queue: Object,
-        weight: u64,
-    },
-}
+use crate::trace::{Call, Command};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Printer(pub LineOptions);

@@ -1,10 +1,10 @@
 //! Renders values by their types in the API's description. A [`Style`] supplies the syntax: text or JSON.
 
-use std::fmt::Write;
+use std::fmt::{Debug, Write};
 
-use super::argument;
+use super::argument::{Scalar, Shape, parse};
 use crate::api::{Group, ParamIndex, PropertyList, Role, Type, groups};
-use crate::trace::{Call, Object, Value, Values};
+use crate::trace::{Call, KernelArgument, Object, Value, Values};
 
 /// What differs between the text log and JSON.
 pub trait Style {
@@ -64,8 +64,8 @@ pub fn input<S: Style>(style: &mut S, call: &Call<'_>, index: usize, value: Valu
         Role::Strings { .. } if matches!(value, Value::List(_)) => style.list(['[', ']'], value.items(), S::source),
         Role::Strings { .. } => elements(style, &Type::Text, value),
         Role::Properties(list) => typed(style, &Type::Properties(list), value),
-        Role::Argument { .. } => argument::write(style, call.kernel_argument(), value),
-        Role::Colour => argument::colour(style, call.colour_type(), value),
+        Role::Argument { .. } => argument(style, call.kernel_argument(), value),
+        Role::Colour => colour(style, call.colour_type(), value),
         Role::Keyed { key, .. } => typed(style, selected_type(call, Some(*key)), value),
         _ => typed(style, &Type::Blob, value),
     }
@@ -178,4 +178,57 @@ fn octets(out: &mut String, bytes: &[u8]) {
         _ = write!(out, "{}{byte:02x}", if index > 0 && index % 4 == 0 { " " } else { "" });
     }
     out.push('>');
+}
+
+/// Shows the bytes of a kernel argument as their OpenCL C type.
+fn argument<S: Style>(style: &mut S, declared: Option<&KernelArgument>, value: Value<'_>) {
+    let Value::Bytes(bytes) = value else { return typed(style, &Type::Blob, value) };
+    // A vector of three elements has the size of four.
+    let fits = |&(_, size, lanes): &Shape| bytes.len() == size * lanes.next_power_of_two();
+    match declared.and_then(|argument| parse(&argument.type_name)).filter(fits) {
+        Some(shape) => scalar_or_vector(style, shape, bytes),
+        None if matches!(bytes.len(), 1 | 2 | 4 | 8) => {
+            let is_pointer = declared.is_some_and(|argument| argument.type_name.ends_with('*'));
+            typed(style, if is_pointer { &Type::Address } else { &Type::Hex(8) }, Value::Number(bits(bytes)));
+        }
+        None => typed(style, &Type::Blob, value),
+    }
+}
+
+/// More bytes may have been kept than the image's type takes.
+fn colour<S: Style>(style: &mut S, type_name: Option<&str>, value: Value<'_>) {
+    match (type_name.and_then(parse), value) {
+        (Some(shape @ (_, size, lanes)), Value::Bytes(bytes)) if bytes.len() >= size * lanes => {
+            scalar_or_vector(style, shape, bytes)
+        }
+        _ => typed(style, &Type::Blob, value),
+    }
+}
+
+fn scalar_or_vector<S: Style>(style: &mut S, (scalar, size, lanes): Shape, bytes: &[u8]) {
+    if lanes == 1 {
+        return element(style, scalar, &bytes[..size]);
+    }
+    style.list(['[', ']'], bytes.chunks(size).take(lanes), |style, lane| element(style, scalar, lane));
+}
+
+fn bits(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte))
+}
+
+fn element(style: &mut impl Style, scalar: Scalar, bytes: &[u8]) {
+    let (bits, spare) = (bits(bytes), 64 - 8 * bytes.len());
+    match (scalar, bytes.len()) {
+        (Scalar::Signed, _) => _ = write!(style.out(), "{}", (bits << spare) as i64 >> spare),
+        (Scalar::Unsigned, _) => _ = write!(style.out(), "{bits}"),
+        (Scalar::Float, 2) => float(style, half::f16::from_bits(bits as u16).to_f32()),
+        (Scalar::Float, 4) => float(style, f32::from_bits(bits as u32)),
+        (Scalar::Float, _) => float(style, f64::from_bits(bits)),
+    }
+}
+
+fn float(style: &mut impl Style, number: impl Debug + Copy + Into<f64>) {
+    let digits = |out: &mut String| _ = write!(out, "{number:?}");
+    // JSON has no numbers for NaN and the infinities.
+    if number.into().is_finite() { digits(style.out()) } else { style.symbol(digits) }
 }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::escape;
-use super::printer::{LineOptions, Phase};
+use super::line::{LineOptions, Phase};
 use super::render::{self, Style};
 use crate::api::{Len, ParamIndex, Returns, Role, Type, param};
 use crate::trace::{Call, Object, Value};

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::recent::Recent;
 use crate::api::{COUNT, Class, Effect, FUNCTIONS, Function, ParamName, cl, param};
-use crate::model::{Form, Key, Model};
+use crate::model::{Form, Key, Memory, Model};
 use crate::trace::{Call, Command, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -61,150 +61,91 @@ pub struct Transfers {
 }
 
 impl Transfers {
-    /// Whether this function's calls can be transfers.
-    pub fn concerns(function: &Function) -> bool {
-        shape(function).is_some()
-    }
-
     /// Takes any call that has returned, after `model` has. One that failed is no transfer, and making a memory
     /// object with `CL_MEM_COPY_HOST_PTR` is one.
     pub fn returned(&mut self, call: &Call<'_>, model: &Model) -> Option<Transfer> {
-        let shape = shape(call.function).filter(|_| !call.failed())?;
-        let transfer = self.measure(shape, call, model)?;
-        if !shape.is_in_the_arguments() {
+        let direction = direction_of(call.function).filter(|_| !call.failed())?;
+        let transfer = self.measure(direction, call, model)?;
+        if direction == Direction::HostToHost || call.function.param(param::size).is_none() {
             self.awaited.insert((call.thread, call.start), transfer);
         }
-        if let Some(address) = shape.mapped_address {
-            let address = address.map_or(call.result(), |index| call.inputs.at(index)).number()?;
+        if call.function.effect == Effect::Map {
+            let address = call.result().number().or_else(|| call.input(param::svm_ptr).number())?;
             transfer.bytes.into_iter().for_each(|bytes| self.mappings.insert(address, bytes));
         }
         Some(transfer)
     }
 
-    pub fn command(&mut self, command: &Command<'_>, model: &Model) -> Option<Transfer> {
-        let (call, shape) = (&command.call, shape(command.call.function)?);
-        self.awaited.remove(&(call.thread, call.start)).or_else(|| self.measure(shape, call, model))
+    pub fn command(&mut self, Command { call, .. }: &Command<'_>, model: &Model) -> Option<Transfer> {
+        let direction = direction_of(call.function)?;
+        self.awaited.remove(&(call.thread, call.start)).or_else(|| self.measure(direction, call, model))
     }
 
-    fn measure(&self, shape: &Shape, call: &Call<'_>, model: &Model) -> Option<Transfer> {
-        let input = |index| call.inputs.at(index);
-        let numbers = |index| input(index).items().filter_map(Value::number);
-        let memory =
-            |named: Value<'_>| model.memory(named.object().map(Key::from).or(named.number().map(Key::Allocation))?);
-        let bytes = match shape.size {
-            Size::Bytes(size) => input(size).number(),
-            Size::Rectangle(region) => Some(numbers(region).fold(1, u64::saturating_mul)),
-            Size::Pixels { region, image } => match memory(input(image)).map(|image| image.form) {
-                Some(Form::Image(image)) if image.pixel_bytes > 0 => {
-                    Some(numbers(region).fold(image.pixel_bytes, u64::saturating_mul))
-                }
-                _ => None,
-            },
-            Size::Mapping(address) => input(address).number().and_then(|address| self.mappings.get(&address).copied()),
-            Size::Allocations { list, sizes } => {
-                let mut sizes = sizes.map(input).unwrap_or(Value::Absent).items();
-                input(list).items().try_fold(0_u64, |sum, each| {
-                    sum.checked_add(sizes.number().filter(|&size| size > 0).or_else(|| Some(memory(each)?.size))?)
-                })
-            }
-            Size::Created { flags } if input(flags).number()? & cl::CL_MEM_COPY_HOST_PTR == 0 => return None,
-            Size::Created { .. } => memory(call.result()).map(|created| created.size),
+    fn measure(&self, direction: Direction, call: &Call<'_>, model: &Model) -> Option<Transfer> {
+        if !call.function.is(Class::Enqueue) {
+            let bytes = memory(model, call.result()).map(|created| created.size);
+            let copies = call.number(param::flags) & cl::CL_MEM_COPY_HOST_PTR != 0;
+            return copies.then_some(Transfer { direction, bytes, blocking: true });
+        }
+        let is_on_device = |name| model.allocation_at(call.number(name)).is_some_and(|it| it.1.device_bytes() > 0);
+        let ends = (direction == Direction::HostToHost).then(|| [param::src_ptr, param::dst_ptr].map(is_on_device));
+        let direction = match ends {
+            Some([false, true]) => Direction::HostToDevice,
+            Some([true, false]) => Direction::DeviceToHost,
+            Some([true, true]) => Direction::DeviceToDevice,
+            _ => direction,
         };
-        let is_on_device = |index| {
-            input(index)
-                .number()
-                .and_then(|address| model.allocation_at(address))
-                .is_some_and(|it| it.1.device_bytes() > 0)
-        };
-        let direction = match shape.way {
-            Way::Fixed(direction) => direction,
-            Way::Between { from, to } => match (is_on_device(from), is_on_device(to)) {
-                (false, true) => Direction::HostToDevice,
-                (true, false) => Direction::DeviceToHost,
-                (true, true) => Direction::DeviceToDevice,
-                (false, false) => Direction::HostToHost,
-            },
-        };
-        let blocking = matches!(shape.size, Size::Created { .. })
-            || shape.blocking.is_some_and(|index| input(index) != Value::NULL);
-        Some(Transfer { direction, bytes, blocking })
+        Some(Transfer { direction, bytes: self.bytes(call, model), blocking: call.blocks() })
+    }
+
+    fn bytes(&self, call: &Call<'_>, model: &Model) -> Option<u64> {
+        let first_of = |names: &[ParamName]| names.iter().map(|&name| call.input(name)).find(|it| *it != Value::Absent);
+        if let Some(size) = first_of(&[param::size]) {
+            size.number()
+        } else if let Some(region) = first_of(&[param::region]) {
+            let unit = match first_of(&[param::image, param::src_image, param::dst_image]).map(|it| memory(model, it)) {
+                None => 1,
+                Some(Some(Memory { form: Form::Image(image), .. })) if image.pixel_bytes > 0 => image.pixel_bytes,
+                Some(_) => return None,
+            };
+            Some(region.items().filter_map(Value::number).fold(unit, u64::saturating_mul))
+        } else if let Some(list) = first_of(&[param::mem_objects, param::svm_pointers]) {
+            let mut sizes = call.input(param::sizes).items();
+            list.items().try_fold(0_u64, |sum, each| {
+                sum.checked_add(sizes.number().filter(|&size| size > 0).or_else(|| Some(memory(model, each)?.size))?)
+            })
+        } else {
+            self.mappings.get(&first_of(&[param::mapped_ptr, param::svm_ptr])?.number()?).copied()
+        }
     }
 }
 
-/// Where a function's parameters tell of its transfer, by index.
-struct Shape {
-    way: Way,
-    size: Size,
-    blocking: Option<usize>,
-    /// For a map: the parameter that holds the address, unless that is the result.
-    mapped_address: Option<Option<usize>>,
+fn memory<'a>(model: &'a Model, named: Value<'_>) -> Option<&'a Memory> {
+    model.memory(named.object().map(Key::from).or(named.number().map(Key::Allocation))?)
 }
 
-enum Way {
-    Fixed(Direction),
-    Between { from: usize, to: usize },
-}
-
-enum Size {
-    Bytes(usize),
-    Rectangle(usize),
-    Pixels { region: usize, image: usize },
-    Mapping(usize),
-    Allocations { list: usize, sizes: Option<usize> },
-    Created { flags: usize },
-}
-
+/// A copy between two addresses counts as host to host, until the addresses are known.
 #[inline]
-fn shape(function: &Function) -> Option<&'static Shape> {
-    static SHAPES: LazyLock<[Option<Shape>; COUNT]> = LazyLock::new(|| FUNCTIONS.each_ref().map(Shape::of));
-    SHAPES.get(usize::from(function.id))?.as_ref()
-}
-
-impl Shape {
-    fn of(function: &Function) -> Option<Self> {
-        let find = |names: &[ParamName]| names.iter().find_map(|&name| function.param(name));
-        if find(&[param::host_ptr]).is_some() {
-            let size = Size::Created { flags: find(&[param::flags])? };
-            return Some(Self { way: Way::Fixed(Direction::HostToDevice), size, blocking: None, mapped_address: None });
-        }
-        if !(function.classes.contains(&Class::Transfer) && function.classes.contains(&Class::Enqueue)) {
-            return None;
-        }
-        let verbs = [
-            ("Read", Direction::DeviceToHost),
-            ("Write", Direction::HostToDevice),
-            ("Copy", Direction::DeviceToDevice),
-            ("Fill", Direction::Fill),
-            ("Memset", Direction::Fill),
-            ("Map", Direction::Map),
-            ("Unmap", Direction::Unmap),
-            ("Migrate", Direction::Migrate),
-        ];
-        let way = match verbs.iter().find(|(verb, _)| function.name.contains(verb)) {
-            Some(&(_, direction)) => Way::Fixed(direction),
-            None => Way::Between { from: find(&[param::src_ptr])?, to: find(&[param::dst_ptr])? },
-        };
-        let list = find(&[param::mem_objects, param::svm_pointers]);
-        let size = match (
-            find(&[param::size]),
-            find(&[param::region]),
-            find(&[param::image, param::src_image, param::dst_image]),
-            list,
-        ) {
-            (Some(size), ..) => Size::Bytes(size),
-            (_, Some(region), Some(image), _) => Size::Pixels { region, image },
-            (_, Some(region), ..) => Size::Rectangle(region),
-            (.., Some(list)) => Size::Allocations { list, sizes: find(&[param::sizes]) },
-            _ => Size::Mapping(find(&[param::mapped_ptr, param::svm_ptr])?),
-        };
-        let mapped_address = (function.effect == Effect::Map).then(|| find(&[param::svm_ptr]));
-        let blocking = function.blocking_param();
-        Some(Self { way, size, blocking, mapped_address })
-    }
-
-    fn is_in_the_arguments(&self) -> bool {
-        matches!((&self.way, &self.size), (Way::Fixed(_), Size::Bytes(_) | Size::Rectangle(_)))
-    }
+fn direction_of(function: &Function) -> Option<Direction> {
+    const VERBS: [(&str, Direction); 9] = [
+        ("Read", Direction::DeviceToHost),
+        ("Write", Direction::HostToDevice),
+        ("Copy", Direction::DeviceToDevice),
+        ("Memcpy", Direction::HostToHost),
+        ("Fill", Direction::Fill),
+        ("Memset", Direction::Fill),
+        ("Map", Direction::Map),
+        ("Unmap", Direction::Unmap),
+        ("Migrate", Direction::Migrate),
+    ];
+    static DIRECTIONS: LazyLock<[Option<Direction>; COUNT]> = LazyLock::new(|| {
+        FUNCTIONS.each_ref().map(|function| {
+            let is_queued = function.is(Class::Transfer) && function.is(Class::Enqueue);
+            let by_name = VERBS.iter().find(|(verb, _)| is_queued && function.name.contains(verb)).map(|it| it.1);
+            function.param(param::host_ptr).map_or(by_name, |_| Some(Direction::HostToDevice))
+        })
+    });
+    *DIRECTIONS.get(usize::from(function.id))?
 }
 
 #[cfg(test)]
@@ -212,9 +153,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_queued_transfer_has_a_shape() {
+    fn every_queued_transfer_has_a_direction() {
         let is_one = |f: &&Function| [Class::Transfer, Class::Enqueue].iter().all(|class| f.classes.contains(class));
-        let missing: Vec<_> = FUNCTIONS.iter().filter(is_one).filter(|f| shape(f).is_none()).map(|f| f.name).collect();
+        let missing: Vec<_> =
+            FUNCTIONS.iter().filter(is_one).filter(|f| direction_of(f).is_none()).map(|f| f.name).collect();
         assert!(missing.is_empty(), "{missing:?}");
     }
 }

@@ -1,7 +1,7 @@
 //! Finding things in the tables, and the names that people know them by.
 
 use super::generated::{BY_NAME, PARAM_NAMES};
-use super::{Args, Class, Constant, FUNCTIONS, Function, Group, Kind, ParamIndex, ParamName, Role, Type, cl};
+use super::{Args, Class, Constant, FUNCTIONS, Function, Group, Kind, Param, ParamIndex, ParamName, Role, Type, id};
 
 pub fn by_name(name: &[u8]) -> Option<&'static Function> {
     let function = |id| &FUNCTIONS[usize::from(id)];
@@ -40,7 +40,18 @@ impl Function {
 
     /// Whether it registers a callback for the destruction of a memory object.
     pub fn sets_memory_destructor(&self) -> bool {
-        matches!(self.id, super::id::clSetMemObjectDestructorCallback | super::id::clSetMemObjectDestructorAPPLE)
+        matches!(self.id, id::clSetMemObjectDestructorCallback | id::clSetMemObjectDestructorAPPLE)
+    }
+
+    /// Whether it returns the address of an extension's function.
+    #[inline(always)]
+    pub fn is_extension_lookup(&self) -> bool {
+        matches!(self.id, id::clGetExtensionFunctionAddress | id::clGetExtensionFunctionAddressForPlatform)
+    }
+
+    /// The kind of object that it takes first.
+    pub const fn subject_kind(&self) -> Option<Kind> {
+        if let [Param { role: Role::Value(Type::Handle(kind)), .. }, ..] = self.params { Some(*kind) } else { None }
     }
 
     /// The type of the value that goes with `constant`, as the argument of the parameter at `key`.
@@ -54,74 +65,5 @@ impl Group {
     /// The preferred constant with this value, which is extended to 64 bits as `signed` says.
     pub fn find(&self, value: u64) -> Option<&'static Constant> {
         self.constants.iter().find(|constant| constant.value == value)
-    }
-}
-
-impl Kind {
-    /// Indexed by number.
-    pub const ALL: [Kind; 16] = [
-        Kind::Platform,
-        Kind::Device,
-        Kind::Context,
-        Kind::Queue,
-        Kind::Memory,
-        Kind::Buffer,
-        Kind::Image,
-        Kind::Pipe,
-        Kind::Program,
-        Kind::Kernel,
-        Kind::Event,
-        Kind::Sampler,
-        Kind::Semaphore,
-        Kind::CommandBuffer,
-        Kind::Command,
-        Kind::Accelerator,
-    ];
-
-    /// The kind that stands for all whose handles have one C type.
-    #[inline(always)]
-    pub const fn family(self) -> Kind {
-        if matches!(self, Kind::Buffer | Kind::Image | Kind::Pipe) { Kind::Memory } else { self }
-    }
-
-    /// The word before the `#` in an object's name.
-    pub const fn noun(self) -> &'static str {
-        match self {
-            Kind::Platform => "platform",
-            Kind::Device => "device",
-            Kind::Context => "context",
-            Kind::Queue => "queue",
-            Kind::Memory => "mem",
-            Kind::Buffer => "buffer",
-            Kind::Image => "image",
-            Kind::Pipe => "pipe",
-            Kind::Program => "program",
-            Kind::Kernel => "kernel",
-            Kind::Event => "event",
-            Kind::Sampler => "sampler",
-            Kind::Semaphore => "semaphore",
-            Kind::CommandBuffer => "command_buffer",
-            Kind::Command => "command",
-            Kind::Accelerator => "accelerator",
-        }
-    }
-
-    /// The status with which a call refuses a bad handle of this kind.
-    pub const fn invalid_status(self) -> i32 {
-        match self {
-            Kind::Platform => cl::CL_INVALID_PLATFORM,
-            Kind::Device => cl::CL_INVALID_DEVICE,
-            Kind::Context => cl::CL_INVALID_CONTEXT,
-            Kind::Queue => cl::CL_INVALID_COMMAND_QUEUE,
-            Kind::Memory | Kind::Buffer | Kind::Image | Kind::Pipe => cl::CL_INVALID_MEM_OBJECT,
-            Kind::Program => cl::CL_INVALID_PROGRAM,
-            Kind::Kernel => cl::CL_INVALID_KERNEL,
-            Kind::Event => cl::CL_INVALID_EVENT,
-            Kind::Sampler => cl::CL_INVALID_SAMPLER,
-            Kind::Semaphore => cl::CL_INVALID_SEMAPHORE_KHR,
-            Kind::CommandBuffer => cl::CL_INVALID_COMMAND_BUFFER_KHR,
-            Kind::Command => cl::CL_INVALID_MUTABLE_COMMAND_KHR,
-            Kind::Accelerator => cl::CL_INVALID_ACCELERATOR_INTEL,
-        }
     }
 }

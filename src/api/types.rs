@@ -1,5 +1,7 @@
 //! The shape of the generated tables.
 
+use super::Kind;
+
 /// The most parameters that any function has.
 pub const MAX_PARAMS: usize = 16;
 
@@ -312,27 +314,4 @@ pub struct PropertyList {
     pub bytes: u8,
     /// A key whose `holds` is `None` has no value after it.
     pub keys: &'static Group,
-}
-
-/// What a handle stands for. Recordings hold these numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[repr(u8)]
-pub enum Kind {
-    Platform = 0,
-    Device = 1,
-    Context = 2,
-    Queue = 3,
-    /// Any `cl_mem`. The functions that make one say which of the next three it is.
-    Memory = 4,
-    Buffer = 5,
-    Image = 6,
-    Pipe = 7,
-    Program = 8,
-    Kernel = 9,
-    Event = 10,
-    Sampler = 11,
-    Semaphore = 12,
-    CommandBuffer = 13,
-    Command = 14,
-    Accelerator = 15,
 }

@@ -1,7 +1,7 @@
 //! Every setting. A new one is an entry here and a field of [`super::Settings`].
 
 use super::setting::{Flag, Setting, Value};
-use super::{Color, Destination, Filter, Format, Injection, Override, Selector, experiments, selector, value};
+use super::{Color, Filter, Format, Injection, Override, Selector, experiments, selector, value};
 
 /// The verbs that open the real OpenCL library: those that replay, `doctor`, and those that start a program.
 const LOADING: &[&str] =
@@ -22,13 +22,22 @@ const RECORDING: &[&str] = &["profile", "record"];
 const WITH_RUNS: &[&str] =
     &["profile", "record", "capture", "show", "summary", "export", "pack", "check", "replay", "diff", "extract"];
 
+/// The setter that stores in a field of the settings what a function parses.
+macro_rules! set {
+    ($($field:ident).+ = $parse:path) => {
+        |settings, text| $parse(text).map(|value| settings.$($field).+ = value.into())
+    };
+}
+
+macro_rules! path {
+    ($name:literal, $($field:ident).+ = $parse:path) => {
+        Value::Path { name: $name, set: set!($($field).+ = $parse), get: |settings| settings.$($field).+.as_ref().map(AsRef::as_ref) }
+    };
+}
+
 pub static SETTINGS: &[Setting] = &[
     Flag("CLSHIM_LOG", "log", &["trace"])
-        .takes(Value::Path {
-            name: "FILE",
-            set: |settings, text| value::destination(text).map(|log| settings.log = log),
-            get: |settings| settings.log.as_ref().map(Destination::as_os_str),
-        })
+        .takes(path!("FILE", log = value::destination))
         .short('o')
         .help("Write the log to this file, or to `stderr`. The flag empties the file first; the variable appends to it"),
     Flag("CLSHIM_FORMAT", "format", &["trace", "show", "check"])
@@ -37,7 +46,7 @@ pub static SETTINGS: &[Setting] = &[
         }))
         .help("Write calls and findings as `text` (the default), or as `jsonl` (or `json`): one JSON object per line"),
     Flag("CLSHIM_FILTER", "filter", FILTERING)
-        .takes(Value::List("CALLS", |settings, text| Filter::parse(text).map(|filter| settings.filter = filter)))
+        .takes(Value::List("CALLS", set!(filter = Filter::parse)))
         .short('e')
         .help("Keep only these calls: a comma-separated list of function names, globs and classes. `!NAME` excludes one"),
     Flag("CLSHIM_FAILURES", "failures", PRINTING)
@@ -58,15 +67,11 @@ pub static SETTINGS: &[Setting] = &[
         }))
         .help("Choose when to colour the text. `auto` (the default) colours it on a terminal, unless `NO_COLOR` is set"),
     Flag("CLSHIM_RECORD", "record", &["profile", "record", "capture"])
-        .takes(Value::Path {
-            name: "DIR",
-            set: |settings, text| value::recording(text).map(|folder| settings.record = folder),
-            get: |settings| settings.record.as_deref().map(AsRef::as_ref),
-        })
+        .takes(path!("DIR", record = value::recording))
         .short('o')
         .help("Record into this folder. Each process adds a file, and nothing is overwritten. `CLSHIM_RECORD=1` uses `clshim-recording`"),
     Flag("CLSHIM_RING", "ring", RECORDING)
-        .takes(Value::Text("SIZE", |settings, text| value::ring_size(text).map(|size| settings.ring = Some(size))))
+        .takes(Value::Text("SIZE", set!(ring = value::ring_size)))
         .help("Keep only the latest calls of each process, in a ring buffer file of this size, such as `64M`"),
     Flag("CLSHIM_CAPTURE", "capture", &["record"])
         .takes(Value::Switch(|settings| &mut settings.capture))
@@ -90,25 +95,17 @@ pub static SETTINGS: &[Setting] = &[
         }))
         .help("Name the run to record or read. By default, a new run (or the MPI job's) is recorded and the latest run is read"),
     Flag("CLSHIM_CHECK", "findings", &["check"])
-        .takes(Value::Path {
-            name: "FILE",
-            set: |settings, text| value::destination(text).map(|check| settings.check = check),
-            get: |settings| settings.check.as_ref().map(Destination::as_os_str),
-        })
+        .takes(path!("FILE", check = value::destination))
         .short('o')
         .help("Write findings to this file, or to `stderr`. The flag empties the file first; the variable appends, and turns the checks on"),
     Flag("CLSHIM_IGNORE", "ignore", &["check"])
-        .takes(Value::List("KINDS", |settings, text| value::problems(text).map(|kinds| settings.ignore = kinds)))
+        .takes(Value::List("KINDS", set!(ignore = value::problems)))
         .help("Do not report these kinds of findings: a comma-separated list, such as `leak`"),
     Flag("CLSHIM_BREAK", "break", &["check"])
         .takes(Value::Switch(|settings| &mut settings.traps))
         .help("Stop in the debugger at the call that causes each new finding. Without a debugger, this ends the program"),
     Flag("CLSHIM_LIBRARY", "library", LOADING)
-        .takes(Value::Path {
-            name: "LIBRARY",
-            set: |settings, text| value::library(text).map(|library| settings.library = Some(library)),
-            get: |settings| settings.library.as_deref(),
-        })
+        .takes(path!("LIBRARY", library = value::library))
         .loads_code()
         .help("Forward calls to this OpenCL library, or to clshim's `builtin` loader. The default is the library that the program would use"),
     Flag("CLSHIM_SKIP_DRIVERS", "skip-drivers", LOADING)
@@ -118,54 +115,30 @@ pub static SETTINGS: &[Setting] = &[
         }))
         .help("Do not load drivers whose file name contains one of these words. This selects the built-in loader"),
     Flag("CLSHIM_PLATFORMS", "platforms", SELECTING)
-        .takes(Value::List("PLATFORMS", |settings, text| {
-            Selector::parse_platforms(text).map(|selector| settings.platforms = selector)
-        }))
+        .takes(Value::List("PLATFORMS", set!(platforms = Selector::parse_platforms)))
         .help("Show the program only these platforms, in this order: indices, device types or parts of names. `!NAME` hides one"),
     Flag("CLSHIM_DEVICES", "devices", SELECTING)
-        .takes(Value::List("DEVICES", |settings, text| {
-            Selector::parse_devices(text).map(|selector| settings.devices = selector)
-        }))
+        .takes(Value::List("DEVICES", set!(devices = Selector::parse_devices)))
         .help("Show the program only these devices, in this order: indices, types or parts of names. `!NAME` hides one"),
     Flag("CLSHIM_INJECT", "inject", LAUNCHING)
-        .takes(Value::List("CALLS:ACTION", |settings, text| {
-            Injection::parse_all(text).map(|it| settings.experiments.injections = it)
-        }))
+        .takes(Value::List("CALLS:ACTION", set!(experiments.injections = Injection::parse_all)))
         .help("Make calls fail or wait, as in `clCreateBuffer:error=CL_OUT_OF_RESOURCES:when=3+`. Other options are `delay=5ms`, `chance=10%` and `seed=7`"),
     Flag("CLSHIM_MEMORY_LIMIT", "memory-limit", LAUNCHING)
-        .takes(Value::Text("SIZE", |settings, text| {
-            value::size(text).map(|it| settings.experiments.memory_limit = Some(it))
-        }))
+        .takes(Value::Text("SIZE", set!(experiments.memory_limit = value::size)))
         .help("Fail any allocation that would take a process over this much device memory, such as `256M`"),
     Flag("CLSHIM_DUMP_PROGRAMS", "dump-programs", BUILDING)
-        .takes(Value::Path {
-            name: "DIR",
-            set: |settings, text| {
-                experiments::folder_to_write(text).map(|it| settings.experiments.dump_programs = Some(it))
-            },
-            get: |settings| settings.experiments.dump_programs.as_deref().map(AsRef::as_ref),
-        })
+        .takes(path!("DIR", experiments.dump_programs = experiments::folder_to_write))
         .help("Write each OpenCL program's source, IL, binaries, build options and build logs to this folder"),
     Flag("CLSHIM_REPLACE_PROGRAMS", "replace-programs", BUILDING)
-        .takes(Value::Path {
-            name: "DIR",
-            set: |settings, text| {
-                experiments::folder_to_read(text).map(|it| settings.experiments.replace_programs = Some(it))
-            },
-            get: |settings| settings.experiments.replace_programs.as_deref().map(AsRef::as_ref),
-        })
+        .takes(path!("DIR", experiments.replace_programs = experiments::folder_to_read))
         .loads_code()
         .help("Build the edited files in this folder instead of the original code. Name them as `--dump-programs` does"),
     Flag("CLSHIM_BUILD_OPTIONS", "build-options", BUILDING)
-        .takes(Value::Options("OPTIONS", |settings, text| {
-            experiments::build_options(text).map(|it| settings.experiments.build_options = Some(it))
-        }))
+        .takes(Value::Options("OPTIONS", set!(experiments.build_options = experiments::build_options)))
         .loads_code()
         .help("Append these options to every build and compilation"),
     Flag("CLSHIM_OVERRIDE", "override", LAUNCHING)
-        .takes(Value::List("QUERY=VALUE", |settings, text| {
-            Override::parse_all(text).map(|it| settings.experiments.overrides = it)
-        }))
+        .takes(Value::List("QUERY=VALUE", set!(experiments.overrides = Override::parse_all)))
         .help("Override the answer to a platform or device query, as in `CL_DEVICE_TYPE=CL_DEVICE_TYPE_GPU`"),
     Flag("CLSHIM_SYNC", "sync", LAUNCHING)
         .takes(Value::Switch(|settings| &mut settings.experiments.sync))
@@ -174,9 +147,7 @@ pub static SETTINGS: &[Setting] = &[
         .takes(Value::Switch(|settings| &mut settings.experiments.in_order))
         .help("Make out-of-order queues run their commands in order"),
     Flag("CLSHIM_FILL_BUFFERS", "fill-buffers", LAUNCHING)
-        .takes(Value::Text("BYTE", |settings, text| {
-            experiments::byte(text).map(|it| settings.experiments.fill_buffers = Some(it))
-        }))
+        .takes(Value::Text("BYTE", set!(experiments.fill_buffers = experiments::byte)))
         .help("Fill new buffers, images, SVM and USM with this byte, such as `0xff`, to expose reads of uninitialized memory"),
     Flag("CLSHIM_DEBUG", "debug", LAUNCHING)
         .takes(Value::Switch(|settings| &mut settings.debug))

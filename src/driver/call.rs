@@ -102,20 +102,6 @@ pub unsafe fn write_optional<T>(address: u64, value: T) {
     }
 }
 
-/// Writes a query's answer to `value` and its size to `size_ret`. Either address may be NULL.
-///
-/// # Safety
-/// Each address is NULL or has room for what is written to it.
-pub unsafe fn write_answer(answer: &[u8], value: u64, size_ret: u64) {
-    // SAFETY: the caller guarantees this.
-    unsafe {
-        write_optional(size_ret, answer.len());
-        if value != 0 {
-            std::ptr::copy_nonoverlapping(answer.as_ptr(), value as usize as *mut u8, answer.len());
-        }
-    }
-}
-
 /// Answers a `clGet*Info` query whose buffer has `room` bytes, and returns the status.
 ///
 /// # Safety
@@ -125,7 +111,12 @@ pub unsafe fn answer_query(answer: &[u8], room: usize, value: *mut u8, size_ret:
         return cl::CL_INVALID_VALUE;
     }
     // SAFETY: the caller guarantees this, and the answer fits.
-    unsafe { write_answer(answer, address(value), address(size_ret)) };
+    unsafe {
+        write_optional(address(size_ret), answer.len());
+        if !value.is_null() {
+            std::ptr::copy_nonoverlapping(answer.as_ptr(), value, answer.len());
+        }
+    }
     cl::CL_SUCCESS
 }
 

@@ -154,6 +154,25 @@ impl<'a> Client<'a> {
         [usual, custom].concat()
     }
 
+    pub fn context_devices(&self, context: u64) -> Vec<u64> {
+        self.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()])
+    }
+
+    pub fn program_devices(&self, program: u64) -> Vec<u64> {
+        self.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_DEVICES.into()])
+    }
+
+    /// The status of the program's last build, for each of its devices that reports one.
+    pub fn build_statuses(&self, program: u64) -> Vec<i32> {
+        let key = |device| [program, device, cl::CL_PROGRAM_BUILD_STATUS.into()];
+        let status = |device| self.number::<i32>(id::clGetProgramBuildInfo, &key(device));
+        self.program_devices(program).into_iter().filter_map(status).map(i32::from_word).collect()
+    }
+
+    pub fn build_log(&self, program: u64, device: u64) -> Option<Vec<u8>> {
+        self.text(id::clGetProgramBuildInfo, &[program, device, cl::CL_PROGRAM_BUILD_LOG.into()])
+    }
+
     /// The device's type, or zero if the query fails.
     pub fn device_type(&self, device: u64) -> u64 {
         self.number::<u64>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_TYPE.into()]).unwrap_or(0)

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use super::foreign::Foreign;
 use super::{Table, loader};
-use crate::api::FUNCTIONS;
 use crate::config::{BUILTIN, Settings};
 use crate::os::search;
 
@@ -98,9 +97,6 @@ pub fn try_library(name: &OsStr) -> Result<RealLibrary, Unusable> {
         library.close();
         return Err(reason);
     }
-    let table = Box::new(Table::empty());
-    for function in FUNCTIONS.iter().filter(|function| function.exported) {
-        table.set(function.id, library.function(function.name).unwrap_or(0));
-    }
+    let table = Box::new(Table::of(|function| function.exported.then(|| library.function(function.name))?));
     Ok(RealLibrary::Library { path: name.into(), table })
 }

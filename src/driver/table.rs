@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{address, invoke, pad, refuse};
-use crate::api::{COUNT, FUNCTIONS, FunctionId, cl, id};
+use crate::api::{COUNT, FUNCTIONS, Function, FunctionId, cl, id};
 
 /// One address for each function. Zero stands for a missing one.
 pub struct Table([AtomicUsize; COUNT]);
@@ -11,6 +11,11 @@ pub struct Table([AtomicUsize; COUNT]);
 impl Table {
     pub const fn empty() -> Self {
         Self([const { AtomicUsize::new(0) }; COUNT])
+    }
+
+    /// A table of the addresses that `find` gives.
+    pub fn of(mut find: impl FnMut(&Function) -> Option<usize>) -> Self {
+        Self(FUNCTIONS.each_ref().map(|function| find(function).unwrap_or(0).into()))
     }
 
     #[inline]
@@ -62,6 +67,6 @@ impl Table {
 
 impl Clone for Table {
     fn clone(&self) -> Self {
-        Self(std::array::from_fn(|index| AtomicUsize::new(self.0[index].load(Ordering::Acquire))))
+        Self::of(|function| self.get(function.id))
     }
 }

@@ -1,9 +1,10 @@
 //! Builds programs with `-cl-kernel-arg-info`, and answers the program's questions as if they were built without.
 
-use super::client::Client;
-use super::{Intervention, Invocation, LiveModel, Next, Tracer};
+use super::{Intervention, Invocation, LiveModel, Next};
 use crate::api::{Effect, Function, Kind, cl, id, param};
-use crate::driver::{self, Word, address};
+use crate::driver::client::Client;
+use crate::driver::{Word, address};
+use crate::encode::objects;
 use crate::model::Code;
 
 /// It goes first, because a trailing `-D` or `-I` of the program's would take it as its value.
@@ -25,10 +26,6 @@ pub struct ArgumentInfo {
 }
 
 impl Intervention for ArgumentInfo {
-    fn name(&self) -> &'static str {
-        "building with argument information"
-    }
-
     fn wants(&self, function: &Function) -> bool {
         // Kernels matter only for their programs, so the calls that set their arguments stay fast.
         let sets_arguments =
@@ -47,7 +44,7 @@ impl Intervention for ArgumentInfo {
                 (_, id::clGetKernelArgInfo) if self.is_hidden(call) == Some(true) => {
                     cl::CL_KERNEL_ARG_INFO_NOT_AVAILABLE.to_word()
                 }
-                _ => self.model.send(call, call.args, next, |_, _| ()).0,
+                _ => self.model.forward(next),
             }
         }
     }
@@ -55,8 +52,8 @@ impl Intervention for ArgumentInfo {
 
 /// The safety rule of each unsafe function is that of [`Intervention::around`].
 impl ArgumentInfo {
-    pub fn new(tracer: &'static dyn Tracer) -> Self {
-        Self { model: LiveModel::new(&[Kind::Program, Kind::Kernel], tracer) }
+    pub fn new() -> Self {
+        Self { model: LiveModel::new(&[Kind::Program, Kind::Kernel]) }
     }
 
     fn original(&self, program: u64) -> Option<OriginalBuild> {
@@ -69,15 +66,14 @@ impl ArgumentInfo {
     }
 
     fn code(&self, program: u64) -> Option<Code> {
-        let program = self.model.object(program)?;
+        let program = objects::name(program)?;
         self.model.with(|model| Some(model.program(program)?.code.clone()))
     }
 
-    unsafe fn link(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn link(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let inputs = call.words(call.get(param::input_programs), call.get(param::num_input_programs));
         let compiled = options_without_ours(call).and(inputs).into_iter().flatten().find_map(|it| self.original(it));
-        // SAFETY: as the caller vouches.
-        let (program, ()) = unsafe { self.model.send(call, call.args, next, |_, _| ()) };
+        let program = self.model.forward(next);
         let link_has_options = Some(call.get(param::options) != 0);
         self.set_original(
             program,
@@ -91,7 +87,7 @@ impl ArgumentInfo {
         let (client, program, given) = (unsafe { call.client() }, call.get(param::program), call.get(param::options));
         // The option applies only to source code, and came with OpenCL 1.2.
         let takes_option = matches!(self.code(program), Some(Code::Source(_)))
-            && devices(client, program).into_iter().all(|device| client.version(device) >= Some(120));
+            && client.program_devices(program).into_iter().all(|device| client.version(device) >= Some(120));
         let options = options_without_ours(call).filter(|_| takes_option);
         let ours = options.map(|it| [OPTION, if it.is_empty() { b"" } else { b" " }, it, b"\0"].concat());
         // SAFETY: as the caller vouches.
@@ -129,20 +125,16 @@ impl ArgumentInfo {
             Some(text)
         };
         // If our answer does not fit, neither does the driver's longer one, and the driver gives its own error.
-        let Some(text) = shown().filter(|text| !query.is_too_small_for(text)) else {
-            // SAFETY: the program's own arguments.
-            return unsafe { next.run(call.args) };
-        };
-        // SAFETY: the program gave room for both answers, or declined them.
-        unsafe { driver::write_answer(&text, query.value, query.size_ret) };
-        cl::CL_SUCCESS.to_word()
+        let Some(text) = shown().filter(|text| !query.is_too_small_for(text)) else { return next.forward() };
+        // SAFETY: as the caller vouches.
+        unsafe { query.answer(&text) }
     }
 
     /// Whether the driver would have refused this `clGetKernelArgInfo` without our option.
     unsafe fn is_hidden(&self, call: &Invocation<'_>) -> Option<bool> {
         // SAFETY: as the caller vouches.
         let (client, kernel) = (unsafe { call.client() }, call.get(param::kernel));
-        let object = self.model.object(kernel)?;
+        let object = objects::name(kernel)?;
         let program = self.model.with(|model| model.get(object)?.parent)?;
         let original = self.model.with(|model| *model.state(program)?)?;
         // A wrong index has its own error.
@@ -164,17 +156,13 @@ fn options_without_ours<'a>(call: &Invocation<'a>) -> Option<&'a [u8]> {
     call.options().filter(|options| place_of_option(options).is_none())
 }
 
-fn devices(client: Client<'_>, program: u64) -> Vec<u64> {
-    client.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_DEVICES.into()])
-}
-
 /// NVIDIA's compiler fails on a kernel without parameters when it has the option, so a trial build comes first.
 ///
 /// # Safety
 /// `call` must be a build or a compilation of a living program, and `options` terminated.
 unsafe fn breaks_the_build(call: &Invocation<'_>, client: Client<'_>, options: &[u8]) -> bool {
     const NVIDIA: u64 = 0x10DE;
-    let devices = devices(client, call.get(param::program));
+    let devices = client.program_devices(call.get(param::program));
     let vendor = |&device: &u64| client.number::<u32>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_VENDOR_ID.into()]);
     let args =
         call.args_with([(param::options, address(options.as_ptr())), (param::pfn_notify, 0), (param::user_data, 0)]);

@@ -5,10 +5,34 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Intervention, Invocation};
-use crate::api::{Args, FUNCTIONS, Function, FunctionId};
-use crate::driver;
+use super::Invocation;
+use crate::api::{Args, FUNCTIONS, Function, FunctionId, cl};
+use crate::driver::{self, Word};
 use crate::os::memory::Memory;
+
+pub trait Intervention: Send + Sync {
+    /// For the message, should it fail.
+    fn name(&self) -> &'static str {
+        std::any::type_name::<Self>()
+    }
+
+    /// Functions that nobody wants keep their single jump to the driver.
+    fn wants(&self, function: &Function) -> bool;
+
+    /// Whether it acts only on the checks' advice, so that calls without any need not come its way.
+    fn waits_for_advice(&self) -> bool {
+        false
+    }
+
+    /// Returns the call's result: that of `next`, with these arguments or others, or one of its own.
+    ///
+    /// # Safety
+    /// `call` must be a call that the program is making now, on this thread.
+    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64;
+
+    /// The driver is about to call the program back, with these arguments.
+    fn before_callback(&self, _notice: &'static Function, _args: &[u64], _memory: &Memory) {}
+}
 
 pub struct Chain(Vec<Link>);
 
@@ -20,7 +44,7 @@ struct Link {
 /// The later interventions and the driver. Running it consumes it, so the driver is never called twice.
 pub struct Next<'a> {
     links: &'a [Link],
-    call: &'a Invocation<'a>,
+    pub(super) call: &'a Invocation<'a>,
     driver_call: &'a dyn Fn(&Args) -> u64,
     result: &'a Cell<Option<u64>>,
     /// Whether clshim makes the call, so that the checks' advice is about another one.
@@ -61,7 +85,7 @@ impl Link {
     fn guarded<R>(&self, work: impl FnOnce() -> R) -> Option<R> {
         let outcome = catch_unwind(AssertUnwindSafe(work)).ok();
         if outcome.is_none() && !self.failed.swap(true, Relaxed) {
-            log::error!("{} stops here, after a bug in clshim", self.intervention.name());
+            log::error!("{} has stopped because of a bug in clshim; the program continues", self.intervention.name());
         }
         outcome
     }
@@ -85,6 +109,31 @@ impl RestOfChain<'_> {
 impl<'a> Next<'a> {
     pub fn rest_of_chain(&self) -> RestOfChain<'a> {
         RestOfChain { links: self.links, call: self.call }
+    }
+
+    /// Passes the call on unchanged.
+    pub fn forward(self) -> u64 {
+        let args = self.call.args;
+        // SAFETY: whoever made this `Next` has vouched for its call.
+        unsafe { self.run(args) }
+    }
+
+    /// Fails the call, which the driver never sees.
+    pub fn refuse(self, status: i32) -> u64 {
+        // SAFETY: as in `forward`.
+        unsafe { driver::refuse(self.call.function, self.call.args, status) }
+    }
+
+    /// Answers a `clGet*Info` call, if the driver accepts the query `known` for its handle. Otherwise the error is the
+    /// driver's result.
+    pub fn answer_if_known(self, known: u32, answer: &[u8]) -> Result<u64, u64> {
+        let (call, mut size) = (self.call, 0usize);
+        let size_only = [call.subject(), known.into(), 0, 0, driver::address(&raw mut size)];
+        // SAFETY: the handle and the outputs are the program's, and the driver gets room for a size alone.
+        unsafe {
+            let result = self.run(&driver::pad(&size_only));
+            if i32::from_word(result) == cl::CL_SUCCESS { Ok(call.query().answer(answer)) } else { Err(result) }
+        }
     }
 
     /// # Safety
@@ -132,10 +181,9 @@ mod tests {
             true
         }
 
-        unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        unsafe fn around(&self, _: &Invocation<'_>, next: Next<'_>) -> u64 {
             if self.after_the_driver {
-                // SAFETY: the test's driver follows no pointer.
-                unsafe { next.run(call.args) };
+                next.forward();
             }
             panic!("on purpose");
         }
@@ -147,9 +195,8 @@ mod tests {
         for after_the_driver in [false, true] {
             let chain = Chain::new(vec![Box::new(Panics { after_the_driver })]);
             let (function, memory) = (&FUNCTIONS[usize::from(id::clFinish)], &Memory::of_this_thread());
-            let args = &[7; _];
-            let call =
-                Invocation { function, args, program_args: args, driver: &DRIVER, target: None, memory, entry: None };
+            let (args, driver, target, entry, tracer) = (&[7; _], &DRIVER, None, None, None);
+            let call = Invocation { function, args, program_args: args, driver, target, memory, entry, tracer };
             let calls = Cell::new(0);
             let driver_call = |args: &Args| args[0] + calls.replace(calls.get() + 1);
             // SAFETY: the test's driver follows no pointer.

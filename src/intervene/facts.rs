@@ -1,20 +1,14 @@
 //! Asks the driver for what the checks need: the version of each platform, and the limits that may explain a failure.
 
-use super::client::Client;
-use super::{CheckHooks, Intervention, Invocation, Next, Tracer};
+use super::{CheckHooks, Intervention, Invocation, Next};
 use crate::analysis::check::Facts;
 use crate::api::{Class, Effect, Function, FunctionId, Kind, Returns, cl, id, param};
+use crate::driver::client::Client;
+use crate::encode::objects;
 
-pub struct FactQueries {
-    pub tracer: &'static dyn Tracer,
-    pub hooks: &'static dyn CheckHooks,
-}
+pub struct FactQueries(pub &'static dyn CheckHooks);
 
 impl Intervention for FactQueries {
-    fn name(&self) -> &'static str {
-        "explaining failures"
-    }
-
     fn wants(&self, function: &Function) -> bool {
         let makes_memory = function.is(Class::Memory) && function.returns != Returns::Status;
         makes_memory
@@ -24,22 +18,22 @@ impl Intervention for FactQueries {
     }
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        // SAFETY: the program's own arguments.
-        let result = unsafe { next.run(call.args) };
+        let result = next.forward();
         if call.has_failed(result) {
             // SAFETY: it is asked only about handles of the right kind, which the guard has not refused.
             let mut queries = Queries { client: unsafe { call.client() }, facts: Facts::default() };
-            let handle =
-                |name, kind| call.arg(name).filter(|&it| self.tracer.object(it).is_some_and(|it| it.kind == kind));
+            let handle = |name, kind| call.arg(name).filter(|&it| objects::name(it).is_some_and(|it| it.kind == kind));
             let launch = handle(param::command_queue, Kind::Queue).zip(handle(param::kernel, Kind::Kernel));
             launch.and_then(|(queue, kernel)| queries.launch(queue, kernel));
-            handle(param::program, Kind::Program).and_then(|program| queries.program(program));
+            let names =
+                |program| queries.client.string(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_KERNEL_NAMES.into()]);
+            queries.facts.kernel_names = handle(param::program, Kind::Program).and_then(names);
             handle(param::context, Kind::Context).and_then(|context| queries.context(context));
             let parent = handle(param::buffer, Kind::Buffer).filter(|_| !call.function.is(Class::Enqueue));
             parent.and_then(|buffer| queries.buffer(buffer));
-            self.hooks.give_facts(queries.facts);
+            self.0.give_facts(queries.facts);
         } else if let platform_version @ Some(_) = platform_version(call, result) {
-            self.hooks.give_facts(Facts { platform_version, ..Facts::default() });
+            self.0.give_facts(Facts { platform_version, ..Facts::default() });
         }
         result
     }
@@ -55,7 +49,7 @@ fn platform_version(call: &Invocation<'_>, result: u64) -> Option<u16> {
         id::clCreateContext | id::clCreateContextFromType
             if call.memory.number(call.arg(param::errcode_ret)?, 4)? == 0 =>
         {
-            let device = *client.handles(id::clGetContextInfo, &[result, cl::CL_CONTEXT_DEVICES.into()]).first()?;
+            let device = *client.context_devices(result).first()?;
             client.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()])?
         }
         _ => return None,
@@ -89,16 +83,9 @@ impl Queries<'_> {
         self.number::<u64>(id::clGetKernelWorkGroupInfo, &[kernel, device], cl::CL_KERNEL_LOCAL_MEM_SIZE)
     }
 
-    fn program(&mut self, program: u64) -> Option<()> {
-        self.facts.kernel_names =
-            self.client.string(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_KERNEL_NAMES.into()]);
-        Some(())
-    }
-
     /// With several devices, the limits of one explain nothing.
     fn context(&mut self, context: u64) -> Option<()> {
-        let &[device] = &self.client.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()])[..]
-        else {
+        let &[device] = &self.client.context_devices(context)[..] else {
             return None;
         };
         self.number::<u64>(id::clGetDeviceInfo, &[device], cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE);

@@ -3,15 +3,10 @@
 use super::{CheckHooks, Intervention, Invocation, Next};
 use crate::analysis::check::Advice;
 use crate::api::Function;
-use crate::driver;
 
 pub struct Guard(pub &'static dyn CheckHooks);
 
 impl Intervention for Guard {
-    fn name(&self) -> &'static str {
-        "refusing calls on destroyed objects"
-    }
-
     fn wants(&self, _: &Function) -> bool {
         true
     }
@@ -20,13 +15,10 @@ impl Intervention for Guard {
         true
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        // SAFETY: the program's own arguments.
-        unsafe {
-            match self.0.advice() {
-                Advice::Refuse(status) => driver::refuse(call.function, call.args, status),
-                _ => next.run(call.args),
-            }
+    unsafe fn around(&self, _: &Invocation<'_>, next: Next<'_>) -> u64 {
+        match self.0.advice() {
+            Advice::Refuse(status) => next.refuse(status),
+            _ => next.forward(),
         }
     }
 }

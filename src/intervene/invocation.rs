@@ -1,14 +1,42 @@
-//! What several interventions need to know about a call.
+//! A call as the interventions see it.
 
 use std::cell::Cell;
+use std::fmt::Display;
 
-use super::Invocation;
-use super::client::Client;
-use crate::api::{self, Args, Kind, ParamName, Returns, Role, Type, cl, id, param};
-use crate::driver::{self, Word};
+use super::Tracer;
+use crate::api::{self, Args, Function, Kind, ParamName, Returns, Role, Type, cl, id, param};
+use crate::driver::client::Client;
+use crate::driver::{self, Table, Word};
+use crate::os::memory::{self, Memory};
+use crate::trace::Inputs;
 
 /// A longer list is one that the program forgot to end.
 const MAX_PROPERTIES: u64 = 64;
+
+/// One call by the program, on its way to the driver.
+#[derive(Clone, Copy)]
+pub struct Invocation<'a> {
+    pub function: &'static Function,
+    /// Nothing in them is checked yet. Follow a pointer through `memory`.
+    pub args: &'a Args,
+    /// As the program gave them, before any intervention changed them.
+    pub program_args: &'a Args,
+    /// The library below clshim. Calls through it are not logged, and skip the interventions; see also `RestOfChain`.
+    pub driver: &'static Table,
+    /// The function that the program is calling. An extension's is not in `driver`.
+    pub target: Option<usize>,
+    pub memory: &'a Memory,
+    /// Gives the call as it was recorded. `None` if it is filtered out or paused, or nothing is being written.
+    pub entry: Option<&'a dyn Fn() -> Option<Entry>>,
+    pub tracer: Option<&'static dyn Tracer>,
+}
+
+/// A call's first record.
+pub struct Entry {
+    pub thread: u32,
+    pub start: u64,
+    pub inputs: Inputs,
+}
 
 /// What one of the program's callbacks is about. Each kind allows clshim less than the one before.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,6 +88,15 @@ pub(super) struct QueueProperties {
 impl Query {
     pub fn is_too_small_for(self, answer: &[u8]) -> bool {
         self.value != 0 && self.room < answer.len() as u64
+    }
+
+    /// Writes the answer, and returns the call's result.
+    ///
+    /// # Safety
+    /// The program must be making this query now.
+    pub unsafe fn answer(self, answer: &[u8]) -> u64 {
+        // SAFETY: the program gave room for both outputs, or declined them.
+        unsafe { driver::answer_query(answer, self.room as usize, self.value as _, self.size_ret as _) }.to_word()
     }
 }
 
@@ -162,6 +199,18 @@ impl<'a> Invocation<'a> {
         }
     }
 
+    /// Says what the experiment with this `flag` changed in a call that ends with `result`, and returns `result`.
+    pub(super) fn label(&self, flag: &str, result: u64, change: impl Display) -> u64 {
+        self.write_label(flag, self.has_failed(result), change);
+        result
+    }
+
+    pub(super) fn write_label(&self, flag: &str, failed: bool, change: impl Display) {
+        if let Some(tracer) = self.tracer.filter(|_| self.entry.is_some()) {
+            tracer.label(self.function, flag, &change.to_string(), failed);
+        }
+    }
+
     /// The parameter that receives the command's event, or may be given a place for one.
     pub(super) fn event_slot(&self) -> Option<usize> {
         let is_event = |role: &Role| matches!(role, Role::Out { of: Type::Handle(Kind::Event), .. });
@@ -170,15 +219,10 @@ impl<'a> Invocation<'a> {
         slot.filter(|&slot| self.args[slot] != 0 || self.function.id != id::clEnqueueMarker)
     }
 
-    /// The kernel that it launches.
-    pub(super) fn kernel(&self) -> Option<u64> {
-        self.arg(param::kernel)
-    }
-
     /// An array of handles, pointers or sizes. `None` if it cannot be read.
     pub(super) fn words(&self, address: u64, count: u64) -> Option<Vec<u64>> {
         let bytes = self.memory.bytes(address, usize::try_from(count).ok()?.checked_mul(size_of::<usize>())?)?;
-        Some(bytes.chunks_exact(size_of::<usize>()).map(crate::os::memory::unsigned).collect())
+        Some(bytes.chunks_exact(size_of::<usize>()).map(memory::unsigned).collect())
     }
 
     /// The list of 64-bit pairs at `address`, with its terminator; empty for NULL. `None` if it cannot be read,

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Invocation, Next, Tracer};
+use super::{Invocation, Next};
 use crate::api::{Args, Function, Kind};
+use crate::encode::{self, Encoder, details, objects};
 use crate::model::{Changes, Model, Scope};
 use crate::os::lock::Lock;
-use crate::trace::{Call, Exit, Kernel, Object, Process, Values, Writer};
+use crate::trace::{Call, Exit, Kernel, Process, Values, Writer};
 
 /// A call as a recording would hold it, with the arguments that one intervention sees. No value is cut.
 pub struct EncodedCall {
@@ -19,6 +20,27 @@ pub struct EncodedCall {
 }
 
 impl EncodedCall {
+    pub fn new(call: &Invocation<'_>) -> Self {
+        let (function, mut inputs) = (call.function, Writer::default());
+        encoder(&mut inputs, &mut Vec::new(), call).inputs(function, call.args);
+        Self { function, inputs, exit: None, kernels: Vec::new() }
+    }
+
+    /// Names the objects that the call has made. An event that only clshim asked for is left out.
+    ///
+    /// # Safety
+    /// The driver must have just returned `result` for this call.
+    pub unsafe fn add_exit(&mut self, call: &Invocation<'_>, result: u64) {
+        let (status, mut kernels) = (encode::status(call.function, call.args, result, call.memory), Vec::new());
+        let mut encoder = encoder(self.exit.insert(Writer::default()), &mut kernels, call);
+        encoder.exit(call.function, call.args, result, status, |index| call.program_args[index] != 0);
+        if details::makes_kernels(call.function) {
+            // SAFETY: the driver has just made the kernels.
+            details::describe_kernels(unsafe { call.client() }, &kernels);
+            self.kernels.extend(kernels.iter().filter_map(|&(handle, _)| objects::kernel(handle)));
+        }
+    }
+
     pub fn as_call(&self) -> Call<'_> {
         let exit = self.exit.as_ref().map(|exit| Exit { end: 0, values: Values::new(exit.since(0)) });
         let (function, inputs, kernels) = (self.function, Values::new(self.inputs.since(0)), &self.kernels);
@@ -26,37 +48,42 @@ impl EncodedCall {
     }
 }
 
+fn encoder<'a>(out: &'a mut Writer, kernels: &'a mut Vec<(u64, u64)>, call: &Invocation<'a>) -> Encoder<'a> {
+    Encoder { out, kernels, memory: call.memory, limit: usize::MAX, is_early: true }
+}
+
 pub struct LiveModel<T: 'static = ()> {
     model: &'static Lock<Model<T>>,
     scope: Scope,
-    tracer: &'static dyn Tracer,
 }
 
 impl<T: Default + Send> LiveModel<T> {
     /// It lasts as long as the process. The intervention must want every function that it [follows](Self::follows).
-    pub fn new(kinds: &[Kind], tracer: &'static dyn Tracer) -> Self {
+    pub fn new(kinds: &[Kind]) -> Self {
         let scope = Scope::of(kinds);
-        Self { model: Box::leak(Box::new(Lock::new(Model::new(scope.clone())))), scope, tracer }
+        Self { model: Box::leak(Box::new(Lock::new(Model::new(scope.clone())))), scope }
     }
 
     pub fn follows(&self, function: &Function) -> bool {
         self.scope.includes(function)
     }
 
-    /// `work` runs under a [`Lock`], so it must not call the driver or the tracer.
+    /// `work` runs under a [`Lock`], so it must not call the driver .
     pub fn with<R>(&self, work: impl FnOnce(&mut Model<T>) -> R) -> R {
         self.model.with(work)
     }
 
-    /// The name by which the model knows a handle.
-    pub fn object(&self, handle: u64) -> Option<Object> {
-        self.tracer.object(handle)
-    }
-
     /// Runs `work` on the state of the object with this handle, if the model has it.
     pub fn with_state<R>(&self, handle: u64, work: impl FnOnce(&mut T) -> R) -> Option<R> {
-        let object = self.object(handle)?;
+        let object = objects::name(handle)?;
         self.with(|model| model.state_mut(object).map(work))
+    }
+
+    /// Passes the call on unchanged, and tells the model of it.
+    pub fn forward(&self, next: Next<'_>) -> u64 {
+        let call = next.call;
+        // SAFETY: the call is that of `next`.
+        unsafe { self.send(call, call.args, next, |_, _| ()).0 }
     }
 
     /// As [`Self::run`], but the driver gets `args`. The model still sees the call's own arguments.
@@ -71,12 +98,7 @@ impl<T: Default + Send> LiveModel<T> {
         then: impl FnOnce(&mut Model<T>, Changes<T>) -> R,
     ) -> (u64, R) {
         // SAFETY: as the caller vouches.
-        unsafe { self.run(&Invocation { args, ..*call }, self.encode(call), next, then) }
-    }
-
-    /// Encodes the call, without telling the model of it yet.
-    pub fn encode(&self, call: &Invocation<'_>) -> EncodedCall {
-        self.tracer.encode_entry(call)
+        unsafe { self.run(&Invocation { args, ..*call }, EncodedCall::new(call), next, then) }
     }
 
     /// Sends the call on, and tells the model of it. `then` sees the model just after that, under the same lock.
@@ -94,7 +116,7 @@ impl<T: Default + Send> LiveModel<T> {
         // SAFETY: the program's own arguments, and what the driver has just returned for them.
         let result = unsafe {
             let result = next.run(call.args);
-            self.tracer.encode_exit(call, result, &mut encoded);
+            encoded.add_exit(call, result);
             result
         };
         let outcome = self.with(|model| {

@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use super::client::Client;
 use super::{CheckHooks, Intervention, Invocation, Next};
 use crate::analysis::check::{Advice, QUARANTINE_BYTES};
 use crate::api::{Class, Function, FunctionId, cl, id};
+use crate::driver::client::Client;
 use crate::driver::{Table, Word};
-use crate::os::lock::{self, Lock};
+use crate::os::lock::PerProcess;
 
 const MAX_FREES: usize = 1024;
 
@@ -18,24 +18,20 @@ struct Free {
     function: FunctionId,
     args: [u64; 2],
     bytes: u64,
-    /// A forked child must not carry out the frees of its parent.
-    forks: u32,
 }
 
+#[derive(Default)]
 struct Waiting {
     frees: VecDeque<Free>,
     bytes: u64,
 }
 
-static WAITING: Lock<Waiting> = Lock::new(Waiting { frees: VecDeque::new(), bytes: 0 });
+/// A forked child must not carry out the frees of its parent.
+static WAITING: PerProcess<Waiting> = PerProcess::new();
 
 pub struct Quarantine(pub &'static dyn CheckHooks);
 
 impl Intervention for Quarantine {
-    fn name(&self) -> &'static str {
-        "the quarantine"
-    }
-
     fn wants(&self, function: &Function) -> bool {
         function.is(Class::Memory) || matches!(function.id, id::clReleaseContext | id::clGetContextInfo)
     }
@@ -48,10 +44,9 @@ impl Intervention for Quarantine {
         match self.0.advice() {
             Advice::Quarantine(bytes) => {
                 let ([first, second, ..], driver, function) = (*call.args, call.driver, call.function.id);
-                let args = [first, second];
-                let (target, forks) = (call.target, lock::fork_count());
+                let (args, target) = ([first, second], call.target);
                 WAITING.with(|waiting| {
-                    waiting.frees.push_back(Free { driver, target, function, args, bytes, forks });
+                    waiting.frees.push_back(Free { driver, target, function, args, bytes });
                     waiting.bytes += bytes;
                 });
                 self.free_while(call, |waiting| waiting.frees.len() > MAX_FREES || waiting.bytes > QUARANTINE_BYTES);
@@ -60,8 +55,7 @@ impl Intervention for Quarantine {
             Advice::EmptyQuarantine => self.free_while(call, |_| true),
             _ => {}
         }
-        // SAFETY: the program's own arguments.
-        unsafe { next.run(call.args) }
+        next.forward()
     }
 }
 
@@ -76,10 +70,8 @@ impl Quarantine {
             {
                 self.0.leave_quarantine(address);
             }
-            if free.forks == lock::fork_count() {
-                // SAFETY: the program made this very call, and its context is still alive.
-                unsafe { Client::new(free.driver, call.memory).at(free.target).call(free.function, &free.args) };
-            }
+            // SAFETY: the program made this very call, and its context is still alive.
+            unsafe { Client::new(free.driver, call.memory).at(free.target).call(free.function, &free.args) };
         }
     }
 }

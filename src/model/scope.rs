@@ -36,17 +36,13 @@ impl Default for Scope {
 
 /// The kinds of objects that a call of the function can make or change.
 fn changed_by(function: &'static Function) -> impl Iterator<Item = Kind> {
-    let subject = match function.params.first().map(|first| &first.role) {
-        Some(Role::Value(Type::Handle(kind))) => Some(*kind),
-        _ => None,
-    };
     let changed = match (function.effect, function.id) {
         (Effect::Allocate(_) | Effect::Free(_), _) => Some(Kind::Memory),
         (Effect::Wait, _) | (_, id::clGetEventInfo | id::clGetEventProfilingInfo) => Some(Kind::Event),
         (Effect::Retain | Effect::Release | Effect::Build | Effect::Compile, _)
         | (Effect::SetArgument | Effect::SetPointerArgument | Effect::SetExecInfo, _)
         | (_, id::clSetUserEventStatus | id::clSetCommandQueueProperty | id::clSetProgramSpecializationConstant) => {
-            subject
+            function.subject_kind()
         }
         _ => None,
     };

@@ -50,6 +50,24 @@ impl<T> Lock<T> {
     }
 }
 
+/// A [`Lock`] whose value starts as the default, in each process. A forked child never drops its parent's value,
+/// which may own the parent's files and events, or have been left in the middle of a change.
+pub struct PerProcess<T>(Lock<Option<(u32, T)>>);
+
+impl<T: Default> PerProcess<T> {
+    #[allow(clippy::new_without_default)]
+    pub const fn new() -> Self {
+        Self(Lock::new(None))
+    }
+
+    pub fn with<R>(&'static self, work: impl FnOnce(&mut T) -> R) -> R {
+        self.0.with(|slot| {
+            std::mem::forget(slot.take_if(|(forks, _)| *forks != fork_count()));
+            work(&mut slot.get_or_insert_with(|| (fork_count(), T::default())).1)
+        })
+    }
+}
+
 struct Guard<'a>(&'a RawLock);
 
 impl Drop for Guard<'_> {

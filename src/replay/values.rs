@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use OpenCL::analysis::{Scalar, from_half, parse_type};
+use OpenCL::analysis::{Scalar, parse_type};
 use OpenCL::api::cl;
 use OpenCL::model::Image;
 use serde::{Deserialize, Serialize};
@@ -130,7 +130,7 @@ impl Element {
 
     pub fn float(self, bits: u64) -> f64 {
         match self.size {
-            2 => from_half(bits as u16).into(),
+            2 => half::f16::from_bits(bits as u16).into(),
             4 => f32::from_bits(bits as u32).into(),
             _ => f64::from_bits(bits),
         }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::encode::Encoder;
 use super::routes::Backend;
+use super::start;
 use super::thread::Thread;
-use super::tracer::LiveTracer;
-use super::{explain, objects, observe, start};
 use crate::api::{CallbackShape, Function, FunctionId, Kind, cl, id, notices, param};
-use crate::intervene::{Callback, Tracer, client, in_program_callback};
+use crate::driver::client::{self, Client};
+use crate::encode::{Encoder, objects};
+use crate::intervene::{Callback, in_program_callback};
 use crate::os::lock::Lock;
 
 /// The program's own function and data. The driver gets the address of this as its `user_data`.
@@ -40,11 +40,13 @@ pub fn wrap(
         CallbackShape::Event => event_status as *const (),
         CallbackShape::SvmFree => svm_free as *const (),
     };
-    let address: *const Registration = if fires_once(shape) {
-        Box::into_raw(Box::new(registration))
-    } else {
-        PERMANENT.with(|permanent| *permanent.entry(registration).or_insert_with(|| Box::leak(Box::new(registration))))
-    };
+    let address = Thread::current().last_error.kept(|| -> *const Registration {
+        let permanent = || &*Box::leak(Box::new(registration));
+        match fires_once(shape) {
+            true => Box::into_raw(Box::new(registration)),
+            false => PERMANENT.with(|all| *all.entry(registration).or_insert_with(permanent)),
+        }
+    });
     (wrapper as u64, address as u64)
 }
 
@@ -84,21 +86,21 @@ fn fire(notice: &'static Function, backend: Backend, args: &[u64], call: impl Fn
         in_program_callback(if is_early { Callback::EarlyStatus } else { Callback::Other }, call);
     };
     if let Some(runtime) = start::runtime() {
-        LiveTracer.in_callback(&|memory| runtime.interventions.before_callback(notice, args, memory));
+        thread.in_callback(|memory| runtime.interventions.before_callback(notice, args, memory));
     }
     // A build with a callback may return success, and report its failure only to the callback.
     let explain = |encoder: &mut Encoder<'_>| {
         if let Some(program) = arg(param::program).filter(|&program| program != 0) {
             let _inside = thread.set_inside(true);
             // SAFETY: the driver hands this program to the callback, for questions like these.
-            let client = unsafe { client::Client::new(backend.table(), &thread.memory) };
-            if explain::has_failed(client, program) {
-                observe::append_build_logs(client, program, encoder);
+            let client = unsafe { Client::new(backend.table(), &thread.memory) };
+            if client.build_statuses(program).contains(&cl::CL_BUILD_ERROR) {
+                encoder.build_logs(client, program);
             }
         }
     };
-    match observe::observer() {
-        Some(observer) => observer.explained_notice(thread, notice, args, explain, in_program),
+    match start::observer() {
+        Some(observer) => observer.notice(thread, notice, args, explain, in_program),
         None => in_program(),
     }
 }

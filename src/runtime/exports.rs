@@ -4,11 +4,13 @@ use std::hint::select_unpredictable;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
-use super::routes::{EXPORT, ROUTES};
-use super::{fast_path, pipeline};
-use crate::api::{self, COUNT, FunctionId};
+use super::routes::{self, Backend, EXPORT, ROUTES};
+use super::start::{self, Runtime};
+use super::{extensions, fast_path, first_copy, pipeline};
+use crate::api::{self, Args, COUNT, FUNCTIONS, FunctionId, id};
 use crate::driver::loader::{self, icd};
-use crate::driver::{Word, invoke, pad};
+use crate::driver::{self, Table, Word, invoke, pad};
+use crate::os::once::Once;
 
 #[repr(transparent)]
 struct Address(*const ());
@@ -19,15 +21,64 @@ unsafe impl Sync for Address {}
 /// A mask for each export. It is all ones if the export jumps directly through its first argument's dispatch table.
 static DIRECT: [AtomicUsize; COUNT] = [const { AtomicUsize::new(0) }; _];
 
+/// Set once the real library is open. As a layer, clshim never opens it, because it forwards to its loader.
+static LIBRARY: Once<()> = Once::new();
+
+/// Whether the program has called clshim's exports, and does not reach it only as a layer.
+pub fn has_library() -> bool {
+    LIBRARY.get().is_some()
+}
+
 /// The address that brings calls of a function into the pipeline by one of its routes.
 pub fn thunk(id: FunctionId, route: usize) -> usize {
     THUNKS[usize::from(id)][route].0 as usize
 }
 
-/// Has an export jump straight to `address` from now on.
-pub fn bypass(id: FunctionId, address: usize) {
-    JUMPS[usize::from(id)].store(address as *mut (), Release);
-    DIRECT[usize::from(id)].store(if loader::only_follows_table(id, address) { usize::MAX } else { 0 }, Release);
+/// # Safety
+/// `args` must be what the program passed to the function.
+#[inline(never)]
+unsafe fn enter(id: FunctionId, route: usize, args: &mut Args) -> u64 {
+    let runtime = start::runtime();
+    if let Some(runtime) =
+        runtime.filter(|_| route == EXPORT && routes::follow(id, route).0.is_none() && !has_library())
+    {
+        start::starting(|| LIBRARY.get_or_make(|| open_library(runtime)));
+    }
+    // SAFETY: the caller guarantees this.
+    unsafe { pipeline::enter(runtime, id, route, args, thunk) }
+}
+
+/// As [`enter`], for a function that has a fast path.
+#[inline(always)]
+unsafe fn enter_fast<const ID: FunctionId, const N: usize>(route: usize, args: [u64; N]) -> u64 {
+    // SAFETY: the caller guarantees this.
+    unsafe { fast_path::enter::<ID, N>(route, args).unwrap_or_else(|| enter(ID, route, &mut pad(&args))) }
+}
+
+fn open_library(runtime: &Runtime) {
+    loader::on_fast_paths(|id, address| {
+        Backend::LIBRARY.table().set(id, address);
+        start::started().inspect(|runtime| connect(runtime, id, address));
+    });
+    let library = match first_copy::get() {
+        Some(first) => Table::of(|function| first.symbol(function.name)),
+        None => driver::open(&runtime.settings),
+    };
+    let found = || FUNCTIONS.iter().filter_map(|function| Some((function.id, library.get(function.id)?)));
+    // The table is filled before any route is connected, because another thread's call may already query through it.
+    found().for_each(|(id, address)| Backend::LIBRARY.table().set(id, address));
+    found().for_each(|(id, address)| connect(runtime, id, address));
+}
+
+/// Leads an export to `address`. Unless its calls are watched, it jumps straight there from now on.
+fn connect(runtime: &Runtime, id: FunctionId, address: usize) {
+    let is_probed = id == id::clGetExtensionFunctionAddress;
+    let address = if is_probed { extensions::lookup_for_programs as *const () as usize } else { address };
+    routes::bind_export(id, address);
+    if !runtime.watches(id) {
+        JUMPS[usize::from(id)].store(address as *mut (), Release);
+        DIRECT[usize::from(id)].store(if loader::only_follows_table(id, address) { usize::MAX } else { 0 }, Release);
+    }
 }
 
 /// The address that an export jumps to. `fake` imitates a driver object whose dispatch table holds the export's entry
@@ -68,14 +119,14 @@ macro_rules! entry_points {
                     #[allow(clippy::too_many_arguments)]
                     unsafe fn shared($($arg: $type,)* route: usize) -> u64 {
                         // SAFETY: as below.
-                        unsafe { fast_path::enter::<$id, _>(route, [$($arg.to_word()),*]) }
+                        unsafe { enter_fast::<$id, _>(route, [$($arg.to_word()),*]) }
                     }
                     // SAFETY: these are the program's arguments for this function.
                     Word::from_word(unsafe {
                         if const { !fast_path::serves($id) } {
-                            pipeline::enter($id, ROUTE, &mut pad(&[$($arg.to_word()),*]))
+                            enter($id, ROUTE, &mut pad(&[$($arg.to_word()),*]))
                         } else if const { ROUTE == EXPORT } {
-                            fast_path::enter::<$id, _>(EXPORT, [$($arg.to_word()),*])
+                            enter_fast::<$id, _>(EXPORT, [$($arg.to_word()),*])
                         } else if let Some(target) = fast_path::passing_through($id, ROUTE) {
                             invoke($id, target, &pad(&[$($arg.to_word()),*]))
                         } else {

@@ -1,19 +1,12 @@
 //! Puts a thunk in front of each extension function that the program looks up.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-
-use super::routes::{self, Backend};
+use super::routes::{self, Backend, Thunks};
 use super::start::Runtime;
-use crate::api::{self, Args, Function, FunctionId, cl, id, param};
-use crate::intervene::client::Client;
+use crate::api::{self, Args, Function, cl, id, param};
+use crate::diagnostics::is_first_time;
+use crate::driver::client::Client;
 use crate::os::memory::{self, Memory};
 use crate::os::sys::LastError;
-
-#[inline(always)]
-pub fn is_lookup(function: FunctionId) -> bool {
-    matches!(function, id::clGetExtensionFunctionAddress | id::clGetExtensionFunctionAddressForPlatform)
-}
 
 /// Forwards `clGetExtensionFunctionAddress`, except when a loader mistakes clshim for a driver and asks for
 /// `clIcdGetPlatformIDsKHR`. That call would re-enter the loader during its initialization, and some loaders deadlock.
@@ -21,10 +14,9 @@ pub fn is_lookup(function: FunctionId) -> bool {
 /// # Safety
 /// As for the real library's function.
 pub unsafe extern "system-unwind" fn lookup_for_programs(name: usize) -> usize {
-    static WARNED: AtomicBool = AtomicBool::new(false);
     let is_from_a_loader = LastError::of_this_thread().kept(|| {
         let is = Memory::of_this_thread().string(name as u64) == Some(b"clIcdGetPlatformIDsKHR");
-        if is && !WARNED.swap(true, Relaxed) {
+        if is && is_first_time!() {
             log::warn!(
                 "an .icd file or a loader's variable names clshim, which is not a driver; the loader will skip it"
             );
@@ -47,11 +39,12 @@ pub unsafe fn wrap(
     runtime: &Runtime,
     memory: &Memory,
     backend: Backend,
-    lookup: FunctionId,
+    lookup: &Function,
     args: &Args,
     address: u64,
+    thunks: Thunks,
 ) -> u64 {
-    let arg = |name| api::FUNCTIONS[usize::from(lookup)].argument(args, name).unwrap_or(0);
+    let arg = |name| lookup.argument(args, name).unwrap_or(0);
     let (platform, name) = (arg(param::platform), arg(param::func_name));
     let Some(name) = memory.string(name).filter(|_| address != 0) else { return address };
     let Some(function) = api::by_name(name) else {
@@ -67,15 +60,14 @@ pub unsafe fn wrap(
         return address;
     }
     // Should `address` be clshim's own export, the call arrives there marked as already seen.
-    routes::bind(function.id, address as usize, backend) as u64
+    routes::bind(function.id, address as usize, backend, thunks) as u64
 }
 
 /// Without a warning the log would look complete. Some programs look up dozens of functions, so only the first is
 /// named.
 fn warn_untraced(runtime: &Runtime, name: &[u8], reason: &str) {
-    static WARNED: AtomicBool = AtomicBool::new(false);
     let name = name.escape_ascii();
-    if runtime.observer.is_some() && !WARNED.swap(true, Relaxed) {
+    if runtime.observer.is_some() && is_first_time!() {
         log::warn!("calls to {name} will not be traced, because {reason}; --debug lists any others");
     } else {
         log::info!("calls to {name} will not be traced, because {reason}");

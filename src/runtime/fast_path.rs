@@ -4,22 +4,19 @@
 //! pipeline for anything unusual: an uncached handle or page, a nearly full chunk, a failure, or a new event. It does
 //! not change `errno`. Nothing in it may panic, because catching panics would add a sixth to its cost.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
-use super::encode::{self, POINTER};
-use super::observe::{self, Frame};
+use super::observe::{Frame, ONLY_RECORDED, PAUSED};
+use super::pipeline;
 use super::recorder::DescribedKernels;
 use super::routes::{self, Backend};
 use super::start::{self, Runtime};
 use super::thread::Thread;
-use super::{objects, pipeline};
-use crate::api::{COUNT, Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, Role, Type, id};
+use crate::api::{Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, Role, Type, id};
 use crate::driver::{self, pad};
+use crate::encode::{self, POINTER, objects};
 use crate::os::memory::Memory;
 use crate::trace::{InPlaceWriter, record};
-
-static ENABLED: [AtomicBool; COUNT] = [const { AtomicBool::new(false) }; _];
 
 pub const fn serves(function: FunctionId) -> bool {
     matches!(
@@ -39,28 +36,25 @@ pub const fn serves(function: FunctionId) -> bool {
     )
 }
 
-/// Enables the fast path for the functions for which `is_only_recorded` holds, and disables it for the rest.
-pub fn enable_for(is_only_recorded: impl Fn(&Function) -> bool) {
-    FUNCTIONS.iter().zip(&ENABLED).for_each(|(function, open)| open.store(is_only_recorded(function), Release));
-}
-
 /// The address to forward to directly, if the call is already being recorded and has come back through the layer.
 #[inline(always)]
 pub fn passing_through(function: FunctionId, route: usize) -> Option<usize> {
     Thread::existing().filter(|thread| thread.is_inside()).and_then(|_| routes::follow(function, route).0)
 }
 
+/// Returns `None`, without having called the driver, for a call that the pipeline must handle.
+///
 /// # Safety
 /// `args` must be what the program passed to the function.
 #[inline(always)]
-pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u64; N]) -> u64 {
+pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u64; N]) -> Option<u64> {
     let function = const {
         let function = &FUNCTIONS[ID as usize];
         assert!(!serves(ID) || matches!(function.returns, Returns::Status));
         assert!(!serves(ID) || !matches!(function.effect, Effect::Retain | Effect::Release));
         function
     };
-    if ENABLED[usize::from(ID)].load(Acquire)
+    if ONLY_RECORDED[usize::from(ID)].load(Acquire)
         && let (Some(target), backend) = routes::follow(ID, route)
         && let Some(thread) = Thread::existing().filter(|thread| !thread.is_inside())
     {
@@ -78,11 +72,10 @@ pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u
                 // SAFETY: the driver has just answered.
                 unsafe { finish_slowly(thread, function, &args, result, backend, start) };
             }
-            return result;
+            return Some(result);
         }
     }
-    // SAFETY: the caller guarantees this.
-    unsafe { pipeline::enter(ID, route, &mut pad(&args)) }
+    None
 }
 
 /// Runs the body for each parameter. Unlike a loop, this is sure to leave only what the function at hand needs.
@@ -101,7 +94,7 @@ macro_rules! for_each_param {
 /// Gives the time at which the call began, and the length of its inputs.
 #[inline(always)]
 fn record_entry<const ID: FunctionId, const N: usize>(thread: &Thread, args: &[u64; N]) -> Option<(u64, usize)> {
-    let mut state = thread.state.try_borrow_mut().ok().filter(|_| N <= 9 && !observe::is_paused())?;
+    let mut state = thread.state.try_borrow_mut().ok().filter(|_| N <= 9 && !PAUSED.load(Relaxed))?;
     let start = state.clock.now();
     if start >= state.trust_ends {
         return None;
@@ -152,8 +145,8 @@ unsafe fn intervene(
     args: &[u64],
     (start, len): (u64, usize),
 ) -> u64 {
-    let observer = runtime.observer.as_ref();
-    let frame = observer.and_then(|observer| observer.guarded(thread, |state| Frame::after_entry(state, start, len)));
+    let frame =
+        runtime.observer.and_then(|observer| observer.guarded(thread, |state| Frame::after_entry(state, start, len)));
     // SAFETY: the caller guarantees this.
     let result =
         unsafe { pipeline::intervene(runtime, thread, function, Some(target), backend, &pad(args), frame.as_ref()) };
@@ -172,11 +165,11 @@ unsafe fn finish_slowly(
     backend: Backend,
     start: u64,
 ) {
-    if let Some(observer) = observe::observer()
+    if let Some(observer) = start::observer()
         && let Some(frame) = observer.guarded(thread, |state| Frame::after_entry(state, start, 0))
     {
         // SAFETY: the caller guarantees this.
-        unsafe { observer.finish(thread, function, &pad(args), result, backend.table(), frame) };
+        unsafe { observer.finish(thread, function, (&pad(args), 0), result, backend.table(), frame) };
     }
 }
 

@@ -5,16 +5,13 @@ use std::path::PathBuf;
 
 use crate::os::library::{self, Library};
 use crate::os::once::Once;
-use crate::os::sys::{self, LastError};
-use crate::os::{search, stack};
+use crate::os::{search, stack, sys};
 
 /// `None` if this copy is the first.
 pub fn get() -> Option<&'static Library> {
     static FIRST: Once<Option<Library>> = Once::new();
     let find = || search::in_process().ahead.into_iter().find_map(open_if_clshim);
-    let start =
-        || LastError::of_this_thread().kept(|| sys::uncancelled(|| stack::with_room(|| FIRST.get_or_make(find))));
-    FIRST.get().unwrap_or_else(start).as_ref()
+    FIRST.get().unwrap_or_else(|| sys::unnoticed(|| stack::with_room(|| FIRST.get_or_make(find)))).as_ref()
 }
 
 /// A library that only depends on clshim has its symbols too, but from another file.

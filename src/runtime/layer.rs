@@ -5,15 +5,14 @@ use std::sync::atomic::Ordering::Release;
 
 use super::first_copy::defer;
 use super::routes::{self, Backend, LOADERS};
-use super::start;
+use super::{exports, start};
 use crate::api::{BY_SLOT, SLOTS, cl};
 use crate::config::Settings;
 use crate::driver::answer_query;
+use crate::encode::POINTER;
 use crate::os::lock::Lock;
 use crate::os::memory::{self, Memory};
 use crate::os::sys::LastError;
-
-const POINTER: usize = size_of::<usize>();
 
 /// The table that a loader gave: where it is, and how many slots it has.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,7 +78,7 @@ extern "system" fn clDeinitLayer() -> i32 {
 
 fn attach(given: LoaderTable, next: &[usize]) -> Option<&'static [AtomicUsize; SLOTS]> {
     let runtime = start::runtime()?;
-    if !start::has_library() {
+    if !exports::has_library() {
         warn_of_unused_settings(&runtime.settings);
     }
     BY_SLOT.iter().find(|&&id| runtime.watches(id))?;
@@ -90,7 +89,8 @@ fn attach(given: LoaderTable, next: &[usize]) -> Option<&'static [AtomicUsize; S
     let backend = Backend::loader(index);
     for (slot, &id) in BY_SLOT.iter().enumerate() {
         let target = next.get(slot).copied().unwrap_or(0);
-        let answer = if target != 0 && runtime.watches(id) { routes::bind(id, target, backend) } else { target };
+        let answer =
+            if target != 0 && runtime.watches(id) { routes::bind(id, target, backend, exports::thunk) } else { target };
         LAYER_TABLES[index][slot].store(answer, Release);
     }
     Some(&LAYER_TABLES[index])

@@ -8,7 +8,7 @@ use super::checkers::{self, Outcome, ShardState};
 use super::stacks::{self, StackCache};
 use crate::analysis::check::{Advice, Facts, Finding, Place, Problem, Report, Site, progress};
 use crate::config::{self, Destination, Format, Settings};
-use crate::os::lock::{self, Lock};
+use crate::os::lock::PerProcess;
 use crate::os::memory::Memory;
 use crate::os::output::{self, Output};
 use crate::os::{backtrace, sys};
@@ -48,16 +48,9 @@ struct Reported {
     /// By id, each with how often it has occurred.
     seen: NumberMap<u64, (Finding, u64)>,
     notes_and_errors: [usize; 2],
-    forks: u32,
 }
 
-fn with_reported<R>(work: impl FnOnce(&mut Reported) -> R) -> R {
-    static REPORTED: Lock<Option<Reported>> = Lock::new(None);
-    REPORTED.with(|reported| {
-        reported.take_if(|reported| reported.forks != lock::fork_count());
-        work(reported.get_or_insert_with(|| Reported { forks: lock::fork_count(), ..Reported::default() }))
-    })
-}
+static REPORTED: PerProcess<Reported> = PerProcess::new();
 
 fn mark_incomplete(folder: &Path) {
     // It fails if another process came first.
@@ -70,7 +63,7 @@ impl LiveCheck {
         let folder = commands.as_deref().and_then(Path::parent).map(Path::to_owned);
         let destination = commands.map_or(chosen, Destination::File);
         let report = |error: &_| {
-            log::error!("cannot write findings to {}: {error}", destination.as_os_str().display());
+            log::error!("cannot write findings to {}: {error}", destination.as_ref().display());
             folder.as_deref().map(mark_incomplete);
         };
         let output = Output::open(&destination).inspect_err(report).ok()?;
@@ -123,7 +116,7 @@ impl LiveCheck {
         if !self.has_failed.swap(true, Relaxed) {
             let advice = if self.folder.is_some() { "; set TMPDIR to a folder that has room" } else { "" };
             let advice = if error.kind() == std::io::ErrorKind::StorageFull { advice } else { "" };
-            log::error!("cannot write findings to {}: {error}{advice}", self.destination.as_os_str().display());
+            log::error!("cannot write findings to {}: {error}{advice}", self.destination.as_ref().display());
             self.mark_incomplete();
         }
     }
@@ -131,7 +124,7 @@ impl LiveCheck {
     #[cold]
     fn report(&self, found: Vec<Finding>, traps: bool) {
         let wanted = found.into_iter().filter(|finding| !self.ignored.contains(&finding.problem));
-        let news: Vec<_> = with_reported(|all| wanted.map(|finding| (all.count(&finding), finding)).collect());
+        let news: Vec<_> = REPORTED.with(|all| wanted.map(|finding| (all.count(&finding), finding)).collect());
         let is_new_error = news.iter().any(|(count, finding)| *count == Some(1) && !finding.is_note);
         for (count, finding) in news {
             match count {
@@ -176,7 +169,7 @@ impl LiveCheck {
             std::mem::take(&mut checker.findings)
         });
         self.report(leaks, false);
-        let mut repeated: Vec<_> = with_reported(|all| all.seen.values().filter(|it| it.1 > 1).cloned().collect());
+        let mut repeated: Vec<_> = REPORTED.with(|all| all.seen.values().filter(|it| it.1 > 1).cloned().collect());
         repeated.sort_by_key(|(finding, _)| finding.places.first().map(|(_, site)| site.time));
         repeated.into_iter().for_each(|(finding, count)| self.write(finding, count));
         checkers::mark_exited();

@@ -1,16 +1,14 @@
 //! Writes a line for each call, as it happens.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::recent_lines::RecentLines;
 use crate::analysis::{LineOptions, Printer};
-use crate::api::Function;
 use crate::config::{Destination, Format, Settings};
+use crate::os::clock;
 use crate::os::output::Output;
-use crate::os::{clock, sys};
-use crate::trace::{Call, Command, Exit, Kernel, Kernels, Process, Values};
+use crate::trace::{Call, Command, Kernels, Process, Values};
 
 pub struct LiveLog {
     destination: Destination,
@@ -32,38 +30,29 @@ impl Settings {
 impl LiveLog {
     pub fn open(settings: &Settings) -> Option<Self> {
         let destination = settings.log.clone()?;
-        let report = |error: &_| log::error!("cannot write the log to {}: {error}", destination.as_os_str().display());
+        let report = |error: &_| log::error!("cannot write the log to {}: {error}", destination.as_ref().display());
         let output = Output::open(&destination).inspect_err(report).ok()?;
         let printer = Printer(settings.line_options(output.is_terminal()));
         Some(Self { destination, output, printer, clock_offset: clock::offset(), stopped: false.into() })
     }
 
-    /// `entry` and `exit` are each a time and encoded values.
-    pub fn write(
-        &self,
-        lines: &mut RecentLines,
-        function: &'static Function,
-        kernels: &Vec<Arc<Kernel>>,
-        (start, inputs): (u64, &[u8]),
-        exit: Option<(u64, &[u8])>,
-    ) {
+    /// `kernel_count` is the number of kernels whose names the call knows.
+    pub fn write(&self, lines: &mut RecentLines, call: &Call<'_>, kernel_count: usize) {
         if self.stopped.load(Relaxed) {
             return;
         }
         let LineOptions { json, threads, times, .. } = self.printer.0;
-        let (process, thread) = if json || threads { (std::process::id(), sys::thread_id()) } else { (0, 0) };
-        let process = Process { id: process, clock_offset: self.clock_offset };
-        let call = Call { function, process, thread, start, inputs: Values::new(inputs), exit: None, kernels };
-        let Some((end, outputs)) = exit else {
+        let id = if json || threads { std::process::id() } else { 0 };
+        let call = Call { process: Process { id, clock_offset: self.clock_offset }, ..*call };
+        let Some(exit) = call.exit else {
             return self.write_line(lines.uncached(|line| self.printer.entered(line, &call)));
         };
-        let call = Call { exit: Some(Exit { end, values: Values::new(outputs) }), ..call };
         let render = |line: &mut String| self.printer.returned(line, &call);
         // A function has a fixed number of inputs, so no two calls run together into one key.
         let key = |key: &mut Vec<u8>| {
-            key.extend([function.id, kernels.len() as u16].map(u16::to_le_bytes).as_flattened());
-            key.extend_from_slice(inputs);
-            key.extend_from_slice(outputs);
+            key.extend([call.function.id, kernel_count as u16].map(u16::to_le_bytes).as_flattened());
+            key.extend_from_slice(call.inputs.as_bytes());
+            key.extend_from_slice(exit.values.as_bytes());
         };
         self.write_line(if json || threads || times { lines.uncached(render) } else { lines.cached(key, render) });
     }
@@ -82,7 +71,7 @@ impl LiveLog {
             && let Err(error) = self.output.write_line(line.as_bytes())
             && !self.stopped.swap(true, Relaxed)
         {
-            log::error!("the log to {} stops here: {error}", self.destination.as_os_str().display());
+            log::error!("the log to {} stops here: {error}", self.destination.as_ref().display());
         }
     }
 }

@@ -1,9 +1,11 @@
 //! The functions of `clshim.h`.
 
 use std::ffi::c_char;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::first_copy::defer;
-use super::observe;
+use super::observe::PAUSED;
+use super::start;
 use super::thread::Thread;
 use crate::api::{Function, notices};
 
@@ -33,17 +35,18 @@ extern "system" fn clshim_range_end() {
 #[unsafe(no_mangle)]
 extern "system" fn clshim_pause() {
     defer!(clshim_pause());
-    observe::set_paused(true);
+    // A capture is of no use without every call.
+    PAUSED.store(!start::runtime().is_some_and(|runtime| runtime.settings.capture), Relaxed);
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn clshim_resume() {
     defer!(clshim_resume());
-    observe::set_paused(false);
+    PAUSED.store(false, Relaxed);
 }
 
 fn mark(notice: &'static Function, args: &[u64]) {
-    if let Some(observer) = observe::observer() {
-        observer.notice(Thread::current(), notice, args, || ());
+    if let Some(observer) = start::observer() {
+        observer.notice(Thread::current(), notice, args, |_| (), || ());
     }
 }

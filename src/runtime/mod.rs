@@ -4,8 +4,6 @@
 
 mod callbacks;
 mod checkers;
-mod encode;
-mod explain;
 mod exports;
 mod extensions;
 mod fast_path;
@@ -14,7 +12,6 @@ mod layer;
 mod live_check;
 mod live_log;
 mod markers;
-mod objects;
 mod observe;
 mod pipeline;
 mod progress_file;

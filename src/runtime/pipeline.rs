@@ -2,31 +2,25 @@
 
 use super::extensions;
 use super::observe::Frame;
-use super::routes::{self, Backend, EXPORT};
-use super::start::{self, Runtime};
+use super::routes::{self, Backend, Thunks};
+use super::start::Runtime;
 use super::substitutes::{OutputSlots, Substitutes};
 use super::thread::Thread;
 use crate::api::{Args, FUNCTIONS, Function, FunctionId, Returns, cl};
 use crate::driver;
-use crate::intervene::Invocation;
+use crate::intervene::{Entry, Invocation};
 
 /// # Safety
 /// `args` must be what the program passed to the function.
-#[inline(never)]
-pub unsafe fn enter(id: FunctionId, route: usize, args: &mut Args) -> u64 {
-    let function = &FUNCTIONS[usize::from(id)];
-    let runtime = start::runtime();
-    let (mut target, backend) = routes::follow(id, route);
-    if let Some(runtime) = runtime.filter(|_| target.is_none() && route == EXPORT) {
-        start::open_library(runtime);
-        target = routes::follow(id, route).0;
-    }
+#[inline(always)]
+pub unsafe fn enter(runtime: Option<&Runtime>, id: FunctionId, route: usize, args: &mut Args, thunks: Thunks) -> u64 {
+    let (function, (target, backend)) = (&FUNCTIONS[usize::from(id)], routes::follow(id, route));
     // A nested call is either the same call arriving through the layer too, or one that the driver makes itself.
     let watcher = runtime.filter(|runtime| runtime.watches(id)).map(|runtime| (runtime, Thread::current()));
     // SAFETY: the program's arguments, for the function that the route leads to.
     unsafe {
         match watcher.filter(|(_, thread)| !thread.is_inside()) {
-            Some((runtime, thread)) => watch(runtime, thread, function, target, backend, args),
+            Some((runtime, thread)) => watch(runtime, thread, function, target, backend, args, thunks),
             None => forward(function, target, args),
         }
     }
@@ -45,17 +39,18 @@ unsafe fn forward(function: &Function, target: Option<usize>, args: &Args) -> u6
 
 #[inline(always)]
 unsafe fn watch(
-    runtime: &'static Runtime,
+    runtime: &Runtime,
     thread: &Thread,
     function: &'static Function,
     target: Option<usize>,
     backend: Backend,
     args: &mut Args,
+    thunks: Thunks,
 ) -> u64 {
     let _inside = thread.set_inside(true);
+    let frame = runtime.observer.and_then(|observer| observer.begin(thread, function, args));
     let mut slots = OutputSlots::default();
-    let observer = runtime.observer.as_ref();
-    let frame = observer.and_then(|observer| observer.begin(thread, function, backend, args, &mut slots));
+    let substitutes = Substitutes::put(function, backend, args, &mut slots);
 
     // SAFETY: the arguments are the program's, but for substitutes of the same types that outlive the call.
     let mut result = unsafe {
@@ -66,14 +61,18 @@ unsafe fn watch(
         }
     };
 
-    if extensions::is_lookup(function.id) {
+    if function.returns == Returns::Status && result as i32 != cl::CL_SUCCESS {
+        // SAFETY: the call was refused.
+        unsafe { substitutes.discard(function, args) };
+    }
+    if function.is_extension_lookup() {
         // SAFETY: the driver has just answered these arguments.
-        let wrap = || unsafe { extensions::wrap(runtime, &thread.memory, backend, function.id, args, result) };
+        let wrap = || unsafe { extensions::wrap(runtime, &thread.memory, backend, function, args, result, thunks) };
         result = thread.guarded(wrap).unwrap_or(result);
     }
-    if let (Some(observer), Some(frame)) = (observer, frame) {
+    if let (Some(observer), Some(frame)) = (runtime.observer, frame) {
         // SAFETY: as above.
-        unsafe { observer.finish(thread, function, args, result, backend.table(), frame) };
+        unsafe { observer.finish(thread, function, (args, substitutes.0), result, backend.table(), frame) };
     }
     result
 }
@@ -93,21 +92,13 @@ pub unsafe fn intervene(
     if frame.is_none() {
         thread.memory.forget();
     }
-    // Without an observer, the program's callbacks have not been wrapped yet.
-    let (mut args, mut slots) = (*args, OutputSlots::default());
-    let substitutes = runtime.observer.is_none().then(|| Substitutes::put(function, backend, &mut args, &mut slots));
-    let args = &args;
-    let entry = || Some(thread.state.try_borrow_mut().ok()?.entry(frame?));
-    let entry = frame.filter(|frame| frame.shown).map(|_| &entry as _);
-    let call = Invocation {
-        function,
-        args,
-        program_args: args,
-        driver: backend.table(),
-        target,
-        memory: &thread.memory,
-        entry,
+    let entry = || {
+        let (mut state, frame) = (thread.state.try_borrow_mut().ok()?, frame?);
+        Some(Entry { thread: state.thread_id(), start: frame.start, inputs: frame.inputs(&state).into() })
     };
+    let entry = frame.filter(|frame| frame.shown).map(|_| &entry as _);
+    let (driver, memory, tracer) = (backend.table(), &thread.memory, runtime.observer.map(|it| it as _));
+    let call = Invocation { function, args, program_args: args, driver, target, memory, entry, tracer };
     // The program gets the `errno` that the driver leaves, and the driver the one that the program left.
     let error = std::cell::Cell::new(thread.last_error.get());
     let driver_call = |args: &Args| {
@@ -119,10 +110,6 @@ pub unsafe fn intervene(
     };
     // SAFETY: the program is making this call now.
     let result = unsafe { runtime.interventions.run(&call, &driver_call) };
-    if let Some(substitutes) = substitutes.filter(|_| function.returns == Returns::Status && result != 0) {
-        // SAFETY: the call was refused.
-        unsafe { substitutes.discard(function, args) };
-    }
     thread.last_error.set(error.get());
     result
 }

@@ -1,6 +1,6 @@
 //! Writes the file that [`crate::analysis::check::progress`] describes.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -36,14 +36,8 @@ pub struct Undescribed(Arc<ProgressFile>, Work);
 impl Section {
     /// Creates the file, and returns the section of the main checker.
     pub fn create(folder: &Path) -> io::Result<Self> {
-        let (pid, mut copy) = (std::process::id(), 0);
-        // A process id is used again after `exec`, or in a container.
-        let file = loop {
-            match MappedFile::create(&folder.join(format!("{pid}-{copy}.{}", progress::EXTENSION))) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => copy += 1,
-                file => break file?,
-            }
-        };
+        let pid = std::process::id();
+        let (_, file) = MappedFile::create_unique(|copy| folder.join(format!("{pid}-{copy}.{}", progress::EXTENSION)))?;
         let words = file.map(0, progress::DESCRIPTIONS)?;
         words.u64_at(progress::PID).store(pid.into(), Relaxed);
         Ok(Self::new(ProgressFile { file, words, end: AtomicU64::new(progress::DESCRIPTIONS as u64) }.into(), 0))

@@ -4,10 +4,10 @@
 //! loader gave the layer, or at the address that a platform gave for an extension.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
+use std::sync::atomic::{AtomicU8, AtomicUsize};
 
-use super::exports;
 use crate::api::{COUNT, FUNCTIONS, FunctionId};
+use crate::diagnostics::is_first_time;
 use crate::driver::Table;
 use crate::os::lock::Lock;
 
@@ -16,6 +16,9 @@ pub const ROUTES: usize = 8;
 pub const EXPORT: usize = 0;
 /// How many loaders in one process can hold the layer at a time.
 pub const LOADERS: usize = 4;
+
+/// Gives the address that brings calls of a function into the pipeline by one of its routes.
+pub type Thunks = fn(FunctionId, usize) -> usize;
 
 /// Identifies where calls are forwarded: to the real library, or to a loader that has clshim as a layer.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,8 +60,7 @@ pub fn bind_export(id: FunctionId, target: usize) {
 }
 
 /// Returns a thunk that leads to `target`, the same one each time. If all thunks are in use, returns `target` itself.
-pub fn bind(id: FunctionId, target: usize, backend: Backend) -> usize {
-    static WARNED: AtomicBool = AtomicBool::new(false);
+pub fn bind(id: FunctionId, target: usize, backend: Backend, thunks: Thunks) -> usize {
     let route = BINDING.with(|()| {
         let mut routes = EXPORT + 1..ROUTES;
         routes.clone().find(|&route| follow(id, route) == (Some(target), backend)).or_else(|| {
@@ -69,11 +71,11 @@ pub fn bind(id: FunctionId, target: usize, backend: Backend) -> usize {
             Some(route)
         })
     });
-    if route.is_none() && !WARNED.swap(true, Relaxed) {
+    if route.is_none() && is_first_time!() {
         let name = FUNCTIONS[usize::from(id)].name;
         log::warn!("{name} has more than {} implementations; calls to the others are not traced", ROUTES - 1);
     }
-    route.map_or(target, |route| exports::thunk(id, route))
+    route.map_or(target, |route| thunks(id, route))
 }
 
 /// Frees the routes into a loader that is gone.

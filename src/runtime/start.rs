@@ -3,30 +3,28 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::first_copy;
 use super::observe::Observer;
-use super::routes::{self, Backend};
-use super::tracer::LiveTracer;
-use super::{exports, extensions, fast_path, first_copy};
-use crate::api::{COUNT, FUNCTIONS, Function, FunctionId, Role, id};
+use super::thread::Thread;
+use crate::api::{COUNT, FUNCTIONS, Function, FunctionId, Role};
 use crate::config::{self, Experiments, Settings};
+use crate::driver::client;
 use crate::intervene::experiments::expectations;
-use crate::intervene::{self, Chain, client};
-use crate::os::library::Library;
+use crate::intervene::{self, Chain};
 use crate::os::once::Once;
 use crate::os::sys::{self, LastError};
-use crate::{diagnostics, driver, os};
+use crate::{diagnostics, os};
 
 /// What the settings switched on.
 pub struct Runtime {
     pub settings: Settings,
-    pub observer: Option<Observer>,
+    pub observer: Option<&'static Observer>,
     pub interventions: Chain,
     intervened: [bool; COUNT],
     watched: [bool; COUNT],
 }
 
 static RUNTIME: Once<Runtime> = Once::new();
-static LIBRARY: Once<()> = Once::new();
 
 thread_local! {
     static STARTING: Cell<bool> = const { Cell::new(false) };
@@ -43,21 +41,13 @@ pub fn started() -> Option<&'static Runtime> {
     RUNTIME.get()
 }
 
-/// Opens the real library on first use. As a layer, clshim never does, because it forwards to its loader.
-#[cold]
-pub fn open_library(runtime: &Runtime) {
-    if LIBRARY.get().is_none() {
-        starting(|| LIBRARY.get_or_make(|| runtime.connect_exports()));
-    }
+pub fn observer() -> Option<&'static Observer> {
+    runtime()?.observer
 }
 
-/// Whether the program has called clshim's exports, and does not reach it only as a layer.
-pub fn has_library() -> bool {
-    LIBRARY.get().is_some()
-}
-
+/// Runs a part of the start-up, unless this thread is in one already.
 #[cold]
-fn starting<T>(work: impl FnOnce() -> T) -> Option<T> {
+pub fn starting<T>(work: impl FnOnce() -> T) -> Option<T> {
     LastError::of_this_thread().kept(|| {
         if STARTING.replace(true) {
             return None;
@@ -77,9 +67,8 @@ impl Runtime {
         problems.iter().for_each(|problem| log::warn!("{problem}"));
         config::announce_first_call();
 
-        let observer = Observer::new(&settings);
-        let tracer = observer.as_ref().map(|_| &LiveTracer as _);
-        let hooks = observer.as_ref().and_then(|observer| observer.check.as_ref()).map(|_| &LiveTracer as _);
+        let observer = Observer::new(&settings).map(|observer| &*Box::leak(Box::new(observer)));
+        let (tracer, hooks) = (observer.map(|it| it as _), observer.filter(|it| it.check.is_some()).map(|it| it as _));
         let interventions = Chain::new(intervene::chosen(&settings, tracer, hooks));
         let wraps_extensions = FUNCTIONS.iter().any(|function| interventions.wants(function));
         // Experiments must recognize calls that are made inside callbacks. An observer wraps the callbacks anyway.
@@ -91,19 +80,12 @@ impl Runtime {
         let watched = FUNCTIONS.each_ref().map(|function| {
             observer.is_some()
                 || intervened[usize::from(function.id)]
-                || wraps_extensions && extensions::is_lookup(function.id)
+                || wraps_extensions && function.is_extension_lookup()
         });
-        if let Some(observer) = &observer {
-            fast_path::enable_for(|function| observer.only_records(function));
+        if observer.is_some_and(|observer| observer.recorder.is_some() || observer.check.is_some()) {
+            os::library::at_unload(|| sys::after_all_destructors(ending));
         }
         if watched.contains(&true) {
-            extern "C" fn exiting() {
-                client::stop_own_calls();
-                // A forked child has seen only some of the calls, so it cannot tell what matched nothing.
-                if let Some(runtime) = RUNTIME.get().filter(|_| os::lock::fork_count() == 0) {
-                    _ = catch_unwind(AssertUnwindSafe(|| expectations::warn_of_unmet(&runtime.settings.experiments)));
-                }
-            }
             sys::at_exit(exiting);
             os::lock::watch_forks();
         }
@@ -120,39 +102,26 @@ impl Runtime {
     pub fn intervenes(&self, function: &Function) -> bool {
         self.intervened[usize::from(function.id)]
     }
+}
 
-    fn connect_exports(&self) {
-        driver::loader::on_fast_paths(|id, address| {
-            Backend::LIBRARY.table().set(id, address);
-            RUNTIME.get().inspect(|runtime| runtime.connect(id, address));
-        });
-        let library = first_copy::get().map_or_else(|| driver::open(&self.settings), exports_of);
-        let found = || FUNCTIONS.iter().filter_map(|function| Some((function.id, library.get(function.id)?)));
-        // The table is filled before any route is connected, because another thread's call may already query through
-        // it.
-        found().for_each(|(id, address)| Backend::LIBRARY.table().set(id, address));
-        found().for_each(|(id, address)| self.connect(id, address));
-    }
-
-    fn connect(&self, id: FunctionId, address: usize) {
-        let is_probed = id == id::clGetExtensionFunctionAddress;
-        let address = if is_probed { extensions::lookup_for_programs as *const () as usize } else { address };
-        routes::bind_export(id, address);
-        if !self.watches(id) {
-            exports::bypass(id, address);
-        }
+extern "C" fn exiting() {
+    client::stop_own_calls();
+    // A forked child has seen only some of the calls, so it cannot tell what matched nothing.
+    if let Some(runtime) = started().filter(|_| os::lock::fork_count() == 0) {
+        _ = catch_unwind(AssertUnwindSafe(|| expectations::warn_of_unmet(&runtime.settings.experiments)));
     }
 }
 
-fn exports_of(library: &Library) -> driver::Table {
-    let table = driver::Table::empty();
-    FUNCTIONS.iter().for_each(|function| table.set(function.id, library.symbol(function.name).unwrap_or(0)));
-    table
+extern "C" fn ending() {
+    let Some(observer) = observer() else { return };
+    observer.guarded(Thread::current(), |_| {
+        observer.recorder.iter().for_each(|recorder| recorder.mark_exited());
+        observer.check.iter().for_each(|check| check.end());
+    });
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::thread::Thread;
     use super::*;
     use crate::config::Destination;
 

@@ -14,16 +14,14 @@ pub struct OutputSlots {
 
 /// The parameters that hold a substitute, as bits.
 #[derive(Clone, Copy)]
-pub struct Substitutes(u16);
+pub struct Substitutes(pub u16);
 
 impl Substitutes {
-    pub const NONE: Self = Self(0);
-
     /// Puts the substitutes into `args`, except where that would make an invalid call valid, as when both outputs are
     /// NULL.
     #[inline(always)]
     pub fn put(function: &Function, backend: Backend, args: &mut Args, slots: &mut OutputSlots) -> Self {
-        let mut ours = Self::NONE;
+        let mut ours = Self(0);
         for (index, param) in function.params.iter().enumerate() {
             let given = args[index] != 0;
             match param.role {
@@ -56,16 +54,11 @@ impl Substitutes {
         }
     }
 
-    #[inline(always)]
-    pub fn is_ours(self, index: usize) -> bool {
-        self.0 & 1 << index != 0
-    }
-
     /// # Safety
     /// The driver must have refused the call with these arguments.
     #[cold]
     pub unsafe fn discard(self, function: &Function, args: &Args) {
-        for (_, param) in function.params.iter().enumerate().filter(|&(index, _)| self.is_ours(index)) {
+        for (_, param) in function.params.iter().enumerate().filter(|&(index, _)| self.0 & 1 << index != 0) {
             if let Role::Callback { shape, user_data } = param.role {
                 // SAFETY: `put` wrapped it, and the driver will not call it.
                 unsafe { callbacks::discard(shape, args[usize::from(user_data)]) };

@@ -4,11 +4,17 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
+use std::sync::Arc;
 
-use super::observe::ThreadState;
+use super::live_check::CheckThread;
+use super::recent_lines::RecentLines;
+use super::recorder::ThreadWriter;
+use crate::os::clock::Clock;
+use crate::os::lock;
 use crate::os::memory::Memory;
 use crate::os::once::Once;
-use crate::os::sys::{LastError, ThreadEnd};
+use crate::os::sys::{self, LastError, ThreadEnd};
+use crate::trace::{Kernel, Writer};
 
 pub struct Thread {
     /// Whether control is with clshim or the driver, and not with the program.
@@ -17,6 +23,35 @@ pub struct Thread {
     pub memory: Memory,
     /// Never borrowed across a driver call, which may come back through a callback.
     pub state: RefCell<ThreadState>,
+}
+
+/// One thread's working space.
+#[derive(Default)]
+pub struct ThreadState {
+    pub clock: Clock,
+    /// Until then, a page that was readable counts as readable.
+    pub trust_ends: u64,
+    /// The inputs of the calls under way; there are several when a callback makes its own.
+    pub values: Writer,
+    /// The handle and serial of each kernel among the values last encoded.
+    pub named: Vec<(u64, u64)>,
+    /// For the log and the checks: the kernels of the calls under way.
+    pub kernels: Vec<Arc<Kernel>>,
+    pub lines: RecentLines,
+    pub writer: ThreadWriter,
+    /// The thread's id, and the fork count when it was asked for.
+    id: Option<(u32, u32)>,
+    pub check: CheckThread,
+    /// For each open range, the innermost in the lowest bit: whether it began in a pause.
+    pub paused_ranges: u64,
+}
+
+impl ThreadState {
+    pub fn thread_id(&mut self) -> u32 {
+        let forks = lock::fork_count();
+        self.id.take_if(|(_, then)| *then != forks);
+        self.id.get_or_insert_with(|| (sys::thread_id(), forks)).0
+    }
 }
 
 thread_local! {
@@ -82,6 +117,13 @@ impl Thread {
     #[inline(always)]
     pub fn set_inside(&self, inside: bool) -> Restore<'_> {
         Restore(&self.inside, self.inside.replace(inside))
+    }
+
+    /// Runs clshim's own work in a callback from the driver.
+    pub fn in_callback(&self, work: impl FnOnce(&Memory)) {
+        let _inside = self.set_inside(true);
+        self.memory.forget();
+        self.guarded(|| work(&self.memory));
     }
 
     /// Runs clshim's own work so that the program sees neither a panic nor another `errno`.

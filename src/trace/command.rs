@@ -59,7 +59,11 @@ impl DeviceClock {
         Some(format!("The device \"{device}\" gives no times, because {reason}."))
     }
 
-    pub fn encode(self, out: &mut Writer) {
+    /// The values of the record of a device that has this clock.
+    pub fn encode(self, device: Object, name: &str) -> Writer {
+        let mut out = Writer::default();
+        out.object(device);
+        out.text(name.as_bytes());
         let numbers = match self {
             Self::Nanoseconds => [0, 0],
             Self::Ticks { femtoseconds } => [1, femtoseconds],
@@ -69,6 +73,7 @@ impl DeviceClock {
             Self::Unsteady => [5, 0],
         };
         numbers.into_iter().for_each(|number| out.number(number));
+        out
     }
 
     /// Takes the values of a device's record. Format 1 has none for the clock.

@@ -54,7 +54,7 @@ pub fn reports_system_svm(call: &Call<'_>) -> bool {
 #[inline]
 pub fn unknown_function(&Current { call, site, .. }: &Current<'_>) -> Option<Finding> {
     let name = match call.function.id {
-        id::clGetExtensionFunctionAddress | id::clGetExtensionFunctionAddressForPlatform => {
+        _ if call.function.is_extension_lookup() => {
             let name = call.input(param::func_name).text()?;
             let is_harmless = name.starts_with(b"clGet") || name.starts_with(b"clshim");
             (!is_harmless && api::by_name(name).is_none()).then(|| String::from_utf8_lossy(name))?

@@ -3,44 +3,11 @@
 use std::mem::transmute;
 use std::ptr;
 
-use super::icd::{Platform, slot, table_of, word};
+use super::entry_points::EntryPoints;
+use super::icd::{slot, table_of, word};
 use super::{layers, route};
-use crate::api::{self, BY_SLOT, COUNT, FUNCTIONS, FunctionId};
-use crate::driver::{Table, Word, pad};
-
-pub struct Entries([*const (); COUNT]);
-
-// SAFETY: these are the addresses of functions.
-unsafe impl Sync for Entries {}
-
-impl Entries {
-    pub fn address(&self, id: FunctionId) -> usize {
-        self.0[usize::from(id)] as usize
-    }
-}
-
-/// For each function that every driver has, an entry point that jumps to the driver without checks.
-static FAST_PATHS: Table = Table::empty();
-
-/// The fastest entry point to the drivers that is known so far. Addresses returned earlier stay valid.
-pub fn driver_entry(id: FunctionId) -> usize {
-    FAST_PATHS.get(id).unwrap_or(GENERAL.address(id))
-}
-
-/// Whether `address` does nothing but jump through the dispatch table of a non-NULL first argument.
-pub fn only_follows_table(id: FunctionId, address: usize) -> bool {
-    address != 0 && UNTAGGED.address(id) == address && FAST_PATHS.get(id) == Some(address)
-}
-
-/// `platforms` must be the complete and final list.
-pub fn choose_fast_paths(platforms: &[Platform]) {
-    let entries = if platforms.iter().any(|platform| platform.is_tagged) { &TAGGED } else { &UNTAGGED };
-    for (slot, id) in BY_SLOT.into_iter().enumerate() {
-        if route::follows_first_argument(id) && platforms.iter().all(|platform| platform.callable[slot]) {
-            FAST_PATHS.set(id, entries.address(id));
-        }
-    }
-}
+use crate::api::{self, COUNT, FUNCTIONS};
+use crate::driver::{Word, pad};
 
 macro_rules! entries {
     ($($id:literal $function:path),*) => {{
@@ -48,7 +15,7 @@ macro_rules! entries {
         $(if FUNCTIONS[$id].slot.is_some() {
             entries[$id] = $function as *const ();
         })*
-        Entries(entries)
+        entries
     }};
 }
 
@@ -85,14 +52,12 @@ macro_rules! dispatchers {
             }
         })*
 
-        /// Straight to drivers that all have `cl_khr_icd` 1.
-        static UNTAGGED: Entries = entries!($($id $name::fast_path::<false>),*);
-        /// Straight to drivers of either version.
-        static TAGGED: Entries = entries!($($id $name::fast_path::<true>),*);
-        /// To the drivers, with every check.
-        pub static GENERAL: Entries = entries!($($id $name::general),*);
-        /// To the layer that is nearest the program.
-        pub static LAYERED: Entries = entries!($($id $name::layered),*);
+        pub static ENTRY_POINTS: EntryPoints = EntryPoints {
+            untagged: entries!($($id $name::fast_path::<false>),*),
+            tagged: entries!($($id $name::fast_path::<true>),*),
+            general: entries!($($id $name::general),*),
+            layered: entries!($($id $name::layered),*),
+        };
     };
 }
 api::with_functions!(dispatchers);

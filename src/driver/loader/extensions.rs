@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char};
 
 use super::icd::PRIVATE_FUNCTIONS;
-use super::{entry, platforms, route};
+use super::{entry_points, platforms};
 use crate::api::{self, cl, id};
 use crate::driver::{Word, address, answer_query, invoke, pad};
 
@@ -12,7 +12,7 @@ use crate::driver::{Word, address, answer_query, invoke, pad};
 /// # Safety
 /// `name` is NULL or a terminated string.
 pub unsafe fn by_suffix(name: u64) -> u64 {
-    let all = platforms::get().map_or(&[][..], |platforms| &platforms.all);
+    let all = platforms::all();
     let from_driver = |name: &CStr| {
         let claims = |suffix: &str| !suffix.is_empty() && name.to_bytes().ends_with(suffix.as_bytes());
         let platform = all.iter().find(|platform| claims(&platform.suffix))?;
@@ -29,16 +29,16 @@ pub unsafe fn by_suffix(name: u64) -> u64 {
 /// `platform` is NULL or a platform, and `name` NULL or a terminated string.
 pub unsafe fn for_platform(platform: u64, name: u64) -> u64 {
     const ID: api::FunctionId = id::clGetExtensionFunctionAddressForPlatform;
-    let platform = route::or_default(platform);
+    let platform = platforms::or_default(platform);
     let from_driver = |name: &CStr| {
         let (handle, name) = (platform.ok()?, address(name.as_ptr()));
         // SAFETY: these are the functions of the platform's driver, and the name is terminated.
         unsafe {
-            if let Ok(lookup) = route::function_of(handle, ID) {
+            if let Ok(lookup) = platforms::function_of(handle, ID) {
                 return Some(invoke(ID, lookup, &pad(&[handle.to_word(), name])));
             }
             // Before OpenCL 1.2 a driver has only the other function.
-            let platform = platforms::if_started()?.all.iter().find(|platform| platform.handle == handle)?;
+            let platform = platforms::started().iter().find(|platform| platform.handle == handle)?;
             Some(platform.functions.call(id::clGetExtensionFunctionAddress, &[name]))
         }
     };
@@ -66,7 +66,7 @@ fn own(name: &CStr) -> Option<usize> {
     let function = api::by_name(name.to_bytes())?;
     // Those with a slot and no export are Direct3D's.
     let is_dispatched = function.slot.is_some() && (function.exported || cfg!(windows));
-    (function.extension.is_some() && is_dispatched).then(|| entry(function.id))
+    (function.extension.is_some() && is_dispatched).then(|| entry_points::for_program(function.id))
 }
 
 unsafe extern "system" fn loader_info(key: u32, room: usize, answer: *mut u8, size: *mut usize) -> i32 {

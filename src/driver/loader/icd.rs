@@ -3,7 +3,7 @@
 use std::ffi::{CStr, OsStr};
 use std::fmt;
 
-use super::{dispatch, extent};
+use super::{entry_points, extent};
 use crate::api::{BY_SLOT, FUNCTIONS, FunctionId, SLOTS, cl, id};
 use crate::driver::client::{Client, ICD2_TAG};
 use crate::driver::foreign::{Foreign, is_own};
@@ -82,7 +82,7 @@ pub(super) unsafe fn word(array: usize, index: usize) -> usize {
 }
 
 /// Loads a driver and adds its platforms to those of other drivers. Returns how many it added.
-pub fn start(name: &OsStr, platforms: &mut Vec<Platform>) -> Result<usize, Failure> {
+pub(super) fn start(name: &OsStr, platforms: &mut Vec<Platform>) -> Result<usize, Failure> {
     // SAFETY: the machine's or the user's settings name this library as a driver.
     let library = unsafe { Foreign::open(name) }.map_err(Failure::Unloadable)?;
     let driver = Driver { lookup: library.function(LOOKUP), library };
@@ -201,7 +201,7 @@ impl Driver {
             // SAFETY: the two lookup functions have one signature, and the name is terminated.
             let found = usable(unsafe { invoke(id::clGetExtensionFunctionAddressForPlatform, lookup, &args) } as usize);
             platform.functions.set(id, found.unwrap_or(0));
-            found.unwrap_or(dispatch::GENERAL.address(id))
+            found.unwrap_or(entry_points::general(id))
         };
         // The driver keeps the table's address permanently.
         platform.table = BY_SLOT.into_iter().map(entry).collect::<Vec<_>>().leak().as_ptr() as usize;

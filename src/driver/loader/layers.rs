@@ -4,12 +4,11 @@ use std::ffi::OsStr;
 use std::mem::transmute;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use once_cell::race::OnceBox;
-
-use super::discover::{self, Entry};
+use super::discover::Entry;
 use super::icd::{slot, usable, word};
 use super::once::Once;
-use super::{announce_fast_paths, dispatch, is_switched_on, platforms, report};
+use super::report::{is_switched_on, report};
+use super::{entry_points, platforms};
 use crate::api::{BY_SLOT, FunctionId, SLOTS, cl};
 use crate::driver::foreign::Foreign;
 use crate::os::library::at_unload;
@@ -19,7 +18,6 @@ type Init = unsafe extern "system-unwind" fn(u32, *const usize, *mut u32, *mut u
 type InitWithProperties = unsafe extern "system-unwind" fn(u32, *const usize, *mut u32, *mut usize, usize) -> i32;
 type Deinit = unsafe extern "system-unwind" fn() -> i32;
 
-static ENTRIES: OnceBox<Vec<Entry>> = OnceBox::new();
 static CHAIN: Once<Vec<Layer>> = Once::new();
 static HAS_ENDED: AtomicBool = AtomicBool::new(false);
 
@@ -31,28 +29,20 @@ struct Layer {
     deinit: Option<Deinit>,
 }
 
-fn entries() -> &'static [Entry] {
-    ENTRIES.get_or_init(|| Box::new(discover::layers()))
-}
-
-pub(super) fn are_wanted() -> bool {
-    !entries().is_empty()
-}
-
 /// Where a call goes first. While the layers start and after they have ended, that is to the drivers.
 #[inline]
 pub(super) fn outermost(id: FunctionId) -> usize {
     match CHAIN.get_or_start(start).and_then(|chain| chain.last()) {
         Some(layer) if !HAS_ENDED.load(Ordering::Relaxed) => layer.table[slot(id)],
-        _ => dispatch::driver_entry(id),
+        _ => entry_points::fastest(id),
     }
 }
 
 fn start() -> Vec<Layer> {
     platforms::get();
-    let drivers: &[usize] = BY_SLOT.into_iter().map(dispatch::driver_entry).collect::<Vec<_>>().leak();
+    let drivers: &[usize] = BY_SLOT.into_iter().map(entry_points::fastest).collect::<Vec<_>>().leak();
     let mut chain: Vec<Layer> = Vec::new();
-    for Entry { source, library } in entries() {
+    for Entry { source, library } in entry_points::wanted_layers() {
         let below = chain.last().map_or(drivers, |layer| layer.table);
         match library.as_ref().map(|library| (library, load(library, below, &chain))) {
             Ok((library, Ok(layer))) => {
@@ -64,7 +54,7 @@ fn start() -> Vec<Layer> {
         }
     }
     if chain.is_empty() {
-        announce_fast_paths();
+        entry_points::announce_fast_paths();
     }
     if chain.iter().any(|layer| layer.deinit.is_some()) {
         at_unload(end);

@@ -3,68 +3,40 @@
 
 pub mod discover;
 mod dispatch;
+mod entry_points;
 mod extensions;
 mod extent;
 pub mod icd;
 mod layers;
 mod once;
 mod platforms;
+mod report;
 mod route;
 
-pub use dispatch::only_follows_table;
+use std::ffi::OsStr;
 
-use std::fmt;
-
-use once_cell::race::OnceBox;
+pub use entry_points::{on_fast_paths, only_follows_table};
 pub use platforms::default_index;
 
 use super::Table;
-use crate::api::{BY_SLOT, FunctionId};
 use crate::config::Settings;
 use crate::os::library::Library;
-
-static LISTENER: OnceBox<fn(FunctionId, usize)> = OnceBox::new();
-
-/// Registers a function that gets the fastest entry point for each OpenCL function once the drivers are loaded.
-pub fn on_fast_paths(listener: fn(FunctionId, usize)) {
-    LISTENER.get_or_init(|| Box::new(listener));
-}
-
-fn announce_fast_paths() {
-    if let Some(listener) = LISTENER.get() {
-        BY_SLOT.into_iter().for_each(|id| listener(id, dispatch::driver_entry(id)));
-    }
-}
 
 /// The loader's functions. There is one loader in a process, and the first settings count.
 pub fn table(settings: &Settings) -> Table {
     platforms::skip_drivers(&settings.skip_drivers);
-    let table = Table::empty();
-    for id in BY_SLOT {
-        table.set(id, entry(id));
-    }
-    table
+    entry_points::register(&dispatch::ENTRY_POINTS);
+    Table::of(|function| function.slot.map(|_| entry_points::for_program(function.id)))
 }
 
-/// Where the program's calls of a function come in.
-fn entry(id: FunctionId) -> usize {
-    if layers::are_wanted() { dispatch::LAYERED.address(id) } else { dispatch::driver_entry(id) }
+/// Loads one driver, and adds its platforms to those of other drivers. Returns how many it added.
+pub fn start_driver(name: &OsStr, platforms: &mut Vec<icd::Platform>) -> Result<usize, icd::Failure> {
+    entry_points::register(&dispatch::ENTRY_POINTS);
+    icd::start(name, platforms)
 }
 
 /// Whether the process has one of the machine's drivers already.
 pub fn any_driver_is_loaded() -> bool {
     let libraries = discover::drivers().into_iter().filter_map(|entry| entry.library.ok());
     libraries.filter_map(|name| Library::loaded(&name)).map(Library::close).next().is_some()
-}
-
-/// Logs what the loader does. It is shown with `CLSHIM_DEBUG`, or with the debug variable of another loader.
-fn report(message: fmt::Arguments) {
-    let is_traced = is_switched_on("OCL_ICD_ENABLE_TRACE")
-        || std::env::var("OCL_ICD_DEBUG").is_ok_and(|bits| bits.trim().parse().is_ok_and(|bits: u32| bits != 0));
-    log::log!(if is_traced { log::Level::Warn } else { log::Level::Info }, "{message}");
-}
-
-/// Reads a boolean variable as the Khronos loader does.
-fn is_switched_on(variable: &str) -> bool {
-    std::env::var(variable).is_ok_and(|value| ["True", "true", "T", "1"].contains(&value.as_str()))
 }

@@ -5,10 +5,11 @@ use std::cmp::Reverse;
 use once_cell::race::OnceBox;
 
 use super::discover::{self, Entry};
-use super::icd::{self, Failure, Platform};
+use super::entry_points;
+use super::icd::{self, Failure, Platform, slot, table_of, usable, word};
 use super::once::Once;
-use super::{announce_fast_paths, dispatch, layers, report};
-use crate::api::cl;
+use super::report::report;
+use crate::api::{BY_SLOT, FUNCTIONS, FunctionId, Kind, cl};
 
 static SKIPPED: OnceBox<Vec<String>> = OnceBox::new();
 static PLATFORMS: Once<Platforms> = Once::new();
@@ -29,8 +30,14 @@ pub(super) fn get() -> Option<&'static Platforms> {
     PLATFORMS.get_or_start(start)
 }
 
-pub(super) fn if_started() -> Option<&'static Platforms> {
-    PLATFORMS.get()
+/// Starts the drivers if need be, and lists their platforms.
+pub(super) fn all() -> &'static [Platform] {
+    get().map_or(&[], |platforms| &platforms.all)
+}
+
+/// Empty until the drivers have started.
+pub(super) fn started() -> &'static [Platform] {
+    PLATFORMS.get().map_or(&[], |platforms| &platforms.all)
 }
 
 fn start() -> Platforms {
@@ -59,9 +66,15 @@ fn start() -> Platforms {
     if !cfg!(windows) {
         sort(&mut all);
     }
-    dispatch::choose_fast_paths(&all);
-    if !layers::are_wanted() {
-        announce_fast_paths();
+    for (slot, id) in BY_SLOT.into_iter().enumerate() {
+        // A NULL platform means the default one, so those calls cannot simply go to their first argument's driver.
+        let follows_subject = FUNCTIONS[usize::from(id)].subject_kind().is_some_and(|kind| kind != Kind::Platform);
+        if follows_subject && all.iter().all(|platform| platform.callable[slot]) {
+            entry_points::enable_fast_path(id, all.iter().any(|platform| platform.is_tagged));
+        }
+    }
+    if entry_points::wanted_layers().is_empty() {
+        entry_points::announce_fast_paths();
     }
     let default = default_index().and_then(|index| Some(all.get(index)?.handle));
     if default.is_none() && !all.is_empty() {
@@ -85,4 +98,29 @@ fn sort(platforms: &mut [Platform]) {
 /// The position of the default platform. A malformed one leaves the program without a default, as under ocl-icd.
 pub fn default_index() -> Option<usize> {
     std::env::var_os("OCL_ICD_DEFAULT_PLATFORM").map_or(Some(0), |index| index.to_str()?.trim().parse().ok())
+}
+
+pub fn not_null(handle: usize, kind: Kind) -> Result<usize, i32> {
+    if handle == 0 { Err(kind.invalid_status()) } else { Ok(handle) }
+}
+
+pub fn or_default(platform: u64) -> Result<usize, i32> {
+    let default = get().and_then(|platforms| platforms.default);
+    not_null(if platform == 0 { default.unwrap_or(0) } else { platform as usize }, Kind::Platform)
+}
+
+/// # Safety
+/// `handle` is a driver's object.
+pub unsafe fn function_of(handle: usize, id: FunctionId) -> Result<usize, i32> {
+    // SAFETY: the caller guarantees this.
+    let table = unsafe { if word(handle, 0) == 0 { 0 } else { table_of(handle) } };
+    let mut owners = started().iter().filter(|platform| platform.table == table).peekable();
+    let found = if table == 0 || owners.peek().is_some() {
+        owners.find_map(|platform| platform.functions.get(id))
+    } else {
+        // SAFETY: the version of a table that belongs to no platform is unknown. Like other loaders, this one trusts
+        // it.
+        usable(unsafe { word(table, slot(id)) })
+    };
+    found.ok_or(cl::CL_INVALID_OPERATION)
 }

@@ -1,25 +1,10 @@
 //! Finds the driver that a call is meant for, or answers the call in the loader.
 
-use super::icd::{slot, table_of, usable, word};
-use super::{extensions, platforms};
-use crate::api::{Args, FUNCTIONS, FunctionId, Kind, Role, Type, cl, id, param};
+use super::extensions;
+use super::icd::word;
+use super::platforms::{self, function_of, not_null, or_default};
+use crate::api::{self, Args, FUNCTIONS, FunctionId, Kind, cl, id, param};
 use crate::driver::{Word, context_platform, invoke, refuse, write_list};
-
-/// The kind of object that a function takes first.
-const fn first_kind(id: FunctionId) -> Option<Kind> {
-    match FUNCTIONS[id as usize].params {
-        [first, ..] => match first.role {
-            Role::Value(Type::Handle(kind)) => Some(kind),
-            _ => None,
-        },
-        [] => None,
-    }
-}
-
-/// Whether the call simply goes to its first argument's driver. Platforms are excluded, since NULL means the default.
-pub const fn follows_first_argument(id: FunctionId) -> bool {
-    !matches!(first_kind(id), None | Some(Kind::Platform))
-}
 
 /// Carries out any call that has a slot.
 ///
@@ -50,7 +35,7 @@ unsafe fn subject(id: FunctionId, args: &mut Args) -> Result<usize, i32> {
     let arg = |name| FUNCTIONS[usize::from(id)].argument(args, name).unwrap_or(0);
     // SAFETY: the caller guarantees that the lists among the arguments are valid.
     unsafe {
-        match (id, first_kind(id)) {
+        match (id, FUNCTIONS[usize::from(id)].subject_kind()) {
             (id::clCreateContext, _) => listed_platform(arg(param::properties))
                 .unwrap_or_else(|| first_of(arg(param::num_devices), arg(param::devices), Kind::Device)),
             (id::clCreateContextFromType | id::clGetGLContextInfoKHR, _) => match arg(param::properties) {
@@ -59,20 +44,13 @@ unsafe fn subject(id: FunctionId, args: &mut Args) -> Result<usize, i32> {
             },
             (id::clWaitForEvents, _) => first_of(arg(param::num_events), arg(param::event_list), Kind::Event),
             // Every other function dispatches on its first argument, whatever that is called.
-            (_, Some(Kind::Platform)) => or_default(args[0]).inspect(|&platform| args[0] = platform.to_word()),
-            (_, Some(kind)) => not_null(args[0] as usize, kind),
+            (_, Some(Kind::Platform)) => {
+                or_default(api::subject(args)).inspect(|&platform| args[0] = platform.to_word())
+            }
+            (_, Some(kind)) => not_null(api::subject(args) as usize, kind),
             (_, None) => Err(cl::CL_INVALID_OPERATION),
         }
     }
-}
-
-fn not_null(handle: usize, kind: Kind) -> Result<usize, i32> {
-    if handle == 0 { Err(kind.invalid_status()) } else { Ok(handle) }
-}
-
-pub fn or_default(platform: u64) -> Result<usize, i32> {
-    let default = platforms::get().and_then(|platforms| platforms.default);
-    not_null(if platform == 0 { default.unwrap_or(0) } else { platform as usize }, Kind::Platform)
 }
 
 unsafe fn first_of(count: u64, list: u64, kind: Kind) -> Result<usize, i32> {
@@ -93,25 +71,8 @@ unsafe fn listed_platform(properties: u64) -> Option<Result<usize, i32>> {
     Some(not_null(if is_valid { handle } else { 0 }, Kind::Platform))
 }
 
-/// # Safety
-/// `handle` is a driver's object.
-pub unsafe fn function_of(handle: usize, id: FunctionId) -> Result<usize, i32> {
-    // SAFETY: the caller guarantees this.
-    let table = unsafe { if word(handle, 0) == 0 { 0 } else { table_of(handle) } };
-    let all = platforms::if_started().map_or(&[][..], |platforms| &platforms.all);
-    let mut owners = all.iter().filter(|platform| platform.table == table).peekable();
-    let found = if table == 0 || owners.peek().is_some() {
-        owners.find_map(|platform| platform.functions.get(id))
-    } else {
-        // SAFETY: the version of a table that belongs to no platform is unknown. Like other loaders, this one trusts
-        // it.
-        usable(unsafe { word(table, slot(id)) })
-    };
-    found.ok_or(cl::CL_INVALID_OPERATION)
-}
-
 unsafe fn list_platforms(room: u64, list: u64, count: u64) -> Result<u64, i32> {
-    let all = platforms::get().map_or(&[][..], |platforms| &platforms.all);
+    let all = platforms::all();
     if (room == 0 && list != 0) || (list == 0 && count == 0) {
         return Err(cl::CL_INVALID_VALUE);
     }

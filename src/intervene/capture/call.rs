@@ -42,7 +42,7 @@ pub(super) unsafe fn capture(
     // SAFETY: the stand-in for the event outlives the call.
     let result = unsafe { next.run(&args) };
     // SAFETY: the driver has just returned it.
-    unsafe { process.tracer.encode_exit(raw, result, &mut encoded) };
+    unsafe { encoded.add_exit(raw, result) };
 
     let current = CurrentCall { process, raw, call: encoded.as_call(), client };
     let created = current.update_model(number, result);

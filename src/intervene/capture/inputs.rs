@@ -8,6 +8,7 @@ use super::includes::Tree;
 use super::includes::directives::directives;
 use super::includes::probe::Probe;
 use crate::api::{CodeForm, Effect, Kind, Returns, cl, id, param};
+use crate::encode::objects;
 use crate::os::memory;
 use crate::trace::note::Note;
 use crate::trace::{Value, Writer};
@@ -118,7 +119,7 @@ impl CurrentCall<'_> {
         let context = context.filter(|&context| context != 0)?;
         let chosen: Vec<_> = self.call.input(param::device_list).items().map(Value::object).collect();
         let mut devices = self.client.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()]);
-        devices.retain(|&device| chosen.is_empty() || chosen.contains(&self.process.tracer.object(device)));
+        devices.retain(|&device| chosen.is_empty() || chosen.contains(&objects::name(device)));
         // SAFETY: a program keeps its context alive, and that its devices.
         let reached = devices.into_iter().map(|device| unsafe { probe.run(self.client, context, device) });
         Some(reached.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
@@ -142,7 +143,7 @@ impl CurrentCall<'_> {
             |function, handle, query: u32| self.client.string(function, &[handle, query.into()]).unwrap_or_default();
         let platform = self.client.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()]);
         self.note(Note::Device {
-            device: self.process.tracer.find_or_name(device, Kind::Device),
+            device: objects::find_or_name(device, Kind::Device),
             name: text(id::clGetDeviceInfo, device, cl::CL_DEVICE_NAME),
             platform: platform.map(|it| text(id::clGetPlatformInfo, it, cl::CL_PLATFORM_NAME)).unwrap_or_default(),
             driver: text(id::clGetDeviceInfo, device, cl::CL_DRIVER_VERSION),

@@ -19,11 +19,11 @@ use self::shared::HostShared;
 use self::store::Store;
 use self::transfers::Mapping;
 use self::unwritten::Contents;
-use super::client::Client;
 use super::pending::Tracker;
-use super::{Intervention, Invocation, LiveModel, Next, Tracer};
+use super::{EncodedCall, Intervention, Invocation, LiveModel, Next, Tracer};
 use crate::api::{self, Function, Kind, ParamName, param};
 use crate::config::Settings;
+use crate::driver::client::Client;
 use crate::driver::storage::{Handle, Storage};
 use crate::os::lock::{self, Lock};
 use crate::os::memory::Memory;
@@ -101,7 +101,7 @@ impl Process {
             callbacks_stall: false.into(),
             zeroes_at_once: false.into(),
             has_missed_calls: false.into(),
-            model: LiveModel::new(&kinds, capture.tracer),
+            model: LiveModel::new(&kinds),
             tracker: Tracker::new(capture.tracer),
             state: Box::leak(Box::new(Lock::new(State::default()))),
         }
@@ -184,7 +184,7 @@ impl Intervention for Capture {
             // SAFETY: the program's own arguments.
             return unsafe { next.run(raw.args) };
         };
-        let encoded = process.model.encode(raw);
+        let encoded = EncodedCall::new(raw);
         // SAFETY: the program is making this call now, and the client is used as its field says.
         unsafe {
             let Some(entry) = raw.entry.and_then(|entry| entry()) else {

@@ -1,15 +1,13 @@
 //! `--build-options`: appends options to every build and compilation. A linker would refuse most of them.
 
-use super::Labeller;
 use crate::api::{CodeForm, Effect, Function, param};
 use crate::config::matches::Target;
 use crate::driver;
 use crate::intervene::{Intervention, Invocation, Next};
 
-pub struct BuildOptions {
-    pub options: String,
-    pub(super) by: Labeller,
-}
+const FLAG: &str = "--build-options";
+
+pub struct BuildOptions(pub String);
 
 /// A program's `own` options and then the `extra` ones, with a terminator.
 pub fn with_build_options(own: &[u8], extra: &str) -> Vec<u8> {
@@ -18,10 +16,6 @@ pub fn with_build_options(own: &[u8], extra: &str) -> Vec<u8> {
 }
 
 impl Intervention for BuildOptions {
-    fn name(&self) -> &'static str {
-        self.by.flag
-    }
-
     fn wants(&self, function: &Function) -> bool {
         matches!(function.effect, Effect::Build | Effect::Compile | Effect::Load(CodeForm::Source | CodeForm::Il))
     }
@@ -30,12 +24,11 @@ impl Intervention for BuildOptions {
         if matches!(call.function.effect, Effect::Load(_)) {
             Target::Source.mark_matched();
         }
-        // SAFETY: the program's own arguments.
-        let Some(own) = call.options() else { return unsafe { next.run(call.args) } };
-        let options = with_build_options(own, &self.options);
+        let Some(own) = call.options() else { return next.forward() };
+        let options = with_build_options(own, &self.0);
         let args = call.args_with([(param::options, driver::address(options.as_ptr()))]);
         Target::Build.mark_matched();
         // SAFETY: the options outlive the call.
-        self.by.label(call, unsafe { next.run(&args) }, format_args!("appended {}", self.options))
+        call.label(FLAG, unsafe { next.run(&args) }, format_args!("appended {}", self.0))
     }
 }

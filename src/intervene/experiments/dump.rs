@@ -3,22 +3,20 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::programs::{self, ProgramCode, written};
 use crate::api::{Class, CodeForm, Effect, Function, Kind, cl, id, param};
 use crate::config::matches::Target;
+use crate::diagnostics::is_first_time;
 use crate::driver::address;
-use crate::intervene::client::Client;
-use crate::intervene::{Intervention, Invocation, LiveModel, Next, Tracer};
+use crate::driver::client::Client;
+use crate::intervene::{Intervention, Invocation, LiveModel, Next};
 use crate::os::memory::MAX_READ;
 use crate::os::{mapping, sys};
 
 pub struct Dump {
     folder: PathBuf,
     model: LiveModel<Names>,
-    has_failed: AtomicBool,
 }
 
 /// What the names of a program's files begin with.
@@ -30,10 +28,6 @@ struct Names {
 }
 
 impl Intervention for Dump {
-    fn name(&self) -> &'static str {
-        "--dump-programs"
-    }
-
     fn wants(&self, function: &Function) -> bool {
         // Kernels are followed because they keep their program alive.
         self.model.follows(function) || function.is(Class::Program)
@@ -41,7 +35,7 @@ impl Intervention for Dump {
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         // SAFETY: it is asked about programs that the driver has just made, or gets in the program's own call.
-        let (client, encoded) = (unsafe { call.client() }, self.model.encode(call));
+        let client = unsafe { call.client() };
         // A build with a callback may have ended since the program was last used.
         self.write_results(client, call.get(param::program));
         let name = match call.function.effect {
@@ -50,11 +44,9 @@ impl Intervention for Dump {
             _ => None,
         };
         // The options come first, in case the compiler crashes.
-        let (build, given) =
-            (name.as_ref().map(|name| self.write_options(call, name)), ProgramCode::read(call, &encoded));
+        let (build, given) = (name.as_ref().map(|name| self.write_options(call, name)), ProgramCode::read(call));
 
-        // SAFETY: the program is making this call.
-        let (result, ()) = unsafe { self.model.run(call, encoded, next, |_, _| ()) };
+        let result = self.model.forward(next);
         let handle = call.arg(param::program).unwrap_or(result);
         let is_loaded = programs::takes_code(call.function) && result != 0;
         if let program @ Some(_) = if is_loaded { self.write_code(given) } else { name } {
@@ -66,8 +58,8 @@ impl Intervention for Dump {
 }
 
 impl Dump {
-    pub fn new(folder: PathBuf, tracer: &'static dyn Tracer) -> Self {
-        Self { folder, model: LiveModel::new(&[Kind::Program, Kind::Kernel], tracer), has_failed: false.into() }
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, model: LiveModel::new(&[Kind::Program, Kind::Kernel]) }
     }
 
     fn name_of(&self, program: u64) -> Option<String> {
@@ -105,20 +97,14 @@ impl Dump {
     /// Does nothing unless `handle` is a program with a build that has just ended.
     fn write_results(&self, client: Client<'_>, handle: u64) {
         let Some(build) = self.model.with_state(handle, |names| names.build.clone()).flatten() else { return };
-        let devices = client.handles(id::clGetProgramInfo, &[handle, cl::CL_PROGRAM_DEVICES.into()]);
-        let status = |&device: &u64| {
-            let status =
-                client.number::<i32>(id::clGetProgramBuildInfo, &[handle, device, cl::CL_PROGRAM_BUILD_STATUS.into()]);
-            status.map_or(cl::CL_BUILD_NONE, |status| status as i32)
-        };
-        let statuses: Vec<_> = devices.iter().map(status).collect();
+        let (devices, statuses) = (client.program_devices(handle), client.build_statuses(handle));
         if statuses.contains(&cl::CL_BUILD_IN_PROGRESS) {
             return;
         }
         self.model.with_state(handle, |names| names.build = None);
 
         for (index, &device) in devices.iter().enumerate() {
-            let log = client.text(id::clGetProgramBuildInfo, &[handle, device, cl::CL_PROGRAM_BUILD_LOG.into()]);
+            let log = client.build_log(handle, device);
             log.inspect(|log| self.write_result(&format!("{build}.{index}.log"), Some(log)));
         }
         let binaries = if statuses.contains(&cl::CL_BUILD_SUCCESS) { binaries(client, handle) } else { Vec::new() };
@@ -164,7 +150,7 @@ impl Dump {
 
     fn report(&self, file: &str, outcome: io::Result<()>) {
         if let Err(error) = outcome
-            && !self.has_failed.swap(true, Relaxed)
+            && is_first_time!()
         {
             log::error!("--dump-programs cannot write {}: {error}", self.folder.join(file).display());
         }

@@ -2,25 +2,21 @@
 //!
 //! A buffer or an image is made as a copy of host memory. That needs no queue and no wait, and suits every access flag.
 
-use super::Labeller;
 use crate::api::{AllocationKind, Effect, Function, Kind, cl, id, param};
 use crate::driver::{self, Word, address};
-use crate::intervene::client::Client;
-use crate::intervene::{Intervention, Invocation, LiveModel, Next, Tracer};
+use crate::encode::objects;
+use crate::intervene::{EncodedCall, Intervention, Invocation, LiveModel, Next};
 use crate::model::{Form, Key, Memory};
+
+const FLAG: &str = "--fill-buffers";
 
 pub struct Fill {
     byte: u8,
     /// Each object's state is whether clshim added `CL_MEM_COPY_HOST_PTR` to its flags.
     model: LiveModel<bool>,
-    by: Labeller,
 }
 
 impl Intervention for Fill {
-    fn name(&self) -> &'static str {
-        self.by.flag
-    }
-
     fn wants(&self, function: &Function) -> bool {
         self.model.follows(function) || function.id == id::clGetMemObjectInfo
     }
@@ -30,7 +26,7 @@ impl Intervention for Fill {
             // SAFETY: the program is making this call.
             return unsafe { self.memory_info(call, next) };
         }
-        let encoded = self.model.encode(call);
+        let encoded = EncodedCall::new(call);
         let memory = self.model.with(|model| model.describe_memory(&encoded.as_call(), Key::Allocation(0)));
         let is_uninitialized = call.arg(param::host_ptr) == Some(0)
             && memory.flags & (cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR) == 0
@@ -57,13 +53,13 @@ impl Intervention for Fill {
             log::warn!("--fill-buffers could not fill the memory that {} made", call.function.name);
             return made;
         }
-        self.by.label(call, made, format_args!("filled with {:#04x}", self.byte))
+        call.label(FLAG, made, format_args!("filled with {:#04x}", self.byte))
     }
 }
 
 impl Fill {
-    pub(super) fn new(byte: u8, tracer: &'static dyn Tracer, by: Labeller) -> Self {
-        Self { byte, model: LiveModel::new(&[Kind::Memory], tracer), by }
+    pub(super) fn new(byte: u8) -> Self {
+        Self { byte, model: LiveModel::new(&[Kind::Memory]) }
     }
 
     /// `None` for a size that the driver will refuse or the host has no room for, and for an image that packed pixels
@@ -77,7 +73,11 @@ impl Fill {
         let (client, size) = (unsafe { call.client() }, memory.size);
         let most =
             |device| client.number::<u64>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE.into()]);
-        devices(client, call.get(param::context)).into_iter().filter_map(most).find(|&it| (1..=it).contains(&size))?;
+        client
+            .context_devices(call.get(param::context))
+            .into_iter()
+            .filter_map(most)
+            .find(|&it| (1..=it).contains(&size))?;
         let mut contents = Vec::new();
         contents.try_reserve_exact(size as usize).ok()?;
         contents.resize(size as usize, self.byte);
@@ -103,7 +103,7 @@ impl Fill {
                 return Some(());
             }
             let (client, context) = (call.client(), call.get(param::context));
-            let device = call.arg(param::device).or_else(|| devices(client, context).first().copied())?;
+            let device = call.arg(param::device).or_else(|| client.context_devices(context).first().copied())?;
             let fill = match call.function.id {
                 _ if call.is_in_callback() => None,
                 id::clSVMAlloc => call.driver.get(id::clEnqueueSVMMemFill),
@@ -126,8 +126,7 @@ impl Fill {
     /// # Safety
     /// As [`Intervention::around`].
     unsafe fn memory_info(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        // SAFETY: the program's own arguments.
-        let (result, object) = (unsafe { next.run(call.args) }, self.model.object(call.subject()));
+        let (result, object) = (next.forward(), objects::name(call.subject()));
         if call.query().name == cl::CL_MEM_FLAGS
             && !call.has_failed(result)
             && self.model.with(|model| model.state(model.memory(object?)?.root).copied()) == Some(true)
@@ -137,8 +136,4 @@ impl Fill {
         }
         result
     }
-}
-
-fn devices(client: Client<'_>, context: u64) -> Vec<u64> {
-    client.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()])
 }

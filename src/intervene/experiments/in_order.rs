@@ -2,23 +2,19 @@
 //!
 //! The program still sees the flag that it gave. Otherwise it might leave out the very wait lists that are being tested.
 
-use super::Labeller;
 use crate::api::{Function, Kind, Returns, cl, id, param};
-use crate::intervene::{Intervention, Invocation, LiveModel, Next, Tracer, place_of_queue_flags};
+use crate::encode::objects;
+use crate::intervene::{Intervention, Invocation, LiveModel, Next, place_of_queue_flags};
 
+const FLAG: &str = "--in-order";
 const OUT_OF_ORDER: u64 = cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 const CHANGE: &str = "the queue runs in order";
 
 pub struct InOrder {
     model: LiveModel,
-    by: Labeller,
 }
 
 impl Intervention for InOrder {
-    fn name(&self) -> &'static str {
-        self.by.flag
-    }
-
     fn wants(&self, function: &Function) -> bool {
         self.model.follows(function) || function.id == id::clGetCommandQueueInfo
     }
@@ -30,35 +26,32 @@ impl Intervention for InOrder {
                 id::clSetCommandQueueProperty => self.set_property(call, next),
                 id::clGetCommandQueueInfo => self.queue_info(call, next),
                 _ if call.function.returns == Returns::Object(Kind::Queue) => self.create(call, next),
-                _ => self.model.send(call, call.args, next, |_, _| ()).0,
+                _ => self.model.forward(next),
             }
         }
     }
 }
 
+/// The safety rule of each unsafe function is that of [`Intervention::around`].
 impl InOrder {
-    pub(super) fn new(tracer: &'static dyn Tracer, by: Labeller) -> Self {
-        Self { model: LiveModel::new(&[Kind::Queue], tracer), by }
+    pub(super) fn new() -> Self {
+        Self { model: LiveModel::new(&[Kind::Queue]) }
     }
 
     /// Whether the program takes the queue that the call is about for out of order, while it is not.
     fn is_changed(&self, call: &Invocation<'_>) -> bool {
-        let queue = self.model.object(call.subject());
+        let queue = objects::name(call.subject());
         self.model.with(|model| queue.and_then(|it| model.queue(it)).is_some_and(|it| needs_change(it.properties)))
     }
 
-    /// # Safety
-    /// As [`Intervention::around`].
     unsafe fn create(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let mut properties = call.queue_properties().filter(|properties| needs_change(properties.flags));
         let args = properties.as_mut().map_or(*call.args, |given| given.with_flags(call, given.flags & !OUT_OF_ORDER));
         // SAFETY: the list outlives the call.
         let (queue, ()) = unsafe { self.model.send(call, &args, next, |_, _| ()) };
-        if properties.is_some() { self.by.label(call, queue, CHANGE) } else { queue }
+        if properties.is_some() { call.label(FLAG, queue, CHANGE) } else { queue }
     }
 
-    /// # Safety
-    /// As [`Intervention::around`].
     unsafe fn set_property(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let (flags, was_changed) = (call.get(param::properties), self.is_changed(call));
         let args = call.args_with([(param::properties, flags & !OUT_OF_ORDER)]);
@@ -71,14 +64,11 @@ impl InOrder {
             unsafe { call.edit_flags(call.get(param::old_properties), |flags| flags | OUT_OF_ORDER) };
         }
         let enables = flags & OUT_OF_ORDER != 0 && call.get(param::enable) != 0;
-        if enables { self.by.label(call, result, CHANGE) } else { result }
+        if enables { call.label(FLAG, result, CHANGE) } else { result }
     }
 
-    /// # Safety
-    /// As [`Intervention::around`].
     unsafe fn queue_info(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        // SAFETY: the program's own arguments.
-        let (result, query) = (unsafe { next.run(call.args) }, call.query());
+        let (result, query) = (next.forward(), call.query());
         let place = match query.name {
             _ if call.has_failed(result) || query.value == 0 || !self.is_changed(call) => None,
             cl::CL_QUEUE_PROPERTIES => Some(0),

@@ -3,16 +3,16 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use super::{Labeller, sleep, status_name};
+use super::{sleep, status_name};
 use crate::api::{COUNT, FUNCTIONS, Function, Returns};
 use crate::config::Injection;
 use crate::config::matches::Target;
-use crate::driver;
 use crate::intervene::{Intervention, Invocation, Next};
+
+const FLAG: &str = "--inject";
 
 pub struct Inject {
     rules: Vec<Rule>,
-    by: Labeller,
 }
 
 struct Rule {
@@ -31,12 +31,12 @@ impl Rule {
 }
 
 impl Inject {
-    pub(super) fn new(injections: Vec<Injection>, by: Labeller) -> Self {
+    pub(super) fn new(injections: Vec<Injection>) -> Self {
         let rule = |injection: Injection| {
             let matches = FUNCTIONS.each_ref().map(|function| injection.matches(function));
             Rule { injection, matches, calls: 0.into(), has_applied: false.into() }
         };
-        Self { rules: injections.into_iter().map(rule).collect(), by }
+        Self { rules: injections.into_iter().map(rule).collect() }
     }
 
     fn rules_for(&self, function: &Function) -> impl Iterator<Item = &Rule> {
@@ -45,10 +45,6 @@ impl Inject {
 }
 
 impl Intervention for Inject {
-    fn name(&self) -> &'static str {
-        self.by.flag
-    }
-
     fn wants(&self, function: &Function) -> bool {
         self.rules_for(function).next().is_some()
     }
@@ -76,12 +72,12 @@ impl Intervention for Inject {
                 changes.push((true, format!("call {number} fails with {}", status_name(status))));
             }
         }
-        // SAFETY: the program's own arguments.
-        let result = unsafe {
-            failure.map_or_else(|| next.run(call.args), |status| driver::refuse(call.function, call.args, status))
+        let result = match failure {
+            Some(status) => next.refuse(status),
+            None => next.forward(),
         };
         // The checks take a label with `failed` for the cause of the failure, which a delay never is.
-        changes.into_iter().for_each(|(failed, change)| self.by.write(call, failed, change));
+        changes.into_iter().for_each(|(failed, change)| call.write_label(FLAG, failed, change));
         result
     }
 }

@@ -3,37 +3,32 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Labeller;
 use crate::api::{Function, Kind, Returns, cl};
-use crate::driver;
-use crate::intervene::{Intervention, Invocation, LiveModel, Next, Tracer};
+use crate::intervene::{EncodedCall, Intervention, Invocation, LiveModel, Next};
 use crate::model::Key;
+
+const FLAG: &str = "--memory-limit";
 
 pub struct MemoryLimit {
     limit: u64,
     model: LiveModel,
     /// The bytes of the allocations that the driver is making now. It changes only under the model's lock.
     reserved: AtomicU64,
-    by: Labeller,
 }
 
 impl MemoryLimit {
-    pub(super) fn new(limit: u64, tracer: &'static dyn Tracer, by: Labeller) -> Self {
-        Self { limit, model: LiveModel::new(&[Kind::Memory], tracer), reserved: 0.into(), by }
+    pub(super) fn new(limit: u64) -> Self {
+        Self { limit, model: LiveModel::new(&[Kind::Memory]), reserved: 0.into() }
     }
 }
 
 impl Intervention for MemoryLimit {
-    fn name(&self) -> &'static str {
-        self.by.flag
-    }
-
     fn wants(&self, function: &Function) -> bool {
         self.model.follows(function)
     }
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let (encoded, returns, limit) = (self.model.encode(call), call.function.returns, self.limit);
+        let (encoded, returns, limit) = (EncodedCall::new(call), call.function.returns, self.limit);
         let (size, used) = self.model.with(|model| {
             let asked = || model.describe_memory(&encoded.as_call(), Key::Allocation(0)).device_bytes();
             let size = if matches!(returns, Returns::Object(_) | Returns::Address) { asked() } else { 0 };
@@ -48,8 +43,6 @@ impl Intervention for MemoryLimit {
         };
         let status =
             if returns == Returns::Address { cl::CL_OUT_OF_RESOURCES } else { cl::CL_MEM_OBJECT_ALLOCATION_FAILURE };
-        // SAFETY: the program's own arguments.
-        let result = unsafe { driver::refuse(call.function, call.args, status) };
-        self.by.label(call, result, format_args!("{size} bytes do not fit: {used} of {limit} are in use"))
+        call.label(FLAG, next.refuse(status), format_args!("{size} bytes do not fit: {used} of {limit} are in use"))
     }
 }

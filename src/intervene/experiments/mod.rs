@@ -13,13 +13,11 @@ pub mod programs;
 mod replace;
 mod sync;
 
-use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 pub use build_options::with_build_options;
 
-use self::memory_limit::MemoryLimit;
-use super::{Intervention, Invocation, Tracer};
+use super::Intervention;
 use crate::api::groups;
 use crate::config::Experiments;
 use crate::driver::Word;
@@ -36,59 +34,27 @@ pub fn need_a_model(settings: &Experiments) -> bool {
 }
 
 /// The first is nearest to the program.
-pub fn chosen(settings: &Experiments, tracer: Option<&'static dyn Tracer>) -> Vec<Box<dyn Intervention>> {
+pub fn chosen(settings: &Experiments) -> Vec<Box<dyn Intervention>> {
     fn boxed(experiment: Option<impl Intervention + 'static>) -> Option<Box<dyn Intervention>> {
         experiment.map(|experiment| Box::new(experiment) as _)
     }
-    let Experiments {
-        injections,
-        memory_limit,
-        dump_programs,
-        replace_programs,
-        build_options,
-        overrides,
-        sync,
-        in_order,
-        fill_buffers,
-    } = settings.clone();
-    let by = |flag| Labeller { flag, tracer };
-    let changes_code = build_options.is_some() || replace_programs.is_some();
+    let settings = settings.clone();
+    let changes_code = settings.build_options.is_some() || settings.replace_programs.is_some();
     let chosen = [
         // Those that refuse calls come first, so that the others never see such a call.
-        boxed((!injections.is_empty()).then(|| inject::Inject::new(injections, by("--inject")))),
-        boxed(memory_limit.zip(tracer).map(|(limit, tracer)| MemoryLimit::new(limit, tracer, by("--memory-limit")))),
-        boxed((!overrides.is_empty()).then(|| overrides::Overrides::new(overrides, by("--override")))),
-        boxed(changes_code.then(cached_binaries::CachedBinaries::default)),
+        boxed((!settings.injections.is_empty()).then(|| inject::Inject::new(settings.injections))),
+        boxed(settings.memory_limit.map(memory_limit::MemoryLimit::new)),
+        boxed((!settings.overrides.is_empty()).then_some(overrides::Overrides(settings.overrides))),
+        boxed(changes_code.then_some(cached_binaries::CachedBinaries)),
         // A dump holds the options that the compiler gets, and the source that the program gives.
-        boxed(build_options.map(|options| build_options::BuildOptions { options, by: by("--build-options") })),
-        boxed(dump_programs.zip(tracer).map(|(folder, tracer)| dump::Dump::new(folder, tracer))),
-        boxed(replace_programs.map(|folder| replace::Replace { folder, by: by("--replace-programs") })),
-        boxed(fill_buffers.zip(tracer).map(|(byte, tracer)| fill::Fill::new(byte, tracer, by("--fill-buffers")))),
-        boxed(tracer.filter(|_| in_order).map(|tracer| in_order::InOrder::new(tracer, by("--in-order")))),
-        boxed(tracer.filter(|_| sync).map(|tracer| sync::Wait::new(tracer, by("--sync")))),
+        boxed(settings.build_options.map(build_options::BuildOptions)),
+        boxed(settings.dump_programs.map(dump::Dump::new)),
+        boxed(settings.replace_programs.map(replace::Replace)),
+        boxed(settings.fill_buffers.map(fill::Fill::new)),
+        boxed(settings.in_order.then(in_order::InOrder::new)),
+        boxed(settings.sync.then(sync::Wait::new)),
     ];
     chosen.into_iter().flatten().collect()
-}
-
-/// Tells the log and the recording what one experiment changed.
-#[derive(Clone, Copy)]
-struct Labeller {
-    flag: &'static str,
-    tracer: Option<&'static dyn Tracer>,
-}
-
-impl Labeller {
-    /// Labels a call that ends with `result`, and returns `result`.
-    fn label(self, call: &Invocation<'_>, result: u64, change: impl Display) -> u64 {
-        self.write(call, call.has_failed(result), change);
-        result
-    }
-
-    fn write(self, call: &Invocation<'_>, failed: bool, change: impl Display) {
-        if let Some(tracer) = self.tracer.filter(|_| call.entry.is_some()) {
-            tracer.label(call.function, self.flag, &change.to_string(), failed);
-        }
-    }
 }
 
 fn status_name(status: i32) -> String {

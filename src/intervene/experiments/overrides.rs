@@ -1,29 +1,22 @@
 //! `--override`: answers platform and device queries, and finds devices by the type that they are said to have.
 
-use super::Labeller;
 use crate::api::{Function, FunctionId, cl, id, param};
 use crate::config::matches::Target;
 use crate::config::{DEVICE_TYPES, Override};
-use crate::driver::{self, Word};
+use crate::driver;
 use crate::intervene::{Intervention, Invocation, Next};
 use crate::os::memory;
 
+const FLAG: &str = "--override";
 const TYPE_QUERY: u64 = cl::CL_DEVICE_TYPE as u64;
 
-pub struct Overrides {
-    all: Vec<Override>,
-    by: Labeller,
-}
+pub struct Overrides(pub Vec<Override>);
 
 impl Intervention for Overrides {
-    fn name(&self) -> &'static str {
-        self.by.flag
-    }
-
     fn wants(&self, function: &Function) -> bool {
         match function.id {
             id::clGetDeviceIDs | id::clCreateContextFromType => self.find(id::clGetDeviceInfo, TYPE_QUERY).is_some(),
-            _ => self.all.iter().any(|one| one.function == function.id),
+            _ => self.0.iter().any(|one| one.function == function.id),
         }
     }
 
@@ -32,44 +25,32 @@ impl Intervention for Overrides {
         let (function, query) =
             if is_query { (call.function.id, call.get(param::param_name)) } else { (id::clGetDeviceInfo, TYPE_QUERY) };
         let found = self.find(function, query).filter(|_| is_query || asks_for_a_type(call));
-        // SAFETY: the program is making this call.
-        unsafe {
-            let Some(one) = found else { return next.run(call.args) };
-            Target::Override(one.name).mark_matched();
-            if is_query { self.answer(one, call, next) } else { self.select(memory::unsigned(&one.answer), call, next) }
+        let Some(one) = found else { return next.forward() };
+        Target::Override(one.name).mark_matched();
+        if is_query {
+            return self.answer(one, call, next);
         }
+        // SAFETY: the program is making this call.
+        unsafe { self.select(memory::unsigned(&one.answer), call, next) }
     }
 }
 
 impl Overrides {
-    pub(super) fn new(all: Vec<Override>, by: Labeller) -> Self {
-        Self { all, by }
-    }
-
     fn find(&self, function: FunctionId, query: u64) -> Option<&Override> {
-        self.all.iter().find(|one| (one.function, one.query) == (function, query))
+        self.0.iter().find(|one| (one.function, one.query) == (function, query))
     }
 
-    /// # Safety
-    /// As [`Intervention::around`].
-    unsafe fn answer(&self, one: &Override, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let (handle, query) = (call.subject(), call.query());
+    fn answer(&self, one: &Override, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         // The driver may not know the query, so it validates the handle with a query that every driver knows.
         let known = if one.function == id::clGetDeviceInfo { cl::CL_DEVICE_NAME } else { cl::CL_PLATFORM_NAME };
-        let mut its_size = 0usize;
-        // SAFETY: the handle is the program's, with room for a size alone.
-        let result =
-            unsafe { next.run(&driver::pad(&[handle, known.into(), 0, 0, driver::address(&raw mut its_size)])) };
-        if call.has_failed(result) {
-            return result;
-        } else if query.is_too_small_for(&one.answer) {
-            let (size, room) = (one.answer.len(), query.room);
-            let change = format_args!("{} takes {size} bytes, and there is room for {room}", one.name);
-            return self.by.label(call, cl::CL_INVALID_VALUE.to_word(), change);
+        let (name, size, room) = (one.name, one.answer.len(), call.query().room);
+        match next.answer_if_known(known, &one.answer) {
+            Err(failure) => failure,
+            Ok(result) if call.has_failed(result) => {
+                call.label(FLAG, result, format_args!("{name} takes {size} bytes, and there is room for {room}"))
+            }
+            Ok(result) => call.label(FLAG, result, format_args!("{name} was overridden")),
         }
-        // SAFETY: the program gave room for both answers, or declined them.
-        unsafe { driver::write_answer(&one.answer, query.value, query.size_ret) };
-        self.by.label(call, result, format_args!("{} was overridden", one.name))
     }
 
     /// Every device now has the types in `claimed`, and no other.
@@ -85,12 +66,12 @@ impl Overrides {
         let result = unsafe {
             if types == 0 {
                 driver::write_optional(call.get(param::num_devices), 0u32);
-                driver::refuse(call.function, &args, cl::CL_DEVICE_NOT_FOUND)
+                next.refuse(cl::CL_DEVICE_NOT_FOUND)
             } else {
                 next.run(&args)
             }
         };
-        self.by.label(call, result, format_args!("{change} this type"))
+        call.label(FLAG, result, format_args!("{change} this type"))
     }
 }
 

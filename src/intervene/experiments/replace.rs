@@ -2,34 +2,27 @@
 
 use std::path::PathBuf;
 
-use super::Labeller;
 use super::programs::{self, ProgramCode};
 use crate::api::{CodeForm, Function, param};
 use crate::config::matches::Target;
 use crate::driver::address;
 use crate::intervene::{Intervention, Invocation, Next};
 
-pub struct Replace {
-    pub folder: PathBuf,
-    pub(super) by: Labeller,
-}
+const FLAG: &str = "--replace-programs";
+
+/// Holds the folder of the edited files.
+pub struct Replace(pub PathBuf);
 
 impl Intervention for Replace {
-    fn name(&self) -> &'static str {
-        self.by.flag
-    }
-
     fn wants(&self, function: &Function) -> bool {
         programs::takes_code(function)
     }
 
     unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let given = self.by.tracer.and_then(|tracer| ProgramCode::read(call, &tracer.encode_entry(call)));
-        // SAFETY: the program's own arguments.
-        let Some(ProgramCode { form, mut pieces }) = given else { return unsafe { next.run(call.args) } };
+        let Some(ProgramCode { form, mut pieces }) = ProgramCode::read(call) else { return next.forward() };
         let mut paths = Vec::new();
         for piece in &mut pieces {
-            match programs::replacement(&self.folder, form, piece) {
+            match programs::replacement(&self.0, form, piece) {
                 Ok(Some(replacement)) => {
                     Target::Replacement.mark_matched();
                     Target::EditedFile(&replacement.path).mark_matched();
@@ -52,6 +45,6 @@ impl Intervention for Replace {
         };
         // SAFETY: the code and both lists outlive the call. A source is never empty, so it needs no terminator.
         let result = unsafe { next.run(&args) };
-        paths.iter().fold(result, |result, path| self.by.label(call, result, format_args!("uses {}", path.display())))
+        paths.iter().fold(result, |result, path| call.label(FLAG, result, format_args!("uses {}", path.display())))
     }
 }

@@ -4,13 +4,15 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use super::{Labeller, sleep, status_name};
+use super::{sleep, status_name};
 use crate::api::{Class, Effect, Function, Kind, cl, id, param};
 use crate::driver::{self, Word};
-use crate::intervene::{Intervention, Invocation, LiveModel, Next, RestOfChain, Tracer};
+use crate::encode::objects;
+use crate::intervene::{Intervention, Invocation, LiveModel, Next, RestOfChain};
 use crate::model::Model;
 use crate::trace::Object;
 
+const FLAG: &str = "--sync";
 /// How long a command may take to start, if something that clshim cannot see may be blocking it.
 const START_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -20,14 +22,9 @@ pub struct Wait {
     /// Whether the program has other ways to block a command: a callback that takes a lock, a semaphore, another API's
     /// event, or a failed event, which some drivers wait for forever.
     has_other_blockers: AtomicBool,
-    by: Labeller,
 }
 
 impl Intervention for Wait {
-    fn name(&self) -> &'static str {
-        self.by.flag
-    }
-
     fn wants(&self, function: &Function) -> bool {
         self.model.follows(function) || function.id == id::clSetEventCallback
     }
@@ -38,25 +35,20 @@ impl Intervention for Wait {
             || i32::from_word(call.get(param::execution_status)) < 0;
         self.has_other_blockers.fetch_or(may_block_commands, Relaxed);
         // SAFETY: the program is making this call.
-        unsafe {
-            match call.function.is(Class::Enqueue) {
-                true => self.enqueue(call, next),
-                false => self.model.send(call, call.args, next, |_, _| ()).0,
-            }
-        }
+        if call.function.is(Class::Enqueue) { unsafe { self.enqueue(call, next) } } else { self.model.forward(next) }
     }
 }
 
 impl Wait {
-    pub(super) fn new(tracer: &'static dyn Tracer, by: Labeller) -> Self {
-        let model = LiveModel::new(&[Kind::Queue, Kind::Event, Kind::CommandBuffer], tracer);
-        Self { model, has_other_blockers: false.into(), by }
+    pub(super) fn new() -> Self {
+        let model = LiveModel::new(&[Kind::Queue, Kind::Event, Kind::CommandBuffer]);
+        Self { model, has_other_blockers: false.into() }
     }
 
     /// # Safety
     /// As [`Intervention::around`].
     unsafe fn enqueue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let queue = self.model.object(call.arg(param::command_buffer).unwrap_or(call.subject()));
+        let queue = objects::name(call.arg(param::command_buffer).unwrap_or(call.subject()));
         let (slot, mut ours, mut args, rest) = (call.event_slot(), 0usize, *call.args, next.rest_of_chain());
         if let Some(slot) = slot.filter(|&slot| args[slot] == 0) {
             args[slot] = driver::address(&raw mut ours);
@@ -73,13 +65,17 @@ impl Wait {
         // SAFETY: the driver has just made the event, and the program has not seen it yet.
         unsafe {
             if call.is_in_callback() {
-                self.by.write(call, false, "not waited for: a callback must not wait");
+                call.write_label(FLAG, false, "not waited for: a callback must not wait");
             } else if is_blocked {
-                self.by.write(call, false, "not waited for: it is behind a user event");
+                call.write_label(FLAG, false, "not waited for: it is behind a user event");
             } else if self.can_start(call, queue, event) {
                 self.wait(call, rest, event);
             } else {
-                self.by.write(call, false, format_args!("not waited for: it did not start within {START_TIMEOUT:?}"));
+                call.write_label(
+                    FLAG,
+                    false,
+                    format_args!("not waited for: it did not start within {START_TIMEOUT:?}"),
+                );
             }
             if ours != 0 {
                 call.driver.call(id::clReleaseEvent, &[event]);
@@ -122,14 +118,15 @@ impl Wait {
         let (waited, client) = unsafe { (rest.call(id::clWaitForEvents, &[1, driver::address(&list)]), call.client()) };
         let outcome = client.event_status(event).filter(|&status| status < 0).unwrap_or(i32::from_word(waited));
         if outcome == cl::CL_SUCCESS {
-            return self.by.write(call, false, "waited for the command");
+            return call.write_label(FLAG, false, "waited for the command");
         }
         self.has_other_blockers.store(true, Relaxed);
         let name = |kernel| client.string(id::clGetKernelInfo, &[kernel, cl::CL_KERNEL_FUNCTION_NAME.into()]);
-        let kernel = call.kernel().and_then(name).map(|name| format!(" of kernel {name:?}")).unwrap_or_default();
+        let kernel =
+            call.arg(param::kernel).and_then(name).map(|name| format!(" of kernel {name:?}")).unwrap_or_default();
         let failure = format!("failed on the device with {}", status_name(outcome));
         log::warn!("--sync: {}{kernel} {failure}", call.function.name);
-        self.by.write(call, true, format_args!("the command {failure}"));
+        call.write_label(FLAG, true, format_args!("the command {failure}"));
     }
 }
 

@@ -8,7 +8,7 @@ mod backlog;
 mod event;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::mem::{replace, swap, take};
+use std::mem::{swap, take};
 use std::time::Duration;
 
 use smallvec::SmallVec;
@@ -19,7 +19,7 @@ use super::{Callback, EncodedCall, Invocation, Tracer, callback_kind};
 use crate::api::{Effect, Function, cl, id, param};
 use crate::driver::{address, client};
 use crate::model::Completion;
-use crate::os::lock::{self, Lock};
+use crate::os::lock::PerProcess;
 use crate::os::memory::Memory;
 use crate::os::sys;
 use crate::trace::{NumberMap, Writer};
@@ -69,7 +69,8 @@ pub enum Watch {
 }
 
 pub struct Tracker<T: 'static> {
-    state: Lock<State<T>>,
+    /// A forked child's events belong to its parent, which reports and releases them.
+    state: PerProcess<State<T>>,
     tracer: &'static dyn Tracer,
 }
 
@@ -83,7 +84,6 @@ struct State<T> {
     latest_report: u64,
     /// Empty. Its capacity serves the next backlog.
     spare: VecDeque<Command<T>>,
-    forks: u32,
 }
 
 /// What is known before a poll.
@@ -102,21 +102,21 @@ struct PollHints<'a> {
     callback: Option<Callback>,
 }
 
-impl<T> State<T> {
-    fn new() -> Self {
-        let (backlogs, by_event, reports, spare) = Default::default();
-        Self { backlogs, by_event, reports, latest_report: 0, spare, forks: lock::fork_count() }
+impl<T> Default for State<T> {
+    fn default() -> Self {
+        let (backlogs, by_event, reports, latest_report, spare) = Default::default();
+        Self { backlogs, by_event, reports, latest_report, spare }
     }
 }
 
 impl<T: Awaited> Tracker<T> {
     /// It lasts as long as the process.
     pub fn new(tracer: &'static dyn Tracer) -> &'static Self {
-        Box::leak(Box::new(Self { state: Lock::new(State::new()), tracer }))
+        Box::leak(Box::new(Self { state: PerProcess::new(), tracer }))
     }
 
     pub fn add(&'static self, command: Command<T>, traits: QueueTraits, memory: &Memory) {
-        let count = self.with(|state| {
+        let count = self.state.with(|state| {
             if T::IS_STRICT {
                 state.by_event.insert(command.event.handle, (command.queue, command.sent));
             }
@@ -131,9 +131,10 @@ impl<T: Awaited> Tracker<T> {
         }
     }
 
-    /// What `pick` gives for the commands that have not been reported. It runs under a [`Lock`].
+    /// What `pick` gives for the commands that have not been reported. It runs under a lock.
     pub fn select<R>(&'static self, pick: impl FnMut(&Command<T>) -> Option<R>) -> Vec<R> {
-        self.with(|state| state.backlogs.values().flat_map(|backlog| &backlog.commands).filter_map(pick).collect())
+        self.state
+            .with(|state| state.backlogs.values().flat_map(|backlog| &backlog.commands).filter_map(pick).collect())
     }
 
     /// Reports each command that has ended. `events` are those that the caller is most interested in.
@@ -158,7 +159,7 @@ impl<T: Awaited> Tracker<T> {
 
     /// Polls, and asks for callbacks on one queue or on all, for when the program may make no further call.
     pub fn watch(&'static self, queue: Option<u64>, watch: Watch, memory: &Memory) {
-        self.with(|state| {
+        self.state.with(|state| {
             let chosen = state.backlogs.iter_mut().filter(|(handle, _)| queue.is_none_or(|queue| queue == **handle));
             chosen.for_each(|(_, backlog)| backlog.watch = backlog.watch.max(Some(watch)));
         });
@@ -176,15 +177,15 @@ impl<T: Awaited> Tracker<T> {
         if T::IS_STRICT && matches!(function.id, id::clReleaseCommandQueue | id::clEnqueueWaitForEvents) {
             return self.poll(&[], memory);
         }
-        let blocks = function.blocking_param().is_some_and(|flag| call.args[flag] != 0);
+        let blocks = function.blocking.is_some_and(|flag| call.args[usize::from(flag)] != 0);
         if !(blocks || Completion::may_be_reported_by(function))
-            || self.with(|it| it.backlogs.is_empty() && it.reports.is_empty())
+            || self.state.with(|it| it.backlogs.is_empty() && it.reports.is_empty())
         {
             return;
         }
-        let mut encoded = self.tracer.encode_entry(call);
+        let mut encoded = EncodedCall::new(call);
         // SAFETY: as the caller vouches.
-        unsafe { self.tracer.encode_exit(call, result, &mut encoded) };
+        unsafe { encoded.add_exit(call, result) };
         let (events, now) = (call.words(call.get(param::event_list), call.get(param::num_events)), PollHints::now());
         let queue = call.arg(param::command_queue);
         let hints = match Completion::reported_by(&encoded.as_call()) {
@@ -212,20 +213,10 @@ impl<T: Awaited> Tracker<T> {
         }
     }
 
-    fn with<R>(&'static self, work: impl FnOnce(&mut State<T>) -> R) -> R {
-        self.state.with(|state| {
-            // A forked child's events belong to its parent, which reports and releases them.
-            if state.forks != lock::fork_count() {
-                std::mem::forget(replace(state, State::new()));
-            }
-            work(state)
-        })
-    }
-
     fn poll_on(&'static self, hints: PollHints<'_>, memory: &Memory) {
         let found = self.find_ended(hints, memory);
         let (mut ended, mut dropped, mut watched) = (VecDeque::new(), Vec::new(), Vec::new());
-        let (report, has_other_reports) = self.with(|state| {
+        let (report, has_other_reports) = self.state.with(|state| {
             let has_other_reports = !state.reports.is_empty();
             state.latest_report += 1;
             let report = state.latest_report;
@@ -282,7 +273,7 @@ impl<T: Awaited> Tracker<T> {
     fn find_ended(&'static self, hints: PollHints<'_>, memory: &Memory) -> Vec<(u64, Key, i32)> {
         let (mut found, mut named, mut queues) = (Vec::new(), NumberMap::default(), SmallVec::<[_; 4]>::new());
         let mut shared = Vec::new();
-        self.with(|state| {
+        self.state.with(|state| {
             for &event in hints.events.iter().take_while(|_| T::IS_STRICT) {
                 let Some(&(queue, sent)) = state.by_event.get(&event) else { continue };
                 let command =
@@ -328,7 +319,7 @@ impl<T: Awaited> Tracker<T> {
 
     /// Up to `count` of a queue's commands, from a key up to the time `last`: each one's times, and its event.
     fn share(&'static self, queue: u64, from: Key, last: u64, count: usize) -> SmallVec<[(u64, u64, Event); 8]> {
-        self.with(|state| {
+        self.state.with(|state| {
             let Some(backlog) = state.backlogs.get_mut(&queue) else { return SmallVec::new() };
             let commands = backlog.commands.range_mut(backlog.place(from)..).take(count);
             commands.take_while(|it| it.sent <= last).map(|it| (it.sent, it.returned, it.event.share())).collect()
@@ -340,7 +331,7 @@ impl<T: Awaited> Tracker<T> {
         struct UnderWay<T: Awaited>(&'static Tracker<T>, u64, VecDeque<Command<T>>);
         impl<T: Awaited> Drop for UnderWay<T> {
             fn drop(&mut self) {
-                self.0.with(|state| {
+                self.0.state.with(|state| {
                     state.reports.retain(|report| report.0 != self.1);
                     if self.2.capacity() > state.spare.capacity() {
                         swap(&mut self.2, &mut state.spare);
@@ -358,7 +349,7 @@ impl<T: Awaited> Tracker<T> {
     /// Waits for the earlier reports about one queue, or about all.
     fn wait_for_reports(&'static self, before: u64, queue: Option<u64>, deadline: u64) {
         let is_awaited = |&(number, about): &(u64, u64)| number < before && queue.is_none_or(|queue| queue == about);
-        while self.with(|state| state.reports.iter().any(is_awaited)) && sys::monotonic_ns() < deadline {
+        while self.state.with(|state| state.reports.iter().any(is_awaited)) && sys::monotonic_ns() < deadline {
             sys::sleep(Duration::from_micros(10));
         }
     }

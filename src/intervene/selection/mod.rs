@@ -2,22 +2,19 @@
 
 mod view;
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-
 use view::Shown;
 pub use view::View;
 
 use super::{Intervention, Invocation, Next};
 use crate::api::{Function, cl, id, param};
 use crate::config::{Selector, Settings};
+use crate::diagnostics::is_first_time;
 use crate::driver::client::Client;
 use crate::driver::{Word, address, context_platform, refuse, write_list};
 
 pub struct Selection {
     platforms: Selector,
     devices: Selector,
-    has_warned: AtomicBool,
 }
 
 /// A call's result, or the status that it is refused with.
@@ -26,14 +23,14 @@ type Answer = Result<u64, i32>;
 impl Selection {
     pub fn new(settings: &Settings) -> Option<Self> {
         let (platforms, devices) = (settings.platforms.clone(), settings.devices.clone());
-        (!platforms.is_empty() || !devices.is_empty()).then(|| Self { platforms, devices, has_warned: false.into() })
+        (!platforms.is_empty() || !devices.is_empty()).then_some(Self { platforms, devices })
     }
 
     /// Worked out for each call: they are rare, and a process may have several loaders, or close and reopen one.
     fn shown(&self, library: Client) -> Option<Vec<Shown>> {
         let all = library.platforms().ok().filter(|all| !all.is_empty())?;
         let view = View::new(library, &all, &self.platforms, &self.devices);
-        if !view.warnings.is_empty() && !self.has_warned.swap(true, Relaxed) {
+        if !view.warnings.is_empty() && is_first_time!() {
             view.warnings.iter().for_each(|warning| log::warn!("{warning}"));
         }
         Some(view.shown)
@@ -41,10 +38,6 @@ impl Selection {
 }
 
 impl Intervention for Selection {
-    fn name(&self) -> &'static str {
-        "the choice of devices"
-    }
-
     fn wants(&self, function: &Function) -> bool {
         function.param(param::platform).is_some()
             || matches!(function.id, id::clGetPlatformIDs | id::clCreateContextFromType)
@@ -118,7 +111,7 @@ unsafe fn list_devices(
     // SAFETY: the program vouches for its arguments.
     unsafe {
         match platform {
-            None => Ok(next.run(call.args)),
+            None => Ok(next.forward()),
             Some(one) if one.devices.is_none() => Ok(next.run(&call.args_with([(param::platform, one.platform)]))),
             Some(one) => request.answer(&one.devices_of_type(library, types)?, cl::CL_DEVICE_NOT_FOUND),
         }
@@ -137,10 +130,10 @@ unsafe fn create_context(library: Client, shown: &[Shown], call: &Invocation<'_>
             None => Some(default(shown)?),
             Some(named) => shown.iter().find(|one| one.platform == named),
         };
-        let Some(platform) = platform else { return Ok(next.run(call.args)) };
+        let Some(platform) = platform else { return Ok(next.forward()) };
         let devices = platform.devices_of_type(library, types);
         if named.is_some() && devices == library.devices_of_type(platform.platform, types) {
-            return Ok(next.run(call.args));
+            return Ok(next.forward());
         }
 
         let devices = Some(devices?).filter(|devices| !devices.is_empty()).ok_or(cl::CL_DEVICE_NOT_FOUND)?;

@@ -15,19 +15,20 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use self::queues::Queue;
 use self::report::Timed;
-use self::sampler::{Sampler, Size};
-use super::client::Client;
+use self::sampler::Sampler;
 use super::pending::{Command, Event, QueueTraits, Tracker, Watch};
 use super::{Entry, Intervention, Invocation, LiveModel, Next, Tracer};
-use crate::api::{Args, COUNT, Class, Effect, FUNCTIONS, Function, Kind, Returns, cl, id, notices, param};
+use crate::api::{Args, Class, Effect, Function, Kind, Returns, cl, id, notices, param};
 use crate::config::REPORTS_CLOCKS_VARIABLE;
+use crate::driver::client::Client;
 use crate::driver::{self, Word};
+use crate::encode::objects;
 use crate::model::Completion;
-use crate::os::lock::Lock;
+use crate::os::lock::PerProcess;
 use crate::os::memory::Memory;
-use crate::trace::{DeviceClock, Enqueue, Kernel, digest};
+use crate::trace::{DeviceClock, Enqueue, Kernel, digest, record};
 
-static SAMPLER: Lock<Sampler> = Lock::new(Sampler::new());
+static SAMPLER: PerProcess<Sampler> = PerProcess::new();
 
 pub struct Timing {
     /// One command in this many is timed.
@@ -38,25 +39,11 @@ pub struct Timing {
     tracker: &'static Tracker<Timed>,
     /// Whether the program has set a memory object's destructor. On some drivers our events delay that callback.
     has_destructors: AtomicBool,
-    /// For each function that queues a command. The launch path has no time to search for parameters.
-    enqueues: [Option<Places>; COUNT],
-}
-
-#[derive(Clone, Copy)]
-struct Places {
-    /// A command buffer's call has none.
-    queue: Option<usize>,
-    kernel: Option<usize>,
-    size: Size,
 }
 
 impl Intervention for Timing {
-    fn name(&self) -> &'static str {
-        "device timing"
-    }
-
     fn wants(&self, function: &Function) -> bool {
-        self.enqueues[usize::from(function.id)].is_some()
+        function.is(Class::Enqueue)
             || self.model.follows(function)
             || Completion::may_be_reported_by(function)
             || function.sets_memory_destructor()
@@ -69,9 +56,9 @@ impl Intervention for Timing {
         if !call.is_in_callback() {
             unwaited::poll_at_thread_end(self.tracker);
         }
-        if let Some(places) = &self.enqueues[usize::from(call.function.id)] {
+        if call.function.is(Class::Enqueue) {
             // SAFETY: as the caller vouches.
-            return unsafe { self.enqueue(call, places, next) };
+            return unsafe { self.enqueue(call, next) };
         }
         let start = self.tracer.now();
         self.release_events_for(call);
@@ -82,7 +69,7 @@ impl Intervention for Timing {
                 id::clGetCommandQueueInfo => profiling::queue_info(call, next),
                 id::clGetEventInfo => self.event_info(call, next),
                 id::clGetEventProfilingInfo => profiling::profiling_info(call, next),
-                _ if !self.model.follows(call.function) => next.run(call.args),
+                _ if !self.model.follows(call.function) => next.forward(),
                 _ if call.function.returns == Returns::Object(Kind::Queue) => self.create_queue(call, next),
                 _ => self.count_references(call, next),
             };
@@ -105,12 +92,8 @@ impl Intervention for Timing {
 /// The safety rule of each unsafe function is that of [`Intervention::around`], unless it gives another.
 impl Timing {
     pub fn new(rate: u32, tracer: &'static dyn Tracer) -> Self {
-        let places = |function: &Function| {
-            let (queue, kernel) = (function.param(param::command_queue), function.param(param::kernel));
-            function.is(Class::Enqueue).then(|| Places { queue, kernel, size: Size::of(function) })
-        };
-        let (model, tracker) = (LiveModel::new(&[Kind::Queue], tracer), Tracker::new(tracer));
-        Self { rate, tracer, model, tracker, has_destructors: false.into(), enqueues: FUNCTIONS.each_ref().map(places) }
+        let (model, tracker) = (LiveModel::new(&[Kind::Queue]), Tracker::new(tracer));
+        Self { rate, tracer, model, tracker, has_destructors: false.into() }
     }
 
     /// Our events hold references to other objects, which must be gone before the program counts or releases its own.
@@ -131,7 +114,7 @@ impl Timing {
 
     /// Retains or releases a queue. After the last release, the program may never wait for the queue's commands.
     unsafe fn count_references(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let (handle, queue) = (call.subject(), self.model.object(call.subject()));
+        let (handle, queue) = (call.subject(), objects::name(call.subject()));
         let is_last = call.function.effect == Effect::Release
             && self.model.with(|model| Some(model.get(queue?)?.references)).is_none_or(|count| count == 1);
         if is_last {
@@ -149,7 +132,7 @@ impl Timing {
 
     /// Sends on a call that makes or changes a queue. Gives its result, and whether the queue is in order.
     unsafe fn follow_queue(&self, call: &Invocation<'_>, args: &Args, next: Next<'_>) -> (u64, bool) {
-        let named = self.model.object(call.get(param::command_queue));
+        let named = objects::name(call.get(param::command_queue));
         // SAFETY: as the caller vouches.
         unsafe {
             self.model.send(call, args, next, |model, changes| {
@@ -184,7 +167,7 @@ impl Timing {
             |(_, tick)| Queue { device, tick, traits, is_forced, properties, last_end: None, is_released: false };
         queues::set(handle, timed.map(queue));
         let name = client.string(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_NAME.into()]).unwrap_or_default();
-        self.tracer.describe_device(device, name.as_bytes(), clock);
+        self.tracer.append(record::DEVICE, &clock.encode(objects::find_or_name(device, Kind::Device), &name));
         let is_new = found.is_some() && queues::with(|queues| queues.clocks.insert(device, clock)).is_none();
         if is_new && std::env::var_os(REPORTS_CLOCKS_VARIABLE).is_none() {
             clock.remark(name.trim()).inspect(|remark| log::warn!("{remark}"));
@@ -217,8 +200,7 @@ impl Timing {
 
     /// Leaves our reference out of an event's count.
     unsafe fn event_info(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        // SAFETY: the program's own arguments.
-        let (result, event, query) = (unsafe { next.run(call.args) }, call.subject(), call.query());
+        let (result, event, query) = (next.forward(), call.subject(), call.query());
         if query.name == cl::CL_EVENT_REFERENCE_COUNT
             && !call.has_failed(result)
             && let Some(count @ 2..) = call.memory.number(query.value, 4)
@@ -230,11 +212,12 @@ impl Timing {
         result
     }
 
-    unsafe fn enqueue(&self, call: &Invocation<'_>, places: &Places, next: Next<'_>) -> u64 {
-        let kernel = places.kernel.and_then(|index| self.tracer.kernel(call.args[index]));
+    unsafe fn enqueue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        let kernel = call.arg(param::kernel).and_then(objects::kernel);
         let slot = call.event_slot().filter(|_| call.entry.is_some());
-        let timed = slot.and_then(|slot| Some((slot, self.weight(call, places.size, kernel.as_deref())?)));
-        let queue = places.queue.map(|index| call.args[index]);
+        let timed = slot.and_then(|slot| Some((slot, self.weight(call, kernel.as_deref())?)));
+        // A command buffer's call has no such parameter.
+        let queue = call.arg(param::command_queue);
         let known = queue.filter(|_| timed.is_some()).and_then(timed_queue);
         let timed = timed.filter(|_| known.is_some() || queue.is_none());
 
@@ -254,12 +237,12 @@ impl Timing {
     }
 
     /// How many commands this one is to stand for, if it is to be timed.
-    fn weight(&self, call: &Invocation<'_>, size: Size, kernel: Option<&Kernel>) -> Option<u32> {
+    fn weight(&self, call: &Invocation<'_>, kernel: Option<&Kernel>) -> Option<u32> {
         if self.rate == 1 {
             return Some(1);
         }
         let name = kernel.map_or(0, |kernel| digest(kernel.name.as_bytes()));
-        let kind = (call.function.id, name, size.magnitude(call.args, call.memory));
+        let kind = (call.function.id, name, sampler::magnitude(call));
         SAMPLER.with(|sampler| sampler.next(kind, self.rate))
     }
 
@@ -286,7 +269,7 @@ impl Timing {
         let of_event = || client.number::<usize>(id::clGetEventInfo, &[handle, cl::CL_EVENT_COMMAND_QUEUE.into()]);
         let (queue, device, tick, traits) = known.or_else(|| timed_queue(of_event()?))?;
         let (function, Entry { thread, start, inputs }) = (call.function.id, call.entry?()?);
-        let enqueue = Enqueue { function, thread, start, queue: self.tracer.object(queue)?, inputs, kernel };
+        let enqueue = Enqueue { function, thread, start, queue: objects::name(queue)?, inputs, kernel };
         let data = Timed { enqueue, weight, device, tick };
         self.tracker.add(
             Command { queue, event, sent: start, returned, status: cl::CL_QUEUED, data },

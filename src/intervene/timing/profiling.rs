@@ -18,29 +18,15 @@ pub unsafe fn queue_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
         // SAFETY: the program holds the queue.
         let given = if given == [0] { unsafe { answer_for_an_empty_list(call) }.unwrap_or(given) } else { given };
         let answer = Vec::from_iter(given.into_iter().flat_map(u64::to_ne_bytes));
-        // The driver says whether it knows the query.
-        let mut its_size = 0usize;
-        let size_only = [queue, query.name.into(), 0, 0, driver::address(&raw mut its_size)];
-        // SAFETY: the query is the program's, with room for a size alone.
-        let result = unsafe { next.run(&driver::pad(&size_only)) };
-        if call.has_failed(result) {
-            return result;
-        } else if query.is_too_small_for(&answer) {
-            return cl::CL_INVALID_VALUE.to_word();
-        }
-        // SAFETY: the program gave room for both answers, or declined them.
-        unsafe { driver::write_answer(&answer, query.value, query.size_ret) };
-        return result;
+        return next.answer_if_known(query.name, &answer).unwrap_or_else(|failure| failure);
     }
-    // SAFETY: the program's own arguments, and an answer that the driver has just written.
-    unsafe {
-        let result = next.run(call.args);
-        let is_forced = || queues::with_one(queue, |queue| queue.is_forced) == Some(true);
-        if query.name == cl::CL_QUEUE_PROPERTIES && !call.has_failed(result) && is_forced() {
-            call.edit_flags(query.value, |flags| flags & !FLAG);
-        }
-        result
+    let result = next.forward();
+    let is_forced = || queues::with_one(queue, |queue| queue.is_forced) == Some(true);
+    if query.name == cl::CL_QUEUE_PROPERTIES && !call.has_failed(result) && is_forced() {
+        // SAFETY: the driver has just written there.
+        unsafe { call.edit_flags(query.value, |flags| flags & !FLAG) };
     }
+    result
 }
 
 /// Some drivers answer with the lone terminator and some with nothing, so a queue is made just to ask.
@@ -71,8 +57,7 @@ pub unsafe fn profiling_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     {
         return cl::CL_PROFILING_INFO_NOT_AVAILABLE.to_word();
     }
-    // SAFETY: the program's own arguments.
-    unsafe { next.run(call.args) }
+    next.forward()
 }
 
 /// Oclgrind gives times without the flag, and only a command on a queue of our own could find that out.

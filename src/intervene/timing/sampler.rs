@@ -3,10 +3,8 @@
 //! Commands of a kind are split into runs, and a random one stands for each run, so a periodic program cannot bias the
 //! sample. Runs start at one command and grow to the rate, so a rare kind is timed too.
 
-use std::hash::BuildHasherDefault;
-
-use crate::api::{Args, Function, FunctionId, param};
-use crate::os::memory::Memory;
+use crate::api::{FunctionId, param};
+use crate::intervene::Invocation;
 use crate::trace::{NumberMap, mix_bits};
 
 /// A program that keeps making kernels of new names starts afresh after this many.
@@ -14,44 +12,22 @@ const MAX_KINDS: usize = 1 << 16;
 /// A run is at most this fraction of what came before it, which bounds the error of the one that is left unfinished.
 const GROWTH: u32 = 4;
 
-/// The function, a digest of the kernel's name, and the [magnitude](Size::magnitude).
+/// The function, a digest of the kernel's name, and the [magnitude].
 pub type Kind = (FunctionId, u64, u32);
 
-/// Which parameters tell how much work a function's command is.
-#[derive(Clone, Copy)]
-pub enum Size {
-    Unknown,
-    Bytes(usize),
-    Region(usize),
-    Items { dimensions: usize, global: usize },
+/// The power of two of a command's bytes, pixels or work-items. One large command among many small ones must neither
+/// be missed nor stand for them.
+pub fn magnitude(call: &Invocation<'_>) -> u32 {
+    let product = |address: u64, count: u64| {
+        let sizes = call.memory.bytes(address, count.min(3) as usize * size_of::<usize>()).unwrap_or_default();
+        sizes.as_chunks().0.iter().fold(1_u64, |all, &size| all.saturating_mul(usize::from_ne_bytes(size) as u64))
+    };
+    let items = call.arg(param::global_work_size).map(|global| product(global, call.get(param::work_dim)));
+    let amount = items.or_else(|| Some(product(call.arg(param::region)?, 3))).or_else(|| call.arg(param::size));
+    amount.and_then(u64::checked_ilog2).unwrap_or(0)
 }
 
-impl Size {
-    pub fn of(function: &Function) -> Self {
-        match [param::work_dim, param::global_work_size, param::region, param::size].map(|name| function.param(name)) {
-            [Some(dimensions), Some(global), ..] => Self::Items { dimensions, global },
-            [.., Some(region), _] => Self::Region(region),
-            [.., Some(size)] => Self::Bytes(size),
-            _ => Self::Unknown,
-        }
-    }
-
-    /// The power of two. One large command among many small ones must neither be missed nor stand for them.
-    pub fn magnitude(self, args: &Args, memory: &Memory) -> u32 {
-        let product = |address: u64, count: u64| {
-            let sizes = memory.bytes(address, count.min(3) as usize * size_of::<usize>()).unwrap_or_default();
-            sizes.as_chunks().0.iter().fold(1_u64, |all, &size| all.saturating_mul(usize::from_ne_bytes(size) as u64))
-        };
-        let amount = match self {
-            Self::Unknown => 0,
-            Self::Bytes(size) => args[size],
-            Self::Region(region) => product(args[region], 3),
-            Self::Items { dimensions, global } => product(args[global], args[dimensions]),
-        };
-        amount.checked_ilog2().unwrap_or(0)
-    }
-}
-
+#[derive(Default)]
 pub struct Sampler {
     runs: NumberMap<Kind, Run>,
     draws: u64,
@@ -67,10 +43,6 @@ struct Run {
 }
 
 impl Sampler {
-    pub const fn new() -> Self {
-        Self { runs: NumberMap::with_hasher(BuildHasherDefault::new()), draws: 0 }
-    }
-
     /// Counts one more command of this kind, and gives its weight if it is to be timed.
     pub fn next(&mut self, kind: Kind, rate: u32) -> Option<u32> {
         if self.runs.len() > MAX_KINDS {
@@ -95,7 +67,7 @@ mod tests {
 
     #[test]
     fn weights_add_up_for_each_kernel_and_for_each_phase_of_a_period() {
-        let (mut sampler, mut weights, mut timed) = (Sampler::new(), [0; 4], 0);
+        let (mut sampler, mut weights, mut timed) = (Sampler::default(), [0; 4], 0);
         for launch in 0..160_000 {
             if let Some(weight) = sampler.next((0, 0, 0), 16) {
                 weights[launch % 4] += weight;

@@ -11,6 +11,8 @@ use std::ffi::OsStr;
 use std::mem::ManuallyDrop;
 
 use once_cell::sync::OnceCell;
+#[cfg(windows)]
+pub use system::is_wine;
 pub use system::{module_of, path_of, stay_loaded};
 
 static UNLOAD_HOOKS: [OnceCell<fn()>; 4] = [const { OnceCell::new() }; _];

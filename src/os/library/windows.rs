@@ -52,3 +52,7 @@ pub fn path_of(address: usize) -> Option<PathBuf> {
 pub fn stay_loaded() {
     module_at(stay_loaded as *const () as usize, GET_MODULE_HANDLE_EX_FLAG_PIN);
 }
+
+pub fn is_wine() -> bool {
+    super::Library::loaded("ntdll.dll".as_ref()).is_some_and(|ntdll| ntdll.symbol("wine_get_version").is_some())
+}

@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use memmap2::{MmapOptions, MmapRaw};
@@ -25,6 +25,16 @@ impl MappedFile {
     /// Makes a new file that only its owner can read.
     pub fn create(path: &Path) -> io::Result<Self> {
         system::KeptFile::create(path).map(Self)
+    }
+
+    /// As [`Self::create`], at the first of `path(0)`, `path(1)` and so on that is free. A process id alone is not
+    /// unique: it is used again after `exec`, in a container, or in a later run.
+    pub fn create_unique(path: impl Fn(u32) -> PathBuf) -> io::Result<(PathBuf, Self)> {
+        let attempt = |path: PathBuf| match Self::create(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => None,
+            file => Some(file.map(|file| (path, file))),
+        };
+        (0..u32::MAX).map(path).find_map(attempt).ok_or(io::ErrorKind::AlreadyExists)?
     }
 
     /// Maps a new, zeroed part of the file. Its disk blocks are allocated first, because writing to a mapped page on a

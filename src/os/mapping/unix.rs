@@ -57,7 +57,17 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
 
 pub fn allocate(file: &File, offset: u64, len: usize) -> io::Result<()> {
     check_limit(offset, len)?;
-    allocate_blocks(file, offset, len)
+    // Without this, a network file system would report a full disk only some time after the write.
+    #[cfg(target_os = "linux")]
+    loop {
+        // SAFETY: the call takes only integers.
+        match unsafe { libc::posix_fallocate64(std::os::fd::AsRawFd::as_raw_fd(file), offset as i64, len as i64) } {
+            0 => break,
+            libc::EINTR => {}
+            error => return Err(io::Error::from_raw_os_error(error)),
+        }
+    }
+    super::write_zeros(offset, len, |zeros, at| file.write_all_at(zeros, at))
 }
 
 pub fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -71,25 +81,6 @@ fn check_limit(offset: u64, len: usize) -> io::Result<()> {
         return Err(io::Error::from_raw_os_error(libc::EFBIG));
     }
     Ok(())
-}
-
-#[cfg(target_os = "linux")]
-fn allocate_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
-    use std::os::fd::AsRawFd;
-    // Without this, a network file system would report a full disk only some time after the write.
-    loop {
-        // SAFETY: the call takes only integers.
-        match unsafe { libc::posix_fallocate64(file.as_raw_fd(), offset as i64, len as i64) } {
-            0 => return super::write_zeros(offset, len, |zeros, at| file.write_all_at(zeros, at)),
-            libc::EINTR => {}
-            error => return Err(io::Error::from_raw_os_error(error)),
-        }
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn allocate_blocks(file: &File, offset: u64, len: usize) -> io::Result<()> {
-    super::write_zeros(offset, len, |zeros, at| file.write_all_at(zeros, at))
 }
 
 /// Faults all pages in at once. That is faster, and turns a later SIGBUS into an error now.

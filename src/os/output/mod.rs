@@ -27,9 +27,9 @@ pub fn write_stderr(line: &[u8]) -> io::Result<()> {
     }
 }
 
-impl Destination {
-    /// The value that selects this destination in a setting.
-    pub fn as_os_str(&self) -> &OsStr {
+/// The value that selects this destination in a setting.
+impl AsRef<OsStr> for Destination {
+    fn as_ref(&self) -> &OsStr {
         match self {
             Self::Stderr => OsStr::new("stderr"),
             Self::File(path) => path.as_os_str(),

@@ -15,7 +15,7 @@ use windows_sys::Win32::System::Threading::{
 use windows_sys::core::w;
 
 use super::Destination;
-use crate::os::sys;
+use crate::os::library;
 
 /// Holds `PROCESS:START:HANDLE`. The start time tells the launcher from a later process with its id.
 const VARIABLE: &str = "_CLSHIM_STDERR";
@@ -37,7 +37,7 @@ impl Output {
         let mut mode = 0;
         // SAFETY: the handle is open, and `mode` is writable.
         let is_console = unsafe { GetConsoleMode(file.as_raw_handle(), &raw mut mode) } != 0;
-        let mutex = (sys::is_wine() && matches!(destination, Destination::File(_))).then(shared_mutex).flatten();
+        let mutex = (library::is_wine() && matches!(destination, Destination::File(_))).then(shared_mutex).flatten();
         Ok(Self { file, console: is_console.then_some(mode), mutex })
     }
 

@@ -1,14 +1,6 @@
-use std::ffi::c_int;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::time::Duration;
-
-pub(super) const CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
-
-pub(super) fn errno_address() -> *mut c_int {
-    // SAFETY: no preconditions.
-    unsafe { libc::__errno_location() }
-}
 
 /// The id that debuggers and profilers show.
 pub fn thread_id() -> u32 {

@@ -2,17 +2,9 @@ use std::ffi::c_int;
 use std::ops::Range;
 use std::time::Duration;
 
-/// The clock of `mach_absolute_time`. `CLOCK_MONOTONIC` has only microseconds here.
-pub(super) const CLOCK: libc::clockid_t = libc::CLOCK_UPTIME_RAW;
-
 unsafe extern "C" {
     safe static mach_task_self_: u32;
     fn mach_vm_read_overwrite(task: u32, from: u64, size: u64, to: u64, copied: *mut u64) -> c_int;
-}
-
-pub(super) fn errno_address() -> *mut c_int {
-    // SAFETY: no preconditions.
-    unsafe { libc::__error() }
 }
 
 /// The id that debuggers and profilers show.

@@ -31,6 +31,11 @@ impl LastError {
     }
 }
 
+/// Runs `work` so that the thread's `errno` stays as it is, and the thread cannot be cancelled in it.
+pub fn unnoticed<R>(work: impl FnOnce() -> R) -> R {
+    LastError::of_this_thread().kept(|| uncancelled(work))
+}
+
 /// Call this from a destructor. It runs `handler` after all libraries' destructors on glibc, and immediately elsewhere.
 pub fn after_all_destructors(handler: extern "C" fn()) {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -1,11 +1,17 @@
 use std::ffi::{c_int, c_void};
 
+// On macOS, `CLOCK_MONOTONIC` has only microseconds.
+#[cfg(not(target_os = "macos"))]
+use libc::{__errno_location as errno_address, CLOCK_MONOTONIC as CLOCK};
+#[cfg(target_os = "macos")]
+use libc::{__error as errno_address, CLOCK_UPTIME_RAW as CLOCK};
+
 /// Nanoseconds on a clock that never steps, and that all processes of the machine share.
 #[inline]
 pub fn monotonic_ns() -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is writable.
-    unsafe { libc::clock_gettime(super::CLOCK, &mut time) };
+    unsafe { libc::clock_gettime(CLOCK, &mut time) };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
@@ -20,7 +26,8 @@ pub struct LastError(*mut c_int);
 
 impl LastError {
     pub fn of_this_thread() -> Self {
-        Self(super::errno_address())
+        // SAFETY: no preconditions.
+        Self(unsafe { errno_address() })
     }
 
     #[inline(always)]

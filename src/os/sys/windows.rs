@@ -14,8 +14,6 @@ use windows_sys::Win32::System::Threading::{
     PROCESS_SYNCHRONIZE, WaitForSingleObject,
 };
 
-use crate::os::library::Library;
-
 #[cfg_attr(not(target_arch = "x86"), link(name = "ntdll", kind = "raw-dylib"))]
 #[cfg_attr(target_arch = "x86", link(name = "ntdll", kind = "raw-dylib", import_name_type = "undecorated"))]
 unsafe extern "system" {
@@ -138,10 +136,6 @@ pub fn at_exit(handler: extern "C" fn()) {
 /// Whether the system has killed all other threads, wherever they were, as it does before DLLs' destructors run.
 pub fn others_were_killed() -> bool {
     RtlDllShutdownInProgress() != 0
-}
-
-pub fn is_wine() -> bool {
-    Library::loaded("ntdll.dll".as_ref()).is_some_and(|ntdll| ntdll.symbol("wine_get_version").is_some())
 }
 
 /// Windows has no `fork`.

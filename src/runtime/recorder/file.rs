@@ -7,10 +7,9 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, OnceLock};
 
-use super::Recorder;
 use crate::api::{FUNCTIONS, notices};
 use crate::config;
-use crate::os::lock::{self, Lock};
+use crate::os::lock::{self, PerProcess};
 use crate::os::mapping::{self, GRANULE, MappedFile, Mapping};
 use crate::os::{clock, sys};
 use crate::trace::NumberMap;
@@ -50,6 +49,14 @@ impl Space {
     }
 }
 
+pub struct Options {
+    pub folder: PathBuf,
+    /// A forked child keeps this, and makes a file of its own.
+    pub run: String,
+    pub ring: Option<u64>,
+    pub timing: Option<u32>,
+}
+
 pub struct RecordingFile {
     pub path: PathBuf,
     file: MappedFile,
@@ -71,8 +78,7 @@ struct Spaces {
     slots: VecDeque<Space>,
 }
 
-/// With the fork count of the process that owns them.
-static SPACES: Lock<Option<(u32, Spaces)>> = Lock::new(None);
+static SPACES: PerProcess<Spaces> = PerProcess::new();
 
 /// Small enough for many threads to have one each, and large enough for any record.
 pub fn slot_size(ring: u64) -> usize {
@@ -80,10 +86,10 @@ pub fn slot_size(ring: u64) -> usize {
 }
 
 impl RecordingFile {
-    pub fn create(recorder: &Recorder) -> io::Result<Self> {
-        let description = describe(recorder);
-        mapping::create_folder(&recorder.folder)?;
-        let (path, file) = create_unique(recorder, &description)?;
+    pub fn create(options: &Options) -> io::Result<Self> {
+        let description = describe(options);
+        mapping::create_folder(&options.folder)?;
+        let (path, file) = create_unique(options, &description)?;
         let bytes = description.header(GRANULE);
         let header =
             file.map(0, bytes.len().next_multiple_of(GRANULE)).inspect_err(|_| _ = std::fs::remove_file(&path))?;
@@ -94,7 +100,7 @@ impl RecordingFile {
         header.u64_at(0).store(u64::from_ne_bytes(record::MAGIC), Release);
         file.set_read_only(true);
         let (end, forks) = (AtomicU64::new(bytes.len().next_multiple_of(GRANULE) as u64), lock::fork_count());
-        Ok(Self { path, file, header, ring: recorder.ring, laid_out: OnceLock::new(), end, forks })
+        Ok(Self { path, file, header, ring: options.ring, laid_out: OnceLock::new(), end, forks })
     }
 
     /// Room for a chunk of `needed` bytes or more, for a thread whose last space had `previous`.
@@ -106,7 +112,7 @@ impl RecordingFile {
             return None;
         }
         let fits = |space: &Space| space.end - space.start >= needed;
-        let unused = self.spaces(|spaces| match spaces.leftovers.iter().position(fits) {
+        let unused = SPACES.with(|spaces| match spaces.leftovers.iter().position(fits) {
             Some(index) => Some(spaces.leftovers.swap_remove(index)),
             None => spaces.slots.pop_front_if(|slot| fits(slot)),
         });
@@ -125,17 +131,17 @@ impl RecordingFile {
         let size = slot_size(ring);
         let Some(whole) = self.extend(usize::try_from(ring).unwrap_or(usize::MAX) / size * size) else { return };
         let slot = |start| Space { map: whole.map.clone(), slot: start, start, end: start + size };
-        self.spaces(|spaces| spaces.slots.extend((0..whole.end).step_by(size).map(slot)));
+        SPACES.with(|spaces| spaces.slots.extend((0..whole.end).step_by(size).map(slot)));
     }
 
     /// Notes a chunk whose header is written, so that it gets its checksum if the process exits before its thread ends.
     pub fn open_chunk(&self, sequence: u64, space: Space) {
-        self.spaces(|spaces| spaces.open.insert(sequence, space));
+        SPACES.with(|spaces| spaces.open.insert(sequence, space));
     }
 
     /// Gives a chunk its checksum. Its space may be given back after this.
     pub fn finish_chunk(&self, sequence: u64) {
-        if let Some(space) = self.spaces(|spaces| spaces.open.remove(&sequence)) {
+        if let Some(space) = SPACES.with(|spaces| spaces.open.remove(&sequence)) {
             // SAFETY: the chunk is no longer listed, and its thread is this one.
             unsafe { space.update_checksum() };
         }
@@ -144,13 +150,13 @@ impl RecordingFile {
     /// Takes back a space that is full.
     pub fn retire(&self, space: Space) {
         if self.ring.is_some() {
-            self.spaces(|spaces| spaces.slots.push_back(Space { start: space.slot, ..space }));
+            SPACES.with(|spaces| spaces.slots.push_back(Space { start: space.slot, ..space }));
         }
     }
 
     /// Takes back the unused end of a space, for another thread.
     pub fn leave(&self, space: Space) {
-        self.spaces(|spaces| spaces.leftovers.push(space));
+        SPACES.with(|spaces| spaces.leftovers.push(space));
     }
 
     /// For a chunk whose header names its thread already, so that a reader finds each one that is counted.
@@ -175,7 +181,7 @@ impl RecordingFile {
     /// For the end of the process. Other threads may still be recording.
     pub fn finish(&self) {
         // SAFETY: a thread takes its chunk off the list, under this lock, before it finishes it.
-        self.spaces(|spaces| spaces.open.values().for_each(|space| unsafe { space.update_checksum() }));
+        SPACES.with(|spaces| spaces.open.values().for_each(|space| unsafe { space.update_checksum() }));
         self.header.u64_at(header::EXITED).store(counter::ONE.to_le(), Release);
         if !self.stop_if_deleted() {
             self.file.set_read_only(false);
@@ -223,31 +229,24 @@ impl RecordingFile {
             );
         }
     }
-
-    fn spaces<R>(&self, work: impl FnOnce(&mut Spaces) -> R) -> R {
-        SPACES.with(|spaces| {
-            spaces.take_if(|(forks, _)| *forks != self.forks);
-            work(&mut spaces.get_or_insert_with(|| (self.forks, Spaces::default())).1)
-        })
-    }
 }
 
-fn describe(recorder: &Recorder) -> Description {
+fn describe(options: &Options) -> Description {
     let mut room = MAX_COMMAND;
     let words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
     let mut command: Vec<_> =
         words.take_while(|word| room.checked_sub(word.len() + 1).map(|rest| room = rest).is_some()).collect();
     command.extend((command.len() < std::env::args_os().len()).then(|| "...".into()));
     Description {
-        run: recorder.run.clone(),
+        run: options.run.clone(),
         host: mapping::host_name(),
         pid: std::process::id(),
         rank: config::mpi_rank(),
         command,
         start: sys::monotonic_ns(),
         clock_offset: clock::offset(),
-        ring: recorder.ring.unwrap_or(0),
-        timing: recorder.timing.map_or(0, u64::from),
+        ring: options.ring.unwrap_or(0),
+        timing: options.timing.map_or(0, u64::from),
         partial: false,
         exited: false,
         running: None,
@@ -260,19 +259,13 @@ fn describe(recorder: &Recorder) -> Description {
     }
 }
 
-/// A process id can be used again after `exec`, in a container, or in a later run of the same name.
-fn create_unique(recorder: &Recorder, description: &Description) -> io::Result<(PathBuf, MappedFile)> {
+fn create_unique(options: &Options, description: &Description) -> io::Result<(PathBuf, MappedFile)> {
     let sanitize = |text: &str| -> String {
         text.chars().take(60).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()
     };
     let stem = format!("{}.{}.{}", sanitize(&description.run), sanitize(&description.host), description.pid);
-    let mut copy = 1;
-    loop {
-        let suffix = if copy == 1 { String::new() } else { format!("-{copy}") };
-        let path = recorder.folder.join(format!("{stem}{suffix}.{}", record::EXTENSION));
-        match MappedFile::create(&path) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => copy += 1,
-            file => return Ok((path, file?)),
-        }
-    }
+    MappedFile::create_unique(|copy| {
+        let suffix = if copy == 0 { String::new() } else { format!("-{}", copy + 1) };
+        options.folder.join(format!("{stem}{suffix}.{}", record::EXTENSION))
+    })
 }

@@ -11,48 +11,29 @@ use std::sync::atomic::Ordering::Relaxed;
 pub use thread_writer::{DescribedKernels, ThreadWriter};
 
 use crate::config::{self, Settings};
-use crate::os::lock::{self, Lock};
+use crate::os::lock::PerProcess;
 use crate::os::sys;
 use crate::trace::record::Stop;
-use file::RecordingFile;
+use file::{Options, RecordingFile};
 
 pub struct Recorder {
-    folder: PathBuf,
-    /// A forked child keeps this, and makes a file of its own.
-    run: String,
-    ring: Option<u64>,
-    timing: Option<u32>,
+    options: Options,
     partial: AtomicBool,
 }
 
-/// The file of the process that made it, or `None` if that failed.
-struct Current {
-    forks: u32,
-    file: Option<Arc<RecordingFile>>,
-}
-
-impl Current {
-    fn own_file(&self) -> Option<&Arc<RecordingFile>> {
-        self.file.as_ref().filter(|_| self.forks == lock::fork_count())
-    }
-}
-
-static CURRENT: Lock<Option<Current>> = Lock::new(None);
+/// This process's file, once it has tried to create one. It is `None` inside if that failed.
+static CURRENT: PerProcess<Option<Option<Arc<RecordingFile>>>> = PerProcess::new();
 
 impl Recorder {
     pub fn new(settings: &Settings) -> Option<Self> {
-        Some(Self {
-            folder: settings.record.clone()?,
-            run: config::run_id(settings),
-            ring: settings.ring,
-            timing: settings.timing,
-            partial: false.into(),
-        })
+        let (folder, run) = (settings.record.clone()?, config::run_id(settings));
+        let options = Options { folder, run, ring: settings.ring, timing: settings.timing };
+        Some(Self { options, partial: false.into() })
     }
 
     /// A ring's chunks are of one size, and every record must fit one.
     pub fn max_values(&self) -> Option<usize> {
-        self.ring.map(|ring| file::slot_size(ring) / 4)
+        self.options.ring.map(|ring| file::slot_size(ring) / 4)
     }
 
     pub fn path(&self) -> Option<PathBuf> {
@@ -64,13 +45,13 @@ impl Recorder {
         if !self.partial.load(Relaxed) {
             CURRENT.with(|current| {
                 self.partial.store(true, Relaxed);
-                current.as_ref().and_then(Current::own_file).inspect(|file| file.mark_partial());
+                current.iter().flatten().for_each(|file| file.mark_partial());
             });
         }
     }
 
     pub fn mark_exited(&self) {
-        if let Some(file) = CURRENT.with(|current| current.as_ref().and_then(Current::own_file).cloned()) {
+        if let Some(file) = CURRENT.with(|current| current.clone().flatten()) {
             sys::uncancelled(|| file.finish());
         }
     }
@@ -81,19 +62,15 @@ impl Recorder {
 
     /// This process's file, which its first record makes.
     fn file(&self) -> Option<Arc<RecordingFile>> {
-        let forks = lock::fork_count();
         let mut problem = None;
-        let file = CURRENT.with(|current| {
-            if current.as_ref().is_none_or(|current| current.forks != forks) {
-                let file = RecordingFile::create(self).map_err(|error| problem = Some(error)).ok().map(Arc::new);
-                file.iter().filter(|_| self.partial.load(Relaxed)).for_each(|file| file.mark_partial());
-                // A parent's file may have been left in the middle of a change, by a thread that the child lacks.
-                std::mem::forget(current.replace(Current { forks, file }));
-            }
-            current.as_ref()?.file.clone()
-        });
+        let create = || {
+            let file = RecordingFile::create(&self.options).map_err(|error| problem = Some(error)).ok()?;
+            self.partial.load(Relaxed).then(|| file.mark_partial());
+            Some(Arc::new(file))
+        };
+        let file = CURRENT.with(|current| current.get_or_insert_with(create).clone());
         if let Some(error) = problem {
-            log::error!("cannot record in {}: {error}", self.folder.display());
+            log::error!("cannot record in {}: {error}", self.options.folder.display());
         }
         file
     }

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicU64, compiler_fence};
 
 use super::Recorder;
 use super::file::{RecordingFile, Space};
+use crate::encode::objects;
 use crate::os::mapping::Mapping;
 use crate::os::{lock, sys};
-use crate::runtime::objects;
 use crate::trace::record::{self, chunk, counter};
 use crate::trace::{InPlaceWriter, Kernel, Writer};
 

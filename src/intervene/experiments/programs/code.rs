@@ -16,12 +16,14 @@ pub fn takes_code(function: &Function) -> bool {
 
 impl ProgramCode {
     /// `None` if the arguments are wrong, or too large to read. An encoded call holds sources, but no IL or binaries.
-    pub fn read(call: &Invocation<'_>, encoded: &EncodedCall) -> Option<Self> {
+    pub fn read(call: &Invocation<'_>) -> Option<Self> {
         let Effect::Load(form) = call.function.effect else { return None };
         let bytes = |(address, length): (u64, u64)| Some(call.memory.bytes(address, length.try_into().ok()?)?.to_vec());
         let list = |name| call.words(call.get(name), call.get(param::num_devices));
         let pieces: Vec<_> = match form {
-            CodeForm::Source if call.get(param::count) > 0 => vec![model::source_in(&encoded.as_call())?],
+            CodeForm::Source if call.get(param::count) > 0 => {
+                vec![model::source_in(&EncodedCall::new(call).as_call())?]
+            }
             CodeForm::Il => vec![bytes((call.get(param::il), call.get(param::length)))?],
             CodeForm::Binary => {
                 list(param::binaries)?.into_iter().zip(list(param::lengths)?).map(bytes).collect::<Option<_>>()?

@@ -109,7 +109,7 @@ pub fn borrow(fd: RawFd) -> ManuallyDrop<File> {
 /// Duplicates `fd` to a high number, so that the program's own files get their usual ones. The copy is close-on-exec.
 pub fn duplicate_high(fd: RawFd) -> io::Result<File> {
     // The system's table is as long as the highest number, so stay under the usual limit even where it is raised.
-    let top = soft_limit(Limit::Descriptors).unwrap_or(u64::MAX).min(1024) as RawFd;
+    let top = soft_limit(libc::RLIMIT_NOFILE as _).unwrap_or(u64::MAX).min(1024) as RawFd;
     [top - top / 16, top / 2, libc::STDERR_FILENO + 1]
         .into_iter()
         // SAFETY: this command takes an integer.
@@ -137,19 +137,10 @@ pub fn wait_until_writable(file: &File) {
 }
 
 pub fn file_size_limit() -> Option<u64> {
-    soft_limit(Limit::FileSize)
+    soft_limit(libc::RLIMIT_FSIZE as _)
 }
 
-enum Limit {
-    Descriptors,
-    FileSize,
-}
-
-fn soft_limit(limit: Limit) -> Option<u64> {
-    let resource = match limit {
-        Limit::Descriptors => libc::RLIMIT_NOFILE,
-        Limit::FileSize => libc::RLIMIT_FSIZE,
-    };
+fn soft_limit(resource: libc::c_int) -> Option<u64> {
     let mut limits = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // The C library's function uses a newer system call, which takes three times as long.
     #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
@@ -157,6 +148,6 @@ fn soft_limit(limit: Limit) -> Option<u64> {
     let result = unsafe { libc::syscall(libc::SYS_getrlimit, resource, &raw mut limits) };
     #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
     // SAFETY: the call writes only `limits`.
-    let result = unsafe { libc::getrlimit(resource, &raw mut limits) };
+    let result = unsafe { libc::getrlimit(resource as _, &raw mut limits) };
     (result == 0 && limits.rlim_cur != libc::RLIM_INFINITY).then_some(limits.rlim_cur as _)
 }

@@ -4,7 +4,7 @@ pub(in crate::os) mod descriptor;
 mod lock;
 mod mark;
 mod ring;
-mod side_effects;
+mod signals;
 mod stderr;
 
 use std::fs::{self, File};
@@ -13,15 +13,16 @@ use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 pub use ring::RING_VARIABLE;
-pub use side_effects::with_all_signals_blocked;
+pub use signals::with_all_signals_blocked;
 pub use stderr::{remember_stderr, share_stderr};
 
 use super::Destination;
+use crate::os::sys;
 use descriptor::{CheckedFd, Identity};
 use lock::{ProcessLock, ThreadLock};
 use mark::Mark;
 use ring::LineRing;
-use side_effects::{ThreadState, without_signals};
+use signals::without_signals;
 
 pub struct Output {
     fd: CheckedFd,
@@ -43,7 +44,10 @@ enum Origin {
 
 impl Output {
     pub fn open(destination: &Destination) -> io::Result<Self> {
-        let _saved = ThreadState::save();
+        sys::unnoticed(|| Self::open_file(destination))
+    }
+
+    fn open_file(destination: &Destination) -> io::Result<Self> {
         let (file, origin) = match destination {
             Destination::Stderr => {
                 let file = stderr::open()?;
@@ -100,18 +104,19 @@ impl Output {
 
     /// Writes one or more whole lines, in one piece. It leaves `errno` alone and is no cancellation point.
     pub fn write_line(&self, line: &[u8]) -> io::Result<()> {
-        let _saved = ThreadState::save();
-        if let Some(ring) = &self.ring {
-            let is_in_ring = ring.push(line);
-            // A ring that was closed meanwhile may have been drained before this line arrived.
-            if (!is_in_ring || ring.is_closed()) && !ring.wait_for_writer() {
-                self.drain_ring()?;
+        sys::unnoticed(|| {
+            if let Some(ring) = &self.ring {
+                let is_in_ring = ring.push(line);
+                // A ring that was closed meanwhile may have been drained before this line arrived.
+                if (!is_in_ring || ring.is_closed()) && !ring.wait_for_writer() {
+                    self.drain_ring()?;
+                }
+                if is_in_ring || ring.has_failed() {
+                    return Ok(());
+                }
             }
-            if is_in_ring || ring.has_failed() {
-                return Ok(());
-            }
-        }
-        self.write_now(line)
+            self.write_now(line)
+        })
     }
 
     fn write_now(&self, line: &[u8]) -> io::Result<()> {
@@ -166,8 +171,7 @@ impl Output {
 
 /// For when the program has taken every descriptor. `None` if it has closed its standard error too.
 pub(super) fn write_stderr_without_descriptor(line: &[u8]) -> Option<io::Result<()>> {
-    let _saved = ThreadState::save();
-    stderr::if_unchanged().map(|file| without_signals(|| write_all(&file, line)))
+    sys::unnoticed(|| stderr::if_unchanged().map(|file| without_signals(|| write_all(&file, line))))
 }
 
 fn append_to(path: &Path, create: bool) -> io::Result<File> {

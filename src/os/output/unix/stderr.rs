@@ -16,7 +16,7 @@ use libc::STDERR_FILENO;
 use once_cell::race::OnceBox;
 
 use super::descriptor::{self, Identity};
-use super::side_effects::with_all_signals_blocked;
+use super::signals::with_all_signals_blocked;
 use crate::os;
 
 /// Holds `DEVICE:INODE:SOCKET`.

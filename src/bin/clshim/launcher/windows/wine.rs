@@ -7,8 +7,8 @@ use std::path::Path;
 use std::process::{Child, Command};
 use std::{io, ptr};
 
-use OpenCL::os::library::Library;
-use OpenCL::os::{sys, wide};
+use OpenCL::os::library::{self, Library};
+use OpenCL::os::wide;
 use windows_sys::Win32::Foundation::{HANDLE, NTSTATUS};
 use windows_sys::Win32::Storage::FileSystem::GetShortPathNameW;
 use windows_sys::Win32::System::Diagnostics::Debug::{ReadProcessMemory, WriteProcessMemory};
@@ -37,7 +37,7 @@ pub struct Wine {
 
 impl Wine {
     pub fn detect() -> Option<Self> {
-        let ntdll = Library::loaded("ntdll.dll".as_ref()).filter(|_| sys::is_wine())?;
+        let ntdll = Library::loaded("ntdll.dll".as_ref()).filter(|_| library::is_wine())?;
         let (query, resume) = (ntdll.symbol("NtQueryInformationProcess")?, ntdll.symbol("NtResumeProcess")?);
         // SAFETY: these are the functions' types.
         unsafe {

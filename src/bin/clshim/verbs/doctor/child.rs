@@ -9,7 +9,7 @@ use std::path::Path;
 use OpenCL::api::{cl, id};
 use OpenCL::config::Settings;
 use OpenCL::driver::client::Client;
-use OpenCL::driver::loader::{self, icd};
+use OpenCL::driver::loader;
 use OpenCL::driver::{self, RealLibrary, Table};
 use OpenCL::intervene::selection::View;
 use OpenCL::os::{library, search};
@@ -139,7 +139,7 @@ impl Probe {
         let mut platforms = Vec::new();
         for name in drivers {
             self.begin(Step::Starting)?;
-            if let Err(failure) = icd::start(name, &mut platforms) {
+            if let Err(failure) = loader::start_driver(name, &mut platforms) {
                 self.survey.fault.get_or_insert(loading::explain(Path::new(name), &failure));
             }
         }

@@ -53,6 +53,10 @@ pub fn find(handle: u64) -> Option<Known> {
     find_recent(handle).or_else(|| find_slowly(handle))
 }
 
+pub fn name(handle: u64) -> Option<Object> {
+    Some(find(handle)?.object)
+}
+
 /// As [`find`], with no lock, but it may miss.
 #[inline(always)]
 pub fn find_recent(handle: u64) -> Option<Known> {
@@ -76,7 +80,7 @@ pub fn find_or_name(handle: u64, kind: Kind) -> Object {
         Some(known) if known.object.kind.family() == kind.family() => known.object,
         _ => REGISTRY.with(|registry| match registry.entries.get(&handle) {
             Some(entry) if entry.object.kind.family() == kind.family() => entry.object,
-            _ => registry.name(handle, kind, false, false),
+            _ => registry.add(handle, kind, false, false),
         }),
     }
 }
@@ -85,7 +89,7 @@ pub fn find_or_name(handle: u64, kind: Kind) -> Object {
 pub fn name_early(handle: u64, kind: Kind) {
     REGISTRY.with(|registry| {
         if registry.entries.get(&handle).is_none_or(Entry::is_released) {
-            registry.name(handle, kind, false, false);
+            registry.add(handle, kind, false, false);
         }
     });
 }
@@ -102,7 +106,7 @@ pub fn create(handle: u64, kind: Kind, is_early: bool) -> Object {
             (entry.references, entry.created, entry.is_early) = (entry.references.saturating_add(1), true, is_early);
             entry.publish(handle).object
         }
-        _ => registry.name(handle, kind, true, is_early),
+        _ => registry.add(handle, kind, true, is_early),
     })
 }
 
@@ -163,7 +167,7 @@ impl Entry {
 }
 
 impl Registry {
-    fn name(&mut self, handle: u64, kind: Kind, created: bool, is_early: bool) -> Object {
+    fn add(&mut self, handle: u64, kind: Kind, created: bool, is_early: bool) -> Object {
         if !may_be_handle(handle) {
             LOWEST.fetch_min(handle.max(4096), Relaxed);
             HIGHEST.fetch_max(handle, Relaxed);

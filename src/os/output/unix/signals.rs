@@ -1,48 +1,8 @@
-//! Keeps the side effects of our system calls from the program's thread.
+//! Keeps the signals that our system calls raise from the program.
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
 use std::{io, mem, ptr};
-
-#[cfg(target_os = "linux")]
-use libc::__errno_location as errno_location;
-#[cfg(not(target_os = "linux"))]
-use libc::__error as errno_location;
-
-const PTHREAD_CANCEL_DISABLE: c_int = if cfg!(target_vendor = "apple") { 0 } else { 1 };
-
-unsafe extern "C" {
-    fn pthread_setcancelstate(state: c_int, old: *mut c_int) -> c_int;
-}
-
-/// Disables thread cancellation until it is dropped, and then restores that and `errno`. It costs no system call.
-pub struct ThreadState {
-    errno: c_int,
-    cancel_state: c_int,
-}
-
-impl ThreadState {
-    pub fn save() -> Self {
-        let mut cancel_state = 0;
-        // SAFETY: both pointers are valid, and both calls concern this thread alone.
-        unsafe {
-            let errno = *errno_location();
-            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &raw mut cancel_state);
-            Self { errno, cancel_state }
-        }
-    }
-}
-
-impl Drop for ThreadState {
-    fn drop(&mut self) {
-        let mut ours = 0;
-        // SAFETY: as in `save`.
-        unsafe {
-            pthread_setcancelstate(self.cancel_state, &raw mut ours);
-            *errno_location() = self.errno;
-        }
-    }
-}
 
 /// Runs `write` so that it fails where it would raise a signal. One that the program has pending stays pending.
 pub fn without_signals(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {

@@ -1,7 +1,8 @@
 //! Turns a call's arguments and results into values, as the API's description says.
 
-use super::objects;
-use crate::api::{Args, Function, Kind, Len, ParamIndex, PropertyList, Returns, Role, Type, param};
+use super::{details, objects};
+use crate::api::{Args, Function, Kind, Len, ParamIndex, PropertyList, Returns, Role, Type, cl, id, param};
+use crate::driver::client::Client;
 use crate::os::memory::{self, Memory};
 use crate::trace::{Object, Writer};
 
@@ -35,7 +36,47 @@ pub struct Encoder<'a> {
 
 impl Encoder<'_> {
     #[inline(always)]
-    pub fn input(&mut self, function: &Function, args: &Args, index: usize) {
+    pub fn inputs(&mut self, function: &Function, args: &Args) {
+        (0..function.params.len()).for_each(|index| self.input(function, args, index));
+    }
+
+    /// The status, the result and the outputs. `is_wanted` says whether the program asked for the output at an index.
+    #[inline(always)]
+    pub fn exit(
+        &mut self,
+        function: &Function,
+        args: &Args,
+        result: u64,
+        status: i32,
+        is_wanted: impl Fn(usize) -> bool,
+    ) {
+        self.out.number(i64::from(status) as u64);
+        match function.returns {
+            Returns::Object(kind) => self.handle(result, kind, Origin::Created),
+            Returns::Address => self.out.number(result),
+            Returns::Status | Returns::Nothing => {}
+        }
+        // The outputs of this one failure say which binary is invalid.
+        let has_outputs =
+            status == 0 || (function.id, status) == (id::clCreateProgramWithBinary, cl::CL_INVALID_BINARY);
+        for (index, _) in function.params.iter().enumerate().filter(|(_, param)| param.role.is_output()) {
+            if has_outputs && is_wanted(index) { self.output(function, args, index) } else { self.out.absent() }
+        }
+    }
+
+    /// Each device of the program whose build log is not empty, followed by that log.
+    #[cold]
+    pub fn build_logs(&mut self, client: Client<'_>, program: u64) {
+        let logs = details::build_logs(client, program);
+        self.out.list(2 * logs.len());
+        for (device, log) in logs {
+            self.handle(device, Kind::Device, Origin::Given);
+            self.text(&log);
+        }
+    }
+
+    #[inline(always)]
+    fn input(&mut self, function: &Function, args: &Args, index: usize) {
         let (value, arg) = (args[index], |index: ParamIndex| args[usize::from(index)]);
         match &function.params[index].role {
             Role::Value(Type::Handle(kind)) => self.handle(value, *kind, Origin::Passed),
@@ -64,18 +105,9 @@ impl Encoder<'_> {
         }
     }
 
-    #[inline(always)]
-    pub fn result(&mut self, function: &Function, result: u64) {
-        match function.returns {
-            Returns::Object(kind) => self.handle(result, kind, Origin::Created),
-            Returns::Address => self.out.number(result),
-            Returns::Status | Returns::Nothing => {}
-        }
-    }
-
     /// What the driver wrote to the output at `index`, in a call that succeeded.
     #[inline(always)]
-    pub fn output(&mut self, function: &Function, args: &Args, index: usize) {
+    fn output(&mut self, function: &Function, args: &Args, index: usize) {
         let (address, arg) = (args[index], |index: ParamIndex| args[usize::from(index)]);
         let origin = |creates: bool| if creates { Origin::Created } else { Origin::Given };
         match &function.params[index].role {
@@ -93,10 +125,6 @@ impl Encoder<'_> {
             }
             _ => self.out.absent(),
         }
-    }
-
-    pub fn given_handle(&mut self, handle: u64, kind: Kind) {
-        self.handle(handle, kind, Origin::Given);
     }
 
     pub fn text(&mut self, text: &[u8]) {
@@ -344,4 +372,15 @@ fn takes_object(function: &Function, args: &Args) -> bool {
     let argument = kernel.as_ref().zip(function.argument(args, param::arg_index));
     let argument = argument.and_then(|(kernel, index)| kernel.arguments.get(index as usize));
     argument.is_some_and(|argument| crate::analysis::handle_kind(&argument.type_name).is_some())
+}
+
+/// The error code, wherever the function puts it.
+#[inline(always)]
+pub fn status(function: &Function, args: &Args, result: u64, memory: &Memory) -> i32 {
+    match function.errcode {
+        // A call can fail and still give an object: a link does, and so does PoCL's context without a device.
+        Some(errcode) => memory.number(args[usize::from(errcode)], 4).unwrap_or(0) as i32,
+        None if function.returns == Returns::Status => result as i32,
+        None => 0,
+    }
 }

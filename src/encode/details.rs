@@ -1,20 +1,21 @@
 //! Queries the driver for details that the log shows but the call does not contain, such as kernel names and build
 //! logs.
 
-use crate::api::{Args, Effect, Function, cl, id, param};
-use crate::intervene::client::Client;
+use super::objects;
+use crate::api::{Args, Effect, Function, Kind, Returns, cl, id, param};
+use crate::driver::client::Client;
 use crate::trace::{AddressSpace, Kernel, KernelArgument};
 
 /// More arguments than any device's parameter space can hold.
 const MAX_ARGUMENTS: u64 = 4096;
 
-pub fn kernel(client: Client<'_>, kernel: u64) -> Option<Kernel> {
+fn kernel(client: Client<'_>, kernel: u64) -> Option<Kernel> {
     let question = |query: u32| [kernel, query.into()];
     let name = client.string(id::clGetKernelInfo, &question(cl::CL_KERNEL_FUNCTION_NAME))?;
     let arguments = || -> Option<Vec<_>> {
         // An older driver's table ends before `clGetKernelArgInfo`.
         let context = client.number::<usize>(id::clGetKernelInfo, &question(cl::CL_KERNEL_CONTEXT))?;
-        let devices = client.handles(id::clGetContextInfo, &[context, cl::CL_CONTEXT_DEVICES.into()]);
+        let devices = client.context_devices(context);
         client.version(*devices.first()?).filter(|&version| version >= 120)?;
         let count = client.number::<u32>(id::clGetKernelInfo, &question(cl::CL_KERNEL_NUM_ARGS))?;
         (0..count.min(MAX_ARGUMENTS)).map(|index| argument(client, kernel, index)).collect()
@@ -52,21 +53,9 @@ pub fn failed_program(function: &Function, args: &Args, result: u64, status: i32
     }
 }
 
-/// Whether the program's last build failed for any device.
-pub fn has_failed(client: Client<'_>, program: u64) -> bool {
-    client.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_DEVICES.into()]).into_iter().any(|device| {
-        let question = [program, device, cl::CL_PROGRAM_BUILD_STATUS.into()];
-        client
-            .number::<i32>(id::clGetProgramBuildInfo, &question)
-            .is_some_and(|status| status as i32 == cl::CL_BUILD_ERROR)
-    })
-}
-
 /// The program's build log for each device whose log is not empty.
 pub fn build_logs(client: Client<'_>, program: u64) -> Vec<(u64, Vec<u8>)> {
-    let log = |device| client.text(id::clGetProgramBuildInfo, &[program, device, cl::CL_PROGRAM_BUILD_LOG.into()]);
-    let devices = client.handles(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_DEVICES.into()]);
-    let logs = devices.into_iter().filter_map(|device| Some((device, log(device)?)));
+    let logs = client.program_devices(program).into_iter().filter_map(|it| Some((it, client.build_log(program, it)?)));
     logs.filter(|(_, log)| !log.trim_ascii().is_empty()).collect()
 }
 
@@ -90,4 +79,17 @@ pub fn colour_type(client: Client<'_>, image: u64) -> Option<&'static str> {
         (_, cl::CL_SNORM_INT8..=cl::CL_UNORM_INT_101010_2) => "float4",
         _ => return None,
     })
+}
+
+#[inline(always)]
+pub fn makes_kernels(function: &Function) -> bool {
+    function.returns == Returns::Object(Kind::Kernel) || function.id == id::clCreateKernelsInProgram
+}
+
+/// Asks for the names and arguments of new kernels, each given by its handle and serial.
+#[cold]
+pub fn describe_kernels(client: Client<'_>, kernels: &[(u64, u64)]) {
+    for &(handle, _) in kernels.iter().filter(|(handle, _)| objects::kernel(*handle).is_none()) {
+        kernel(client, handle).into_iter().for_each(|kernel| objects::describe(handle, kernel));
+    }
 }
