@@ -33,11 +33,6 @@ impl Function {
         Some(args[self.param(name)?])
     }
 
-    /// The index of the flag that makes the call wait for its command.
-    pub fn blocking_param(&self) -> Option<usize> {
-        self.blocking.map(usize::from)
-    }
-
     /// Whether it registers a callback for the destruction of a memory object.
     pub fn sets_memory_destructor(&self) -> bool {
         matches!(self.id, id::clSetMemObjectDestructorCallback | id::clSetMemObjectDestructorAPPLE)

@@ -1,6 +1,6 @@
 //! Calls a function whose arguments are held as words.
 
-use crate::api::{self, Args, Function, FunctionId, MAX_PARAMS, Returns, cl};
+use crate::api::{self, Args, Function, FunctionId, MAX_PARAMS, Returns, cl, id, param};
 
 /// Converts an argument or a result to and from the 64-bit word that [`Args`] holds.
 pub trait Word {
@@ -120,17 +120,39 @@ pub unsafe fn answer_query(answer: &[u8], room: usize, value: *mut u8, size_ret:
     cl::CL_SUCCESS
 }
 
-/// Answers a request for a list of handles: as many as there is `room` for, and the `count` of them all.
-///
-/// # Safety
-/// `list` is zero or has that room, and `count` is zero or has room for a `cl_uint`.
-pub unsafe fn write_list(handles: impl ExactSizeIterator<Item = usize>, room: u64, list: u64, count: u64) {
-    // SAFETY: the caller guarantees this.
-    unsafe {
-        write_optional(count, handles.len() as u32);
-        for (index, handle) in handles.take(if list == 0 { 0 } else { room as usize }).enumerate() {
-            write_optional(list + (index * size_of::<usize>()) as u64, handle);
+/// Where a call wants a list of platforms or devices.
+#[derive(Clone, Copy)]
+pub struct ListRequest {
+    room: u64,
+    list: u64,
+    count: u64,
+}
+
+impl ListRequest {
+    /// `None` for any other call, and for an invalid request.
+    pub fn of(function: &Function, args: &Args) -> Option<Self> {
+        let (list, count) = match function.id {
+            id::clGetPlatformIDs => (param::platforms, param::num_platforms),
+            id::clGetDeviceIDs => (param::devices, param::num_devices),
+            _ => return None,
+        };
+        let [room, list, count] = [param::num_entries, list, count].map(|it| function.argument(args, it).unwrap_or(0));
+        (if list == 0 { count != 0 } else { room != 0 }).then_some(Self { room, list, count })
+    }
+
+    /// Writes as many handles as there is room for, and the count of them all. Returns the call's result or its error.
+    ///
+    /// # Safety
+    /// The program must be making the request now.
+    pub unsafe fn answer(self, handles: &[u64], status_if_none: i32) -> Result<u64, i32> {
+        // SAFETY: the program vouches for its outputs.
+        unsafe {
+            write_optional(self.count, handles.len() as u32);
+            for (index, &handle) in (0..self.room).zip(handles).filter(|_| self.list != 0) {
+                write_optional(self.list + index * size_of::<usize>() as u64, handle as usize);
+            }
         }
+        if handles.is_empty() { Err(status_if_none) } else { Ok(cl::CL_SUCCESS.to_word()) }
     }
 }
 

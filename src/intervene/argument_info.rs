@@ -34,23 +34,19 @@ impl Intervention for ArgumentInfo {
             || matches!(function.id, id::clGetProgramBuildInfo | id::clGetKernelArgInfo)
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        // SAFETY: each asks only about handles that the driver gets in the program's own call.
-        unsafe {
-            match (call.function.effect, call.function.id) {
-                (Effect::Build | Effect::Compile, _) => self.build(call, next),
-                (Effect::Link, _) => self.link(call, next),
-                (_, id::clGetProgramBuildInfo) => self.build_info(call, next),
-                (_, id::clGetKernelArgInfo) if self.is_hidden(call) == Some(true) => {
-                    cl::CL_KERNEL_ARG_INFO_NOT_AVAILABLE.to_word()
-                }
-                _ => self.model.forward(next),
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        match (call.function.effect, call.function.id) {
+            (Effect::Build | Effect::Compile, _) => self.build(call, next),
+            (Effect::Link, _) => self.link(call, next),
+            (_, id::clGetProgramBuildInfo) => self.build_info(call, next),
+            (_, id::clGetKernelArgInfo) if self.is_hidden(call) == Some(true) => {
+                cl::CL_KERNEL_ARG_INFO_NOT_AVAILABLE.to_word()
             }
+            _ => self.model.forward(next),
         }
     }
 }
 
-/// The safety rule of each unsafe function is that of [`Intervention::around`].
 impl ArgumentInfo {
     pub fn new() -> Self {
         Self { model: LiveModel::new(&[Kind::Program, Kind::Kernel]) }
@@ -82,15 +78,15 @@ impl ArgumentInfo {
         program
     }
 
-    unsafe fn build(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        // SAFETY: as the caller vouches.
+    fn build(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        // SAFETY: the handles and the outputs are those of the program's own call.
         let (client, program, given) = (unsafe { call.client() }, call.get(param::program), call.get(param::options));
         // The option applies only to source code, and came with OpenCL 1.2.
         let takes_option = matches!(self.code(program), Some(Code::Source(_)))
             && client.program_devices(program).into_iter().all(|device| client.version(device) >= Some(120));
         let options = options_without_ours(call).filter(|_| takes_option);
         let ours = options.map(|it| [OPTION, if it.is_empty() { b"" } else { b" " }, it, b"\0"].concat());
-        // SAFETY: as the caller vouches.
+        // SAFETY: the handles and the outputs are those of the program's own call.
         let ours = ours.filter(|options| !unsafe { breaks_the_build(call, client, options) });
         let original = OriginalBuild { has_options: given != 0, link_has_options: None, is_available: None };
         // The build's callback may already ask for the options.
@@ -104,14 +100,14 @@ impl ArgumentInfo {
         result
     }
 
-    unsafe fn build_info(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn build_info(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let (program, query) = (call.get(param::program), call.query());
         let shown = || {
             // Some drivers repeat the options in the log.
             let is_log = query.name == cl::CL_PROGRAM_BUILD_LOG;
             self.original(program).filter(|_| is_log || query.name == cl::CL_PROGRAM_BUILD_OPTIONS)?;
             let question = [program, call.get(param::device), query.name.into()];
-            // SAFETY: as the caller vouches.
+            // SAFETY: the handles and the outputs are those of the program's own call.
             let mut text = unsafe { call.client() }.bytes(id::clGetProgramBuildInfo, &question)?;
             place_of_option(&text)?;
             // A log also quotes the source, whose own mention of the option must stay.
@@ -126,13 +122,13 @@ impl ArgumentInfo {
         };
         // If our answer does not fit, neither does the driver's longer one, and the driver gives its own error.
         let Some(text) = shown().filter(|text| !query.is_too_small_for(text)) else { return next.forward() };
-        // SAFETY: as the caller vouches.
+        // SAFETY: the handles and the outputs are those of the program's own call.
         unsafe { query.answer(&text) }
     }
 
     /// Whether the driver would have refused this `clGetKernelArgInfo` without our option.
-    unsafe fn is_hidden(&self, call: &Invocation<'_>) -> Option<bool> {
-        // SAFETY: as the caller vouches.
+    fn is_hidden(&self, call: &Invocation<'_>) -> Option<bool> {
+        // SAFETY: the handles and the outputs are those of the program's own call.
         let (client, kernel) = (unsafe { call.client() }, call.get(param::kernel));
         let object = objects::name(kernel)?;
         let program = self.model.with(|model| model.get(object)?.parent)?;

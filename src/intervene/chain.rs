@@ -25,10 +25,7 @@ pub trait Intervention: Send + Sync {
     }
 
     /// Returns the call's result: that of `next`, with these arguments or others, or one of its own.
-    ///
-    /// # Safety
-    /// `call` must be a call that the program is making now, on this thread.
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64;
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64;
 
     /// The driver is about to call the program back, with these arguments.
     fn before_callback(&self, _notice: &'static Function, _args: &[u64], _memory: &Memory) {}
@@ -74,7 +71,7 @@ impl Chain {
     }
 
     /// # Safety
-    /// As [`Intervention::around`].
+    /// `call` must be a call that the program is making now, on this thread. The interventions rely on that.
     pub unsafe fn run(&self, call: &Invocation<'_>, driver_call: &dyn Fn(&Args) -> u64) -> u64 {
         // SAFETY: the program's own arguments.
         unsafe { Next { links: &self.0, call, driver_call, result: &Cell::new(None), is_own: false }.run(call.args) }
@@ -151,9 +148,8 @@ impl<'a> Next<'a> {
                 let (link, links, below) = (&self.links[index], &self.links[index + 1..], Cell::new(None));
                 let is_own = self.is_own;
                 let next = || Next { links, call, driver_call: self.driver_call, result: &below, is_own };
+                let outcome = link.guarded(|| link.intervention.around(call, next()));
                 // SAFETY: the caller vouches for the arguments.
-                let outcome = link.guarded(|| unsafe { link.intervention.around(call, next()) });
-                // SAFETY: as above.
                 outcome.or(below.get()).unwrap_or_else(|| unsafe { next().run(args) })
             }
         };
@@ -181,7 +177,7 @@ mod tests {
             true
         }
 
-        unsafe fn around(&self, _: &Invocation<'_>, next: Next<'_>) -> u64 {
+        fn around(&self, _: &Invocation<'_>, next: Next<'_>) -> u64 {
             if self.after_the_driver {
                 next.forward();
             }

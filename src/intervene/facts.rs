@@ -17,7 +17,7 @@ impl Intervention for FactQueries {
             || matches!(function.id, id::clGetDeviceIDs | id::clCreateContext | id::clCreateContextFromType)
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let result = next.forward();
         if call.has_failed(result) {
             // SAFETY: it is asked only about handles of the right kind, which the guard has not refused.

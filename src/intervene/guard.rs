@@ -15,7 +15,7 @@ impl Intervention for Guard {
         true
     }
 
-    unsafe fn around(&self, _: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn around(&self, _: &Invocation<'_>, next: Next<'_>) -> u64 {
         match self.0.advice() {
             Advice::Refuse(status) => next.refuse(status),
             _ => next.forward(),

@@ -89,7 +89,7 @@ impl<T: Default + Send> LiveModel<T> {
     /// As [`Self::run`], but the driver gets `args`. The model still sees the call's own arguments.
     ///
     /// # Safety
-    /// As there, and as [`Next::run`].
+    /// As [`Next::run`].
     pub unsafe fn send<R>(
         &self,
         call: &Invocation<'_>,
@@ -104,7 +104,7 @@ impl<T: Default + Send> LiveModel<T> {
     /// Sends the call on, and tells the model of it. `then` sees the model just after that, under the same lock.
     ///
     /// # Safety
-    /// As [`super::Intervention::around`].
+    /// The arguments of `call` must be as [`Next::run`] needs them.
     pub unsafe fn run<R>(
         &self,
         call: &Invocation<'_>,

@@ -40,7 +40,7 @@ impl Intervention for Quarantine {
         true
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         match self.0.advice() {
             Advice::Quarantine(bytes) => {
                 let ([first, second, ..], driver, function) = (*call.args, call.driver, call.function.id);

@@ -71,6 +71,15 @@ pub fn locate(address: usize) -> Option<(PathBuf, usize)> {
     Some((path.ok()?, address.wrapping_sub(base)))
 }
 
+/// The executable segment that contains `address`. `None` if there is none, and on every system but Linux.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn code_around(address: usize) -> Option<std::ops::Range<usize>> {
+    #[cfg(target_os = "linux")]
+    return super::elf::find_map(|object| object.code_around(address));
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
 /// Stops in the debugger. Without one, the process ends.
 pub fn trap() {
     // SAFETY: zeros are the default action, and the other one is what the system gave.

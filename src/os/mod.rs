@@ -2,7 +2,6 @@
 
 pub mod backtrace;
 pub mod clock;
-pub mod code;
 #[cfg(target_os = "linux")]
 mod elf;
 pub mod library;

@@ -7,7 +7,8 @@ use std::path::Path;
 
 use super::progress_file::{Section, Undescribed};
 use crate::analysis::check::progress::SHARDS;
-use crate::analysis::check::{Advice, Checker, Facts, Finding, Live, can_run_in_shard, is_callback};
+use crate::analysis::check::{Advice, Checker, Facts, Finding, Live, can_run_in_shard};
+use crate::api::Class;
 use crate::os::lock::{self, Lock};
 use crate::os::{sys, threads};
 use crate::trace::Call;
@@ -100,7 +101,7 @@ pub fn entered(
         let Main { part, calls, driver_threads, callbacks_begun, callbacks_ended, .. } = main;
         let is_only_thread =
             &|| other_threads(call.thread).is_some_and(|ids| ids.iter().all(|id| driver_threads.contains(id)));
-        *callbacks_begun = callbacks_begun.wrapping_add(is_callback(call.function).into());
+        *callbacks_begun = callbacks_begun.wrapping_add(call.function.is(Class::Callback).into());
         let is_alone = *calls <= WATCHED_CALLS && callbacks_begun == callbacks_ended && is_only_thread();
         (thread.is_in_shard, thread.alone_since) = (false, is_alone.then_some(*callbacks_begun));
         part.entered(call, &Live { stack, is_only_thread }, outcome)
@@ -118,7 +119,7 @@ pub fn returned(thread: &mut ShardState, call: &Call<'_>, facts: &Facts, outcome
         if main.active_shards != 0 && !(is_open_in(&main.part) && main.part.checker.has_objects_of(call)) {
             main.merge_shards();
         }
-        main.callbacks_ended = main.callbacks_ended.wrapping_add(is_callback(call.function).into());
+        main.callbacks_ended = main.callbacks_ended.wrapping_add(call.function.is(Class::Callback).into());
         if thread.alone_since.take() == Some(main.callbacks_begun) {
             main.driver_threads = other_threads(call.thread).unwrap_or_default();
         }

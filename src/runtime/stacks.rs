@@ -6,7 +6,6 @@ use std::sync::Arc;
 use crate::analysis::check::Frame;
 use crate::api::FunctionId;
 use crate::os::backtrace::{self, Return};
-use crate::os::code;
 use crate::os::lock::Lock;
 use crate::os::memory::Memory;
 use crate::os::sys;
@@ -54,7 +53,7 @@ impl StackCache {
         let mut returns = backtrace::walk();
         let stack = identify(&returns);
         // For one function, clshim's own frames are always the same.
-        let ours = code::around(identify as *const () as usize).unwrap_or_default();
+        let ours = backtrace::code_around(identify as *const () as usize).unwrap_or_default();
         returns.retain(|it| it.slot > depth && !ours.contains(&it.address));
         if cfg!(all(unix, any(target_arch = "x86_64", target_arch = "x86")))
             && !returns.is_empty()

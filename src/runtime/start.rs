@@ -12,7 +12,7 @@ use crate::driver::client;
 use crate::intervene::experiments::expectations;
 use crate::intervene::{self, Chain};
 use crate::os::once::Once;
-use crate::os::sys::{self, LastError};
+use crate::os::sys;
 use crate::{diagnostics, os};
 
 /// What the settings switched on.
@@ -48,11 +48,11 @@ pub fn observer() -> Option<&'static Observer> {
 /// Runs a part of the start-up, unless this thread is in one already.
 #[cold]
 pub fn starting<T>(work: impl FnOnce() -> T) -> Option<T> {
-    LastError::of_this_thread().kept(|| {
+    sys::unnoticed(|| {
         if STARTING.replace(true) {
             return None;
         }
-        let done = sys::uncancelled(|| os::stack::with_room(|| catch_unwind(AssertUnwindSafe(work))));
+        let done = os::stack::with_room(|| catch_unwind(AssertUnwindSafe(work)));
         STARTING.set(false);
         done.ok()
     })

@@ -1,14 +1,16 @@
 //! Follows callbacks, and finds blocking calls inside them.
 
+use super::failure;
 use super::finding::{Finding, Problem};
 use super::state::{Checker, Current};
-use super::{failure, traits};
-use crate::api::{Effect, id, notices};
+use crate::api::{CallbackShape, Effect, Role, id, notices};
 use crate::trace::{Call, Object, Value};
 
 /// Whether the call gives the driver a function to call once.
 fn registers_callback(call: &Call<'_>) -> bool {
-    let callback = traits::of(call.function).callback;
+    let fires_once =
+        |role: &Role| matches!(role, Role::Callback { shape, .. } if *shape != CallbackShape::ContextError);
+    let callback = call.function.params.iter().position(|param| fires_once(&param.role));
     callback.is_some_and(|index| call.inputs.at(index) != Value::NULL) || call.function.id == id::clEnqueueNativeKernel
 }
 

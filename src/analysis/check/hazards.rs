@@ -7,8 +7,7 @@ use super::finding::{Finding, Problem, Site};
 use super::footprint::{self, Accesses};
 use super::history::{Access, DroppedAccesses, History, MAX_KEPT, Mapping, PendingAccess, Writes};
 use super::state::{Checker, Current, allocation_name, argument_name, object_name};
-use super::traits;
-use crate::api::{Effect, Kind, Role, Type, cl, param};
+use crate::api::{Class, Effect, Kind, Returns, Role, Type, cl, id, param};
 use crate::model::{Command, Key};
 use crate::trace::{Call, Kernel, Object, Value};
 
@@ -116,8 +115,17 @@ impl Checker {
 
     /// A call whose effect is not followed, such as one that records a command, may write any memory that it names.
     pub(super) fn assume_written(&mut self, call: &Call<'_>) {
-        let traits = traits::of(call.function);
-        if !traits.has_unknown_writes && traits.host_pointer.is_none_or(|index| call.inputs.at(index) == Value::NULL) {
+        let function = call.function;
+        let is_followed = || {
+            function.is(Class::Query)
+                || function.is(Class::Reference)
+                || matches!(function.effect, Effect::SetArgument | Effect::SetPointerArgument)
+                || !footprint::sides(function.id).is_empty()
+        };
+        let may_write = (function.is(Class::Extension) || function.is(Class::Interop)) && !is_followed()
+            || function.id == id::clEnqueueNativeKernel
+            || function.returns != Returns::Status && call.number(param::host_ptr) != 0;
+        if !may_write {
             return;
         }
         let (model, mut accesses) = (&self.model, Accesses::new());

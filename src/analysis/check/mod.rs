@@ -21,7 +21,6 @@ mod report;
 mod rules;
 mod shards;
 mod state;
-mod traits;
 mod waits;
 
 pub use activity::{Counts, Work};
@@ -35,7 +34,7 @@ pub use state::{Advice, Checker, QUARANTINE_BYTES};
 use self::activity::{Activity, OpenCall};
 use self::hazards::Queued;
 use self::state::Current;
-use crate::api::{Class, Effect, Function, cl, id, notices, param};
+use crate::api::{Class, Effect, cl, id, notices, param};
 use crate::model::{Command, PendingCommands};
 use crate::trace::{Call, Value};
 
@@ -56,7 +55,7 @@ impl Checker {
         if call.function.id == notices::CHANGED.id {
             self.take_label(call);
         } else if self.conditions.has_missing_calls {
-        } else if is_callback(call.function) {
+        } else if call.function.is(Class::Callback) {
             self.model.entered(call);
             self.enter_callback(current);
         } else {
@@ -133,7 +132,7 @@ impl Checker {
                 self.model.returned(call);
                 self.end_setting(current, has_failed);
             }
-            _ if is_callback(function) => self.leave_callback(current),
+            _ if function.is(Class::Callback) => self.leave_callback(current),
             _ if has_failed => {
                 let mut changes = self.model.returned(call);
                 self.track(&mut changes, current);
@@ -223,9 +222,4 @@ impl Checker {
     pub fn launches_revision(&self) -> u64 {
         self.model.pending().revision()
     }
-}
-
-#[inline]
-pub fn is_callback(function: &Function) -> bool {
-    function.classes.first() == Some(&Class::Callback)
 }

@@ -2,7 +2,7 @@
 
 use crate::api::{BY_SLOT, FUNCTIONS};
 use crate::driver::foreign::is_own;
-use crate::os::code;
+use crate::os::backtrace;
 use crate::os::memory::Memory;
 
 /// OpenCL 3.1 adds one slot, and one word that looks like a function proves nothing.
@@ -14,7 +14,9 @@ const LAST_RECOGNISABLE: u16 = 300;
 /// also use the newer functions that it has. So a later version counts if each of its slots is NULL or a distinct
 /// address in the same code segment as `known_function`.
 pub fn version_of_table(table: usize, reported: u16, known_function: usize) -> u16 {
-    let Some(code) = code::around(known_function).filter(|_| reported < LAST_RECOGNISABLE) else { return reported };
+    let Some(code) = backtrace::code_around(known_function).filter(|_| reported < LAST_RECOGNISABLE) else {
+        return reported;
+    };
     let memory = Memory::of_this_thread();
     let mut seen = Vec::new();
     let mut holds_a_function = |slot: usize| {

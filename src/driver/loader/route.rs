@@ -4,7 +4,7 @@ use super::extensions;
 use super::icd::word;
 use super::platforms::{self, function_of, not_null, or_default};
 use crate::api::{self, Args, FUNCTIONS, FunctionId, Kind, cl, id, param};
-use crate::driver::{Word, context_platform, invoke, refuse, write_list};
+use crate::driver::{ListRequest, Word, context_platform, invoke, refuse};
 
 /// Carries out any call that has a slot.
 ///
@@ -17,7 +17,9 @@ pub unsafe fn call(id: FunctionId, args: &mut Args) -> u64 {
     unsafe {
         let result = match id {
             id::clGetPlatformIDs => {
-                list_platforms(arg(param::num_entries), arg(param::platforms), arg(param::num_platforms))
+                let handles = Vec::from_iter(platforms::all().iter().map(|platform| platform.handle.to_word()));
+                let request = ListRequest::of(function, args).ok_or(cl::CL_INVALID_VALUE);
+                request.and_then(|request| request.answer(&handles, cl::CL_PLATFORM_NOT_FOUND_KHR))
             }
             id::clUnloadCompiler => Ok(cl::CL_SUCCESS.to_word()),
             id::clGetExtensionFunctionAddress => Ok(extensions::by_suffix(arg(param::func_name))),
@@ -69,14 +71,4 @@ unsafe fn listed_platform(properties: u64) -> Option<Result<usize, i32>> {
     // A driver that is still starting is not on the list yet.
     let is_valid = known.is_none_or(|known| known.all.iter().any(|platform| platform.handle == handle));
     Some(not_null(if is_valid { handle } else { 0 }, Kind::Platform))
-}
-
-unsafe fn list_platforms(room: u64, list: u64, count: u64) -> Result<u64, i32> {
-    let all = platforms::all();
-    if (room == 0 && list != 0) || (list == 0 && count == 0) {
-        return Err(cl::CL_INVALID_VALUE);
-    }
-    // SAFETY: the caller guarantees that the outputs are writable.
-    unsafe { write_list(all.iter().map(|platform| platform.handle), room, list, count) };
-    if all.is_empty() { Err(cl::CL_PLATFORM_NOT_FOUND_KHR) } else { Ok(cl::CL_SUCCESS.to_word()) }
 }

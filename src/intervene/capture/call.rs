@@ -14,7 +14,7 @@ use crate::trace::note::{Content, Note};
 /// `checksum` is that of the call's first record.
 ///
 /// # Safety
-/// As [`crate::intervene::Intervention::around`].
+/// The program must be making the call `raw` now.
 pub(super) unsafe fn capture(
     process: &'static Process,
     raw: &Invocation<'_>,

@@ -179,7 +179,7 @@ impl Intervention for Capture {
         true
     }
 
-    unsafe fn around(&self, raw: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn around(&self, raw: &Invocation<'_>, next: Next<'_>) -> u64 {
         let Some(process) = self.process().filter(|process| !process.store.has_failed()) else {
             // SAFETY: the program's own arguments.
             return unsafe { next.run(raw.args) };

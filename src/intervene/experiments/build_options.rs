@@ -20,7 +20,7 @@ impl Intervention for BuildOptions {
         matches!(function.effect, Effect::Build | Effect::Compile | Effect::Load(CodeForm::Source | CodeForm::Il))
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         if matches!(call.function.effect, Effect::Load(_)) {
             Target::Source.mark_matched();
         }

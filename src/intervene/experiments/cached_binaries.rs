@@ -12,7 +12,7 @@ impl Intervention for CachedBinaries {
         function.id == id::clGetProgramInfo
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let query = call.query();
         let is_changed = || [Target::Replacement, Target::Build].into_iter().any(|it| it.key().is_matched_here());
         if query.name == cl::CL_PROGRAM_BINARIES && query.value != 0 && is_changed() && is_first_time!() {

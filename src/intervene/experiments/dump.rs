@@ -33,7 +33,7 @@ impl Intervention for Dump {
         self.model.follows(function) || function.is(Class::Program)
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         // SAFETY: it is asked about programs that the driver has just made, or gets in the program's own call.
         let client = unsafe { call.client() };
         // A build with a callback may have ended since the program was last used.

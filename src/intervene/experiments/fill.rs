@@ -21,10 +21,9 @@ impl Intervention for Fill {
         self.model.follows(function) || function.id == id::clGetMemObjectInfo
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         if call.function.id == id::clGetMemObjectInfo {
-            // SAFETY: the program is making this call.
-            return unsafe { self.memory_info(call, next) };
+            return self.memory_info(call, next);
         }
         let encoded = EncodedCall::new(call);
         let memory = self.model.with(|model| model.describe_memory(&encoded.as_call(), Key::Allocation(0)));
@@ -122,10 +121,7 @@ impl Fill {
     }
 
     /// Hides the added flag, which a sub-buffer or an image inherits from its buffer.
-    ///
-    /// # Safety
-    /// As [`Intervention::around`].
-    unsafe fn memory_info(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn memory_info(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let (result, object) = (next.forward(), objects::name(call.subject()));
         if call.query().name == cl::CL_MEM_FLAGS
             && !call.has_failed(result)

@@ -19,20 +19,16 @@ impl Intervention for InOrder {
         self.model.follows(function) || function.id == id::clGetCommandQueueInfo
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        // SAFETY: the program is making this call.
-        unsafe {
-            match call.function.id {
-                id::clSetCommandQueueProperty => self.set_property(call, next),
-                id::clGetCommandQueueInfo => self.queue_info(call, next),
-                _ if call.function.returns == Returns::Object(Kind::Queue) => self.create(call, next),
-                _ => self.model.forward(next),
-            }
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        match call.function.id {
+            id::clSetCommandQueueProperty => self.set_property(call, next),
+            id::clGetCommandQueueInfo => self.queue_info(call, next),
+            _ if call.function.returns == Returns::Object(Kind::Queue) => self.create(call, next),
+            _ => self.model.forward(next),
         }
     }
 }
 
-/// The safety rule of each unsafe function is that of [`Intervention::around`].
 impl InOrder {
     pub(super) fn new() -> Self {
         Self { model: LiveModel::new(&[Kind::Queue]) }
@@ -44,7 +40,7 @@ impl InOrder {
         self.model.with(|model| queue.and_then(|it| model.queue(it)).is_some_and(|it| needs_change(it.properties)))
     }
 
-    unsafe fn create(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn create(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let mut properties = call.queue_properties().filter(|properties| needs_change(properties.flags));
         let args = properties.as_mut().map_or(*call.args, |given| given.with_flags(call, given.flags & !OUT_OF_ORDER));
         // SAFETY: the list outlives the call.
@@ -52,7 +48,7 @@ impl InOrder {
         if properties.is_some() { call.label(FLAG, queue, CHANGE) } else { queue }
     }
 
-    unsafe fn set_property(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn set_property(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let (flags, was_changed) = (call.get(param::properties), self.is_changed(call));
         let args = call.args_with([(param::properties, flags & !OUT_OF_ORDER)]);
         // SAFETY: only a number is changed.
@@ -67,7 +63,7 @@ impl InOrder {
         if enables { call.label(FLAG, result, CHANGE) } else { result }
     }
 
-    unsafe fn queue_info(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn queue_info(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let (result, query) = (next.forward(), call.query());
         let place = match query.name {
             _ if call.has_failed(result) || query.value == 0 || !self.is_changed(call) => None,

@@ -49,7 +49,7 @@ impl Intervention for Inject {
         self.rules_for(function).next().is_some()
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         // Every rule counts the call, whatever the others do to it. Delays add up, and the first error wins.
         let (mut failure, mut changes) = (None, Vec::new());
         for rule in self.rules_for(call.function) {

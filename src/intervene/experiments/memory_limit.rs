@@ -27,7 +27,7 @@ impl Intervention for MemoryLimit {
         self.model.follows(function)
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let (encoded, returns, limit) = (EncodedCall::new(call), call.function.returns, self.limit);
         let (size, used) = self.model.with(|model| {
             let asked = || model.describe_memory(&encoded.as_call(), Key::Allocation(0)).device_bytes();

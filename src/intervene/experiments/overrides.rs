@@ -3,7 +3,7 @@
 use crate::api::{Function, FunctionId, cl, id, param};
 use crate::config::matches::Target;
 use crate::config::{DEVICE_TYPES, Override};
-use crate::driver;
+use crate::driver::{self, ListRequest};
 use crate::intervene::{Intervention, Invocation, Next};
 use crate::os::memory;
 
@@ -20,18 +20,14 @@ impl Intervention for Overrides {
         }
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let is_query = matches!(call.function.id, id::clGetDeviceInfo | id::clGetPlatformInfo);
         let (function, query) =
             if is_query { (call.function.id, call.get(param::param_name)) } else { (id::clGetDeviceInfo, TYPE_QUERY) };
         let found = self.find(function, query).filter(|_| is_query || asks_for_a_type(call));
         let Some(one) = found else { return next.forward() };
         Target::Override(one.name).mark_matched();
-        if is_query {
-            return self.answer(one, call, next);
-        }
-        // SAFETY: the program is making this call.
-        unsafe { self.select(memory::unsigned(&one.answer), call, next) }
+        if is_query { self.answer(one, call, next) } else { self.select(memory::unsigned(&one.answer), call, next) }
     }
 }
 
@@ -54,10 +50,7 @@ impl Overrides {
     }
 
     /// Every device now has the types in `claimed`, and no other.
-    ///
-    /// # Safety
-    /// As [`Intervention::around`].
-    unsafe fn select(&self, claimed: u64, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn select(&self, claimed: u64, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let asked = call.get(param::device_type);
         let types = if asked & claimed != 0 { cl::CL_DEVICE_TYPE_ALL } else { asked & cl::CL_DEVICE_TYPE_DEFAULT };
         let args = call.args_with([(param::device_type, types)]);
@@ -78,8 +71,8 @@ impl Overrides {
 /// Whether a call that picks devices names a kind of device, and nothing that the driver should refuse.
 fn asks_for_a_type(call: &Invocation<'_>) -> bool {
     let kinds = DEVICE_TYPES.iter().fold(0, |all, (_, kind)| all | kind);
-    let [types, room, list, count] =
-        [param::device_type, param::num_entries, param::devices, param::num_devices].map(|name| call.get(name));
-    let has_valid_outputs = call.function.id != id::clGetDeviceIDs || if list == 0 { count != 0 } else { room != 0 };
+    let types = call.get(param::device_type);
+    let has_valid_outputs =
+        call.function.id != id::clGetDeviceIDs || ListRequest::of(call.function, call.args).is_some();
     has_valid_outputs && types & kinds != 0 && types & !(kinds | cl::CL_DEVICE_TYPE_DEFAULT) == 0
 }

@@ -18,7 +18,7 @@ impl Intervention for Replace {
         programs::takes_code(function)
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let Some(ProgramCode { form, mut pieces }) = ProgramCode::read(call) else { return next.forward() };
         let mut paths = Vec::new();
         for piece in &mut pieces {

@@ -29,13 +29,12 @@ impl Intervention for Wait {
         self.model.follows(function) || function.id == id::clSetEventCallback
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let may_block_commands = call.function.effect == Effect::Import
             || matches!(call.function.id, id::clSetEventCallback | id::clEnqueueWaitSemaphoresKHR)
             || i32::from_word(call.get(param::execution_status)) < 0;
         self.has_other_blockers.fetch_or(may_block_commands, Relaxed);
-        // SAFETY: the program is making this call.
-        if call.function.is(Class::Enqueue) { unsafe { self.enqueue(call, next) } } else { self.model.forward(next) }
+        if call.function.is(Class::Enqueue) { self.enqueue(call, next) } else { self.model.forward(next) }
     }
 }
 
@@ -45,9 +44,7 @@ impl Wait {
         Self { model, has_other_blockers: false.into() }
     }
 
-    /// # Safety
-    /// As [`Intervention::around`].
-    unsafe fn enqueue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn enqueue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let queue = objects::name(call.arg(param::command_buffer).unwrap_or(call.subject()));
         let (slot, mut ours, mut args, rest) = (call.event_slot(), 0usize, *call.args, next.rest_of_chain());
         if let Some(slot) = slot.filter(|&slot| args[slot] == 0) {

@@ -10,7 +10,7 @@ use crate::api::{Function, cl, id, param};
 use crate::config::{Selector, Settings};
 use crate::diagnostics::is_first_time;
 use crate::driver::client::Client;
-use crate::driver::{Word, address, context_platform, refuse, write_list};
+use crate::driver::{ListRequest, Word, address, context_platform, refuse};
 
 pub struct Selection {
     platforms: Selector,
@@ -43,8 +43,8 @@ impl Intervention for Selection {
             || matches!(function.id, id::clGetPlatformIDs | id::clCreateContextFromType)
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
-        let (function, args, request) = (call.function, call.args, ListRequest::of(call));
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        let (function, args, request) = (call.function, call.args, ListRequest::of(call.function, call.args));
         let is_affected =
             request.is_some() || function.id == id::clCreateContextFromType || call.arg(param::platform) == Some(0);
         // SAFETY: the library is asked only about handles that it gave out, with the functions of OpenCL 1.0. The
@@ -72,40 +72,7 @@ fn default(shown: &[Shown]) -> Result<&Shown, i32> {
     shown.first().ok_or(cl::CL_INVALID_PLATFORM)
 }
 
-/// Where a call wants a list of platforms or devices.
-#[derive(Clone, Copy)]
-struct ListRequest {
-    room: u64,
-    list: u64,
-    count: u64,
-}
-
-impl ListRequest {
-    /// `None` for any other call, and for an invalid request, which the library is to refuse.
-    fn of(call: &Invocation<'_>) -> Option<Self> {
-        let (list, count) = match call.function.id {
-            id::clGetPlatformIDs => (param::platforms, param::num_platforms),
-            id::clGetDeviceIDs => (param::devices, param::num_devices),
-            _ => return None,
-        };
-        let [room, list, count] = [param::num_entries, list, count].map(|name| call.get(name));
-        (if list == 0 { count != 0 } else { room != 0 }).then_some(Self { room, list, count })
-    }
-
-    unsafe fn answer(self, handles: &[u64], status_if_none: i32) -> Answer {
-        // SAFETY: the program vouches for its outputs.
-        unsafe { write_list(handles.iter().map(|&handle| handle as usize), self.room, self.list, self.count) };
-        if handles.is_empty() { Err(status_if_none) } else { Ok(cl::CL_SUCCESS.to_word()) }
-    }
-}
-
-unsafe fn list_devices(
-    library: Client,
-    shown: &[Shown],
-    call: &Invocation,
-    request: ListRequest,
-    next: Next,
-) -> Answer {
+fn list_devices(library: Client, shown: &[Shown], call: &Invocation, request: ListRequest, next: Next) -> Answer {
     let (named, types) = (call.get(param::platform), call.get(param::device_type));
     let platform = if named == 0 { Some(default(shown)?) } else { shown.iter().find(|one| one.platform == named) };
     // SAFETY: the program vouches for its arguments.
@@ -119,7 +86,7 @@ unsafe fn list_devices(
 }
 
 /// Where the driver would take other devices, it gets `clCreateContext` with the program's own properties instead.
-unsafe fn create_context(library: Client, shown: &[Shown], call: &Invocation<'_>, next: Next<'_>) -> Answer {
+fn create_context(library: Client, shown: &[Shown], call: &Invocation<'_>, next: Next<'_>) -> Answer {
     let [properties, types, notify, user_data, errcode] =
         [param::properties, param::device_type, param::pfn_notify, param::user_data, param::errcode_ret]
             .map(|name| call.get(name));

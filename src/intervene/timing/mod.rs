@@ -51,34 +51,31 @@ impl Intervention for Timing {
             || matches!(function.id, id::clReleaseContext | id::clReleaseMemObject)
     }
 
-    unsafe fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         // A callback may run on one of the driver's threads, which ends while the driver shuts down.
         if !call.is_in_callback() {
             unwaited::poll_at_thread_end(self.tracker);
         }
         if call.function.is(Class::Enqueue) {
-            // SAFETY: as the caller vouches.
-            return unsafe { self.enqueue(call, next) };
+            return self.enqueue(call, next);
         }
         let start = self.tracer.now();
         self.release_events_for(call);
-        // SAFETY: each passes on the program's arguments, or replacements for them that outlive the call.
-        unsafe {
-            let result = match call.function.id {
-                id::clSetCommandQueueProperty => self.set_queue_property(call, next),
-                id::clGetCommandQueueInfo => profiling::queue_info(call, next),
-                id::clGetEventInfo => self.event_info(call, next),
-                id::clGetEventProfilingInfo => profiling::profiling_info(call, next),
-                _ if !self.model.follows(call.function) => next.forward(),
-                _ if call.function.returns == Returns::Object(Kind::Queue) => self.create_queue(call, next),
-                _ => self.count_references(call, next),
-            };
-            if call.function.id == id::clFlush && !call.has_failed(result) && unwaited::may_set_callback(start) {
-                self.tracker.watch(Some(call.subject()), Watch::Latest, call.memory);
-            }
-            self.tracker.after_call(call, result, start);
-            result
+        let result = match call.function.id {
+            id::clSetCommandQueueProperty => self.set_queue_property(call, next),
+            id::clGetCommandQueueInfo => profiling::queue_info(call, next),
+            id::clGetEventInfo => self.event_info(call, next),
+            id::clGetEventProfilingInfo => profiling::profiling_info(call, next),
+            _ if !self.model.follows(call.function) => next.forward(),
+            _ if call.function.returns == Returns::Object(Kind::Queue) => self.create_queue(call, next),
+            _ => self.count_references(call, next),
+        };
+        if call.function.id == id::clFlush && !call.has_failed(result) && unwaited::may_set_callback(start) {
+            self.tracker.watch(Some(call.subject()), Watch::Latest, call.memory);
         }
+        // SAFETY: the driver has just returned the result.
+        unsafe { self.tracker.after_call(call, result, start) };
+        result
     }
 
     fn before_callback(&self, notice: &'static Function, args: &[u64], memory: &Memory) {
@@ -89,7 +86,6 @@ impl Intervention for Timing {
     }
 }
 
-/// The safety rule of each unsafe function is that of [`Intervention::around`], unless it gives another.
 impl Timing {
     pub fn new(rate: u32, tracer: &'static dyn Tracer) -> Self {
         let (model, tracker) = (LiveModel::new(&[Kind::Queue]), Tracker::new(tracer));
@@ -113,7 +109,7 @@ impl Timing {
     }
 
     /// Retains or releases a queue. After the last release, the program may never wait for the queue's commands.
-    unsafe fn count_references(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn count_references(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let (handle, queue) = (call.subject(), objects::name(call.subject()));
         let is_last = call.function.effect == Effect::Release
             && self.model.with(|model| Some(model.get(queue?)?.references)).is_none_or(|count| count == 1);
@@ -121,7 +117,7 @@ impl Timing {
             self.tracker.watch(Some(handle), Watch::All, call.memory);
             queues::mark_released(handle);
         }
-        // SAFETY: as the caller vouches.
+        // SAFETY: the program's own arguments.
         let (result, is_gone) = unsafe { self.model.send(call, call.args, next, |_, it| !it.removed.is_empty()) };
         // Another thread has released it at the same time.
         if is_gone && !is_last {
@@ -131,6 +127,9 @@ impl Timing {
     }
 
     /// Sends on a call that makes or changes a queue. Gives its result, and whether the queue is in order.
+    ///
+    /// # Safety
+    /// As [`Next::run`].
     unsafe fn follow_queue(&self, call: &Invocation<'_>, args: &Args, next: Next<'_>) -> (u64, bool) {
         let named = objects::name(call.get(param::command_queue));
         // SAFETY: as the caller vouches.
@@ -142,10 +141,10 @@ impl Timing {
         }
     }
 
-    unsafe fn create_queue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn create_queue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let device = call.get(param::device);
         let known = queues::with(|queues| queues.clocks.get(&device).copied());
-        // SAFETY: as the caller vouches.
+        // SAFETY: the program is making this call.
         let found = known.or_else(|| unsafe { probe::clock(call) });
         let clock = found.unwrap_or(DeviceClock::Nanoseconds);
 
@@ -176,7 +175,7 @@ impl Timing {
     }
 
     /// Keeps profiling on for a timed queue.
-    unsafe fn set_queue_property(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn set_queue_property(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let (handle, flags, enables) = (call.subject(), call.get(param::properties), call.get(param::enable) != 0);
         let was_forced = queues::with_one(handle, |queue| queue.is_forced);
         let sent = if was_forced.is_some() && !enables { flags & !profiling::FLAG } else { flags };
@@ -199,7 +198,7 @@ impl Timing {
     }
 
     /// Leaves our reference out of an event's count.
-    unsafe fn event_info(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn event_info(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let (result, event, query) = (next.forward(), call.subject(), call.query());
         if query.name == cl::CL_EVENT_REFERENCE_COUNT
             && !call.has_failed(result)
@@ -212,7 +211,7 @@ impl Timing {
         result
     }
 
-    unsafe fn enqueue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+    fn enqueue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let kernel = call.arg(param::kernel).and_then(objects::kernel);
         let slot = call.event_slot().filter(|_| call.entry.is_some());
         let timed = slot.and_then(|slot| Some((slot, self.weight(call, kernel.as_deref())?)));

@@ -1,6 +1,4 @@
 //! Answers the program's queries as if clshim had not turned profiling on for its queues.
-//!
-//! Each function's safety rule is that of [`Intervention::around`](super::Intervention::around).
 
 use super::queues;
 use crate::api::{cl, id};
@@ -10,13 +8,12 @@ use crate::intervene::{Invocation, Next};
 
 pub const FLAG: u64 = cl::CL_QUEUE_PROFILING_ENABLE;
 
-pub unsafe fn queue_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
+pub fn queue_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     let (queue, query) = (call.subject(), call.query());
     if query.name == cl::CL_QUEUE_PROPERTIES_ARRAY
         && let Some(given) = queues::with_one(queue, |queue| queue.properties.clone()).flatten()
     {
-        // SAFETY: the program holds the queue.
-        let given = if given == [0] { unsafe { answer_for_an_empty_list(call) }.unwrap_or(given) } else { given };
+        let given = if given == [0] { answer_for_an_empty_list(call).unwrap_or(given) } else { given };
         let answer = Vec::from_iter(given.into_iter().flat_map(u64::to_ne_bytes));
         return next.answer_if_known(query.name, &answer).unwrap_or_else(|failure| failure);
     }
@@ -30,7 +27,7 @@ pub unsafe fn queue_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
 }
 
 /// Some drivers answer with the lone terminator and some with nothing, so a queue is made just to ask.
-unsafe fn answer_for_an_empty_list(call: &Invocation<'_>) -> Option<Vec<u64>> {
+fn answer_for_an_empty_list(call: &Invocation<'_>) -> Option<Vec<u64>> {
     // SAFETY: the context and device are the living queue's, and the new queue is released once.
     unsafe {
         let client = call.client();
@@ -46,9 +43,9 @@ unsafe fn answer_for_an_empty_list(call: &Invocation<'_>) -> Option<Vec<u64>> {
     }
 }
 
-pub unsafe fn profiling_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
+pub fn profiling_info(call: &Invocation<'_>, next: Next<'_>) -> u64 {
     // SAFETY: the driver would get the same handle in the program's own call.
-    let client = unsafe { Client::new(call.driver, call.memory) };
+    let client = unsafe { call.client() };
     if queues::with(|queues| queues.has_forced)
         && let Some(queue) =
             client.number::<usize>(id::clGetEventInfo, &[call.subject(), cl::CL_EVENT_COMMAND_QUEUE.into()])

@@ -32,7 +32,7 @@ impl Player<'_> {
         }
         let (arguments, blocks) = (&mut prepared.arguments, captured.call().blocks());
         let is_deferred = blocks && is_blocked;
-        if let Some(index) = arguments.function.blocking_param().filter(|_| is_deferred) {
+        if let Some(index) = arguments.function.blocking.map(usize::from).filter(|_| is_deferred) {
             arguments.args[index] = 0;
         } else if blocks {
             self.flush();

@@ -13,30 +13,22 @@ pub fn build(failure: &Failure<'_>) -> Option<Finding> {
         _ => return None,
     };
     let name = program.map_or("the program".into(), |program| program.to_string());
-    let message =
-        match status {
-            cl::CL_BUILD_PROGRAM_FAILURE | cl::CL_COMPILE_PROGRAM_FAILURE | cl::CL_LINK_PROGRAM_FAILURE => {
-                format!("{name} failed to {action}")
-            }
-            cl::CL_INVALID_BUILD_OPTIONS | cl::CL_INVALID_COMPILER_OPTIONS | cl::CL_INVALID_LINKER_OPTIONS => {
-                format!(
-                    "{name} failed to {action}: the driver refuses the options {}",
-                    quoted(call.input(param::options).text()?)
-                )
-            }
-            cl::CL_INVALID_OPERATION => {
-                let kernels = model.get(program?).map(|entry| entry.holders).filter(|&count| count > 0)?;
-                return Some(failure.because(format!(
-                    "{name} cannot be built again while it has {}",
-                    counted(kernels.into(), "kernel")
-                )));
-            }
-            _ => return None,
-        };
-    Some(
-        Finding::new(Problem::BuildFailure, message)
-            .at("created", program.and_then(|program| failure.checker.created(program))),
-    )
+    let message = match status {
+        cl::CL_BUILD_PROGRAM_FAILURE | cl::CL_COMPILE_PROGRAM_FAILURE | cl::CL_LINK_PROGRAM_FAILURE => {
+            format!("{name} failed to {action}")
+        }
+        cl::CL_INVALID_BUILD_OPTIONS | cl::CL_INVALID_COMPILER_OPTIONS | cl::CL_INVALID_LINKER_OPTIONS => {
+            let options = quoted(call.input(param::options).text()?);
+            format!("{name} failed to {action}: the driver refuses the options {options}")
+        }
+        cl::CL_INVALID_OPERATION => {
+            let kernels = counted(model.get(program?).filter(|entry| entry.holders > 0)?.holders.into(), "kernel");
+            return Some(failure.because(format!("{name} cannot be built again while it has {kernels}")));
+        }
+        _ => return None,
+    };
+    let created = program.and_then(|program| failure.checker.created(program));
+    Some(Finding::new(Problem::BuildFailure, message).at("created", created))
 }
 
 pub fn kernel_creation(failure: &Failure<'_>) -> Option<Finding> {

@@ -3,10 +3,16 @@
 use super::Failure;
 use crate::analysis::check::finding::{Finding, Problem};
 use crate::analysis::check::state::Current;
-use crate::analysis::check::traits;
 use crate::analysis::render;
 use crate::api::{PropertyList, Role, cl, groups};
-use crate::trace::Value;
+use crate::trace::{Call, Value};
+
+fn property_list<'a>(call: &Call<'a>) -> Option<(&'static PropertyList, Value<'a>)> {
+    call.function.params.iter().enumerate().find_map(|(index, param)| match param.role {
+        Role::Properties(list) => Some((list, call.inputs.at(index))),
+        _ => None,
+    })
+}
 
 /// The names of the flags in `number`, if it holds only flags that programs confuse with this list.
 fn flag_names(list: &PropertyList, number: u64) -> Option<(String, &'static str)> {
@@ -26,9 +32,8 @@ pub fn unknown_name(failure: &Failure<'_>) -> Option<Finding> {
     let Failure { call, status, .. } = *failure;
     let may_be_meant =
         matches!(status, cl::CL_INVALID_PROPERTY | cl::CL_INVALID_VALUE | cl::CL_INVALID_QUEUE_PROPERTIES);
-    let index = traits::of(call.function).properties.filter(|_| may_be_meant)?;
-    let Role::Properties(list) = call.function.params[index].role else { return None };
-    let mut keys = call.inputs.at(index).items().step_by(2).filter_map(Value::number);
+    let (list, given) = property_list(call).filter(|_| may_be_meant)?;
+    let mut keys = given.items().step_by(2).filter_map(Value::number);
     let key = keys.find(|&key| list.keys.find(key).is_none())?;
     let rule = "This call takes a list of names and values that ends with 0";
     Some(failure.because(match flag_names(list, key) {
@@ -41,12 +46,7 @@ pub fn unknown_name(failure: &Failure<'_>) -> Option<Finding> {
 
 /// The driver will crash on a number that is passed in place of the list's address.
 pub fn unreadable_list(&Current { call, site, .. }: &Current<'_>) -> Option<Finding> {
-    let index = traits::of(call.function).properties?;
-    let (Role::Properties(list), Value::Unreadable(number)) =
-        (&call.function.params[index].role, call.inputs.at(index))
-    else {
-        return None;
-    };
+    let (list, Value::Unreadable(number)) = property_list(call)? else { return None };
     let flags = flag_names(list, number).map(|(names, _)| format!(" ({names})")).unwrap_or_default();
     let message = format!(
         "{} takes the address of a list of properties, but was given {number:#x}{flags}, which is not a readable address",

@@ -6,17 +6,15 @@ use std::{io, mem, ptr};
 
 /// Runs `write` so that it fails where it would raise a signal. One that the program has pending stays pending.
 pub fn without_signals(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-    let mask = block(&set_of(&[libc::SIGPIPE, libc::SIGXFSZ, libc::SIGTTOU]));
-    // Only a signal that the program blocks can be pending already.
-    let theirs = [libc::SIGPIPE, libc::SIGXFSZ].map(|signal| contains(&mask, signal) && is_pending(signal));
-    let result = write();
-    match result.as_ref().err().and_then(io::Error::raw_os_error) {
-        Some(libc::EPIPE) if !theirs[0] => discard(libc::SIGPIPE),
-        Some(libc::EFBIG) if !theirs[1] => discard(libc::SIGXFSZ),
-        _ => {}
-    }
-    restore(&mask);
-    result
+    with_blocked(&set_of(&[libc::SIGPIPE, libc::SIGXFSZ, libc::SIGTTOU]), |mask| {
+        // Only a signal that the program blocks can be pending already.
+        let theirs = [libc::SIGPIPE, libc::SIGXFSZ].map(|signal| contains(mask, signal) && is_pending(signal));
+        write().inspect_err(|error| match error.raw_os_error() {
+            Some(libc::EPIPE) if !theirs[0] => discard(libc::SIGPIPE),
+            Some(libc::EFBIG) if !theirs[1] => discard(libc::SIGXFSZ),
+            _ => {}
+        })
+    })
 }
 
 /// Runs `action` with every signal blocked, which a thread that it starts inherits.
@@ -24,10 +22,7 @@ pub fn with_all_signals_blocked<T>(action: impl FnOnce() -> T) -> T {
     let mut all = set_of(&[]);
     // SAFETY: the set is valid.
     unsafe { libc::sigfillset(&raw mut all) };
-    let mask = block(&all);
-    let result = action();
-    restore(&mask);
-    result
+    with_blocked(&all, |_| action())
 }
 
 fn set_of(signals: &[c_int]) -> libc::sigset_t {
@@ -47,17 +42,15 @@ fn contains(set: &libc::sigset_t, signal: c_int) -> bool {
     unsafe { libc::sigismember(set, signal) == 1 }
 }
 
-/// Returns the mask as it was.
-fn block(set: &libc::sigset_t) -> libc::sigset_t {
+/// `action` gets the mask as it was.
+fn with_blocked<T>(set: &libc::sigset_t, action: impl FnOnce(&libc::sigset_t) -> T) -> T {
     let mut mask = set_of(&[]);
     // SAFETY: both sets are valid.
     unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, set, &raw mut mask) };
-    mask
-}
-
-fn restore(mask: &libc::sigset_t) {
-    // SAFETY: the set is valid.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, mask, ptr::null_mut()) };
+    let result = action(&mask);
+    // SAFETY: as above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &raw const mask, ptr::null_mut()) };
+    result
 }
 
 fn is_pending(signal: c_int) -> bool {
