@@ -3,6 +3,7 @@
 use wildmatch::WildMatch;
 
 use super::closest;
+use crate::api::notices::{MARKER, RANGE_BEGIN, RANGE_END};
 use crate::api::{self, Class, Function};
 
 /// Each class, with its name in a filter and its description for the manual.
@@ -22,9 +23,6 @@ pub static CLASSES: &[(Class, &str, &str)] = &[
     (Class::Callback, "callback", "Callbacks from the driver into the program"),
     (Class::Marker, "marker", "The markers and ranges of `clshim.h`"),
 ];
-
-/// The functions of `clshim.h` that appear in a log.
-const MARKERS: [&str; 3] = ["clshim_marker", "clshim_range_begin", "clshim_range_end"];
 
 /// Admits what the terms match, except what a negated term matches. Negated terms alone admit the rest.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -81,7 +79,7 @@ impl Term {
 }
 
 fn function_names() -> impl Iterator<Item = &'static str> {
-    api::FUNCTIONS.iter().map(|function| function.name).chain(MARKERS)
+    api::FUNCTIONS.iter().chain([&MARKER, &RANGE_BEGIN, &RANGE_END]).map(|function| function.name)
 }
 
 fn matches_a_function(glob: &str) -> bool {

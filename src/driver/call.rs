@@ -79,6 +79,18 @@ pub unsafe fn invoke(id: FunctionId, address: usize, args: &Args) -> u64 {
     unsafe { INVOKERS[usize::from(id)](address, args) }
 }
 
+/// As [`invoke`], but a function without an address fails with `CL_INVALID_OPERATION`.
+///
+/// # Safety
+/// The same as for [`invoke`].
+#[inline(always)]
+pub unsafe fn invoke_or_refuse(function: &Function, address: Option<usize>, args: &Args) -> u64 {
+    // SAFETY: the caller guarantees this.
+    unsafe {
+        address.map_or_else(|| refuse(function, args, cl::CL_INVALID_OPERATION), |at| invoke(function.id, at, args))
+    }
+}
+
 /// Fails a call with `status`: stores it in `errcode_ret` if the function has one, and returns the call's result.
 ///
 /// # Safety

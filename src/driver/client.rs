@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Table, Word, pad};
+use super::{Table, Word, invoke_or_refuse, pad};
 use crate::api::{self, FUNCTIONS, FunctionId, cl, id};
 use crate::os::memory::{self, Memory};
 
@@ -244,9 +244,9 @@ impl<'a> Client<'a> {
         if is_late || self.memory.is_some_and(|memory| has_null_entry(memory, function, api::subject(args))) {
             return None;
         }
-        let before = IN_OWN_CALL.replace(true);
+        let (target, before) = (self.target.or_else(|| self.driver.get(function)), IN_OWN_CALL.replace(true));
         // SAFETY: the callers of this function and of `new` guarantee that the arguments are valid.
-        let result = unsafe { self.driver.call_at(self.target, function, args) };
+        let result = unsafe { invoke_or_refuse(&FUNCTIONS[usize::from(function)], target, &pad(args)) };
         IN_OWN_CALL.set(before);
         Some(result)
     }

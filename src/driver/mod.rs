@@ -10,6 +10,8 @@ pub mod storage;
 mod table;
 
 pub use crate::config::BUILTIN;
-pub use call::{ListRequest, Word, address, answer_query, context_platform, invoke, pad, refuse, write_optional};
+pub use call::{
+    ListRequest, Word, address, answer_query, context_platform, invoke, invoke_or_refuse, pad, refuse, write_optional,
+};
 pub use real::{RealLibrary, Unusable, choose, open, try_library};
 pub use table::Table;

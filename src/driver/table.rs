@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{address, invoke, pad, refuse};
-use crate::api::{COUNT, FUNCTIONS, Function, FunctionId, cl, id};
+use super::{address, invoke_or_refuse, pad};
+use crate::api::{COUNT, FUNCTIONS, Function, FunctionId, id};
 
 /// One address for each function. Zero stands for a missing one.
 pub struct Table([AtomicUsize; COUNT]);
@@ -33,23 +33,7 @@ impl Table {
     /// The table's addresses are those of the functions, and `args` are valid for this one.
     pub unsafe fn call(&self, id: FunctionId, args: &[u64]) -> u64 {
         // SAFETY: the caller guarantees this.
-        unsafe { self.call_at(None, id, args) }
-    }
-
-    /// As [`Self::call`], but `target` takes the place of the table's address.
-    ///
-    /// # Safety
-    /// The same as for [`Self::call`], and `target` is the function's address.
-    #[inline]
-    pub unsafe fn call_at(&self, target: Option<usize>, id: FunctionId, args: &[u64]) -> u64 {
-        let args = pad(args);
-        // SAFETY: the caller guarantees this.
-        unsafe {
-            match target.or_else(|| self.get(id)) {
-                Some(address) => invoke(id, address, &args),
-                None => refuse(&FUNCTIONS[usize::from(id)], &args, cl::CL_INVALID_OPERATION),
-            }
-        }
+        unsafe { invoke_or_refuse(&FUNCTIONS[usize::from(id)], self.get(id), &pad(args)) }
     }
 
     /// A platform's address for an extension function.

@@ -86,7 +86,8 @@ impl<T: Default + Send> LiveModel<T> {
         unsafe { self.send(call, call.args, next, |_, _| ()).0 }
     }
 
-    /// As [`Self::run`], but the driver gets `args`. The model still sees the call's own arguments.
+    /// Passes the call on with `args`, and tells the model of it with its own arguments.
+    /// `then` sees the model just after that, under the same lock.
     ///
     /// # Safety
     /// As [`Next::run`].
@@ -97,26 +98,12 @@ impl<T: Default + Send> LiveModel<T> {
         next: Next<'_>,
         then: impl FnOnce(&mut Model<T>, Changes<T>) -> R,
     ) -> (u64, R) {
-        // SAFETY: as the caller vouches.
-        unsafe { self.run(&Invocation { args, ..*call }, EncodedCall::new(call), next, then) }
-    }
-
-    /// Sends the call on, and tells the model of it. `then` sees the model just after that, under the same lock.
-    ///
-    /// # Safety
-    /// The arguments of `call` must be as [`Next::run`] needs them.
-    pub unsafe fn run<R>(
-        &self,
-        call: &Invocation<'_>,
-        mut encoded: EncodedCall,
-        next: Next<'_>,
-        then: impl FnOnce(&mut Model<T>, Changes<T>) -> R,
-    ) -> (u64, R) {
+        let mut encoded = EncodedCall::new(call);
         self.with(|model| model.entered(&encoded.as_call()));
-        // SAFETY: the program's own arguments, and what the driver has just returned for them.
+        // SAFETY: the caller vouches for the arguments, and the driver has just returned the result.
         let result = unsafe {
-            let result = next.run(call.args);
-            encoded.add_exit(call, result);
+            let result = next.run(args);
+            encoded.add_exit(&Invocation { args, ..*call }, result);
             result
         };
         let outcome = self.with(|model| {

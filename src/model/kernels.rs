@@ -118,12 +118,9 @@ impl<T> Model<T> {
                 None => others.extend(self.allocations.keys()),
             }
         }
+        let indirect = |start| Operand { argument: None, memory: Key::Allocation(start), offset: 0 };
         others.retain(|&start| operands.iter().all(|operand| operand.memory != Key::Allocation(start)));
-        operands.extend(others.into_iter().map(|start| Operand {
-            argument: None,
-            memory: Key::Allocation(start),
-            offset: 0,
-        }));
+        operands.extend(others.into_iter().map(indirect));
         operands
     }
 

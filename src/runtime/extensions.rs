@@ -51,7 +51,8 @@ pub unsafe fn wrap(
         warn_untraced(runtime, name, "clshim does not know this function");
         return address;
     };
-    if !runtime.watches(function.id) || is_for_loaders(function) {
+    // A loader that has clshim below it must reach the driver itself.
+    if !runtime.watches(function.id) || function.name.starts_with("clIcd") {
         return address;
     }
     // SAFETY: the driver has accepted the platform, and only OpenCL 1.0's functions are called.
@@ -72,11 +73,6 @@ fn warn_untraced(runtime: &Runtime, name: &[u8], reason: &str) {
     } else {
         log::info!("calls to {name} will not be traced, because {reason}");
     }
-}
-
-/// A loader that has clshim below it must reach the driver itself.
-fn is_for_loaders(function: &Function) -> bool {
-    function.name.starts_with("clIcd")
 }
 
 /// Drafts of the command-buffer extensions had other parameters under the same names.

@@ -7,9 +7,9 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use super::observe::{Frame, ONLY_RECORDED, PAUSED};
-use super::pipeline;
+use super::pipeline::{self, Callee};
 use super::recorder::DescribedKernels;
-use super::routes::{self, Backend};
+use super::routes;
 use super::start::{self, Runtime};
 use super::thread::Thread;
 use crate::api::{Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, Role, Type, id};
@@ -59,18 +59,19 @@ pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u
         && let Some(thread) = Thread::existing().filter(|thread| !thread.is_inside())
     {
         let _inside = thread.set_inside(true);
+        let callee = || Callee { function, target: Some(target), backend };
         if let Some((start, len)) = record_entry::<ID, N>(thread, &args) {
             // SAFETY: the program's arguments, for the function that the route leads to.
             let result = unsafe {
                 match start::started().filter(|runtime| runtime.intervenes(function)) {
                     None => driver::invoke(ID, target, &pad(&args)),
-                    Some(runtime) => intervene(runtime, thread, function, (target, backend), &args, (start, len)),
+                    Some(runtime) => intervene(runtime, thread, callee(), &args, (start, len)),
                 }
             };
             let is_plain = result as i32 == 0 && has_no_outputs(function, &args);
             if !is_plain || record_exit::<ID>(thread).is_none() {
                 // SAFETY: the driver has just answered.
-                unsafe { finish_slowly(thread, function, &args, result, backend, start) };
+                unsafe { finish_slowly(thread, callee(), &args, result, start) };
             }
             return Some(result);
         }
@@ -140,16 +141,14 @@ fn record_exit<const ID: FunctionId>(thread: &Thread) -> Option<usize> {
 unsafe fn intervene(
     runtime: &Runtime,
     thread: &Thread,
-    function: &'static Function,
-    (target, backend): (usize, Backend),
+    callee: Callee,
     args: &[u64],
     (start, len): (u64, usize),
 ) -> u64 {
     let frame =
         runtime.observer.and_then(|observer| observer.guarded(thread, |state| Frame::after_entry(state, start, len)));
     // SAFETY: the caller guarantees this.
-    let result =
-        unsafe { pipeline::intervene(runtime, thread, function, Some(target), backend, &pad(args), frame.as_ref()) };
+    let result = unsafe { pipeline::intervene(runtime, thread, callee, &pad(args), frame.as_ref()) };
     if let (Some(frame), Ok(mut state)) = (frame, thread.state.try_borrow_mut()) {
         frame.forget(&mut state);
     }
@@ -157,19 +156,12 @@ unsafe fn intervene(
 }
 
 #[inline(never)]
-unsafe fn finish_slowly(
-    thread: &Thread,
-    function: &'static Function,
-    args: &[u64],
-    result: u64,
-    backend: Backend,
-    start: u64,
-) {
+unsafe fn finish_slowly(thread: &Thread, callee: Callee, args: &[u64], result: u64, start: u64) {
     if let Some(observer) = start::observer()
         && let Some(frame) = observer.guarded(thread, |state| Frame::after_entry(state, start, 0))
     {
         // SAFETY: the caller guarantees this.
-        unsafe { observer.finish(thread, function, (&pad(args), 0), result, backend.table(), frame) };
+        unsafe { observer.finish(thread, callee.function, (&pad(args), 0), result, callee.backend.table(), frame) };
     }
 }
 

@@ -10,43 +10,35 @@ use crate::api::{Args, FUNCTIONS, Function, FunctionId, Returns, cl};
 use crate::driver;
 use crate::intervene::{Entry, Invocation};
 
+/// A function, and where its route leads.
+#[derive(Clone, Copy)]
+pub struct Callee {
+    pub function: &'static Function,
+    /// Its address, unless the backend lacks it.
+    pub target: Option<usize>,
+    pub backend: Backend,
+}
+
 /// # Safety
 /// `args` must be what the program passed to the function.
 #[inline(always)]
 pub unsafe fn enter(runtime: Option<&Runtime>, id: FunctionId, route: usize, args: &mut Args, thunks: Thunks) -> u64 {
-    let (function, (target, backend)) = (&FUNCTIONS[usize::from(id)], routes::follow(id, route));
+    let (target, backend) = routes::follow(id, route);
+    let callee = Callee { function: &FUNCTIONS[usize::from(id)], target, backend };
     // A nested call is either the same call arriving through the layer too, or one that the driver makes itself.
     let watcher = runtime.filter(|runtime| runtime.watches(id)).map(|runtime| (runtime, Thread::current()));
     // SAFETY: the program's arguments, for the function that the route leads to.
     unsafe {
         match watcher.filter(|(_, thread)| !thread.is_inside()) {
-            Some((runtime, thread)) => watch(runtime, thread, function, target, backend, args, thunks),
-            None => forward(function, target, args),
+            Some((runtime, thread)) => watch(runtime, thread, callee, args, thunks),
+            None => driver::invoke_or_refuse(callee.function, callee.target, args),
         }
     }
 }
 
 #[inline(always)]
-unsafe fn forward(function: &Function, target: Option<usize>, args: &Args) -> u64 {
-    // SAFETY: the caller guarantees that the arguments are valid.
-    unsafe {
-        match target {
-            Some(target) => driver::invoke(function.id, target, args),
-            None => driver::refuse(function, args, cl::CL_INVALID_OPERATION),
-        }
-    }
-}
-
-#[inline(always)]
-unsafe fn watch(
-    runtime: &Runtime,
-    thread: &Thread,
-    function: &'static Function,
-    target: Option<usize>,
-    backend: Backend,
-    args: &mut Args,
-    thunks: Thunks,
-) -> u64 {
+unsafe fn watch(runtime: &Runtime, thread: &Thread, callee: Callee, args: &mut Args, thunks: Thunks) -> u64 {
+    let Callee { function, backend, .. } = callee;
     let _inside = thread.set_inside(true);
     let frame = runtime.observer.and_then(|observer| observer.begin(thread, function, args));
     let mut slots = OutputSlots::default();
@@ -55,9 +47,9 @@ unsafe fn watch(
     // SAFETY: the arguments are the program's, but for substitutes of the same types that outlive the call.
     let mut result = unsafe {
         if runtime.intervenes(function) || frame.as_ref().is_some_and(|frame| frame.is_advised) {
-            intervene(runtime, thread, function, target, backend, args, frame.as_ref())
+            intervene(runtime, thread, callee, args, frame.as_ref())
         } else {
-            forward(function, target, args)
+            driver::invoke_or_refuse(callee.function, callee.target, args)
         }
     };
 
@@ -80,15 +72,8 @@ unsafe fn watch(
 /// # Safety
 /// As [`enter`], on a thread that is marked as inside.
 #[inline(never)]
-pub unsafe fn intervene(
-    runtime: &Runtime,
-    thread: &Thread,
-    function: &'static Function,
-    target: Option<usize>,
-    backend: Backend,
-    args: &Args,
-    frame: Option<&Frame>,
-) -> u64 {
+pub unsafe fn intervene(runtime: &Runtime, thread: &Thread, callee: Callee, args: &Args, frame: Option<&Frame>) -> u64 {
+    let Callee { function, target, backend } = callee;
     if frame.is_none() {
         thread.memory.forget();
     }
@@ -104,7 +89,7 @@ pub unsafe fn intervene(
     let driver_call = |args: &Args| {
         thread.last_error.set(error.get());
         // SAFETY: an intervention must pass on valid arguments.
-        let result = unsafe { forward(function, target, args) };
+        let result = unsafe { driver::invoke_or_refuse(function, target, args) };
         error.set(thread.last_error.get());
         result
     };

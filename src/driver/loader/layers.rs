@@ -2,16 +2,17 @@
 
 use std::ffi::OsStr;
 use std::mem::transmute;
+use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::discover::Entry;
 use super::icd::{slot, usable, word};
-use super::once::Once;
 use super::report::{is_switched_on, report};
 use super::{entry_points, platforms};
 use crate::api::{BY_SLOT, FunctionId, SLOTS, cl};
 use crate::driver::foreign::Foreign;
 use crate::os::library::at_unload;
+use crate::os::once::Once;
 
 type GetInfo = unsafe extern "system-unwind" fn(u32, usize, *mut u32, *mut usize) -> i32;
 type Init = unsafe extern "system-unwind" fn(u32, *const usize, *mut u32, *mut usize) -> i32;
@@ -73,16 +74,9 @@ fn load(name: &OsStr, below: &'static [usize], chain: &[Layer]) -> Result<Layer,
     if chain.iter().any(|layer| layer.get_info == get_info) {
         return Err("is a layer that is already loaded".into());
     }
-    let mut version = 0;
+    let (key, mut version) = (cl::CL_LAYER_API_VERSION, 0);
     // SAFETY: this is the signature that the extension gives the function, and the answer has room.
-    let status = unsafe {
-        transmute::<usize, GetInfo>(get_info)(
-            cl::CL_LAYER_API_VERSION,
-            size_of::<u32>(),
-            &raw mut version,
-            std::ptr::null_mut(),
-        )
-    };
+    let status = unsafe { transmute::<usize, GetInfo>(get_info)(key, size_of::<u32>(), &raw mut version, null_mut()) };
     if status != cl::CL_SUCCESS || version != cl::CL_LAYER_API_VERSION_100 {
         return Err("is written for another version of the layer interface".into());
     }

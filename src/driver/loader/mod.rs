@@ -8,7 +8,6 @@ mod extensions;
 mod extent;
 pub mod icd;
 mod layers;
-mod once;
 mod platforms;
 mod report;
 mod route;

@@ -7,9 +7,9 @@ use once_cell::race::OnceBox;
 use super::discover::{self, Entry};
 use super::entry_points;
 use super::icd::{self, Failure, Platform, slot, table_of, usable, word};
-use super::once::Once;
 use super::report::report;
 use crate::api::{BY_SLOT, FUNCTIONS, FunctionId, Kind, cl};
+use crate::os::once::Once;
 
 static SKIPPED: OnceBox<Vec<String>> = OnceBox::new();
 static PLATFORMS: Once<Platforms> = Once::new();

@@ -189,7 +189,7 @@ impl Intervention for Capture {
         unsafe {
             let Some(entry) = raw.entry.and_then(|entry| entry()) else {
                 process.has_missed_calls.store(true, SeqCst);
-                return process.model.run(raw, encoded, next, |_, _| ()).0;
+                return process.model.forward(next);
             };
             call::capture(process, raw, encoded, note::entry_checksum(raw.function.id, &entry.inputs), next)
         }

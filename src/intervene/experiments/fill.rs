@@ -37,7 +37,7 @@ impl Intervention for Fill {
         });
         // SAFETY: the contents have the object's size, and outlive the call.
         let (made, _) = unsafe {
-            self.model.run(&Invocation { args: &args, ..*call }, encoded, next, |model, changes| {
+            self.model.send(call, &args, next, |model, changes| {
                 model.state_mut(*changes.created.first()?).map(|is_copied| *is_copied = contents.is_some())
             })
         };

@@ -39,7 +39,7 @@ impl Intervention for MemoryLimit {
         });
         let Some(used) = used else {
             // SAFETY: the program is making this call.
-            return unsafe { self.model.run(call, encoded, next, |_, _| self.reserved.fetch_sub(size, Relaxed)).0 };
+            return unsafe { self.model.send(call, call.args, next, |_, _| self.reserved.fetch_sub(size, Relaxed)).0 };
         };
         let status =
             if returns == Returns::Address { cl::CL_OUT_OF_RESOURCES } else { cl::CL_MEM_OBJECT_ALLOCATION_FAILURE };

@@ -43,6 +43,7 @@ impl MappedFile {
         let file = self.0.get()?;
         system::allocate(&file, offset, len)?;
         let map = MmapOptions::new().offset(offset).len(len).map_raw(&*file)?;
+        #[cfg(target_os = "linux")]
         system::populate(&map)?;
         Ok(Mapping(map))
     }

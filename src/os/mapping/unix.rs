@@ -4,8 +4,6 @@ use std::ops::Deref;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use memmap2::MmapRaw;
-
 use crate::os::output::descriptor::{self, CheckedFd, Identity};
 
 /// A file that is reopened if the program closes its descriptor.
@@ -85,17 +83,12 @@ fn check_limit(offset: u64, len: usize) -> io::Result<()> {
 
 /// Faults all pages in at once. That is faster, and turns a later SIGBUS into an error now.
 #[cfg(target_os = "linux")]
-pub fn populate(map: &MmapRaw) -> io::Result<()> {
+pub fn populate(map: &memmap2::MmapRaw) -> io::Result<()> {
     match map.advise(memmap2::Advice::PopulateWrite) {
         Err(error) if error.raw_os_error() == Some(libc::EFAULT) => Err(io::Error::from_raw_os_error(libc::ENOSPC)),
         // Older kernels do not know the advice.
         _ => Ok(()),
     }
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn populate(_: &MmapRaw) -> io::Result<()> {
-    Ok(())
 }
 
 pub fn host_name() -> String {

@@ -5,7 +5,6 @@ use std::os::windows::io::{AsRawHandle, FromRawHandle};
 use std::path::Path;
 use std::{io, ptr};
 
-use memmap2::MmapRaw;
 use windows_sys::Win32::Foundation::{GENERIC_READ, GENERIC_WRITE, INVALID_HANDLE_VALUE, TRUE};
 use windows_sys::Win32::Security::{
     ACL_REVISION, AddAccessAllowedAce, InitializeAcl, InitializeSecurityDescriptor, SE_DACL_PROTECTED,
@@ -103,10 +102,6 @@ pub fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
         written if written == bytes.len() => Ok(()),
         _ => Err(io::ErrorKind::StorageFull.into()),
     }
-}
-
-pub fn populate(_: &MmapRaw) -> io::Result<()> {
-    Ok(())
 }
 
 pub fn host_name() -> String {

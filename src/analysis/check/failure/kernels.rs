@@ -92,10 +92,8 @@ pub fn work_size(failure: &Failure<'_>) -> Option<Finding> {
             format!("with a global size of {}, too large for the device", sizes(&global))
         }
         cl::CL_INVALID_GLOBAL_OFFSET => {
-            format!(
-                "with an offset of {}, which the device cannot add to its size",
-                sizes(&list(param::global_work_offset))
-            )
+            let offset = sizes(&list(param::global_work_offset));
+            format!("with an offset of {offset}, which the device cannot add to its size")
         }
         cl::CL_INVALID_WORK_GROUP_SIZE | cl::CL_INVALID_WORK_ITEM_SIZE => {
             let limits = facts.list(cl::CL_DEVICE_MAX_WORK_ITEM_SIZES);

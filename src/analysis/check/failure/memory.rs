@@ -36,11 +36,8 @@ pub fn forbidden_access(failure: &Failure<'_>) -> Option<Finding> {
                 let (asked, had) = (wanted & group, flags & group & !free);
                 Some(had).filter(|&had| had != 0 && asked != 0 && asked != had && asked != least).zip(Some(asked))
             };
-            let (had, asked) = widens(KERNEL_ACCESS, cl::CL_MEM_READ_WRITE, 0).or(widens(
-                HOST_ACCESS,
-                0,
-                cl::CL_MEM_HOST_NO_ACCESS,
-            ))?;
+            let kernel_access = widens(KERNEL_ACCESS, cl::CL_MEM_READ_WRITE, 0);
+            let (had, asked) = kernel_access.or(widens(HOST_ACCESS, 0, cl::CL_MEM_HOST_NO_ACCESS))?;
             let message =
                 format!("{object} has {}, so its sub-buffers cannot have {}", flag_names(had), flag_names(asked));
             return Some(failure.about(object, Problem::ForbiddenAccess, message));
@@ -150,10 +147,8 @@ pub fn creation(failure: &Failure<'_>) -> Option<Finding> {
         }
         cl::CL_MISALIGNED_SUB_BUFFER_OFFSET => {
             let alignment = facts.number(cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN)? / 8;
-            format!(
-                "the origin, {}, is not a multiple of {alignment} bytes (CL_DEVICE_MEM_BASE_ADDR_ALIGN)",
-                region(0)?
-            )
+            let origin = region(0)?;
+            format!("the origin, {origin}, is not a multiple of {alignment} bytes (CL_DEVICE_MEM_BASE_ADDR_ALIGN)")
         }
         cl::CL_INVALID_MEM_OBJECT if call.function.id == id::clCreateSubBuffer => {
             let object = call.subject()?;

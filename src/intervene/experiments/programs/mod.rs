@@ -3,9 +3,9 @@
 mod code;
 pub(super) mod written;
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 pub(super) use code::{ProgramCode, takes_code};
 
@@ -53,9 +53,7 @@ pub(super) fn edited_options(folder: &Path) -> Vec<PathBuf> {
         let line = saved.strip_suffix(b"\r\n").or(saved.strip_suffix(b"\n"));
         Some(!is_named(&saved) && !line.is_some_and(is_named))
     };
-    let mut paths: Vec<_> = files(folder).filter(|path| is_edited(path) == Some(true)).collect();
-    paths.sort();
-    paths
+    files(folder).filter(|path| is_edited(path) == Some(true)).collect()
 }
 
 /// What `folder` holds in place of `code`. `None` if it has no such file, or one that was not edited. An error names
@@ -77,11 +75,9 @@ pub(super) fn foreign_files(folder: &Path) -> Vec<PathBuf> {
 
 /// The files of code in `folder`. An edited file's contents no longer match the hash in its name.
 pub fn edited_and_unedited_files(folder: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
-    let mut paths: Vec<_> = files(folder).filter(|path| form_of_file(path).is_some()).collect();
-    paths.sort();
-    paths
-        .into_iter()
-        .partition(|path| form_of_file(path).is_some_and(|form| !matches!(read_edited(path, form), Ok(None))))
+    let is_edited =
+        |path: &PathBuf| form_of_file(path).is_some_and(|form| !matches!(read_edited(path, form), Ok(None)));
+    files(folder).filter(|path| form_of_file(path).is_some()).partition(is_edited)
 }
 
 /// `None` unless the file is code that a program could pass to the driver. A binary that a build produced is not.
@@ -91,10 +87,11 @@ fn form_of_file(path: &Path) -> Option<CodeForm> {
     form.filter(|&form| form != CodeForm::Binary || !is_from_a_build)
 }
 
-/// Without the hidden ones, which editors and file managers keep for themselves.
+/// In order of name, and without the hidden ones, which editors and file managers keep for themselves.
 fn files(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")).map(|entry| entry.path())
+    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    BTreeSet::from_iter(visible.map(|entry| entry.path())).into_iter()
 }
 
 /// `None` if the file's contents still match the hash in its name.
@@ -103,8 +100,7 @@ fn read_edited(path: &Path, form: CodeForm) -> io::Result<Option<Vec<u8>>> {
     if !found.is_file() || found.len() > MAX_READ as u64 {
         return Err(io::Error::other(format!("expected a file of at most {} MiB", MAX_READ >> 20)));
     }
-    let mut bytes = Vec::new();
-    File::open(path)?.read_to_end(&mut bytes)?;
+    let mut bytes = fs::read(path)?;
     let is_edited = |code: &Vec<u8>| !path.ends_with(file_name(form, code));
     // A dumped source need not be plain text.
     if form == CodeForm::Source && is_edited(&bytes) {

@@ -32,10 +32,7 @@ pub fn edited_binaries(folder: &Path) -> Vec<PathBuf> {
         file.as_bytes().get(NAME_LENGTH) == Some(&b'-') && file.ends_with(".bin") && is_edited_or_foreign(folder, file)
     };
     let all = files(folder).take_while(|_| folder.join(MARKERS).is_dir());
-    let mut paths: Vec<_> =
-        all.filter(|path| path.file_name().and_then(|name| name.to_str()).is_some_and(is_edited)).collect();
-    paths.sort();
-    paths
+    all.filter(|path| path.file_name().and_then(|name| name.to_str()).is_some_and(is_edited)).collect()
 }
 
 fn marker(folder: &Path, file: &str, contents: &[u8]) -> PathBuf {
