@@ -13,17 +13,18 @@ use super::elements::{self, Elements};
 use crate::display::printable::plain;
 use crate::display::units::counted;
 use crate::recording::{Data, Recording};
-use crate::replay::Ending;
 use crate::replay::captured_call::CapturedCall;
-use crate::replay::player::Addresses;
+use crate::replay::ending::Ending;
+use crate::replay::player::host::Addresses;
 use crate::replay::script::{self, Step};
-use crate::replay::values::{Difference, Element, Rules};
+use crate::replay::values::{Difference, Element, Rules, first_difference};
 
 const SIDES: [&str; 2] = ["in the first", "in the second"];
 
 /// One process's steps.
+#[derive(Default)]
 struct Side {
-    steps: Receiver<Result<Step, String>>,
+    steps: Option<Receiver<Result<Step, String>>>,
     data: Option<Data>,
     /// For each of its calls whose results may still come, its place among the calls that are compared.
     places: HashMap<u64, u64>,
@@ -32,12 +33,11 @@ struct Side {
     arrived: Vec<(u64, u64)>,
     /// The place of the latest result, and how many that call has had.
     latest: (u64, u64, u64),
-    /// Sums up the bytes of memory that nothing had written, and is zero if that was all zeroed.
-    initial: u128,
     /// What the host has written without a call since the previous one, by the object or none for an allocation.
     host_writes: Vec<(Option<Object>, Content)>,
 }
 
+#[derive(Default)]
 struct Comparison {
     rules: Rules,
     sides: [Side; 2],
@@ -57,36 +57,28 @@ pub fn compare(rules: &Rules, mut recordings: [Recording; 2]) -> Result<Ending, 
     for recording in &mut recordings {
         recording.processes.sort_by_key(|process| process.description.rank);
     }
-    let (mut calls, counts) = (0, recordings.each_ref().map(|recording| recording.processes.len()));
-    if counts[0] != counts[1] {
+    let (mut calls, [count, other]) = (0, recordings.each_ref().map(|recording| recording.processes.len()));
+    if count != other {
         return Err(format!(
-            "the runs have {} and {} processes; choose with --rank or name one file of each",
-            counts[0], counts[1]
+            "the runs have {count} and {other} processes; choose with --rank or name one file of each"
         ));
     }
     rules.check_types(&mut recordings)?;
     let (mut has_data, mut unseen_writes) = (true, 0);
-    for process in 0..counts[0] {
+    for process in 0..count {
         let title = recordings[0].processes[process].title();
-        let (mut lines, count) = thread::scope(|scope| {
+        let (mut lines, compared) = thread::scope(|scope| {
             let [first, second] = recordings.each_mut().map(|recording| Side::start(scope, recording, process));
             let (rules, sides) = (rules.clone(), [first?, second?]);
             has_data &= sides.iter().all(|side| side.data.is_some());
-            let mut comparison = Comparison {
-                rules,
-                sides,
-                model: Elements::default(),
-                unseen_writes: 0,
-                awaited: HashMap::new(),
-                addresses: Addresses::default(),
-            };
+            let mut comparison = Comparison { rules, sides, ..Comparison::default() };
             comparison.run().inspect(|_| unseen_writes += comparison.unseen_writes)
         })?;
         if !lines.is_empty() {
-            lines.extend((counts[0] > 1).then(|| format!("  in {title} of the first run")));
+            lines.extend((count > 1).then(|| format!("  in {title} of the first run")));
             return Ok(Ending { status: Ending::DIFFERS, lines });
         }
-        calls += count;
+        calls += compared;
     }
     let data = if has_data { "and their data" } else { "but not their data, which only a capture has" };
     let mut lines = vec![format!("the runs agree: {} were compared, {data}", counted(calls, "call"))];
@@ -108,22 +100,12 @@ impl Side {
             let read = script::read(recording, process, Some, |step| sender.send(Ok(step)).map_err(|_| None));
             read.err().flatten().map(|problem| sender.send(Err(problem)).is_ok())
         });
-        let (places, waiting) = (HashMap::new(), HashMap::new());
-        Ok(Self {
-            steps,
-            data,
-            places,
-            waiting,
-            arrived: Vec::new(),
-            latest: (0, 0, 0),
-            initial: 0,
-            host_writes: Vec::new(),
-        })
+        Ok(Self { steps: Some(steps), data, ..Self::default() })
     }
 
     fn next_call(&mut self) -> Result<Option<CapturedCall>, String> {
         self.host_writes.clear();
-        while let Ok(step) = self.steps.recv() {
+        while let Some(step) = self.steps.iter().flatten().next() {
             let (place, which, content) = match step? {
                 Step::Call(captured) if !captured.function.is(Class::Query) => return Ok(Some(captured)),
                 Step::Note(Note::Finished { number, seen }) => {
@@ -137,14 +119,6 @@ impl Side {
                 }
                 Step::Note(Note::HostSettled { object, number, content }) if number == self.latest.0 => {
                     (self.latest.1, u64::MAX - object.serial, Some(content))
-                }
-                Step::Note(Note::Initial { content, .. }) => {
-                    self.initial = content.blocks.iter().fold(self.initial, |sum, block| sum.wrapping_add(block.hash));
-                    continue;
-                }
-                Step::Note(Note::Unwritten { byte, .. }) => {
-                    self.initial = self.initial.wrapping_add(byte.into());
-                    continue;
                 }
                 Step::Note(Note::HostWrote { object, content }) => {
                     self.host_writes.push((Some(object), content));
@@ -188,8 +162,7 @@ impl Comparison {
 
     fn calls(&mut self, place: u64, first: CapturedCall, second: CapturedCall) -> Result<Lines, String> {
         let (a, b) = (first.call(), second.call());
-        let told =
-            |what: String| vec![format!("first difference: {} {what}", first.title()), first.line(), second.line()];
+        let told = |what: String| [heading(&first, &what), vec![second.line()]].concat();
         let mut inputs = first.function.params.iter().zip(a.inputs.zip(b.inputs));
         if first.function.id != second.function.id {
             return Ok(told(format!("is {} in the second run", second.function.name)));
@@ -217,16 +190,10 @@ impl Comparison {
         }
         let theirs = self.contents(&second);
         for (what, content, element) in self.contents(&first) {
-            let counterpart = theirs.iter().find(|other| other.0 == what);
-            let details = counterpart
-                .map(|counterpart| self.bytes([content, counterpart.1], element, is_unmap))
-                .transpose()?
-                .unwrap_or_default();
+            let Some(counterpart) = theirs.iter().find(|other| other.0 == what) else { continue };
+            let details = self.bytes([content, counterpart.1], element, is_unmap)?;
             if !details.is_empty() {
-                return Ok([format!("first difference: {} {what}", first.title()), first.line()]
-                    .into_iter()
-                    .chain(details)
-                    .collect());
+                return Ok([heading(&first, &what), details].concat());
             }
         }
         if first.is_awaited() && !first.has_failed() {
@@ -289,25 +256,18 @@ impl Comparison {
     fn contents<'a>(&self, captured: &'a CapturedCall) -> Vec<(String, &'a Content, Option<Element>)> {
         let of_note = |note: &'a Note| match note {
             Note::Input { param, value } => {
-                let param = captured
-                    .function
-                    .params
-                    .get(*param as usize)
-                    .filter(|param| !matches!(param.role, Role::Array { .. } | Role::Keyed { .. }));
+                let param = captured.function.params.get(*param as usize);
+                let param = param.filter(|param| !matches!(param.role, Role::Array { .. } | Role::Keyed { .. }));
                 Vec::from_iter(param.map(|param| (different(param), value, None)))
             }
             Note::Supplied { content, feeds } if feeds.is_empty() => {
-                vec![("gets different bytes from the program".into(), content, self.element(captured))]
+                let element = elements::of_transfer(&self.model, &captured.call(), &self.rules);
+                vec![("gets different bytes from the program".into(), content, element)]
             }
             Note::Includes { files, .. } => {
                 let name = |path: &str| plain(path.rsplit(['/', '\\']).next().unwrap_or(path));
-                files
-                    .iter()
-                    .enumerate()
-                    .map(|(at, (path, text))| {
-                        (format!("has different text in included file {} ({})", at + 1, name(path)), text, None)
-                    })
-                    .collect()
+                let what = |number, path| format!("has different text in included file {number} ({})", name(path));
+                (1..).zip(files).map(|(number, (path, text))| (what(number, path), text, None)).collect()
             }
             Note::Output { place, content } => {
                 let title = captured.argument(*place).map_or_else(
@@ -323,10 +283,6 @@ impl Comparison {
         captured.notes.iter().flat_map(of_note).collect()
     }
 
-    fn element(&self, captured: &CapturedCall) -> Option<Element> {
-        elements::of_transfer(&self.model, &captured.call(), &self.rules)
-    }
-
     /// Compares the results that both sides have by now.
     fn results(&mut self) -> Result<Lines, String> {
         let mut arrived = self.sides.each_mut().map(|side| std::mem::take(&mut side.arrived)).concat();
@@ -338,13 +294,10 @@ impl Comparison {
             let (Some(first), Some(second), Some(captured)) = (first, second, self.awaited.get(&key.0)) else {
                 continue;
             };
-            let details = self.bytes([&first, &second], self.element(captured), false)?;
+            let element = elements::of_transfer(&self.model, &captured.call(), &self.rules);
+            let details = self.bytes([&first, &second], element, false)?;
             if !details.is_empty() {
-                let head = [
-                    format!("first difference: {} returns different bytes to the program", captured.title()),
-                    captured.line(),
-                ];
-                return Ok(head.into_iter().chain(details).collect());
+                return Ok([heading(captured, "returns different bytes to the program"), details].concat());
             }
         }
         arrived.iter().for_each(|(place, _)| _ = self.awaited.remove(place));
@@ -365,7 +318,7 @@ impl Comparison {
             let stored =
                 self.sides[0].data.as_ref().zip(self.sides[1].data.as_ref()).filter(|_| a.offset != 0 && b.offset != 0);
             let Some((ours, theirs)) = stored else {
-                lines.push(format!("  the first difference is in the {len} bytes from byte {offset} of {}", first.len));
+                lines.push(first_difference(offset, len, first.len));
                 lines.push("  capture both runs with --results to see the values and to use tolerances".into());
                 let pointers =
                     "  only pointers into SVM or USM may differ here; with --results, such pointers are matched up";
@@ -374,17 +327,12 @@ impl Comparison {
             };
             difference.add(offset, &ours.block(a, len)?, &self.as_in_the_first(theirs.block(b, len)?));
         }
-        if difference.count > 0 {
-            lines = difference.lines(first.len, SIDES);
-        }
-        if !lines.is_empty() && self.sides[0].initial != self.sides[1].initial {
-            lines.push(
-                "  uninitialized memory differed too; without --keep-unwritten and --fill-buffers, a capture zeroes it"
-                    .into(),
-            );
-        }
-        Ok(lines)
+        Ok(if difference.count > 0 { difference.lines(first.len, SIDES) } else { lines })
     }
+}
+
+fn heading(captured: &CapturedCall, what: &str) -> Lines {
+    vec![format!("first difference: {} {what}", captured.title()), captured.line()]
 }
 
 fn different(param: &Param) -> String {

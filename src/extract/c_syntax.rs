@@ -11,16 +11,9 @@ pub fn array(of: &str, items: &[String]) -> String {
 
 /// By its name if the core has one, since the reproducer includes no other header.
 pub fn constant(group: &Group, value: u64) -> String {
-    let is_core = |name: &str| {
-        !["_KHR", "_EXT", "_INTEL", "_IMG", "CL_s", "CL_ABGR", "CL_DEPTH", "_2", "INT24"]
-            .iter()
-            .any(|it| name.contains(it))
-    };
-    group
-        .find(value)
-        .map(|it| it.name)
-        .filter(|name| is_core(name))
-        .map_or_else(|| format!("{value:#x}"), str::to_owned)
+    let foreign = ["_KHR", "_EXT", "_INTEL", "_IMG", "CL_s", "CL_ABGR", "CL_DEPTH", "_2", "INT24"];
+    let name = group.find(value).map(|it| it.name).filter(|name| !foreign.iter().any(|it| name.contains(it)));
+    name.map_or_else(|| format!("{value:#x}"), str::to_owned)
 }
 
 pub fn extent([width, height, depth]: [u64; 3]) -> String {

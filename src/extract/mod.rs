@@ -16,58 +16,44 @@ use self::source::Source;
 use crate::display::printable::plain;
 use crate::display::units::counted;
 use crate::recording::Recording;
-use crate::replay::Ending;
 use crate::replay::captured_call::CapturedCall;
-use crate::replay::player::{Inspector, Launch, ReplayModel, Stop};
-use crate::replay::script::{self, Step};
-use crate::replay::values::Rules;
+use crate::replay::ending::{Ending, Stop};
+use crate::replay::player::inspector::{Inspector, Launch};
+use crate::replay::player::memory::ReplayModel;
+use crate::replay::script;
 
 const MAX_NAMES: usize = 20;
 
-/// Which launch is wanted.
-pub struct Choice {
-    kernel: Option<String>,
+/// The number of the call that makes the `wanted` launch, counted from 1. With a `kernel`, only its launches count.
+pub fn find_launch(
+    recording: &mut Recording,
+    process: usize,
+    kernel: Option<&str>,
     wanted: u64,
-    seen: u64,
-}
-
-impl Choice {
-    /// With a `kernel`, only its launches are counted. The first is 1.
-    pub fn new(kernel: Option<String>, wanted: u64) -> Self {
-        Self { kernel, wanted, seen: 0 }
-    }
-
-    /// Takes each call once, in order.
-    fn is_next(&mut self, captured: &CapturedCall) -> bool {
-        let counts =
-            captured.launch.is_some() && self.kernel.as_ref().is_none_or(|kernel| kernel == captured.kernel_name());
-        self.seen += u64::from(counts);
-        counts && self.seen == self.wanted
-    }
-
-    /// Refuses a launch that is not there, before anything is replayed.
-    pub fn check(&mut self, recording: &mut Recording, process: usize) -> Result<(), String> {
-        let (mut names, mut failed) = (Vec::new(), None);
-        script::read(recording, process, std::convert::identity, |step| {
-            let Step::Call(captured) = step else { return Ok(()) };
-            if self.is_next(&captured) && captured.has_failed() {
-                failed = Some(format!("{} was refused by the driver, and never ran", captured.title()));
-            }
-            let name = captured.launch.map(|_| plain(captured.kernel_name()));
-            names.extend(name.filter(|name| names.len() < MAX_NAMES && !names.contains(name)));
-            Ok(())
-        })?;
-        let of = self.kernel.as_ref().map_or(String::new(), |kernel| format!(" of {kernel:?}"));
-        let missing =
-            || format!("the capture has {}{of}; its kernels are {}", counted(self.seen, "launch"), names.join(", "));
-        failed.or_else(|| (self.seen < self.wanted).then(missing)).map_or(Ok(()), Err)
+) -> Result<u64, String> {
+    let (mut names, mut seen, mut found) = (Vec::new(), 0, None);
+    script::for_each_call(recording, process, |captured| {
+        let name = captured.launch.map(|_| plain(captured.kernel_name()));
+        names.extend(name.filter(|name| names.len() < MAX_NAMES && !names.contains(name)));
+        if captured.launch.is_some() && kernel.is_none_or(|kernel| kernel == captured.kernel_name()) {
+            seen += 1;
+            found = found.take().or((seen == wanted).then_some(captured));
+        }
+    })?;
+    let of = kernel.map_or(String::new(), |kernel| format!(" of {kernel:?}"));
+    match found {
+        Some(launch) if launch.has_failed() => {
+            Err(format!("{} was refused by the driver, and never ran", launch.title()))
+        }
+        Some(launch) => Ok(launch.number),
+        None => Err(format!("the capture has {}{of}; its kernels are {}", counted(seen, "launch"), names.join(", "))),
     }
 }
 
 pub struct Extractor {
-    choice: Choice,
+    /// The number of the launch's call.
+    call: u64,
     folder: PathBuf,
-    rules: Rules,
     code: CodeFiles,
     /// The programs that a kernel has been launched from. `None` if the user accepts fresh global variables.
     launched: Option<HashSet<Object>>,
@@ -80,8 +66,6 @@ impl Inspector for Extractor {
     }
 
     fn called(&mut self, captured: &CapturedCall, model: &ReplayModel) {
-        // A launch that failed counts too, though `wants` is not called for it.
-        _ = captured.has_failed() && self.choice.is_next(captured);
         self.code.add(captured);
         let kernel = captured.call().launched().filter(|_| !captured.has_failed());
         let program = kernel.and_then(|kernel| Some(model.kernel(kernel)?.program.as_ref()?.object));
@@ -89,21 +73,16 @@ impl Inspector for Extractor {
     }
 
     fn wants(&mut self, captured: &CapturedCall, is_blocked: bool) -> Result<bool, Stop> {
-        match self.choice.is_next(captured) {
-            true if is_blocked => {
-                Err(format!("cannot extract {}: its queue waits for a user event", captured.title()).into())
-            }
-            is_next => Ok(is_next),
+        if captured.number == self.call && is_blocked {
+            return Err(format!("cannot extract {}: its queue waits for a user event", captured.title()).into());
         }
+        Ok(captured.number == self.call)
     }
 
     fn before(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
         let refusal = |reason: String| format!("cannot extract {}: {reason}", launch.captured.title());
-        let has_run = self
-            .launched
-            .as_ref()
-            .zip(launch.kernel.program.as_ref())
-            .is_some_and(|(all, it)| all.contains(&it.object));
+        let program = launch.kernel.program.as_ref();
+        let has_run = self.launched.as_ref().zip(program).is_some_and(|(all, it)| all.contains(&it.object));
         if has_run && launch.has_global_variables() {
             let reason = "its program has global variables, which earlier launches may have changed and which the \
                           reproducer would reset. --no-verify extracts it anyway";
@@ -111,15 +90,15 @@ impl Inspector for Extractor {
         }
         fs::create_dir(&self.folder).map_err(|error| refusal(error.to_string()))?;
         let source = Source::new(launch, &self.code, &self.folder).map_err(refusal)?;
-        source.write(&self.rules, &[]).map_err(refusal)?;
+        source.write(launch.rules, &[]).map_err(refusal)?;
         self.source = Some(source);
         Ok(())
     }
 
     fn after(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
         let source = self.source.as_ref().expect("it comes after `before`");
-        source.write(&self.rules, &source.expect(launch)?)?;
-        let line = format!("extracted {}, with the outputs of {}", launch.captured.title(), launch.device_titles());
+        source.write(launch.rules, &source.expect(launch)?)?;
+        let line = format!("extracted {}, with the outputs of {}", launch.captured.title(), launch.devices);
         Err(Stop::Answered(Ending { status: Ending::AGREES, lines: vec![line] }))
     }
 
@@ -130,7 +109,7 @@ impl Inspector for Extractor {
 
 impl Extractor {
     /// It makes `folder`, and writes there. Unless it `verifies`, it takes a launch whose global variables may be stale.
-    pub fn new(choice: Choice, folder: PathBuf, rules: Rules, verifies: bool) -> Self {
-        Self { choice, folder, rules, code: CodeFiles::default(), launched: verifies.then(HashSet::new), source: None }
+    pub fn new(call: u64, folder: PathBuf, verifies: bool) -> Self {
+        Self { call, folder, code: CodeFiles::default(), launched: verifies.then(HashSet::new), source: None }
     }
 }

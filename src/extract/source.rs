@@ -13,7 +13,9 @@ use OpenCL::trace::Value;
 
 use super::c_syntax::{array, comment, constant, extent, literal};
 use super::code_files::CodeFiles;
-use crate::replay::player::{self, Launch, Operand, StorageRef};
+use crate::replay::includes;
+use crate::replay::player::inspector::{Launch, Operand};
+use crate::replay::player::memory::StorageRef;
 use crate::replay::values::{Element, Rules};
 
 pub const MAIN: &str = "main.c";
@@ -21,6 +23,7 @@ pub const MAIN: &str = "main.c";
 const TEMPLATE: &str = include_str!("template.c");
 const CMAKE: &str = include_str!("template.cmake");
 
+#[derive(Default)]
 pub struct Source {
     folder: PathBuf,
     title: String,
@@ -50,24 +53,12 @@ impl Source {
     /// Writes the code and the inputs of a launch that is about to run.
     pub fn new(launch: &Launch<'_>, code: &CodeFiles, folder: &Path) -> Result<Self, String> {
         let (captured, parts) = (launch.captured, BTreeSet::from(["always"]));
-        let title = comment(&captured.title());
-        let mut source = Self {
-            folder: folder.into(),
-            title,
-            parts,
-            body: String::new(),
-            memories: Vec::new(),
-            outputs: Vec::new(),
-            files: 0,
-        };
-        line!(source, "start(argc, argv, {});", literal(&launch.device_name()));
-        let program =
-            source.program(launch, code, launch.kernel.program.as_ref().ok_or("its program is not known")?)?;
-        line!(
-            source,
-            "const cl_kernel kernel = clCreateKernel({program}, {}, &status);",
-            literal(captured.kernel_name())
-        );
+        let mut source = Self { folder: folder.into(), title: comment(&captured.title()), parts, ..Self::default() };
+        let device = launch.client.string(id::clGetDeviceInfo, &[launch.device, cl::CL_DEVICE_NAME.into()]);
+        line!(source, "start(argc, argv, {});", literal(&device.unwrap_or_default()));
+        let program = launch.kernel.program.as_ref().ok_or("its program is not known")?;
+        let (program, name) = (source.program(launch, code, program)?, literal(captured.kernel_name()));
+        line!(source, "const cl_kernel kernel = clCreateKernel({program}, {name}, &status);");
         line!(source, "CHECK(status);");
         line!(source, "");
         launch.kernel.set_arguments().try_for_each(|(index, argument)| source.argument(launch, index, argument))?;
@@ -80,11 +71,8 @@ impl Source {
             if is_task { "(size_t[]){1}".into() } else { array("size_t", &sizes) }
         });
         line!(source, "const size_t *offset = {}, *global = {}, *local = {};", sizes[0], sizes[1], sizes[2]);
-        let dimensions = captured.input(param::work_dim).number().unwrap_or(1);
-        line!(
-            source,
-            "CHECK(clEnqueueNDRangeKernel(queue, kernel, {dimensions}, offset, global, local, 0, NULL, NULL));"
-        );
+        let dims = captured.input(param::work_dim).number().unwrap_or(1);
+        line!(source, "CHECK(clEnqueueNDRangeKernel(queue, kernel, {dims}, offset, global, local, 0, NULL, NULL));");
         line!(source, "CHECK(clFinish(queue));");
         source.file("CMakeLists.txt", CMAKE.as_bytes()).map(|()| source)
     }
@@ -93,7 +81,7 @@ impl Source {
     pub fn expect(&self, launch: &Launch<'_>) -> Result<Vec<String>, String> {
         let statement = |(Memory { name, storage }, element, title): &(Memory, Element, String)| {
             let (bytes, file) = (launch.read(storage)?, format!("{name}.expected"));
-            if launch.addresses().holds_pointers(&bytes) {
+            if launch.addresses.holds_pointers(&bytes) {
                 return Err(format!("cannot extract {}: it leaves pointers in {title}", launch.captured.title()));
             }
             self.file(&file, &bytes)?;
@@ -103,11 +91,8 @@ impl Source {
                 _ => format!("read_svm({name}, {})", storage.size),
             };
             let kind = if element.is_float { "REAL" } else { ["UNSIGNED", "SIGNED"][usize::from(element.is_signed)] };
-            let (size, padded) = (element.size, u8::from(element.is_padded));
-            Ok(format!(
-                "wrong += compare({}, {found}, \"{file}\", (type){{{kind}, {size}, {padded}}});",
-                literal(title)
-            ))
+            let (title, size, padded) = (literal(title), element.size, u8::from(element.is_padded));
+            Ok(format!("wrong += compare({title}, {found}, \"{file}\", (type){{{kind}, {size}, {padded}}});"))
         };
         self.outputs.iter().map(statement).collect()
     }
@@ -178,8 +163,8 @@ impl Source {
         line!(self, "const cl_program {name} = from_{form}(\"{file}\");");
 
         let Some(build) = build else { return Ok(name) };
-        let (includes, folder) = (code.includes(program, build), self.folder.join("included"));
-        let options = literal(&player::write_includes(includes, launch.data, &options, &folder, "included")?);
+        let notes = code.includes(program, build);
+        let options = literal(&includes::write(notes, launch.data, &options, &self.folder, "included")?);
         if build.is_compilation {
             let names: Vec<_> = headers.iter().map(|(name, _)| literal(&String::from_utf8_lossy(name))).collect();
             let names = array("const char *", &names);
@@ -201,7 +186,8 @@ impl Source {
                 return Err(format!("its argument {index} is a queue"));
             }
             Argument::Object(sampler) if sampler.kind == Kind::Sampler => {
-                ("sizeof(cl_sampler)".into(), self.sampler(launch, index, launch.handle(*sampler)?))
+                let sampler = launch.model.state(*sampler).ok_or("its sampler was released")?;
+                ("sizeof(cl_sampler)".into(), self.sampler(launch, index, sampler.raw))
             }
             Argument::Object(_) | Argument::Pointer(_) => {
                 let operand = launch.operands.iter().find(|operand| operand.place == index as u64);
@@ -215,17 +201,13 @@ impl Source {
                     self.outputs.push((memory, element, operand.title.clone()));
                 }
                 if operand.storage.is_allocation() {
-                    line!(
-                        self,
-                        "CHECK(clSetKernelArgSVMPointer(kernel, {index}, {name} + {})); /* {} */",
-                        operand.offset,
-                        comment(&remark)
-                    );
+                    let (offset, remark) = (operand.offset, comment(&remark));
+                    line!(self, "CHECK(clSetKernelArgSVMPointer(kernel, {index}, {name} + {offset})); /* {remark} */");
                     return Ok(());
                 }
                 ("sizeof(cl_mem)".into(), format!("&{name}"))
             }
-            Argument::Bytes(bytes) if launch.addresses().holds_captured_pointers(bytes) => {
+            Argument::Bytes(bytes) if launch.addresses.holds_captured_pointers(bytes) => {
                 return Err(format!("its argument {index} holds pointers"));
             }
             Argument::Bytes(bytes) => {
@@ -244,12 +226,9 @@ impl Source {
     fn sampler(&mut self, launch: &Launch<'_>, index: usize, sampler: u64) -> String {
         let ask = |query: u32| launch.client.number::<u32>(id::clGetSamplerInfo, &[sampler, query.into()]).unwrap_or(0);
         let addressing = constant(&groups::cl_addressing_mode, ask(cl::CL_SAMPLER_ADDRESSING_MODE));
-        let (normalized, filter) =
-            (ask(cl::CL_SAMPLER_NORMALIZED_COORDS), constant(&groups::cl_filter_mode, ask(cl::CL_SAMPLER_FILTER_MODE)));
-        line!(
-            self,
-            "const cl_sampler sampler_{index} = clCreateSampler(context, {normalized}, {addressing}, {filter}, &status);"
-        );
+        let filter = constant(&groups::cl_filter_mode, ask(cl::CL_SAMPLER_FILTER_MODE));
+        let modes = format!("{}, {addressing}, {filter}", ask(cl::CL_SAMPLER_NORMALIZED_COORDS));
+        line!(self, "const cl_sampler sampler_{index} = clCreateSampler(context, {modes}, &status);");
         line!(self, "CHECK(status);");
         format!("&sampler_{index}")
     }
@@ -274,20 +253,16 @@ impl Source {
         if Arc::ptr_eq(storage, &whole) {
             return Ok(name);
         }
-        let origin = storage.offset - whole.offset;
-        let (part, region) =
-            (format!("part_{}", operand.place), format!("&(cl_buffer_region){{{origin}, {}}}", storage.size));
-        line!(
-            self,
-            "const cl_mem {part} = clCreateSubBuffer({name}, 0, CL_BUFFER_CREATE_TYPE_REGION, {region}, &status);"
-        );
+        let region = format!("&(cl_buffer_region){{{}, {}}}", storage.offset - whole.offset, storage.size);
+        let (part, kind) = (format!("part_{}", operand.place), "CL_BUFFER_CREATE_TYPE_REGION");
+        line!(self, "const cl_mem {part} = clCreateSubBuffer({name}, 0, {kind}, {region}, &status);");
         line!(self, "CHECK(status);");
         Ok(part)
     }
 
     fn memory(&mut self, launch: &Launch<'_>, operand: &Operand, storage: &StorageRef) -> Result<usize, String> {
         let (name, bytes) = (format!("argument_{}", operand.place), launch.read(storage)?);
-        if launch.addresses().holds_pointers(&bytes) {
+        if launch.addresses.holds_pointers(&bytes) {
             return Err(format!("{} holds pointers into SVM or USM", operand.title));
         }
         self.file(&format!("{name}.input"), &bytes)?;
@@ -302,11 +277,11 @@ impl Source {
                 let [order, channel] = [(&groups::cl_channel_order, 0), (&groups::cl_channel_type, 1)]
                     .map(|(of, at)| constant(of, image.format[at].into()));
                 let (kind, extent) = (constant(&groups::cl_mem_object_type, image.kind.into()), extent(image.extent));
-                line!(self, "const cl_image_format format_{} = {{{order}, {channel}}};", operand.place);
+                let format = format!("format_{}", operand.place);
+                line!(self, "const cl_image_format {format} = {{{order}, {channel}}};");
                 line!(
                     self,
-                    "const cl_mem {name} = make_image({access}, {kind}, format_{}, {extent}, \"{name}.input\");",
-                    operand.place
+                    "const cl_mem {name} = make_image({access}, {kind}, {format}, {extent}, \"{name}.input\");"
                 );
                 "image"
             }

@@ -1,7 +1,8 @@
 //! Makes a capture's calls again, and compares what comes back. An [`Inspector`] can look at each launch on the way.
 
 pub mod captured_call;
-mod ending;
+pub mod ending;
+pub mod includes;
 pub mod nan;
 pub mod player;
 pub mod script;
@@ -12,8 +13,9 @@ mod verdict;
 
 use std::process::ExitStatus;
 
-pub use self::ending::{Ending, Verification};
-use self::player::{Inspector, Player, Setup, Stop};
+use self::ending::{Ending, Stop, Verification};
+use self::player::inspector::Inspector;
+use self::player::{Player, Setup};
 use self::script::Step;
 use crate::recording::Recording;
 
@@ -57,7 +59,8 @@ pub fn play(
         match player.step(step) {
             // The replay goes on, because only a later read may show that it differs from the capture.
             Err(Stop::Answered(ending)) if player.verification() == Verification::Compared => {
-                (monitor.keep_answer)(&verdict::provisional(&ending));
+                let remark = "  the replay crashed after that, so it is not compared with the capture to the end";
+                (monitor.keep_answer)(&ending.clone().with(remark.into()));
                 answer = Some(ending);
                 Ok(())
             }
@@ -70,13 +73,15 @@ pub fn play(
         Err(_) => {}
     }
     let fatal = fatal.filter(|_| played.is_ok());
-    let mut ending = match is_inspected {
-        true => verdict::of_inspection(answer, played, player.verification(), player.counts, &player.device_titles()),
-        false => verdict::of_comparison(played, player.counts, &player.device_titles()),
-    };
-    ending
-        .lines
-        .extend(fatal.map(|title| format!("  the program ended during {title}, but the replay completed that call")));
+    let mut ending = verdict::of(
+        answer,
+        played,
+        is_inspected.then(|| player.verification()),
+        player.counts,
+        &player.devices.titles(),
+    );
+    let remark = |title| format!("  the program ended during {title}, but the replay completed that call");
+    ending.lines.extend(fatal.map(remark));
     Ok(ending)
 }
 
@@ -85,18 +90,16 @@ pub fn explain_crash(recording: &mut Recording, process: usize, position: Positi
     let Position { call: number, must_agree } = position;
     let mut lines = vec![format!("the replay crashed before its first call ({status})")];
     let (mut launch, mut program_ended) = (None, false);
-    _ = script::read(recording, process, drop, |step| {
-        let Step::Call(captured) = step else { return Ok::<_, ()>(()) };
+    _ = script::for_each_call(recording, process, |captured| {
         program_ended |= captured.is_unfinished();
         if captured.number != number {
             launch = captured.launch.map(|_| captured.title()).or(launch.take());
-            return Ok(());
+            return;
         }
         let (place, title) = (if captured.is_unfinished() { "in" } else { "in or just after" }, captured.title());
         lines = vec![format!("the replay crashed {place} {title} ({status})"), captured.line()];
         lines.extend(captured.is_unfinished().then(|| "  the program itself ended during that call".into()));
         lines.extend(launch.take().map(|launch| format!("  the last kernel queued before it is {launch}")));
-        Ok(())
     });
     let is_unlike_program = must_agree && !program_ended;
     lines.extend(is_unlike_program.then(|| "  the program did not crash there, so the replay gives no answer".into()));

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use OpenCL::model::Argument;
 
-use super::Ending;
 use super::captured_call::CapturedCall;
-use super::player::{self, Inspector, Launch, Operand, ReadBack, Stop};
+use super::ending::{Ending, Stop};
+use super::player::inspector::{Inspector, Launch, Operand, ReadBack, unseen_launches};
 use super::values::Element;
 use crate::display::printable::plain;
 use crate::display::units::counted;
@@ -118,30 +118,30 @@ impl Inspector for Finder {
 
     fn end(&mut self, devices: &str) -> Ending {
         let (launches, unseen) = (counted(self.launches, "launch"), self.unseen());
-        let (head, details) = match (&self.external, unseen.is_empty()) {
-            (Some(it), true) => (format!("{} that no launch produced{}", it.event, it.origin), it.details.clone()),
-            (Some(it), false) => (format!("{}, and clshim cannot tell what produced it", it.event), it.details.clone()),
-            (None, true) => {
-                (format!("no NaN or infinity is produced from finite inputs, in {launches} on {devices}"), Vec::new())
-            }
-            (None, false) => (format!("clshim cannot tell whether a NaN is produced on {devices}"), Vec::new()),
+        let is_complete = unseen.is_empty();
+        if let Some(External { event, origin, details }) = self.external.take() {
+            let (status, head) = match is_complete {
+                true => (Ending::DIFFERS, format!("{event} that no launch produced{origin}")),
+                false => (Ending::REFUSED, format!("{event}, and clshim cannot tell what produced it")),
+            };
+            return Ending { status, lines: [vec![head], details, unseen].concat() };
+        }
+        let (status, head) = match is_complete {
+            true => (Ending::AGREES, "no NaN or infinity is produced from finite inputs"),
+            false => (Ending::REFUSED, "clshim cannot tell whether a NaN is produced"),
         };
-        let bad_input = self.with_bad_input.iter().filter(|_| self.external.is_none()).map(|(count, first)| {
+        let bad_input = self.with_bad_input.iter().map(|(count, first)| {
             format!("  {} already had a NaN or an infinity as input; the first is {first}", counted(*count, "launch"))
         });
-        let status = match self.external {
-            _ if !unseen.is_empty() => Ending::REFUSED,
-            Some(_) => Ending::DIFFERS,
-            None => Ending::AGREES,
-        };
-        Ending { status, lines: [vec![head], details, bad_input.collect(), unseen].concat() }
+        let head = format!("{head}, in {launches} on {devices}");
+        Ending { status, lines: [vec![head], bad_input.collect(), unseen].concat() }
     }
 }
 
 impl Finder {
     /// Names what could not be inspected so far.
     fn unseen(&self) -> Vec<String> {
-        let mut lines = Vec::from_iter(player::unseen_launches(self.blocked));
+        let mut lines = Vec::from_iter(unseen_launches(self.blocked));
         if !self.unknown_types.is_empty() {
             let names = self.unknown_types.iter().map(|name| if name.is_empty() { "*" } else { name });
             let pairs = names.map(|name| format!("{name}=float")).collect::<Vec<_>>().join(",");

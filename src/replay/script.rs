@@ -78,6 +78,19 @@ pub fn read<E>(
     }
 }
 
+pub fn for_each_call(
+    recording: &mut Recording,
+    process: usize,
+    mut visit: impl FnMut(CapturedCall),
+) -> Result<(), String> {
+    read(recording, process, std::convert::identity, |step| {
+        if let Step::Call(captured) = step {
+            visit(captured);
+        }
+        Ok(())
+    })
+}
+
 impl Reader {
     fn note(&mut self, thread: u32, note: Option<Note>) -> Result<(), String> {
         self.place(thread, note.ok_or_else(|| format!("a note after call {} cannot be read", self.highest))?)?;
@@ -99,10 +112,8 @@ impl Reader {
             captured.notes.push(note);
             return Ok(());
         };
-        if checksum != note::entry_checksum(captured.function.id, &captured.inputs)
-            || captured.number != 0
-            || number == 0
-        {
+        let is_intact = checksum == note::entry_checksum(captured.function.id, &captured.inputs);
+        if !is_intact || captured.number != 0 || number == 0 {
             return Err(format!("call {number} does not match its checksum"));
         }
         (captured.number, self.sent, self.highest) = (number, self.sent + 1, self.highest.max(number));

@@ -57,47 +57,51 @@ struct Fault {
 }
 
 impl Survey {
-    pub fn of(recording: &mut Recording, process: usize) -> Result<Self, String> {
+    /// One for each process.
+    pub fn of_all(recording: &mut Recording) -> Result<Vec<Self>, String> {
+        (0..recording.processes.len()).map(|process| Self::of(recording, process)).collect()
+    }
+
+    fn of(recording: &mut Recording, process: usize) -> Result<Self, String> {
         let (mut survey, title) = (Self::default(), recording.processes[process].title());
         if recording.data(process)?.is_none() {
             return Err(format!("{title} has calls but no data: `clshim capture` keeps that, in a .cldata file"));
         }
         let of_which = if recording.processes.len() > 1 { format!(" of {title}") } else { String::new() };
         script::read(recording, process, std::convert::identity, |step| {
-            if let Step::Note(Note::Unwritten { size, .. }) = step {
-                survey.zeroed.count += 1;
-                survey.zeroed.bytes = survey.zeroed.bytes.saturating_add(size);
-            } else if let Step::Call(captured) = step {
-                if survey.zeroed.count > 0 {
-                    survey.zeroed.first_use.get_or_insert_with(|| captured.title() + &of_which);
+            match step {
+                Step::Note(Note::Unwritten { size, .. }) => {
+                    survey.zeroed.count += 1;
+                    survey.zeroed.bytes = survey.zeroed.bytes.saturating_add(size);
                 }
-                for note in &captured.notes {
-                    let Note::Includes { files, .. } = note else { continue };
-                    survey.included.extend(files.iter().map(|(path, _)| plain(path)));
-                }
-                survey.calls += 1;
-                survey.launches += u64::from(captured.launch.is_some());
-                survey.has_binary |=
-                    captured.function.effect == Effect::Load(CodeForm::Binary) && !captured.has_failed();
-                survey.device = survey.device.take().or_else(|| {
-                    captured.notes.iter().find_map(|note| match note {
-                        Note::Device { name, platform, .. } => Some((name.clone(), platform.clone())),
-                        _ => None,
-                    })
-                });
-                faults(&captured)
-                    .for_each(|(reason, fatal)| survey.add(reason, fatal, || captured.title() + &of_which));
+                Step::Call(captured) => survey.add_call(&captured, || captured.title() + &of_which),
+                _ => {}
             }
             Ok(())
         })?;
         Ok(survey)
     }
 
-    fn add(&mut self, reason: String, fatal: bool, title: impl Fn() -> String) {
-        let has_room = self.faults.iter().filter(|fault| fault.fatal == fatal).count() < MAX_FAULTS;
-        match self.faults.iter_mut().find(|fault| fault.reason == reason) {
-            Some(fault) => fault.count += 1,
-            None => self.faults.extend(has_room.then(|| Fault { reason, fatal, title: title(), count: 1 })),
+    fn add_call(&mut self, captured: &CapturedCall, title: impl Fn() -> String) {
+        self.calls += 1;
+        self.launches += u64::from(captured.launch.is_some());
+        self.has_binary |= captured.function.effect == Effect::Load(CodeForm::Binary) && !captured.has_failed();
+        if self.zeroed.count > 0 {
+            self.zeroed.first_use.get_or_insert_with(&title);
+        }
+        for note in &captured.notes {
+            match note {
+                Note::Includes { files, .. } => self.included.extend(files.iter().map(|(path, _)| plain(path))),
+                Note::Device { name, platform, .. } => _ = self.device.get_or_insert((name.clone(), platform.clone())),
+                _ => {}
+            }
+        }
+        for (reason, fatal) in faults(captured) {
+            let has_room = self.faults.iter().filter(|fault| fault.fatal == fatal).count() < MAX_FAULTS;
+            match self.faults.iter_mut().find(|fault| fault.reason == reason) {
+                Some(fault) => fault.count += 1,
+                None => self.faults.extend(has_room.then(|| Fault { reason, fatal, title: title(), count: 1 })),
+            }
         }
     }
 

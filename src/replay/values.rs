@@ -8,7 +8,7 @@ use OpenCL::api::cl;
 use OpenCL::model::Image;
 use serde::{Deserialize, Serialize};
 
-use super::script::{self, Step};
+use super::script;
 use crate::display::printable::plain;
 use crate::recording::Recording;
 
@@ -56,12 +56,9 @@ impl Rules {
         let mut used = BTreeSet::new();
         for recording in recordings.iter_mut().filter(|_| named.peek().is_some()) {
             for process in 0..recording.processes.len() {
-                script::read(recording, process, std::convert::identity, |step| {
-                    let Step::Call(captured) = step else { return Ok(()) };
-                    let arguments =
-                        captured.launch.and(captured.kernel()).into_iter().flat_map(|kernel| &kernel.arguments);
+                script::for_each_call(recording, process, |captured| {
+                    let arguments = captured.launch.and(captured.kernel()).into_iter().flat_map(|it| &it.arguments);
                     used.extend(arguments.map(|it| it.type_name.trim_end_matches(['*', ' ']).to_owned()));
-                    Ok(())
                 })?;
             }
         }
@@ -199,6 +196,11 @@ impl Difference {
         let head = format!("  {} of {} {noun} {verb}", self.count, len.div_ceil(element.size as u64));
         [head].into_iter().chain(self.examples.iter().map(example)).collect()
     }
+}
+
+/// Where only hashes tell that a block differs.
+pub fn first_difference(offset: usize, len: usize, whole: u64) -> String {
+    format!("  the first difference is in the {len} bytes from byte {offset} of {whole}")
 }
 
 #[cfg(test)]

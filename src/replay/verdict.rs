@@ -1,32 +1,20 @@
 //! What a replay's ending says. An inspector's answer counts only if the replay matches the capture.
 
-use super::player::{Counts, Stop};
-use super::{Ending, Verification};
+use super::ending::{Counts, Ending, Stop, Verification};
 use crate::display::units::counted;
 
-/// For a replay that only compares.
-pub fn of_comparison(played: Result<(), Stop>, counts: Counts, devices: &str) -> Ending {
-    match played {
-        Ok(()) => Ending { status: Ending::AGREES, lines: agreement(counts, devices) },
-        Err(Stop::Answered(ending)) => ending,
-        Err(Stop::Refused(lines)) => Ending { status: Ending::REFUSED, lines },
-        Err(Stop::Differs(mut lines)) => {
-            lines.push(format!("  replayed on {devices}"));
-            Ending { status: Ending::DIFFERS, lines }
-        }
-    }
-}
-
-/// `played` is how the replay ended, which may be long after the inspector gave its `answer`.
-pub fn of_inspection(
+/// `played` is how the replay ended, which may be long after an inspector gave its `answer`. `verification` is `None`
+/// for a replay without an inspector.
+pub fn of(
     answer: Option<Ending>,
     played: Result<(), Stop>,
-    verification: Verification,
+    verification: Option<Verification>,
     counts: Counts,
     devices: &str,
 ) -> Ending {
+    let uncompared = |reason| format!("  the replay is not compared with the capture, {reason}");
     match (answer, played) {
-        (answer, Err(Stop::Differs(lines))) if verification == Verification::Compared => {
+        (answer, Err(Stop::Differs(lines))) if verification == Some(Verification::Compared) => {
             mismatch(lines, answer, devices)
         }
         (Some(answer), Err(Stop::Refused(lines))) => {
@@ -34,22 +22,18 @@ pub fn of_inspection(
             answer.with(format!("  the replay matches the capture until it stops: {reason}"))
         }
         (Some(answer), _) => answer.with(match verification {
-            Verification::Compared => format!("  the replay matches the capture in {}", checked(counts)),
-            Verification::OtherDevice => {
-                "  the replay is not compared with the capture, which is from another device".into()
-            }
-            Verification::Changed => {
-                "  the replay is not compared with the capture, because its programs were changed".into()
-            }
-            Verification::Disabled => "  the replay is not compared with the capture, because of --no-verify".into(),
+            Some(Verification::OtherDevice) => uncompared("which is from another device"),
+            Some(Verification::Changed) => uncompared("because its programs were changed"),
+            Some(Verification::Disabled) => uncompared("because of --no-verify"),
+            _ => format!("  the replay matches the capture in {}", checked(counts)),
         }),
-        (None, played) => of_comparison(played, counts, devices),
+        (None, Ok(())) => Ending { status: Ending::AGREES, lines: agreement(counts, devices) },
+        (None, Err(Stop::Answered(ending))) => ending,
+        (None, Err(Stop::Refused(lines))) => Ending { status: Ending::REFUSED, lines },
+        (None, Err(Stop::Differs(lines))) => {
+            Ending { status: Ending::DIFFERS, lines }.with(format!("  replayed on {devices}"))
+        }
     }
-}
-
-/// The answer that is given if the rest of the replay crashes.
-pub fn provisional(answer: &Ending) -> Ending {
-    answer.clone().with("  the replay crashed after that, so it is not compared with the capture to the end".into())
 }
 
 fn mismatch(difference: Vec<String>, answer: Option<Ending>, devices: &str) -> Ending {

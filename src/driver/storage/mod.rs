@@ -3,14 +3,13 @@
 
 mod pointers;
 mod region;
-mod transfer_queue;
+pub mod transfer_queue;
 
 use std::ops::Deref;
 use std::sync::Arc;
 
 pub use pointers::{COPY_DESTINATIONS, COPY_SOURCES, Flow, Pointer, host_pointers, mapped_region, triple};
 pub use region::Region;
-pub use transfer_queue::TransferQueue;
 
 use crate::api::{cl, param};
 use crate::model::{Image, Key, Memory, Model};

@@ -78,11 +78,10 @@ impl<'a> TransferQueue<'a> {
             // SAFETY: the list holds one live event.
             return unsafe { self.client.call(id::clWaitForEvents, &[1, address(&list)]) };
         };
-        let (start, question) = (sys::monotonic_ns(), [event, cl::CL_EVENT_COMMAND_EXECUTION_STATUS.into()]);
+        let start = sys::monotonic_ns();
         loop {
-            let (status, waited) =
-                (self.client.number::<i32>(id::clGetEventInfo, &question), sys::monotonic_ns() - start);
-            match status.map(|status| status as i32) {
+            let waited = sys::monotonic_ns() - start;
+            match self.client.event_status(event) {
                 Some(1..) if waited < timeout.as_nanos() as u64 => {
                     sys::sleep(Duration::from_nanos((waited / 8).clamp(10_000, 1_000_000)));
                 }
@@ -93,7 +92,8 @@ impl<'a> TransferQueue<'a> {
 
     fn transfer<T>(&self, storage: &Storage<T>, offset: u64, mut bytes: Vec<u8>, writes: bool) -> Option<Vec<u8>> {
         let (host, len, handle) = (address(bytes.as_mut_ptr()), bytes.len() as u64, storage.handle);
-        let fits = if storage.image().is_some() { len == storage.size } else { offset + len <= storage.size };
+        let image = storage.image();
+        let fits = if image.is_some() { len == storage.size } else { offset + len <= storage.size };
         if !fits || storage.is_opaque() {
             return None;
         }
@@ -102,15 +102,13 @@ impl<'a> TransferQueue<'a> {
         let done = match storage.form {
             Form::Allocation(AllocationKind::Svm) => self.run(id::clEnqueueSVMMemcpy, &[0, to, from, len]),
             Form::Allocation(_) => self.run(id::clEnqueueMemcpyINTEL, &[0, to, from, len]),
-            _ if storage.flags & HOST_ACCESS == 0 => {
-                self.directly(handle, storage.image(), [offset, len, host], writes)
-            }
+            _ if storage.flags & HOST_ACCESS == 0 => self.directly(handle, image, [offset, len, host], writes),
             _ => {
                 // SAFETY: it takes a live context, and no pointer.
                 let staging =
                     unsafe { self.driver.call(id::clCreateBuffer, &[self.context, cl::CL_MEM_READ_WRITE, len]) };
                 let with_host = || self.directly(staging, None, [0, len, host], writes);
-                let with_object = || self.staged(handle, storage.image(), [offset, len, staging], writes);
+                let with_object = || self.staged(handle, image, [offset, len, staging], writes);
                 let steps: [&dyn Fn() -> bool; 2] =
                     if writes { [&with_host, &with_object] } else { [&with_object, &with_host] };
                 let done = staging != 0 && steps.iter().all(|step| step());
@@ -129,15 +127,11 @@ impl<'a> TransferQueue<'a> {
 
     fn directly(&self, object: u64, image: Option<Image>, [offset, len, host]: [u64; 3], writes: bool) -> bool {
         let (origin, region) = ([0usize; 3], image.map(|image| image.extent.map(|size| size as usize)));
-        match &region {
-            None => {
-                let function = if writes { id::clEnqueueWriteBuffer } else { id::clEnqueueReadBuffer };
-                self.run(function, &[object, 0, offset, len, host])
-            }
-            Some(region) => {
-                let function = if writes { id::clEnqueueWriteImage } else { id::clEnqueueReadImage };
-                self.run(function, &[object, 0, address(&origin), address(region), 0, 0, host])
-            }
+        match (region.as_ref().map(|region| address(region)), address(&origin), writes) {
+            (None, _, true) => self.run(id::clEnqueueWriteBuffer, &[object, 0, offset, len, host]),
+            (None, _, false) => self.run(id::clEnqueueReadBuffer, &[object, 0, offset, len, host]),
+            (Some(all), zero, true) => self.run(id::clEnqueueWriteImage, &[object, 0, zero, all, 0, 0, host]),
+            (Some(all), zero, false) => self.run(id::clEnqueueReadImage, &[object, 0, zero, all, 0, 0, host]),
         }
     }
 

@@ -2,8 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::memory::StorageRef;
+use super::process::{CurrentCall, Process};
 use super::transfers::Plan;
-use super::{CurrentCall, Process, StorageRef};
 use crate::api::{AllocationKind, Class, Effect, Kind, cl, id, param};
 use crate::driver::storage::Region;
 use crate::driver::{self, Word};

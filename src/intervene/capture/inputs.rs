@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::CurrentCall;
 use super::includes::Tree;
 use super::includes::directives::directives;
 use super::includes::probe::Probe;
+use super::process::CurrentCall;
 use crate::api::{CodeForm, Effect, Kind, Returns, cl, id, param};
 use crate::encode::objects;
 use crate::os::memory;

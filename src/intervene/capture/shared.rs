@@ -4,26 +4,12 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use super::{MemoryState, Process, StorageRef, locked};
+use super::memory::{HostShared, StorageRef, locked};
+use super::process::Process;
 use crate::driver::storage::Region;
 use crate::model::Key;
 use crate::os::memory::Memory;
 use crate::trace::note::{Content, Note};
-
-#[derive(Default)]
-pub struct HostShared {
-    /// Where the host reaches it. `None` for any other storage.
-    region: Option<Region>,
-    /// What the host last saw there.
-    known: Content,
-    /// How many commands are using it.
-    users: u64,
-    /// Whether one of them can write there. The program's writes cannot then be told from theirs.
-    is_written: bool,
-    /// Whether one of them reads into that very memory.
-    is_read_into: bool,
-    is_freed: bool,
-}
 
 impl Process {
     /// Before a command that uses a shared storage, and `fills` this host memory.
@@ -88,19 +74,5 @@ impl Process {
 
     fn is_mapped(&self, root: &StorageRef) -> bool {
         self.with(|state| state.mappings.values().flat_map(|it| &it.map.shared).any(|it| Arc::ptr_eq(it, root)))
-    }
-}
-
-impl MemoryState {
-    pub(super) fn share(&self, region: Region, known: Content) {
-        *locked(&self.shared) = HostShared { region: Some(region), known, ..HostShared::default() };
-    }
-
-    pub(super) fn is_shared(&self) -> bool {
-        locked(&self.shared).region.is_some()
-    }
-
-    pub(super) fn mark_freed(&self) {
-        locked(&self.shared).is_freed = true;
     }
 }

@@ -4,9 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::pending::Pending;
-use super::unwritten::Contents;
-use super::{CurrentCall, MemoryState, StorageRef, locked};
+use super::memory::{Contents, MemoryState, StorageRef, locked};
+use super::process::{CurrentCall, Mapping, Pending};
 use crate::api::{Class, Effect, Kind, ParamName, Role, Type, cl, id, param};
 use crate::driver::storage::{COPY_SOURCES, Flow, Handle, Operand, Pointer, Region, host_pointers, mapped_region};
 use crate::intervene::pending::{Command, Event, QueueTraits};
@@ -31,12 +30,6 @@ pub struct Plan {
     overwritten: Option<StorageRef>,
     maps: bool,
     keeps_outputs: bool,
-}
-
-pub struct Mapping {
-    writes: bool,
-    region: Region,
-    pub map: Arc<Pending>,
 }
 
 /// A command's use of a storage.
@@ -68,11 +61,8 @@ impl CurrentCall<'_> {
     pub(super) fn plan(&self) -> Plan {
         let (call, process, mut plan) = (&self.call, self.process, Plan::default());
         let is_command = call.function.is(Class::Enqueue);
-        let (image, mut uses) = if is_command {
-            process.model.with(|model| (model.image_named_by(call), self.uses(model)))
-        } else {
-            (None, Vec::new())
-        };
+        let named = is_command.then(|| process.model.with(|model| (model.image_named_by(call), self.uses(model))));
+        let (image, mut uses) = named.unwrap_or_default();
         let mut pointers = host_pointers(call, image);
         // A copy's source may overlap its destination, so the source comes first.
         pointers.sort_by_key(|pointer| pointer.flow == Flow::FromDriver);
@@ -86,10 +76,10 @@ impl CurrentCall<'_> {
             uses.extend(allocation.map(|storage| self.use_as(pointer.param, storage)));
         }
         match call.function.effect {
-            Effect::Unmap if self.has(param::memobj) => {
-                self.unmap(self.arg(param::memobj), self.arg(param::mapped_ptr))
+            // SVM has no object, and each function has only one of the two pointers.
+            Effect::Unmap => {
+                self.unmap(self.arg(param::memobj), self.arg(param::mapped_ptr) | self.arg(param::svm_ptr))
             }
-            Effect::Unmap => self.unmap(0, self.arg(param::svm_ptr)),
             Effect::Map => plan.maps = true,
             Effect::SetExecInfo if self.names_system_svm() => self.cannot_replay(SYSTEM_SVM),
             Effect::Launch => plan.keeps_outputs = process.options.results,
@@ -121,8 +111,8 @@ impl CurrentCall<'_> {
     /// The memory objects that a command names, or a launch's operands.
     fn uses(&self, model: &Model<Handle<MemoryState>>) -> Vec<Use> {
         if let Some(kernel) = self.call.launched() {
-            let operands = model.storage_operands(kernel).into_iter();
             let may_write = |it: &Operand<_>| it.is_output || it.storage.root().is_allocation();
+            let operands = model.storage_operands(kernel).into_iter();
             return operands.map(|it| Use { may_write: may_write(&it), storage: it.storage }).collect();
         }
         let inputs = self.call.function.params.iter().zip(self.call.inputs);
@@ -146,9 +136,7 @@ impl CurrentCall<'_> {
         let is_mapped = |storage: &StorageRef| {
             process.with(|state| state.mappings.range(mapping_keys(storage)).any(|(_, it)| it.region.overlaps(&region)))
         };
-        let (allocation, has_unset_events) = process
-            .model
-            .with(|model| (model.storage_at(region.address, region.span()).cloned(), model.has_unset_user_events()));
+        let allocation = process.model.with(|model| model.storage_at(region.address, region.span()).cloned());
         let allocation = allocation.filter(|storage| match pointer.param {
             param::host_ptr => uses_host_ptr,
             _ => pointer.flow == Flow::InAllocation || storage.is_host_accessible() || !is_mapped(storage),
@@ -157,7 +145,8 @@ impl CurrentCall<'_> {
             _ if allocation.is_some() => {}
             Flow::InAllocation => self.cannot_replay(SYSTEM_SVM),
             Flow::ToDriver => {
-                let may_wait = has_unset_events && self.call.function.blocking.is_some() && !self.call.blocks();
+                let may_wait =
+                    self.call.function.blocking.is_some() && !self.call.blocks() && self.has_unset_user_events();
                 let content = self.note_supplied(region, None);
                 if uses_host_ptr {
                     plan.host_memory = Some((region, content.unwrap_or_default()));
@@ -305,9 +294,8 @@ impl CurrentCall<'_> {
     /// Waits for the launch, unless that could take for ever.
     fn note_outputs(&self, event: u64) {
         let (queue, Some(kernel)) = (self.arg(param::command_queue), self.call.launched()) else { return };
-        let (mut operands, has_unset_events) =
-            self.process.model.with(|model| (model.storage_operands(kernel), model.has_unset_user_events()));
-        let may_wait = !has_unset_events && !self.raw.is_in_callback();
+        let mut operands = self.process.model.with(|model| model.storage_operands(kernel));
+        let may_wait = !self.has_unset_user_events() && !self.raw.is_in_callback();
         operands.retain(|operand| operand.is_output);
         let Some(first) = operands.first() else { return };
         let keep = || {
@@ -315,10 +303,8 @@ impl CurrentCall<'_> {
             // SAFETY: the driver has just accepted the queue.
             (unsafe { self.client.call(id::clFlush, &[queue]) } && transfers.wait(event)).then_some(())?;
             for operand in &operands {
-                self.note(Note::Output {
-                    place: operand.place,
-                    content: self.read_content(&transfers, &operand.storage)?,
-                });
+                let content = self.read_content(&transfers, &operand.storage)?;
+                self.note(Note::Output { place: operand.place, content });
             }
             Some(())
         };

@@ -4,9 +4,11 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
-use super::{CurrentCall, StorageRef, locked};
+use super::memory::{Contents, StorageRef, locked};
+use super::process::CurrentCall;
 use crate::api::{AllocationKind, Class, Kind, Role, Type, id, param};
-use crate::driver::storage::{TransferQueue, triple};
+use crate::driver::storage::transfer_queue::TransferQueue;
+use crate::driver::storage::triple;
 use crate::model::{Form, Key};
 use crate::os::sys;
 use crate::trace::Object;
@@ -18,18 +20,6 @@ const TIMEOUT_IN_CALLBACK: Duration = Duration::from_secs(2);
 
 /// AMD's flags for memory that another device writes to, or that is another device's.
 const AMD_BUS_FLAGS: u64 = 3 << 30;
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Contents {
-    #[default]
-    Unwritten,
-    /// A blocking write of all of it is in the driver, which may yet refuse it.
-    BeingOverwritten,
-    /// It was zeroed ahead of its first use, which has not come yet.
-    Zeroed,
-    /// The capture accounts for every byte.
-    Known,
-}
 
 impl CurrentCall<'_> {
     /// After the driver has made the storage.
@@ -68,8 +58,7 @@ impl CurrentCall<'_> {
             None => call.number(param::size) == root.size,
         };
         let is_target = call.object(param::buffer).or(call.object(param::image)).map(Key::Object) == Some(root.key);
-        let waits_for_events =
-            || !call.wait_list().is_empty() || self.process.model.with(|it| it.has_unset_user_events());
+        let waits_for_events = || !call.wait_list().is_empty() || self.has_unset_user_events();
         if !(self.has(param::blocking_write) && call.blocks() && is_target && is_whole) || waits_for_events() {
             return false;
         }
@@ -172,12 +161,9 @@ impl CurrentCall<'_> {
     }
 
     fn note_contents(&self, storage: &StorageRef) {
-        let Some(content) = self.with_transfer_queue(storage, "read", |queue| self.read_content(&queue, storage))
-        else {
-            return;
-        };
+        let content = self.with_transfer_queue(storage, "read", |queue| self.read_content(&queue, storage));
         let options = self.process.options;
-        if options.keeps_unwritten || !content.is_all(options.fill_byte) {
+        if let Some(content) = content.filter(|it| options.keeps_unwritten || !it.is_all(options.fill_byte)) {
             self.note(Note::Initial { object: storage.key.object(), address: storage.handle, content });
         }
     }

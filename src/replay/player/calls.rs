@@ -10,8 +10,9 @@ use OpenCL::trace::note::Note;
 use OpenCL::trace::{Object, Value};
 
 use super::marshal::{Arguments, Marshal};
-use super::{Player, Prepared, Stop, objects};
+use super::{Player, Prepared, objects};
 use crate::replay::captured_call::CapturedCall;
+use crate::replay::ending::Stop;
 
 impl Player<'_> {
     pub(super) fn prepare(&mut self, captured: &CapturedCall) -> Result<Prepared, String> {
@@ -71,8 +72,8 @@ impl Player<'_> {
             Effect::Free(_) if !function.is(Class::Enqueue) => self.finish_all(),
             Effect::Launch => call.launched().map_or(Ok(()), |kernel| self.check_arguments(kernel, platform))?,
             _ if function.id == id::clCreateCommandQueueWithProperties && is_old() => {
-                let flags = match call.input(param::properties).items().filter_map(Value::number).collect::<Vec<_>>()[..]
-                {
+                let properties: Vec<_> = call.input(param::properties).items().filter_map(Value::number).collect();
+                let flags = match properties[..] {
                     [] => 0,
                     [key, flags] if key == u64::from(cl::CL_QUEUE_PROPERTIES) => flags,
                     _ => return Ok(()),
@@ -116,12 +117,12 @@ impl Player<'_> {
         let version = |number: u16| format!("OpenCL {}.{}", number / 100, number / 10 % 10);
         let found = match function.extension {
             // SAFETY: the platform is the driver's, and new enough.
-            Some(_) if device.version >= 120 => unsafe { self.driver.extension(platform, function.id) },
+            Some(_) if device.version >= 120 => unsafe { self.setup.driver.extension(platform, function.id) },
             None if device.version >= function.since => {
                 if !self.client.has(function.id, platform) {
                     return Err(format!("the driver of {} does not have this function", device.title()));
                 }
-                self.driver.get(function.id)
+                self.setup.driver.get(function.id)
             }
             _ => None,
         };
@@ -168,7 +169,7 @@ impl Player<'_> {
         let head = format!("{} returns {here} in the replay, but returned {there} in the capture", captured.title());
         let lines = [vec![head, captured.line()], self.explain(captured, prepared, result)].concat();
         if has_callback && expected == cl::CL_SUCCESS && !self.uses_binary(captured) {
-            lines.iter().for_each(|line| (self.warn)(line));
+            lines.iter().for_each(|line| (self.setup.warn)(line));
             return Ok(());
         }
         Err(if self.uses_binary(captured) && !succeeded { Stop::Refused(lines) } else { Stop::Differs(lines) })

@@ -5,8 +5,10 @@ use OpenCL::driver::storage::{COPY_DESTINATIONS, COPY_SOURCES, Region};
 use OpenCL::trace::note::{self, Content};
 use OpenCL::trace::{Call, Value};
 
-use super::{Player, Stop, StorageRef, WRONG_SIZE, host, set_element};
-use crate::replay::values::{Difference, Element};
+use super::memory::{StorageRef, set_element};
+use super::{Player, WRONG_SIZE, host};
+use crate::replay::ending::Stop;
+use crate::replay::values::{Difference, Element, first_difference};
 
 impl Player<'_> {
     /// # Safety
@@ -25,7 +27,7 @@ impl Player<'_> {
         let writer = source.and_then(|storage| storage.root().state.writer.borrow().clone());
         let element = source.and_then(|storage| self.element(storage));
         // SAFETY: as the caller vouches.
-        let details = self.compare(seen, element, |offset, len| Ok(unsafe { host::gather(region, offset, len) }))?;
+        let details = self.compare(seen, element, |offset, len| unsafe { host::gather(region, offset, len) })?;
         if details.is_empty() {
             return Ok(());
         }
@@ -36,7 +38,7 @@ impl Player<'_> {
     /// Views of one buffer may hold different types.
     pub(super) fn element(&self, storage: &StorageRef) -> Option<Element> {
         let written = || storage.state.element.get().or(storage.root().state.element.get());
-        self.rules.element("", storage.image()).or_else(written)
+        self.setup.rules.element("", storage.image()).or_else(written)
     }
 
     /// What is copied keeps its type, as when a result goes through a staging buffer.
@@ -56,33 +58,29 @@ impl Player<'_> {
         &self,
         captured: &Content,
         element: Option<Element>,
-        mut fetch: impl FnMut(usize, usize) -> Result<Vec<u8>, String>,
+        fetch: impl Fn(usize, usize) -> Vec<u8>,
     ) -> Result<Vec<String>, String> {
-        let mut difference = Difference::new(element, self.rules);
+        let mut difference = Difference::new(element, self.setup.rules);
+        let remapped = "  values in the data that pointed into SVM or USM were treated as pointers, and remapped";
+        let caveat = self.addresses.has_moved_any().then(|| remapped.to_owned());
         for (offset, len, block) in captured.pieces() {
-            let mut bytes = fetch(offset, len)?;
+            let mut bytes = fetch(offset, len);
             if note::hash(&bytes) == block.hash {
                 continue;
             }
             self.addresses.restore(&mut bytes);
             if block.offset != 0 {
-                difference.add(offset, &self.data.block(block, len)?, &bytes);
+                difference.add(offset, &self.setup.data.block(block, len)?, &bytes);
             } else if note::hash(&bytes) != block.hash {
-                let place =
-                    format!("  the first difference is in the {len} bytes from byte {offset} of {}", captured.len);
                 let advice =
                     "  this capture has only hashes; capture with --results to see the values and to use tolerances";
-                return Ok([place, advice.into()].into_iter().chain(self.caveat()).collect());
+                return Ok([first_difference(offset, len, captured.len), advice.into()]
+                    .into_iter()
+                    .chain(caveat)
+                    .collect());
             }
         }
-        let lines =
-            difference.lines(captured.len, ["in the capture", "in the replay"]).into_iter().chain(self.caveat());
+        let lines = difference.lines(captured.len, ["in the capture", "in the replay"]).into_iter().chain(caveat);
         Ok(lines.filter(|_| difference.count > 0).collect())
-    }
-
-    fn caveat(&self) -> Option<String> {
-        self.addresses
-            .has_moved_any()
-            .then(|| "  values in the data that pointed into SVM or USM were treated as pointers, and remapped".into())
     }
 }

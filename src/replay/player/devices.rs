@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use OpenCL::api::{FunctionId, cl, id};
+use OpenCL::api::{cl, id};
 use OpenCL::config::{Candidate, Selector};
 use OpenCL::driver::client::Client;
 use OpenCL::trace::Object;
+use OpenCL::trace::note::Note;
 
 use crate::display::printable::plain;
 
@@ -19,6 +20,7 @@ pub struct Device {
     pub version: u16,
 }
 
+#[derive(Default)]
 pub struct Devices {
     /// Those that `--device` chose, in its order, or else all.
     usable: Vec<Device>,
@@ -34,9 +36,7 @@ pub struct Devices {
 
 impl Devices {
     pub fn new(client: Client<'_>, wanted: Option<&str>) -> Result<Self, String> {
-        let text = |function: FunctionId, handle, query: u32| {
-            client.string(function, &[handle, query.into()]).unwrap_or_default()
-        };
+        let text = |function, handle, query: u32| client.string(function, &[handle, query.into()]).unwrap_or_default();
         let (mut all, mut candidates) = (Vec::new(), Vec::new());
         for (at, platform) in client.platforms().unwrap_or_default().into_iter().enumerate() {
             let owner =
@@ -61,57 +61,38 @@ impl Devices {
             is_chosen_by_device_name =
                 wanted.contains(char::is_alphabetic) && !selector.names_the_platform_of(&candidates[first]);
         }
-        Ok(Self {
-            usable,
-            is_chosen: wanted.is_some(),
-            is_chosen_by_device_name,
-            assigned: HashMap::new(),
-            has_substitute: false,
-            captured: String::new(),
-        })
+        Ok(Self { usable, is_chosen: wanted.is_some(), is_chosen_by_device_name, ..Self::default() })
     }
 
-    /// Devices that were distinct stay so, as far as there are enough.
-    pub fn assign(
-        &mut self,
-        object: Object,
-        name: &str,
-        platform: &str,
-        driver: &str,
-        warn: fn(&str),
-    ) -> Result<(), String> {
-        if self.assigned.contains_key(&object) {
+    /// Devices that were distinct stay so, as far as there are enough. It `warn`s if it takes another device unasked.
+    pub fn assign(&mut self, note: &Note, warn: fn(&str)) -> Result<(), String> {
+        let Note::Device { device: object, name, platform, driver } = note else { return Ok(()) };
+        if self.assigned.contains_key(object) {
             return Ok(());
         }
         self.captured = plain(&format!("{name} ({platform} {driver})"));
-        let is_the_same = |device: &&Device| self.is_chosen || device.name == name && device.platform_name == platform;
-        let is_free = |device: &&Device| self.assigned.values().all(|assigned| assigned.handle != device.handle);
-        let fitting = self.usable.iter().filter(is_the_same);
-        let device = match (fitting.clone().find(is_free).or(fitting.clone().next()), &self.usable[..]) {
-            (Some(device), _) => device,
+        let origin = format!("the capture was made on {}", self.captured);
+        let best = self.fitting(name, platform).min_by_key(|device| self.is_assigned(device));
+        let device = match (best, &self.usable[..]) {
+            (Some(device), _) => device.clone(),
             (None, [only]) => {
-                warn(&format!(
-                    "the capture was made on {}; using {}, the only device here",
-                    self.captured,
-                    only.title()
-                ));
-                only
+                warn(&format!("{origin}; using {}, the only device here", only.title()));
+                only.clone()
             }
-            (None, all) => {
-                return Err(format!(
-                    "the capture was made on {}, which is not here; choose one with --device: {}",
-                    self.captured,
-                    list(all)
-                ));
-            }
+            (None, all) => return Err(format!("{origin}, which is not here; choose one with --device: {}", list(all))),
         };
-        self.has_substitute |= device.name != name || device.platform_name != platform;
-        self.assigned.insert(object, device.clone());
+        self.has_substitute |= device.name != *name || device.platform_name != *platform;
+        self.assigned.insert(*object, device);
         Ok(())
     }
 
-    pub fn offers(&self, name: &str, platform: &str) -> bool {
-        self.usable.iter().any(|device| self.is_chosen || device.name == name && device.platform_name == platform)
+    /// Those that may stand for the captured device of this name and platform.
+    pub fn fitting(&self, name: &str, platform: &str) -> impl Iterator<Item = &Device> {
+        self.usable.iter().filter(move |it| self.is_chosen || it.name == name && it.platform_name == platform)
+    }
+
+    fn is_assigned(&self, device: &Device) -> bool {
+        self.assigned.values().any(|assigned| assigned.handle == device.handle)
     }
 
     pub fn get(&self, object: Object) -> Option<&Device> {
@@ -120,18 +101,13 @@ impl Devices {
 
     /// One that is in use on this platform.
     pub fn on(&self, platform: u64) -> Option<&Device> {
-        self.usable
-            .iter()
-            .find(|it| it.platform == platform && self.assigned.values().any(|assigned| assigned.handle == it.handle))
+        self.usable.iter().find(|device| device.platform == platform && self.is_assigned(device))
     }
 
     /// Those that are in use.
     pub fn titles(&self) -> String {
-        let used =
-            self.usable.iter().filter(|device| self.assigned.values().any(|assigned| assigned.handle == device.handle));
-        Some(used.map(Device::title).collect::<Vec<_>>().join(" and "))
-            .filter(|it| !it.is_empty())
-            .unwrap_or("no device".into())
+        let used: Vec<_> = self.usable.iter().filter(|device| self.is_assigned(device)).map(Device::title).collect();
+        if used.is_empty() { "no device".into() } else { used.join(" and ") }
     }
 }
 

@@ -1,4 +1,4 @@
-//! HostBuffer memory of the replay's own, and the translation between the capture's addresses and the replay's.
+//! Host memory of the replay's own, and the translation between the capture's addresses and the replay's.
 
 use std::alloc::{self, Layout};
 use std::collections::{BTreeMap, HashMap};
@@ -43,10 +43,9 @@ impl Drop for HostBuffer {
 pub unsafe fn gather(region: Region, offset: usize, len: usize) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(len);
     for run in region.runs(offset..offset + len) {
+        let (start, len) = (run.start as *const u8, (run.end - run.start) as usize);
         // SAFETY: as the caller vouches.
-        bytes.extend_from_slice(unsafe {
-            std::slice::from_raw_parts(run.start as *const u8, (run.end - run.start) as usize)
-        });
+        bytes.extend_from_slice(unsafe { std::slice::from_raw_parts(start, len) });
     }
     bytes
 }
@@ -92,12 +91,9 @@ impl Addresses {
 
     /// Makes the pointers among the capture's data lead into the replay's allocations.
     pub fn relocate(&mut self, bytes: &mut [u8]) {
-        let Some(((&first, _), (&last, &(size, _)))) =
-            self.captured.first_key_value().zip(self.captured.last_key_value())
-        else {
-            return;
-        };
-        let near = first.max(LOWEST_POINTER)..=last.saturating_add(size);
+        let Some((&first, _)) = self.captured.first_key_value() else { return };
+        let end = self.captured.last_key_value().map_or(0, |(last, (size, _))| last.saturating_add(*size));
+        let near = first.max(LOWEST_POINTER)..=end;
         change_words(bytes, |word| {
             let moved = translate_in(&self.captured, Some(word).filter(|word| near.contains(word))?, 0)?;
             self.moved.insert(moved, word);

@@ -2,17 +2,16 @@
 
 use OpenCL::api::{cl, id};
 use OpenCL::driver::client::Client;
-use OpenCL::driver::storage::TransferQueue;
+use OpenCL::driver::storage::transfer_queue::TransferQueue;
 use OpenCL::model::Kernel;
-use OpenCL::trace::Object;
 
 use super::host::Addresses;
-use super::{Player, ReplayModel, Stop, StorageRef, Unwritten, name};
+use super::memory::{ReplayModel, StorageRef, Unwritten, name};
 use crate::display::units::counted;
 use crate::recording::Data;
-use crate::replay::Ending;
 use crate::replay::captured_call::CapturedCall;
-use crate::replay::values::Element;
+use crate::replay::ending::{Ending, Stop};
+use crate::replay::values::{Element, Rules};
 
 /// Looks at a replay's launches, to answer a question about them.
 pub trait Inspector {
@@ -65,8 +64,12 @@ pub struct Launch<'a> {
     pub data: &'a Data,
     /// For the handles among its arguments.
     pub client: Client<'a>,
-    pub(super) queue: u64,
-    pub(super) player: &'a Player<'a>,
+    pub model: &'a ReplayModel,
+    pub addresses: &'a Addresses,
+    pub rules: &'a Rules,
+    /// The one that runs it, and the titles of all that the replay uses.
+    pub device: u64,
+    pub devices: String,
     pub(super) transfer_queue: Option<TransferQueue<'a>>,
 }
 
@@ -89,13 +92,6 @@ impl Launch<'_> {
         Ok(loads.ok_or_else(|| format!("{} cannot be read at {}", name(storage), self.captured.title()))?.concat())
     }
 
-    /// As [`Self::read`], with the capture's addresses in place of the replay's.
-    pub fn read_as_captured(&self, storage: &StorageRef) -> Result<Vec<u8>, String> {
-        let mut bytes = self.read(storage)?;
-        self.player.addresses.restore(&mut bytes);
-        Ok(bytes)
-    }
-
     /// What the storage held before anything wrote to it, if it was ever used in that state.
     pub fn unwritten(&self, storage: &StorageRef) -> Result<Option<Vec<u8>>, String> {
         let root = storage.root();
@@ -109,44 +105,20 @@ impl Launch<'_> {
 
     /// Whether the operand's declaration leaves open what its bytes are.
     pub fn is_untyped(&self, operand: &Operand) -> bool {
-        operand.element.is_none() || self.player.rules.is_plain_bytes(&operand.type_name)
-    }
-
-    pub fn addresses(&self) -> &Addresses {
-        &self.player.addresses
+        operand.element.is_none() || self.rules.is_plain_bytes(&operand.type_name)
     }
 
     /// What an argument is made of, or points to.
     pub fn element(&self, index: usize) -> Option<Element> {
-        self.player.rules.element(self.captured.argument_type(index as u64), None)
-    }
-
-    /// The replay's handle for a live object.
-    pub fn handle(&self, object: Object) -> Result<u64, String> {
-        self.player.handle(object)
-    }
-
-    fn device(&self) -> Option<u64> {
-        self.client.number::<usize>(id::clGetCommandQueueInfo, &[self.queue, cl::CL_QUEUE_DEVICE.into()])
-    }
-
-    pub fn device_name(&self) -> String {
-        let name =
-            self.device().and_then(|it| self.client.string(id::clGetDeviceInfo, &[it, cl::CL_DEVICE_NAME.into()]));
-        name.unwrap_or_default()
+        self.rules.element(self.captured.argument_type(index as u64), None)
     }
 
     /// Whether the kernel's program has variables that last from one launch to the next, as far as the driver tells.
     pub fn has_global_variables(&self) -> bool {
-        let size = || {
-            let program = self.handle(self.kernel.program.as_ref()?.object).ok()?;
-            let question = [program, self.device()?, cl::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE.into()];
-            self.client.number::<usize>(id::clGetProgramBuildInfo, &question)
+        let Some(program) = self.kernel.program.as_ref().and_then(|it| self.model.state(it.object)) else {
+            return false;
         };
-        size().is_some_and(|size| size > 0)
-    }
-
-    pub fn device_titles(&self) -> String {
-        self.player.device_titles()
+        let question = [program.raw, self.device, cl::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE.into()];
+        self.client.number::<usize>(id::clGetProgramBuildInfo, &question).is_some_and(|size| size > 0)
     }
 }

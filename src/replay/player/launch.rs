@@ -2,15 +2,17 @@
 
 use std::rc::Rc;
 
-use OpenCL::api::param;
-use OpenCL::driver::storage::{self, INDIRECT, TransferQueue};
+use OpenCL::api::{cl, id, param};
+use OpenCL::driver::storage::{self, INDIRECT};
 use OpenCL::trace::Value;
 use OpenCL::trace::note::Note;
 
 use super::inspector::{Inspector, Launch, Operand};
-use super::{Player, Prepared, Stop, name, set_element};
+use super::memory::{name, set_element};
+use super::{Player, Prepared, Setup};
 use crate::display::printable::plain;
 use crate::replay::captured_call::CapturedCall;
+use crate::replay::ending::Stop;
 
 impl Player<'_> {
     /// Gives whether an inspector looks at this call.
@@ -35,7 +37,7 @@ impl Player<'_> {
         let Some(kernel) = captured.call().launched() else { return Ok(()) };
         for operand in self.model.storage_operands(kernel) {
             if operand.is_output {
-                let element = self.rules.element(captured.argument_type(operand.place), operand.storage.image());
+                let element = self.setup.rules.element(captured.argument_type(operand.place), operand.storage.image());
                 operand.storage.root().state.writer.replace(Some(captured.clone()));
                 set_element(&operand.storage, element);
             }
@@ -46,27 +48,22 @@ impl Player<'_> {
             self.counts.outputs += 1;
         }
         if is_inspected {
-            self.inspect(captured, prepared, |inspector, launch| inspector.after(launch))
-        } else {
-            Ok(())
+            self.inspect(captured, prepared, |inspector, launch| inspector.after(launch))?;
         }
+        Ok(())
     }
 
     fn check_outputs(&self, launch: &Launch<'_>) -> Result<(), Stop> {
+        let title = launch.captured.title();
         for note in &launch.captured.notes {
             let Note::Output { place, content } = note else { continue };
             let operand = launch.operands.iter().find(|it| it.place == *place && it.storage.size == content.len);
-            let operand = operand.ok_or_else(|| {
-                format!("the captured outputs of {} do not match its arguments", launch.captured.title())
-            })?;
+            let operand =
+                operand.ok_or_else(|| format!("the captured outputs of {title} do not match its arguments"))?;
             let bytes = launch.read(&operand.storage)?;
-            let details = self.compare(content, operand.element, |offset, len| Ok(bytes[offset..][..len].into()))?;
+            let details = self.compare(content, operand.element, |offset, len| bytes[offset..][..len].into())?;
             if !details.is_empty() {
-                let head = format!(
-                    "{} writes different values than in the capture to {}",
-                    launch.captured.title(),
-                    operand.title
-                );
+                let head = format!("{title} writes different values than in the capture to {}", operand.title);
                 return Err(Stop::Differs([vec![head, launch.captured.line()], details].concat()));
             }
         }
@@ -93,31 +90,33 @@ impl Player<'_> {
         let queue = prepared.arguments.get(param::command_queue);
         let operands = self.model.storage_operands(object).into_iter().filter(|operand| !operand.storage.is_opaque());
         let operand = |it: storage::Operand<_>| {
-            let declared = captured.argument(it.place);
-            let title = match declared {
-                Some(declared) => {
-                    format!("argument {} ({}), {}", it.place, plain(&declared.declaration()), name(&it.storage))
-                }
-                None if it.place < INDIRECT => format!("argument {}, {}", it.place, name(&it.storage)),
-                None => name(&it.storage),
+            let (place, name) = (it.place, name(&it.storage));
+            let title = match captured.argument(place) {
+                Some(declared) => format!("argument {place} ({}), {name}", plain(&declared.declaration())),
+                None if place < INDIRECT => format!("argument {place}, {name}"),
+                None => name,
             };
             let (type_name, is_output) = (captured.argument_type(it.place).to_owned(), it.is_output);
-            let element = self.rules.element(&type_name, it.storage.image());
-            Operand { place: it.place, storage: it.storage, offset: it.offset, is_output, element, title, type_name }
+            let element = self.setup.rules.element(&type_name, it.storage.image());
+            Operand { place, storage: it.storage, offset: it.offset, is_output, element, title, type_name }
         };
         let operands: Vec<_> = operands.map(operand).collect();
-        // SAFETY: the queue is alive, and so are the operands and their context.
-        let transfer_queue = operands
-            .first()
-            .and_then(|it| unsafe { TransferQueue::new(self.driver, self.memory, (it.storage.context, queue), None) });
+        let transfer_queue = operands.first().and_then(|first| self.transfer_queue(&first.storage, queue));
+        let device = self.client.number::<usize>(id::clGetCommandQueueInfo, &[queue, cl::CL_QUEUE_DEVICE.into()]);
+        let device = device.ok_or_else(|| format!("the driver does not tell the device of {}", captured.title()))?;
+        let Self { setup: Setup { data, rules, .. }, client, model, addresses, .. } = self;
+        let (client, devices) = (*client, self.devices.titles());
         Ok(Launch {
             captured,
             kernel,
             operands,
-            data: self.data,
-            client: self.client,
-            queue,
-            player: self,
+            data,
+            client,
+            model,
+            addresses,
+            rules,
+            device,
+            devices,
             transfer_queue,
         })
     }

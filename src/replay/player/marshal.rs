@@ -28,10 +28,6 @@ pub struct Marshal<'a> {
 type Outcome<T> = Result<T, String>;
 
 impl Arguments {
-    pub fn new(function: &'static Function, args: Args) -> Self {
-        Self { function, args, untranslated: Vec::new(), blocks: Vec::new() }
-    }
-
     /// The address of a copy, which is terminated and aligned, and lives as long as the arguments.
     pub fn keep(&mut self, bytes: &[u8]) -> u64 {
         let word = |piece: &[u8]| u128::from_ne_bytes(std::array::from_fn(|at| piece.get(at).copied().unwrap_or(0)));
@@ -102,7 +98,7 @@ impl Arguments {
 
 impl Marshal<'_> {
     pub fn call(&mut self, function: &'static Function, values: &[Value<'_>]) -> Outcome<Arguments> {
-        let mut out = Arguments::new(function, [0; _]);
+        let mut out = Arguments { function, args: [0; _], untranslated: Vec::new(), blocks: Vec::new() };
         if values.len() != function.params.len() {
             return Err(incomplete());
         }

@@ -3,80 +3,41 @@
 
 mod calls;
 mod compare;
-mod devices;
-mod host;
-mod inspector;
+pub mod devices;
+pub mod host;
+pub mod inspector;
 mod launch;
 mod marshal;
+pub mod memory;
 mod notes;
 mod objects;
 mod programs;
 mod transfers;
 mod waits;
 
-use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::PathBuf;
 use std::rc::Rc;
 
 use OpenCL::api::{Class, Effect, Function, Kind, Returns, Role, id};
 use OpenCL::driver::Table;
 use OpenCL::driver::client::Client;
-use OpenCL::driver::storage::{self, Region, Storage};
-use OpenCL::model::{Completion, Dependencies, Key, Model};
+use OpenCL::driver::storage::Region;
+use OpenCL::model::{Completion, Dependencies, Model};
 use OpenCL::os::memory::Memory;
 use OpenCL::trace::Object;
-use OpenCL::trace::note::{Content, Note};
+use OpenCL::trace::note::Note;
 
-pub use self::devices::Devices;
-pub use self::host::Addresses;
-use self::host::HostBuffer;
-pub use self::inspector::{Inspector, Launch, Operand, ReadBack, unseen_launches};
+use self::devices::Devices;
+use self::host::{Addresses, HostBuffer};
+use self::inspector::Inspector;
 use self::marshal::Arguments;
-pub use self::programs::write_includes;
+use self::memory::{ReplayModel, StorageRef};
 use super::captured_call::CapturedCall;
+use super::ending::{Counts, Ending, Stop, Verification};
 use super::script::Step;
-use super::values::{Element, Rules};
-use super::{Ending, Verification, survey};
+use super::survey;
+use super::values::Rules;
 use crate::recording::Data;
-
-/// Why a replay ends before its capture does.
-pub enum Stop {
-    /// The replay differs from the capture, and these lines tell where.
-    Differs(Vec<String>),
-    Refused(Vec<String>),
-    /// The inspector wants to see nothing more.
-    Answered(Ending),
-}
-
-impl From<String> for Stop {
-    fn from(reason: String) -> Self {
-        Self::Refused(vec![reason])
-    }
-}
-
-/// What replay remembers of a storage.
-#[derive(Default)]
-pub struct MemoryState {
-    unwritten: RefCell<Option<Unwritten>>,
-    /// The replay's own memory behind `CL_MEM_USE_HOST_PTR`.
-    host: Cell<Option<Region>>,
-    /// The last launch that could write to it.
-    writer: RefCell<Option<Rc<CapturedCall>>>,
-    /// What the last launch or copy that could write to it took the bytes for.
-    element: Cell<Option<Element>>,
-}
-
-/// What a storage held before anything wrote to it.
-enum Unwritten {
-    Filled(u8),
-    Kept(Content),
-}
-
-pub type StorageRef = std::sync::Arc<Storage<MemoryState>>;
-type Handle = storage::Handle<MemoryState>;
-/// It has the capture's objects and addresses, and the replay's handles for them.
-pub type ReplayModel = Model<Handle>;
 
 /// A call that is ready for the driver.
 struct Prepared {
@@ -125,33 +86,13 @@ struct Mapping {
 
 const WRONG_SIZE: &str = "its captured data does not have the size that the call states";
 
-#[derive(Clone, Copy, Default)]
-pub struct Counts {
-    pub calls: u64,
-    pub launches: u64,
-    /// Reads, maps and looks at shared memory that agreed.
-    pub reads: u64,
-    /// Launches whose outputs agreed.
-    pub outputs: u64,
-    /// Reads whose bytes the program could not rely on, or never waited for.
-    pub unchecked: u64,
-    /// Calls that had failed, with arguments that no driver may be given.
-    pub left_out: u64,
-}
-
 pub struct Player<'a> {
-    driver: &'static Table,
+    setup: Setup<'a>,
     memory: &'static Memory,
     client: Client<'static>,
-    data: &'a Data,
-    rules: &'a Rules,
     /// It is dropped once it has given its answer.
     inspector: Option<Box<dyn Inspector>>,
-    verification: Verification,
-    warn: fn(&str),
-    /// For the files that sources include.
-    folder: PathBuf,
-    devices: Devices,
+    pub devices: Devices,
     model: ReplayModel,
     /// Of each context and sub-device.
     platforms: HashMap<Object, u64>,
@@ -178,7 +119,6 @@ pub struct Setup<'a> {
     pub data: &'a Data,
     pub rules: &'a Rules,
     pub device: Option<&'a str>,
-    pub folder: PathBuf,
     /// As far as it is known before the devices are.
     pub verification: Verification,
     /// Gets what the user should know at once, though the replay goes on.
@@ -187,21 +127,15 @@ pub struct Setup<'a> {
 
 impl<'a> Player<'a> {
     pub fn new(setup: Setup<'a>, inspector: Option<Box<dyn Inspector>>) -> Result<Self, String> {
-        let Setup { driver, data, rules, device, folder, verification, warn } = setup;
         let memory = &*Box::leak(Box::new(Memory::of_this_thread()));
         // SAFETY: it is given only the handles of live objects.
-        let client = unsafe { Client::new(driver, memory) };
+        let client = unsafe { Client::new(setup.driver, memory) };
         Ok(Self {
-            driver,
+            devices: Devices::new(client, setup.device)?,
+            setup,
             memory,
             client,
-            data,
-            rules,
             inspector,
-            verification,
-            warn,
-            folder,
-            devices: Devices::new(client, device)?,
             model: Model::default(),
             platforms: HashMap::new(),
             failed_results: HashSet::new(),
@@ -216,15 +150,10 @@ impl<'a> Player<'a> {
         })
     }
 
-    pub fn device_titles(&self) -> String {
-        self.devices.titles()
-    }
-
     pub fn verification(&self) -> Verification {
-        if self.verification == Verification::Compared && self.devices.has_substitute {
-            Verification::OtherDevice
-        } else {
-            self.verification
+        match self.setup.verification {
+            Verification::Compared if self.devices.has_substitute => Verification::OtherDevice,
+            other => other,
         }
     }
 
@@ -258,21 +187,20 @@ impl<'a> Player<'a> {
     }
 
     fn call(&mut self, mut captured: CapturedCall) -> Result<(), Stop> {
-        let loaded = captured.load_long_inputs(self.data);
+        let loaded = captured.load_long_inputs(self.setup.data);
         let captured = Rc::new(captured);
         self.counts.calls += 1;
         self.counts.launches += u64::from(captured.launch.is_some());
-        let refusal = |reason: String| {
-            Stop::Refused(vec![format!("cannot replay {}: {reason}", captured.title()), captured.line()])
-        };
+        let refusal =
+            |reason| Stop::Refused(vec![format!("cannot replay {}: {reason}", captured.title()), captured.line()]);
         if let Some((reason, _)) = survey::faults(&captured).find(|(_, fatal)| *fatal) {
             return Err(refusal(reason));
         }
         for note in &captured.notes {
-            if let Note::Device { device, name, platform, driver } = note
+            if let Note::Device { device, .. } = note
                 && self.platform_of(*device).is_none()
             {
-                self.devices.assign(*device, name, platform, driver, self.warn)?;
+                self.devices.assign(note, self.setup.warn)?;
             }
         }
         let is_done = loaded.and_then(|()| self.emulate(&captured));
@@ -321,16 +249,4 @@ fn only_registers_callback(function: &Function) -> bool {
     (function.effect, function.returns) == (Effect::None, Returns::Status)
         && !function.is(Class::Enqueue)
         && function.params.iter().any(|param| matches!(param.role, Role::Callback { .. }))
-}
-
-fn set_element(storage: &StorageRef, element: Option<Element>) {
-    [storage, storage.root()].into_iter().for_each(|it| it.state.element.set(element));
-}
-
-/// As in `buffer#3`.
-fn name(storage: &StorageRef) -> String {
-    match storage.key {
-        Key::Object(object) => object.to_string(),
-        Key::Allocation(address) => format!("the allocation at {address:#x}"),
-    }
 }

@@ -1,13 +1,16 @@
 //! Acts on the notes between a capture's calls: what the host wrote without a call, and what finished commands gave it.
 
 use OpenCL::api::{cl, param};
-use OpenCL::driver::storage::{Region, TransferQueue};
+use OpenCL::driver::storage::Region;
+use OpenCL::driver::storage::transfer_queue::TransferQueue;
 use OpenCL::trace::Object;
 use OpenCL::trace::note::{Content, Note};
 
 use super::inspector::ReadBack;
-use super::{Player, Stop, StorageRef, Unwritten, host, name};
+use super::memory::{StorageRef, Unwritten, name};
+use super::{Player, host};
 use crate::replay::captured_call::CapturedCall;
+use crate::replay::ending::Stop;
 
 impl Player<'_> {
     pub(super) fn note(&mut self, note: Note) -> Result<(), Stop> {
@@ -77,23 +80,16 @@ impl Player<'_> {
     fn finished(&mut self, number: u64, seen: Option<Content>) -> Result<(), Stop> {
         let Some((command, succeeded)) = self.complete(number) else { return Ok(()) };
         let (captured, source) = (&command.call, command.host.source.as_ref());
+        let told = |what: &str| vec![format!("{} {what}", captured.title()), captured.line()];
         let outcome = match command.region.filter(|_| self.holds_memory(&command)).zip(seen) {
-            Some(_) if !succeeded => Err(Stop::Differs(vec![
-                format!("the command of {} fails in the replay", captured.title()),
-                captured.line(),
-            ])),
+            Some(_) if !succeeded => Err(Stop::Differs(told("fails in the replay"))),
             Some((region, seen)) => {
                 if let Some(storage) = source.filter(|storage| self.reads_elements(captured, storage)) {
                     // SAFETY: the command has filled the region, which the command or the mapping keeps.
                     unsafe { self.show_inspector(captured.title(), storage, region) };
                 }
                 let of = source.map_or(String::new(), |storage| format!(" from {}", name(storage)));
-                let subject = || {
-                    vec![
-                        format!("{} returns different bytes{of} than in the capture", captured.title()),
-                        captured.line(),
-                    ]
-                };
+                let subject = || told(&format!("returns different bytes{of} than in the capture"));
                 // SAFETY: as above.
                 unsafe { self.check(region, &seen, source, subject) }.map(|()| self.counts.reads += 1)
             }
@@ -109,14 +105,9 @@ impl Player<'_> {
     /// Whether the call is for read, and starts at an element.
     fn reads_elements(&self, captured: &CapturedCall, storage: &StorageRef) -> bool {
         let flags = captured.input(param::map_flags).number().or(captured.input(param::flags).number());
-        let origin = captured
-            .input(param::buffer_origin)
-            .items()
-            .next()
-            .unwrap_or(captured.input(param::offset))
-            .number()
-            .unwrap_or(0);
-        flags != Some(cl::CL_MAP_WRITE) && self.element(storage).is_some_and(|it| origin.is_multiple_of(it.size as u64))
+        let origin = captured.input(param::buffer_origin).items().number().or(captured.input(param::offset).number());
+        flags != Some(cl::CL_MAP_WRITE)
+            && self.element(storage).is_some_and(|it| origin.unwrap_or(0).is_multiple_of(it.size as u64))
     }
 
     /// # Safety
@@ -138,11 +129,14 @@ impl Player<'_> {
 
     fn host_allocation(&self, address: u64) -> Result<(StorageRef, Region), String> {
         let storage = self.storage(None, address).filter(|storage| storage.is_host_accessible());
-        let whole =
-            storage.and_then(|storage| Region::line(storage.handle, storage.size).map(|region| (storage, region)));
-        whole.ok_or_else(|| {
-            format!("the capture has data for {address:#x}, which is not an allocation that the host can access")
-        })
+        let whole = storage.and_then(|it| Region::line(it.handle, it.size).map(|region| (it, region)));
+        whole.ok_or_else(|| format!("the capture has data for {address:#x}, which the host cannot access"))
+    }
+
+    /// For a live storage. It is on the device of `queue`, which is live or zero.
+    pub(super) fn transfer_queue(&self, storage: &StorageRef, queue: u64) -> Option<TransferQueue<'static>> {
+        // SAFETY: a live storage keeps its context alive.
+        unsafe { TransferQueue::new(self.setup.driver, self.memory, (storage.context, queue), None) }
     }
 
     /// Gives memory the bytes that it had in the capture before anything wrote to it.
@@ -150,9 +144,7 @@ impl Player<'_> {
         // A call that failed may have named memory that replay has already released.
         let Some(storage) = self.storage(object, address).filter(|storage| storage.size == size) else { return Ok(()) };
         let failed = || format!("replay cannot write the initial contents of {} to the device", name(&storage));
-        // SAFETY: the storage is alive, and keeps its context so.
-        let transfer_queue =
-            || unsafe { TransferQueue::new(self.driver, self.memory, (storage.context, 0), None) }.ok_or_else(failed);
+        let transfer_queue = || self.transfer_queue(&storage, 0).ok_or_else(failed);
         match &unwritten {
             // SAFETY: the host may write to all of such an allocation.
             Unwritten::Filled(byte) if storage.is_host_accessible() => unsafe {
@@ -162,7 +154,9 @@ impl Player<'_> {
             Unwritten::Kept(content) => {
                 let transfer_queue = transfer_queue()?;
                 for (offset, len) in TransferQueue::chunks(&storage) {
-                    transfer_queue.write(&storage, offset, self.data.part(content, offset, len)?).ok_or_else(failed)?;
+                    transfer_queue
+                        .write(&storage, offset, self.setup.data.part(content, offset, len)?)
+                        .ok_or_else(failed)?;
                 }
             }
         }

@@ -5,7 +5,8 @@ use OpenCL::model::{Entry, Key};
 use OpenCL::trace::{Object, Value};
 
 use super::marshal::Arguments;
-use super::{Handle, Player, Prepared, ReplayModel, StorageRef};
+use super::memory::{Handle, ReplayModel, StorageRef};
+use super::{Player, Prepared};
 use crate::replay::captured_call::CapturedCall;
 
 /// The handle of an object that is passed as one of this kind.
@@ -59,7 +60,7 @@ impl Player<'_> {
             let release = FUNCTIONS.iter().find(|it| it.effect == Effect::Release && it.params.iter().any(takes_it));
             if let Some(release) = release.filter(|_| entry.state.raw != 0) {
                 // SAFETY: the reference is the replay's own, and the handle is forgotten.
-                unsafe { self.driver.call(release.id, &[entry.state.raw]) };
+                unsafe { self.setup.driver.call(release.id, &[entry.state.raw]) };
             }
         }
     }

@@ -9,8 +9,12 @@ use OpenCL::trace::note::{Content, Note};
 
 use super::host::{self, HostBuffer};
 use super::marshal::Arguments;
-use super::{HostMemory, Mapping, PendingCommand, Player, Prepared, StorageRef, WRONG_SIZE};
+use super::memory::StorageRef;
+use super::{HostMemory, Mapping, PendingCommand, Player, Prepared, WRONG_SIZE};
 use crate::replay::captured_call::CapturedCall;
+
+/// An unfinished read into a call's source: the number of its call, and its address in the capture.
+type Feed = (u64, u64);
 
 impl Player<'_> {
     /// Replaces the capture's host pointers among the arguments.
@@ -42,24 +46,18 @@ impl Player<'_> {
                 Ok::<_, String>(own)
             };
             let start = match (pointer.flow, supplied) {
-                (Flow::ToDriver, Some((content, _))) if content.len != region.size() as u64 => {
-                    return Err(WRONG_SIZE.into());
-                }
                 (Flow::ToDriver, Some((content, feeds))) => match self.source_in_blocked_read(region, feeds) {
                     Some((start, buffers)) => {
                         memory.buffers.extend(buffers);
                         start
                     }
                     None => {
+                        // The size is checked first, because a damaged call may state any.
+                        (content.len == region.size() as u64).then_some(()).ok_or(WRONG_SIZE)?;
+                        content.is_stored().then_some(()).ok_or("the capture could not write its data")?;
                         let own = allocate()?;
-                        content
-                            .is_stored()
-                            .then_some(())
-                            .ok_or("its data is missing, because the capture could not write it")?;
                         // SAFETY: the memory has just been made for this region.
-                        unsafe {
-                            self.write_content(own, content).and_then(|()| self.copy_from_reads(own, region, feeds))?
-                        };
+                        unsafe { self.supply(own, region, content, feeds)? };
                         memory.supplied = Some(own);
                         own.address
                     }
@@ -83,22 +81,27 @@ impl Player<'_> {
     }
 
     /// For a write whose source a read will fill, once a user event lets it: where that source lies in the read's memory.
-    fn source_in_blocked_read(&self, source: Region, feeds: &[(u64, u64)]) -> Option<(u64, Vec<Rc<HostBuffer>>)> {
+    fn source_in_blocked_read(&self, source: Region, feeds: &[Feed]) -> Option<(u64, Vec<Rc<HostBuffer>>)> {
         let &(number, address) = feeds.last()?;
-        let read = self
-            .pending
-            .get(&number)
-            .filter(|read| self.model.is_blocked(&read.dependencies) && !read.host.buffers.is_empty())?;
+        let read = self.pending.get(&number).filter(|read| self.model.is_blocked(&read.dependencies))?;
         let (filled, offset) = (read.region?, source.address.checked_sub(address)?);
         let is_within = filled.span() == filled.size() as u64 && offset.checked_add(source.span())? <= filled.span();
-        is_within.then(|| (filled.address + offset, read.host.buffers.clone()))
+        (is_within && !read.host.buffers.is_empty()).then(|| (filled.address + offset, read.host.buffers.clone()))
     }
 
-    /// Copies in what earlier reads went on to write into a call's source, which lay at `captured`.
+    /// Writes a call's source, which lay at `captured`, with what earlier reads went on to write into it.
     ///
     /// # Safety
     /// `own` must be the replay's to write, and have the shape of `captured`.
-    unsafe fn copy_from_reads(&mut self, own: Region, captured: Region, feeds: &[(u64, u64)]) -> Result<(), String> {
+    unsafe fn supply(
+        &mut self,
+        own: Region,
+        captured: Region,
+        content: &Content,
+        feeds: &[Feed],
+    ) -> Result<(), String> {
+        // SAFETY: as the caller vouches.
+        unsafe { self.write_content(own, content)? };
         for &(number, address) in feeds {
             let cannot_wait =
                 || format!("call {number} fills part of its source at a time that replay cannot wait for");
@@ -125,7 +128,7 @@ impl Player<'_> {
     pub(super) unsafe fn write_content(&mut self, region: Region, content: &Content) -> Result<(), String> {
         (content.len == region.size() as u64).then_some(()).ok_or(WRONG_SIZE)?;
         for (offset, len, block) in content.pieces().filter(|(.., block)| block.offset != 0) {
-            let mut bytes = self.data.block(block, len)?;
+            let mut bytes = self.setup.data.block(block, len)?;
             self.addresses.relocate(&mut bytes);
             // SAFETY: as the caller vouches.
             unsafe { host::scatter(region, offset, &bytes) };
@@ -138,31 +141,25 @@ impl Player<'_> {
         &mut self,
         captured: &CapturedCall,
         pointer: u64,
-        supplied: Option<(&Content, &[(u64, u64)])>,
+        supplied: Option<(&Content, &[Feed])>,
     ) -> Result<u64, String> {
         let object = captured.call().object(param::memobj);
         let map =
             captured.notes.iter().find_map(|note| if let Note::Unmaps { map } = note { Some(*map) } else { None });
         let mapping = map.and_then(|map| self.mappings.remove(&map)).filter(|mapping| mapping.object == object);
         let Some(Mapping { region, writes, storage, .. }) = mapping else {
-            return if object.is_none() {
-                self.addresses.translate(pointer, 0)
-            } else {
-                Err("its pointer is not mapped".into())
-            };
+            return object
+                .map_or_else(|| self.addresses.translate(pointer, 0), |_| Err("its pointer is not mapped".into()));
         };
         if let Some((content, feeds)) = supplied {
             let is_done =
                 map.is_some_and(|map| !self.pending.contains_key(&map) || self.wait_for_command(map) == Some(true));
             let is_writable = writes && self.model.is_live(&storage) && is_done;
-            (is_writable && (feeds.is_empty() || storage.image().is_none()))
-                .then_some(())
-                .ok_or("its mapping cannot be written yet")?;
+            if !is_writable || !feeds.is_empty() && storage.image().is_some() {
+                return Err("its mapping cannot be written yet".into());
+            }
             // SAFETY: the driver has mapped the region for writing, and the map has finished.
-            unsafe {
-                self.write_content(region, content)
-                    .and_then(|()| self.copy_from_reads(region, region.at(pointer).ok_or(WRONG_SIZE)?, feeds))?
-            };
+            unsafe { self.supply(region, region.at(pointer).ok_or(WRONG_SIZE)?, content, feeds)? };
         }
         Ok(region.address)
     }

@@ -18,12 +18,16 @@ use OpenCL::os::mapping::{GRANULE, MappedFile};
 use clap::ArgMatches;
 use serde::{Deserialize, Serialize};
 
+use super::flags::{NO_VERIFY, rules};
 use crate::launcher::Matches;
 use crate::outputs::TemporaryFolder;
 use crate::recording::Recording;
-use crate::replay::player::{Devices, Inspector, Setup};
+use crate::replay::ending::{Ending, Verification};
+use crate::replay::player::Setup;
+use crate::replay::player::devices::Devices;
+use crate::replay::player::inspector::Inspector;
 use crate::replay::survey::Survey;
-use crate::replay::{self, Ending, Monitor, Position, Verification};
+use crate::replay::{self, Monitor, Position};
 use crate::{Failure, flags, reading, say, unpack};
 
 /// The child has the parent's command line, and its task in this variable.
@@ -36,14 +40,16 @@ const ENDING: &str = "ending";
 const FOUND: u8 = 0;
 const FOUND_BY_DEVICE_NAME: u8 = 3;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Task {
     library: OsString,
     pub folder: OsString,
     process: usize,
     device: Option<String>,
     /// Whether it runs other code than the capture has.
-    is_changed: bool,
+    pub is_changed: bool,
+    /// For `extract`: the number of the call.
+    pub extracted_call: u64,
     /// Only find out whether the device is there. This is the capture's, and its platform.
     probe: Option<(String, String)>,
 }
@@ -51,7 +57,7 @@ pub struct Task {
 /// A replay that can be started any number of times.
 #[derive(Clone)]
 pub struct Replay {
-    task: Task,
+    pub task: Task,
     variables: Vec<(&'static str, OsString)>,
 }
 
@@ -72,7 +78,7 @@ impl Replay {
         let settings = flags::settings(matches)?;
         let is_changed = settings.experiments.build_options.is_some()
             || settings.experiments.replace_programs.is_some_and(|it| !edited_and_unedited_files(&it).0.is_empty());
-        let task = Task { library, folder: OsString::new(), process, device: device.cloned(), is_changed, probe: None };
+        let task = Task { library, process, device: device.cloned(), is_changed, ..Task::default() };
         // With the same options as in the capture, a driver finds the programs in its cache.
         let as_captured =
             [("CLSHIM_ARGUMENT_INFO", "1"), ("CLSHIM_CAPTURE", ""), ("CLSHIM_RESULTS", ""), ("CLSHIM_RECORD", "")];
@@ -126,10 +132,6 @@ impl Replay {
         Ok(command)
     }
 
-    pub fn is_changed(&self) -> bool {
-        self.task.is_changed
-    }
-
     /// The same replay, of the code as it was captured.
     pub fn unchanged(&self) -> Self {
         let mut replay = self.clone();
@@ -170,7 +172,7 @@ impl Task {
             // SAFETY: it asks only about the platforms and devices that the library lists.
             let devices = Devices::new(unsafe { Client::even_at_exit(self.library()?) }, self.device.as_deref())?;
             let found = if devices.is_chosen_by_device_name { FOUND_BY_DEVICE_NAME } else { FOUND };
-            return Ok(if devices.offers(name, platform) { found.into() } else { ExitCode::FAILURE });
+            return Ok(if devices.fitting(name, platform).count() > 0 { found.into() } else { ExitCode::FAILURE });
         }
         // If a driver raises the signal itself, Rust's handler lets it run on, where a C program would die.
         #[cfg(unix)]
@@ -200,8 +202,8 @@ impl Task {
         let progress =
             MappedFile::create(&folder.join(PROGRESS)).and_then(|file| file.map(0, GRANULE)).map_err(unusable)?;
 
-        let (driver, rules, device) = (self.library()?, super::rules(matches), self.device.as_deref());
-        let verification = match (matches.get_flag(super::NO_VERIFY), self.is_changed) {
+        let (driver, rules, device) = (self.library()?, rules(matches), self.device.as_deref());
+        let verification = match (matches.get_flag(NO_VERIFY), self.is_changed) {
             (true, _) => Verification::Disabled,
             (_, true) => Verification::Changed,
             _ => Verification::Compared,
@@ -212,8 +214,7 @@ impl Task {
             progress.u64_at(0).store(call, Relaxed);
             progress.u64_at(8).store(must_agree.into(), Relaxed);
         };
-        let setup =
-            Setup { driver, data: &data, rules: &rules, device, folder: folder.clone(), verification, warn: say };
+        let setup = Setup { driver, data: &data, rules: &rules, device, verification, warn: say };
         let monitor = Monitor { begin: &begin, note_position: &note_position, keep_answer: &|it| _ = self.leave(it) };
         Ok(replay::play(&mut recording, self.process, setup, inspector, &monitor)?)
     }

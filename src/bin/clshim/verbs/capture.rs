@@ -1,7 +1,7 @@
 //! `clshim capture`: runs a program and records its calls with all their data.
 
 use std::collections::BTreeSet;
-use std::path;
+use std::path::{self, Path};
 use std::process::ExitCode;
 
 use OpenCL::config::Filter;
@@ -11,7 +11,7 @@ use indicatif::HumanBytes;
 use super::record;
 use crate::display::units::counted;
 use crate::launcher::{self, Launch};
-use crate::recording::DEFAULT_CAPTURE_FOLDER;
+use crate::recording::{DEFAULT_CAPTURE_FOLDER, Recording};
 use crate::replay::survey::Survey;
 use crate::{Failure, say};
 
@@ -41,32 +41,30 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let fill_byte = launch.settings.experiments.fill_buffers;
     let finished = record::record(launch)?;
     if let Some(mut recording) = finished.recording {
-        let size = HumanBytes(recording.size() + recording.data_size());
-        let surveys = (0..recording.processes.len()).map(|process| Survey::of(&mut recording, process));
-        let surveys = match surveys.collect::<Result<Vec<_>, _>>() {
-            Ok(surveys) => surveys,
-            Err(problem) => {
-                say(&problem);
-                return Ok(finished.ended.pass_on());
-            }
-        };
-        surveys.iter().flat_map(Survey::warnings).for_each(|warning| say(&warning));
-        tell_of_zeroed(&surveys, fill_byte);
-        let included: BTreeSet<_> = surveys.iter().flat_map(|survey| &survey.included).map(String::as_str).collect();
-        if !included.is_empty() {
-            let count = counted(included.len() as u64, "file");
-            say(&format!("the capture holds {count} that kernels include: {}", Vec::from_iter(included).join(", ")));
-        }
-        if surveys.iter().any(|survey| survey.has_binary) {
-            say("the capture has kernels without source, so it replays only on this driver. To capture their source, \
-                 turn off the program's kernel cache, as with PYOPENCL_NO_CACHE=1");
-        }
-        let calls = counted(surveys.iter().map(|survey| survey.calls).sum(), "call");
-        let launches = counted(surveys.iter().map(|survey| survey.launches).sum(), "launch");
-        let folder = record::shorter(&finished.folder).display();
-        say(&format!("captured {calls} and {launches} in {folder} ({size}); `clshim replay {folder}` runs them again"));
+        tell(&mut recording, &finished.folder, fill_byte).unwrap_or_else(|problem| say(&problem));
     }
     Ok(finished.ended.pass_on())
+}
+
+/// Says what the capture holds, and what in it may not replay.
+fn tell(recording: &mut Recording, folder: &Path, fill_byte: Option<u8>) -> Result<(), String> {
+    let surveys = Survey::of_all(recording)?;
+    surveys.iter().flat_map(Survey::warnings).for_each(|warning| say(&warning));
+    tell_of_zeroed(&surveys, fill_byte);
+    let included: BTreeSet<_> = surveys.iter().flat_map(|survey| &survey.included).map(String::as_str).collect();
+    if !included.is_empty() {
+        let count = counted(included.len() as u64, "file");
+        say(&format!("the capture holds {count} that kernels include: {}", Vec::from_iter(included).join(", ")));
+    }
+    if surveys.iter().any(|survey| survey.has_binary) {
+        say("the capture has kernels without source, so it replays only on this driver. To capture their source, \
+             turn off the program's kernel cache, as with PYOPENCL_NO_CACHE=1");
+    }
+    let calls = counted(surveys.iter().map(|survey| survey.calls).sum(), "call");
+    let launches = counted(surveys.iter().map(|survey| survey.launches).sum(), "launch");
+    let (folder, size) = (record::shorter(folder).display(), HumanBytes(recording.size() + recording.data_size()));
+    say(&format!("captured {calls} and {launches} in {folder} ({size}); `clshim replay {folder}` runs them again"));
+    Ok(())
 }
 
 fn tell_of_zeroed(surveys: &[Survey], fill_byte: Option<u8>) {

@@ -1,20 +1,16 @@
 //! `clshim diff`: where one capture comes out differently on two devices, or where two runs first differ.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::{Path, PathBuf};
-use std::process::{ChildStdout, ExitCode, Stdio};
+use std::path::PathBuf;
+use std::process::{ExitCode, Stdio};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
-use crate::diff::{devices, runs};
+use crate::diff::devices::{self, Peer, Side};
+use crate::diff::runs;
 use crate::launcher::Matches;
-use crate::recording::Recording;
-use crate::replay::Ending;
-use crate::replaying::{self, Replay, Running, Task};
+use crate::replay::ending::Ending;
+use crate::replaying::{self, Replay, Task};
 use crate::{Failure, flags, reading};
-
-/// Tells a side's own lines from what kernels and drivers print.
-const READY: &[u8] = b"\x01clshim: the outputs are ready\n";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,7 +34,7 @@ pub fn command() -> Command {
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     if let Some(task) = Task::of_this_process() {
-        let side = devices::Side::new(task.folder.clone().into(), hand_over);
+        let side = Side { folder: task.folder.clone().into(), blocked: 0 };
         return task.perform(matches, Some(Box::new(side)));
     }
     let devices: Vec<&String> = matches.get_many("device").into_iter().flatten().collect();
@@ -60,39 +56,9 @@ fn compare_devices(matches: &ArgMatches, devices: [&String; 2], expected: &Match
     let process = replaying::launching_process(&recording, &surveys)?;
     let start = |device| {
         let replay = Replay::new(matches, process, &surveys[process], Some(device))?.reporting_to(expected);
-        let mut running = replay.start(|(command, _)| _ = command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
-        Ok::<_, Failure>(Child { output: BufReader::new(running.child.stdout.take().expect("it is piped")), running })
+        replay.start(|(command, _)| _ = command.stdin(Stdio::piped()).stdout(Stdio::piped()))
     };
-    Ok(devices::compare(&mut recording, [start(devices[0])?, start(devices[1])?], devices, &replaying::rules(matches))?)
-}
-
-/// In a replay's process: the other end of [`Child`]'s pipes.
-fn hand_over() -> io::Result<bool> {
-    let mut wants_more = [0];
-    io::stdout().write_all(READY)?;
-    io::stdin().read_exact(&mut wants_more).map(|()| wants_more == [1])
-}
-
-struct Child {
-    running: Running,
-    output: BufReader<ChildStdout>,
-}
-
-impl devices::Peer for Child {
-    fn folder(&self) -> &Path {
-        self.running.folder.path()
-    }
-
-    fn wait_for_outputs(&mut self) -> bool {
-        self.output.by_ref().split(b'\n').map_while(Result::ok).any(|line| line.ends_with(READY.trim_ascii_end()))
-    }
-
-    fn resume(&mut self, wants_more: bool) {
-        // If it has died, the next wait says so.
-        self.running.child.stdin.iter_mut().for_each(|input| _ = input.write_all(&[wants_more.into()]));
-    }
-
-    fn finish(&mut self, recording: &mut Recording) -> Result<Ending, String> {
-        self.running.finish(recording)
-    }
+    let mut replays = [start(devices[0])?, start(devices[1])?];
+    let peers = replays.each_mut().map(|replay| Peer::new(&mut replay.child, replay.folder.path().into()));
+    Ok(devices::compare(peers, devices, &replaying::rules(matches), |index| replays[index].finish(&mut recording))?)
 }

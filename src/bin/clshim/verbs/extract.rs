@@ -6,8 +6,8 @@ use std::{fs, io};
 
 use clap::{Arg, ArgGroup, ArgMatches, Command, value_parser};
 
-use crate::extract::{Choice, Extractor, MAIN};
-use crate::replay::Ending;
+use crate::extract::{self, Extractor, MAIN};
+use crate::replay::ending::Ending;
 use crate::replaying::{self, Replay, Task};
 use crate::{Failure, outputs, reading};
 
@@ -25,12 +25,10 @@ const FILES: &str = "reproducer";
 pub fn command() -> Command {
     let launch = Arg::new("launch").long("launch").value_name("N").value_parser(value_parser!(u64).range(1..));
     let output = Arg::new("output").short('o').long("output").value_name("DIR").value_parser(value_parser!(PathBuf));
+    let kernel = Arg::new("kernel").long("kernel").value_name("NAME");
     let flags = [
         launch.help("The number of the launch, from 1. With --kernel, only that kernel's launches are counted"),
-        Arg::new("kernel")
-            .long("kernel")
-            .value_name("NAME")
-            .help("Extract a launch of this kernel: the first, unless --launch is given"),
+        kernel.help("Extract a launch of this kernel: the first, unless --launch is given"),
         output.default_value("clshim-reproducer").help("The folder to make. It must be new or empty"),
         outputs::force().help("Write in a folder that is in use, and replace its files"),
         replaying::device(),
@@ -41,17 +39,16 @@ pub fn command() -> Command {
 }
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
-    let kernel = matches.get_one::<String>("kernel").map(|name| name.trim().to_owned());
-    let mut choice = Choice::new(kernel, matches.get_one("launch").copied().unwrap_or(1));
     if let Some(task) = Task::of_this_process() {
-        let (folder, rules) = (Path::new(&task.folder).join(FILES), replaying::rules(matches));
-        let extractor = Extractor::new(choice, folder, rules, !matches.get_flag(replaying::NO_VERIFY));
+        let folder = Path::new(&task.folder).join(FILES);
+        let extractor = Extractor::new(task.extracted_call, folder, !matches.get_flag(replaying::NO_VERIFY));
         return task.perform(matches, Some(Box::new(extractor)));
     }
 
     let (mut recording, surveys) = replaying::open(matches, reading::path(matches))?;
     let process = replaying::launching_process(&recording, &surveys)?;
-    choice.check(&mut recording, process)?;
+    let kernel = matches.get_one::<String>("kernel").map(|name| name.trim());
+    let call = extract::find_launch(&mut recording, process, kernel, matches.get_one("launch").copied().unwrap_or(1))?;
     let (folder, is_forced) =
         (matches.get_one::<PathBuf>("output").expect("it has a default"), outputs::is_forced(matches));
     let is_in_use = fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
@@ -60,7 +57,8 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     if is_in_use && !is_forced && !folder.join(MAIN).exists() {
         return Err(refusal().into());
     }
-    let replay = Replay::new(matches, process, &surveys[process], matches.get_one("device"))?;
+    let mut replay = Replay::new(matches, process, &surveys[process], matches.get_one("device"))?;
+    replay.task.extracted_call = call;
     // The reproducer gets the code as it was captured.
     let mut running = replay.unchanged().start(|_| ())?;
     let (mut ending, made) = (running.finish(&mut recording)?, running.folder.path().join(FILES));
@@ -75,13 +73,10 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
             return Err(refusal().into());
         }
         files.iter().try_for_each(|name| copy(&made.join(name), &folder.join(name))).map_err(unwritable)?;
-        ending.lines.extend(
-            (ending.status != Ending::AGREES)
-                .then(|| "  the reproducer was written anyway, with no expected outputs".into()),
-        );
-        ending
-            .lines
-            .push(format!("  to build and run it, in {}: cc *.c -lOpenCL && ./a.out [DEVICE]", folder.display()));
+        let crashed = "  the reproducer was written anyway, with no expected outputs";
+        ending.lines.extend((ending.status != Ending::AGREES).then(|| crashed.into()));
+        let folder = folder.display();
+        ending.lines.push(format!("  to build and run it, in {folder}: cc *.c -lOpenCL && ./a.out [DEVICE]"));
     }
     replaying::tell(ending)
 }

@@ -7,8 +7,9 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use crate::launcher::Matches;
 use crate::recording::{Recording, Selection};
+use crate::replay::ending::Ending;
+use crate::replay::nan;
 use crate::replay::timing::{self, Best};
-use crate::replay::{Ending, nan};
 use crate::replaying::{self, NO_VERIFY, Replay, Task, device, open, unless_unmatched, verb};
 use crate::{Failure, flags, reading};
 
@@ -88,7 +89,7 @@ fn repeat(repeats: u32, mut replay: impl FnMut() -> Result<Ending, Failure>) -> 
 }
 
 fn measure(replay: &Replay, capture: &mut Recording, repeats: u32) -> Result<Ending, Failure> {
-    let is_changed = replay.is_changed();
+    let is_changed = replay.task.is_changed;
     let (mut now, mut before) = (Best::default(), Best::default());
     // In turn, so that a change in the machine's load affects both.
     let mut ending = repeat(repeats, || {
