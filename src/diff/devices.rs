@@ -11,9 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::display::printable::plain;
 use crate::display::units::counted;
-use crate::replay::captured_call::CapturedCall;
 use crate::replay::ending::{Ending, Stop};
-use crate::replay::player::inspector::{Inspector, Launch, unseen_launches};
+use crate::replay::player::inspector::{Inspector, Launch};
 use crate::replay::values::{Difference, Element, Rules};
 
 const INDEX: &str = "index";
@@ -39,21 +38,9 @@ struct Output {
 /// The inspector in each replay's process. It talks to its [`Peer`] through standard input and output.
 pub struct Side {
     pub folder: PathBuf,
-    pub blocked: u64,
-}
-
-impl Side {
-    fn answer(&self, devices: &str, status: u8) -> Ending {
-        Ending { status, lines: [format!("  {devices}")].into_iter().chain(unseen_launches(self.blocked)).collect() }
-    }
 }
 
 impl Inspector for Side {
-    fn wants(&mut self, _: &CapturedCall, is_blocked: bool) -> Result<bool, Stop> {
-        self.blocked += u64::from(is_blocked);
-        Ok(!is_blocked)
-    }
-
     fn after(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
         let failed = |error: io::Error| format!("cannot pass on the outputs in {}: {error}", self.folder.display());
         let mut outputs = Vec::new();
@@ -69,11 +56,11 @@ impl Inspector for Side {
         text.and_then(|text| fs::write(self.folder.join(INDEX), text)).map_err(failed)?;
         let mut wants_more = [0];
         io::stdout().write_all(READY).and_then(|()| io::stdin().read_exact(&mut wants_more)).map_err(failed)?;
-        if wants_more == [1] { Ok(()) } else { Err(Stop::Answered(self.answer(&launch.devices, Ending::AGREES))) }
+        if wants_more == [1] { Ok(()) } else { Err(Stop::Answered(self.end(&launch.devices, false))) }
     }
 
-    fn end(&mut self, devices: &str) -> Ending {
-        self.answer(devices, if self.blocked > 0 { Ending::REFUSED } else { Ending::AGREES })
+    fn end(&mut self, devices: &str, missed: bool) -> Ending {
+        Ending { status: if missed { Ending::REFUSED } else { Ending::AGREES }, lines: vec![format!("  {devices}")] }
     }
 }
 
@@ -113,7 +100,7 @@ pub fn compare(
             let agreement = format!("the outputs of {} agree", counted(launches, "launch"));
             break (Ending::AGREES, vec![agreement], ready.map(|launch_outputs| launch_outputs.is_none()));
         };
-        let lines = differences(&peers, first, rules, [&sides[0], &sides[1]])
+        let lines = differences(&peers, &first.outputs, rules, [&sides[0], &sides[1]])
             .map_err(|error| format!("cannot compare: {error}"))?;
         // If a side has died, the next wait says so.
         peers.iter_mut().for_each(|peer| _ = peer.input.write_all(&[lines.is_empty().into()]));
@@ -148,9 +135,9 @@ pub fn compare(
     Ok(Ending { status, lines })
 }
 
-fn differences(peers: &[Peer; 2], launch: &LaunchOutputs, rules: &Rules, sides: [&str; 2]) -> io::Result<Vec<String>> {
+fn differences(peers: &[Peer; 2], outputs: &[Output], rules: &Rules, sides: [&str; 2]) -> io::Result<Vec<String>> {
     let (mut lines, mut unknown) = (Vec::new(), BTreeSet::new());
-    for (index, output) in launch.outputs.iter().enumerate() {
+    for (index, output) in outputs.iter().enumerate() {
         let [first, second] = peers.each_ref().map(|peer| File::open(peer.folder.join(index.to_string())));
         let (mut files, mut difference) = ([first?, second?], Difference::new(output.element, rules));
         for offset in (0..output.len as usize).step_by(BLOCK) {

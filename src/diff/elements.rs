@@ -2,9 +2,10 @@
 
 use OpenCL::api::{Effect, param};
 use OpenCL::driver::storage::COPY_SOURCES;
-use OpenCL::model::{Argument, Form, Model};
+use OpenCL::model::Model;
 use OpenCL::trace::{Call, Object};
 
+use crate::replay::captured_call::CapturedCall;
 use crate::replay::values::{Element, Rules};
 
 /// A buffer has the type of the last kernel argument that it was set as, or of the last copy into it.
@@ -24,7 +25,7 @@ pub fn follow(model: &mut Elements, call: &Call<'_>, rules: &Rules) -> Option<()
 }
 
 pub fn of(model: &Elements, object: Object) -> Option<Element> {
-    of_image(model, object).or(*model.state(object)?)
+    model.memory(object)?.image().map(|image| Element::of_channel(image.format[1])).or(*model.state(object)?)
 }
 
 /// Of the memory that a transfer names.
@@ -33,13 +34,7 @@ pub fn of_transfer(model: &Elements, call: &Call<'_>, rules: &Rules) -> Option<E
     of(model, object).or_else(|| rules.element("", None))
 }
 
-pub fn of_image_argument(model: &Elements, launch: &Call<'_>, index: u64) -> Option<Element> {
-    match model.kernel(launch.launched()?)?.arguments.get(usize::try_from(index).ok()?)? {
-        Some(Argument::Object(image)) => of_image(model, *image),
-        _ => None,
-    }
-}
-
-fn of_image(model: &Elements, object: Object) -> Option<Element> {
-    if let Form::Image(image) = model.memory(object)?.form { Some(Element::of_channel(image.format[1])) } else { None }
+pub fn of_output(model: &Elements, launch: &CapturedCall, place: u64, rules: &Rules) -> Option<Element> {
+    let operand = model.operands(launch.call().launched()?).into_iter().find(|it| it.argument == Some(place as usize));
+    rules.element(launch.argument_type(place), operand.and_then(|it| model.memory(it.memory)?.image()))
 }

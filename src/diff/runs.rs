@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::mpsc::{self, Receiver};
-use std::thread;
+use std::thread::{self, Scope};
 
 use OpenCL::api::{Class, Kind, Param, Role, Type, param};
 use OpenCL::model::{self, Changes, Key};
@@ -59,9 +59,7 @@ pub fn compare(rules: &Rules, mut recordings: [Recording; 2]) -> Result<Ending, 
     }
     let (mut calls, [count, other]) = (0, recordings.each_ref().map(|recording| recording.processes.len()));
     if count != other {
-        return Err(format!(
-            "the runs have {count} and {other} processes; choose with --rank or name one file of each"
-        ));
+        return Err(format!("the runs have {count} and {other} processes; choose with --rank or name their files"));
     }
     rules.check_types(&mut recordings)?;
     let (mut has_data, mut unseen_writes) = (true, 0);
@@ -90,14 +88,10 @@ pub fn compare(rules: &Rules, mut recordings: [Recording; 2]) -> Result<Ending, 
 }
 
 impl Side {
-    fn start<'a>(
-        scope: &'a thread::Scope<'a, '_>,
-        recording: &'a mut Recording,
-        process: usize,
-    ) -> Result<Self, String> {
+    fn start<'a>(scope: &'a Scope<'a, '_>, recording: &'a mut Recording, process: usize) -> Result<Self, String> {
         let (data, (sender, steps)) = (recording.data(process)?, mpsc::sync_channel(256));
         scope.spawn(move || {
-            let read = script::read(recording, process, Some, |step| sender.send(Ok(step)).map_err(|_| None));
+            let read = script::read(recording, process, |step| sender.send(Ok(step)).map_err(|_| None::<String>));
             read.err().flatten().map(|problem| sender.send(Err(problem)).is_ok())
         });
         Ok(Self { steps: Some(steps), data, ..Self::default() })
@@ -146,11 +140,11 @@ impl Comparison {
                 (lines, _) if !lines.is_empty() => lines,
                 (_, [None, None]) => return Ok((Vec::new(), place - 1)),
                 (_, [Some(first), Some(second)]) => self.calls(place, first, second)?,
-                (_, [Some(captured), _]) => {
-                    vec![format!("the second run ends before {} of the first", captured.title()), captured.line()]
+                (_, [Some(it), _]) => {
+                    vec![format!("the second run ends before {} of the first", it.title()), it.line()]
                 }
-                (_, [_, Some(captured)]) => {
-                    vec![format!("the first run ends before {} of the second", captured.title()), captured.line()]
+                (_, [_, Some(it)]) => {
+                    vec![format!("the first run ends before {} of the second", it.title()), it.line()]
                 }
             };
             if !lines.is_empty() {
@@ -274,8 +268,7 @@ impl Comparison {
                     || format!("operand {}", *place as u32),
                     |it| format!("argument {place} ({})", plain(&it.declaration())),
                 );
-                let by_name = || self.rules.element(captured.argument_type(*place), None);
-                let element = elements::of_image_argument(&self.model, &captured.call(), *place).or_else(by_name);
+                let element = elements::of_output(&self.model, captured, *place, &self.rules);
                 vec![(format!("writes different values to {title}"), content, element)]
             }
             _ => Vec::new(),

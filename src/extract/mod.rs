@@ -72,11 +72,8 @@ impl Inspector for Extractor {
         self.launched.iter_mut().for_each(|launched| launched.extend(program));
     }
 
-    fn wants(&mut self, captured: &CapturedCall, is_blocked: bool) -> Result<bool, Stop> {
-        if captured.number == self.call && is_blocked {
-            return Err(format!("cannot extract {}: its queue waits for a user event", captured.title()).into());
-        }
-        Ok(captured.number == self.call)
+    fn wants(&self, captured: &CapturedCall) -> bool {
+        captured.number == self.call
     }
 
     fn before(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
@@ -102,8 +99,8 @@ impl Inspector for Extractor {
         Err(Stop::Answered(Ending { status: Ending::AGREES, lines: vec![line] }))
     }
 
-    fn end(&mut self, _: &str) -> Ending {
-        Ending { status: Ending::REFUSED, lines: vec!["the replay did not reach that launch".into()] }
+    fn end(&mut self, _: &str, _: bool) -> Ending {
+        Ending { status: Ending::REFUSED, lines: vec!["the replay could not extract that launch".into()] }
     }
 }
 

@@ -207,7 +207,7 @@ impl Source {
                 }
                 ("sizeof(cl_mem)".into(), format!("&{name}"))
             }
-            Argument::Bytes(bytes) if launch.addresses.holds_captured_pointers(bytes) => {
+            Argument::Bytes(bytes) if launch.addresses.holds_pointers(bytes) => {
                 return Err(format!("its argument {index} holds pointers"));
             }
             Argument::Bytes(bytes) => {
@@ -265,12 +265,13 @@ impl Source {
         if launch.addresses.holds_pointers(&bytes) {
             return Err(format!("{} holds pointers into SVM or USM", operand.title));
         }
-        self.file(&format!("{name}.input"), &bytes)?;
+        let file = format!("{name}.input");
+        self.file(&file, &bytes)?;
         let access = [cl::CL_MEM_READ_ONLY, cl::CL_MEM_WRITE_ONLY].into_iter().find(|flag| storage.flags & flag != 0);
         let access = constant(&groups::cl_mem_flags, access.unwrap_or(cl::CL_MEM_READ_WRITE));
         let part = match storage.form {
             Form::Buffer => {
-                line!(self, "const cl_mem {name} = make_buffer({access}, \"{name}.input\");");
+                line!(self, "const cl_mem {name} = make_buffer({access}, \"{file}\");");
                 "buffer"
             }
             Form::Image(image) => {
@@ -279,14 +280,11 @@ impl Source {
                 let (kind, extent) = (constant(&groups::cl_mem_object_type, image.kind.into()), extent(image.extent));
                 let format = format!("format_{}", operand.place);
                 line!(self, "const cl_image_format {format} = {{{order}, {channel}}};");
-                line!(
-                    self,
-                    "const cl_mem {name} = make_image({access}, {kind}, {format}, {extent}, \"{name}.input\");"
-                );
+                line!(self, "const cl_mem {name} = make_image({access}, {kind}, {format}, {extent}, \"{file}\");");
                 "image"
             }
             _ => {
-                line!(self, "char *const {name} = make_svm(\"{name}.input\");");
+                line!(self, "char *const {name} = make_svm(\"{file}\");");
                 "svm"
             }
         };

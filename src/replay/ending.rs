@@ -44,6 +44,8 @@ pub struct Counts {
     pub unchecked: u64,
     /// Calls that had failed, with arguments that no driver may be given.
     pub left_out: u64,
+    /// Launches that an inspector wanted, but whose queue was waiting for a user event.
+    pub blocked: u64,
 }
 
 impl Ending {

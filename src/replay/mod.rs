@@ -11,56 +11,49 @@ pub mod timing;
 pub mod values;
 mod verdict;
 
+use std::path::Path;
 use std::process::ExitStatus;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{env, fs, io};
+
+use OpenCL::os::mapping::{GRANULE, MappedFile};
 
 use self::ending::{Ending, Stop, Verification};
 use self::player::inspector::Inspector;
 use self::player::{Player, Setup};
 use self::script::Step;
+use crate::display::units::counted;
 use crate::recording::Recording;
 
-/// How far a replay has come.
-pub struct Position {
-    /// The number of the call under way, or zero before the first.
-    pub call: u64,
-    /// Whether a crash here leaves the inspector without an answer, unless the program crashed too.
-    pub must_agree: bool,
-}
-
-/// Keeps what must outlive the replay's process, which a driver may crash.
-pub struct Monitor<'a> {
-    /// Runs once the drivers are loaded, before the first call.
-    pub begin: &'a dyn Fn() -> Result<(), String>,
-    pub note_position: &'a dyn Fn(Position),
-    /// Gets the ending that stands if the process dies.
-    pub keep_answer: &'a dyn Fn(&Ending),
-}
+/// A replay keeps these files in its folder, because a driver may crash its process. The first has the number of the call
+/// under way, and whether a crash there leaves an inspector without an answer.
+const PROGRESS: &str = "progress";
+const ENDING: &str = "ending";
 
 /// Replays one process of the capture in this process.
-pub fn play(
-    recording: &mut Recording,
-    process: usize,
-    setup: Setup<'_>,
-    inspector: Option<Box<dyn Inspector>>,
-    monitor: &Monitor<'_>,
-) -> Result<Ending, String> {
+pub fn play(recording: &mut Recording, setup: Setup, inspector: Option<Box<dyn Inspector>>) -> Result<Ending, String> {
+    let (process, folder) = (setup.process, setup.folder);
+    let unusable = |error| format!("cannot work in {}: {error}", folder.display());
+    let progress = MappedFile::create(&folder.join(PROGRESS)).and_then(|it| it.map(0, GRANULE)).map_err(unusable)?;
     let crash_is_no_answer = inspector.as_ref().is_some_and(|inspector| !inspector.can_use_a_crash());
     let is_inspected = inspector.is_some();
     // Commands may still be using its memory when it stops.
     let mut player = std::mem::ManuallyDrop::new(Player::new(setup, inspector)?);
-    (monitor.begin)()?;
+    // From here on a driver finds no header of this machine's by chance.
+    env::set_current_dir(folder).map_err(unusable)?;
     let (mut fatal, mut answer) = (None, None);
-    let mut played = script::read(recording, process, Stop::from, |step| {
+    let mut played = script::read(recording, process, |step| {
         if let Step::Call(captured) = &step {
             let must_agree = crash_is_no_answer && player.verification() == Verification::Compared;
-            (monitor.note_position)(Position { call: captured.number, must_agree });
+            progress.u64_at(0).store(captured.number, Relaxed);
+            progress.u64_at(8).store(must_agree.into(), Relaxed);
             fatal = captured.is_unfinished().then(|| captured.title()).or(fatal.take());
         }
         match player.step(step) {
             // The replay goes on, because only a later read may show that it differs from the capture.
             Err(Stop::Answered(ending)) if player.verification() == Verification::Compared => {
                 let remark = "  the replay crashed after that, so it is not compared with the capture to the end";
-                (monitor.keep_answer)(&ending.clone().with(remark.into()));
+                _ = leave(folder, &ending.clone().with(remark.into()));
                 answer = Some(ending);
                 Ok(())
             }
@@ -73,21 +66,27 @@ pub fn play(
         Err(_) => {}
     }
     let fatal = fatal.filter(|_| played.is_ok());
-    let mut ending = verdict::of(
-        answer,
-        played,
-        is_inspected.then(|| player.verification()),
-        player.counts,
-        &player.devices.titles(),
-    );
+    let mut ending = verdict::of(&player, is_inspected, answer, played);
+    let blocked = counted(player.counts.blocked, "launch");
+    let remark = format!("  {blocked} could not be inspected, because the queue was waiting for a user event");
+    ending.lines.extend((player.counts.blocked > 0).then_some(remark));
     let remark = |title| format!("  the program ended during {title}, but the replay completed that call");
     ending.lines.extend(fatal.map(remark));
     Ok(ending)
 }
 
-/// The ending of a replay whose process died with this `status`.
-pub fn explain_crash(recording: &mut Recording, process: usize, position: Position, status: ExitStatus) -> Ending {
-    let Position { call: number, must_agree } = position;
+pub fn leave(folder: &Path, ending: &Ending) -> io::Result<()> {
+    fs::write(folder.join(ENDING), serde_json::to_vec(ending)?)
+}
+
+/// The ending that a replay has left in its `folder`, or else where its process died with this `status`.
+pub fn ending_in(folder: &Path, recording: &mut Recording, process: usize, status: ExitStatus) -> Ending {
+    let [ending, progress] = [ENDING, PROGRESS].map(|name| fs::read(folder.join(name)).unwrap_or_default());
+    if let Ok(ending) = serde_json::from_slice(&ending) {
+        return ending;
+    }
+    let word = |at: usize| progress.as_chunks().0.get(at).map_or(0, |bytes| u64::from_ne_bytes(*bytes));
+    let (number, must_agree) = (word(0), word(1) != 0);
     let mut lines = vec![format!("the replay crashed before its first call ({status})")];
     let (mut launch, mut program_ended) = (None, false);
     _ = script::for_each_call(recording, process, |captured| {

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 
 use OpenCL::model::Argument;
 
-use super::captured_call::CapturedCall;
 use super::ending::{Ending, Stop};
-use super::player::inspector::{Inspector, Launch, Operand, ReadBack, unseen_launches};
+use super::player::inspector::{Inspector, Launch, Operand, ReadBack};
 use super::values::Element;
 use crate::display::printable::plain;
 use crate::display::units::counted;
 
 const EXAMPLES: usize = 5;
+
+type Test = fn(f64) -> bool;
 
 #[derive(Default)]
 pub struct Finder {
@@ -19,8 +20,7 @@ pub struct Finder {
     before: Vec<Vec<u8>>,
     inputs: Inputs,
     launches: u64,
-    /// Launches that could not be inspected, and those that had a NaN or an infinity among their inputs.
-    blocked: u64,
+    /// How many had a NaN or an infinity among their inputs, and the title of the first.
     with_bad_input: Option<(u64, String)>,
     /// The first NaN that spread or reached the program. It is told if no launch makes one.
     external: Option<External>,
@@ -54,11 +54,6 @@ impl Inputs {
 }
 
 impl Inspector for Finder {
-    fn wants(&mut self, _: &CapturedCall, is_blocked: bool) -> Result<bool, Stop> {
-        self.blocked += u64::from(is_blocked);
-        Ok(!is_blocked)
-    }
-
     fn before(&mut self, launch: &Launch<'_>) -> Result<(), Stop> {
         let unknown = launch.operands.iter().filter(|operand| operand.is_output && launch.is_untyped(operand));
         self.unknown_types.extend(unknown.map(|operand| plain(operand.type_name.trim_end_matches('*'))));
@@ -116,9 +111,9 @@ impl Inspector for Finder {
         }
     }
 
-    fn end(&mut self, devices: &str) -> Ending {
+    fn end(&mut self, devices: &str, missed: bool) -> Ending {
         let (launches, unseen) = (counted(self.launches, "launch"), self.unseen());
-        let is_complete = unseen.is_empty();
+        let is_complete = !missed && unseen.is_empty();
         if let Some(External { event, origin, details }) = self.external.take() {
             let (status, head) = match is_complete {
                 true => (Ending::DIFFERS, format!("{event} that no launch produced{origin}")),
@@ -139,15 +134,12 @@ impl Inspector for Finder {
 }
 
 impl Finder {
-    /// Names what could not be inspected so far.
+    /// Names the outputs that could not be inspected so far.
     fn unseen(&self) -> Vec<String> {
-        let mut lines = Vec::from_iter(unseen_launches(self.blocked));
-        if !self.unknown_types.is_empty() {
-            let names = self.unknown_types.iter().map(|name| if name.is_empty() { "*" } else { name });
-            let pairs = names.map(|name| format!("{name}=float")).collect::<Vec<_>>().join(",");
-            lines.push(format!("  not inspected: outputs of unknown types; name the types, as in --type '{pairs}'"));
-        }
-        lines
+        let names = self.unknown_types.iter().map(|name| if name.is_empty() { "*" } else { name });
+        let pairs = names.map(|name| format!("{name}=float")).collect::<Vec<_>>().join(",");
+        let line = format!("  not inspected: outputs of unknown types; name the types, as in --type '{pairs}'");
+        if pairs.is_empty() { Vec::new() } else { vec![line] }
     }
 }
 
@@ -160,25 +152,14 @@ fn is_not_finite(number: f64) -> bool {
 }
 
 /// The index and the bits of each element that passes `is_it`, and was something else `before`.
-fn changed<'a>(
-    element: Element,
-    is_it: fn(f64) -> bool,
-    before: Option<&'a [u8]>,
-    now: &'a [u8],
-) -> impl Iterator<Item = (usize, u64)> {
+fn changed(element: Element, is_it: Test, before: Option<&[u8]>, now: &[u8]) -> impl Iterator<Item = (usize, u64)> {
     let place = move |index: usize| index * element.size..(index + 1) * element.size;
     let is_new = move |index| before.is_none_or(|before| before.get(place(index)) != now.get(place(index)));
     element.all(0, now).filter(move |&(index, bits)| is_it(element.float(bits)) && is_new(index))
 }
 
 /// The count of those elements and the first few of them, if there is any.
-fn describe(
-    title: &str,
-    element: Element,
-    is_it: fn(f64) -> bool,
-    before: Option<&[u8]>,
-    now: &[u8],
-) -> Option<Vec<String>> {
+fn describe(title: &str, element: Element, is_it: Test, before: Option<&[u8]>, now: &[u8]) -> Option<Vec<String>> {
     let found = || changed(element, is_it, before, now);
     let count = Some(found().count()).filter(|&count| count > 0)?;
     let head = format!("  {title}: {count} of {} {} elements", now.len() / element.size, element.name());

@@ -48,17 +48,16 @@ struct Reader {
     has_finished_reads: bool,
 }
 
-/// Gives `visit` each step of a process. `refuse` makes an error of what is wrong with the capture.
-pub fn read<E>(
+/// Gives `visit` each step of a process. What is wrong with the capture becomes an error too.
+pub fn read<E: From<String>>(
     recording: &mut Recording,
     process: usize,
-    refuse: impl Fn(String) -> E,
     mut visit: impl FnMut(Step) -> Result<(), E>,
 ) -> Result<(), E> {
     let (sender, notes) = mpsc::channel();
-    let mut reader = Reader { is_plain: recording.data(process).map_err(&refuse)?.is_none(), ..Reader::default() };
+    let mut reader = Reader { is_plain: recording.data(process)?.is_none(), ..Reader::default() };
     let title = recording.processes[process].title();
-    let damaged = |why: &str| refuse(format!("the capture of {title} is damaged or incomplete: {why}"));
+    let damaged = |why: &str| E::from(format!("the capture of {title} is damaged or incomplete: {why}"));
     let stopped = recording.read_alone(process, sender, |what| {
         let read = notes.try_iter().try_for_each(|(thread, note)| reader.note(thread, note));
         let mut outcome = read.and_then(|()| reader.event(what)).map_err(|why| damaged(&why));
@@ -83,7 +82,7 @@ pub fn for_each_call(
     process: usize,
     mut visit: impl FnMut(CapturedCall),
 ) -> Result<(), String> {
-    read(recording, process, std::convert::identity, |step| {
+    read(recording, process, |step| {
         if let Step::Call(captured) = step {
             visit(captured);
         }

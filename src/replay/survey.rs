@@ -27,6 +27,7 @@ const EXTENSIONS: [&str; 7] = [
 
 #[derive(Default)]
 pub struct Survey {
+    pub process: usize,
     pub calls: u64,
     pub launches: u64,
     /// Whether a program came from a binary.
@@ -35,17 +36,11 @@ pub struct Survey {
     pub device: Option<(String, String)>,
     /// The files that its builds read through `#include`.
     pub included: BTreeSet<String>,
-    pub zeroed: Zeroed,
+    /// How many memory objects it has zeroed, their bytes, and the call after the first of them.
+    pub zeroed: u64,
+    pub zeroed_bytes: u64,
+    pub first_zeroed: Option<String>,
     faults: Vec<Fault>,
-}
-
-/// The buffers, images and allocations that the capture has filled because nothing had written to them.
-#[derive(Default)]
-pub struct Zeroed {
-    pub count: u64,
-    pub bytes: u64,
-    /// The call after the first of them.
-    pub first_use: Option<String>,
 }
 
 struct Fault {
@@ -63,21 +58,21 @@ impl Survey {
     }
 
     fn of(recording: &mut Recording, process: usize) -> Result<Self, String> {
-        let (mut survey, title) = (Self::default(), recording.processes[process].title());
+        let (mut survey, title) = (Self { process, ..Self::default() }, recording.processes[process].title());
         if recording.data(process)?.is_none() {
             return Err(format!("{title} has calls but no data: `clshim capture` keeps that, in a .cldata file"));
         }
         let of_which = if recording.processes.len() > 1 { format!(" of {title}") } else { String::new() };
-        script::read(recording, process, std::convert::identity, |step| {
+        script::read(recording, process, |step| {
             match step {
                 Step::Note(Note::Unwritten { size, .. }) => {
-                    survey.zeroed.count += 1;
-                    survey.zeroed.bytes = survey.zeroed.bytes.saturating_add(size);
+                    survey.zeroed += 1;
+                    survey.zeroed_bytes = survey.zeroed_bytes.saturating_add(size);
                 }
                 Step::Call(captured) => survey.add_call(&captured, || captured.title() + &of_which),
                 _ => {}
             }
-            Ok(())
+            Ok::<_, String>(())
         })?;
         Ok(survey)
     }
@@ -86,8 +81,8 @@ impl Survey {
         self.calls += 1;
         self.launches += u64::from(captured.launch.is_some());
         self.has_binary |= captured.function.effect == Effect::Load(CodeForm::Binary) && !captured.has_failed();
-        if self.zeroed.count > 0 {
-            self.zeroed.first_use.get_or_insert_with(&title);
+        if self.zeroed > 0 {
+            self.first_zeroed.get_or_insert_with(&title);
         }
         for note in &captured.notes {
             match note {

@@ -1,20 +1,15 @@
 //! What a replay's ending says. An inspector's answer counts only if the replay matches the capture.
 
 use super::ending::{Counts, Ending, Stop, Verification};
+use super::player::Player;
 use crate::display::units::counted;
 
-/// `played` is how the replay ended, which may be long after an inspector gave its `answer`. `verification` is `None`
-/// for a replay without an inspector.
-pub fn of(
-    answer: Option<Ending>,
-    played: Result<(), Stop>,
-    verification: Option<Verification>,
-    counts: Counts,
-    devices: &str,
-) -> Ending {
+/// `played` is how the replay ended, which may be long after an inspector gave its `answer`.
+pub fn of(player: &Player<'_>, is_inspected: bool, answer: Option<Ending>, played: Result<(), Stop>) -> Ending {
+    let (verification, counts, devices) = (player.verification(), player.counts, &player.devices.titles());
     let uncompared = |reason| format!("  the replay is not compared with the capture, {reason}");
     match (answer, played) {
-        (answer, Err(Stop::Differs(lines))) if verification == Some(Verification::Compared) => {
+        (answer, Err(Stop::Differs(lines))) if is_inspected && verification == Verification::Compared => {
             mismatch(lines, answer, devices)
         }
         (Some(answer), Err(Stop::Refused(lines))) => {
@@ -22,10 +17,10 @@ pub fn of(
             answer.with(format!("  the replay matches the capture until it stops: {reason}"))
         }
         (Some(answer), _) => answer.with(match verification {
-            Some(Verification::OtherDevice) => uncompared("which is from another device"),
-            Some(Verification::Changed) => uncompared("because its programs were changed"),
-            Some(Verification::Disabled) => uncompared("because of --no-verify"),
-            _ => format!("  the replay matches the capture in {}", checked(counts)),
+            Verification::OtherDevice => uncompared("which is from another device"),
+            Verification::Changed => uncompared("because its programs were changed"),
+            Verification::Disabled => uncompared("because of --no-verify"),
+            Verification::Compared => format!("  the replay matches the capture in {}", checked(counts)),
         }),
         (None, Ok(())) => Ending { status: Ending::AGREES, lines: agreement(counts, devices) },
         (None, Err(Stop::Answered(ending))) => ending,

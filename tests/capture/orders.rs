@@ -38,7 +38,7 @@ fn a_comparison_names_the_writes_that_it_cannot_see() {
 fn a_launch_that_cannot_be_waited_for_is_not_inspected() {
     let capture = capture("launch_beside_a_held_command");
     says(capture.run("replay --find-nan"), 2, &["1 launch could not be inspected"]);
-    says(capture.run("extract --launch 1"), 2, &["its queue waits for a user event"]);
+    says(capture.run("extract --launch 1"), 2, &["could not extract that launch", "waiting for a user event"]);
 }
 
 #[test]

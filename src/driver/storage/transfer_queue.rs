@@ -16,8 +16,8 @@ pub struct TransferQueue<'a> {
     context: u64,
     device: u64,
     queue: u64,
-    /// How long to wait for a command. Without a limit, the driver's own wait is used.
-    timeout: Option<Duration>,
+    /// How long to wait for a command. [`Duration::MAX`] is no limit.
+    timeout: Duration,
 }
 
 impl<'a> TransferQueue<'a> {
@@ -31,8 +31,8 @@ impl<'a> TransferQueue<'a> {
     pub unsafe fn new(
         driver: &'a Table,
         memory: &'a Memory,
-        (context, queue): (u64, u64),
-        timeout: Option<Duration>,
+        [context, queue]: [u64; 2],
+        timeout: Duration,
     ) -> Option<Self> {
         // SAFETY: as the caller vouches.
         let client = unsafe { Client::new(driver, memory) };
@@ -57,9 +57,9 @@ impl<'a> TransferQueue<'a> {
     /// Sets every byte. A write that has timed out could still overwrite the program's data later. So the timeout
     /// applies to a harmless read first, and the writes are then waited for without a limit.
     pub fn fill<T>(mut self, storage: &Storage<T>, byte: u8) -> Option<()> {
-        if self.timeout.is_some() {
+        if self.timeout != Duration::MAX {
             self.read(storage, 0, if storage.image().is_some() { storage.size as usize } else { 1 })?;
-            self.timeout = Some(Duration::from_nanos(u64::MAX));
+            self.timeout = Duration::MAX;
         }
         Self::chunks(storage).try_for_each(|(offset, len)| self.write(storage, offset, vec![byte; len]))
     }
@@ -73,16 +73,11 @@ impl<'a> TransferQueue<'a> {
 
     /// Whether the command completed in time. Its queue must have been flushed.
     pub fn wait(&self, event: u64) -> bool {
-        let Some(timeout) = self.timeout else {
-            let list = [event as usize];
-            // SAFETY: the list holds one live event.
-            return unsafe { self.client.call(id::clWaitForEvents, &[1, address(&list)]) };
-        };
         let start = sys::monotonic_ns();
         loop {
             let waited = sys::monotonic_ns() - start;
             match self.client.event_status(event) {
-                Some(1..) if waited < timeout.as_nanos() as u64 => {
+                Some(1..) if Duration::from_nanos(waited) < self.timeout => {
                     sys::sleep(Duration::from_nanos((waited / 8).clamp(10_000, 1_000_000)));
                 }
                 status => return status == Some(cl::CL_COMPLETE),

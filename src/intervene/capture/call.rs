@@ -1,6 +1,6 @@
 //! The steps of capturing one call, before and after the driver has it.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::memory::StorageRef;
 use super::process::{CurrentCall, Process};
@@ -10,19 +10,17 @@ use crate::driver::storage::Region;
 use crate::driver::{self, Word};
 use crate::intervene::{EncodedCall, Invocation, Next};
 use crate::model::{self, Form, Key};
-use crate::trace::note::{Content, Note};
+use crate::trace::note::{self, Content, Note};
 
-/// `checksum` is that of the call's first record.
-///
 /// # Safety
 /// The program must be making the call `raw` now.
-pub(super) unsafe fn capture(
-    process: &'static Process,
-    raw: &Invocation<'_>,
-    mut encoded: EncodedCall,
-    checksum: u64,
-    next: Next<'_>,
-) -> u64 {
+pub(super) unsafe fn capture(process: &'static Process, raw: &Invocation<'_>, next: Next<'_>) -> u64 {
+    let mut encoded = EncodedCall::new(raw);
+    let Some(entry) = raw.entry.and_then(|entry| entry()) else {
+        process.has_missed_calls.store(true, SeqCst);
+        return process.model.forward(next);
+    };
+    let checksum = note::entry_checksum(raw.function.id, &entry.inputs);
     // SAFETY: as the field says.
     let client = unsafe { raw.client() };
     let current = CurrentCall { process, raw, call: encoded.as_call(), client };

@@ -92,7 +92,7 @@ impl CurrentCall<'_> {
         let options = text(call.input(param::options));
 
         let finds = |name: &str| self.ask_preprocessor(Probe::for_header(name)).is_some_and(|it| !it.is_empty());
-        let tree = Tree::new(main, embedded.collect(), &options, finds);
+        let tree = Tree::new(main, embedded.collect(), &options, &finds);
         let reached = tree.is_in_doubt().then(|| self.ask_preprocessor(Probe::new(&tree, &options))).flatten();
         let included = tree.included(&reached.unwrap_or_else(|| tree.reached_unconditionally()));
         included.warnings.iter().for_each(|warning| self.may_differ(warning));

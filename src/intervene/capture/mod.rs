@@ -11,16 +11,13 @@ mod store;
 mod transfers;
 mod unwritten;
 
-use std::sync::atomic::Ordering::SeqCst;
-
 use self::process::{Options, Process};
 use self::store::Store;
-use super::{EncodedCall, Intervention, Invocation, Next, Tracer};
+use super::{Intervention, Invocation, Next, Tracer};
 use crate::api::Function;
 use crate::config::Settings;
 use crate::os::lock::{self, Lock};
 use crate::os::memory::Memory;
-use crate::trace::note;
 
 /// This process's capture, with the fork count at which it began. `None` inside if its file could not be made.
 static CURRENT: Lock<Option<(u32, Option<&'static Process>)>> = Lock::new(None);
@@ -70,15 +67,8 @@ impl Intervention for Capture {
             // SAFETY: the program's own arguments.
             return unsafe { next.run(raw.args) };
         };
-        let encoded = EncodedCall::new(raw);
-        // SAFETY: the program is making this call now, and the client is used as its field says.
-        unsafe {
-            let Some(entry) = raw.entry.and_then(|entry| entry()) else {
-                process.has_missed_calls.store(true, SeqCst);
-                return process.model.forward(next);
-            };
-            call::capture(process, raw, encoded, note::entry_checksum(raw.function.id, &entry.inputs), next)
-        }
+        // SAFETY: the program is making this call now.
+        unsafe { call::capture(process, raw, next) }
     }
 
     fn before_callback(&self, notice: &'static Function, args: &[u64], memory: &Memory) {

@@ -119,11 +119,9 @@ impl CurrentCall<'_> {
         if self.process.options.keeps_unwritten || self.process.zeroes_at_once.swap(true, SeqCst) {
             return;
         }
-        let storages: Vec<_> = self
-            .process
-            .model
-            .with(|model| model.entries().filter_map(|(key, _)| model.storage(key.object()?).cloned()).collect());
-        for storage in storages {
+        let model = &self.process.model;
+        let storages: Vec<_> = model.with(|it| it.entries().flat_map(|(key, _)| it.storage(key)).cloned().collect());
+        for storage in storages.into_iter().filter(|storage| !storage.is_allocation()) {
             let mut contents = locked(&storage.state.contents);
             let is_due = *contents == Contents::Unwritten && !self.process.has_missed_calls.load(SeqCst);
             // Our reference keeps another thread from destroying the object meanwhile.
@@ -186,7 +184,7 @@ impl CurrentCall<'_> {
 
     pub(super) fn transfer_queue(&self, context: u64, queue: u64) -> Option<TransferQueue<'_>> {
         // SAFETY: a live storage keeps its context alive, and the driver has accepted the queue.
-        unsafe { TransferQueue::new(self.raw.driver, self.raw.memory, (context, queue), Some(self.timeout())) }
+        unsafe { TransferQueue::new(self.raw.driver, self.raw.memory, [context, queue], self.timeout()) }
     }
 
     fn timeout(&self) -> Duration {

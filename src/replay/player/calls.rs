@@ -15,7 +15,7 @@ use crate::replay::captured_call::CapturedCall;
 use crate::replay::ending::Stop;
 
 impl Player<'_> {
-    pub(super) fn prepare(&mut self, captured: &CapturedCall) -> Result<Prepared, String> {
+    pub(super) fn prepare(&mut self, captured: &Rc<CapturedCall>) -> Result<Prepared, String> {
         let (call, platform) = (captured.call(), self.platform(captured)?);
         let (values, devices, model) = (Vec::from_iter(call.inputs), &self.devices, &self.model);
         let handle = |object: Object, kind| match (object.kind, kind, devices.get(object)) {
@@ -46,7 +46,7 @@ impl Player<'_> {
         for index in std::mem::take(&mut arguments.untranslated) {
             arguments.args[index] = self.addresses.translate(arguments.args[index], 0)?;
         }
-        Ok(Prepared { arguments, target, platform, queue, dependencies, host })
+        Ok(Prepared { captured: captured.clone(), arguments, target, platform, queue, dependencies, host })
     }
 
     fn platform(&self, captured: &CapturedCall) -> Result<u64, String> {
@@ -130,7 +130,8 @@ impl Player<'_> {
         found.ok_or_else(|| format!("it needs {}, which {} lacks", needed(), device.title()))
     }
 
-    pub(super) fn send(&mut self, captured: &Rc<CapturedCall>, mut prepared: Prepared) -> Result<(), Stop> {
+    pub(super) fn send(&mut self, mut prepared: Prepared) -> Result<(), Stop> {
+        let captured = &prepared.captured.clone();
         let is_inspected = self.before_launch(captured, &prepared)?;
         let event = self.before_enqueue(captured, &mut prepared);
         // SAFETY: each pointer among the arguments leads to the replay's own memory, of the size that the call states.
@@ -138,7 +139,7 @@ impl Player<'_> {
 
         self.compare_status(captured, &prepared, result)?;
         // Even a failed link gives a program.
-        let (call, storage) = (captured.call(), self.update_model(captured, &prepared, result));
+        let (call, storage) = (captured.call(), self.update_model(&prepared, result));
         if !prepared.arguments.succeeded(result) {
             return Ok(());
         }
@@ -148,8 +149,8 @@ impl Player<'_> {
         self.follow_copy(&call);
         storage.inspect(|storage| self.attach_host_memory(storage, &mut prepared.host));
         let region = self.add_mapping(captured, &prepared, result);
-        self.after_enqueue(captured, &mut prepared, event, region);
-        self.after_launch(captured, &prepared, is_inspected)
+        self.after_enqueue(&mut prepared, event, region);
+        self.after_launch(&prepared, is_inspected)
     }
 
     fn compare_status(&self, captured: &CapturedCall, prepared: &Prepared, result: u64) -> Result<(), Stop> {

@@ -74,10 +74,8 @@ impl Player<'_> {
             } else if note::hash(&bytes) != block.hash {
                 let advice =
                     "  this capture has only hashes; capture with --results to see the values and to use tolerances";
-                return Ok([first_difference(offset, len, captured.len), advice.into()]
-                    .into_iter()
-                    .chain(caveat)
-                    .collect());
+                let place = first_difference(offset, len, captured.len);
+                return Ok([place, advice.into()].into_iter().chain(caveat).collect());
             }
         }
         let lines = difference.lines(captured.len, ["in the capture", "in the replay"]).into_iter().chain(caveat);

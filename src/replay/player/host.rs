@@ -117,20 +117,12 @@ impl Addresses {
         !self.moved.is_empty()
     }
 
-    /// Whether any word of the replay's data is an address in one of its allocations.
+    /// Whether any word is an address in an allocation, as the capture or the replay has it.
     pub fn holds_pointers(&self, bytes: &[u8]) -> bool {
-        points_into(&self.replayed, bytes)
+        let is_pointer = |word| [&self.captured, &self.replayed].iter().any(|it| translate_in(it, word, 0).is_some());
+        let mut words = bytes.as_chunks().0.iter().map(|word| u64::from_ne_bytes(*word));
+        self.has_any() && words.any(|word| word >= LOWEST_POINTER && is_pointer(word))
     }
-
-    /// The same for the capture's data.
-    pub fn holds_captured_pointers(&self, bytes: &[u8]) -> bool {
-        points_into(&self.captured, bytes)
-    }
-}
-
-fn points_into(side: &BTreeMap<u64, (u64, u64)>, bytes: &[u8]) -> bool {
-    let is_pointer = |word| word >= LOWEST_POINTER && translate_in(side, word, 0).is_some();
-    !side.is_empty() && bytes.as_chunks().0.iter().any(|word| is_pointer(u64::from_ne_bytes(*word)))
 }
 
 fn translate_in(side: &BTreeMap<u64, (u64, u64)>, address: u64, len: u64) -> Option<u64> {

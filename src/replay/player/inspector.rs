@@ -7,7 +7,6 @@ use OpenCL::model::Kernel;
 
 use super::host::Addresses;
 use super::memory::{ReplayModel, StorageRef, Unwritten, name};
-use crate::display::units::counted;
 use crate::recording::Data;
 use crate::replay::captured_call::CapturedCall;
 use crate::replay::ending::{Ending, Stop};
@@ -23,8 +22,10 @@ pub trait Inspector {
     /// Takes every call, once it is made.
     fn called(&mut self, _captured: &CapturedCall, _model: &ReplayModel) {}
 
-    /// Whether to look at this launch. One that `is_blocked` cannot be: its queue has a command that waits for a user event.
-    fn wants(&mut self, captured: &CapturedCall, is_blocked: bool) -> Result<bool, Stop>;
+    /// Whether to look at this launch.
+    fn wants(&self, _captured: &CapturedCall) -> bool {
+        true
+    }
 
     fn before(&mut self, _launch: &Launch<'_>) -> Result<(), Stop> {
         Ok(())
@@ -34,15 +35,9 @@ pub trait Inspector {
 
     fn read(&mut self, _reading: &ReadBack<'_>) {}
 
-    /// Gives the answer for a capture that has been replayed to its end.
-    fn end(&mut self, devices: &str) -> Ending;
-}
-
-/// A search that found nothing, but could not look at every launch, has no answer. This line says so.
-pub fn unseen_launches(blocked: u64) -> Option<String> {
-    let launches = counted(blocked, "launch");
-    (blocked > 0)
-        .then(|| format!("  {launches} could not be inspected, because the queue was waiting for a user event"))
+    /// Gives the answer for a capture that has been replayed to its end. A search that found nothing has no
+    /// answer if it has `missed` a launch.
+    fn end(&mut self, devices: &str, missed: bool) -> Ending;
 }
 
 /// Bytes of a known type that the program gets to see.

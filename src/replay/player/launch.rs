@@ -1,7 +1,5 @@
 //! Looks at a launch's memory before and after it runs.
 
-use std::rc::Rc;
-
 use OpenCL::api::{cl, id, param};
 use OpenCL::driver::storage::{self, INDIRECT};
 use OpenCL::trace::Value;
@@ -14,26 +12,26 @@ use crate::display::printable::plain;
 use crate::replay::captured_call::CapturedCall;
 use crate::replay::ending::Stop;
 
+type Look = fn(&mut dyn Inspector, &Launch<'_>) -> Result<(), Stop>;
+
 impl Player<'_> {
     /// Gives whether an inspector looks at this call.
     pub(super) fn before_launch(&mut self, captured: &CapturedCall, prepared: &Prepared) -> Result<bool, Stop> {
-        let is_a_launch = captured.launch.is_some() && !captured.has_failed();
-        let Some(inspector) = self.inspector.as_mut().filter(|_| is_a_launch) else { return Ok(false) };
+        if captured.launch.is_none() || captured.has_failed() || !self.inspector.iter().any(|it| it.wants(captured)) {
+            return Ok(false);
+        }
         // An out-of-order queue cannot be waited for while any of its commands is held back.
         let is_queue_blocked = prepared.queue.is_some_and(|queue| self.model.waits_for_user_event(queue));
-        if !inspector.wants(captured, is_queue_blocked || self.model.is_blocked(&prepared.dependencies))? {
+        if is_queue_blocked || self.model.is_blocked(&prepared.dependencies) {
+            self.counts.blocked += 1;
             return Ok(false);
         }
         captured.call().wait_list().filter_map(Value::object).for_each(|event| self.wait_for(event));
-        self.inspect(captured, prepared, |inspector, launch| inspector.before(launch)).map(|()| true)
+        self.inspect(prepared, |inspector, launch| inspector.before(launch)).map(|()| true)
     }
 
-    pub(super) fn after_launch(
-        &mut self,
-        captured: &Rc<CapturedCall>,
-        prepared: &Prepared,
-        is_inspected: bool,
-    ) -> Result<(), Stop> {
+    pub(super) fn after_launch(&mut self, prepared: &Prepared, is_inspected: bool) -> Result<(), Stop> {
+        let captured = &prepared.captured;
         let Some(kernel) = captured.call().launched() else { return Ok(()) };
         for operand in self.model.storage_operands(kernel) {
             if operand.is_output {
@@ -44,11 +42,11 @@ impl Player<'_> {
         }
         let has_outputs = captured.notes.iter().any(|note| matches!(note, Note::Output { .. }));
         if has_outputs && self.compares() && prepared.queue.is_some_and(|queue| self.finish(queue)) {
-            self.check_outputs(&self.launch(captured, prepared)?)?;
+            self.check_outputs(&self.launch(prepared)?)?;
             self.counts.outputs += 1;
         }
         if is_inspected {
-            self.inspect(captured, prepared, |inspector, launch| inspector.after(launch))?;
+            self.inspect(prepared, |inspector, launch| inspector.after(launch))?;
         }
         Ok(())
     }
@@ -70,21 +68,17 @@ impl Player<'_> {
         Ok(())
     }
 
-    fn inspect(
-        &mut self,
-        captured: &CapturedCall,
-        prepared: &Prepared,
-        look: impl FnOnce(&mut dyn Inspector, &Launch<'_>) -> Result<(), Stop>,
-    ) -> Result<(), Stop> {
+    fn inspect(&mut self, prepared: &Prepared, look: Look) -> Result<(), Stop> {
         self.finish_all();
         let Some(mut inspector) = self.inspector.take() else { return Ok(()) };
-        let launch = self.launch(captured, prepared).map_err(Stop::from);
+        let launch = self.launch(prepared).map_err(Stop::from);
         let outcome = launch.and_then(|launch| look(inspector.as_mut(), &launch));
         self.inspector = Some(inspector);
         outcome
     }
 
-    fn launch<'b>(&'b self, captured: &'b CapturedCall, prepared: &Prepared) -> Result<Launch<'b>, String> {
+    fn launch<'b>(&'b self, prepared: &'b Prepared) -> Result<Launch<'b>, String> {
+        let captured = &prepared.captured;
         let known = captured.call().launched().and_then(|object| Some((object, self.model.kernel(object)?)));
         let (object, kernel) = known.ok_or_else(|| format!("the kernel of {} is not known", captured.title()))?;
         let queue = prepared.arguments.get(param::command_queue);

@@ -16,6 +16,7 @@ mod transfers;
 mod waits;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
 use std::rc::Rc;
 
 use OpenCL::api::{Class, Effect, Function, Kind, Returns, Role, id};
@@ -41,6 +42,7 @@ use crate::recording::Data;
 
 /// A call that is ready for the driver.
 struct Prepared {
+    captured: Rc<CapturedCall>,
     arguments: Arguments,
     target: usize,
     platform: u64,
@@ -115,6 +117,9 @@ pub struct Player<'a> {
 
 /// What a player needs to start.
 pub struct Setup<'a> {
+    pub process: usize,
+    /// The replay's own, and empty.
+    pub folder: &'a Path,
     pub driver: &'static Table,
     pub data: &'a Data,
     pub rules: &'a Rules,
@@ -183,7 +188,7 @@ impl<'a> Player<'a> {
     pub fn end(&mut self) -> Option<Ending> {
         self.finish_all();
         self.counts.unchecked += self.pending.values().filter(|command| command.region.is_some()).count() as u64;
-        self.inspector.as_mut().map(|inspector| inspector.end(&self.devices.titles()))
+        self.inspector.as_mut().map(|inspector| inspector.end(&self.devices.titles(), self.counts.blocked > 0))
     }
 
     fn call(&mut self, mut captured: CapturedCall) -> Result<(), Stop> {
@@ -205,7 +210,7 @@ impl<'a> Player<'a> {
         }
         let is_done = loaded.and_then(|()| self.emulate(&captured));
         match is_done.and_then(|is_done| (!is_done).then(|| self.prepare(&captured)).transpose()) {
-            Ok(Some(prepared)) => self.send(&captured, prepared)?,
+            Ok(Some(prepared)) => self.send(prepared)?,
             Ok(None) => {}
             Err(_) if captured.has_failed() => self.counts.left_out += 1,
             Err(reason) => return Err(refusal(reason)),

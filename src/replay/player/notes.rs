@@ -1,8 +1,11 @@
 //! Acts on the notes between a capture's calls: what the host wrote without a call, and what finished commands gave it.
 
+use std::time::Duration;
+
 use OpenCL::api::{cl, param};
 use OpenCL::driver::storage::Region;
 use OpenCL::driver::storage::transfer_queue::TransferQueue;
+use OpenCL::model::Key;
 use OpenCL::trace::Object;
 use OpenCL::trace::note::{Content, Note};
 
@@ -22,17 +25,8 @@ impl Player<'_> {
             Note::Unwritten { object, address, size, byte } => {
                 self.initialize(object, address, size, Unwritten::Filled(byte as u8))?;
             }
-            Note::HostWrote { object, content } => {
-                if let Some(region) = self.storage(Some(object), 0).and_then(|storage| storage.state.host.get()) {
-                    // SAFETY: the memory is the replay's own, and lasts as long as the object.
-                    unsafe { self.write_content(region, &content)? };
-                }
-            }
-            Note::Changed { address, content } => {
-                let (_, region) = self.host_allocation(address)?;
-                // SAFETY: the host may reach all of the allocation.
-                unsafe { self.write_content(region, &content)? };
-            }
+            Note::HostWrote { object, content } => self.write_shared(object.into(), &content)?,
+            Note::Changed { address, content } => self.write_shared(Key::Allocation(address), &content)?,
             Note::Resupplied { number, content } => {
                 // A write that was free to run has taken the earlier bytes.
                 let write = self.pending.get(&number).filter(|write| self.model.is_blocked(&write.dependencies));
@@ -42,39 +36,35 @@ impl Player<'_> {
                 }
             }
             Note::Settled { address, number, content } => {
-                let (storage, region) = self.host_allocation(address)?;
-                // SAFETY: the host may reach all of the allocation.
-                unsafe { self.show_inspector(format!("call {number}"), &storage, region) };
-                // SAFETY: as above.
-                unsafe { self.check_settled(&storage, region, number, &content)? };
-                self.counts.reads += 1;
+                self.check_shared(Key::Allocation(address), number, &content)?
             }
             // Whether a command's results reach that memory is the driver's choice.
             Note::HostSettled { object, number, content } if !self.devices.has_substitute => {
-                let storage = self.storage(Some(object), 0);
-                if let Some((storage, region)) = storage.and_then(|it| it.state.host.get().map(|region| (it, region))) {
-                    // SAFETY: the memory is the replay's own, and lasts as long as the object.
-                    unsafe { self.check_settled(&storage, region, number, &content)? };
-                }
+                self.check_shared(object.into(), number, &content)?;
             }
             _ => {}
         }
         Ok(())
     }
 
-    /// # Safety
-    /// The region must be the replay's to read.
-    unsafe fn check_settled(
-        &self,
-        storage: &StorageRef,
-        region: Region,
-        number: u64,
-        seen: &Content,
-    ) -> Result<(), Stop> {
-        let subject = format!("{} differs from the capture once call {number} has finished", name(storage));
+    fn write_shared(&mut self, key: Key, content: &Content) -> Result<(), String> {
+        let Some((_, region)) = self.shared(key) else { return Ok(()) };
+        // SAFETY: the host may reach all of the region.
+        unsafe { self.write_content(region, content) }
+    }
+
+    /// After the command with this number, the last that could write there.
+    fn check_shared(&mut self, key: Key, number: u64, seen: &Content) -> Result<(), Stop> {
+        let Some((storage, region)) = self.shared(key) else { return Ok(()) };
+        if storage.is_allocation() {
+            // SAFETY: the host may reach all of the region.
+            unsafe { self.show_inspector(format!("call {number}"), &storage, region) };
+            self.counts.reads += 1;
+        }
+        let subject = format!("{} differs from the capture once call {number} has finished", name(&storage));
         let unseen = "  the program may have written there before an earlier command was known to have finished";
-        // SAFETY: as the caller vouches.
-        unsafe { self.check(region, seen, Some(storage), || vec![subject, unseen.into()]) }
+        // SAFETY: the host may reach all of the region.
+        unsafe { self.check(region, seen, Some(&storage), || vec![subject, unseen.into()]) }
     }
 
     fn finished(&mut self, number: u64, seen: Option<Content>) -> Result<(), Stop> {
@@ -120,43 +110,37 @@ impl Player<'_> {
         inspector.read(&ReadBack { title, source: name(storage), element, was_unwritten, bytes });
     }
 
-    fn storage(&self, object: Option<Object>, address: u64) -> Option<StorageRef> {
-        match object {
-            Some(object) => self.model.storage(object).cloned(),
-            None => self.model.storage_at(address, 0).cloned(),
-        }
-    }
-
-    fn host_allocation(&self, address: u64) -> Result<(StorageRef, Region), String> {
-        let storage = self.storage(None, address).filter(|storage| storage.is_host_accessible());
-        let whole = storage.and_then(|it| Region::line(it.handle, it.size).map(|region| (it, region)));
-        whole.ok_or_else(|| format!("the capture has data for {address:#x}, which the host cannot access"))
+    /// Memory that the host reaches without a call, and where. A call that failed may have named released memory.
+    fn shared(&self, key: Key) -> Option<(StorageRef, Region)> {
+        let storage = self.model.storage(key)?;
+        let whole = Region::line(storage.handle, storage.size).filter(|_| storage.is_host_accessible());
+        Some((storage.clone(), whole.or(storage.state.host.get())?))
     }
 
     /// For a live storage. It is on the device of `queue`, which is live or zero.
     pub(super) fn transfer_queue(&self, storage: &StorageRef, queue: u64) -> Option<TransferQueue<'static>> {
         // SAFETY: a live storage keeps its context alive.
-        unsafe { TransferQueue::new(self.setup.driver, self.memory, (storage.context, queue), None) }
+        unsafe { TransferQueue::new(self.setup.driver, self.memory, [storage.context, queue], Duration::MAX) }
     }
 
     /// Gives memory the bytes that it had in the capture before anything wrote to it.
     fn initialize(&self, object: Option<Object>, address: u64, size: u64, unwritten: Unwritten) -> Result<(), String> {
         // A call that failed may have named memory that replay has already released.
-        let Some(storage) = self.storage(object, address).filter(|storage| storage.size == size) else { return Ok(()) };
-        let failed = || format!("replay cannot write the initial contents of {} to the device", name(&storage));
-        let transfer_queue = || self.transfer_queue(&storage, 0).ok_or_else(failed);
+        let storage = self.model.storage(object.map_or(Key::Allocation(address), Key::Object));
+        let Some(storage) = storage.filter(|storage| storage.size == size) else { return Ok(()) };
+        let failed = || format!("replay cannot write the initial contents of {} to the device", name(storage));
+        let transfer_queue = || self.transfer_queue(storage, 0).ok_or_else(failed);
         match &unwritten {
             // SAFETY: the host may write to all of such an allocation.
             Unwritten::Filled(byte) if storage.is_host_accessible() => unsafe {
                 (storage.handle as *mut u8).write_bytes(*byte, size as usize);
             },
-            Unwritten::Filled(byte) => transfer_queue()?.fill(&storage, *byte).ok_or_else(failed)?,
+            Unwritten::Filled(byte) => transfer_queue()?.fill(storage, *byte).ok_or_else(failed)?,
             Unwritten::Kept(content) => {
                 let transfer_queue = transfer_queue()?;
-                for (offset, len) in TransferQueue::chunks(&storage) {
-                    transfer_queue
-                        .write(&storage, offset, self.setup.data.part(content, offset, len)?)
-                        .ok_or_else(failed)?;
+                for (offset, len) in TransferQueue::chunks(storage) {
+                    let bytes = self.setup.data.part(content, offset, len)?;
+                    transfer_queue.write(storage, offset, bytes).ok_or_else(failed)?;
                 }
             }
         }

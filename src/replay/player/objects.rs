@@ -66,13 +66,9 @@ impl Player<'_> {
     }
 
     /// Gives the model a call that the driver has had, and the handles of what it created. Gives the storage among those.
-    pub(super) fn update_model(
-        &mut self,
-        captured: &CapturedCall,
-        prepared: &Prepared,
-        result: u64,
-    ) -> Option<StorageRef> {
-        let (call, arguments) = (captured.call(), &prepared.arguments);
+    pub(super) fn update_model(&mut self, prepared: &Prepared, result: u64) -> Option<StorageRef> {
+        let Prepared { captured, arguments, .. } = prepared;
+        let call = captured.call();
         let changes = self.model.apply(&call);
         self.release(changes.removed);
 

@@ -16,9 +16,8 @@ impl Player<'_> {
     pub(super) fn provide_includes(&self, captured: &CapturedCall, arguments: &mut Arguments) -> Result<(), String> {
         if captured.notes.iter().any(|note| matches!(note, Note::Includes { .. })) {
             let options = String::from_utf8_lossy(captured.input(param::options).text().unwrap_or_default());
-            // The working folder is the replay's own.
             let name = format!("included-{}", captured.number);
-            let options = includes::write(&captured.notes, self.setup.data, &options, ".".as_ref(), &name)?;
+            let options = includes::write(&captured.notes, self.setup.data, &options, self.setup.folder, &name)?;
             let options = arguments.keep(options.as_bytes());
             arguments.set(param::options, options);
         }

@@ -24,13 +24,9 @@ impl Player<'_> {
         arguments: &mut Arguments,
     ) -> Result<HostMemory, String> {
         let (call, mut memory) = (captured.call(), HostMemory::default());
-        let supplied = captured.notes.iter().find_map(|note| match note {
-            Note::Supplied { content, feeds } => Some((content, &feeds[..])),
-            _ => None,
-        });
         if call.function.effect == Effect::Unmap {
             let name = if call.function.param(param::svm_ptr).is_some() { param::svm_ptr } else { param::mapped_ptr };
-            arguments.set(name, self.unmap(captured, call.number(name), supplied)?);
+            arguments.set(name, self.unmap(captured, call.number(name))?);
             return Ok(memory);
         }
 
@@ -45,7 +41,7 @@ impl Player<'_> {
                 memory.buffers.push(host);
                 Ok::<_, String>(own)
             };
-            let start = match (pointer.flow, supplied) {
+            let start = match (pointer.flow, supplied(captured)) {
                 (Flow::ToDriver, Some((content, feeds))) => match self.source_in_blocked_read(region, feeds) {
                     Some((start, buffers)) => {
                         memory.buffers.extend(buffers);
@@ -137,21 +133,16 @@ impl Player<'_> {
     }
 
     /// Writes what the program wrote through a mapping, and gives the replay's pointer to it.
-    fn unmap(
-        &mut self,
-        captured: &CapturedCall,
-        pointer: u64,
-        supplied: Option<(&Content, &[Feed])>,
-    ) -> Result<u64, String> {
+    fn unmap(&mut self, captured: &CapturedCall, pointer: u64) -> Result<u64, String> {
         let object = captured.call().object(param::memobj);
         let map =
             captured.notes.iter().find_map(|note| if let Note::Unmaps { map } = note { Some(*map) } else { None });
         let mapping = map.and_then(|map| self.mappings.remove(&map)).filter(|mapping| mapping.object == object);
         let Some(Mapping { region, writes, storage, .. }) = mapping else {
-            return object
-                .map_or_else(|| self.addresses.translate(pointer, 0), |_| Err("its pointer is not mapped".into()));
+            let svm = object.is_none().then_some(pointer).ok_or("its pointer is not mapped")?;
+            return self.addresses.translate(svm, 0);
         };
-        if let Some((content, feeds)) = supplied {
+        if let Some((content, feeds)) = supplied(captured) {
             let is_done =
                 map.is_some_and(|map| !self.pending.contains_key(&map) || self.wait_for_command(map) == Some(true));
             let is_writable = writes && self.model.is_live(&storage) && is_done;
@@ -202,4 +193,11 @@ impl Player<'_> {
         !command.host.buffers.is_empty()
             || self.mappings.get(&command.call.number).is_some_and(|it| self.model.is_live(&it.storage))
     }
+}
+
+fn supplied(captured: &CapturedCall) -> Option<(&Content, &[Feed])> {
+    captured.notes.iter().find_map(|note| match note {
+        Note::Supplied { content, feeds } => Some((content, &feeds[..])),
+        _ => None,
+    })
 }

@@ -50,12 +50,11 @@ impl Player<'_> {
     /// After the driver has accepted the call. `region` is the host memory that it fills.
     pub(super) fn after_enqueue(
         &mut self,
-        captured: &Rc<CapturedCall>,
         prepared: &mut Prepared,
         request: Option<EventRequest>,
         region: Option<Region>,
     ) {
-        let Some(queue) = prepared.queue else { return };
+        let (captured, Some(queue)) = (&prepared.captured, prepared.queue) else { return };
         *self.unflushed.entry(queue).or_default() |= !self.model.is_blocked(&prepared.dependencies);
         self.unfinished.insert(queue);
         if request.is_none() && !captured.is_awaited() {

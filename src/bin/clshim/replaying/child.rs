@@ -2,11 +2,9 @@
 #![allow(unsafe_code)]
 
 use std::ffi::OsString;
-use std::io;
-use std::path::{self, PathBuf};
+use std::path::{self, Path};
 use std::process::{Child, Command, ExitCode, Stdio};
-use std::sync::atomic::Ordering::Relaxed;
-use std::{env, fs};
+use std::{env, io};
 
 use OpenCL::api::FUNCTIONS;
 use OpenCL::driver::client::Client;
@@ -14,7 +12,6 @@ use OpenCL::driver::loader::discover;
 use OpenCL::driver::{self, Table};
 use OpenCL::intervene::experiments::programs::edited_and_unedited_files;
 use OpenCL::os::library::Library;
-use OpenCL::os::mapping::{GRANULE, MappedFile};
 use clap::ArgMatches;
 use serde::{Deserialize, Serialize};
 
@@ -27,15 +24,10 @@ use crate::replay::player::Setup;
 use crate::replay::player::devices::Devices;
 use crate::replay::player::inspector::Inspector;
 use crate::replay::survey::Survey;
-use crate::replay::{self, Monitor, Position};
-use crate::{Failure, flags, reading, say, unpack};
+use crate::{Failure, flags, reading, replay, say, unpack};
 
 /// The child has the parent's command line, and its task in this variable.
 const TASK: &str = "_CLSHIM_REPLAY";
-/// In a replay's folder: the number of the call under way with whether it must agree with the capture,
-/// and how the replay ended.
-const PROGRESS: &str = "progress";
-const ENDING: &str = "ending";
 /// The exit status of a probe that finds the device, and of one that finds it though not by its platform's name.
 const FOUND: u8 = 0;
 const FOUND_BY_DEVICE_NAME: u8 = 3;
@@ -68,17 +60,12 @@ pub struct Running {
 }
 
 impl Replay {
-    pub fn new(
-        matches: &ArgMatches,
-        process: usize,
-        survey: &Survey,
-        device: Option<&String>,
-    ) -> Result<Self, Failure> {
+    pub fn new(matches: &ArgMatches, survey: &Survey, device: Option<&String>) -> Result<Self, Failure> {
         let library = unpack::folder()?.join(unpack::LIBRARY_NAME).into();
         let settings = flags::settings(matches)?;
         let is_changed = settings.experiments.build_options.is_some()
             || settings.experiments.replace_programs.is_some_and(|it| !edited_and_unedited_files(&it).0.is_empty());
-        let task = Task { library, process, device: device.cloned(), is_changed, ..Task::default() };
+        let task = Task { library, process: survey.process, device: device.cloned(), is_changed, ..Task::default() };
         // With the same options as in the capture, a driver finds the programs in its cache.
         let as_captured =
             [("CLSHIM_ARGUMENT_INFO", "1"), ("CLSHIM_CAPTURE", ""), ("CLSHIM_RESULTS", ""), ("CLSHIM_RECORD", "")];
@@ -144,14 +131,7 @@ impl Replay {
 impl Running {
     pub fn finish(&mut self, recording: &mut Recording) -> Result<Ending, String> {
         let status = self.child.wait().map_err(|error| format!("cannot wait for the replay: {error}"))?;
-        let read = |name| fs::read(self.folder.path().join(name)).unwrap_or_default();
-        if let Ok(ending) = serde_json::from_slice(&read(ENDING)) {
-            return Ok(ending);
-        }
-        let progress = read(PROGRESS);
-        let [call, must_agree] =
-            [0, 1].map(|at| progress.as_chunks().0.get(at).map_or(0, |bytes| u64::from_ne_bytes(*bytes)));
-        Ok(replay::explain_crash(recording, self.process, Position { call, must_agree: must_agree != 0 }, status))
+        Ok(replay::ending_in(self.folder.path(), recording, self.process, status))
     }
 }
 
@@ -182,41 +162,26 @@ impl Task {
         }
         let refusal = |failure: Failure| Ending { status: Ending::REFUSED, lines: failure.messages };
         let ending = self.replay(matches, inspector).unwrap_or_else(refusal);
-        self.leave(&ending).map(|()| ExitCode::SUCCESS)
-    }
-
-    fn leave(&self, ending: &Ending) -> Result<(), Failure> {
-        let path = PathBuf::from(&self.folder).join(ENDING);
-        let written = serde_json::to_vec(ending).map_err(io::Error::from).and_then(|text| fs::write(&path, text));
-        written.map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+        let left = replay::leave(self.folder.as_ref(), &ending);
+        left.map(|()| ExitCode::SUCCESS).map_err(|error| format!("cannot write the replay's ending: {error}").into())
     }
 
     fn replay(&self, matches: &ArgMatches, inspector: Option<Box<dyn Inspector>>) -> Result<Ending, Failure> {
-        let folder = PathBuf::from(&self.folder);
-        let unusable = |error: io::Error| format!("cannot work in {}: {error}", folder.display());
         let selection = reading::selection(matches, &flags::settings(matches)?)?;
-        let path = path::absolute(reading::path(matches)).map_err(unusable)?;
+        let path =
+            path::absolute(reading::path(matches)).map_err(|error| format!("cannot find the capture: {error}"))?;
         let mut recording = Recording::open(&path, selection)?;
         let data = (self.process < recording.processes.len()).then(|| recording.data(self.process)).transpose()?;
         let data = data.flatten().ok_or_else(|| "the capture has changed since the replay began".to_owned())?;
-        let progress =
-            MappedFile::create(&folder.join(PROGRESS)).and_then(|file| file.map(0, GRANULE)).map_err(unusable)?;
-
         let (driver, rules, device) = (self.library()?, rules(matches), self.device.as_deref());
         let verification = match (matches.get_flag(NO_VERIFY), self.is_changed) {
             (true, _) => Verification::Disabled,
             (_, true) => Verification::Changed,
             _ => Verification::Compared,
         };
-        // From here on a driver finds no header of this machine's by chance.
-        let begin = || env::set_current_dir(&folder).map_err(unusable);
-        let note_position = |Position { call, must_agree }| {
-            progress.u64_at(0).store(call, Relaxed);
-            progress.u64_at(8).store(must_agree.into(), Relaxed);
-        };
-        let setup = Setup { driver, data: &data, rules: &rules, device, verification, warn: say };
-        let monitor = Monitor { begin: &begin, note_position: &note_position, keep_answer: &|it| _ = self.leave(it) };
-        Ok(replay::play(&mut recording, self.process, setup, inspector, &monitor)?)
+        let (process, folder) = (self.process, Path::new(&self.folder));
+        let setup = Setup { process, driver, data: &data, rules: &rules, device, folder, verification, warn: say };
+        Ok(replay::play(&mut recording, setup, inspector)?)
     }
 
     /// clshim's own, so that its settings apply to a replay as they do to a program.

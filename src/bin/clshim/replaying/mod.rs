@@ -40,12 +40,12 @@ pub fn open(matches: &ArgMatches, path: &Path) -> Result<(Recording, Vec<Survey>
 }
 
 /// The one process that launches kernels.
-pub fn launching_process(recording: &Recording, surveys: &[Survey]) -> Result<usize, String> {
-    match (0..surveys.len()).filter(|&process| surveys[process].launches > 0).collect::<Vec<_>>()[..] {
+pub fn launching_process<'a>(recording: &Recording, surveys: &'a [Survey]) -> Result<&'a Survey, String> {
+    match surveys.iter().filter(|survey| survey.launches > 0).collect::<Vec<_>>()[..] {
         [] => Err("the capture has no launch".into()),
         [only] => Ok(only),
         ref several => {
-            let titles: Vec<_> = several.iter().take(20).map(|&process| recording.processes[process].title()).collect();
+            let titles: Vec<_> = several.iter().take(20).map(|it| recording.processes[it.process].title()).collect();
             Err(format!("several processes launch kernels; choose one with --process or --rank: {}", titles.join(", ")))
         }
     }

@@ -50,7 +50,13 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
 fn tell(recording: &mut Recording, folder: &Path, fill_byte: Option<u8>) -> Result<(), String> {
     let surveys = Survey::of_all(recording)?;
     surveys.iter().flat_map(Survey::warnings).for_each(|warning| say(&warning));
-    tell_of_zeroed(&surveys, fill_byte);
+    let total = |count: fn(&Survey) -> u64| surveys.iter().map(count).sum();
+    // A user who gave --fill-buffers has asked for this.
+    if let Some(first) = surveys.iter().find_map(|it| it.first_zeroed.as_ref()).filter(|_| fill_byte.is_none()) {
+        let (count, size) = (counted(total(|it| it.zeroed), "memory object"), HumanBytes(total(|it| it.zeroed_bytes)));
+        let zeroed = format!("the capture zeroed {count} ({size}) that nothing had written yet");
+        say(&format!("{zeroed}, the first before {first}. If a bug depends on the old bytes, add --keep-unwritten"));
+    }
     let included: BTreeSet<_> = surveys.iter().flat_map(|survey| &survey.included).map(String::as_str).collect();
     if !included.is_empty() {
         let count = counted(included.len() as u64, "file");
@@ -60,23 +66,8 @@ fn tell(recording: &mut Recording, folder: &Path, fill_byte: Option<u8>) -> Resu
         say("the capture has kernels without source, so it replays only on this driver. To capture their source, \
              turn off the program's kernel cache, as with PYOPENCL_NO_CACHE=1");
     }
-    let calls = counted(surveys.iter().map(|survey| survey.calls).sum(), "call");
-    let launches = counted(surveys.iter().map(|survey| survey.launches).sum(), "launch");
+    let (calls, launches) = (counted(total(|it| it.calls), "call"), counted(total(|it| it.launches), "launch"));
     let (folder, size) = (record::shorter(folder).display(), HumanBytes(recording.size() + recording.data_size()));
     say(&format!("captured {calls} and {launches} in {folder} ({size}); `clshim replay {folder}` runs them again"));
     Ok(())
-}
-
-fn tell_of_zeroed(surveys: &[Survey], fill_byte: Option<u8>) {
-    let all = || surveys.iter().map(|survey| &survey.zeroed);
-    // A user who gave --fill-buffers has asked for this.
-    let Some(first) = all().find_map(|zeroed| zeroed.first_use.as_ref()).filter(|_| fill_byte.is_none()) else {
-        return;
-    };
-    let (count, size) = (all().map(|it| it.count).sum(), HumanBytes(all().map(|it| it.bytes).sum()));
-    say(&format!(
-        "the capture zeroed {} ({size}) that nothing had written yet, the first before {first}. If a bug \
-         depends on the old bytes, add --keep-unwritten",
-        counted(count, "memory object")
-    ));
 }

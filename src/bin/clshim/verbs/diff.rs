@@ -34,7 +34,7 @@ pub fn command() -> Command {
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     if let Some(task) = Task::of_this_process() {
-        let side = Side { folder: task.folder.clone().into(), blocked: 0 };
+        let side = Side { folder: task.folder.clone().into() };
         return task.perform(matches, Some(Box::new(side)));
     }
     let devices: Vec<&String> = matches.get_many("device").into_iter().flatten().collect();
@@ -53,9 +53,9 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
 
 fn compare_devices(matches: &ArgMatches, devices: [&String; 2], expected: &Matches) -> Result<Ending, Failure> {
     let (mut recording, surveys) = replaying::open(matches, reading::path(matches))?;
-    let process = replaying::launching_process(&recording, &surveys)?;
+    let survey = replaying::launching_process(&recording, &surveys)?;
     let start = |device| {
-        let replay = Replay::new(matches, process, &surveys[process], Some(device))?.reporting_to(expected);
+        let replay = Replay::new(matches, survey, Some(device))?.reporting_to(expected);
         replay.start(|(command, _)| _ = command.stdin(Stdio::piped()).stdout(Stdio::piped()))
     };
     let mut replays = [start(devices[0])?, start(devices[1])?];

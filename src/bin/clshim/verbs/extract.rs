@@ -46,9 +46,10 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     }
 
     let (mut recording, surveys) = replaying::open(matches, reading::path(matches))?;
-    let process = replaying::launching_process(&recording, &surveys)?;
+    let survey = replaying::launching_process(&recording, &surveys)?;
     let kernel = matches.get_one::<String>("kernel").map(|name| name.trim());
-    let call = extract::find_launch(&mut recording, process, kernel, matches.get_one("launch").copied().unwrap_or(1))?;
+    let launch = matches.get_one("launch").copied().unwrap_or(1);
+    let call = extract::find_launch(&mut recording, survey.process, kernel, launch)?;
     let (folder, is_forced) =
         (matches.get_one::<PathBuf>("output").expect("it has a default"), outputs::is_forced(matches));
     let is_in_use = fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
@@ -57,7 +58,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     if is_in_use && !is_forced && !folder.join(MAIN).exists() {
         return Err(refusal().into());
     }
-    let mut replay = Replay::new(matches, process, &surveys[process], matches.get_one("device"))?;
+    let mut replay = Replay::new(matches, survey, matches.get_one("device"))?;
     replay.task.extracted_call = call;
     // The reproducer gets the code as it was captured.
     let mut running = replay.unchanged().start(|_| ())?;

@@ -59,13 +59,13 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let (device, repeats) =
         (matches.get_one::<String>("device"), *matches.get_one("repeat").expect("it has a default"));
     let (expected, mut all) = (Matches::new(&settings), Ending { status: Ending::AGREES, lines: Vec::new() });
-    for (process, survey) in surveys.iter().enumerate() {
-        let replay = Replay::new(matches, process, survey, device)?.reporting_to(&expected);
+    for survey in &surveys {
+        let replay = Replay::new(matches, survey, device)?.reporting_to(&expected);
         let ending = match settings.timing {
             Some(_) => measure(&replay, &mut recording, repeats)?,
             None => repeat(repeats, || Ok(replay.start(|_| ())?.finish(&mut recording)?))?,
         };
-        let title = (surveys.len() > 1).then(|| format!("{}:", recording.processes[process].title()));
+        let title = (surveys.len() > 1).then(|| format!("{}:", recording.processes[survey.process].title()));
         all.lines.extend(title.into_iter().chain(ending.lines));
         all.status = ending.status;
         if all.status != Ending::AGREES {

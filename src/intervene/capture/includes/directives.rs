@@ -2,16 +2,19 @@
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Directive {
-    Include {
-        name: String,
-        is_quoted: bool,
-        /// Whether it is `#include_next`.
-        is_next: bool,
-    },
+    Include(Header),
     /// An include whose file a macro names.
     Computed,
     /// A condition, a definition or `#pragma once`, without its `#`.
     Other(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Header {
+    pub name: String,
+    pub is_quoted: bool,
+    /// Whether it is named by `#include_next`.
+    pub is_next: bool,
 }
 
 impl Directive {
@@ -35,14 +38,11 @@ fn directive(line: &str) -> Option<Directive> {
     let (keyword, rest) =
         text.split_at(text.find(|c: char| !c.is_ascii_alphabetic() && c != '_').unwrap_or(text.len()));
     match (keyword, rest.trim_start()) {
-        ("include" | "include_next", rest) => Some(match rest.strip_prefix(['"', '<']) {
-            Some(name) => Directive::Include {
-                name: name.split_once(['"', '>'])?.0.into(),
-                is_quoted: rest.starts_with('"'),
-                is_next: keyword == "include_next",
-            },
-            None => Directive::Computed,
-        }),
+        ("include" | "include_next", rest) => {
+            let Some(name) = rest.strip_prefix(['"', '<']) else { return Some(Directive::Computed) };
+            let (is_quoted, is_next) = (rest.starts_with('"'), keyword == "include_next");
+            Some(Directive::Include(Header { name: name.split_once(['"', '>'])?.0.into(), is_quoted, is_next }))
+        }
         ("if" | "ifdef" | "ifndef" | "elif" | "elifdef" | "elifndef" | "else" | "endif" | "define" | "undef", _)
         | ("pragma", "once") => Some(Directive::Other(text.into())),
         _ => None,
@@ -83,7 +83,7 @@ mod tests {
     use super::*;
 
     fn include(name: &str, is_quoted: bool) -> Directive {
-        Directive::Include { name: name.into(), is_quoted, is_next: false }
+        Directive::Include(Header { name: name.into(), is_quoted, is_next: false })
     }
 
     #[test]

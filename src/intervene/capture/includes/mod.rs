@@ -7,11 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use std::{env, fs};
 
-use self::directives::{Directive, directives};
+use self::directives::{Directive, Header, directives};
 
 /// No kernel's header is longer, and no program has more.
 const MAX_SIZE: u64 = 64 << 20;
 const MAX_FILES: usize = 4096;
+
+/// Takes the name of a file in the working folder, and tells whether the driver finds it there with no `-I`.
+type Finds<'a> = &'a dyn Fn(&str) -> bool;
 
 /// A program's source, and every header that it would include if all conditions held.
 pub struct Tree {
@@ -51,14 +54,8 @@ pub struct Included<'a> {
 }
 
 impl Tree {
-    /// `embedded` are the headers that `clCompileProgram` was given, by name. `finds` takes the name of a file in the
-    /// working folder, and tells whether the driver finds it there with no `-I`.
-    pub fn new(
-        source: Vec<Directive>,
-        embedded: Vec<(String, Vec<Directive>)>,
-        options: &str,
-        finds: impl Fn(&str) -> bool,
-    ) -> Self {
+    /// `embedded` are the headers that `clCompileProgram` was given, by name.
+    pub fn new(source: Vec<Directive>, embedded: Vec<(String, Vec<Directive>)>, options: &str, finds: Finds) -> Self {
         let working_folder = env::current_dir().unwrap_or_default();
         let listed = split_options(options).0.iter().map(|folder| normalize(&working_folder.join(folder))).collect();
         let (names, headers): (Vec<_>, Vec<_>) = embedded.into_iter().unzip();
@@ -72,12 +69,10 @@ impl Tree {
                 let (to, warning) = match directive {
                     Directive::Other(_) => continue,
                     Directive::Computed => (None, Some("a macro names a file to include, which is not in the capture")),
-                    Directive::Include { name, .. } if names.contains(name) => {
-                        (names.iter().position(|it| it == name).map(|at| at + 1), None)
-                    }
-                    Directive::Include { name, is_quoted, is_next } => {
-                        tree.find(from, name, *is_quoted, *is_next, &finds)
-                    }
+                    Directive::Include(header) => match names.iter().position(|name| *name == header.name) {
+                        Some(embedded) => (Some(embedded + 1), None),
+                        None => tree.find(from, header, finds),
+                    },
                 };
                 let is_missing = to.is_none() && *directive != Directive::Computed;
                 tree.includes.push(Include { from, to, is_missing, is_conditional: depth > 0, warning });
@@ -96,14 +91,8 @@ impl Tree {
     }
 
     /// Looks beside the including file, then in the working folder if the driver does, then in the folders of `-I`.
-    fn find(
-        &mut self,
-        from: usize,
-        name: &str,
-        is_quoted: bool,
-        is_next: bool,
-        finds: impl Fn(&str) -> bool,
-    ) -> (Option<usize>, Option<&'static str>) {
+    fn find(&mut self, from: usize, header: &Header, finds: Finds) -> (Option<usize>, Option<&'static str>) {
+        let &Header { ref name, is_quoted, is_next } = header;
         let includer = self.units[from].file.as_ref().map(|(path, _)| path.as_path());
         let in_folder = |folder: &Path| {
             let path = folder.join(name);

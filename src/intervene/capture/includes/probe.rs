@@ -36,7 +36,7 @@ impl Probe {
                 _ = writeln!(text, "#ifndef CLSHIM_ENDED\n#define CLSHIM_REACHED_{index}\n#endif");
                 _ = match (include.to, directive) {
                     (Some(unit), _) => writeln!(text, "#include \"clshim_unit_{unit}.h\""),
-                    (None, Directive::Include { name, .. }) => text.write_str(&MISSING.replace("NAME", name)),
+                    (None, Directive::Include(header)) => text.write_str(&MISSING.replace("NAME", &header.name)),
                     _ => Ok(()),
                 };
             }
