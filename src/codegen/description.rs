@@ -15,6 +15,7 @@ pub struct Api {
 }
 
 /// A file of the core, or one extension.
+#[derive(Default)]
 pub struct Section {
     /// The name of the `mod`. The core has none.
     pub module: Option<String>,
@@ -22,6 +23,8 @@ pub struct Section {
     pub types: Vec<TypeDef>,
     pub constants: Vec<Constant>,
     pub functions: Vec<Function>,
+    /// Named lists of parameters, which functions share.
+    pub groups: Vec<(String, Vec<Member>)>,
     /// Items that are described in another section, and that this one's header declares too.
     pub repeated: Vec<(String, Attributes)>,
 }
@@ -56,6 +59,7 @@ pub enum Shape {
 }
 
 /// A field or a parameter.
+#[derive(Clone)]
 pub struct Member {
     pub name: String,
     pub ty: Ty,

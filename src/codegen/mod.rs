@@ -27,7 +27,7 @@ pub fn run() {
 }
 
 fn generate(out_dir: &Path) -> Result<()> {
-    let api = parse::folder(Path::new("src/spec"))?;
+    let api = parse::description()?;
     write(&out_dir.join("api.rs"), &(tables::emit(&api)? + &functions::emit(&api)?))?;
     headers::emit(&api, out_dir)?;
     link::configure(&api, out_dir)

@@ -1,7 +1,7 @@
 //! Reads the files of the description. `src/spec/README.md` describes their syntax.
 
+use std::collections::HashMap;
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
@@ -14,14 +14,16 @@ use super::functions::ROLES;
 
 const GUARDS: [&str; 3] = ["since", "before", "windows"];
 
-pub fn folder(root: &Path) -> Result<Api> {
+pub fn description() -> Result<Api> {
     let mut api = Api::default();
-    for path in files(root).map_err(|error| format!("{}: {error}", root.display()))? {
+    for path in glob::glob("src/spec/**/*.rs").expect("the pattern is valid") {
+        let path = path.map_err(|error| error.to_string())?;
         fs::read_to_string(&path)
             .map_err(|error| error.to_string())
             .and_then(|text| file(&text, &mut api.sections))
             .map_err(|error| format!("{}: {error}", path.display()))?;
     }
+    expand_parameters(&mut api)?;
     api.sections.sort_by_key(|section| section.module.is_some());
     for (section_place, section) in api.sections.iter().enumerate() {
         for (place, def) in section.types.iter().enumerate() {
@@ -33,18 +35,20 @@ pub fn folder(root: &Path) -> Result<Api> {
     Ok(api)
 }
 
-fn files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
-    let mut found = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        if path.is_dir() {
-            found.extend(files(&path)?);
-        } else if path.extension().is_some_and(|extension| extension == "rs") {
-            found.push(path);
+/// Replaces each `_: Name` by the parameters of the group or function of that name.
+fn expand_parameters(api: &mut Api) -> Result<()> {
+    let groups = api.sections.iter().flat_map(|section| section.groups.clone());
+    let functions = api.functions().into_iter().map(|(_, function)| (function.name.clone(), function.params.clone()));
+    let lists: HashMap<_, _> = groups.chain(functions).collect();
+    for function in api.sections.iter_mut().flat_map(|section| &mut section.functions) {
+        while let Some(place) = function.params.iter().position(|param| param.name == "_") {
+            let name = function.params[place].ty.name().filter(|name| *name != function.name);
+            let list = name.and_then(|name| lists.get(name));
+            let list = list.ok_or_else(|| format!("{}: `_` must name a group or another function", function.name))?;
+            function.params.splice(place..=place, list.iter().cloned());
         }
     }
-    found.sort();
-    Ok(found)
+    Ok(())
 }
 
 /// What a file is made of. Rust has no item for a function without a body, nor for a module that holds one.
@@ -82,14 +86,16 @@ fn file(text: &str, sections: &mut Vec<Section>) -> Result<()> {
 }
 
 fn section(module: Option<String>, attributes: Attributes, entries: Vec<Entry>, all: &mut Vec<Section>) -> Result<()> {
-    let mut this =
-        Section { module, attributes, types: vec![], constants: vec![], functions: vec![], repeated: vec![] };
+    let mut this = Section { module, attributes, ..Section::default() };
     for entry in entries {
         match entry {
             Entry::Module(attributes, name, entries) => {
                 let attributes = Attributes::parse(&attributes, &["extension", "since"])?;
                 attributes.get("extension").map_or(Ok(()), |a| a.allow_only(&["version", "header", "beta"]))?;
                 section(Some(name.to_string()), attributes, entries, all)?;
+            }
+            Entry::Function(item) if !item.sig.ident.to_string().starts_with("cl") => {
+                this.groups.push((item.sig.ident.to_string(), parameters(&item.sig)?));
             }
             Entry::Function(item) => {
                 let parsed = function(&item, this.module.is_none());
@@ -160,27 +166,32 @@ fn function(item: &syn::ForeignItemFn, core: bool) -> Result<Function> {
     let attributes = Attributes::parse(&item.attrs, &["api", "since", "retired_after"])?;
     let api = attributes.get("api").ok_or("#[api(id = ...)] is missing")?;
     api.allow_only(&["id", "slot", "export", "class", "effect"])?;
-    let known = [&ROLES[..], &["creates", "dispatch", "label"]].concat();
-    let param = |input: &FnArg| match input {
-        FnArg::Typed(syn::PatType { attrs, pat, ty, .. }) => match &**pat {
-            Pat::Ident(name) => member(Some(&name.ident), ty, attrs, &known),
-            _ => member(None, ty, attrs, &known),
-        },
-        FnArg::Receiver(_) => Err("a parameter is `self`".into()),
-    };
     Ok(Function {
         name: item.sig.ident.to_string(),
         id: api.number("id")?.ok_or("the id is missing")?,
         slot: api.number("slot")?,
         export: api.version("export")?.or(core.then(|| attributes.since())),
         classes: api.get("class").map(|classes| classes.names().map(String::from).collect()).unwrap_or_default(),
-        params: item.sig.inputs.iter().map(param).collect::<Result<_>>()?,
+        params: parameters(&item.sig)?,
         returns: match &item.sig.output {
             ReturnType::Default => None,
             ReturnType::Type(_, returned) => Some(ty(returned)?),
         },
         attributes,
     })
+}
+
+fn parameters(signature: &syn::Signature) -> Result<Vec<Member>> {
+    let known = [&ROLES[..], &["creates", "dispatch", "label"]].concat();
+    let param = |input: &FnArg| match input {
+        FnArg::Typed(syn::PatType { attrs, pat, ty, .. }) => match &**pat {
+            Pat::Ident(name) => member(Some(&name.ident), ty, attrs, &known),
+            Pat::Wild(wild) => member(Some(&wild.underscore_token.into()), ty, attrs, &[]),
+            _ => member(None, ty, attrs, &known),
+        },
+        FnArg::Receiver(_) => Err("a parameter is `self`".into()),
+    };
+    signature.inputs.iter().map(param).collect()
 }
 
 fn member(name: Option<&syn::Ident>, full: &Type, attributes: &[syn::Attribute], known: &[&str]) -> Result<Member> {

@@ -88,9 +88,22 @@ pub fn emit(api: &Api, out_dir: &Path) -> Result<()> {
         };
         // A checkout on Windows may have given the template other line ends.
         let text = template.replace("\r\n", "\n").replace(MARK, &generated);
+        let text = with_c_linkage(&text);
         let path = folder.join(&name);
         write(&path, &format!("{NOTICE}{text}"))?;
         rows += &format!("({name:?}, include_bytes!({path:?})),");
     }
     write(&out_dir.join("headers.rs"), &format!("&[{rows}]"))
+}
+
+/// Replaces a template's `@C@` or `@C_WITH_ANONYMOUS_MEMBERS@`, and its `@END_C@`.
+fn with_c_linkage(text: &str) -> String {
+    let [mut begin, mut end] = ["extern \"C\" {", "}"].map(|line| format!("#ifdef __cplusplus\n{line}\n#endif\n"));
+    if text.contains("@C_WITH_ANONYMOUS_MEMBERS@") {
+        let quiet = "#pragma warning(push)\n#pragma warning(disable : 4201) /* anonymous members */\n";
+        begin = format!("{}\n{begin}", guards::guard("defined(_MSC_VER)", quiet));
+        end = format!("{end}\n{}", guards::guard("defined(_MSC_VER)", "#pragma warning(pop)\n"));
+    }
+    let text = text.replace("@C@\n", &begin).replace("@C_WITH_ANONYMOUS_MEMBERS@\n", &begin);
+    text.replace("@END_C@\n", &format!("\n{end}"))
 }

@@ -56,13 +56,7 @@ fn clRetainContext(context: cl_context) -> cl_status;
 fn clReleaseContext(context: cl_context) -> cl_status;
 
 #[api(id = 8, slot = 8)]
-fn clGetContextInfo(
-    context: cl_context,
-    param_name: cl_context_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-) -> cl_status;
+fn clGetContextInfo(context: cl_context, param_name: cl_context_info, _: Answer) -> cl_status;
 
 #[since(3.0)]
 #[api(id = 148, slot = 148)]

@@ -273,22 +273,10 @@ enum cl_device_integer_dot_product_capabilities {
 }
 
 #[api(id = 2, slot = 2)]
-fn clGetDeviceIDs(
-    platform: cl_platform_id,
-    #[label = "type"] device_type: cl_device_type,
-    num_entries: cl_uint,
-    #[fills(num_entries, num_devices)] devices: Option<*mut cl_device_id>,
-    #[out] #[label = "count"] num_devices: Option<*mut cl_uint>,
-) -> cl_status;
+fn clGetDeviceIDs(platform: cl_platform_id, #[label = "type"] device_type: cl_device_type, _: DeviceList) -> cl_status;
 
 #[api(id = 3, slot = 3)]
-fn clGetDeviceInfo(
-    device: cl_device_id,
-    param_name: cl_device_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-) -> cl_status;
+fn clGetDeviceInfo(device: cl_device_id, param_name: cl_device_info, _: Answer) -> cl_status;
 
 #[since(1.2)]
 #[api(id = 93, slot = 93)]

@@ -97,13 +97,7 @@ fn clWaitForEvents(
 ) -> cl_status;
 
 #[api(id = 42, slot = 42, class(event))]
-fn clGetEventInfo(
-    event: cl_event,
-    param_name: cl_event_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-) -> cl_status;
+fn clGetEventInfo(event: cl_event, param_name: cl_event_info, _: Answer) -> cl_status;
 
 #[api(id = 43, slot = 43, class(event))]
 fn clRetainEvent(event: cl_event) -> cl_status;
@@ -112,13 +106,7 @@ fn clRetainEvent(event: cl_event) -> cl_status;
 fn clReleaseEvent(event: cl_event) -> cl_status;
 
 #[api(id = 45, slot = 45, class(event))]
-fn clGetEventProfilingInfo(
-    event: cl_event,
-    param_name: cl_profiling_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-) -> cl_status;
+fn clGetEventProfilingInfo(event: cl_event, param_name: cl_profiling_info, _: Answer) -> cl_status;
 
 #[retired_after(1.1)]
 #[api(id = 62, slot = 62, class(sync), effect = Marker)]
@@ -155,18 +143,8 @@ fn clSetUserEventStatus(event: cl_event, #[label = "status"] execution_status: c
 
 #[since(1.2)]
 #[api(id = 105, slot = 105, class(sync), effect = Marker)]
-fn clEnqueueMarkerWithWaitList(
-    command_queue: cl_command_queue,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
-) -> cl_status;
+fn clEnqueueMarkerWithWaitList(command_queue: cl_command_queue, _: Events) -> cl_status;
 
 #[since(1.2)]
 #[api(id = 106, slot = 106, class(sync), effect = Barrier)]
-fn clEnqueueBarrierWithWaitList(
-    command_queue: cl_command_queue,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
-) -> cl_status;
+fn clEnqueueBarrierWithWaitList(command_queue: cl_command_queue, _: Events) -> cl_status;

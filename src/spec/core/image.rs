@@ -189,13 +189,7 @@ fn clGetSupportedImageFormats(
 ) -> cl_status;
 
 #[api(id = 21, slot = 21, class(memory))]
-fn clGetImageInfo(
-    image: cl_mem,
-    param_name: cl_image_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-) -> cl_status;
+fn clGetImageInfo(image: cl_mem, param_name: cl_image_info, _: Answer) -> cl_status;
 
 #[retired_after(1.2)]
 #[api(id = 22, slot = 22)]
@@ -214,13 +208,7 @@ fn clRetainSampler(sampler: cl_sampler) -> cl_status;
 fn clReleaseSampler(sampler: cl_sampler) -> cl_status;
 
 #[api(id = 25, slot = 25)]
-fn clGetSamplerInfo(
-    sampler: cl_sampler,
-    param_name: cl_sampler_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-) -> cl_status;
+fn clGetSamplerInfo(sampler: cl_sampler, param_name: cl_sampler_info, _: Answer) -> cl_status;
 
 #[since(1.2)]
 #[api(id = 96, slot = 96, class(memory), effect = View(image_desc))]

@@ -119,22 +119,14 @@ fn clSetKernelArg(
 ) -> cl_status;
 
 #[api(id = 39, slot = 39, class(kernel))]
-fn clGetKernelInfo(
-    kernel: cl_kernel,
-    param_name: cl_kernel_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-) -> cl_status;
+fn clGetKernelInfo(kernel: cl_kernel, param_name: cl_kernel_info, _: Answer) -> cl_status;
 
 #[api(id = 40, slot = 40, class(kernel))]
 fn clGetKernelWorkGroupInfo(
     kernel: cl_kernel,
     device: cl_device_id,
     param_name: cl_kernel_work_group_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
+    _: Answer,
 ) -> cl_status;
 
 #[since(1.2)]
@@ -143,9 +135,7 @@ fn clGetKernelArgInfo(
     kernel: cl_kernel,
     #[label = "index"] arg_index: cl_uint,
     param_name: cl_kernel_arg_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
+    _: Answer,
 ) -> cl_status;
 
 #[since(2.0)]
@@ -177,7 +167,5 @@ fn clGetKernelSubGroupInfo(
     param_name: cl_kernel_sub_group_info,
     input_value_size: usize,
     #[sizes(input_value_size)] #[label = "input"] input_value: Option<*const c_void>,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
+    _: Answer,
 ) -> cl_status;

@@ -10,20 +10,12 @@ fn clEnqueueNDRangeKernel(
     #[len(work_dim, max = 3)] #[label = "offset"] global_work_offset: Option<*const usize>,
     #[len(work_dim, max = 3)] #[label = "global"] global_work_size: *const usize,
     #[len(work_dim, max = 3)] #[label = "local"] local_work_size: Option<*const usize>,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;
 
 #[retired_after(1.2)]
 #[api(id = 60, slot = 60, class(kernel), effect = Launch)]
-fn clEnqueueTask(
-    command_queue: cl_command_queue,
-    kernel: cl_kernel,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
-) -> cl_status;
+fn clEnqueueTask(command_queue: cl_command_queue, kernel: cl_kernel, _: Events) -> cl_status;
 
 #[api(id = 61, slot = 61, class(kernel))]
 fn clEnqueueNativeKernel(
@@ -34,9 +26,7 @@ fn clEnqueueNativeKernel(
     num_mem_objects: cl_uint,
     #[len(num_mem_objects)] #[label = "objects"] mem_list: Option<*const cl_mem>,
     #[len(num_mem_objects)] args_mem_loc: Option<*mut *const c_void>,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;
 
 #[since(3.1)]

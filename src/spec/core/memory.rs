@@ -121,13 +121,7 @@ fn clRetainMemObject(memobj: cl_mem) -> cl_status;
 fn clReleaseMemObject(memobj: cl_mem) -> cl_status;
 
 #[api(id = 20, slot = 20, class(memory))]
-fn clGetMemObjectInfo(
-    memobj: cl_mem,
-    param_name: cl_mem_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-) -> cl_status;
+fn clGetMemObjectInfo(memobj: cl_mem, param_name: cl_mem_info, _: Answer) -> cl_status;
 
 #[since(1.1)]
 #[api(id = 82, slot = 82, class(memory), effect = View(buffer))]
@@ -160,13 +154,7 @@ fn clCreatePipe(
 
 #[since(2.0)]
 #[api(id = 125, slot = 125, class(memory))]
-fn clGetPipeInfo(
-    pipe: cl_mem,
-    param_name: cl_pipe_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-) -> cl_status;
+fn clGetPipeInfo(pipe: cl_mem, param_name: cl_pipe_info, _: Answer) -> cl_status;
 
 #[since(3.0)]
 #[api(id = 146, slot = 146, class(memory))]

@@ -30,13 +30,7 @@ fn clGetPlatformIDs(
 ) -> cl_status;
 
 #[api(id = 1, slot = 1)]
-fn clGetPlatformInfo(
-    platform: cl_platform_id,
-    param_name: cl_platform_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-) -> cl_status;
+fn clGetPlatformInfo(platform: cl_platform_id, param_name: cl_platform_info, _: Answer) -> cl_status;
 
 #[retired_after(1.1)]
 #[api(id = 65, slot = 65)]

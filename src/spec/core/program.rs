@@ -108,22 +108,14 @@ fn clBuildProgram(
 fn clUnloadCompiler() -> cl_status;
 
 #[api(id = 32, slot = 32, class(program))]
-fn clGetProgramInfo(
-    program: cl_program,
-    param_name: cl_program_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-) -> cl_status;
+fn clGetProgramInfo(program: cl_program, param_name: cl_program_info, _: Answer) -> cl_status;
 
 #[api(id = 33, slot = 33, class(program))]
 fn clGetProgramBuildInfo(
     program: cl_program,
     device: cl_device_id,
     param_name: cl_program_build_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
+    _: Answer,
 ) -> cl_status;
 
 #[since(1.2)]

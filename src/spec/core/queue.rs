@@ -59,13 +59,7 @@ fn clRetainCommandQueue(command_queue: cl_command_queue) -> cl_status;
 fn clReleaseCommandQueue(command_queue: cl_command_queue) -> cl_status;
 
 #[api(id = 12, slot = 12)]
-fn clGetCommandQueueInfo(
-    command_queue: cl_command_queue,
-    param_name: cl_command_queue_info,
-    param_value_size: usize,
-    #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-    #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-) -> cl_status;
+fn clGetCommandQueueInfo(command_queue: cl_command_queue, param_name: cl_command_queue_info, _: Answer) -> cl_status;
 
 #[retired_after(1.0)]
 #[api(id = 13, slot = 13)]

@@ -22,9 +22,7 @@ fn clEnqueueSVMFree(
     #[len(num_svm_pointers)] #[label = "ptrs"] svm_pointers: *mut *mut c_void,
     #[callback(user_data)] #[label = "callback"] pfn_free_func: Option<SvmFree>,
     #[address] user_data: Option<*mut c_void>,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;
 
 #[since(2.0)]
@@ -35,9 +33,7 @@ fn clEnqueueSVMMemcpy(
     #[address] #[label = "dst"] dst_ptr: *mut c_void,
     #[address] #[label = "src"] src_ptr: *const c_void,
     size: usize,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;
 
 #[since(2.0)]
@@ -48,9 +44,7 @@ fn clEnqueueSVMMemFill(
     #[bytes(pattern_size)] pattern: *const c_void,
     pattern_size: usize,
     size: usize,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;
 
 #[since(2.0)]
@@ -61,9 +55,7 @@ fn clEnqueueSVMMap(
     flags: cl_map_flags,
     #[address] #[label = "ptr"] svm_ptr: *mut c_void,
     size: usize,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;
 
 #[since(2.0)]
@@ -71,9 +63,7 @@ fn clEnqueueSVMMap(
 fn clEnqueueSVMUnmap(
     command_queue: cl_command_queue,
     #[address] #[label = "ptr"] svm_ptr: *mut c_void,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;
 
 #[since(2.1)]
@@ -84,7 +74,5 @@ fn clEnqueueSVMMigrateMem(
     #[len(num_svm_pointers)] #[label = "ptrs"] svm_pointers: *mut *const c_void,
     #[len(num_svm_pointers)] sizes: Option<*const usize>,
     flags: cl_mem_migration_flags,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;

@@ -27,9 +27,7 @@ fn clEnqueueReadBuffer(
     offset: usize,
     size: usize,
     #[address] ptr: *mut c_void,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;
 
 #[api(id = 49, slot = 49, class(memory, transfer))]
@@ -40,23 +38,11 @@ fn clEnqueueWriteBuffer(
     offset: usize,
     size: usize,
     #[address] ptr: *const c_void,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;
 
 #[api(id = 50, slot = 50, class(memory, transfer))]
-fn clEnqueueCopyBuffer(
-    command_queue: cl_command_queue,
-    #[label = "src"] src_buffer: cl_mem,
-    #[label = "dst"] dst_buffer: cl_mem,
-    src_offset: usize,
-    dst_offset: usize,
-    size: usize,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
-) -> cl_status;
+fn clEnqueueCopyBuffer(command_queue: cl_command_queue, _: BufferCopy, _: Events) -> cl_status;
 
 #[api(id = 51, slot = 51, class(memory, transfer))]
 fn clEnqueueReadImage(
@@ -68,9 +54,7 @@ fn clEnqueueReadImage(
     row_pitch: Option<usize>,
     slice_pitch: Option<usize>,
     #[address] ptr: *mut c_void,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;
 
 #[api(id = 52, slot = 52, class(memory, transfer))]
@@ -83,49 +67,17 @@ fn clEnqueueWriteImage(
     #[label = "row_pitch"] input_row_pitch: Option<usize>,
     #[label = "slice_pitch"] input_slice_pitch: Option<usize>,
     #[address] ptr: *const c_void,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;
 
 #[api(id = 53, slot = 53, class(memory, transfer))]
-fn clEnqueueCopyImage(
-    command_queue: cl_command_queue,
-    #[label = "src"] src_image: cl_mem,
-    #[label = "dst"] dst_image: cl_mem,
-    #[len(3)] src_origin: *const usize,
-    #[len(3)] dst_origin: *const usize,
-    #[len(3)] region: *const usize,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
-) -> cl_status;
+fn clEnqueueCopyImage(command_queue: cl_command_queue, _: ImageCopy, _: Events) -> cl_status;
 
 #[api(id = 54, slot = 54, class(memory, transfer))]
-fn clEnqueueCopyImageToBuffer(
-    command_queue: cl_command_queue,
-    #[label = "src"] src_image: cl_mem,
-    #[label = "dst"] dst_buffer: cl_mem,
-    #[len(3)] src_origin: *const usize,
-    #[len(3)] region: *const usize,
-    dst_offset: usize,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
-) -> cl_status;
+fn clEnqueueCopyImageToBuffer(command_queue: cl_command_queue, _: ImageToBufferCopy, _: Events) -> cl_status;
 
 #[api(id = 55, slot = 55, class(memory, transfer))]
-fn clEnqueueCopyBufferToImage(
-    command_queue: cl_command_queue,
-    #[label = "src"] src_buffer: cl_mem,
-    #[label = "dst"] dst_image: cl_mem,
-    src_offset: usize,
-    #[len(3)] dst_origin: *const usize,
-    #[len(3)] region: *const usize,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
-) -> cl_status;
+fn clEnqueueCopyBufferToImage(command_queue: cl_command_queue, _: BufferToImageCopy, _: Events) -> cl_status;
 
 #[api(id = 56, slot = 56, class(memory, transfer), effect = Map)]
 fn clEnqueueMapBuffer(
@@ -135,9 +87,7 @@ fn clEnqueueMapBuffer(
     #[label = "flags"] map_flags: cl_map_flags,
     offset: usize,
     size: usize,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
     #[errcode] errcode_ret: *mut cl_status,
 ) -> *mut c_void;
 
@@ -151,9 +101,7 @@ fn clEnqueueMapImage(
     #[len(3)] region: *const usize,
     #[out] #[label = "row_pitch"] image_row_pitch: *mut usize,
     #[out] #[label = "slice_pitch"] image_slice_pitch: Option<*mut usize>,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
     #[errcode] errcode_ret: *mut cl_status,
 ) -> *mut c_void;
 
@@ -162,9 +110,7 @@ fn clEnqueueUnmapMemObject(
     command_queue: cl_command_queue,
     memobj: cl_mem,
     #[address] #[label = "ptr"] mapped_ptr: *mut c_void,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;
 
 #[since(1.1)]
@@ -173,17 +119,9 @@ fn clEnqueueReadBufferRect(
     command_queue: cl_command_queue,
     buffer: cl_mem,
     #[label = "blocking"] blocking_read: cl_bool,
-    #[len(3)] buffer_origin: *const usize,
-    #[len(3)] host_origin: *const usize,
-    #[len(3)] region: *const usize,
-    buffer_row_pitch: Option<usize>,
-    buffer_slice_pitch: Option<usize>,
-    host_row_pitch: Option<usize>,
-    host_slice_pitch: Option<usize>,
+    _: HostRectangle,
     #[address] ptr: *mut c_void,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;
 
 #[since(1.1)]
@@ -192,63 +130,22 @@ fn clEnqueueWriteBufferRect(
     command_queue: cl_command_queue,
     buffer: cl_mem,
     #[label = "blocking"] blocking_write: cl_bool,
-    #[len(3)] buffer_origin: *const usize,
-    #[len(3)] host_origin: *const usize,
-    #[len(3)] region: *const usize,
-    buffer_row_pitch: Option<usize>,
-    buffer_slice_pitch: Option<usize>,
-    host_row_pitch: Option<usize>,
-    host_slice_pitch: Option<usize>,
+    _: HostRectangle,
     #[address] ptr: *const c_void,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;
 
 #[since(1.1)]
 #[api(id = 88, slot = 88, class(memory, transfer))]
-fn clEnqueueCopyBufferRect(
-    command_queue: cl_command_queue,
-    #[label = "src"] src_buffer: cl_mem,
-    #[label = "dst"] dst_buffer: cl_mem,
-    #[len(3)] src_origin: *const usize,
-    #[len(3)] dst_origin: *const usize,
-    #[len(3)] region: *const usize,
-    src_row_pitch: Option<usize>,
-    src_slice_pitch: Option<usize>,
-    dst_row_pitch: Option<usize>,
-    dst_slice_pitch: Option<usize>,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
-) -> cl_status;
+fn clEnqueueCopyBufferRect(command_queue: cl_command_queue, _: RectangleCopy, _: Events) -> cl_status;
 
 #[since(1.2)]
 #[api(id = 102, slot = 102, class(memory, transfer))]
-fn clEnqueueFillBuffer(
-    command_queue: cl_command_queue,
-    buffer: cl_mem,
-    #[bytes(pattern_size)] pattern: *const c_void,
-    pattern_size: usize,
-    offset: usize,
-    size: usize,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
-) -> cl_status;
+fn clEnqueueFillBuffer(command_queue: cl_command_queue, _: BufferFill, _: Events) -> cl_status;
 
 #[since(1.2)]
 #[api(id = 103, slot = 103, class(memory, transfer))]
-fn clEnqueueFillImage(
-    command_queue: cl_command_queue,
-    image: cl_mem,
-    #[colour] #[label = "color"] fill_color: *const c_void,
-    #[len(3)] origin: *const usize,
-    #[len(3)] region: *const usize,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
-) -> cl_status;
+fn clEnqueueFillImage(command_queue: cl_command_queue, _: ImageFill, _: Events) -> cl_status;
 
 #[since(1.2)]
 #[api(id = 104, slot = 104, class(memory, transfer))]
@@ -257,7 +154,5 @@ fn clEnqueueMigrateMemObjects(
     num_mem_objects: cl_uint,
     #[len(num_mem_objects)] #[label = "objects"] mem_objects: *const cl_mem,
     flags: cl_mem_migration_flags,
-    num_events_in_wait_list: cl_uint,
-    #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-    #[out] #[creates] event: Option<*mut cl_event>,
+    _: Events,
 ) -> cl_status;

@@ -73,190 +73,69 @@ mod cl_khr_command_buffer {
         num_queues: cl_uint,
         #[len(num_queues)] queues: Option<*mut cl_command_queue>,
         #[dispatch] command_buffer: cl_command_buffer_khr,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
+        _: Events,
     ) -> cl_status;
 
     #[api(id = 215, class(sync))]
-    fn clCommandBarrierWithWaitListKHR(
-        command_buffer: cl_command_buffer_khr,
-        command_queue: Option<cl_command_queue>,
-        #[list] properties: Option<*const cl_command_properties_khr>,
-        num_sync_points_in_wait_list: cl_uint,
-        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
-        #[out] sync_point: Option<*mut cl_sync_point_khr>,
-        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
-    ) -> cl_status;
+    fn clCommandBarrierWithWaitListKHR(_: CommandTarget, _: SyncPoints) -> cl_status;
 
     #[api(id = 216, class(memory, transfer))]
-    fn clCommandCopyBufferKHR(
-        command_buffer: cl_command_buffer_khr,
-        command_queue: Option<cl_command_queue>,
-        #[list] properties: Option<*const cl_command_properties_khr>,
-        #[label = "src"] src_buffer: cl_mem,
-        #[label = "dst"] dst_buffer: cl_mem,
-        src_offset: usize,
-        dst_offset: usize,
-        size: usize,
-        num_sync_points_in_wait_list: cl_uint,
-        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
-        #[out] sync_point: Option<*mut cl_sync_point_khr>,
-        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
-    ) -> cl_status;
+    fn clCommandCopyBufferKHR(_: CommandTarget, _: BufferCopy, _: SyncPoints) -> cl_status;
 
     #[api(id = 217, class(memory, transfer))]
-    fn clCommandCopyBufferRectKHR(
-        command_buffer: cl_command_buffer_khr,
-        command_queue: Option<cl_command_queue>,
-        #[list] properties: Option<*const cl_command_properties_khr>,
-        #[label = "src"] src_buffer: cl_mem,
-        #[label = "dst"] dst_buffer: cl_mem,
-        #[len(3)] src_origin: *const usize,
-        #[len(3)] dst_origin: *const usize,
-        #[len(3)] region: *const usize,
-        src_row_pitch: Option<usize>,
-        src_slice_pitch: Option<usize>,
-        dst_row_pitch: Option<usize>,
-        dst_slice_pitch: Option<usize>,
-        num_sync_points_in_wait_list: cl_uint,
-        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
-        #[out] sync_point: Option<*mut cl_sync_point_khr>,
-        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
-    ) -> cl_status;
+    fn clCommandCopyBufferRectKHR(_: CommandTarget, _: RectangleCopy, _: SyncPoints) -> cl_status;
 
     #[api(id = 218, class(memory, transfer))]
-    fn clCommandCopyBufferToImageKHR(
-        command_buffer: cl_command_buffer_khr,
-        command_queue: Option<cl_command_queue>,
-        #[list] properties: Option<*const cl_command_properties_khr>,
-        #[label = "src"] src_buffer: cl_mem,
-        #[label = "dst"] dst_image: cl_mem,
-        src_offset: usize,
-        #[len(3)] dst_origin: *const usize,
-        #[len(3)] region: *const usize,
-        num_sync_points_in_wait_list: cl_uint,
-        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
-        #[out] sync_point: Option<*mut cl_sync_point_khr>,
-        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
-    ) -> cl_status;
+    fn clCommandCopyBufferToImageKHR(_: CommandTarget, _: BufferToImageCopy, _: SyncPoints) -> cl_status;
 
     #[api(id = 219, class(memory, transfer))]
-    fn clCommandCopyImageKHR(
-        command_buffer: cl_command_buffer_khr,
-        command_queue: Option<cl_command_queue>,
-        #[list] properties: Option<*const cl_command_properties_khr>,
-        #[label = "src"] src_image: cl_mem,
-        #[label = "dst"] dst_image: cl_mem,
-        #[len(3)] src_origin: *const usize,
-        #[len(3)] dst_origin: *const usize,
-        #[len(3)] region: *const usize,
-        num_sync_points_in_wait_list: cl_uint,
-        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
-        #[out] sync_point: Option<*mut cl_sync_point_khr>,
-        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
-    ) -> cl_status;
+    fn clCommandCopyImageKHR(_: CommandTarget, _: ImageCopy, _: SyncPoints) -> cl_status;
 
     #[api(id = 220, class(memory, transfer))]
-    fn clCommandCopyImageToBufferKHR(
-        command_buffer: cl_command_buffer_khr,
-        command_queue: Option<cl_command_queue>,
-        #[list] properties: Option<*const cl_command_properties_khr>,
-        #[label = "src"] src_image: cl_mem,
-        #[label = "dst"] dst_buffer: cl_mem,
-        #[len(3)] src_origin: *const usize,
-        #[len(3)] region: *const usize,
-        dst_offset: usize,
-        num_sync_points_in_wait_list: cl_uint,
-        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
-        #[out] sync_point: Option<*mut cl_sync_point_khr>,
-        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
-    ) -> cl_status;
+    fn clCommandCopyImageToBufferKHR(_: CommandTarget, _: ImageToBufferCopy, _: SyncPoints) -> cl_status;
 
     #[api(id = 221, class(memory, transfer))]
-    fn clCommandFillBufferKHR(
-        command_buffer: cl_command_buffer_khr,
-        command_queue: Option<cl_command_queue>,
-        #[list] properties: Option<*const cl_command_properties_khr>,
-        buffer: cl_mem,
-        #[bytes(pattern_size)] pattern: *const c_void,
-        pattern_size: usize,
-        offset: usize,
-        size: usize,
-        num_sync_points_in_wait_list: cl_uint,
-        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
-        #[out] sync_point: Option<*mut cl_sync_point_khr>,
-        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
-    ) -> cl_status;
+    fn clCommandFillBufferKHR(_: CommandTarget, _: BufferFill, _: SyncPoints) -> cl_status;
 
     #[api(id = 222, class(memory, transfer))]
-    fn clCommandFillImageKHR(
-        command_buffer: cl_command_buffer_khr,
-        command_queue: Option<cl_command_queue>,
-        #[list] properties: Option<*const cl_command_properties_khr>,
-        image: cl_mem,
-        #[colour] #[label = "color"] fill_color: *const c_void,
-        #[len(3)] origin: *const usize,
-        #[len(3)] region: *const usize,
-        num_sync_points_in_wait_list: cl_uint,
-        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
-        #[out] sync_point: Option<*mut cl_sync_point_khr>,
-        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
-    ) -> cl_status;
+    fn clCommandFillImageKHR(_: CommandTarget, _: ImageFill, _: SyncPoints) -> cl_status;
 
     #[api(id = 223, class(kernel))]
     fn clCommandNDRangeKernelKHR(
-        command_buffer: cl_command_buffer_khr,
-        command_queue: Option<cl_command_queue>,
-        #[list] properties: Option<*const cl_command_properties_khr>,
+        _: CommandTarget,
         kernel: cl_kernel,
         work_dim: cl_uint,
         #[len(work_dim, max = 3)] #[label = "offset"] global_work_offset: Option<*const usize>,
         #[len(work_dim, max = 3)] #[label = "global"] global_work_size: *const usize,
         #[len(work_dim, max = 3)] #[label = "local"] local_work_size: Option<*const usize>,
-        num_sync_points_in_wait_list: cl_uint,
-        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
-        #[out] sync_point: Option<*mut cl_sync_point_khr>,
-        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
+        _: SyncPoints,
     ) -> cl_status;
 
     #[api(id = 226)]
     fn clGetCommandBufferInfoKHR(
         command_buffer: cl_command_buffer_khr,
         param_name: cl_command_buffer_info_khr,
-        param_value_size: usize,
-        #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-        #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
+        _: Answer,
     ) -> cl_status;
 
     #[since(2.0)]
     #[api(id = 224, class(memory, transfer))]
     fn clCommandSVMMemcpyKHR(
-        command_buffer: cl_command_buffer_khr,
-        command_queue: Option<cl_command_queue>,
-        #[list] properties: Option<*const cl_command_properties_khr>,
+        _: CommandTarget,
         #[address] #[label = "dst"] dst_ptr: *mut c_void,
         #[address] #[label = "src"] src_ptr: *const c_void,
         size: usize,
-        num_sync_points_in_wait_list: cl_uint,
-        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
-        #[out] sync_point: Option<*mut cl_sync_point_khr>,
-        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
+        _: SyncPoints,
     ) -> cl_status;
 
     #[since(2.0)]
     #[api(id = 225, class(memory, transfer))]
     fn clCommandSVMMemFillKHR(
-        command_buffer: cl_command_buffer_khr,
-        command_queue: Option<cl_command_queue>,
-        #[list] properties: Option<*const cl_command_properties_khr>,
+        _: CommandTarget,
         #[address] #[label = "ptr"] svm_ptr: *mut c_void,
         #[bytes(pattern_size)] pattern: *const c_void,
         pattern_size: usize,
         size: usize,
-        num_sync_points_in_wait_list: cl_uint,
-        #[len(num_sync_points_in_wait_list)] #[label = "wait"] sync_point_wait_list: Option<*const cl_sync_point_khr>,
-        #[out] sync_point: Option<*mut cl_sync_point_khr>,
-        #[out] #[creates] mutable_handle: Option<*mut cl_mutable_command_khr>,
+        _: SyncPoints,
     ) -> cl_status;
 }

@@ -103,9 +103,7 @@ mod cl_khr_command_buffer_mutable_dispatch {
     fn clGetMutableCommandInfoKHR(
         command: cl_mutable_command_khr,
         param_name: cl_mutable_command_info_khr,
-        param_value_size: usize,
-        #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-        #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
+        _: Answer,
     ) -> cl_status;
 }
 

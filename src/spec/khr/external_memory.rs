@@ -29,20 +29,11 @@ mod cl_khr_external_memory {
         command_queue: cl_command_queue,
         num_mem_objects: cl_uint,
         #[len(num_mem_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
+        _: Events,
     ) -> cl_status;
 
     #[api(id = 178, class(memory))]
-    fn clEnqueueReleaseExternalMemObjectsKHR(
-        command_queue: cl_command_queue,
-        num_mem_objects: cl_uint,
-        #[len(num_mem_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueReleaseExternalMemObjectsKHR(_: clEnqueueAcquireExternalMemObjectsKHR) -> cl_status;
 }
 
 #[extension(version = "1.0.0")]

@@ -11,11 +11,7 @@ mod cl_khr_icd {
     }
 
     #[api(id = 157)]
-    fn clIcdGetPlatformIDsKHR(
-        num_entries: cl_uint,
-        #[fills(num_entries, num_platforms)] platforms: Option<*mut cl_platform_id>,
-        #[out] #[label = "count"] num_platforms: Option<*mut cl_uint>,
-    ) -> cl_status;
+    fn clIcdGetPlatformIDsKHR(_: clGetPlatformIDs) -> cl_status;
 
     #[api(id = 158)]
     fn clIcdGetFunctionAddressForPlatformKHR(
@@ -49,12 +45,7 @@ mod cl_loader_layers {
     }
 
     #[api(id = 237)]
-    fn clGetLayerInfo(
-        param_name: cl_layer_info,
-        param_value_size: usize,
-        #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-        #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-    ) -> cl_status;
+    fn clGetLayerInfo(param_name: cl_layer_info, _: Answer) -> cl_status;
 
     #[api(id = 238)]
     fn clInitLayer(
@@ -89,10 +80,5 @@ mod cl_loader_info {
     }
 
     #[api(id = 241)]
-    fn clGetICDLoaderInfoOCLICD(
-        param_name: cl_icdl_info,
-        param_value_size: usize,
-        #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-        #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-    ) -> cl_status;
+    fn clGetICDLoaderInfoOCLICD(param_name: cl_icdl_info, _: Answer) -> cl_status;
 }

@@ -73,9 +73,7 @@ mod cl_ext_migrate_memobject {
         num_mem_objects: cl_uint,
         #[len(num_mem_objects)] #[label = "objects"] mem_objects: *const cl_mem,
         flags: cl_mem_migration_flags_ext,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
+        _: Events,
     ) -> cl_status;
 }
 
@@ -153,9 +151,7 @@ mod cl_ext_image_requirements_info {
         #[one] #[label = "format"] image_format: *const cl_image_format,
         #[one] #[label = "desc"] image_desc: *const cl_image_desc,
         param_name: cl_image_requirements_info_ext,
-        param_value_size: usize,
-        #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-        #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
+        _: Answer,
     ) -> cl_status;
 }
 

@@ -58,30 +58,14 @@ mod cl_khr_semaphore {
         num_sema_objects: cl_uint,
         #[len(num_sema_objects)] #[label = "semaphores"] sema_objects: *const cl_semaphore_khr,
         #[len(num_sema_objects)] #[label = "payloads"] sema_payload_list: Option<*const cl_semaphore_payload_khr>,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
+        _: Events,
     ) -> cl_status;
 
     #[api(id = 171, class(sync))]
-    fn clEnqueueSignalSemaphoresKHR(
-        command_queue: cl_command_queue,
-        num_sema_objects: cl_uint,
-        #[len(num_sema_objects)] #[label = "semaphores"] sema_objects: *const cl_semaphore_khr,
-        #[len(num_sema_objects)] #[label = "payloads"] sema_payload_list: Option<*const cl_semaphore_payload_khr>,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueSignalSemaphoresKHR(_: clEnqueueWaitSemaphoresKHR) -> cl_status;
 
     #[api(id = 172, class(sync))]
-    fn clGetSemaphoreInfoKHR(
-        sema_object: cl_semaphore_khr,
-        param_name: cl_semaphore_info_khr,
-        param_value_size: usize,
-        #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-        #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-    ) -> cl_status;
+    fn clGetSemaphoreInfoKHR(sema_object: cl_semaphore_khr, param_name: cl_semaphore_info_khr, _: Answer) -> cl_status;
 
     #[api(id = 173, class(sync))]
     fn clReleaseSemaphoreKHR(sema_object: cl_semaphore_khr) -> cl_status;

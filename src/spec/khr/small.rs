@@ -23,12 +23,7 @@ mod cl_khr_il_program {
     }
 
     #[api(id = 160, class(program), effect = Load(Il))]
-    fn clCreateProgramWithILKHR(
-        context: cl_context,
-        #[address] il: *const c_void,
-        length: usize,
-        #[errcode] errcode_ret: *mut cl_status,
-    ) -> cl_program;
+    fn clCreateProgramWithILKHR(_: clCreateProgramWithIL) -> cl_program;
 }
 
 #[extension(version = "1.0.0")]
@@ -127,9 +122,7 @@ mod cl_khr_subgroups {
         param_name: cl_kernel_sub_group_info,
         input_value_size: usize,
         #[sizes(input_value_size)] #[label = "input"] input_value: Option<*const c_void>,
-        param_value_size: usize,
-        #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-        #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
+        _: Answer,
     ) -> cl_status;
 }
 
@@ -234,14 +227,7 @@ mod cl_khr_pci_bus_info {
 #[extension(version = "1.0.0")]
 mod cl_khr_suggested_local_work_size {
     #[api(id = 168, class(kernel))]
-    fn clGetKernelSuggestedLocalWorkSizeKHR(
-        command_queue: cl_command_queue,
-        kernel: cl_kernel,
-        work_dim: cl_uint,
-        #[len(work_dim, max = 3)] #[label = "offset"] global_work_offset: Option<*const usize>,
-        #[len(work_dim, max = 3)] #[label = "global"] global_work_size: *const usize,
-        #[fills(work_dim, max = 3)] #[label = "local"] suggested_local_work_size: *mut usize,
-    ) -> cl_status;
+    fn clGetKernelSuggestedLocalWorkSizeKHR(_: clGetKernelSuggestedLocalWorkSize) -> cl_status;
 }
 
 #[extension(version = "2.0.0")]

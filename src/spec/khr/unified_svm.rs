@@ -149,9 +149,7 @@ mod cl_khr_unified_svm {
         device: Option<cl_device_id>,
         #[address] ptr: *const c_void,
         param_name: cl_svm_pointer_info_khr,
-        param_value_size: usize,
-        #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-        #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
+        _: Answer,
     ) -> cl_status;
 
     #[api(id = 234, class(memory))]

@@ -49,9 +49,7 @@ mod cl_khr_d3d10_sharing {
         d3d_device_source: cl_d3d10_device_source_khr,
         #[address] d3d_object: *mut c_void,
         d3d_device_set: cl_d3d10_device_set_khr,
-        num_entries: cl_uint,
-        #[fills(num_entries, num_devices)] devices: Option<*mut cl_device_id>,
-        #[out] #[label = "count"] num_devices: Option<*mut cl_uint>,
+        _: DeviceList,
     ) -> cl_status;
 
     #[api(id = 76, slot = 76, class(memory, interop), effect = Import)]
@@ -81,24 +79,10 @@ mod cl_khr_d3d10_sharing {
     ) -> Image;
 
     #[api(id = 79, slot = 79, class(interop))]
-    fn clEnqueueAcquireD3D10ObjectsKHR(
-        command_queue: cl_command_queue,
-        num_objects: cl_uint,
-        #[len(num_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueAcquireD3D10ObjectsKHR(_: SharedObjects, _: Events) -> cl_status;
 
     #[api(id = 80, slot = 80, class(interop))]
-    fn clEnqueueReleaseD3D10ObjectsKHR(
-        command_queue: cl_command_queue,
-        num_objects: cl_uint,
-        #[len(num_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueReleaseD3D10ObjectsKHR(_: SharedObjects, _: Events) -> cl_status;
 }
 
 #[extension(version = "1.0.0", header = "cl_d3d11.h")]
@@ -150,9 +134,7 @@ mod cl_khr_d3d11_sharing {
         d3d_device_source: cl_d3d11_device_source_khr,
         #[address] d3d_object: *mut c_void,
         d3d_device_set: cl_d3d11_device_set_khr,
-        num_entries: cl_uint,
-        #[fills(num_entries, num_devices)] devices: Option<*mut cl_device_id>,
-        #[out] #[label = "count"] num_devices: Option<*mut cl_uint>,
+        _: DeviceList,
     ) -> cl_status;
 
     #[api(id = 110, slot = 110, class(memory, interop), effect = Import)]
@@ -182,24 +164,10 @@ mod cl_khr_d3d11_sharing {
     ) -> Image;
 
     #[api(id = 114, slot = 114, class(interop))]
-    fn clEnqueueAcquireD3D11ObjectsKHR(
-        command_queue: cl_command_queue,
-        num_objects: cl_uint,
-        #[len(num_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueAcquireD3D11ObjectsKHR(_: SharedObjects, _: Events) -> cl_status;
 
     #[api(id = 115, slot = 115, class(interop))]
-    fn clEnqueueReleaseD3D11ObjectsKHR(
-        command_queue: cl_command_queue,
-        num_objects: cl_uint,
-        #[len(num_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueReleaseD3D11ObjectsKHR(_: SharedObjects, _: Events) -> cl_status;
 }
 
 #[extension(version = "0.0.0", header = "cl_d3d10.h")]

@@ -56,9 +56,7 @@ mod cl_khr_dx9_media_sharing {
         #[len(num_media_adapters)] media_adapter_type: *mut cl_dx9_media_adapter_type_khr,
         #[address] media_adapters: *mut c_void,
         media_adapter_set: cl_dx9_media_adapter_set_khr,
-        num_entries: cl_uint,
-        #[fills(num_entries, num_devices)] devices: Option<*mut cl_device_id>,
-        #[out] #[label = "count"] num_devices: Option<*mut cl_uint>,
+        _: DeviceList,
     ) -> cl_status;
 
     #[api(id = 113, slot = 113, class(memory, interop), effect = Import)]
@@ -72,24 +70,10 @@ mod cl_khr_dx9_media_sharing {
     ) -> Image;
 
     #[api(id = 117, slot = 117, class(memory, interop))]
-    fn clEnqueueAcquireDX9MediaSurfacesKHR(
-        command_queue: cl_command_queue,
-        num_objects: cl_uint,
-        #[len(num_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueAcquireDX9MediaSurfacesKHR(_: SharedObjects, _: Events) -> cl_status;
 
     #[api(id = 118, slot = 118, class(memory, interop))]
-    fn clEnqueueReleaseDX9MediaSurfacesKHR(
-        command_queue: cl_command_queue,
-        num_objects: cl_uint,
-        #[len(num_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueReleaseDX9MediaSurfacesKHR(_: SharedObjects, _: Events) -> cl_status;
 }
 
 #[extension(version = "0.0.0", header = "cl_dx9_media_sharing.h")]
@@ -141,9 +125,7 @@ mod cl_intel_dx9_media_sharing {
         dx9_device_source: cl_dx9_device_source_intel,
         #[address] dx9_object: *mut c_void,
         dx9_device_set: cl_dx9_device_set_intel,
-        num_entries: cl_uint,
-        #[fills(num_entries, num_devices)] devices: Option<*mut cl_device_id>,
-        #[out] #[label = "count"] num_devices: Option<*mut cl_uint>,
+        _: DeviceList,
     ) -> cl_status;
 
     #[api(id = 151, class(memory, interop), effect = Import)]
@@ -157,23 +139,14 @@ mod cl_intel_dx9_media_sharing {
     ) -> Image;
 
     #[api(id = 152, class(interop))]
-    fn clEnqueueAcquireDX9ObjectsINTEL(
-        command_queue: cl_command_queue,
-        num_objects: cl_uint,
-        #[len(num_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueAcquireDX9ObjectsINTEL(_: SharedObjects, _: Events) -> cl_status;
 
     #[api(id = 153, class(interop))]
     fn clEnqueueReleaseDX9ObjectsINTEL(
         command_queue: cl_command_queue,
         num_objects: cl_uint,
         #[len(num_objects)] #[label = "objects"] mem_objects: *mut cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
+        _: Events,
     ) -> cl_status;
 }
 

@@ -28,24 +28,10 @@ mod cl_khr_egl_image {
     ) -> Image;
 
     #[api(id = 120, slot = 120, export = 1.0, class(interop))]
-    fn clEnqueueAcquireEGLObjectsKHR(
-        command_queue: cl_command_queue,
-        num_objects: cl_uint,
-        #[len(num_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueAcquireEGLObjectsKHR(_: SharedObjects, _: Events) -> cl_status;
 
     #[api(id = 121, slot = 121, export = 1.0, class(interop))]
-    fn clEnqueueReleaseEGLObjectsKHR(
-        command_queue: cl_command_queue,
-        num_objects: cl_uint,
-        #[len(num_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueReleaseEGLObjectsKHR(_: SharedObjects, _: Events) -> cl_status;
 }
 
 #[extension(version = "1.0.0", header = "cl_egl.h")]

@@ -48,9 +48,7 @@ mod cl_khr_gl_sharing {
     fn clGetGLContextInfoKHR(
         #[list] properties: *const cl_context_properties,
         param_name: cl_gl_context_info,
-        param_value_size: usize,
-        #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-        #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
+        _: Answer,
     ) -> cl_status;
 
     #[api(id = 66, slot = 66, export = 1.0, class(memory, interop), effect = Import)]
@@ -88,55 +86,21 @@ mod cl_khr_gl_sharing {
     ) -> cl_status;
 
     #[api(id = 71, slot = 71, export = 1.0, class(memory, interop))]
-    fn clGetGLTextureInfo(
-        memobj: cl_mem,
-        param_name: cl_gl_texture_info,
-        param_value_size: usize,
-        #[answer(param_name, param_value_size, param_value_size_ret)] param_value: *mut c_void,
-        #[out] #[label = "size"] param_value_size_ret: Option<*mut usize>,
-    ) -> cl_status;
+    fn clGetGLTextureInfo(memobj: cl_mem, param_name: cl_gl_texture_info, _: Answer) -> cl_status;
 
     #[api(id = 72, slot = 72, export = 1.0, class(interop))]
-    fn clEnqueueAcquireGLObjects(
-        command_queue: cl_command_queue,
-        num_objects: cl_uint,
-        #[len(num_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueAcquireGLObjects(_: SharedObjects, _: Events) -> cl_status;
 
     #[api(id = 73, slot = 73, export = 1.0, class(interop))]
-    fn clEnqueueReleaseGLObjects(
-        command_queue: cl_command_queue,
-        num_objects: cl_uint,
-        #[len(num_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueReleaseGLObjects(_: SharedObjects, _: Events) -> cl_status;
 
     #[retired_after(1.1)]
     #[api(id = 67, slot = 67, export = 1.0, class(memory, interop), effect = Import)]
-    fn clCreateFromGLTexture2D(
-        context: cl_context,
-        flags: cl_mem_flags,
-        target: cl_GLenum,
-        miplevel: cl_GLint,
-        texture: cl_GLuint,
-        #[errcode] errcode_ret: *mut cl_status,
-    ) -> Image;
+    fn clCreateFromGLTexture2D(_: clCreateFromGLTexture) -> Image;
 
     #[retired_after(1.1)]
     #[api(id = 68, slot = 68, export = 1.0, class(memory, interop), effect = Import)]
-    fn clCreateFromGLTexture3D(
-        context: cl_context,
-        flags: cl_mem_flags,
-        target: cl_GLenum,
-        miplevel: cl_GLint,
-        texture: cl_GLuint,
-        #[errcode] errcode_ret: *mut cl_status,
-    ) -> Image;
+    fn clCreateFromGLTexture3D(_: clCreateFromGLTexture) -> Image;
 }
 
 #[extension(version = "1.0.0", header = "cl_gl.h")]

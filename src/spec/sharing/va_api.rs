@@ -44,9 +44,7 @@ mod cl_intel_va_api_media_sharing {
         media_adapter_type: cl_va_api_device_source_intel,
         #[address] media_adapter: *mut c_void,
         media_adapter_set: cl_va_api_device_set_intel,
-        num_entries: cl_uint,
-        #[fills(num_entries, num_devices)] devices: Option<*mut cl_device_id>,
-        #[out] #[label = "count"] num_devices: Option<*mut cl_uint>,
+        _: DeviceList,
     ) -> cl_status;
 
     #[api(id = 194, class(memory, interop), effect = Import)]
@@ -59,24 +57,10 @@ mod cl_intel_va_api_media_sharing {
     ) -> Image;
 
     #[api(id = 195, class(memory, interop))]
-    fn clEnqueueAcquireVA_APIMediaSurfacesINTEL(
-        command_queue: cl_command_queue,
-        num_objects: cl_uint,
-        #[len(num_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueAcquireVA_APIMediaSurfacesINTEL(_: SharedObjects, _: Events) -> cl_status;
 
     #[api(id = 196, class(memory, interop))]
-    fn clEnqueueReleaseVA_APIMediaSurfacesINTEL(
-        command_queue: cl_command_queue,
-        num_objects: cl_uint,
-        #[len(num_objects)] #[label = "objects"] mem_objects: *const cl_mem,
-        num_events_in_wait_list: cl_uint,
-        #[len(num_events_in_wait_list)] #[label = "wait"] event_wait_list: Option<*const cl_event>,
-        #[out] #[creates] event: Option<*mut cl_event>,
-    ) -> cl_status;
+    fn clEnqueueReleaseVA_APIMediaSurfacesINTEL(_: SharedObjects, _: Events) -> cl_status;
 }
 
 #[extension(version = "0.0.0", header = "cl_va_api_media_sharing_intel.h")]

@@ -4,9 +4,7 @@
 
 #include <CL/cl_platform.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+@C@
 
 /* The library's version, such as "0.1.0". The string is never freed. */
 const char *CL_API_CALL clshim_version(void);
@@ -21,9 +19,6 @@ void CL_API_CALL clshim_range_end(void);
 /* Stops the log and the recording for the whole process, and starts them again. Calls are forwarded all the while. */
 void CL_API_CALL clshim_pause(void);
 void CL_API_CALL clshim_resume(void);
-
-#ifdef __cplusplus
-}
-#endif
+@END_C@
 
 #endif

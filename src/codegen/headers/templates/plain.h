@@ -4,14 +4,9 @@
 
 @INCLUDES@#include <CL/cl.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+@C@
 
 @GENERATED@
-
-#ifdef __cplusplus
-}
-#endif
+@END_C@
 
 #endif

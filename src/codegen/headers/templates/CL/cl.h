@@ -4,14 +4,7 @@
 
 #include <CL/cl_platform.h>
 
-#if defined(_MSC_VER)
-#pragma warning(push)
-#pragma warning(disable : 4201) /* anonymous members */
-#endif
-
-#ifdef __cplusplus
-extern "C" {
-#endif
+@C_WITH_ANONYMOUS_MEMBERS@
 
 /* A program that loads the library itself can leave out the prototypes, or some of them. */
 #if defined(CL_NO_PROTOTYPES) && !defined(CL_NO_CORE_PROTOTYPES)
@@ -39,13 +32,6 @@ extern "C" {
      (((minor) & CL_VERSION_MINOR_MASK) << CL_VERSION_PATCH_BITS) | ((patch) & CL_VERSION_PATCH_MASK))
 
 @GENERATED@
-
-#ifdef __cplusplus
-}
-#endif
-
-#if defined(_MSC_VER)
-#pragma warning(pop)
-#endif
+@END_C@
 
 #endif

@@ -4,9 +4,7 @@
 
 #include <CL/cl.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+@C@
 
 /* cl_khr_extended_versioning: a cl_version_khr packs three numbers. */
 #define CL_VERSION_MAJOR_MASK_KHR ((1 << CL_VERSION_MAJOR_BITS_KHR) - 1)
@@ -63,9 +61,6 @@ typedef union {
         cl_char unused[17], bus, device, function;
     } pcie;
 } cl_device_topology_amd;
-
-#ifdef __cplusplus
-}
-#endif
+@END_C@
 
 #endif

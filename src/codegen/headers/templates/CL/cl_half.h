@@ -6,9 +6,7 @@
 #include <string.h>
 #include <CL/cl_platform.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+@C@
 
 typedef enum {
     CL_HALF_RTE, /* to the nearest, ties to even */
@@ -80,9 +78,6 @@ static inline cl_float cl_half_to_float(cl_half half) {
     memcpy(&value, &bits, sizeof value);
     return value;
 }
-
-#ifdef __cplusplus
-}
-#endif
+@END_C@
 
 #endif

@@ -13,23 +13,9 @@
 #include <CL/cl_dx9_media_sharing.h>
 #endif
 
-#if defined(_MSC_VER)
-#pragma warning(push)
-#pragma warning(disable : 4201) /* anonymous members */
-#endif
-
-#ifdef __cplusplus
-extern "C" {
-#endif
+@C_WITH_ANONYMOUS_MEMBERS@
 
 @GENERATED@
-
-#ifdef __cplusplus
-}
-#endif
-
-#if defined(_MSC_VER)
-#pragma warning(pop)
-#endif
+@END_C@
 
 #endif

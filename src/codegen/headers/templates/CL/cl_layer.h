@@ -4,9 +4,7 @@
 
 #include <CL/cl_icd.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+@C@
 
 @GENERATED@
 
@@ -15,9 +13,6 @@ typedef clGetLayerInfo_t *pfn_clGetLayerInfo;
 typedef clInitLayer_t *pfn_clInitLayer;
 typedef clInitLayerWithProperties_t *pfn_clInitLayerWithProperties;
 typedef clDeinitLayer_t *pfn_clDeinitLayer;
-
-#ifdef __cplusplus
-}
-#endif
+@END_C@
 
 #endif

@@ -14,14 +14,7 @@
 #endif
 #endif
 
-#if defined(_MSC_VER)
-#pragma warning(push)
-#pragma warning(disable : 4201) /* anonymous members */
-#endif
-
-#ifdef __cplusplus
-extern "C" {
-#endif
+@C_WITH_ANONYMOUS_MEMBERS@
 
 #ifndef CL_API_ENTRY
 #define CL_API_ENTRY
@@ -206,13 +199,6 @@ typedef unsigned int cl_GLenum;
 #endif
 
 @GENERATED@
-
-#ifdef __cplusplus
-}
-#endif
-
-#if defined(_MSC_VER)
-#pragma warning(pop)
-#endif
+@END_C@
 
 #endif
