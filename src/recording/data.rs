@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use OpenCL::trace::note::{self, BLOCK, Block, Content};
 
@@ -54,18 +54,19 @@ impl Data {
 
     pub(super) fn checked_block(&self, block: Block, len: usize) -> Result<Vec<u8>, Gap> {
         let mut bytes = vec![0; len];
+        let problem = |state| format!("{} is {state} at byte {} of its data", self.path.display(), block.offset);
         match self.read(block.offset, &mut bytes) {
             _ if block.offset == 0 => {
                 Err(Cause::NotKept.gap("the capture lacks this data: there was no room for it".into()))
             }
             Ok(()) if note::hash(&bytes) == block.hash => Ok(bytes),
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                Err(Cause::CutShort.gap(problem(&self.path, "cut short", block)))
+                Err(Cause::CutShort.gap(problem("cut short")))
             }
             Err(error) if error.raw_os_error().is_some() => {
                 Err(Cause::Damaged.gap(format!("cannot read {}: {error}", self.path.display())))
             }
-            _ => Err(Cause::Damaged.gap(problem(&self.path, "damaged", block))),
+            _ => Err(Cause::Damaged.gap(problem("damaged"))),
         }
     }
 
@@ -120,8 +121,4 @@ impl Data {
         source::read_at(&self.file, offset, &mut stored)?;
         pack::decompress(&stored, BLOCK).ok_or_else(|| io::Error::other("the pack's data is damaged"))
     }
-}
-
-fn problem(path: &Path, state: &str, block: Block) -> String {
-    format!("{} is {state} at byte {} of its data", path.display(), block.offset)
 }

@@ -51,7 +51,7 @@ pub struct Recording {
     pub choice_of_run: Option<String>,
     /// Is called as each read begins, with the bytes that it will take.
     pub watch_progress: Option<fn(u64) -> Progress>,
-    selection: Selection,
+    pub selection: Selection,
     store: Store,
 }
 
@@ -147,6 +147,14 @@ impl Recording {
             };
             visit(Event { process, selected, what })
         })
+    }
+
+    /// As [`Self::read`], to the end.
+    pub fn for_each(&mut self, mut visit: impl FnMut(Event<'_>)) {
+        _ = self.read(|event| {
+            visit(event);
+            ControlFlow::<()>::Continue(())
+        });
     }
 
     /// As [`Self::read`], for all of one process, with its notes.

@@ -11,7 +11,7 @@ use miniz_oxide::deflate;
 use super::pack::{CHECKSUM, DATA, END, GAP, MAGIC, PROCESS, RECORDS, block_head};
 use super::source::{Piece, WINDOW};
 use super::thread_reader::Cursor;
-use super::{Data, Gap, Recording};
+use super::{Data, RecordedProcess, Recording};
 
 /// Higher levels take several times as long over the times, which hardly repeat.
 const LEVEL: u8 = 2;
@@ -35,15 +35,14 @@ impl Recording {
                     write_block(out, DATA, &[&number, &start.to_le_bytes(), &stored])
                 })?;
             }
-            let mut verifier = data.as_ref().map(Verifier::new);
+            let mut checked = Recent::default();
             for place in 0..process.pieces.len() {
                 let (piece, mut cursor) = (process.pieces[place], Cursor::new(place..place + 1));
                 let mut columns = Columns { start: piece.time, ..Columns::default() };
                 while let Some(time) = cursor.advance(process, &mut self.store, &progress) {
                     let record = cursor.record();
-                    if let Some(verifier) = verifier.as_mut().filter(|_| record.kind == record::NOTE) {
-                        Note::decode(record.values)
-                            .inspect(|note| verifier.verify(note, &mut |gap| process.add_gap(gap)));
+                    if let Some(data) = data.as_ref().filter(|_| record.kind == record::NOTE) {
+                        Note::decode(record.values).inspect(|note| verify(note, data, &mut checked, process));
                     }
                     columns.push(record);
                     if columns.records.len() >= WINDOW {
@@ -98,26 +97,14 @@ fn write_block(out: &mut impl Write, kind: u32, parts: &[&[u8]]) -> io::Result<(
     out.write_all(&hasher.finalize().to_le_bytes())
 }
 
-/// Checks a capture's data against the hashes in its notes, so that a pack does not hide damage.
-struct Verifier<'a> {
-    data: &'a Data,
-    /// The offsets of blocks that were looked at. Many notes may name one.
-    seen: Recent<u64, (), 200_000>,
-}
-
-impl<'a> Verifier<'a> {
-    fn new(data: &'a Data) -> Self {
-        Self { data, seen: Recent::default() }
-    }
-
-    fn verify(&mut self, note: &Note, found: &mut dyn FnMut(Gap)) {
-        note.for_each_content(&mut |content| {
-            for (_, len, block) in content.pieces() {
-                if block.offset != 0 && self.seen.get(&block.offset).is_none() {
-                    self.seen.insert(block.offset, ());
-                    self.data.checked_block(block, len).err().into_iter().for_each(&mut *found);
-                }
+/// Checks the data that a note refers to against its hashes, so that a pack does not hide damage. `checked` has the
+/// offsets of the blocks that were checked before, since many notes may refer to one.
+fn verify(note: &Note, data: &Data, checked: &mut Recent<u64, bool, 200_000>, process: &mut RecordedProcess) {
+    note.for_each_content(&mut |content| {
+        for (_, len, block) in content.pieces() {
+            if block.offset != 0 && !std::mem::replace(checked.refresh(block.offset), true) {
+                data.checked_block(block, len).err().into_iter().for_each(|gap| process.add_gap(gap));
             }
-        });
-    }
+        }
+    });
 }

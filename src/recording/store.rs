@@ -1,7 +1,7 @@
 //! The files of a recording: which form each has, and loading their records.
 
 use std::fs::File;
-use std::io::{self};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use OpenCL::trace::{note, record};

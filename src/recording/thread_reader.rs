@@ -19,6 +19,7 @@ const MAX_KERNEL: usize = 2 << 20;
 const MAX_KERNEL_BYTES: usize = 64 << 20;
 
 /// Steps through the records of some of a process's pieces.
+#[derive(Default)]
 pub struct Cursor {
     /// The pieces that are still to be read.
     pieces: Range<usize>,
@@ -36,16 +37,7 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn new(pieces: Range<usize>) -> Self {
-        Self {
-            pieces,
-            piece: None,
-            loaded: Vec::new(),
-            kind: 0,
-            since_last: 0,
-            values: 0..0,
-            time: 0,
-            has_skipped: false,
-        }
+        Self { pieces, ..Self::default() }
     }
 
     /// Moves to the next whole record, and gives its time.

@@ -36,30 +36,9 @@ struct JsonChange<'a> {
     after: Option<Spread>,
 }
 
-#[derive(Default, Serialize)]
-struct CsvChange {
-    table: &'static str,
-    name: csv::Text,
-    global: String,
-    local: String,
-    direction: &'static str,
-    clock: &'static str,
-    change_ns: Option<i64>,
-    notable: bool,
-    estimate: bool,
-    before_count: Option<u64>,
-    before_total_ns: Option<u64>,
-    before_median_ns: Option<u64>,
-    before_p99_ns: Option<u64>,
-    before_max_ns: Option<u64>,
-    after_count: Option<u64>,
-    after_total_ns: Option<u64>,
-    after_median_ns: Option<u64>,
-    after_p99_ns: Option<u64>,
-    after_max_ns: Option<u64>,
-    before_incomplete: bool,
-    after_incomplete: bool,
-}
+const CSV_HEADINGS: &str = "table,name,global,local,direction,clock,change_ns,notable,estimate,\
+    before_count,before_total_ns,before_median_ns,before_p99_ns,before_max_ns,\
+    after_count,after_total_ns,after_median_ns,after_p99_ns,after_max_ns,before_incomplete,after_incomplete\n";
 
 /// Whether calls may be missing from each that the other has. A filter or a sudden end on both sides is taken to be the same.
 fn lacks_calls(before: &Summarized, after: &Summarized) -> [bool; 2] {
@@ -190,11 +169,8 @@ fn table(title: &str, changes: &[&Change<'_>], rows: usize) -> Table {
 
 fn sides(change: &Change<'_>) -> [Total; 2] {
     [(change.before, change.is_incomplete[0]), (change.after, change.is_incomplete[1])].map(|(times, is_incomplete)| {
-        Total {
-            value: times.map_or(0, |times| times.total),
-            is_estimate: times.is_some_and(Times::is_estimate),
-            is_incomplete,
-        }
+        let value = times.map_or(0, |times| times.total);
+        Total { value, is_estimate: times.is_some_and(Times::is_estimate), is_incomplete }
     })
 }
 
@@ -227,47 +203,12 @@ pub fn json(before: &Summarized, after: &Summarized) -> String {
 }
 
 pub fn csv(before: &Summarized, after: &Summarized) -> String {
-    let row = |change: JsonChange<'_>| {
-        let JsonChange {
-            table,
-            direction,
-            clock,
-            change_ns,
-            notable,
-            estimate,
-            before_incomplete,
-            after_incomplete,
-            ..
-        } = change;
-        let (name, [global, local]) = (csv::Text::new(change.name), csv::sizes(&change.size.unwrap_or_default()));
-        let [before_count, before_total_ns, before_median_ns, before_p99_ns, before_max_ns] =
-            csv::figures(change.before);
-        let [after_count, after_total_ns, after_median_ns, after_p99_ns, after_max_ns] = csv::figures(change.after);
-        CsvChange {
-            table,
-            name,
-            global,
-            local,
-            direction,
-            clock,
-            change_ns,
-            notable,
-            estimate,
-            before_count,
-            before_total_ns,
-            before_median_ns,
-            before_p99_ns,
-            before_max_ns,
-            after_count,
-            after_total_ns,
-            after_median_ns,
-            after_p99_ns,
-            after_max_ns,
-            before_incomplete,
-            after_incomplete,
-        }
+    let row = |it: JsonChange<'_>| {
+        let subject = (it.table, csv::Text::new(it.name), csv::sizes(&it.size.unwrap_or_default()), it.direction);
+        let change = (it.clock, it.change_ns, it.notable, it.estimate);
+        (subject, change, [it.before, it.after].map(csv::figures), [it.before_incomplete, it.after_incomplete])
     };
-    csv::write(changes(before, after).iter().map(JsonChange::of).map(row).collect())
+    CSV_HEADINGS.to_owned() + &csv::write(changes(before, after).iter().map(JsonChange::of).map(row))
 }
 
 impl<'a> JsonChange<'a> {

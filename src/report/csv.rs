@@ -147,13 +147,11 @@ pub fn sizes(size: &WorkSize) -> [String; 2] {
     [&size.global, &size.local].map(|sizes| sizes.iter().flatten().map(u64::to_string).collect::<Vec<_>>().join("x"))
 }
 
-/// The headings are the names of the fields.
-pub fn write<R: Default + Serialize>(rows: Vec<R>) -> String {
-    // The writer takes the headings from the first row, so an empty one stands in front and is then cut out.
+/// If the rows are structs, the names of their fields come first, as headings.
+pub fn write(rows: impl IntoIterator<Item = impl Serialize>) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    [R::default()].iter().chain(&rows).for_each(|row| writer.serialize(row).expect("a row has only plain cells"));
-    let text = String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned();
-    text.split_inclusive('\n').enumerate().filter(|(index, _)| *index != 1).map(|(_, line)| line).collect()
+    rows.into_iter().for_each(|row| writer.serialize(row).expect("a row has only plain cells"));
+    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
 }
 
 impl Text {

@@ -7,8 +7,6 @@ pub mod json;
 pub mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::convert::Infallible;
-use std::ops::ControlFlow;
 
 use OpenCL::analysis::summary::{QueueRow, Report, Summary};
 use OpenCL::config::Filter;
@@ -18,19 +16,7 @@ use OpenCL::trace::{DeviceClock, Object};
 use crate::display::{printable, units};
 use crate::recording::{Event, EventKind, Recording, State};
 
-/// Gives a summary one event of a recording.
-#[inline(always)]
-fn feed(summary: &mut Summary, event: &Event<'_>) {
-    match event.what {
-        EventKind::Entered(_) => {}
-        EventKind::Returned(call) => summary.returned(event.process, call, event.selected),
-        EventKind::Unfinished(call) => summary.unfinished(call, event.selected),
-        EventKind::Command(command) => summary.command(event.process, command, event.selected),
-        EventKind::End => summary.end(event.process),
-    }
-}
-
-/// A finished summary, with what it is of.
+/// A finished summary, with the facts about its recording.
 pub struct Summarized {
     report: Report,
     run: Option<String>,
@@ -57,11 +43,14 @@ struct Process {
 }
 
 impl Summarized {
-    pub fn read(recording: &mut Recording, filter: &Filter) -> Self {
-        let mut fill = |mut summary| {
-            _ = recording.read(|event| -> ControlFlow<Infallible> {
-                feed(&mut summary, &event);
-                ControlFlow::Continue(())
+    pub fn read(recording: &mut Recording) -> Self {
+        let mut fill = |mut summary: Summary| {
+            recording.for_each(|Event { process, selected, what }| match what {
+                EventKind::Entered(_) => {}
+                EventKind::Returned(call) => summary.returned(process, call, selected),
+                EventKind::Unfinished(call) => summary.unfinished(call, selected),
+                EventKind::Command(command) => summary.command(process, command, selected),
+                EventKind::End => summary.end(process),
             });
             summary
         };
@@ -70,11 +59,6 @@ impl Summarized {
             drop(summary);
             summary = fill(again);
         }
-        Self::new(summary, recording, filter)
-    }
-
-    /// `summary` has been [fed](feed) every event of `recording`, as `filter` selected them.
-    fn new(mut summary: Summary, recording: &Recording, filter: &Filter) -> Self {
         if recording.all_gaps().next().is_some() {
             summary.allow_for_gaps();
         }
@@ -85,16 +69,15 @@ impl Summarized {
             let Description { pid, rank, host, command, .. } = &process.description;
             Process { pid: *pid, rank: *rank, host: host.clone(), command: command.clone() }
         });
-        let gaps = recording.caveats();
         let is_partial = recording.processes.iter().any(|process| process.description.partial);
-        let is_filtered = is_partial || *filter != Filter::default();
+        let is_filtered = is_partial || recording.selection.filter != Filter::default();
         let device_names = recording.processes.iter().map(|process| process.device_names.clone()).collect();
         Self {
             report: summary.finish(is_filtered),
             run: recording.processes.first().map(|process| process.description.run.clone()),
             processes: processes.collect(),
             device_names,
-            gaps,
+            gaps: recording.caveats(),
             wanted_times: recording.processes.iter().any(|process| process.description.timing > 0),
             is_partial,
             is_cut_off: recording.processes.iter().any(|process| process.state != State::Exited),

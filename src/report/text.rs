@@ -186,7 +186,7 @@ fn notes(summary: &Summarized, out: &mut String) {
     } else if !summary.wanted_times && !report.is_timed && !report.queues.is_empty() {
         out.push_str(
             "\nThere are no device times here. `clshim record --timing` or `clshim profile` adds each kernel's time on\n\
-             the device, true bandwidth, how busy each queue was, and whether the device stood idle.\n",
+             the device, exact bandwidth, how busy each queue was, and how long the device was idle.\n",
         );
     }
 }

@@ -42,7 +42,7 @@ fn no_folder_uses_a_later_one() {
 fn only_the_command_itself_knows_of_flags_and_terminals() {
     let crates = ["clap::", "indicatif::", "println!", "io::stdout", "io::stderr"].map(String::from);
     let own =
-        ["say", "Failure", "flags", "launcher", "outputs", "progress", "reading", "replaying", "unpack", "verbs", "{"];
+        ["say", "Failure", "flags", "launcher", "outputs", "private", "reading", "replaying", "unpack", "verbs", "{"];
     let words = [&crates[..], &own.map(|name| format!("crate::{name}"))].concat();
     assert_eq!(COMMAND.map(|folder| uses(folder, &words)).concat(), [""; 0]);
     assert!(!uses("bin", &words).is_empty());

@@ -111,9 +111,7 @@ impl Kernels {
             id::clEnqueueTask => Some(WorkSize { dimensions: 1, global: [1, 0, 0], local: [1, 0, 0] }),
             _ => None,
         };
-        if self.names.is_shared(name) {
-            self.names.charge(fingerprint, cost);
-        }
+        self.names.charge(name, || fingerprint, cost);
         self.places.get(&(name, size)).copied().unwrap_or_else(|| self.add(name, fingerprint, size, cost))
     }
 

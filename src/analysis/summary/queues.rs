@@ -6,8 +6,7 @@ use super::coverage::Coverage;
 use super::ranking::Cost;
 use super::rows::{self, Rows};
 use crate::analysis::recent::Recent;
-use crate::api::id;
-use crate::api::param;
+use crate::api::{id, param};
 use crate::trace::{Call, Command, Object};
 
 const MAX_QUEUES: usize = 256;
@@ -116,9 +115,7 @@ impl Queues {
     #[inline]
     fn find(&mut self, process: usize, queue: Object, cost: Cost) -> (&mut QueueRow, &mut Device) {
         let (key, place) = ((process, queue), self.queues.place(&(process, queue)));
-        if self.queues.is_shared(place) {
-            self.queues.charge(rows::fingerprint(&key), cost);
-        }
+        self.queues.charge(place, || rows::fingerprint(&key), cost);
         let (name, row) = &mut self.queues.rows[place];
         if row.place.is_none() || name.is_none() {
             let device = self.device_of.get(&key).copied();

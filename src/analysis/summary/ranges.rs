@@ -63,9 +63,7 @@ impl Ranges {
             let (row, duration) = (&mut self.names.rows[place].1, call.start.saturating_sub(start));
             row.unfinished -= 1;
             row.times.add(duration, 1);
-            if self.names.is_shared(place) {
-                self.names.charge(fingerprint, Cost::on_host(duration));
-            }
+            self.names.charge(place, || fingerprint, Cost::on_host(duration));
         }
         if open.depth == 0 {
             self.open.remove(&key);

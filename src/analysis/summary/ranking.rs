@@ -25,13 +25,8 @@ impl Cost {
     }
 }
 
+#[derive(Default)]
 pub struct Ranking<K>(NumberMap<K, Cost>);
-
-impl<K> Default for Ranking<K> {
-    fn default() -> Self {
-        Self(NumberMap::default())
-    }
-}
 
 impl<K: Copy + Hash + Ord> Ranking<K> {
     pub fn charge(&mut self, key: K, cost: Cost) {

@@ -13,7 +13,7 @@ pub struct Report {
     pub is_timed: bool,
     /// Whether those are a sample.
     pub is_sampled: bool,
-    /// Whether some extend_run of calls is missing.
+    /// Whether some calls are missing.
     pub has_gaps: bool,
     pub functions: Vec<FunctionRow>,
     pub kernels: Vec<KernelRow>,

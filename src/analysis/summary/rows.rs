@@ -52,17 +52,16 @@ impl<K: Hash + Eq, V: Default, const LIMIT: usize> Rows<K, V, LIMIT> {
         self.chosen.as_ref().is_none_or(|chosen| chosen.contains(&fingerprint))
     }
 
-    pub fn is_shared(&self, place: usize) -> bool {
-        self.shared == Some(place)
-    }
-
     pub fn has_overflowed(&self) -> bool {
         self.shared.is_some()
     }
 
-    /// Notes the cost of a key that has no row of its own.
-    pub fn charge(&mut self, fingerprint: u64, cost: Cost) {
-        self.ranking.charge(fingerprint, cost);
+    /// Notes a key's cost if its row, at `place`, is the shared one.
+    #[inline]
+    pub fn charge(&mut self, place: usize, fingerprint: impl FnOnce() -> u64, cost: Cost) {
+        if self.shared == Some(place) {
+            self.ranking.charge(fingerprint(), cost);
+        }
     }
 
     /// An empty table for the costliest keys. `cost` gives that of a row.

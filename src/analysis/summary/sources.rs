@@ -1,7 +1,6 @@
 //! Tells when a process builds what it has built before.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
+use super::rows::fingerprint;
 use crate::analysis::recent::Recent;
 use crate::api::{id, param};
 use crate::trace::{Call, Object, Value, digest};
@@ -20,16 +19,18 @@ impl Sources {
     pub fn created(&mut self, call: &Call<'_>) -> Option<()> {
         let object = call.result().object()?;
         match call.function.id {
-            id::clCreateContext => self.contexts.insert(object, hash(call.input(param::devices).items().as_bytes())),
+            id::clCreateContext => {
+                self.contexts.insert(object, fingerprint(&call.input(param::devices).items().as_bytes()))
+            }
             id::clCreateContextFromType => {
                 let choice =
                     (call.input(param::properties).items().as_bytes(), call.input(param::device_type).number());
-                self.contexts.insert(object, hash(choice));
+                self.contexts.insert(object, fingerprint(&choice));
             }
             _ => {
                 let context = call.input(param::context).object()?;
-                let devices = self.contexts.get(&context).copied().unwrap_or_else(|| hash(context));
-                self.programs.insert(object, (fingerprint(call.input(param::strings))?, devices));
+                let devices = self.contexts.get(&context).copied().unwrap_or_else(|| fingerprint(&context));
+                self.programs.insert(object, (digest_of(call.input(param::strings))?, devices));
             }
         }
         Some(())
@@ -48,26 +49,20 @@ impl Sources {
         let source = |program: Value<'_>| self.programs.get(&program.object()?).copied();
         let (text, all_devices) = source(call.input(param::program))?;
         let listed = call.input(param::device_list).items();
-        let devices = if listed.is_empty() { all_devices } else { hash(listed.as_bytes()) };
+        let devices = if listed.is_empty() { all_devices } else { fingerprint(&listed.as_bytes()) };
         let headers: Vec<_> = call.input(param::input_headers).items().map(source).collect::<Option<_>>()?;
-        let texts = (fingerprint(call.input(param::options))?, fingerprint(call.input(param::header_include_names))?);
-        Some(hash((call.function.id, text, devices, headers, texts)))
+        let texts = (digest_of(call.input(param::options))?, digest_of(call.input(param::header_include_names))?);
+        Some(fingerprint(&(call.function.id, text, devices, headers, texts)))
     }
 }
 
 /// Of a text or a list of them. `None` if a part was neither kept nor digested.
-fn fingerprint(texts: Value<'_>) -> Option<u64> {
+fn digest_of(texts: Value<'_>) -> Option<u64> {
     match texts {
         Value::NULL | Value::Absent => Some(digest(b"")),
         Value::Text(text) => Some(digest(text)),
         Value::Cut { digest, .. } if digest != 0 => Some(digest),
-        Value::List(mut parts) => parts.try_fold(0, |before, kind| Some(hash((before, fingerprint(kind)?)))),
+        Value::List(mut parts) => parts.try_fold(0, |before, kind| Some(fingerprint(&(before, digest_of(kind)?)))),
         _ => None,
     }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

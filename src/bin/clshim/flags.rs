@@ -32,6 +32,16 @@ fn flag(setting: &Setting) -> Arg {
     }
 }
 
+/// `--NAME VALUE`, for a flag that is not a setting.
+pub fn option(name: &'static str, value: &'static str) -> Arg {
+    Arg::new(name).long(name).value_name(value)
+}
+
+/// `--format`, which takes one of these words. The first is the default.
+pub fn format<const N: usize>(words: [&'static str; N]) -> Arg {
+    option("format", "FORMAT").value_parser(words).ignore_case(true).default_value(words[0])
+}
+
 /// The text of each setting whose flag was given.
 pub fn given(matches: &ArgMatches) -> impl Iterator<Item = (&'static Setting, OsString)> {
     SETTINGS.iter().filter_map(|setting| {

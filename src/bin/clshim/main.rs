@@ -20,7 +20,7 @@ mod report;
 mod flags;
 mod launcher;
 mod outputs;
-mod progress;
+mod private;
 mod reading;
 mod replaying;
 mod unpack;

@@ -7,9 +7,10 @@ use std::sync::Once;
 use OpenCL::config::{self, DEFAULT_FOLDER, Settings};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::recording::{DEFAULT_CAPTURE_FOLDER, ProcessChoice, Recording, Selection};
-use crate::{Failure, progress, say};
+use crate::recording::{DEFAULT_CAPTURE_FOLDER, ProcessChoice, Progress, Recording, Selection};
+use crate::{Failure, say};
 
 pub const RECORDING: &str = "RECORDING";
 const KEEP_ARGUMENTS: &str = "keep-arguments";
@@ -27,12 +28,12 @@ pub fn verb(name: &'static str) -> Command {
     let time = |name| Arg::new(name).long(name).value_name("TIME").value_parser(config::duration);
     let verb = crate::flags::verb(name).args([
         recording,
-        list("process").value_name("PID").help("Only these processes").value_parser(number::<u32>),
-        list("rank").value_name("RANK").help("Only these ranks of an MPI job").value_parser(number::<u64>),
+        list("process").value_name("PID").help("Read only the processes with these ids").value_parser(number::<u32>),
+        list("rank").value_name("RANK").help("Read only these ranks of an MPI job").value_parser(number::<u64>),
     ]);
     let window = [
-        time("from").help("Only calls that begin this long after the run did, or later: 2s, 1.5ms, 10min"),
-        time("to").help("Only calls that begin before this"),
+        time("from").help("Skip the calls that begin before this time in the run, such as 2s, 1.5ms or 10min"),
+        time("to").help("Skip the calls that begin at this time in the run, or later"),
     ];
     let filters = verb.get_arguments().any(|flag| flag.get_long() == Some("filter"));
     verb.args(window.into_iter().filter(|_| filters))
@@ -42,7 +43,7 @@ fn number<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {
     text.trim().parse().map_err(|_| "expected a whole number")
 }
 
-/// Where none is named, the default folders of recordings and of captures stand in for each other.
+/// If the user names no recording and the default folder is missing, this is the other default folder.
 pub fn path(matches: &ArgMatches) -> &Path {
     static TOLD: Once = Once::new();
     let path: &PathBuf = matches.get_one(RECORDING).expect("it has a default");
@@ -67,9 +68,9 @@ pub fn path(matches: &ArgMatches) -> &Path {
     path
 }
 
-/// For a verb whose result is made to be sent to others.
+/// For a verb whose output is meant to be shared.
 pub fn keep_arguments() -> Arg {
-    let help = "Keep the program's whole command line, which may hold secrets, and not only its name";
+    let help = "Include the program's arguments, which may hold secrets. By default only its name is included";
     Arg::new(KEEP_ARGUMENTS).long(KEEP_ARGUMENTS).action(ArgAction::SetTrue).help(help)
 }
 
@@ -81,7 +82,7 @@ pub fn prepare_for_sending(recording: &mut Recording, matches: &ArgMatches) {
 
 /// For a verb that compares two runs.
 pub fn before_run() -> Arg {
-    let help = "Compare with this run of the first recording; --run then names the later run";
+    let help = "The earlier run to compare, if a folder holds several. --run names the later one";
     Arg::new(BEFORE_RUN).long(BEFORE_RUN).value_name("NAME").help(help)
 }
 
@@ -117,12 +118,22 @@ pub fn selection(matches: &ArgMatches, settings: &Settings) -> Result<Selection,
     Ok(Selection { run, processes: ids.chain(ranks).collect(), window, filter })
 }
 
-/// Says which run it has taken, if there was a choice. A long read draws a bar.
+/// Says which run was chosen, if there are several. A long read draws a progress bar.
 pub fn open(path: &Path, selection: Selection) -> Result<Recording, String> {
     let mut recording = Recording::open(path, selection)?;
     recording.choice_of_run.iter().for_each(|choice| say(choice));
-    recording.watch_progress = Some(progress::bar);
+    recording.watch_progress = Some(progress_bar);
     Ok(recording)
+}
+
+/// The bar is drawn only on a terminal and for a long read, and is erased when it is dropped.
+fn progress_bar(bytes: u64) -> Progress {
+    if bytes < 16 << 20 {
+        return Box::new(|_| ());
+    }
+    let style = ProgressStyle::with_template("reading {wide_bar} {percent}%, {eta} left").expect("a fixed template");
+    let bar = ProgressBar::new(bytes).with_style(style).with_finish(ProgressFinish::AndClear);
+    Box::new(move |read| bar.inc(read))
 }
 
 /// Says what is missing and which processes have not exited. Gives a reader's exit status, which is a failure if one of

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use OpenCL::config::Filter;
 use serde_json::json;
 
-use super::timeline::{Item, Timeline, TrackKind};
+use super::timeline::{Item, Timeline};
 use crate::recording::Selection;
 use crate::report::Summarized;
 use blocks::Blocks;
@@ -40,7 +40,7 @@ pub fn write(timeline: &mut Timeline, out: &mut dyn Write) -> io::Result<()> {
     let (mut tracks, mut blocks) = (Vec::new(), Blocks::default());
     timeline.read(|item| match item {
         Item::Track { parent, kind, name, .. } => {
-            tracks.push((kind_name(kind), parent.map(|parent| parent.index), name.to_owned()));
+            tracks.push((kind, parent.map(|parent| parent.index), name.to_owned()));
             Ok(())
         }
         Item::Slice(slice) => thinning.add(slice, |bar| blocks.add(out, bar)),
@@ -51,15 +51,15 @@ pub fn write(timeline: &mut Timeline, out: &mut dyn Write) -> io::Result<()> {
     let thinned = thinning.is_needed().then(|| {
         let Thinning { slices, max_count, max_span, .. } = thinning;
         timeline.notes.push(format!(
-            "the report's timeline is thinned from {slices} slices; --from and --to give a part in full"
+            "the report's timeline is thinned, because it has {slices} slices; use --from and --to to see a part in full"
         ));
         json!({ "slices": slices, "limit": thinning::MAX_BARS, "max_count": max_count, "max_span": max_span })
     });
-    let Timeline { recording, selection, .. } = timeline;
+    let recording = &mut timeline.recording;
     let report = json!({
-        "summary": crate::report::json::Summary::new(&Summarized::read(recording, &selection.filter)),
+        "summary": crate::report::json::Summary::new(&Summarized::read(recording)),
         "start_ms": recording.start / 1_000_000,
-        "is_part": is_part(selection),
+        "is_part": is_part(&recording.selection),
         "tracks": tracks,
         "bars": blocks.bars,
         "thinned": thinned,
@@ -68,16 +68,6 @@ pub fn write(timeline: &mut Timeline, out: &mut dyn Write) -> io::Result<()> {
     let report = report.to_string().replace('<', "\\u003c");
     writeln!(out, r#"<script type="application/json" id="report">{report}</script>"#)?;
     write!(out, "<script type=\"module\">\n{}</script>{after}", SCRIPTS.join("\n"))
-}
-
-fn kind_name(kind: TrackKind) -> &'static str {
-    match kind {
-        TrackKind::Process => "process",
-        TrackKind::Thread => "thread",
-        TrackKind::Ranges => "ranges",
-        TrackKind::Queue => "queue",
-        TrackKind::Memory => "memory",
-    }
 }
 
 fn is_part(selection: &Selection) -> bool {

@@ -26,7 +26,8 @@ pub struct Track {
     pub tid: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum TrackKind {
     Process,
     Thread,

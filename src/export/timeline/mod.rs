@@ -14,7 +14,7 @@ use std::ops::{ControlFlow, Range};
 use OpenCL::api::notices;
 use OpenCL::trace::Call;
 
-use crate::recording::{EventKind, RecordedProcess, Recording, Selection};
+use crate::recording::{EventKind, RecordedProcess, Recording};
 use crate::report::Summarized;
 pub use item::{Item, Slice, Subject, Track, TrackKind};
 use process::Process;
@@ -26,7 +26,6 @@ const FIRST_MADE_UP_ID: u32 = 1_000_000_000;
 
 pub struct Timeline {
     pub recording: Recording,
-    pub selection: Selection,
     /// What the format that has written it wants the user to know.
     pub notes: Vec<String>,
 }
@@ -35,7 +34,7 @@ impl Timeline {
     /// Says which commands are missing from the queues' tracks, and why. Without that a queue would seem idle.
     pub fn timing_notes(&mut self) -> Vec<String> {
         let is_timed = self.recording.processes.iter().any(|process| process.description.timing > 0);
-        if is_timed { Summarized::read(&mut self.recording, &self.selection.filter).timing_notes() } else { Vec::new() }
+        if is_timed { Summarized::read(&mut self.recording).timing_notes() } else { Vec::new() }
     }
 
     /// Gives `visit` every track and slice. Memory use does not grow with the number of calls.
@@ -43,8 +42,8 @@ impl Timeline {
         let mut canvas = Canvas {
             visit: &mut visit,
             origin: self.recording.start,
-            window: self.selection.window.clone().unwrap_or(0..u64::MAX),
-            has_ranges: self.selection.filter.admits(&notices::RANGE_BEGIN),
+            window: self.recording.selection.window.clone().unwrap_or(0..u64::MAX),
+            has_ranges: self.recording.selection.filter.admits(&notices::RANGE_BEGIN),
             tracks: 0,
         };
         let (mut processes, mut pids) = (Vec::new(), HashSet::new());

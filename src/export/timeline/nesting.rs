@@ -1,5 +1,6 @@
 //! Keeps one track's slices properly nested, whatever times a recording has.
 
+#[derive(Default)]
 pub struct Nesting<T> {
     /// Outermost first, each with its start.
     open: Vec<(u64, T)>,
@@ -11,12 +12,6 @@ pub struct Closed<T> {
     pub start: u64,
     pub end: u64,
     pub held: T,
-}
-
-impl<T> Default for Nesting<T> {
-    fn default() -> Self {
-        Self { open: Vec::new(), latest: 0 }
-    }
 }
 
 impl<T> Nesting<T> {

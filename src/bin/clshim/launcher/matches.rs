@@ -11,7 +11,7 @@ use OpenCL::intervene::experiments::expectations::{self, Condition, Expectation}
 use OpenCL::os::mapping;
 use OpenCL::trace::digest;
 
-use crate::say;
+use crate::{private, say};
 
 const PREFIX: &str = "clshim-matches-";
 const RANK_PREFIX: &str = "rank-";
@@ -44,8 +44,7 @@ impl Matches {
         let mut expectations = expectations::of(&settings.experiments);
         expectations.retain(|conditions| !conditions[0].key.is_judged_by_a_parent());
         let make = |parent: &Path| Folder::new(&path::absolute(parent)?, &expectations);
-        let folder = (!expectations.is_empty())
-            .then(|| make(&env::temp_dir()).or_else(|error| make(Path::new("/tmp")).map_err(|_| error)));
+        let folder = (!expectations.is_empty()).then(|| private::in_temp_dir(make));
         match folder.transpose() {
             Ok(folder) => Self { expectations, folder },
             Err(error) => {
@@ -92,12 +91,7 @@ impl Folder {
                 let name = format!("{PREFIX}{:016x}", digest(format!("{job} {keys:?}").as_bytes()));
                 Self::join_job(parent.join(name), rank)?
             }
-            None => {
-                let mut builder = tempfile::Builder::new();
-                #[cfg(unix)]
-                builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-                Self { path: builder.prefix(PREFIX).tempdir_in(parent)?.keep(), job_lock: None, is_last_user: None }
-            }
+            None => Self { path: private::folder_in(parent, PREFIX)?.keep(), job_lock: None, is_last_user: None },
         };
         env::join_paths([&folder.path]).map_err(io::Error::other)?;
         keys.iter().try_for_each(|key| key.wait_in(&folder.path))?;

@@ -17,7 +17,8 @@ use clap::{Arg, ArgMatches, Command, value_parser};
 pub use matches::Matches;
 #[cfg(target_os = "linux")]
 pub use system::log_writer::LogWriter;
-pub use system::{names_a_descriptor, path_for_children, share_with_streams};
+#[cfg(unix)]
+pub use system::{die_of, handler_of};
 
 use crate::{Failure, flags, say, unpack};
 

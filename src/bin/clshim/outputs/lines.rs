@@ -8,7 +8,7 @@ use OpenCL::analysis::check::Problem;
 use OpenCL::api::{FUNCTIONS, notices};
 use clap::ArgMatches;
 
-use super::{ADVICE, is_forced, same_file, start_of};
+use super::{ADVICE, is_forced, names_a_descriptor, same_file, start_of};
 use crate::launcher;
 
 /// Opens the log or the findings at `path`, which `variable` or its flag has named. The flag empties the file, and the
@@ -18,7 +18,7 @@ pub fn open_lines(matches: &ArgMatches, variable: &str, path: &Path) -> io::Resu
         "CLSHIM_CHECK" => ("a file of clshim findings", are_findings),
         _ => ("a clshim log", is_a_log),
     };
-    let empty = matches.contains_id(variable) && !launcher::names_a_descriptor(path);
+    let empty = matches.contains_id(variable) && !names_a_descriptor(path);
     if let Some(start) = start_of(path).filter(|start| !is_own(&without_colors(start))) {
         if is_input(matches, path) {
             return Err(io::Error::other("it is also an input of this command; name another file"));
@@ -29,7 +29,8 @@ pub fn open_lines(matches: &ArgMatches, variable: &str, path: &Path) -> io::Resu
         }
     }
     let file = File::options().write(true).create(true).truncate(empty).append(!empty).open(path)?;
-    launcher::share_with_streams(&file);
+    #[cfg(unix)]
+    super::system::share_with_streams(&file);
     Ok(file)
 }
 

@@ -21,10 +21,7 @@ impl TemporaryFolder {
         static WATCHING: Once = Once::new();
         WATCHING.call_once(|| system::on_interrupt(remove_all));
         let mut folders = folders();
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let path = builder.prefix(prefix).tempdir_in(std::path::absolute(parent)?)?.keep();
+        let path = crate::private::folder_in(parent, prefix)?.keep();
         folders.push(path.clone());
         Ok(Self(path))
     }

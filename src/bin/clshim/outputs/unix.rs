@@ -1,17 +1,19 @@
-//! Unnamed files and interrupts on Unix.
+//! Interrupts and shared streams on Unix.
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::fd::IntoRawFd;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::os::fd::{AsFd, IntoRawFd};
+use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
-use std::{mem, ptr, thread};
+use std::{process, thread};
 
 use OpenCL::os::threads;
+use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
+
+use crate::launcher;
 
 /// The pipe through which the signal handler wakes the cleanup thread. A handler cannot safely delete files.
 static WAKE: AtomicI32 = AtomicI32::new(-1);
@@ -24,16 +26,15 @@ pub fn on_interrupt(clean_up: fn()) {
     threads::spawn_without_signals(move || {
         if woken.read_exact(&mut [0]).is_ok() {
             clean_up();
-            die_of(SIGNAL.load(SeqCst));
+            launcher::die_of(SIGNAL.load(SeqCst));
+            // PID 1 of a container cannot be killed this way, so it exits with the status that a shell would report.
+            process::exit(128 + SIGNAL.load(SeqCst));
         }
     });
     for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
-        // SAFETY: zeros are a valid `sigaction`, and the handler makes only a call that is safe there.
-        unsafe {
-            let mut old: libc::sigaction = mem::zeroed();
-            if libc::sigaction(signal, ptr::null(), &raw mut old) == 0 && old.sa_sigaction == libc::SIG_DFL {
-                libc::signal(signal, interrupted as *const () as libc::sighandler_t);
-            }
+        if launcher::handler_of(signal) == libc::SIG_DFL {
+            // SAFETY: the handler makes only a call that is safe there.
+            unsafe { libc::signal(signal, interrupted as *const () as libc::sighandler_t) };
         }
     }
 }
@@ -45,17 +46,6 @@ extern "C" fn interrupted(signal: c_int) {
     }
 }
 
-fn die_of(signal: c_int) {
-    // SAFETY: zeros are the empty set, and the other calls take integers.
-    unsafe {
-        libc::signal(signal, libc::SIG_DFL);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &mem::zeroed(), ptr::null_mut());
-        libc::raise(signal);
-        // PID 1 of a container cannot be killed this way, so it exits with the status that a shell would report.
-        libc::_exit(128 + signal);
-    }
-}
-
 /// Blocks forever if a signal is about to end the command.
 pub fn wait_if_interrupted() {
     while SIGNAL.load(SeqCst) != 0 {
@@ -63,26 +53,15 @@ pub fn wait_if_interrupted() {
     }
 }
 
-/// Links an unnamed file into a folder. Only Linux can do this, and not on every file system.
-#[cfg(target_os = "linux")]
-pub fn give_name(unnamed: &File, path: &Path) -> io::Result<()> {
-    use std::ffi::CString;
-    use std::os::fd::AsRawFd;
-    let from = CString::new(format!("/proc/self/fd/{}", unnamed.as_raw_fd()))?;
-    let to = CString::new(path.as_os_str().as_encoded_bytes())?;
-    // SAFETY: both paths are terminated.
-    match unsafe { libc::linkat(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::AT_SYMLINK_FOLLOW) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
+/// If standard output or error is redirected to `file` too, makes them append, so they do not overwrite each other.
+pub fn share_with_streams(file: &File) {
+    let identity = |file: &File| file.metadata().ok().filter(fs::Metadata::is_file).map(|it| (it.dev(), it.ino()));
+    let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
+    for stream in streams.into_iter().flatten().map(File::from) {
+        if identity(&stream).is_some_and(|theirs| Some(theirs) == identity(file)) {
+            for file in [&stream, file] {
+                _ = fcntl_getfl(file).and_then(|flags| fcntl_setfl(file, flags | OFlags::APPEND));
+            }
+        }
     }
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn give_name(_: &File, _: &Path) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
-}
-
-/// Errors are ignored, because some file systems have no permissions.
-pub fn make_private(path: &Path) {
-    _ = fs::set_permissions(path, Permissions::from_mode(0o600));
 }

@@ -1,9 +1,6 @@
-//! Unnamed files and interrupts on Windows.
+//! Interrupts on Windows.
 #![allow(unsafe_code)]
 
-use std::fs::File;
-use std::io;
-use std::path::Path;
 use std::sync::OnceLock;
 
 use windows_sys::Win32::Foundation::{FALSE, TRUE};
@@ -25,10 +22,3 @@ pub fn on_interrupt(clean_up: fn()) {
 
 /// Nothing to do: the handler keeps the lock on the list of folders, which blocks the caller.
 pub fn wait_if_interrupted() {}
-
-pub fn give_name(_: &File, _: &Path) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
-}
-
-/// On Windows a file inherits its folder's permissions.
-pub fn make_private(_: &Path) {}

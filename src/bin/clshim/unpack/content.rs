@@ -1,8 +1,10 @@
 //! The content of a file that clshim installs or unpacks, and how it is written.
 
 use std::borrow::Cow;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
+#[cfg(unix)]
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 pub enum Content {
@@ -43,7 +45,13 @@ impl Content {
             Self::Data(bytes) | Self::Code(bytes) => {
                 let mut file = builder.tempfile_in(folder)?;
                 file.write_all(bytes)?;
-                self.make_readable_by_all(file.as_file())?;
+                // The umask is ignored: an installation serves every user, and a program may switch to another user.
+                #[cfg(unix)]
+                file.as_file().set_permissions(PermissionsExt::from_mode(if matches!(self, Self::Code(_)) {
+                    0o755
+                } else {
+                    0o644
+                }))?;
                 file.into_temp_path()
             }
             #[cfg(target_os = "linux")]
@@ -53,18 +61,5 @@ impl Content {
         };
         // On Windows the rename fails if another command wrote the same file first and its program has loaded it.
         partial.persist(path).or_else(|failed| if self.is_at(path) { Ok(()) } else { Err(failed.error) })
-    }
-
-    /// Ignores the umask, because an installation serves every user, and a program may switch to another user.
-    #[cfg(unix)]
-    fn make_readable_by_all(&self, file: &File) -> io::Result<()> {
-        let mode = if matches!(self, Self::Code(_)) { 0o755 } else { 0o644 };
-        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))
-    }
-
-    /// On Windows a file inherits its folder's permissions.
-    #[cfg(windows)]
-    fn make_readable_by_all(&self, _: &File) -> io::Result<()> {
-        Ok(())
     }
 }

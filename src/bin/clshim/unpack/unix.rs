@@ -61,7 +61,7 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
         }
     }
     #[cfg(target_os = "linux")]
-    if is_noexec(&path)? {
+    if rustix::fs::statvfs(&path).is_ok_and(|it| it.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC)) {
         return Err(io::Error::other("its file system is mounted noexec"));
     }
     Ok(path)
@@ -86,14 +86,4 @@ fn others_may_write(metadata: &Metadata) -> bool {
 fn user_and_group() -> (libc::uid_t, libc::gid_t) {
     // SAFETY: neither call has preconditions.
     unsafe { (libc::geteuid(), libc::getegid()) }
-}
-
-#[cfg(target_os = "linux")]
-fn is_noexec(path: &Path) -> io::Result<bool> {
-    let path = std::ffi::CString::new(path.as_os_str().as_bytes())?;
-    // SAFETY: zeros are a valid `statvfs`; the call reads a terminated string and writes only that structure.
-    unsafe {
-        let mut status: libc::statvfs = std::mem::zeroed();
-        Ok(libc::statvfs(path.as_ptr(), &raw mut status) == 0 && status.f_flag & libc::ST_NOEXEC != 0)
-    }
 }

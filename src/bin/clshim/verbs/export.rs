@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Arg, ArgMatches, Command, value_parser};
+use clap::{ArgMatches, Command};
 
 use crate::display::units;
 use crate::export::{Timeline, choices, format_of, is_an_export};
@@ -15,16 +15,10 @@ Examples:
   clshim export run -o run.pftrace
   clshim export run.clpack -o frame.json --from 2s --to 2.1s -e '!query'
 
-Queues and arrows need a recording that was made with --timing.";
+The timeline shows commands on the device only if the recording was made with --timing.";
 
 pub fn command() -> Command {
-    let output = Arg::new("output")
-        .short('o')
-        .long("output")
-        .value_name("FILE")
-        .required(true)
-        .help(format!("The file to make: {}", choices()))
-        .value_parser(value_parser!(PathBuf));
+    let output = outputs::file_flag().required(true).help(format!("The file to write: {}", choices()));
     let about = "Write a recording as an HTML report, or as a trace for Perfetto or Chrome";
     reading::verb("export")
         .about(about)
@@ -39,8 +33,8 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         return Err(format!("{} is the recording itself; name another file with -o", path.display()).into());
     }
     let selection = reading::selection(matches, &flags::settings(matches)?)?;
-    outputs::check_replaceable(matches, path, "an export of clshim's", is_an_export)?;
-    let mut timeline = Timeline { recording: reading::open(source, selection.clone())?, selection, notes: Vec::new() };
+    outputs::check_replaceable(matches, path, "a clshim export", is_an_export)?;
+    let mut timeline = Timeline { recording: reading::open(source, selection)?, notes: Vec::new() };
     reading::prepare_for_sending(&mut timeline.recording, matches);
     outputs::write_file(path, |out| (format.write)(&mut timeline, out))?;
     timeline.timing_notes().iter().chain(&timeline.notes).for_each(|note| say(note));

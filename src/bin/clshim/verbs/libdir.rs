@@ -1,6 +1,5 @@
 //! `clshim libdir`: prints the folder that holds the library.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Command};
@@ -17,6 +16,6 @@ pub fn command() -> Command {
 
 pub fn run(_: &ArgMatches) -> Result<ExitCode, Failure> {
     let line = [unpack::folder()?.as_os_str().as_encoded_bytes(), b"\n"].concat();
-    outputs::printed(io::stdout().write_all(&line))?;
+    outputs::print(line)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use OpenCL::trace::{note, record};
-use clap::{Arg, ArgMatches, Command, value_parser};
+use clap::{ArgMatches, Command};
 
 use crate::display::units;
 use crate::recording::{self, Recording, Selection};
@@ -16,21 +16,16 @@ const EXTENSION: &str = "clpack";
 
 const EXAMPLES: &str = "\
 Examples:
-  clshim pack                       Makes clshim-recording.clpack
+  clshim pack                       Write clshim-recording.clpack
   clshim pack run -o bug.clpack
   clshim pack run --rank 3
 
-Every reader takes the result in place of the folder. It holds the program's name, kernel sources and kernel arguments, \
-and a capture's holds its data too.";
+Every verb that reads a recording also reads a pack. A pack holds the program's name, its kernels' source and their \
+arguments. A pack of a capture also holds the contents of buffers and images.";
 
 pub fn command() -> Command {
-    let output = Arg::new("output")
-        .short('o')
-        .long("output")
-        .value_name("FILE")
-        .help("The file to make. The default is the recording's name with .clpack")
-        .value_parser(value_parser!(PathBuf));
-    let about = "Compress a recording into one file, as for a bug report";
+    let output = outputs::file_flag().help("The file to write. The default is the recording's name with .clpack");
+    let about = "Compress a recording into one file, for example to attach it to a bug report";
     reading::verb("pack").about(about).args([output, outputs::force(), reading::keep_arguments()]).after_help(EXAMPLES)
 }
 
@@ -80,7 +75,7 @@ fn contained_pack(path: &Path, source: &Path, chosen: &Recording) -> Option<Reco
     parts(&earlier).is_subset(&parts(&now)).then_some(earlier)
 }
 
-/// In the working folder. `.` and `..` have the names of the folders that they stand for.
+/// The recording's name with the pack's extension, in the working folder. `.` and `..` are resolved first.
 fn default_name(source: &Path) -> PathBuf {
     let whole = source.canonicalize().unwrap_or_else(|_| source.into());
     let name = if whole.is_dir() { whole.file_name() } else { whole.file_stem() };

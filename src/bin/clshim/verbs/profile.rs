@@ -17,9 +17,9 @@ const EXAMPLES: &str = "\
 Examples:
   clshim profile -- ./app
   clshim profile -o run -- python3 a.py    Keep the recording, for summary, show and export
-  clshim profile --timing=64 -- ./app      Time a sample, for a program with very many short kernels
+  clshim profile --timing=64 -- ./app      Time about one command in 64, if there are many short kernels
 
-The summary goes to standard error. Without -o, the recording is removed.";
+The summary goes to standard error. Without -o, the recording is deleted afterwards.";
 
 pub fn command() -> Command {
     let about = "Run a program, and show where its time went, on the host and on the device";
@@ -46,8 +46,9 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let filter = launch.settings.filter.clone();
     let recorded = record::record(launch)?;
     if let Some(mut recording) = recorded.recording {
+        recording.selection.filter = filter;
         let style = Style::of(matches);
-        let summary = style.summary(&Summarized::read(&mut recording, &filter));
+        let summary = style.summary(&Summarized::read(&mut recording));
         // A closed standard error must not change the exit status.
         _ = io::stderr().write_all(summary.as_bytes());
         // JSON lists the gaps itself, and a message after it would spoil it.

@@ -1,9 +1,7 @@
 //! `clshim record`: runs a program and records its calls.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::convert::Infallible;
 use std::io::Write;
-use std::ops::ControlFlow;
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 
@@ -17,21 +15,21 @@ use crate::launcher::{self, Ended, Launch};
 use crate::recording::{EventKind, RecordedProcess, Recording, Selection, State};
 use crate::{Failure, reading, say};
 
-/// When a program dies inside OpenCL: for how many threads, and with how many calls before the last.
+/// When a program dies inside OpenCL, this many threads are shown, each with this many earlier calls.
 const THREADS_SHOWN: usize = 8;
 const CALLS_BEFORE: usize = 4;
 
 const EXAMPLES: &str = "\
 Examples:
-  clshim record -- ./app                  Then: clshim show, summary, export or pack
+  clshim record -- ./app                  Read it later with show, summary or export
   clshim record -o run --timing -- ./app
-  clshim record --ring 64M -- ./server
+  clshim record --ring 64M -- ./server    Keep only the latest calls
   mpirun -n 8 clshim record -o run -- ./solver
 
 The default folder is clshim-recording.";
 
 pub fn command() -> Command {
-    let about = "Run a program and record its OpenCL calls, at little cost, to read later";
+    let about = "Run a program and record its OpenCL calls to read later, with less overhead than trace";
     launcher::verb("record").about(about).after_help(EXAMPLES)
 }
 
@@ -61,10 +59,13 @@ pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
     let folder = launch.settings.record.clone().map_or_else(|| path::absolute(DEFAULT_FOLDER), Ok);
     let folder = folder.map_err(|error| format!("the working folder is unknown: {error}"))?;
     refuse_a_files_name(&folder)?;
+    if folder.is_file() {
+        return Err(format!("cannot record in {}: it is a file, and a recording is a folder", folder.display()).into());
+    }
     let is_ours_alone = !folder.exists() && launch.settings.run.is_none() && config::job_id().is_none();
     mapping::create_folder(&folder)
         .and_then(|()| tempfile::tempfile_in(&folder)?.write_all(&[0]))
-        .map_err(|error| format!("cannot record in {}: {}", folder.display(), reason(&folder, &error)))?;
+        .map_err(|error| format!("cannot record in {}: {error}", folder.display()))?;
 
     let (run, start) = (config::run_id(&launch.settings), sys::monotonic_ns().wrapping_add(clock::offset()));
     launch.settings.record = Some(folder.clone());
@@ -103,7 +104,7 @@ pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
     Ok(Finished { ended, folder, recording })
 }
 
-/// Whoever types `-o out.json` wants a file, and should learn before a long run that it takes a second step.
+/// A user who types `-o out.json` wants a file, and should learn before a long run that this needs another verb.
 fn refuse_a_files_name(folder: &Path) -> Result<(), String> {
     let ends_in_a_separator = folder.to_string_lossy().ends_with(path::is_separator);
     let extension = folder.extension().filter(|_| !ends_in_a_separator && !folder.exists());
@@ -121,10 +122,6 @@ fn refuse_a_files_name(folder: &Path) -> Result<(), String> {
         "{name} looks like a file, and a recording is a folder. Record with -o FOLDER, and then run \
          `clshim {second_step}`; or end the name with /"
     ))
-}
-
-fn reason(folder: &Path, error: &std::io::Error) -> String {
-    if folder.is_file() { "it is a file, and a recording is a folder".into() } else { error.to_string() }
 }
 
 /// The processes that began since `start`, in nanoseconds since the Unix epoch. Other ranks of the run may still be running.
@@ -146,7 +143,7 @@ pub fn tell_last_calls(mut recording: Recording, ended: Option<&Ended>) {
     let mut latest = BTreeMap::<(usize, u32), VecDeque<String>>::new();
     let (mut inside, mut last) = (Vec::new(), None);
     recording.keep_ends();
-    _ = recording.read(|event| -> ControlFlow<Infallible> {
+    recording.for_each(|event| {
         let mut line = String::new();
         match event.what {
             EventKind::Returned(call) => {
@@ -163,7 +160,6 @@ pub fn tell_last_calls(mut recording: Recording, ended: Option<&Ended>) {
             }
             _ => {}
         }
-        ControlFlow::Continue(())
     });
     let tell = |key| latest[key].iter().flat_map(|lines| lines.lines()).for_each(|line| say(&format!("  {line}")));
     // A CPU driver runs kernels on threads of its own, while the program's may be anywhere.

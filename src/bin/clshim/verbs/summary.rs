@@ -1,6 +1,5 @@
 //! `clshim summary`: where a recording's time went, or what changed between two.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -16,14 +15,14 @@ Examples:
   clshim summary
   clshim summary run --from 2s --to 3s --all
   clshim summary run.clpack --format json
-  clshim summary before after         What got slower
-  clshim summary --before-run NAME    The same, for two runs in one folder";
+  clshim summary before after         Show what got slower or faster
+  clshim summary --before-run NAME    Compare two runs in one folder";
 
 pub fn command() -> Command {
     let after =
         Arg::new(AFTER).help("A later recording, to compare with the first").value_parser(value_parser!(PathBuf));
     reading::verb("summary")
-        .about("Show where a recording's time went, with advice; or what got slower between two")
+        .about("Show where a recording's time went, or compare the times of two recordings")
         .after_help(EXAMPLES)
         .args([after, reading::before_run()])
         .args(Style::flags())
@@ -33,14 +32,14 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let (selection, style) = (reading::selection(matches, &flags::settings(matches)?)?, Style::of(matches));
     let mut recordings = match reading::open_pair(matches, matches.get_one(AFTER), &selection)? {
         Some(pair) => pair.into(),
-        None => vec![reading::open(reading::path(matches), selection.clone())?],
+        None => vec![reading::open(reading::path(matches), selection)?],
     };
-    let summaries: Vec<_> = recordings.iter_mut().map(|each| Summarized::read(each, &selection.filter)).collect();
+    let summaries: Vec<_> = recordings.iter_mut().map(Summarized::read).collect();
     let output = match &summaries[..] {
         [before, after] => style.comparison(before, after),
         _ => style.summary(&summaries[0]),
     };
-    outputs::printed(io::stdout().write_all(output.as_bytes()))?;
+    outputs::print(output)?;
     Ok(reading::conclude(&recordings))
 }
 
@@ -55,15 +54,10 @@ impl Style {
     const ROWS: usize = 10;
 
     pub fn flags() -> [Arg; 2] {
-        let format = Arg::new("format")
-            .long("format")
-            .value_name("FORMAT")
-            .value_parser(["text", "csv", "json"])
-            .ignore_case(true);
         let all = Arg::new("all").long("all").action(ArgAction::SetTrue);
         [
-            format.default_value("text").help("How the summary is written"),
-            all.help("In text, every row and whole names. CSV and JSON always have them"),
+            flags::format(["text", "csv", "json"]).help("The format of the summary"),
+            all.help("Show every row, and do not shorten names. CSV and JSON are always complete"),
         ]
     }
 

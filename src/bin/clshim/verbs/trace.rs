@@ -36,10 +36,15 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
             let file = outputs::open_lines(matches, VARIABLE, path)
                 .map_err(|error| format!("cannot write the log to {}: {error}", path.display()))?;
             #[cfg(target_os = "linux")]
-            if matches.contains_id(VARIABLE) && !launcher::names_a_descriptor(path) {
+            if outputs::names_a_descriptor(path) {
+                // Every process can reach the file by this path, for as long as the command keeps it open.
+                let ours = format!("/proc/{}/fd/{}", std::process::id(), std::os::fd::AsRawFd::as_raw_fd(&file));
+                if std::path::Path::new(&ours).exists() {
+                    *path = ours.into();
+                }
+            } else if matches.contains_id(VARIABLE) {
                 writer = launcher::LogWriter::start(path, &mut launch.program).ok();
             }
-            *path = launcher::path_for_children(path, &file);
             Some(file)
         }
     };

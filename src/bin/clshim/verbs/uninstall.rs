@@ -1,7 +1,6 @@
 //! `clshim uninstall`: undoes `clshim install`.
 
 use std::env;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -37,6 +36,6 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         ]));
     }
     prefix.uninstall()?;
-    outputs::printed(writeln!(io::stdout(), "Removed clshim from {}.", folder.display()))?;
+    outputs::print(format!("Removed clshim from {}.\n", folder.display()))?;
     Ok(ExitCode::SUCCESS)
 }

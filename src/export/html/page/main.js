@@ -19,7 +19,7 @@ function showHeading({ start_ms, summary: { processes } }) {
 }
 
 function showCaveats({ is_part, thinned, summary: { unfinished, timing, timing_notes, queues, gaps, partial } }) {
-  if (is_part) showNotice("This report is of a part of the recording, chosen by a filter, a time window or a process.");
+  if (is_part) showNotice("This report shows only a part of the recording, chosen by a filter, a time window or a process.");
   if (partial) showNotice("A filter or a pause left calls out of this recording, so no figure counts them.");
   if (thinned) showThinning(thinned);
   if (unfinished) showNotice(`${counted(unfinished, "call")} never returned. Find “did not return” in the timeline.`);

@@ -51,7 +51,7 @@ function showAdvice(advice) {
     return element("div", "advice", element("b", "", BASES[basis] + formatDuration(at_stake_ns)), words);
   });
   if (each.length)
-    byId("summary").append(element("section", "", element("h2", "", "Advice, with the time at stake"), ...each));
+    byId("summary").append(element("section", "", element("h2", "", "Advice, with the time that it could save"), ...each));
 }
 
 function showKernels({ kernels, timing }) {
@@ -83,7 +83,7 @@ function showTransfers({ transfers }) {
     about(row.device?.estimate, atLeast(row.bandwidth_is_lower_bound, formatBandwidth(rate)));
   showTable("Transfers", transfers, [
     nameColumn,
-    textColumn("way", (row) => row.direction.replaceAll("_", " ")),
+    textColumn("direction", (row) => row.direction.replaceAll("_", " ")),
     countColumn("count", (row) => row.host?.count),
     {
       title: "bytes",

@@ -13,26 +13,11 @@ const formatCount = (count) => Math.round(count).toLocaleString("en-US");
 
 const counted = (count, one, many = `${one}s`) => `${formatCount(count)} ${count === 1 ? one : many}`;
 
-const TIME_UNITS = [
-  [1e9, "s"],
-  [1e6, "ms"],
-  [1e3, "µs"],
-  [1, "ns"],
-];
-const BYTE_UNITS = [
-  [2 ** 40, "TiB"],
-  [2 ** 30, "GiB"],
-  [2 ** 20, "MiB"],
-  [2 ** 10, "KiB"],
-  [1, "B"],
-];
-const RATE_UNITS = [
-  [1e12, "TB/s"],
-  [1e9, "GB/s"],
-  [1e6, "MB/s"],
-  [1e3, "kB/s"],
-  [1, "B/s"],
-];
+// Each unit's size and name, the largest first.
+const unitsOf = (step, names) => names.map((name, power) => [step ** power, name]).reverse();
+const TIME_UNITS = unitsOf(1000, ["ns", "µs", "ms", "s"]);
+const BYTE_UNITS = unitsOf(1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+const RATE_UNITS = unitsOf(1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]);
 
 const unitFor = (units, amount) => units.find(([size]) => amount >= size) ?? units.at(-1);
 

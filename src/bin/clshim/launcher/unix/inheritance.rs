@@ -3,12 +3,11 @@
 
 use std::ffi::c_int;
 use std::fs::{self, File};
-use std::os::fd::{AsFd, AsRawFd, RawFd};
-use std::os::unix::fs::MetadataExt;
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::ptr;
 use std::sync::OnceLock;
-use std::{io, mem, ptr};
 
 use libc::{STDERR_FILENO, STDIN_FILENO, STDOUT_FILENO};
 
@@ -30,15 +29,9 @@ static START: OnceLock<Start> = OnceLock::new();
 static BEFORE_MAIN: extern "C" fn() = note_start;
 
 extern "C" fn note_start() {
-    // SAFETY: zeros are a valid `sigaction`, and the call only fills it.
-    let handler = |signal| unsafe {
-        let mut action: libc::sigaction = mem::zeroed();
-        libc::sigaction(signal, ptr::null(), &raw mut action);
-        action.sa_sigaction
-    };
     START.get_or_init(|| Start {
         closed: STREAMS.into_iter().filter(|&fd| !is_inheritable(fd)).collect(),
-        handlers: SIGNALS.map(handler),
+        handlers: SIGNALS.map(super::signals::handler_of),
     });
     // A write past the file size limit then fails with an error, which the command can report and clean up after.
     // SAFETY: the call takes integers.
@@ -71,20 +64,6 @@ pub fn restore_in_child(program: &mut Command, mask: libc::sigset_t) {
             libc::sigprocmask(libc::SIG_SETMASK, &raw const mask, ptr::null_mut());
             Ok(())
         });
-    }
-}
-
-/// If standard output or error is redirected to `file` too, makes them append, so they do not overwrite each other.
-pub fn share_with_streams(file: &File) {
-    let identity = |file: &File| file.metadata().ok().filter(fs::Metadata::is_file).map(|it| (it.dev(), it.ino()));
-    let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
-    for stream in streams.into_iter().flatten().map(File::from) {
-        if identity(&stream).is_some_and(|theirs| Some(theirs) == identity(file)) {
-            for fd in [stream.as_raw_fd(), file.as_raw_fd()] {
-                // SAFETY: the descriptor is open, and these commands take integers.
-                unsafe { libc::fcntl(fd, libc::F_SETFL, libc::fcntl(fd, libc::F_GETFL) | libc::O_APPEND) };
-            }
-        }
     }
 }
 

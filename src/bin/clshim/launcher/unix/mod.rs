@@ -7,40 +7,30 @@ pub mod log_writer;
 mod signals;
 
 use std::ffi::OsStr;
-use std::fs::{self, File, Permissions};
-use std::os::fd::AsRawFd;
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{self, Command, ExitCode, ExitStatus};
+use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, io};
 
 use OpenCL::os::output::share_stderr;
 use tempfile::TempDir;
 
 pub use environment::inject_library;
-pub use inheritance::share_with_streams;
+pub use signals::{die_of, handler_of};
+
+use crate::private;
 
 /// A private folder for this run, with the socket at which the program's children can get our standard error.
 pub fn make_run_folder(program: &mut Command) -> Option<TempDir> {
     // A socket's path has room for about 100 bytes, which TMPDIR may not leave.
-    [env::temp_dir(), "/tmp".into()].into_iter().find_map(|parent| {
-        let private = Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("clshim-run-").permissions(private).tempdir_in(parent).ok()?;
-        program.envs([share_stderr(&folder.path().join("stderr")).ok()?]);
-        Some(folder)
-    })
-}
-
-/// Whether the path names a descriptor, such as `/dev/stdout`, or the `/dev/fd/63` that a shell makes of `>(command)`.
-pub fn names_a_descriptor(path: &Path) -> bool {
-    ["/dev/stdout", "/dev/fd", "/proc/self"].iter().any(|start| path.starts_with(start))
-}
-
-/// A path that leads to `file` from every process, for as long as the command keeps it open.
-pub fn path_for_children(path: &Path, file: &File) -> PathBuf {
-    let ours = PathBuf::from(format!("/proc/{}/fd/{}", process::id(), file.as_raw_fd()));
-    if names_a_descriptor(path) && ours.exists() { ours } else { path.to_owned() }
+    let folder = private::in_temp_dir(|parent| {
+        let folder = private::folder_in(parent, "clshim-run-")?;
+        program.envs([share_stderr(&folder.path().join("stderr"))?]);
+        Ok(folder)
+    });
+    folder.ok()
 }
 
 /// Returns the error that `execvp` would give if the program is missing. Without PATH, the check is skipped.

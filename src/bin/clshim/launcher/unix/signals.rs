@@ -147,6 +147,15 @@ fn raise_unhandled(signal: c_int) {
     }
 }
 
+pub fn handler_of(signal: c_int) -> libc::sighandler_t {
+    // SAFETY: zeros are a valid `sigaction`, and the call only fills it.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &raw mut action);
+        action.sa_sigaction
+    }
+}
+
 /// Returns the action as it was, unless the signal cannot be caught.
 fn set_handler(signal: c_int, handler: libc::sighandler_t) -> Option<libc::sigaction> {
     // SAFETY: zeros are a valid `sigaction`, and the handler is a default or takes the arguments of SA_SIGINFO.

@@ -3,9 +3,8 @@
 
 mod wine;
 
-use std::fs::File;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{self, Child, Command, ExitCode, ExitStatus};
 use std::{env, io, ptr};
 
@@ -41,18 +40,6 @@ pub fn inject_library(program: &mut Command, folder: &Path) {
 pub fn make_run_folder(program: &mut Command) -> Option<TempDir> {
     program.envs(share_stderr());
     tempfile::Builder::new().prefix("clshim-run-").tempdir().ok()
-}
-
-/// Windows has no paths that name descriptors.
-pub fn names_a_descriptor(_: &Path) -> bool {
-    false
-}
-
-/// Nothing to do: Windows cannot reopen a file that a shell has redirected a stream to.
-pub fn share_with_streams(_: &File) {}
-
-pub fn path_for_children(path: &Path, _: &File) -> PathBuf {
-    path.to_owned()
 }
 
 pub fn run(program: &mut Command, library_folder: &Path) -> io::Result<ExitStatus> {

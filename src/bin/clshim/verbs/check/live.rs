@@ -17,7 +17,7 @@ use super::reporter::Reporter;
 use super::symbols::Symbols;
 use super::unfinished::{self, AbruptEnd, Pending};
 use crate::launcher::{Ended, Launch};
-use crate::{Failure, say};
+use crate::{Failure, private, say};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
 /// After this many polls, the files of processes that have exited are counted and deleted.
@@ -25,9 +25,8 @@ const POLLS_PER_SWEEP: u64 = 40;
 const FINDINGS: &str = "findings";
 
 pub fn check(mut launch: Launch, reporter: Reporter) -> Result<(Ended, Reporter), Failure> {
-    let made = make_folder(&std::env::temp_dir()).or_else(|error| make_folder("/tmp".as_ref()).map_err(|_| error));
-    let (folder, findings) =
-        made.map_err(|error| format!("cannot make a temporary folder for the findings: {error}"))?;
+    let (folder, findings) = private::in_temp_dir(make_folder)
+        .map_err(|error| format!("cannot make a temporary folder for the findings: {error}"))?;
     launch.settings.check = Some(Destination::Stderr);
     launch.program.env(FINDINGS_VARIABLE, folder.path().join(FINDINGS));
 
@@ -52,10 +51,7 @@ pub fn check(mut launch: Launch, reporter: Reporter) -> Result<(Ended, Reporter)
 
 /// Gives the folder, and the file of findings in it.
 fn make_folder(parent: &Path) -> io::Result<(TempDir, File)> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let folder = builder.prefix("clshim-findings-").tempdir_in(parent)?;
+    let folder = private::folder_in(parent, "clshim-findings-")?;
     File::create_new(folder.path().join(progress::COMPLETE))?;
     let findings = File::create_new(folder.path().join(FINDINGS))?;
     Ok((folder, findings))

@@ -33,8 +33,8 @@ Examples:
   clshim check --break -- gdb --args ./app
   clshim check clshim-recording
 
-The exit status is the program's if it failed, else 2 if the check is incomplete, else 1 if there is a
-finding, else 0.";
+If the program fails, its exit status is passed on. Otherwise the status is 2 if the check is incomplete, 1 if \
+there is a finding, and 0 if there is none.";
 
 pub fn command() -> Command {
     let suppressions = Arg::new(SUPPRESSIONS)

@@ -1,8 +1,5 @@
 //! Runs the checks on a recording.
 
-use std::convert::Infallible;
-use std::ops::ControlFlow;
-
 use OpenCL::analysis::check::{Checker, Facts, Place, Report, Site, Work};
 
 use super::reporter::Reporter;
@@ -22,7 +19,7 @@ struct Process {
 /// `opened` is a time just before the recording was opened, in nanoseconds since the Unix epoch.
 pub fn check(mut recording: Recording, opened: u64, reporter: &mut Reporter) {
     // Only reading finds all damage, and a missing call would look like a mistake of the program.
-    _ = recording.read(|_| ControlFlow::<Infallible>::Continue(()));
+    recording.for_each(|_| ());
     recording.all_gaps().for_each(|gap| reporter.mark_incomplete(gap.into()));
     let mut processes: Vec<_> = recording.processes.iter().map(|it| Process::new(&recording, it, reporter)).collect();
 
@@ -32,7 +29,7 @@ pub fn check(mut recording: Recording, opened: u64, reporter: &mut Reporter) {
         time: Some(site.time.saturating_sub(start)),
         ..Place::default()
     };
-    _ = recording.read(|event| {
+    recording.for_each(|event| {
         let process = &mut processes[event.process];
         process.take(event.what, opened);
         for finding in process.checker.findings.drain(..) {
@@ -42,7 +39,6 @@ pub fn check(mut recording: Recording, opened: u64, reporter: &mut Reporter) {
             }
             reporter.count(id, process.pid).into_iter().for_each(|count| *count += 1);
         }
-        ControlFlow::<Infallible>::Continue(())
     });
     processes.iter().for_each(|process| reporter.checked += process.checker.activity.counts);
 

@@ -25,6 +25,8 @@ pub struct ProbeResult {
     pub platforms: Vec<Platform>,
     /// The first thing that went wrong, other than on a device.
     pub fault: Option<Fault>,
+    /// clshim's messages about the settings. The parent takes them from the child's standard error.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -11,11 +11,11 @@ use OpenCL::driver::loader::default_index;
 use OpenCL::driver::loader::discover::{self, Entry};
 
 use super::advice::{self, how_to_skip, name, short_name};
-use super::child::CXX_RUNTIME;
+use super::child::{CXX_RUNTIME, ProbeResult};
 use super::environments::{self, Environment};
 use super::findings::{Driver, Fault, Kind, Loader, Platform, Problem, Registration, Report, devices};
 use super::hardware;
-use super::probe::{Probed, Prober};
+use super::probe::Prober;
 
 /// Prefixes of the variables that affect which drivers and devices a program finds.
 const VARIABLES: [&str; 16] = [
@@ -64,19 +64,19 @@ pub fn examine(settings: &Settings, prober: &Prober) -> io::Result<Report> {
         drivers.push(Driver { registration: registration(entry), skipped, platforms });
     }
     examination.together()?;
-    let probed = prober.survey(&[])?;
-    examination.through_loader(&probed, &drivers);
-    examination.problems.extend(wrong_default(settings, &probed.survey.platforms));
-    let mut unregistered = examination.unregistered(&entries, &probed.survey.platforms)?;
+    let survey = prober.survey(&[])?;
+    examination.through_loader(&survey, &drivers);
+    examination.default_platform(settings, &survey.platforms);
+    let mut unregistered = examination.unregistered(&entries, &survey.platforms)?;
     for environment in environments::active() {
-        unregistered.extend(examination.drivers_of(&environment, &entries, &probed.survey.platforms)?);
+        unregistered.extend(examination.drivers_of(&environment, &entries, &survey.platforms)?);
         // With either setting, programs do not use the environment's loaders.
         if settings.library.is_none() && settings.skip_drivers.is_empty() {
-            examination.loaders_of(&environment, &probed)?;
+            examination.loaders_of(&environment, &survey)?;
         }
     }
 
-    let (mut problems, survey) = (examination.problems, probed.survey);
+    let mut problems = examination.problems;
     let found = drivers.iter().map(|driver| &driver.platforms).chain([&survey.platforms, &unregistered]);
     problems.extend(hardware::unused_gpus(&found.flat_map(|platforms| devices(platforms)).collect::<Vec<_>>()));
     let lossy = |text: &OsString| text.to_string_lossy().into_owned();
@@ -112,20 +112,6 @@ fn missing_loader(loaders: &[Loader]) -> Option<Problem> {
     })
 }
 
-/// Checks `OCL_ICD_DEFAULT_PLATFORM`. It has no effect when the settings choose platforms or devices.
-fn wrong_default(settings: &Settings, platforms: &[Platform]) -> Option<Problem> {
-    let text = std::env::var_os("OCL_ICD_DEFAULT_PLATFORM")?;
-    let is_used = settings.platforms.is_empty() && settings.devices.is_empty() && !platforms.is_empty();
-    (is_used && default_index().is_none_or(|index| index >= platforms.len())).then(|| Problem {
-        kind: Kind::Setting,
-        subject: "settings".into(),
-        message: format!(
-            "OCL_ICD_DEFAULT_PLATFORM={text:?} is not a valid index, so calls with a NULL platform may fail"
-        ),
-        advice: "Correct the setting.".into(),
-    })
-}
-
 fn count_working(platforms: &[Platform]) -> usize {
     devices(platforms).filter(|device| device.works).count()
 }
@@ -133,6 +119,21 @@ fn count_working(platforms: &[Platform]) -> usize {
 impl Examination<'_> {
     fn note(&mut self, kind: Kind, subject: impl ToString, message: String, advice: impl ToString) {
         self.problems.push(Problem { kind, subject: subject.to_string(), message, advice: advice.to_string() });
+    }
+
+    fn note_setting(&mut self, message: String) {
+        self.note(Kind::Setting, "settings", message, "Correct the setting.");
+    }
+
+    /// Checks `OCL_ICD_DEFAULT_PLATFORM`. It has no effect when the settings choose platforms or devices.
+    fn default_platform(&mut self, settings: &Settings, platforms: &[Platform]) {
+        let Some(text) = std::env::var_os("OCL_ICD_DEFAULT_PLATFORM") else { return };
+        let is_used = settings.platforms.is_empty() && settings.devices.is_empty() && !platforms.is_empty();
+        if is_used && default_index().is_none_or(|index| index >= platforms.len()) {
+            self.note_setting(format!(
+                "OCL_ICD_DEFAULT_PLATFORM={text:?} is not a valid index, so calls with a NULL platform may fail"
+            ));
+        }
     }
 
     fn has_noted(&self, kinds: &[Kind]) -> bool {
@@ -152,7 +153,7 @@ impl Examination<'_> {
                 return Ok(Vec::new());
             }
         };
-        let survey = self.prober.survey(std::slice::from_ref(library))?.survey;
+        let survey = self.prober.survey(std::slice::from_ref(library))?;
         let file = |platforms: &[Platform]| platforms.first().and_then(|platform| platform.file.clone());
         let own_file = file(&survey.platforms);
         let duplicate = self.working.iter().find(|other| own_file.is_some() && file(&other.platforms) == own_file);
@@ -206,7 +207,7 @@ impl Examination<'_> {
             if entries.iter().any(|entry| entry.is_named_by(&[library.into()])) {
                 continue;
             }
-            let mut platforms = self.prober.survey(&[library.into()])?.survey.platforms;
+            let mut platforms = self.prober.survey(&[library.into()])?.platforms;
             platforms.retain(|one| !one.devices.is_empty() && seen.iter().all(|seen| seen.name != one.name));
             if let Some(device) = devices(&platforms).next() {
                 let message = format!("this driver provides {}, but no .icd file registers it", device.name);
@@ -230,7 +231,7 @@ impl Examination<'_> {
             let is_used = used.iter().any(|entry| entry.library == library);
             let Some(named) = library.ok().filter(|_| !is_used) else { continue };
             let library = environment.locate(&source, &named);
-            let survey = self.prober.survey(std::slice::from_ref(&library))?.survey;
+            let survey = self.prober.survey(std::slice::from_ref(&library))?;
             let mut platforms = survey.platforms;
             platforms.retain(|one| seen.iter().all(|seen| seen.name != one.name));
             let unread = "this file is in the active environment, where the system's loader does not look";
@@ -251,13 +252,12 @@ impl Examination<'_> {
     }
 
     /// Conda's loader reads only the environment's own folder, so its programs lack the system's drivers.
-    fn loaders_of(&mut self, environment: &Environment, usual: &Probed) -> io::Result<()> {
-        let Some(usual_loader) = usual.survey.loaders.first() else { return Ok(()) };
-        let working: Vec<_> =
-            usual.survey.platforms.iter().filter(|one| one.devices.iter().any(|it| it.works)).collect();
+    fn loaders_of(&mut self, environment: &Environment, usual: &ProbeResult) -> io::Result<()> {
+        let Some(usual_loader) = usual.loaders.first() else { return Ok(()) };
+        let working: Vec<_> = usual.platforms.iter().filter(|one| one.devices.iter().any(|it| it.works)).collect();
         for loader in environment.loaders().into_iter().filter(|_| !working.is_empty()) {
             let variables = [&self.prober.variables[..], &[("CLSHIM_LIBRARY", loader.clone().into())]].concat();
-            let listed = Prober { variables, timeout: self.prober.timeout }.survey(&[])?.survey.platforms;
+            let listed = Prober { variables, timeout: self.prober.timeout }.survey(&[])?.platforms;
             let missed = working.iter().filter(|one| listed.iter().all(|listed| listed.name != one.name));
             let missed = missed.map(|platform| platform.name.as_str()).collect::<Vec<_>>().join(", ");
             if !missed.is_empty() {
@@ -316,7 +316,7 @@ impl Examination<'_> {
     /// What goes wrong when these drivers start in one process, in this order.
     fn conflict(&self, order: &[usize]) -> io::Result<Option<String>> {
         let drivers: Vec<_> = order.iter().map(|&index| &self.working[index]).collect();
-        let survey = self.prober.survey(&drivers.iter().map(|one| one.library.clone()).collect::<Vec<_>>())?.survey;
+        let survey = self.prober.survey(&drivers.iter().map(|one| one.library.clone()).collect::<Vec<_>>())?;
         let alone: usize = drivers.iter().map(|one| count_working(&one.platforms)).sum();
         let on_a_device = || {
             let failing = devices(&survey.platforms).find_map(|device| Some((&device.name, device.fault.as_ref()?)));
@@ -326,22 +326,16 @@ impl Examination<'_> {
         Ok(survey.fault.as_ref().map(|fault| format!("it {}", fault.message)).or_else(|| is_worse.then(on_a_device)))
     }
 
-    fn through_loader(&mut self, probed: &Probed, drivers: &[Driver]) {
-        let survey = &probed.survey;
+    fn through_loader(&mut self, survey: &ProbeResult, drivers: &[Driver]) {
         let loader = survey.loaders.first().map_or("the loader", |loader| &loader.path);
-        for warning in &probed.warnings {
-            self.note(Kind::Setting, "settings", warning.clone(), "Correct the setting.");
+        for warning in &survey.warnings {
+            self.note_setting(warning.clone());
         }
         self.problems.extend(missing_loader(&survey.loaders));
         if drivers.is_empty() && survey.platforms.is_empty() {
             self.note(Kind::NoDriver, "drivers", "no OpenCL driver is registered".into(), advice::for_no_driver());
         } else if drivers.iter().all(|driver| driver.skipped) && survey.platforms.is_empty() {
-            self.note(
-                Kind::Setting,
-                "settings",
-                "CLSHIM_SKIP_DRIVERS skips every driver".into(),
-                "Correct the setting.",
-            );
+            self.note_setting("CLSHIM_SKIP_DRIVERS skips every driver".into());
         }
         let is_explained = self.has_noted(&[Kind::Crash, Kind::Hang, Kind::Conflict]);
         let advice = if is_explained {

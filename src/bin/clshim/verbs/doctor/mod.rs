@@ -11,7 +11,6 @@ mod loading;
 mod probe;
 mod text;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -30,13 +29,11 @@ Examples:
   clshim doctor --skip-drivers mesa   Test whether skipping a driver helps";
 
 pub fn command() -> Command {
-    let format =
-        Arg::new("format").long("format").value_name("FORMAT").value_parser(["text", "json"]).ignore_case(true);
-    let timeout = Arg::new("timeout").long("timeout").value_name("TIME").value_parser(time);
+    let timeout = flags::option("timeout", "TIME").value_parser(time);
     flags::verb("doctor")
         .about(ABOUT)
         .after_help(AFTER_HELP)
-        .arg(format.default_value("text").help("The format of the report"))
+        .arg(flags::format(["text", "json"]).help("The format of the report"))
         .arg(timeout.default_value("30s").help("How long a driver may take to start, or a device to run a kernel"))
         .arg(Arg::new("probe").long("probe").hide(true))
 }
@@ -60,10 +57,10 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     };
     let report = examine::examine(&settings, &prober).map_err(|error| format!("cannot run a test process: {error}"))?;
     let output = if matches.get_one::<String>("format").is_some_and(|format| format.eq_ignore_ascii_case("json")) {
-        serde_json::to_string_pretty(&report).expect("a report holds only text and numbers") + "\n"
+        crate::report::json::pretty(&report)
     } else {
         text::render(&report)
     };
-    outputs::printed(io::stdout().write_all(output.as_bytes()))?;
+    outputs::print(output)?;
     Ok(if report.works { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

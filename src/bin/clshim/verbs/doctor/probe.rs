@@ -22,20 +22,13 @@ pub struct Prober {
     pub variables: Vec<(&'static str, OsString)>,
 }
 
-pub struct Probed {
-    pub survey: ProbeResult,
-    /// clshim's own messages about the settings.
-    pub warnings: Vec<String>,
-}
-
 impl Prober {
     /// Tests these drivers in one process or, if there are none, the library that programs use. If a device crashes or
     /// hangs, a new process continues with the next device.
-    pub fn survey(&self, drivers: &[OsString]) -> io::Result<Probed> {
+    pub fn survey(&self, drivers: &[OsString]) -> io::Result<ProbeResult> {
         let mut tried = Vec::new();
         loop {
-            let (mut probed, crash_or_hang) = self.run(drivers, tried.len(), false)?;
-            let survey = &mut probed.survey;
+            let (mut survey, crash_or_hang) = self.run(drivers, tried.len(), false)?;
             let first_device = tried.len();
             survey.devices_mut().zip(tried).for_each(|(device, earlier)| *device = earlier);
             match (crash_or_hang, survey.step) {
@@ -45,7 +38,7 @@ impl Prober {
                 }
                 (crash_or_hang, _) => {
                     survey.fault = crash_or_hang.or(survey.fault.take());
-                    return Ok(probed);
+                    return Ok(survey);
                 }
             }
         }
@@ -54,10 +47,10 @@ impl Prober {
     /// Tests a driver with the system's C++ runtime loaded first, which then replaces any that the driver ships.
     pub fn fault_in_cxx(&self, driver: &OsString) -> io::Result<Option<Fault>> {
         let (probed, crash_or_hang) = self.run(std::slice::from_ref(driver), usize::MAX, true)?;
-        Ok(crash_or_hang.or(probed.survey.fault))
+        Ok(crash_or_hang.or(probed.fault))
     }
 
-    fn run(&self, drivers: &[OsString], first_device: usize, as_cxx: bool) -> io::Result<(Probed, Option<Fault>)> {
+    fn run(&self, drivers: &[OsString], first_device: usize, as_cxx: bool) -> io::Result<(ProbeResult, Option<Fault>)> {
         // Files are used instead of pipes, because a process that a driver starts could keep a pipe open.
         let folder = TemporaryFolder::new("clshim-doctor-")?;
         let (results, output) = (folder.path().join("results"), folder.path().join("output"));
@@ -77,7 +70,7 @@ impl Prober {
         let last_line = output.lines().rev().map(str::trim).find(|line| !line.is_empty());
         let crash_or_hang =
             self.crash_or_hang(status, survey.step, last_line.filter(|line| !line.starts_with("clshim: ")));
-        Ok((Probed { survey, warnings }, crash_or_hang))
+        Ok((ProbeResult { warnings, ..survey }, crash_or_hang))
     }
 
     /// `None` if a step took too long, and the child was killed.

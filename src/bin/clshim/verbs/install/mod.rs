@@ -9,7 +9,6 @@ mod receipt;
 mod system_folders;
 
 use std::env;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -42,7 +41,7 @@ pub fn command() -> Command {
 }
 
 pub fn prefix_flag() -> Arg {
-    Arg::new("prefix").long("prefix").value_name("DIR").value_parser(PathBufValueParser::new().try_map(absolute))
+    crate::flags::option("prefix", "DIR").value_parser(PathBufValueParser::new().try_map(absolute))
 }
 
 fn absolute(path: PathBuf) -> Result<PathBuf, String> {
@@ -88,6 +87,6 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     } else {
         "To build against it, add that folder to CMAKE_PREFIX_PATH, or its lib/pkgconfig to PKG_CONFIG_PATH.".into()
     });
-    outputs::printed(writeln!(io::stdout(), "{}", lines.join("\n")))?;
+    outputs::print(lines.join("\n") + "\n")?;
     Ok(ExitCode::SUCCESS)
 }
