@@ -142,8 +142,8 @@ fn a_closed_pipe_ends_each_verb_quietly() {
 fn a_newcomers_slips_are_told_what_to_do() {
     for (words, advice) in [
         ("check . word", "give the recording . alone"),
-        ("show", "`clshim record` makes one"),
-        ("replay", "`clshim capture` makes one"),
+        ("show", "make one with `clshim record`"),
+        ("replay", "make one with `clshim capture`"),
         ("profile --timing=no true", "to record without them"),
         ("replay --timing=4", "give --timing no number"),
         ("trace --failures yes -- true", "as in --failures=yes"),
@@ -164,6 +164,15 @@ fn the_readmes_log_is_what_the_demo_gives() {
         let start = line.split("0x").next().unwrap().split(" -> ").next().unwrap();
         assert!(log.lines().any(|real| real.starts_with(start)), "{line} is not in\n{log}");
     }
+}
+
+#[test]
+fn the_readmes_finding_is_what_check_prints() {
+    let program = Build::program("demo/saxpy.c").flag("-g").flag("-O0").finish();
+    let printed = Run::clshim(["check"]).arg(program).finish().stderr;
+    let readme = fs::read_to_string(repository("README.md")).unwrap();
+    let shown = readme.split("$ clshim check -- ./app\n").nth(1).unwrap().split("```").next().unwrap();
+    assert_eq!(printed, shown);
 }
 
 /// Each command of the guide's `console` blocks, with the output that is shown for it.
