@@ -310,7 +310,7 @@ fn an_empty_selection_is_still_a_valid_export() {
     assert_eq!(Trace::of(folder.path(), &["--from", "1s"]).0, json!({ "slices": [], "memory": [] }));
     let mut page = report(folder.path(), &["--from", "1s"]);
     assert_eq!(page.text("#details"), "There is no call to show.");
-    assert!(page.text("#notices").starts_with("This report is of a part"));
+    assert!(page.text("#notices").starts_with("This report shows only a part"));
 }
 
 /// A call every 100 ns, of which one fails.

@@ -43,6 +43,36 @@ fn SharedObjects(
     #[len(num_objects)] #[label = "objects"] mem_objects: *const cl_mem,
 );
 
+/// A copy between SVM, USM or host pointers.
+fn PointerCopy(
+    #[address] #[label = "dst"] dst_ptr: *mut c_void,
+    #[address] #[label = "src"] src_ptr: *const c_void,
+    size: usize,
+);
+
+/// The pattern that SVM or USM is filled with, and how many bytes are filled.
+fn PatternFill(
+    #[bytes(pattern_size)] pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+);
+
+/// What each of Intel's USM allocators takes.
+fn UsmAllocation(
+    #[list] properties: Option<*const cl_mem_properties_intel>,
+    size: usize,
+    alignment: Option<cl_uint>,
+    #[errcode] errcode_ret: *mut cl_status,
+);
+
+/// A kernel and its global range.
+fn GlobalRange(
+    kernel: cl_kernel,
+    work_dim: cl_uint,
+    #[len(work_dim, max = 3)] #[label = "offset"] global_work_offset: Option<*const usize>,
+    #[len(work_dim, max = 3)] #[label = "global"] global_work_size: *const usize,
+);
+
 // Each copy and fill has the same operands on a queue and in a command buffer.
 
 fn BufferCopy(

@@ -5,10 +5,7 @@ type NativeKernel = fn(args: *mut c_void);
 #[api(id = 59, slot = 59, class(kernel), effect = Launch)]
 fn clEnqueueNDRangeKernel(
     command_queue: cl_command_queue,
-    kernel: cl_kernel,
-    work_dim: cl_uint,
-    #[len(work_dim, max = 3)] #[label = "offset"] global_work_offset: Option<*const usize>,
-    #[len(work_dim, max = 3)] #[label = "global"] global_work_size: *const usize,
+    _: GlobalRange,
     #[len(work_dim, max = 3)] #[label = "local"] local_work_size: Option<*const usize>,
     _: Events,
 ) -> cl_status;
@@ -33,9 +30,6 @@ fn clEnqueueNativeKernel(
 #[api(id = 149, slot = 149, class(kernel))]
 fn clGetKernelSuggestedLocalWorkSize(
     command_queue: cl_command_queue,
-    kernel: cl_kernel,
-    work_dim: cl_uint,
-    #[len(work_dim, max = 3)] #[label = "offset"] global_work_offset: Option<*const usize>,
-    #[len(work_dim, max = 3)] #[label = "global"] global_work_size: *const usize,
+    _: GlobalRange,
     #[fills(work_dim, max = 3)] #[label = "local"] suggested_local_work_size: *mut usize,
 ) -> cl_status;

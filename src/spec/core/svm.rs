@@ -30,9 +30,7 @@ fn clEnqueueSVMFree(
 fn clEnqueueSVMMemcpy(
     command_queue: cl_command_queue,
     #[label = "blocking"] blocking_copy: cl_bool,
-    #[address] #[label = "dst"] dst_ptr: *mut c_void,
-    #[address] #[label = "src"] src_ptr: *const c_void,
-    size: usize,
+    _: PointerCopy,
     _: Events,
 ) -> cl_status;
 
@@ -41,9 +39,7 @@ fn clEnqueueSVMMemcpy(
 fn clEnqueueSVMMemFill(
     command_queue: cl_command_queue,
     #[address] #[label = "ptr"] svm_ptr: *mut c_void,
-    #[bytes(pattern_size)] pattern: *const c_void,
-    pattern_size: usize,
-    size: usize,
+    _: PatternFill,
     _: Events,
 ) -> cl_status;
 

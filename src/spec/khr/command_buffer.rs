@@ -103,10 +103,7 @@ mod cl_khr_command_buffer {
     #[api(id = 223, class(kernel))]
     fn clCommandNDRangeKernelKHR(
         _: CommandTarget,
-        kernel: cl_kernel,
-        work_dim: cl_uint,
-        #[len(work_dim, max = 3)] #[label = "offset"] global_work_offset: Option<*const usize>,
-        #[len(work_dim, max = 3)] #[label = "global"] global_work_size: *const usize,
+        _: GlobalRange,
         #[len(work_dim, max = 3)] #[label = "local"] local_work_size: Option<*const usize>,
         _: SyncPoints,
     ) -> cl_status;
@@ -120,22 +117,14 @@ mod cl_khr_command_buffer {
 
     #[since(2.0)]
     #[api(id = 224, class(memory, transfer))]
-    fn clCommandSVMMemcpyKHR(
-        _: CommandTarget,
-        #[address] #[label = "dst"] dst_ptr: *mut c_void,
-        #[address] #[label = "src"] src_ptr: *const c_void,
-        size: usize,
-        _: SyncPoints,
-    ) -> cl_status;
+    fn clCommandSVMMemcpyKHR(_: CommandTarget, _: PointerCopy, _: SyncPoints) -> cl_status;
 
     #[since(2.0)]
     #[api(id = 225, class(memory, transfer))]
     fn clCommandSVMMemFillKHR(
         _: CommandTarget,
         #[address] #[label = "ptr"] svm_ptr: *mut c_void,
-        #[bytes(pattern_size)] pattern: *const c_void,
-        pattern_size: usize,
-        size: usize,
+        _: PatternFill,
         _: SyncPoints,
     ) -> cl_status;
 }
