@@ -48,13 +48,6 @@ unsafe fn enter(id: FunctionId, route: usize, args: &mut Args) -> u64 {
     unsafe { pipeline::enter(runtime, id, route, args, thunk) }
 }
 
-/// As [`enter`], for a function that has a fast path.
-#[inline(always)]
-unsafe fn enter_fast<const ID: FunctionId, const N: usize>(route: usize, args: [u64; N]) -> u64 {
-    // SAFETY: the caller guarantees this.
-    unsafe { fast_path::enter::<ID, N>(route, args).unwrap_or_else(|| enter(ID, route, &mut pad(&args))) }
-}
-
 fn open_library(runtime: &Runtime) {
     loader::on_fast_paths(|id, address| {
         Backend::LIBRARY.table().set(id, address);
@@ -119,14 +112,14 @@ macro_rules! entry_points {
                     #[allow(clippy::too_many_arguments)]
                     unsafe fn shared($($arg: $type,)* route: usize) -> u64 {
                         // SAFETY: as below.
-                        unsafe { enter_fast::<$id, _>(route, [$($arg.to_word()),*]) }
+                        unsafe { fast_path::enter::<$id, _>(route, [$($arg.to_word()),*], enter) }
                     }
                     // SAFETY: these are the program's arguments for this function.
                     Word::from_word(unsafe {
                         if const { !fast_path::serves($id) } {
                             enter($id, ROUTE, &mut pad(&[$($arg.to_word()),*]))
                         } else if const { ROUTE == EXPORT } {
-                            enter_fast::<$id, _>(EXPORT, [$($arg.to_word()),*])
+                            fast_path::enter::<$id, _>(EXPORT, [$($arg.to_word()),*], enter)
                         } else if let Some(target) = fast_path::passing_through($id, ROUTE) {
                             invoke($id, target, &pad(&[$($arg.to_word()),*]))
                         } else {

@@ -9,14 +9,16 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use super::observe::{Frame, ONLY_RECORDED, PAUSED};
 use super::pipeline::{self, Callee};
 use super::recorder::DescribedKernels;
-use super::routes;
+use super::routes::{self, Backend};
 use super::start::{self, Runtime};
 use super::thread::Thread;
-use crate::api::{Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, Role, Type, id};
+use crate::api::{Args, Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, Role, Type, id};
 use crate::driver::{self, pad};
 use crate::encode::{self, POINTER, objects};
 use crate::os::memory::Memory;
 use crate::trace::{InPlaceWriter, record};
+
+type Enter = unsafe fn(FunctionId, usize, &mut Args) -> u64;
 
 pub const fn serves(function: FunctionId) -> bool {
     matches!(
@@ -42,12 +44,12 @@ pub fn passing_through(function: FunctionId, route: usize) -> Option<usize> {
     Thread::existing().filter(|thread| thread.is_inside()).and_then(|_| routes::follow(function, route).0)
 }
 
-/// Returns `None`, without having called the driver, for a call that the pipeline must handle.
+/// A call that the pipeline must handle goes to `fall_back`.
 ///
 /// # Safety
 /// `args` must be what the program passed to the function.
 #[inline(always)]
-pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u64; N]) -> Option<u64> {
+pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u64; N], fall_back: Enter) -> u64 {
     let function = const {
         let function = &FUNCTIONS[ID as usize];
         assert!(!serves(ID) || matches!(function.returns, Returns::Status));
@@ -59,24 +61,24 @@ pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u
         && let Some(thread) = Thread::existing().filter(|thread| !thread.is_inside())
     {
         let _inside = thread.set_inside(true);
-        let callee = || Callee { function, target: Some(target), backend };
         if let Some((start, len)) = record_entry::<ID, N>(thread, &args) {
             // SAFETY: the program's arguments, for the function that the route leads to.
             let result = unsafe {
                 match start::started().filter(|runtime| runtime.intervenes(function)) {
                     None => driver::invoke(ID, target, &pad(&args)),
-                    Some(runtime) => intervene(runtime, thread, callee(), &args, (start, len)),
+                    Some(runtime) => intervene(runtime, thread, function, (target, backend), &args, (start, len)),
                 }
             };
             let is_plain = result as i32 == 0 && has_no_outputs(function, &args);
             if !is_plain || record_exit::<ID>(thread).is_none() {
                 // SAFETY: the driver has just answered.
-                unsafe { finish_slowly(thread, callee(), &args, result, start) };
+                unsafe { finish_slowly(thread, function, &args, result, backend, start) };
             }
-            return Some(result);
+            return result;
         }
     }
-    None
+    // SAFETY: the caller guarantees this.
+    unsafe { fall_back(ID, route, &mut pad(&args)) }
 }
 
 /// Runs the body for each parameter. Unlike a loop, this is sure to leave only what the function at hand needs.
@@ -141,10 +143,12 @@ fn record_exit<const ID: FunctionId>(thread: &Thread) -> Option<usize> {
 unsafe fn intervene(
     runtime: &Runtime,
     thread: &Thread,
-    callee: Callee,
+    function: &'static Function,
+    (target, backend): (usize, Backend),
     args: &[u64],
     (start, len): (u64, usize),
 ) -> u64 {
+    let callee = Callee { function, target: Some(target), backend };
     let frame =
         runtime.observer.and_then(|observer| observer.guarded(thread, |state| Frame::after_entry(state, start, len)));
     // SAFETY: the caller guarantees this.
@@ -156,12 +160,19 @@ unsafe fn intervene(
 }
 
 #[inline(never)]
-unsafe fn finish_slowly(thread: &Thread, callee: Callee, args: &[u64], result: u64, start: u64) {
+unsafe fn finish_slowly(
+    thread: &Thread,
+    function: &'static Function,
+    args: &[u64],
+    result: u64,
+    backend: Backend,
+    start: u64,
+) {
     if let Some(observer) = start::observer()
         && let Some(frame) = observer.guarded(thread, |state| Frame::after_entry(state, start, 0))
     {
         // SAFETY: the caller guarantees this.
-        unsafe { observer.finish(thread, callee.function, (&pad(args), 0), result, callee.backend.table(), frame) };
+        unsafe { observer.finish(thread, function, (&pad(args), 0), result, backend.table(), frame) };
     }
 }
 
