@@ -187,7 +187,8 @@ impl<T: Awaited> Tracker<T> {
         // SAFETY: as the caller vouches.
         unsafe { encoded.add_exit(call, result) };
         let (events, now) = (call.words(call.get(param::event_list), call.get(param::num_events)), PollHints::now());
-        let queue = call.arg(param::command_queue);
+        // Through a wait list, the program has waited for other queues too.
+        let queue = call.arg(param::command_queue).filter(|_| call.get(param::num_events_in_wait_list) == 0);
         let hints = match Completion::reported_by(&encoded.as_call()) {
             None => return,
             Some(Completion::Event(_)) => PollHints { events: &[call.subject()], ..now },
