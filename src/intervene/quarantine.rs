@@ -65,9 +65,8 @@ impl Quarantine {
             is_too_full(waiting).then(|| waiting.frees.pop_front())?.inspect(|free| waiting.bytes -= free.bytes)
         };
         while let Some(free) = WAITING.with(oldest) {
-            if let [_context, address] = free.args
-                && free.function != id::clReleaseMemObject
-            {
+            let [_context, address] = free.args;
+            if free.function != id::clReleaseMemObject {
                 self.0.leave_quarantine(address);
             }
             // SAFETY: the program made this very call, and its context is still alive.
