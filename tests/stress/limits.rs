@@ -31,7 +31,7 @@ fn what_is_too_long_for_a_capture_is_refused_at_replay() {
     let shown = read(&["show"], &captured).stdout;
     assert!(shown.contains("}... (5000 items)") && shown.contains("source=[unreadable@"));
     let replayed = read(&["replay"], &captured);
-    assert!(replayed.status.code() == Some(2) && replayed.stderr.contains("WithProperties"), "{replayed}");
+    assert!(replayed.status.code() == Some(2) && replayed.stderr.contains("all of its strings"), "{replayed}");
 }
 
 #[test]

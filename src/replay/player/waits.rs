@@ -138,8 +138,9 @@ impl Player<'_> {
             && self.unfinished.remove(&queue)
             && let Ok(handle) = self.handle(queue)
         {
+            // On rusticl 22.3, `clFinish` waits only if the queue has a command that has not been flushed.
             // SAFETY: the queue is alive.
-            unsafe { self.client.call(id::clFinish, &[handle]) };
+            _ = [id::clEnqueueBarrierWithWaitList, id::clFinish].map(|it| unsafe { self.client.call(it, &[handle]) });
         }
         can_finish
     }
