@@ -101,7 +101,9 @@ fn while_idle() {
 #[test]
 fn while_logging() {
     let outcome = client().logged().succeeds();
-    assert_eq!((&*outcome.stdout, &*outcome.stderr), (&*all_passed(), ""));
+    assert_eq!(outcome.stdout, all_passed());
+    // The sound call of each lookup function asks for an empty name, and the library returns an address for it.
+    outcome.assert_one_message("calls to  will not be traced, because clshim does not know this function");
 
     let log = outcome.log();
     let lookups = FUNCTIONS.iter().filter(|function| !function.exported).count();
