@@ -15,7 +15,7 @@ pub enum Direction {
     /// A copy between two addresses that lie in no SVM or device USM.
     HostToHost,
     Fill,
-    /// With this and those below, the driver decides whether anything moves.
+    /// For a map, an unmap or a migration, the driver decides whether any data moves.
     Map,
     Unmap,
     Migrate,

@@ -159,7 +159,7 @@ impl Comparison {
         let told = |what: String| [heading(&first, &what), vec![second.line()]].concat();
         let mut inputs = first.function.params.iter().zip(a.inputs.zip(b.inputs));
         if first.function.id != second.function.id {
-            return Ok(told(format!("is {} in the second run", second.function.name)));
+            return Ok(told(format!("is replaced by {} in the second run", second.function.name)));
         } else if let Some((param, _)) = inputs.find(|(param, (a, b))| !self.is_same(is_address(&param.role), *a, *b)) {
             let lines = told(different(param));
             return Ok(lines.into_iter().chain(self.source_difference([first, second])).collect());

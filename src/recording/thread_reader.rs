@@ -238,7 +238,7 @@ impl ThreadReader {
         if self.kernel_bytes > MAX_KERNEL_BYTES {
             (self.kernels, self.kernel_bytes) = Default::default();
         } else if is_new_chunk && self.kernel_bytes > self.inputs.len() {
-            // The search waits until it frees as much as it reads, so that long inputs are not read for every chunk.
+            // Pruning scans all open calls' inputs, so it is put off until the kernels take more bytes than those.
             let named =
                 Values::new(&self.inputs).filter_map(|input| input.object().filter(|it| it.kind == Kind::Kernel));
             self.kernels =

@@ -20,9 +20,9 @@ pub struct Finder {
     before: Vec<Vec<u8>>,
     inputs: Inputs,
     launches: u64,
-    /// How many had a NaN or an infinity among their inputs, and the title of the first.
+    /// How many launches had a NaN or an infinity among their inputs, and the title of the first.
     with_bad_input: Option<(u64, String)>,
-    /// The first NaN that spread or reached the program. It is told if no launch makes one.
+    /// The first NaN that spread or reached the program. It is reported if no launch produces one.
     external: Option<External>,
     unknown_types: BTreeSet<String>,
 }
@@ -123,7 +123,7 @@ impl Inspector for Finder {
         }
         let (status, head) = match is_complete {
             true => (Ending::AGREES, "no NaN or infinity is produced from finite inputs"),
-            false => (Ending::REFUSED, "clshim cannot tell whether a NaN is produced"),
+            false => (Ending::REFUSED, "it is not known whether a NaN is produced"),
         };
         let bad_input = self.with_bad_input.iter().map(|(count, first)| {
             format!("  {} already had a NaN or an infinity as input; the first is {first}", counted(*count, "launch"))

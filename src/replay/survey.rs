@@ -32,7 +32,7 @@ pub struct Survey {
     pub launches: u64,
     /// Whether a program came from a binary.
     pub has_binary: bool,
-    /// The name of its first device, and of that one's platform.
+    /// The names of the process's first device and of that device's platform.
     pub device: Option<(String, String)>,
     /// The files that its builds read through `#include`.
     pub included: BTreeSet<String>,

@@ -12,7 +12,7 @@ use crate::display::table::Table;
 use crate::display::units;
 use crate::recording::{EventKind, Recording};
 
-/// Each kernel's best time over some replays, and what the user must be told about those.
+/// Each kernel's best time over repeated replays, and any warnings about those times.
 #[derive(Default)]
 pub struct Best {
     kernels: BTreeMap<String, Time>,

@@ -164,7 +164,7 @@ impl Difference {
         Self { element: element.unwrap_or(Element::BYTE), tolerance: rules.tolerance, count: 0, examples: Vec::new() }
     }
 
-    /// Takes a part of each side, which starts `offset` bytes into the whole.
+    /// Compares the next block of the two buffers, which starts at byte `offset` of each.
     pub fn add(&mut self, offset: usize, first: &[u8], second: &[u8]) {
         if first == second {
             return;

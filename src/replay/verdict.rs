@@ -32,7 +32,7 @@ pub fn of(player: &Player<'_>, is_inspected: bool, answer: Option<Ending>, playe
 }
 
 fn mismatch(difference: Vec<String>, answer: Option<Ending>, devices: &str) -> Ending {
-    let mut lines = vec![format!("clshim gives no answer, because the replay differs from the capture on {devices}:")];
+    let mut lines = vec![format!("there is no answer, because the replay differs from the capture on {devices}:")];
     lines.extend(difference);
     let found = answer.filter(|answer| answer.status == Ending::DIFFERS).and_then(|it| it.lines.into_iter().next());
     lines.extend(found.map(|found| format!("  in the replay, but perhaps not in the program, {found}")));

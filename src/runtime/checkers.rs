@@ -26,7 +26,7 @@ static SHARD_PARTS: [Lock<Option<Part>>; SHARDS] = [const { Lock::new(None) }; _
 pub struct ShardState {
     /// Threads get the shards in turn. Several can share one.
     shard: Option<usize>,
-    /// Whether its latest call was checked there.
+    /// Whether the thread's latest call was checked in its shard.
     is_in_shard: bool,
     /// If the program had no other thread and no callback was running as the call began: how many callbacks had begun.
     /// Unless another begins, any new thread is the driver's.

@@ -64,7 +64,7 @@ pub mod chunk {
     pub const USED: usize = 8;
     /// Eight bytes: counts the process's chunks from 0. A ring's earliest are gone.
     pub const SEQUENCE: usize = 16;
-    /// Eight bytes: the time that the first record's counts from.
+    /// Eight bytes: the base time, to which the first record's time is relative.
     pub const TIME: usize = 24;
     /// A counter: the distance to the next chunk, a multiple of eight.
     pub const SIZE: usize = 32;

@@ -33,7 +33,7 @@ pub enum TrackKind {
     Thread,
     /// A thread's ranges. They need not nest with its calls: one may begin in a callback and end after it.
     Ranges,
-    /// A queue has as many as its commands need so as not to overlap.
+    /// A queue gets more than one track if its commands overlap in time.
     Queue,
     Memory,
 }

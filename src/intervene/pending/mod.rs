@@ -264,7 +264,7 @@ impl<T: Awaited> Tracker<T> {
             // SAFETY: the function has the callback's signature, and the tracker is never freed.
             unsafe { event.client(memory).call(id::clSetEventCallback, &args) };
         }
-        // In a callback that one of our own calls set off, the report may be this thread's.
+        // A callback that our own call triggered must not wait: this thread may be writing the unfinished report.
         if has_other_reports && !T::IS_STRICT && !hints.is_routine && !client::is_in_own_call() {
             self.wait_for_reports(report, hints.queue, sys::monotonic_ns() + REPORT_TIMEOUT_NS);
         }

@@ -19,7 +19,7 @@ pub trait Inspector {
         false
     }
 
-    /// Takes every call, once it is made.
+    /// Called after each call has been replayed.
     fn called(&mut self, _captured: &CapturedCall, _model: &ReplayModel) {}
 
     /// Whether to look at this launch.

@@ -112,7 +112,7 @@ impl Marshal<'_> {
                 }
             }
         }
-        // The record has each string at its length already.
+        // The recording holds each string already cut to the length that the program gave.
         if let Some(strings) = function.param(param::strings).filter(|_| function.param(param::lengths).is_some()) {
             let lengths: Vec<_> = values[strings].items().map(|it| it.text().map_or(0, <[u8]>::len) as u64).collect();
             let lengths = out.keep_words(&lengths);

@@ -118,7 +118,7 @@ pub struct Player<'a> {
 /// What a player needs to start.
 pub struct Setup<'a> {
     pub process: usize,
-    /// The replay's own, and empty.
+    /// An empty folder that only this replay uses.
     pub folder: &'a Path,
     pub driver: &'static Table,
     pub data: &'a Data,

@@ -13,7 +13,7 @@ use libc::{STDERR_FILENO, STDIN_FILENO, STDOUT_FILENO};
 
 /// Rust's runtime opens `/dev/null` for any of these that is closed.
 const STREAMS: [RawFd; 3] = [STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO];
-/// The command ignores the first two, and cannot wait for a child while it ignores the third.
+/// The command ignores SIGPIPE and SIGXFSZ, and cannot wait for a child while SIGCHLD is ignored.
 const SIGNALS: [c_int; 3] = [libc::SIGPIPE, libc::SIGXFSZ, libc::SIGCHLD];
 
 struct Start {
