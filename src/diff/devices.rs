@@ -35,9 +35,12 @@ struct Output {
     len: u64,
 }
 
-/// The inspector in each replay's process. It talks to its [`Peer`] through standard input and output.
+/// The inspector in each replay's process.
 pub struct Side {
     pub folder: PathBuf,
+    /// The two pipes to its [`Peer`].
+    pub from_peer: Box<dyn Read>,
+    pub to_peer: Box<dyn Write>,
 }
 
 impl Inspector for Side {
@@ -55,7 +58,7 @@ impl Inspector for Side {
         let text = serde_json::to_vec(&described).map_err(io::Error::from);
         text.and_then(|text| fs::write(self.folder.join(INDEX), text)).map_err(failed)?;
         let mut wants_more = [0];
-        io::stdout().write_all(READY).and_then(|()| io::stdin().read_exact(&mut wants_more)).map_err(failed)?;
+        self.to_peer.write_all(READY).and_then(|()| self.from_peer.read_exact(&mut wants_more)).map_err(failed)?;
         if wants_more == [1] { Ok(()) } else { Err(Stop::Answered(self.end(&launch.devices, false))) }
     }
 

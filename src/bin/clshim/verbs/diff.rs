@@ -34,7 +34,11 @@ pub fn command() -> Command {
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     if let Some(task) = Task::of_this_process() {
-        let side = Side { folder: task.folder.clone().into() };
+        let side = Side {
+            folder: task.folder.clone().into(),
+            from_peer: Box::new(std::io::stdin()),
+            to_peer: Box::new(std::io::stdout()),
+        };
         return task.perform(matches, Some(Box::new(side)));
     }
     let devices: Vec<&String> = matches.get_many("device").into_iter().flatten().collect();
