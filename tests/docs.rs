@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use support::{Build, Outcome, Run, command, repository};
 
 /// What the examples ask of a machine, and what this one has.
-const STAND_INS: [(&str, &str); 6] = [
+const STAND_INS: [(&str, &str); 7] = [
+    ("gemm*", "saxpy"),
     ("nvidia", "pocl"),
     ("--device intel", "--device 1"),
     ("--devices gpu", "--devices cpu"),
@@ -168,11 +169,12 @@ fn the_readmes_log_is_what_the_demo_gives() {
 
 #[test]
 fn the_readmes_finding_is_what_check_prints() {
-    let program = Build::program("demo/saxpy.c").flag("-g").flag("-O0").finish();
-    let printed = Run::clshim(["check"]).arg(program).finish().stderr;
     let readme = fs::read_to_string(repository("README.md")).unwrap();
-    let shown = readme.split("$ clshim check -- ./app\n").nth(1).unwrap().split("```").next().unwrap();
-    assert_eq!(printed, shown);
+    for (source, name) in [("demo/solver.c", "solver"), ("demo/saxpy.c", "app")] {
+        let program = Build::program(source).flag("-g").flag("-O0").finish();
+        let shown = readme.split(&format!("$ clshim check -- ./{name}\n")).nth(1).unwrap().split("```").next().unwrap();
+        assert_eq!(Run::clshim(["check"]).arg(program).finish().stderr, shown);
+    }
 }
 
 /// Each command of the guide's `console` blocks, with the output that is shown for it.

@@ -57,6 +57,12 @@ need_basics() {
     need "PoCL" pocl-opencl-icd test -f /etc/OpenCL/vendors/pocl.icd
 }
 
+has_clang() { grep -qE '^clang(-[0-9]+)?$' < <(compgen -c clang); }
+
+need_clang() {
+    need "clang 14 or later" clang has_clang
+}
+
 rust_is_new_enough() {
     local found
     found=$(cargo --version 2>/dev/null | cut -d' ' -f2) && [[ -n $found ]] &&

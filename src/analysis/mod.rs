@@ -6,6 +6,7 @@ mod argument;
 pub mod check;
 pub mod escape;
 mod json;
+pub mod kernels;
 mod line;
 pub mod memory;
 mod printer;

@@ -1,4 +1,4 @@
-//! Chooses functions by name, glob or class.
+//! Chooses functions by name, glob or class, and kernels by name or glob.
 
 use wildmatch::WildMatch;
 
@@ -35,6 +35,37 @@ pub struct Filter {
 enum Term {
     Class(Class),
     Glob(WildMatch),
+}
+
+/// As [`Filter`], for the names of kernels.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct KernelFilter {
+    wanted: Vec<WildMatch>,
+    unwanted: Vec<WildMatch>,
+}
+
+impl KernelFilter {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut filter = Self::default();
+        for item in text.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty()) {
+            match item.strip_prefix('!') {
+                Some("") => return Err("`!` must come right before a name, as in !reduce".to_owned()),
+                Some(glob) => filter.unwanted.push(WildMatch::new(glob)),
+                None => filter.wanted.push(WildMatch::new(item)),
+            }
+        }
+        Ok(filter)
+    }
+
+    /// Whether it asks for some kernels, as opposed to only leaving some out.
+    pub fn names_kernels(&self) -> bool {
+        !self.wanted.is_empty()
+    }
+
+    pub fn admits(&self, kernel: &str) -> bool {
+        let matches = |globs: &[WildMatch]| globs.iter().any(|glob| glob.matches(kernel));
+        (self.wanted.is_empty() || matches(&self.wanted)) && !matches(&self.unwanted)
+    }
 }
 
 impl Filter {

@@ -18,7 +18,7 @@ use std::fs::File;
 use std::path::PathBuf;
 
 pub use experiments::{Experiments, Override};
-pub use filter::{CLASSES, Filter, glob_matches};
+pub use filter::{CLASSES, Filter, KernelFilter, glob_matches};
 pub use injection::Injection;
 pub use run::{job_id, mpi_rank, mpi_size, run_id};
 pub use selector::{Candidate, DEVICE_TYPES, Selector};
@@ -43,6 +43,12 @@ pub const FINDINGS_VARIABLE: &str = "_CLSHIM_FINDINGS";
 
 /// Set by a verb that reports on the devices' clocks itself, so that the library does not warn about them too.
 pub const REPORTS_CLOCKS_VARIABLE: &str = "_CLSHIM_REPORTS_CLOCKS";
+
+/// Makes twins check even the accesses that could be proved good. Tests and benchmarks of the twins set it.
+const NO_PROOFS_VARIABLE: &str = "_CLSHIM_NO_PROOFS";
+
+/// Gives every device the form of twin that suits a GPU, so that it can be tested without one.
+const GPU_TWINS_VARIABLE: &str = "_CLSHIM_GPU_TWINS";
 
 /// The value of every setting. The default has everything off.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -79,6 +85,11 @@ pub struct Settings {
     pub check: Option<Destination>,
     pub ignore: Vec<Problem>,
     pub traps: bool,
+    /// Whether the checks stay out of kernels.
+    pub no_kernels: bool,
+    pub kernels: KernelFilter,
+    /// An absolute path, or a bare name.
+    pub clang: Option<OsString>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -115,6 +126,14 @@ impl Settings {
             problems.extend(ignored.iter().map(|(name, _)| message(name)));
         }
         (settings, problems)
+    }
+
+    /// Whether a program's cache of kernel binaries must be kept out of the way. It would hide the source, and keep a
+    /// changed kernel for later runs.
+    pub fn needs_source(&self) -> bool {
+        let Experiments { dump_programs, replace_programs, build_options, .. } = &self.experiments;
+        let is_experiment = dump_programs.is_some() || replace_programs.is_some() || build_options.is_some();
+        is_experiment || self.check.is_some() || self.capture || self.results
     }
 
     /// Turns off settings that conflict with a capture, and returns a message if there were any.
@@ -168,6 +187,15 @@ pub fn secure_var(name: &str) -> Option<OsString> {
 /// The file of [`FINDINGS_VARIABLE`], if `clshim check` is reading one.
 pub fn findings_file() -> Option<PathBuf> {
     env::var_os(FINDINGS_VARIABLE).map(PathBuf::from).filter(|path| path.is_file())
+}
+
+pub fn proves_accesses() -> bool {
+    static PROVES: once_cell::race::OnceBool = once_cell::race::OnceBool::new();
+    PROVES.get_or_init(|| env::var_os(NO_PROOFS_VARIABLE).is_none())
+}
+
+pub fn forces_gpu_twins() -> bool {
+    env::var_os(GPU_TWINS_VARIABLE).is_some()
 }
 
 /// Tells the launcher, if there is one, that OpenCL is in use. The runtime calls it once, as it starts.

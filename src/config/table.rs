@@ -1,7 +1,7 @@
 //! Every setting. A new one is an entry here and a field of [`super::Settings`].
 
 use super::setting::{Flag, Setting, Value};
-use super::{Color, Filter, Format, Injection, Override, Selector, experiments, selector, value};
+use super::{Color, Filter, Format, Injection, KernelFilter, Override, Selector, experiments, selector, value};
 
 /// The verbs that open the real OpenCL library: those that replay, `doctor`, and those that start a program.
 const LOADING: &[&str] =
@@ -18,6 +18,8 @@ const PRINTING: &[&str] = &["trace", "show"];
 const FILTERING: &[&str] = &["trace", "profile", "record", "show", "summary", "export"];
 /// The verbs that make a recording.
 const RECORDING: &[&str] = &["profile", "record"];
+/// The verbs that check inside kernels.
+const CHECKING: &[&str] = &["check", "replay"];
 /// The verbs that write or read a run.
 const WITH_RUNS: &[&str] =
     &["profile", "record", "capture", "show", "summary", "export", "pack", "check", "replay", "diff", "extract"];
@@ -40,7 +42,7 @@ pub static SETTINGS: &[Setting] = &[
         .takes(path!("FILE", log = value::destination))
         .short('o')
         .help("Write the log to this file, or to `stderr`. The flag empties the file first; the variable appends to it"),
-    Flag("CLSHIM_FORMAT", "format", &["trace", "show", "check"])
+    Flag("CLSHIM_FORMAT", "format", &["trace", "show", "check", "replay"])
         .takes(Value::Choice(&["text", "jsonl"], |settings, index| {
             settings.format = [Format::Text, Format::Jsonl][index]
         }))
@@ -94,16 +96,26 @@ pub static SETTINGS: &[Setting] = &[
             Ok(())
         }))
         .help("Name the run to record or read. By default, a new run (or the MPI job's) is recorded and the latest run is read"),
-    Flag("CLSHIM_CHECK", "findings", &["check"])
+    Flag("CLSHIM_CHECK", "findings", CHECKING)
         .takes(path!("FILE", check = value::destination))
         .short('o')
         .help("Write findings to this file, or to `stderr`. The flag empties the file first; the variable appends, and turns the checks on"),
-    Flag("CLSHIM_IGNORE", "ignore", &["check"])
+    Flag("CLSHIM_IGNORE", "ignore", CHECKING)
         .takes(Value::List("KINDS", set!(ignore = value::problems)))
         .help("Do not report these kinds of findings: a comma-separated list, such as `leak`"),
     Flag("CLSHIM_BREAK", "break", &["check"])
         .takes(Value::Switch(|settings| &mut settings.traps))
         .help("Stop in the debugger at the call that causes each new finding. Without a debugger, this ends the program"),
+    Flag("CLSHIM_NO_KERNELS", "no-kernels", &["check"])
+        .takes(Value::Switch(|settings| &mut settings.no_kernels))
+        .help("Do not check the accesses inside kernels"),
+    Flag("CLSHIM_KERNELS", "kernels", CHECKING)
+        .takes(Value::List("NAMES", set!(kernels = KernelFilter::parse)))
+        .help("Check inside only these kernels: a comma-separated list of names and globs. `!NAME` leaves one out"),
+    Flag("CLSHIM_CLANG", "clang", &["check", "replay", "doctor"])
+        .takes(path!("CLANG", clang = value::program))
+        .loads_code()
+        .help("Read the source of kernels with this clang, version 14 or later. The default is `clang` or `clang-N` on `PATH`"),
     Flag("CLSHIM_LIBRARY", "library", LOADING)
         .takes(path!("LIBRARY", library = value::library))
         .loads_code()

@@ -24,6 +24,11 @@ fn is_any(text: &OsStr, words: &[&str]) -> bool {
     words.iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
+/// A bare name is left to be searched for on `PATH`.
+pub fn program(text: &OsStr) -> Result<OsString, String> {
+    if Path::new(text).components().count() > 1 { absolute(text).map(Into::into) } else { Ok(text.into()) }
+}
+
 pub fn switch(text: &OsStr) -> Option<bool> {
     let on = is_any(text, &["1", "true", "yes", "on"]);
     (on || is_any(text, &["0", "false", "no", "off"])).then_some(on)

@@ -115,6 +115,11 @@ impl<'a> Next<'a> {
         unsafe { self.run(args) }
     }
 
+    /// Notes that the intervention has done the call's work itself, so that a later panic does not repeat it.
+    pub fn mark_done(&self, result: u64) {
+        self.result.set(Some(result));
+    }
+
     /// Fails the call, which the driver never sees.
     pub fn refuse(self, status: i32) -> u64 {
         // SAFETY: as in `forward`.

@@ -5,10 +5,12 @@
 mod argument_info;
 pub mod capture;
 mod chain;
+mod cold_cache;
 pub mod experiments;
 mod facts;
 mod guard;
 mod invocation;
+mod kernel_check;
 mod live_model;
 mod pending;
 mod quarantine;
@@ -22,7 +24,7 @@ pub use invocation::{Callback, Entry, Invocation, callback_kind, in_program_call
 pub use live_model::{EncodedCall, LiveModel};
 pub use tracer::Tracer;
 
-use crate::analysis::check::{Advice, Facts};
+use crate::analysis::check::{Advice, Facts, Finding};
 use crate::config::Settings;
 
 /// How the interventions that serve the checks reach them.
@@ -31,6 +33,11 @@ pub trait CheckHooks: Sync {
     fn advice(&self) -> Advice;
     /// Passes on the driver's answers to clshim's queries about this thread's call.
     fn give_facts(&self, facts: Facts);
+    /// Identifies the stack of this thread's call.
+    fn stack(&self) -> u64;
+    fn report(&self, findings: Vec<Finding>);
+    /// Adds to the launches that were checked inside, and to those that were not for a reason that the user knows.
+    fn count_launches(&self, checked_inside: u64, left_out: u64);
     /// The SVM or USM at this address is about to be freed at last.
     fn leave_quarantine(&self, address: u64);
 }
@@ -52,6 +59,9 @@ pub fn chosen(
         chosen.push(Box::new(guard::Guard(hooks)));
         chosen.push(Box::new(facts::FactQueries(hooks)));
     }
+    if settings.needs_source() {
+        chosen.extend(cold_cache::ColdCache::for_this_program().map(|it| Box::new(it) as _));
+    }
     chosen.extend(experiments::chosen(&settings.experiments));
     match (settings.timing, tracer) {
         (Some(_), _) if settings.record.is_none() && settings.log.is_none() && hooks.is_none() => {
@@ -61,6 +71,10 @@ pub fn chosen(
         _ => {}
     }
     chosen.extend(hooks.map(|hooks| Box::new(quarantine::Quarantine(hooks)) as _));
+    // After the experiments, so that a twin has the source and the options that the driver gets.
+    if let Some((tracer, hooks)) = tracer.zip(hooks).filter(|_| !settings.no_kernels) {
+        chosen.push(Box::new(kernel_check::KernelCheck::new(settings, tracer, hooks)));
+    }
     if tracer.is_some() && (settings.argument_info || hooks.is_some()) {
         chosen.push(Box::new(argument_info::ArgumentInfo::new()));
     }

@@ -30,7 +30,7 @@ mod spare {
 
     pub fn is_needed() -> bool {
         // The main thread's stack is large, and its bounds are slow to find.
-        if sys::thread_id() == std::process::id() {
+        if sys::is_main_thread() {
             return false;
         }
         let (stack, marker) = (sys::stack(), 0u8);

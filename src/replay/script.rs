@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::ops::ControlFlow;
 use std::sync::mpsc;
 
+use OpenCL::analysis::check::COLD_CACHE;
 use OpenCL::api::{COUNT, Class, Effect, Function, id, notices, param};
 use OpenCL::model::Completion;
 use OpenCL::trace::note::{self, Note};
@@ -136,7 +137,7 @@ impl Reader {
                 let open = self.open.get(&call.thread).and_then(|open| open.last());
                 let is_query = open.is_some_and(|(captured, _)| captured.function.is(Class::Query));
                 // A query is not made again, and the capture has what memory was filled with.
-                if !is_query && by != "--fill-buffers" {
+                if !is_query && by != "--fill-buffers" && by != COLD_CACHE {
                     let reason = format!("{by} changed the call, but the capture holds it unchanged");
                     self.note(call.thread, Some(Note::Unfaithful { reason, fatal: false }))?;
                 }

@@ -135,6 +135,10 @@ pub fn with_all<R>(work: impl FnOnce(&mut Checker) -> R) -> R {
     })
 }
 
+pub fn count_launches(checked_inside: u64, left_out: u64) {
+    with_main(|main| main.part.progress.iter().for_each(|section| section.count_launches(checked_inside, left_out)));
+}
+
 pub fn mark_exited() {
     with_main(|main| main.part.progress.iter().for_each(Section::mark_exited));
 }

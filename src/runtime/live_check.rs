@@ -38,6 +38,8 @@ pub struct CheckThread {
     pub advice: Advice,
     /// About the call that is about to return.
     pub facts: Option<Box<Facts>>,
+    /// Of the latest call.
+    pub stack: u64,
     stacks: StackCache,
     state: ShardState,
 }
@@ -84,6 +86,7 @@ impl LiveCheck {
     #[inline]
     pub fn entered(&self, thread: &mut CheckThread, memory: &Memory, call: &Call<'_>) {
         let (stack, mut outcome) = (thread.stacks.current(call.function.id, memory), Outcome::default());
+        thread.stack = stack;
         thread.advice = checkers::entered(&mut thread.state, call, stack, self.folder.as_deref(), &mut outcome);
         self.finish(outcome);
     }
@@ -119,6 +122,11 @@ impl LiveCheck {
             log::error!("cannot write findings to {}: {error}{advice}", self.destination.as_ref().display());
             self.mark_incomplete();
         }
+    }
+
+    /// Takes findings that did not come from a call.
+    pub fn add(&self, findings: Vec<Finding>) {
+        self.report(findings, self.traps);
     }
 
     #[cold]

@@ -66,6 +66,11 @@ impl Section {
         }
     }
 
+    pub fn count_launches(&self, checked_inside: u64, left_out: u64) {
+        self.file.words.u64_at(progress::CHECKED_INSIDE).fetch_add(checked_inside, Relaxed);
+        self.file.words.u64_at(progress::LEFT_OUT).fetch_add(left_out, Relaxed);
+    }
+
     pub fn mark_exited(&self) {
         self.file.words.u64_at(progress::EXITED).store(1, Relaxed);
     }

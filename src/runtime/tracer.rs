@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::checkers;
 use super::observe::Observer;
 use super::thread::Thread;
-use crate::analysis::check::{Advice, Facts};
+use crate::analysis::check::{Advice, Facts, Finding};
 use crate::api::{Function, notices};
 use crate::driver::address;
 use crate::intervene::{CheckHooks, Tracer};
@@ -66,6 +66,20 @@ impl CheckHooks for Observer {
 
     fn give_facts(&self, facts: Facts) {
         self.guarded(Thread::current(), |state| state.check.facts = Some(facts.into()));
+    }
+
+    fn stack(&self) -> u64 {
+        self.guarded(Thread::current(), |state| state.check.stack).unwrap_or(0)
+    }
+
+    fn report(&self, findings: Vec<Finding>) {
+        if let Some(check) = &self.check {
+            check.add(findings);
+        }
+    }
+
+    fn count_launches(&self, checked_inside: u64, left_out: u64) {
+        checkers::count_launches(checked_inside, left_out);
     }
 
     fn leave_quarantine(&self, address: u64) {

@@ -124,8 +124,8 @@ fn mistakes_with_objects_in_a_shard_are_found() {
 #[test]
 fn threads_that_launch_in_parallel_are_counted_as_in_their_recording() {
     let live = check(&[], &cases(), "parallel_launches").driver(Driver::Mock).env("CLSHIM_RECORD", "run").succeeds();
-    assert!(is_clean(&live.stderr) && live.stderr.contains(" 4650 kernel launches"), "{live}");
-    assert_eq!(Run::clshim(["check"]).arg(live.folder.join("run")).succeeds().stderr, live.stderr);
+    assert!(is_clean(&live.stderr) && live.stderr.contains(" of 4650 launches"), "{live}");
+    assert!(Run::clshim(["check"]).arg(live.folder.join("run")).succeeds().stderr.ends_with(&live.stderr));
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn suppressions_match_stacks() {
         run.folder().write("known", rule);
         let outcome = run.finish();
         let last_line =
-            ["*clshim: 0 findings in *; 2 suppressed\n", "*clshim: 2 findings in * launches\n"][status as usize];
+            ["*clshim: 0 findings in *; 2 suppressed\n", "*clshim: 2 findings in * checked inside\n"][status as usize];
         assert!(outcome.status.code() == Some(status) && glob_matches(last_line, &outcome.stderr), "{outcome}");
     }
 }

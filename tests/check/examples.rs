@@ -32,9 +32,13 @@ static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
     Build::program(path).finish()
 });
 
+fn on_the_host() -> impl Iterator<Item = &'static Problem> {
+    Problem::ALL.iter().filter(|problem| !problem.is_inside_a_kernel())
+}
+
 #[test]
 fn each_wrong_example_gives_its_finding_at_its_line() {
-    for problem in Problem::ALL {
+    for problem in on_the_host() {
         let (kind, scene) = (problem.name(), format!("wrong_{}", problem.name().replace('-', "_")));
         let run = check(&["--format=jsonl", "-o", "found"], &PROGRAM, &scene).env("CLSHIM_RECORD", "recording");
         let (run, severity, status) = match problem {
@@ -69,7 +73,7 @@ fn each_wrong_example_gives_its_finding_at_its_line() {
 #[test]
 fn the_right_examples_give_nothing() {
     let outcome = check(&[], &PROGRAM, "right_").env("CLSHIM_RECORD", "recording").succeeds();
-    assert!(is_clean(&outcome.stderr) && outcome.stdout.lines().count() == Problem::ALL.len(), "{outcome}");
+    assert!(is_clean(&outcome.stderr) && outcome.stdout.lines().count() == on_the_host().count(), "{outcome}");
     let recorded = Run::clshim(["check"]).arg(outcome.folder.join("recording")).succeeds();
     assert!(recorded.stdout.is_empty() && is_clean(&recorded.stderr), "{recorded}");
 }

@@ -26,8 +26,9 @@ fn the_last_line_counts_the_calls_and_launches_of_all_processes() {
     let run = check_script(r#""$0" three_launches && "$0" three_launches"#).env("CLSHIM_RECORD", "run");
     let live = run.env("CLSHIM_RUN", "both").logged().succeeds();
     let calls = live.log().functions().len();
-    assert_eq!(live.stderr, format!("clshim: 0 findings in {calls} calls and 6 kernel launches\n"));
-    assert_eq!(Run::clshim(["check"]).arg(live.folder.join("run")).succeeds().stderr, live.stderr);
+    assert_eq!(live.stderr, format!("clshim: 0 findings in {calls} calls; 6 of 6 launches checked inside\n"));
+    let recorded = Run::clshim(["check"]).arg(live.folder.join("run")).succeeds();
+    assert!(recorded.stderr.ends_with(&live.stderr.replace("6 of", "0 of")), "{recorded}");
 }
 
 #[test]
@@ -93,7 +94,7 @@ fn a_crash_in_a_call_is_named_although_a_script_hides_it() {
 fn a_crash_in_a_shard_names_the_call_and_the_launch() {
     let outcome = check(&[], &cases(), "fault_in_a_shard").finish();
     assert_eq!(outcome.status.signal(), Some(libc::SIGSEGV), "{outcome}");
-    for part in ["called at  fault_in_a_shard (cases.cpp:", "launch_many (cases.cpp:", "and 151 kernel launches"] {
+    for part in ["called at  fault_in_a_shard (cases.cpp:", "launch_many (cases.cpp:", "of 150 launches"] {
         assert_eq!(outcome.stderr.matches(part).count(), 1, "{part}: {outcome}");
     }
 }

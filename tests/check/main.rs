@@ -17,18 +17,19 @@ use support::{Build, Run};
 
 /// Whether this is all that is said of a correct program.
 fn is_clean(text: &str) -> bool {
-    text.lines().count() == 1
-        && glob_matches("clshim: 0 findings in * calls and * kernel launch*", text)
-        && !text.contains(';')
+    let text = text
+        .split_once("because a recording runs no kernels")
+        .map_or(text, |(_, rest)| rest.split_once('\n').unwrap().1);
+    text.lines().count() == 1 && glob_matches("clshim: 0 findings in * calls; * of * launches checked inside\n", text)
 }
 
 fn cases() -> PathBuf {
     Build::program("check/cases.cpp").finish()
 }
 
-/// Runs the scenes whose names begin with `scenes`.
+/// Runs the scenes whose names begin with `scenes`. `tests/kernels` has the checks inside kernels.
 fn check(flags: &[&str], program: &Path, scenes: &str) -> Run {
-    Run::clshim(["check"]).args(flags).arg("--").arg(program).arg(scenes)
+    Run::clshim(["check", "--no-kernels"]).args(flags).arg("--").arg(program).arg(scenes)
 }
 
 /// The first line of each finding and note.

@@ -72,7 +72,7 @@ fn a_limit_on_file_size_is_an_error_for_the_command_and_still_a_signal_for_its_p
 
 #[test]
 fn a_full_quarantine_gives_the_oldest_allocations_back_to_the_driver() {
-    let calls = under(&["check"], "frees").env("MOCK_CALLS", "calls").succeeds().folder.read("calls");
+    let calls = under(&["check", "--no-kernels"], "frees").env("MOCK_CALLS", "calls").succeeds().folder.read("calls");
     let (early, late) = calls.split_once("clFlush").unwrap();
     assert_eq!([early, late].map(|calls| calls.matches("clMemFreeINTEL").count()), [1100 - 1024, 1024]);
 }

@@ -26,7 +26,7 @@ MODES = {
     "record": RECORD,
     "ring": {**RECORD, "CLSHIM_RING": "2M"},
     "timing": {**RECORD, "CLSHIM_TIMING": "1"},
-    "check": {"CLSHIM_CHECK": "out/findings", "CLSHIM_FORMAT": "jsonl"},
+    "check": {"CLSHIM_CHECK": "out/findings", "CLSHIM_FORMAT": "jsonl", "CLSHIM_NO_KERNELS": "1"},
     "capture": {**RECORD, "CLSHIM_CAPTURE": "1", "CLSHIM_ARGUMENT_INFO": "1"},
 }
 # The C tests otherwise compare their log with what they expect.

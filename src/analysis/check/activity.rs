@@ -23,13 +23,19 @@ pub struct Activity {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counts {
     pub calls: u64,
+    /// Those that the driver has accepted.
     pub launches: u64,
+    /// Of the launches: those whose accesses were checked, and those that ran unchecked for a reason that was told.
+    pub checked_inside: u64,
+    pub left_out: u64,
 }
 
 impl std::ops::AddAssign for Counts {
     fn add_assign(&mut self, other: Self) {
         self.calls += other.calls;
         self.launches += other.launches;
+        self.checked_inside += other.checked_inside;
+        self.left_out += other.left_out;
     }
 }
 
@@ -86,7 +92,6 @@ impl Activity {
     pub(super) fn begin_call(&mut self, call: OpenCall) {
         self.counts.calls +=
             u64::from(!matches!(call.work.site.function.classes, [Class::Callback | Class::Marker, ..]));
-        self.counts.launches += u64::from(call.launched.is_some());
         if self.open.len() >= MAX_OPEN_CALLS {
             self.open.remove(0);
         }

@@ -1,5 +1,9 @@
 //! The kinds of findings, a finding, and the calls that it points to.
 
+use std::borrow::Cow;
+
+use borsh::{BorshDeserialize, BorshSerialize};
+
 use crate::analysis::escape;
 use crate::api::{Function, Kind};
 use crate::trace::digest;
@@ -43,9 +47,18 @@ problems! {
     EmptyTransfer "empty-transfer",
     UnknownFunction "unknown-function",
     TooManyCommands "too-many-commands",
+    KernelOutOfBounds "kernel-out-of-bounds",
+    KernelNullPointer "kernel-null-pointer",
+    KernelMisaligned "kernel-misaligned",
+    KernelReadOnly "kernel-read-only",
+    KernelNotChecked "kernel-not-checked",
 }
 
 impl Problem {
+    pub fn is_inside_a_kernel(self) -> bool {
+        self.name().starts_with("kernel-")
+    }
+
     /// For a note that makes the check incomplete: what clshim has not checked, and why.
     pub fn limitation(self) -> Option<&'static str> {
         match self {
@@ -70,6 +83,19 @@ pub struct Site {
     pub time: u64,
 }
 
+/// A place in a kernel's source, as the user wrote it.
+#[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
+pub struct Excerpt {
+    pub file: String,
+    /// Both count from 1.
+    pub line: u32,
+    pub column: u32,
+    /// The line's text in three parts. A long line is cut.
+    pub before: String,
+    pub marked: String,
+    pub after: String,
+}
+
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub problem: Problem,
@@ -77,18 +103,19 @@ pub struct Finding {
     pub is_note: bool,
     pub message: String,
     /// Each with a label, such as `created`.
-    pub places: Vec<(&'static str, Site)>,
+    pub places: Vec<(Cow<'static, str>, Site)>,
+    pub excerpts: Vec<Excerpt>,
     /// For a call that failed: its line of the log, and any build logs.
     pub details: String,
 }
 
 impl Finding {
     pub fn new(problem: Problem, message: String) -> Self {
-        Self { problem, is_note: false, message, places: Vec::new(), details: String::new() }
+        Self { problem, is_note: false, message, places: Vec::new(), excerpts: Vec::new(), details: String::new() }
     }
 
-    pub fn at(mut self, label: &'static str, site: impl Into<Option<Site>>) -> Self {
-        self.places.extend(site.into().map(|site| (label, site)));
+    pub fn at(mut self, label: impl Into<Cow<'static, str>>, site: impl Into<Option<Site>>) -> Self {
+        self.places.extend(site.into().map(|site| (label.into(), site)));
         self
     }
 
@@ -110,6 +137,10 @@ impl Finding {
         for (_, site) in &self.places {
             key.extend(site.function.id.to_le_bytes());
             key.extend(site.stack.to_le_bytes());
+        }
+        // A program that is built again has another name.
+        for Excerpt { line, column, marked, .. } in &self.excerpts {
+            key.extend(format!("{line}:{column}:{marked}").bytes());
         }
         digest(&key)
     }

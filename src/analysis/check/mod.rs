@@ -25,7 +25,7 @@ mod waits;
 
 pub use activity::{Counts, Work};
 pub use failure::Facts;
-pub use finding::{Finding, Problem, Site, counted};
+pub use finding::{Excerpt, Finding, Problem, Site, counted};
 pub use report::{Frame, Place, Report, file_name};
 pub use rules::Live;
 pub use shards::can_run_in_shard;
@@ -37,6 +37,9 @@ use self::state::Current;
 use crate::api::{Class, Effect, cl, id, notices, param};
 use crate::model::{Command, PendingCommands};
 use crate::trace::{Call, Value};
+
+/// Labels a call that clshim fails so that the program builds its kernels from source. That is no finding.
+pub const COLD_CACHE: &str = "cold cache";
 
 impl Checker {
     /// For a recording that lacks some calls.
@@ -80,13 +83,14 @@ impl Checker {
         advice
     }
 
-    /// A label lies inside the call that an experiment has changed. Only two experiments fail calls on purpose.
+    /// A label lies inside the call that an experiment has changed. Only some fail calls on purpose.
     fn take_label(&mut self, label: &Call<'_>) -> Option<()> {
         let by = label.input(param::by).text().filter(|_| label.labels_a_failure())?;
-        let flag = ["--inject", "--memory-limit"].into_iter().find(|flag| flag.as_bytes() == by)?;
+        let flag = ["--inject", "--memory-limit", COLD_CACHE].into_iter().find(|flag| flag.as_bytes() == by)?;
         // Format 1 also set `failed` on the label of a delay, if the driver then refused the call.
         let is_old_delay = String::from_utf8_lossy(label.input(param::text).text()?).contains(" is delayed by ");
         let outer = self.activity.open.iter_mut().rfind(|outer| outer.thread == label.thread)?;
+        outer.is_explained |= flag == COLD_CACHE;
         (!is_old_delay).then(|| outer.failed_by = Some(flag))
     }
 
@@ -168,6 +172,7 @@ impl Checker {
             &Queued { command, site: work.site, signature: work.kernel.as_ref(), latest_command },
         );
         if current.launched.is_some() {
+            self.activity.counts.launches += 1;
             self.activity.add_launch(command.id, work, self.model.pending());
         }
     }

@@ -1,8 +1,9 @@
 //! A finding with the frames of its stacks, written as text or as JSON.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
-use super::finding::{Finding, Problem, Site};
+use super::finding::{Excerpt, Finding, Problem, Site};
 use crate::analysis::escape;
 
 /// The most frames of one stack that the text shows. JSON has them all.
@@ -16,6 +17,7 @@ pub struct Report {
     pub message: String,
     pub process: u32,
     pub places: Vec<Place>,
+    pub excerpts: Vec<Excerpt>,
     pub details: String,
 }
 
@@ -44,13 +46,22 @@ impl Report {
     /// `locate` gives a place its frames or its time.
     pub fn new(finding: Finding, process: u32, locate: impl Fn(Site) -> Place) -> Self {
         let id = finding.id();
-        let Finding { problem, is_note, message, places, details } = finding;
-        let place = |(label, site): (&str, Site)| Place {
+        let Finding { problem, is_note, message, places, excerpts, details } = finding;
+        let place = |(label, site): (Cow<'_, str>, Site)| Place {
             label: label.into(),
             call: site.function.name.into(),
             ..locate(site)
         };
-        Self { id, problem, is_note, message, process, places: places.into_iter().map(place).collect(), details }
+        Self {
+            id,
+            problem,
+            is_note,
+            message,
+            process,
+            places: places.into_iter().map(place).collect(),
+            excerpts,
+            details,
+        }
     }
 
     fn severity(&self) -> &'static str {
@@ -82,8 +93,17 @@ impl Report {
         _ = write!(out, "{paint}{}[{}]{reset}: ", self.severity(), self.problem.name());
         escape::plain(out, self.message.as_bytes());
         out.push('\n');
-        let width = self.places.iter().map(|place| place.label.len()).max().unwrap_or(0) + " at ".len();
-        self.places.iter().for_each(|place| place.write_text(out, width));
+        if self.excerpts.is_empty() {
+            let width = self.places.iter().map(|place| place.label.len()).max().unwrap_or(0) + " at ".len();
+            self.places.iter().for_each(|place| place.write_text(out, width));
+            return self.write_details(out);
+        }
+        self.excerpts.iter().for_each(|excerpt| excerpt.write_text(out, paint, reset));
+        self.write_details(out);
+        self.places.iter().for_each(|place| place.write_text(out, place.label.len() + " at ".len()));
+    }
+
+    fn write_details(&self, out: &mut String) {
         for line in self.details.lines() {
             out.push_str("  ");
             escape::plain(out, line.as_bytes());
@@ -102,6 +122,11 @@ impl Report {
             place.write_json(out);
         }
         out.push(']');
+        for (index, excerpt) in self.excerpts.iter().enumerate() {
+            out.push_str(if index == 0 { ",\"source\":[" } else { "," });
+            excerpt.write_json(out);
+        }
+        out.push_str(if self.excerpts.is_empty() { "" } else { "]" });
         member(out, ",\"details\":", Some(&self.details).filter(|details| !details.is_empty()));
         out.push_str("}\n");
     }
@@ -114,13 +139,35 @@ fn member(out: &mut String, start: &str, text: Option<&String>) {
     }
 }
 
+impl Excerpt {
+    fn write_text(&self, out: &mut String, paint: &str, reset: &str) {
+        let [file, before, marked, after] = [&self.file, &self.before, &self.marked, &self.after].map(|text| {
+            let mut plain = String::new();
+            escape::plain(&mut plain, text.replace('\t', "    ").as_bytes());
+            plain
+        });
+        let (Self { line, column, .. }, margin) = (self, " ".repeat(self.line.to_string().len()));
+        let (indent, carets) = (" ".repeat(before.chars().count()), "^".repeat(marked.chars().count()));
+        _ = writeln!(out, " {margin}--> {file}:{line}:{column}\n {margin} |\n {line} | {before}{marked}{after}");
+        _ = writeln!(out, " {margin} | {indent}{paint}{carets}{reset}");
+    }
+
+    fn write_json(&self, out: &mut String) {
+        member(out, "{\"file\":", Some(&self.file));
+        _ = write!(out, ",\"line\":{},\"column\":{}", self.line, self.column);
+        member(out, ",\"before\":", Some(&self.before));
+        member(out, ",\"text\":", Some(&self.marked));
+        member(out, ",\"after\":", Some(&self.after));
+        out.push('}');
+    }
+}
+
 impl Place {
     /// Its label takes `width` columns.
     pub fn write_text(&self, out: &mut String, width: usize) {
         let mut label = format!("{} at", self.label);
         for line in self.lines() {
-            _ = write!(out, "  {:width$} ", std::mem::take(&mut label));
-            escape::plain(out, line.as_bytes());
+            escape::plain(out, format!("  {:width$} {line}", std::mem::take(&mut label)).as_bytes());
             out.push('\n');
         }
     }

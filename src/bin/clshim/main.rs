@@ -10,6 +10,8 @@ mod display;
 mod export;
 #[path = "../../extract/mod.rs"]
 mod extract;
+#[path = "../../instrument/mod.rs"]
+mod instrument;
 #[path = "../../recording/mod.rs"]
 mod recording;
 #[path = "../../replay/mod.rs"]

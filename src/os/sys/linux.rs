@@ -37,3 +37,7 @@ pub fn sleep(time: Duration) {
     // SAFETY: the kernel only reads `time`.
     unsafe { libc::syscall(libc::SYS_nanosleep, &raw const time, 0usize) };
 }
+
+pub fn is_main_thread() -> bool {
+    thread_id() == std::process::id()
+}

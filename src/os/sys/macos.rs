@@ -36,3 +36,8 @@ pub fn is_readable(address: usize) -> bool {
 pub fn sleep(time: Duration) {
     super::uncancelled(|| std::thread::sleep(time));
 }
+
+pub fn is_main_thread() -> bool {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::pthread_main_np() == 1 }
+}

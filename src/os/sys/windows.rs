@@ -145,3 +145,8 @@ pub fn around_fork(_before: extern "C" fn(), _in_parent: extern "C" fn(), _in_ch
 pub fn uncancelled<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
+
+/// Windows has no such thread, and runs every thread's destructors under the loader's lock.
+pub fn is_main_thread() -> bool {
+    false
+}

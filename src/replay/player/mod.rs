@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
-use OpenCL::api::{Class, Effect, Function, Kind, Returns, Role, id};
+use OpenCL::api::{Class, Effect, Function, Kind, Returns, Role, cl, id};
 use OpenCL::driver::Table;
 use OpenCL::driver::client::Client;
 use OpenCL::driver::storage::Region;
@@ -236,6 +236,8 @@ impl<'a> Player<'a> {
             _ if captured.has_failed() && (is_bookkeeping || function.returns == Returns::Object(Kind::Context)) => {
                 return Err(String::new());
             }
+            // So does whether a binary loads. clshim itself refuses one to make a program build from source.
+            _ if call.status() == Some(cl::CL_INVALID_BINARY) => return Err(String::new()),
             (id::clSetEventCallback, Some(event)) => _ = self.model.hold(event),
             (_, Some(object)) if function.is(Class::Reference) => self.count_reference(captured, object)?,
             (_, first) if is_bookkeeping => _ = first.ok_or("its first argument is not an object")?,

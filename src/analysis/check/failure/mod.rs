@@ -73,7 +73,7 @@ pub fn explain(checker: &Checker, current: &Current<'_>, facts: &Facts, failed_b
         let is_a_query = (call.function.id, failure.status) == (id::clCreateContextFromType, cl::CL_DEVICE_NOT_FOUND);
         failure.because(meaning).note_unless(!is_a_query)
     });
-    finding.places.insert(0, (if call.launched().is_some() { "launched" } else { "called" }, site));
+    finding.places.insert(0, (if call.launched().is_some() { "launched" } else { "called" }.into(), site));
     Printer(LineOptions::default()).returned(&mut finding.details, call);
     finding
 }
@@ -86,7 +86,7 @@ pub fn mixed_contexts(checker: &Checker, &Current { call, site, .. }: &Current<'
     }
     let mut finding =
         handles::contexts(&Failure { call, status: 0, checker, model: &checker.model, facts: &Facts::default() })?;
-    finding.places.insert(0, ("queued", site));
+    finding.places.insert(0, ("queued".into(), site));
     Some(finding)
 }
 

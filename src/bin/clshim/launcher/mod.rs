@@ -121,12 +121,8 @@ impl Launch {
         Ok(Ended { status, made_calls: saw_calls == Some(true), has_unmatched: verdict.has_failed })
     }
 
-    /// A cache of kernel binaries would hide the source from an experiment, keep a changed kernel for later runs, and
-    /// hide the types of kernel arguments from the checks.
     fn turn_off_kernel_caches(&mut self) {
-        let it = &self.settings.experiments;
-        let needs_source = it.dump_programs.is_some() || it.replace_programs.is_some() || it.build_options.is_some();
-        if needs_source || self.settings.check.is_some() {
+        if self.settings.needs_source() {
             self.program.envs(NO_KERNEL_CACHE.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
         }
     }

@@ -15,7 +15,7 @@ use OpenCL::os::library::Library;
 use clap::ArgMatches;
 use serde::{Deserialize, Serialize};
 
-use super::flags::{NO_VERIFY, rules};
+use super::flags::{CHECK, NO_VERIFY, rules};
 use crate::launcher::Matches;
 use crate::outputs::TemporaryFolder;
 use crate::recording::Recording;
@@ -174,7 +174,8 @@ impl Task {
         let data = (self.process < recording.processes.len()).then(|| recording.data(self.process)).transpose()?;
         let data = data.flatten().ok_or_else(|| "the capture has changed since the replay began".to_owned())?;
         let (driver, rules, device) = (self.library()?, rules(matches), self.device.as_deref());
-        let verification = match (matches.get_flag(NO_VERIFY), self.is_changed) {
+        let is_checked = matches.try_get_one(CHECK).is_ok_and(|given| given == Some(&true));
+        let verification = match (matches.get_flag(NO_VERIFY) || is_checked, self.is_changed) {
             (true, _) => Verification::Disabled,
             (_, true) => Verification::Changed,
             _ => Verification::Compared,

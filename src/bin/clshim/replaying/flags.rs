@@ -7,6 +7,7 @@ use crate::reading;
 use crate::recording::DEFAULT_CAPTURE_FOLDER;
 use crate::replay::values::{Rules, Tolerance};
 
+pub const CHECK: &str = "check";
 pub const NO_VERIFY: &str = "no-verify";
 
 /// A verb that replays a capture.

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use clap::ArgMatches;
 
 pub use self::child::{Replay, Task};
-pub use self::flags::{NO_VERIFY, device, rules, verb};
+pub use self::flags::{CHECK, NO_VERIFY, device, rules, verb};
 use crate::launcher::Matches;
 use crate::recording::Recording;
 use crate::replay::ending::Ending;

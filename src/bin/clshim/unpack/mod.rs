@@ -52,6 +52,14 @@ pub fn folder() -> Result<PathBuf, Failure> {
     Err(messages.into())
 }
 
+/// A folder in the user's cache that other users cannot read.
+pub fn private_folder(name: &str) -> Option<PathBuf> {
+    let folder = system::caches().iter().find_map(|cache| system::make_folder(cache, name).ok())?;
+    #[cfg(unix)]
+    std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700)).ok()?;
+    Some(folder)
+}
+
 /// Writes the files that are missing or damaged.
 fn fill(folder: &Path, files: &[(&str, Content)]) -> io::Result<()> {
     for (name, content) in files {

@@ -33,6 +33,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         return Err("a capture needs every call; unset CLSHIM_RING and CLSHIM_FILTER".to_owned().into());
     }
     launch.settings.record = launch.settings.record.take().or_else(|| path::absolute(DEFAULT_CAPTURE_FOLDER).ok());
+    launch.settings.capture = true;
     launch.program.env("CLSHIM_CAPTURE", "1");
     if std::env::var_os("CLSHIM_ARGUMENT_INFO").is_none() && !matches.contains_id("CLSHIM_ARGUMENT_INFO") {
         launch.program.env("CLSHIM_ARGUMENT_INFO", "1");
@@ -64,7 +65,7 @@ fn tell(recording: &mut Recording, folder: &Path, fill_byte: Option<u8>) -> Resu
     }
     if surveys.iter().any(|survey| survey.has_binary) {
         say("the capture has kernels without source, so it replays only on this driver. To capture their source, \
-             turn off the program's kernel cache, as with PYOPENCL_NO_CACHE=1");
+             turn off the program's kernel cache");
     }
     let (calls, launches) = (counted(total(|it| it.calls), "call"), counted(total(|it| it.launches), "launch"));
     let (folder, size) = (record::shorter(folder).display(), HumanBytes(recording.size() + recording.data_size()));

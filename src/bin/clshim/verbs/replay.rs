@@ -5,22 +5,26 @@ use std::process::ExitCode;
 use OpenCL::config::REPORTS_CLOCKS_VARIABLE;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
+use super::check;
 use crate::launcher::Matches;
 use crate::recording::{Recording, Selection};
 use crate::replay::ending::Ending;
 use crate::replay::nan;
 use crate::replay::timing::{self, Best};
-use crate::replaying::{self, NO_VERIFY, Replay, Task, device, open, unless_unmatched, verb};
+use crate::replaying::{self, CHECK, NO_VERIFY, Replay, Task, device, open, unless_unmatched, verb};
 use crate::{Failure, flags, reading};
 
 /// In a replay's folder: its recording, with the device times.
 const TIMES: &str = "times";
+
+const CHECK_FLAGS: [&str; 7] = ["findings", "format", "ignore", "kernels", "clang", "suppressions", "force"];
 
 const EXAMPLES: &str = "\
 Examples:
   clshim replay                           Reads clshim-capture
   clshim replay bug.clpack --device nvidia
   clshim replay --find-nan
+  clshim replay --check --device nvidia
   clshim replay --dump-programs kernels   Then edit them, and:
   clshim replay --replace-programs kernels --timing --repeat 5
 
@@ -31,9 +35,15 @@ pub fn command() -> Command {
     let repeat =
         Arg::new("repeat").long("repeat").value_name("N").help("Replay this many times, and give the best times");
     let nan = Arg::new("find-nan").long("find-nan").action(ArgAction::SetTrue).conflicts_with("CLSHIM_TIMING");
+    let check = Arg::new(CHECK).long(CHECK).action(ArgAction::SetTrue).conflicts_with_all([
+        "CLSHIM_TIMING",
+        "find-nan",
+        "repeat",
+    ]);
     let flags = [
         device(),
         repeat.default_value("1").value_parser(value_parser!(u32).range(1..)),
+        check.help("Run the checks of `clshim check` on the capture, with its kernels on the device"),
         nan.help("Name the first launch that produces a NaN or an infinity from finite inputs"),
     ];
     let timing = |flag: Arg| flag.value_name("yes|no").help("Time every launch on its device [CLSHIM_TIMING]");
@@ -43,15 +53,25 @@ pub fn command() -> Command {
         .mut_arg("CLSHIM_TIMING", timing)
         .mut_arg(NO_VERIFY, |flag| flag.requires("find-nan"))
         .args(flags)
+        .args(check::own_flags())
+        .mut_args(
+            |flag| if CHECK_FLAGS.contains(&flag.get_long().unwrap_or_default()) { flag.requires(CHECK) } else { flag },
+        )
         .after_help(EXAMPLES)
 }
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     if let Some(task) = Task::of_this_process() {
+        if matches.get_flag(CHECK) {
+            return task.perform(matches, Some(Box::new(check::replayed::RunToEnd)));
+        }
         let finder = matches.get_flag("find-nan").then(nan::Finder::default);
         return task.perform(matches, finder.map(|finder| Box::new(finder) as _));
     }
     let settings = flags::settings(matches)?;
+    if matches.get_flag(CHECK) {
+        return check::replayed::check(matches, &settings);
+    }
     if settings.timing.is_some_and(|rate| u64::from(rate) > 1) {
         return Err("a replay times every launch, so give --timing no number".to_owned().into());
     }

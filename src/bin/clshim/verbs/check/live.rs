@@ -3,17 +3,19 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
-use OpenCL::analysis::check::{Frame, Place, Problem, Report, progress};
-use OpenCL::config::{Destination, FINDINGS_VARIABLE};
+use OpenCL::analysis::check::{Counts, Excerpt, Frame, Place, Problem, Report, progress};
+use OpenCL::config::{Destination, FINDINGS_VARIABLE, Settings};
 use OpenCL::os::threads;
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::progress::Progress;
 use super::reporter::Reporter;
+use super::server::Server;
 use super::symbols::Symbols;
 use super::unfinished::{self, AbruptEnd, Pending};
 use crate::launcher::{Ended, Launch};
@@ -25,28 +27,55 @@ const POLLS_PER_SWEEP: u64 = 40;
 const FINDINGS: &str = "findings";
 
 pub fn check(mut launch: Launch, reporter: Reporter) -> Result<(Ended, Reporter), Failure> {
-    let (folder, findings) = private::in_temp_dir(make_folder)
-        .map_err(|error| format!("cannot make a temporary folder for the findings: {error}"))?;
+    let session = Session::start(&launch.settings, reporter, false)?;
     launch.settings.check = Some(Destination::Stderr);
-    launch.program.env(FINDINGS_VARIABLE, folder.path().join(FINDINGS));
-
-    let (running, end) = mpsc::channel::<()>();
-    let mut reader =
-        Reader { folder: folder.path().into(), reporter, symbols: Symbols::default(), not_exited: Vec::new() };
-    let reader = threads::spawn_without_signals(move || {
-        reader.follow(findings, &end);
-        reader
-    });
+    launch.program.env(FINDINGS_VARIABLE, session.findings());
     let ended = launch.run();
-    drop(running);
-    let mut reader = reader.join().map_err(|_| "the findings are incomplete because of a bug in clshim".to_owned())?;
-    let ended = ended?;
-    if ended.crashed() {
-        say(&format!("the program crashed ({})", ended.status));
+    let crash = ended.as_ref().ok().filter(|ended| ended.crashed()).map(|ended| ended.status);
+    let reporter =
+        session.finish(|| crash.iter().for_each(|status| say(&format!("the program crashed ({status})"))))?;
+    Ok((ended?, reporter))
+}
+
+/// Takes in findings and rewrites kernels for as long as checked processes run.
+pub struct Session {
+    folder: TempDir,
+    server: Server,
+    running: Sender<()>,
+    reader: JoinHandle<Reader>,
+}
+
+impl Session {
+    pub fn start(settings: &Settings, reporter: Reporter, is_replay: bool) -> Result<Self, Failure> {
+        let made = private::in_temp_dir(make_folder);
+        let made = made.and_then(|(folder, findings)| Ok((Server::start(folder.path(), settings)?, folder, findings)));
+        let (server, folder, findings) =
+            made.map_err(|error| format!("cannot make a temporary folder for the findings: {error}"))?;
+        let ((running, end), symbols) = (mpsc::channel(), Symbols::default());
+        let mut reader = Reader { folder: folder.path().into(), reporter, symbols, not_exited: Vec::new(), is_replay };
+        let reader = threads::spawn_without_signals(move || {
+            reader.follow(findings, &end);
+            reader
+        });
+        Ok(Self { folder, server, running, reader })
     }
-    reader.report_processes();
-    reader.note_losses();
-    Ok((ended, reader.reporter))
+
+    /// The value for [`FINDINGS_VARIABLE`].
+    pub fn findings(&self) -> PathBuf {
+        self.folder.path().join(FINDINGS)
+    }
+
+    /// `after_findings` runs once the last finding is printed.
+    pub fn finish(self, after_findings: impl FnOnce()) -> Result<Reporter, Failure> {
+        drop(self.running);
+        let untried_twins = self.server.stop();
+        let mut reader =
+            self.reader.join().map_err(|_| "the findings are incomplete because of a bug in clshim".to_owned())?;
+        after_findings();
+        reader.report_processes(&untried_twins);
+        reader.note_losses();
+        Ok(reader.reporter)
+    }
 }
 
 /// Gives the folder, and the file of findings in it.
@@ -63,6 +92,8 @@ struct Reader {
     symbols: Symbols,
     /// As the program ended, each with whether it was still running.
     not_exited: Vec<(Progress, bool)>,
+    /// A replay's own calls and stacks are not the program's, so only what happens inside its kernels counts.
+    is_replay: bool,
 }
 
 impl Reader {
@@ -92,7 +123,8 @@ impl Reader {
     fn sweep(&mut self, is_last: bool) {
         for process in Progress::all_in(&self.folder) {
             if is_last || process.has_exited() && fs::remove_file(&process.path).is_ok() {
-                self.reporter.checked += process.counts();
+                let all = process.counts();
+                self.reporter.checked += if self.is_replay { Counts { calls: 0, launches: 0, ..all } } else { all };
             }
             if is_last && !process.has_exited() {
                 let is_running = process.is_running();
@@ -107,14 +139,19 @@ impl Reader {
         let (id, process) = (u64::from_str_radix(record["id"].as_str()?, 16).ok()?, record["pid"].as_u64()? as u32);
         // Another thread's repeat can overtake the finding itself.
         if !self.reporter.knows(id) && record["type"] != "repeat" {
+            let problem = *Problem::ALL.iter().find(|problem| record["kind"] == problem.name())?;
+            if self.is_replay && !problem.is_inside_a_kernel() {
+                return Some(());
+            }
             let places = record["places"].as_array()?.iter().map(|place| self.place(place)).collect();
             self.reporter.add(Report {
                 id,
-                problem: *Problem::ALL.iter().find(|problem| record["kind"] == problem.name())?,
+                problem,
                 is_note: record["type"] == "note",
                 message: text(&record["message"]),
                 process,
                 places,
+                excerpts: record["source"].as_array().into_iter().flatten().map(excerpt).collect(),
                 details: text(&record["details"]),
             });
         }
@@ -130,7 +167,8 @@ impl Reader {
             offset: frame["offset"].as_u64().unwrap_or(0),
             ..Frame::default()
         };
-        let frames = self.symbols.explain(place["stack"].as_array().into_iter().flatten().map(frame));
+        let stack = place["stack"].as_array().filter(|_| !self.is_replay);
+        let frames = self.symbols.explain(stack.into_iter().flatten().map(frame));
         Place { label: text(&place["label"]), call: text(&place["call"]), time: None, frames }
     }
 
@@ -143,10 +181,10 @@ impl Reader {
         descriptions.iter().map(pending).collect()
     }
 
-    fn report_processes(&mut self) {
+    fn report_processes(&mut self, untried_twins: &[(u32, String)]) {
         let mut processes = std::mem::take(&mut self.not_exited);
         processes.sort_by_key(|(process, _)| process.pid());
-        let mut ends = Vec::new();
+        let (mut ends, mut suspects) = (Vec::new(), Vec::new());
         for (process, is_running) in processes {
             let title = format!("process {}", process.pid());
             if is_running {
@@ -154,11 +192,20 @@ impl Reader {
                     .mark_incomplete(format!("{title} outlived the program, so its later calls were not checked"));
                 continue;
             }
+            suspects.extend(untried_twins.iter().filter(|(pid, _)| *pid == process.pid()).map(|(_, kernel)| kernel));
             let calls = self.pending(process.described(progress::OPEN_CALLS));
             let launches = self.pending(process.described(progress::PENDING_LAUNCHES));
             ends.push(AbruptEnd { title, may_be_running: false, is_inside_a_call: !calls.is_empty(), calls, launches });
         }
-        unfinished::report(ends, &mut self.reporter);
+        if !self.is_replay {
+            unfinished::report(ends, &mut self.reporter);
+        }
+        for kernel in suspects {
+            say(&format!(
+                "the driver was building or first running clshim's checked twin of kernel {kernel:?}. If the program \
+                 crashes only under clshim, the twin is the cause: leave that kernel out with --kernels '!{kernel}'"
+            ));
+        }
     }
 
     fn note_losses(&mut self) {
@@ -171,6 +218,12 @@ impl Reader {
                 .mark_incomplete("a process could not report everything; its own message above says why".into());
         }
     }
+}
+
+fn excerpt(source: &Value) -> Excerpt {
+    let [file, before, marked, after] = ["file", "before", "text", "after"].map(|key| text(&source[key]));
+    let [line, column] = ["line", "column"].map(|key| source[key].as_u64().unwrap_or(0) as u32);
+    Excerpt { file, line, column, before, marked, after }
 }
 
 fn text(value: &Value) -> String {

@@ -3,7 +3,9 @@
 mod live;
 mod progress;
 mod recorded;
+pub mod replayed;
 mod reporter;
+mod server;
 mod suppressions;
 mod symbols;
 mod unfinished;
@@ -29,6 +31,7 @@ const EXAMPLES: &str = "\
 Examples:
   clshim check -- ./app
   clshim check --ignore leak --suppressions known.txt -- python3 test.py
+  clshim check --kernels 'gemm*' -- ./app
   clshim check -o findings.jsonl -- ctest
   clshim check --break -- gdb --args ./app
   clshim check clshim-recording
@@ -37,22 +40,31 @@ If the program fails, its exit status is passed on. Otherwise the status is 2 if
 there is a finding, and 0 if there is none.";
 
 pub fn command() -> Command {
+    launcher::verb("check")
+        .about("Find a program's OpenCL bugs, and show their source lines")
+        .override_usage("clshim check [OPTIONS] -- <PROGRAM>...\n       clshim check [OPTIONS] <RECORDING>")
+        .mut_arg(PROGRAM, |program| program.help("The program and its arguments, or else a recording's folder or file"))
+        .args(own_flags())
+        .after_help(EXAMPLES)
+}
+
+/// Those that are no setting. `replay --check` has them too.
+pub fn own_flags() -> [Arg; 2] {
     let suppressions = Arg::new(SUPPRESSIONS)
         .long(SUPPRESSIONS)
         .value_name("FILE")
         .action(ArgAction::Append)
         .value_parser(value_parser!(PathBuf))
         .help("Leave out the findings that a line of this file matches: KIND:PATTERN, as in `leak:libthird.so`");
-    launcher::verb("check")
-        .about("Find a program's OpenCL bugs, and show their source lines")
-        .override_usage("clshim check [OPTIONS] -- <PROGRAM>...\n       clshim check [OPTIONS] <RECORDING>")
-        .mut_arg(PROGRAM, |program| program.help("The program and its arguments, or else a recording's folder or file"))
-        .args([suppressions, outputs::force()])
-        .after_help(EXAMPLES)
+    [suppressions, outputs::force()]
+}
+
+fn suppressions(matches: &ArgMatches) -> Result<Suppressions, Failure> {
+    Suppressions::read(matches.get_many::<PathBuf>(SUPPRESSIONS).into_iter().flatten())
 }
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
-    let suppressions = Suppressions::read(matches.get_many::<PathBuf>(SUPPRESSIONS).into_iter().flatten())?;
+    let suppressions = suppressions(matches)?;
     let words: Vec<_> = matches.get_many::<OsString>(PROGRAM).into_iter().flatten().map(Path::new).collect();
     if let [path] = words[..]
         && is_a_recording(path)
@@ -62,6 +74,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         let opened = sys::monotonic_ns().wrapping_add(clock::offset());
         let recording = reading::open(path, selection)?;
         let mut reporter = reporter(matches, &settings, suppressions, Stream::Output)?;
+        reporter.unchecked = Some("because a recording runs no kernels. Use `clshim replay --check` on a capture");
         recorded::check(recording, opened, &mut reporter);
         return Ok(reporter.finish());
     }
@@ -76,7 +89,8 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         failure.messages.extend(may_mean_one.then(|| "there is no recording of that name either".into()));
         failure
     })?;
-    let reporter = reporter(matches, &launch.settings, suppressions, Stream::Error)?;
+    let mut reporter = reporter(matches, &launch.settings, suppressions, Stream::Error)?;
+    reporter.unchecked.take_if(|_| launch.settings.no_kernels);
     let (ended, reporter) = live::check(launch, reporter)?;
     let verdict = reporter.finish();
     Ok(if ended.succeeded() { verdict } else { ended.pass_on() })
@@ -126,5 +140,7 @@ fn reporter(
     };
     let mut options = settings.line_options(terminal);
     options.json |= outputs::implies_jsonl(matches, VARIABLE);
-    Ok(Reporter::new(out, is_on_stderr, options, settings.ignore.clone(), suppressions))
+    let mut reporter = Reporter::new(out, is_on_stderr, options, settings.ignore.clone(), suppressions);
+    reporter.chooses_kernels = settings.kernels.names_kernels();
+    Ok(reporter)
 }

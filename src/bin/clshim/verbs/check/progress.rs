@@ -42,7 +42,8 @@ impl Progress {
 
     pub fn counts(&self) -> Counts {
         let sum = |offset| sections().map(|start| self.word(start + offset)).sum();
-        Counts { calls: sum(progress::CALLS), launches: sum(progress::LAUNCHES) }
+        let [checked_inside, left_out] = [progress::CHECKED_INSIDE, progress::LEFT_OUT].map(|offset| self.word(offset));
+        Counts { calls: sum(progress::CALLS), launches: sum(progress::LAUNCHES), checked_inside, left_out }
     }
 
     /// The description of each different key in this list of all sections, the earliest first. A missing one is `Null`.

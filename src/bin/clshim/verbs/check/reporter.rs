@@ -15,6 +15,10 @@ const MAX_REASONS: usize = 20;
 
 pub struct Reporter {
     pub checked: Counts,
+    /// Why launches that no note explains were not checked inside, unless the user asked for that.
+    pub unchecked: Option<&'static str>,
+    /// Whether the user has named kernels to check.
+    pub chooses_kernels: bool,
     /// Why the check is incomplete.
     incomplete: Vec<String>,
     out: Box<dyn Write + Send>,
@@ -42,6 +46,8 @@ impl Reporter {
         let (checked, incomplete, shown, places) = Default::default();
         Self {
             checked,
+            chooses_kernels: false,
+            unchecked: Some("because the process ended before their results had been read"),
             incomplete,
             out,
             is_on_stderr,
@@ -83,6 +89,13 @@ impl Reporter {
         }
     }
 
+    /// Says something that a reader of JSON on standard error does not need.
+    pub fn remark(&self, line: &str) {
+        if !(self.options.json && self.is_on_stderr) {
+            say(line);
+        }
+    }
+
     /// Notes a reason why the program may have a bug that is not among the findings.
     pub fn mark_incomplete(&mut self, reason: String) {
         self.incomplete.extend((self.incomplete.len() < MAX_REASONS).then_some(reason));
@@ -98,6 +111,10 @@ impl Reporter {
         }
         if self.checked.calls == 0 && self.incomplete.is_empty() {
             self.mark_incomplete("nothing was checked, because no OpenCL call was seen".into());
+        }
+        let is_explained = self.shown.iter().any(|(it, _)| it.problem == Problem::KernelNotChecked);
+        if self.chooses_kernels && self.checked.left_out > 0 && self.checked.checked_inside == 0 && !is_explained {
+            self.mark_incomplete("--kernels matched none of the kernels that were launched".into());
         }
         for &problem in Problem::ALL {
             if let Some(reason) =
@@ -133,10 +150,11 @@ impl Reporter {
 
     fn summary_record(&self) -> String {
         let (findings, notes, suppressed) = (self.errors(), self.notes(), self.suppressed);
-        let (Counts { calls, launches }, incomplete) = (self.checked, serde_json::json!(self.incomplete));
+        let Counts { calls, launches, checked_inside, .. } = self.checked;
+        let incomplete = serde_json::json!(self.incomplete);
         format!(
             "{{\"type\":\"summary\",\"findings\":{findings},\"notes\":{notes},\"suppressed\":{suppressed},\
-             \"calls\":{calls},\"launches\":{launches},\"incomplete\":{incomplete}}}"
+             \"calls\":{calls},\"launches\":{launches},\"checked_inside\":{checked_inside},\"incomplete\":{incomplete}}}"
         )
     }
 
@@ -146,13 +164,21 @@ impl Reporter {
             say("to see files and lines, build the program with -g. clshim cannot show the lines of a script");
         }
         self.incomplete.iter().for_each(|reason| say(reason));
-        let (calls, launches) = (counted(self.checked.calls, "call"), counted(self.checked.launches, "kernel launch"));
-        let mut parts = vec![format!("{} in {calls} and {launches}", counted(self.errors(), "finding"))];
+        let Counts { calls, launches, checked_inside, left_out } = self.checked;
+        if let unread @ 1.. = launches.saturating_sub(checked_inside + left_out) {
+            self.unchecked.inspect(|reason| say(&format!("{} not checked inside, {reason}", were(unread))));
+        }
+        let mut parts = vec![format!("{} in {}", counted(self.errors(), "finding"), counted(calls, "call"))];
+        parts.push(format!("{checked_inside} of {launches} launches checked inside"));
         parts.extend((self.notes() > 0).then(|| counted(self.notes(), "note")));
         parts.extend((self.suppressed > 0).then(|| format!("{} suppressed", self.suppressed)));
         parts.extend((!self.incomplete.is_empty()).then(|| "the check is incomplete".into()));
         say(&parts.join("; "));
     }
+}
+
+fn were(launches: u64) -> String {
+    format!("{} {}", counted(launches, "launch"), if launches == 1 { "was" } else { "were" })
 }
 
 /// Systems often have its debug information, and no other.

@@ -42,6 +42,7 @@ impl Suppressions {
         let frames = report.places.iter().flat_map(|place| &place.frames);
         let names = frames.flat_map(|frame| frame.function.iter().chain(&frame.file).chain([&frame.module]));
         let texts = names.chain(report.places.iter().map(|place| &place.call)).chain([&report.message]);
+        let texts = texts.chain(report.excerpts.iter().map(|excerpt| &excerpt.file));
         let mut rules =
             self.0.iter().filter(|rule| rule.kinds.as_ref().is_none_or(|kinds| kinds.contains(&report.problem)));
         rules.any(|rule| texts.clone().any(|text| glob_matches(&rule.pattern, text)))

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 
+use OpenCL::analysis::kernels::protocol::Refusal;
 use OpenCL::config::Settings;
 use OpenCL::driver::BUILTIN;
 use OpenCL::driver::loader::default_index;
@@ -13,9 +14,10 @@ use OpenCL::driver::loader::discover::{self, Entry};
 use super::advice::{self, how_to_skip, name, short_name};
 use super::child::{CXX_RUNTIME, ProbeResult};
 use super::environments::{self, Environment};
-use super::findings::{Driver, Fault, Kind, Loader, Platform, Problem, Registration, Report, devices};
+use super::findings::{Clang, Driver, Fault, Kind, Loader, Platform, Problem, Registration, Report, devices};
 use super::hardware;
 use super::probe::Prober;
+use crate::instrument;
 
 /// Prefixes of the variables that affect which drivers and devices a program finds.
 const VARIABLES: [&str; 16] = [
@@ -91,8 +93,21 @@ pub fn examine(settings: &Settings, prober: &Prober) -> io::Result<Report> {
         drivers,
         layers: discover::layers().iter().map(registration).collect(),
         platforms: survey.platforms,
+        clang: clang(settings),
         problems,
     })
+}
+
+fn clang(settings: &Settings) -> Clang {
+    match instrument::Clang::new(settings.clang.as_deref()).find() {
+        Ok((path, version)) => {
+            Clang { path: Some(path.display().to_string()), version: Some(*version), unusable: None }
+        }
+        Err(Refusal { reason, remedy }) => {
+            let unusable = Some(format!("`check` cannot look inside kernels, because {reason}. {remedy}"));
+            Clang { path: None, version: None, unusable }
+        }
+    }
 }
 
 fn registration(entry: &Entry) -> Registration {

@@ -14,7 +14,17 @@ pub struct Report {
     pub layers: Vec<Registration>,
     /// The platforms that the loader in use lists.
     pub platforms: Vec<Platform>,
+    pub clang: Clang,
     pub problems: Vec<Problem>,
+}
+
+/// The program that `check` reads kernels with.
+#[derive(Serialize)]
+pub struct Clang {
+    pub path: Option<String>,
+    pub version: Option<u32>,
+    /// Why there is none, and what to do.
+    pub unusable: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -19,12 +19,19 @@ pub fn render(report: &Report) -> String {
         .problems
         .iter()
         .flat_map(|problem| [format!("{}: {}", problem.subject, problem.message), format!("  {}", problem.advice)]);
-    let sections: [(&str, Vec<String>); 6] = [
+    let clang = report
+        .clang
+        .path
+        .as_ref()
+        .zip(report.clang.version)
+        .map(|(path, version)| format!("{path}: version {version}"));
+    let sections: [(&str, Vec<String>); 7] = [
         ("Loaders", loaders.collect()),
         ("Variables", report.variables.iter().map(|(name, text)| format!("{name}={text}")).collect()),
         ("Drivers, each tested alone", drivers.collect()),
         ("Layers", report.layers.iter().map(registration).collect()),
         ("Platforms and devices that programs see", platforms(&report.platforms, true).collect()),
+        ("Clang", clang.into_iter().chain(report.clang.unusable.clone()).collect()),
         ("Problems", problems.collect()),
     ];
 

@@ -1,0 +1,93 @@
+//! Puts together the source of a twin: a copy of a kernel that checks some of its accesses.
+
+use std::fmt::Write;
+
+use super::descriptor::{ALLOCATION, NULL, READ_ONLY, SAMPLER_DOES_NOT_CLAMP, SAMPLER_IS_NORMALIZED, UNKNOWN};
+use super::{Instrumented, Piece, Space, faults};
+
+/// The code that the rewritten source calls.
+const RUNTIME: &str = include_str!("runtime.cl");
+
+/// Defines [`HAS_GENERIC`] if the driver's compiler has the generic address space.
+pub const GENERIC_TEST: &str = include_str!("generic.cl");
+pub const HAS_GENERIC: &str = "CLSHIM_HAS_GENERIC";
+
+/// A twin for a GPU keeps its faults in registers until it ends, if it checks no more sites than this.
+const MAX_DEFERRED: usize = 16;
+
+/// The size of each of the two areas in a report's buffer that bad reads and bad writes are sent to.
+pub const GLOBAL_SPARE_BYTES: usize = 16 << 10;
+pub const BUFFER_BYTES: usize = faults::REPORT_BYTES + 2 * GLOBAL_SPARE_BYTES;
+
+/// What a twin checks.
+#[derive(Clone, Debug, Default)]
+pub struct Checks {
+    /// In ascending order.
+    pub sites: Vec<u32>,
+    /// Whether it checks their alignment too.
+    pub alignment: bool,
+}
+
+impl Checks {
+    pub fn includes(&self, other: &Self) -> bool {
+        self.alignment >= other.alignment && other.sites.iter().all(|site| self.sites.binary_search(site).is_ok())
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.alignment |= other.alignment;
+        self.sites.extend(&other.sites);
+        self.sites.sort();
+        self.sites.dedup();
+    }
+}
+
+/// The source of each unit of a twin that has these functions, which are in ascending order.
+pub fn sources(program: &Instrumented, functions: &[u32], checks: &Checks, is_for_gpu: bool) -> Vec<Vec<u8>> {
+    let sites = &checks.sites[..];
+    let deferred = if is_for_gpu && sites.len() <= MAX_DEFERRED { sites } else { &[] };
+    let slots: String = deferred.iter().enumerate().map(|(slot, site)| format!("site == {site} ? {slot} : ")).collect();
+    let each_slot: String = (0..deferred.len()).map(|slot| format!(" work({slot})")).collect();
+    let checked = || sites.iter().map(|&site| &program.sites[site as usize]);
+    let spare = |space| checked().filter(|site| site.space == Some(space)).map(|site| site.spare_bytes).max();
+    let constants = [
+        ("DEFERRED", deferred.len() as u64),
+        ("CHECKS_ALIGNMENT", checks.alignment.into()),
+        ("SITES", program.sites.len() as u64),
+        ("LOADS_POINTERS", functions.iter().any(|&function| program.function(function).loads_pointers).into()),
+        ("PRIVATE_SPARE", spare(Space::Private).unwrap_or(0)),
+        ("LOCAL_SPARE", spare(Space::Local).unwrap_or(0)),
+        ("CONSTANT_SPARE", spare(Space::Constant).unwrap_or(0)),
+        ("GLOBAL_SPARE", GLOBAL_SPARE_BYTES as u64),
+        ("REPORT_BYTES", faults::REPORT_BYTES as u64),
+        ("RECORDS", faults::RECORDS as u64),
+        ("UNKNOWN", UNKNOWN.into()),
+        ("NULL", NULL.into()),
+        ("ALLOCATION", ALLOCATION.into()),
+        ("READ_ONLY", READ_ONLY.into()),
+        ("DOES_NOT_CLAMP", SAMPLER_DOES_NOT_CLAMP),
+        ("IS_NORMALIZED", SAMPLER_IS_NORMALIZED),
+    ];
+    let source = |(unit, pieces): (usize, &Vec<Piece>)| {
+        let mut start = format!("#define CLSHIM_OF_UNIT(name) name##_{unit}\n#define CLSHIM_SLOT(site) ({slots}0)\n");
+        _ = writeln!(start, "#define CLSHIM_EACH_SLOT(work){each_slot}");
+        constants.iter().for_each(|(name, value)| _ = writeln!(start, "#define CLSHIM_{name} {value}"));
+        let mut text = (start + GENERIC_TEST + RUNTIME).into_bytes();
+        append(&mut text, pieces, functions, sites);
+        text
+    };
+    program.units.iter().enumerate().map(source).collect()
+}
+
+fn append(text: &mut Vec<u8>, pieces: &[Piece], functions: &[u32], sites: &[u32]) {
+    for piece in pieces {
+        match piece {
+            Piece::Text(bytes) => text.extend(bytes),
+            Piece::Check(site, bytes) if sites.binary_search(site).is_ok() => text.extend(bytes),
+            Piece::Check(..) => {}
+            Piece::Body(function, body) if functions.binary_search(function).is_ok() => {
+                append(text, body, functions, sites)
+            }
+            Piece::Body(..) => text.push(b';'),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Answers the checked processes' requests to rewrite their kernels.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use OpenCL::analysis::kernels::protocol::{self, Answer};
+use OpenCL::config::Settings;
+use OpenCL::os::threads;
+
+use crate::instrument::{self, Instrumenter};
+use crate::unpack;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(4);
+
+pub struct Server {
+    folder: PathBuf,
+    running: Sender<()>,
+    thread: JoinHandle<()>,
+}
+
+impl Server {
+    /// `findings` is the folder of the findings.
+    pub fn start(findings: &Path, settings: &Settings) -> std::io::Result<Self> {
+        let (folder, (running, end)) = (findings.join(protocol::FOLDER), mpsc::channel());
+        let fallback = folder.join("cache");
+        fs::create_dir_all(&fallback)?;
+        let cache = unpack::private_folder("kernels").unwrap_or(fallback);
+        let (instrumenter, watched) = (Arc::new(Instrumenter::new(settings.clang.as_deref(), cache)), folder.clone());
+        let thread = threads::spawn_without_signals(move || {
+            let (mut workers, limit) =
+                (Vec::<JoinHandle<_>>::new(), thread::available_parallelism().map_or(1, usize::from));
+            let mut waiting = std::collections::VecDeque::new();
+            while end.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                waiting.extend(files(&watched, protocol::REQUEST).filter_map(take));
+                workers.retain(|worker| !worker.is_finished());
+                while let Some((path, request)) = (workers.len() < limit).then(|| waiting.pop_front()).flatten() {
+                    let (instrumenter, worker) =
+                        (instrumenter.clone(), thread::Builder::new().stack_size(instrument::STACK_BYTES));
+                    let failed = path.clone();
+                    match worker.spawn(move || send(&path, &answer(&instrumenter, &request))) {
+                        Ok(worker) => workers.push(worker),
+                        Err(error) => send(&failed, &refusal(&error.to_string())),
+                    }
+                }
+            }
+        });
+        Ok(Self { folder, running, thread })
+    }
+
+    /// Gives each process id with a kernel whose twin the driver had not yet run to its end.
+    pub fn stop(self) -> Vec<(u32, String)> {
+        drop(self.running);
+        _ = self.thread.join();
+        let untried = |path: PathBuf| {
+            let process = path.file_name()?.to_str()?.split('-').next()?.parse().ok()?;
+            Some((process, fs::read_to_string(path).ok()?))
+        };
+        let mut untried: Vec<_> = files(&self.folder, protocol::UNTRIED_TWIN).filter_map(untried).collect();
+        untried.sort();
+        untried.dedup();
+        untried
+    }
+}
+
+fn files(folder: &Path, extension: &str) -> impl Iterator<Item = PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(move |path| path.extension().is_some_and(|own| own == extension))
+}
+
+/// Deleting a request tells its process that the command is alive.
+fn take(path: PathBuf) -> Option<(PathBuf, Vec<u8>)> {
+    let request = fs::read(&path).ok()?;
+    fs::remove_file(&path).ok().map(|()| (path, request))
+}
+
+fn answer(instrumenter: &Instrumenter, request: &[u8]) -> Vec<u8> {
+    let work = std::panic::AssertUnwindSafe(|| instrumenter.answer(request));
+    std::panic::catch_unwind(work).unwrap_or_else(|_| refusal("the rewriter panicked, as the message above shows"))
+}
+
+fn refusal(cause: &str) -> Vec<u8> {
+    instrument::encode(&Answer::Refused(instrument::bug(cause)))
+}
+
+/// An answer that cannot be written whole, as on a full disk, still arrives, so that the process does not wait.
+fn send(request: &Path, answer: &[u8]) {
+    let draft = request.with_extension("");
+    _ = fs::write(&draft, answer);
+    _ = fs::rename(draft, request.with_extension(protocol::ANSWER));
+}

@@ -1,0 +1,163 @@
+//! Passes bounds to the program's own functions, and checks the accesses of the language's.
+
+use OpenCL::analysis::kernels::{Access, Space, descriptor};
+
+use super::Rewriter;
+use super::accesses::{Extent, check};
+use crate::instrument::ast::Node;
+use crate::instrument::builtins::{self, Builtin};
+use crate::instrument::types::Shape;
+
+impl<'a> Rewriter<'a, '_> {
+    pub(super) fn call(&mut self, call: &'a Node) {
+        if let Some(callee) = self.scope.callee(call) {
+            return self.pass_bounds(call, callee);
+        }
+        match builtins::classify(call, &self.scope.types) {
+            Builtin::Elements(all) => {
+                all.into_iter().for_each(|(pointer, access)| self.access_through(pointer, call, access))
+            }
+            Builtin::Vector { pointer, offset, access, count, stride, alignment } => {
+                self.vector_access(call, pointer, offset, access, [count, stride, alignment]);
+            }
+            Builtin::Copy { to, from, count, stride, event } => self.copy(call, [to, from], count, stride, event),
+            Builtin::Image { image, sampler, coordinates, color } => {
+                _ = self.pixel(call, image, sampler, coordinates, color)
+            }
+        }
+    }
+
+    fn pass_bounds(&mut self, call: &'a Node, callee: u32) {
+        self.current().callees.push(callee);
+        let is_kernel = self.symbols.program.function(callee).is_kernel;
+        let mut added = Vec::from_iter((call.inner.len() > 1).then(String::new));
+        added.push(match self.target_space(call) {
+            _ if is_kernel => "CLSHIM_KERNEL_ARGUMENTS".into(),
+            None => "clshim, 0".into(),
+            Some(_) => {
+                let result = self.temporary("clshim_bounds", "clshim_unknown");
+                self.bounds.insert(&call.id, result.clone());
+                format!("clshim, &{result}")
+            }
+        });
+        for argument in &call.inner[1..] {
+            if self.has_bounds(argument) {
+                let bounds = self.bounds_of_argument(argument);
+                added.push(if is_kernel { format!("clshim_descriptor({bounds})") } else { bounds });
+            }
+        }
+        let end = self.span(call).end.saturating_sub(1);
+        self.edits.replace(end..end, added.join(", "), None);
+    }
+
+    /// The offset moves from its own argument into the pointer, which can then be sent to spare memory.
+    fn vector_access(&mut self, call: &Node, pointer: &'a Node, offset: &Node, access: Access, numbers: [u64; 3]) {
+        let Some(element) = self.scope.types.of(pointer).pointee().cloned() else { return };
+        // `half` may have no size where only `vload_half` takes it.
+        let size = self.scope.types.exact_layout(&element).map_or(1, |layout| layout.size);
+        let [bytes, stride, alignment] = numbers.map(|number| (number * size).to_string());
+        let (site, name) = (self.add_site(pointer, call, access, Some(&element)), self.pointer_type(pointer));
+        let (index, bounds) = (self.temporary("size_t", "0"), self.bounds_of(pointer));
+        let extent = Extent { bytes, alignment, element_bytes: size.to_string() };
+        let (opening, closing) = check(element.space, &bounds, site, &extent, access);
+        self.wrap(offset, &format!("(({index} = ("), ")), (size_t)0)", Some(site));
+        self.wrap(pointer, &format!("(({name}){opening}("), &format!(") + {index} * {stride}{closing})"), Some(site));
+    }
+
+    /// Evaluates these arguments into variables first. The call's text then goes on after `next`, at `rest`.
+    fn hoist(&mut self, call: &Node, arguments: &[(&Node, String)], rest: &Node) -> std::ops::Range<usize> {
+        let mut at = self.span(call).start;
+        for (index, (argument, assignment)) in arguments.iter().enumerate() {
+            let span = self.span(argument);
+            self.edits.replace(at..span.start, format!("{}{assignment}(", if index == 0 { " (" } else { "), " }), None);
+            at = span.end;
+        }
+        at..self.span(rest).start
+    }
+
+    /// A bad copy becomes one of no elements, so that its event still works.
+    fn copy(&mut self, call: &Node, pointers: [&'a Node; 2], count: &Node, stride: Option<&Node>, event: &Node) {
+        let [length, step] = [(); 2].map(|()| self.temporary("size_t", "1"));
+        let (mut hoisted, mut passed, mut checks) = (Vec::new(), Vec::new(), Vec::new());
+        for (pointer, access) in pointers.into_iter().zip([Access::Write, Access::Read]) {
+            let Some(element) = self.scope.types.of(pointer).pointee().cloned() else { return };
+            let (site, name) = (self.add_site(pointer, call, access, Some(&element)), self.pointer_type(pointer));
+            let bytes = format!("__{} char *", element.space.name());
+            let (address, bounds) = (self.temporary(&bytes, "0"), self.bounds_of(pointer));
+            let (step, writes) =
+                (if element.space == Space::Global { &step } else { "1" }, u8::from(access == Access::Write));
+            let arguments =
+                format!("(size_t){address}, {bounds}, {site}, {length}, {step}, sizeof(*({name})0), {writes}");
+            checks.push((site, format!(" & clshim_allows_copy(clshim, {arguments})")));
+            hoisted.push((pointer, format!("{address} = ({bytes})")));
+            passed.push(format!("({name}){address}"));
+        }
+        hoisted
+            .extend([(count, format!("{length} = "))].into_iter().chain(stride.map(|it| (it, format!("{step} = ")))));
+        let gap = self.hoist(call, &hoisted, event);
+        let start = gap.start..gap.start;
+        self.edits.replace(start.clone(), format!("), {}({}, (1", builtins::name_of(call), passed.join(", ")), None);
+        checks.into_iter().for_each(|(site, check)| self.edits.replace(start.clone(), check, Some(site)));
+        self.edits.replace(
+            gap,
+            format!(") ? {length} : 0, {}", stride.map_or(String::new(), |_| format!("{step}, "))),
+            None,
+        );
+        self.wrap(call, "", ")", None);
+    }
+
+    /// `None` if there is nothing to check.
+    fn pixel(
+        &mut self,
+        call: &'a Node,
+        image: &'a Node,
+        sampler: Option<&'a Node>,
+        at: &Node,
+        color: Option<&Node>,
+    ) -> Option<()> {
+        if sampler
+            .and_then(|it| self.sampler_bits(it))
+            .is_some_and(|bits| bits & descriptor::SAMPLER_DOES_NOT_CLAMP == 0)
+        {
+            return None;
+        }
+        let Shape::Image(kind) = self.scope.types.of(image).shape.clone() else { return None };
+        let span = self.span(image);
+        let (name, coordinates) = (self.edits.text(span), self.scope.types.of(at).name());
+        // A read clamps the index into an array of images.
+        let layers = if color.is_some() { format!("(int)get_image_array_size({name})") } else { "0".into() };
+        let [height, depth] = ["height", "depth"].map(|dimension| format!("get_image_{dimension}({name})"));
+        let others = match kind.replace("_depth", "").as_str() {
+            "image1d_t" | "image1d_buffer_t" => "0, 0".into(),
+            "image1d_array_t" => format!("{layers}, 0"),
+            "image2d_t" => format!("{height}, 0"),
+            "image2d_array_t" => format!("{height}, {layers}"),
+            "image3d_t" => format!("{height}, {depth}"),
+            _ => return None,
+        };
+        let site = self.add_site(call, call, if color.is_some() { Access::Write } else { Access::Read }, None);
+        let (bounds, extent) =
+            (self.bounds_of_argument(image), format!("(int4)(get_image_width({name}), {others}, 0)"));
+        let Some(color) = color else {
+            let sampler =
+                sampler.map_or("clshim_object(0, CLSHIM_DOES_NOT_CLAMP, 0)".into(), |it| self.bounds_of_argument(it));
+            self.wrap(
+                at,
+                &format!("clshim_pixel_{coordinates}(clshim, {site}, {bounds}, {sampler}, {extent}, "),
+                ")",
+                Some(site),
+            );
+            return Some(());
+        };
+        let pixel = self.temporary(&coordinates, "0");
+        let gap = self.hoist(call, &[(at, format!("{pixel} = "))], color);
+        let check = format!(
+            " && clshim_has_pixel(clshim, {site}, {bounds}, {extent}, CLSHIM_WIDEN_{coordinates}(int4, {pixel}))"
+        );
+        self.edits.replace(gap.start..gap.start, "), 1".into(), None);
+        self.edits.replace(gap.start..gap.start, check, Some(site));
+        self.edits.replace(gap, format!(" ? {}({name}, {pixel}, ", builtins::name_of(call)), None);
+        self.wrap(call, "", " : (void)0)", None);
+        Some(())
+    }
+}

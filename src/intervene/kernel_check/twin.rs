@@ -1,0 +1,183 @@
+//! Builds a twin, and gives one of its kernels the arguments of the program's.
+
+use std::ffi::CString;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::arguments::{Setting, Settings};
+use super::owned::Owned;
+use super::server::UntriedTwin;
+use crate::analysis::kernels::Instrumented;
+use crate::analysis::kernels::protocol::{Code, Refusal, Unit};
+use crate::analysis::kernels::twin::{self, Checks};
+use crate::api::{FunctionId, cl, id};
+use crate::config;
+use crate::driver::client::Client;
+use crate::driver::{Table, address};
+
+/// A device in a context. It is used only for as long as the program keeps an object of that context.
+#[derive(Clone, Copy)]
+pub struct Device {
+    pub driver: &'static Table,
+    pub context: u64,
+    pub handle: u64,
+}
+
+pub struct Twin {
+    pub checks: Checks,
+    pub program: Result<Owned, Refusal>,
+    untried: Mutex<Option<UntriedTwin>>,
+}
+
+/// A kernel of a twin, with the arguments that it has now.
+pub struct Instance {
+    pub twin: Arc<Twin>,
+    pub kernel: Owned,
+    settings: Settings,
+    /// Its further arguments. A buffer stands for its serial.
+    extras: Vec<Option<[u64; 2]>>,
+}
+
+/// One of a twin's further arguments.
+#[derive(Clone, Copy)]
+pub enum Extra<'a> {
+    Buffer(&'a Owned),
+    Number(u32),
+    Descriptor([u64; 2]),
+}
+
+/// Adds the option that turns warnings off.
+pub fn terminated(options: &str) -> Vec<u8> {
+    format!("{options} -w\0").trim_start().into()
+}
+
+impl Device {
+    fn client(&self) -> Client<'static> {
+        // SAFETY: the device and its context are alive, and a driver that has built a program has these functions.
+        unsafe { Client::unchecked(self.driver) }
+    }
+
+    pub fn number<T: Copy>(&self, query: u32) -> Option<u64> {
+        self.client().number::<T>(id::clGetDeviceInfo, &[self.handle, query.into()])
+    }
+
+    /// Builds or compiles a program of this device's context.
+    pub fn build(&self, function: FunctionId, program: &Owned, terminated_options: &[u8]) -> bool {
+        let device = self.handle as usize;
+        let args = [program.handle, 1, address(&raw const device), address(terminated_options.as_ptr())];
+        // SAFETY: the list has one device, and the options are terminated.
+        unsafe { self.client().call(function, &args) }
+    }
+
+    fn link(&self, inputs: &[Owned], options: &str) -> Option<Owned> {
+        let (device, options) = (self.handle as usize, CString::new(options).ok()?);
+        let (inputs, mut status): (Vec<_>, _) = (inputs.iter().map(|input| input.handle as usize).collect(), 0i32);
+        let [devices, options, list] =
+            [address(&raw const device), address(options.as_ptr()), address(inputs.as_ptr())];
+        let args = [self.context, 1, devices, options, inputs.len() as u64, list, 0, 0, address(&raw mut status)];
+        // SAFETY: each list has the stated length, and the program has linked with this driver.
+        let linked =
+            unsafe { Owned::new(self.driver, self.client().create(id::clLinkProgram, &args)?, id::clReleaseProgram) };
+        (status == 0).then_some(linked)
+    }
+}
+
+impl Twin {
+    pub fn build(
+        device: Device,
+        code: &Code,
+        program: &Instrumented,
+        functions: &[u32],
+        checks: Checks,
+        untried: Option<UntriedTwin>,
+    ) -> Self {
+        let refusal = |log: Option<Vec<u8>>| {
+            let log = String::from_utf8_lossy(log.as_deref().unwrap_or_default());
+            let error: String =
+                log.lines().filter(|line| line.contains("error")).take(1).flat_map(|it| [it, "\n"]).collect();
+            let remedy = "This may be a bug in clshim. Leave the kernel out with --kernels.";
+            Refusal::new("the driver does not build its twin", error + remedy)
+        };
+        let step = if code.link_options.is_some() { id::clCompileProgram } else { id::clBuildProgram };
+        let compile = |(source, unit): (Vec<u8>, &Unit)| {
+            // SAFETY: the device's context is alive.
+            let made =
+                unsafe { Owned::program(device.driver, device.context, &source) }.ok_or_else(|| refusal(None))?;
+            match device.build(step, &made, &terminated(&unit.options)) {
+                true => Ok(made),
+                false => Err(refusal(device.client().build_log(made.handle, device.handle))),
+            }
+        };
+        let is_gpu = device.number::<u64>(cl::CL_DEVICE_TYPE).is_some_and(|kind| kind & cl::CL_DEVICE_TYPE_GPU != 0)
+            || config::forces_gpu_twins();
+        let units: Result<Vec<_>, _> =
+            twin::sources(program, functions, &checks, is_gpu).into_iter().zip(&code.units).map(compile).collect();
+        let program = units.and_then(|mut units| {
+            let program = match &code.link_options {
+                Some(options) => device.link(&units, options),
+                None => units.pop(),
+            };
+            program.ok_or_else(|| refusal(None))
+        });
+        Self { checks, untried: Mutex::new(untried.filter(|_| program.is_ok())), program }
+    }
+
+    /// The driver has run it, or has refused to, without a crash.
+    pub fn mark_tried(&self) {
+        self.untried.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
+}
+
+impl Instance {
+    pub fn new(twin: &Arc<Twin>, name: &str) -> Option<Box<Self>> {
+        let (program, name) = (twin.program.as_ref().ok()?, CString::new(name).ok()?);
+        // SAFETY: the name is terminated, and the driver has just made the kernel.
+        let kernel = unsafe {
+            let handle = program.client().create(id::clCreateKernel, &[program.handle, address(name.as_ptr())])?;
+            Owned::new(program.driver, handle, id::clReleaseKernel)
+        };
+        Some(Box::new(Self { twin: twin.clone(), kernel, settings: Settings::default(), extras: Vec::new() }))
+    }
+
+    /// Sets those of its arguments that have changed. Gives whether the driver accepts them all.
+    ///
+    /// # Safety
+    /// The objects in the settings must be alive.
+    pub unsafe fn set<'a>(&mut self, settings: &Settings, extras: impl Iterator<Item = Extra<'a>>) -> bool {
+        let is_kept = |own: &Settings, setting: &Setting| setting.can_be_kept() && own.has(setting);
+        for setting in settings.all() {
+            if !is_kept(&self.settings, setting) {
+                // SAFETY: as the caller vouches.
+                if !unsafe { setting.repeat_on(&self.kernel) } {
+                    return false;
+                }
+                self.settings.keep(Some(setting.clone()));
+            }
+        }
+        extras.enumerate().all(|(index, extra)| self.set_extra(settings.arguments.len(), index, extra))
+    }
+
+    fn set_extra(&mut self, first: usize, index: usize, extra: Extra<'_>) -> bool {
+        let (handle, number, descriptor);
+        let (identity, size, value) = match extra {
+            Extra::Buffer(buffer) => {
+                handle = buffer.handle as usize;
+                ([buffer.serial, 0], size_of::<usize>(), address(&raw const handle))
+            }
+            Extra::Number(given) => {
+                number = given;
+                ([given.into(), 0], size_of::<u32>(), address(&raw const number))
+            }
+            Extra::Descriptor(given) => {
+                descriptor = given;
+                (given, size_of::<[u64; 2]>(), address(&raw const descriptor))
+            }
+        };
+        self.extras.resize(self.extras.len().max(index + 1), None);
+        let args = [self.kernel.handle, (first + index) as u64, size as u64, value];
+        // SAFETY: the value has the stated size, and a buffer is alive.
+        let is_set =
+            self.extras[index] == Some(identity) || unsafe { self.kernel.client().call(id::clSetKernelArg, &args) };
+        self.extras[index] = is_set.then_some(identity);
+        is_set
+    }
+}

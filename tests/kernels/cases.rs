@@ -1,0 +1,38 @@
+//! The kernels of `c-tests/kernels/cases`, each launched wrongly and rightly.
+
+use crate::support::{Driver, Run, repository};
+use crate::{Checked, NO_PROOFS, check, runner};
+
+fn case(name: &str, driver: Driver) {
+    let path = repository(&format!("c-tests/kernels/cases/{name}.cl"));
+    let source = std::fs::read_to_string(&path).unwrap();
+    let launches = source.lines().filter(|line| line.starts_with("//> launch"));
+    let (all, right) = (launches.clone().count(), launches.filter(|line| !line.ends_with("// wrong")).count());
+    let marked = (1..).zip(source.lines()).filter_map(|(number, line)| Some((number, line.split_once("// FINDS ")?.1)));
+    let expected: Vec<_> =
+        marked.flat_map(|(number, texts)| texts.split(" AND ").map(move |text| (number, text))).collect();
+    let run = || check(&[]).arg(runner()).arg(&path).driver(driver);
+
+    // The runner fails if a bad write reaches the bytes around a sub-buffer.
+    let wrong = Checked::of(run().arg("wrong"));
+    wrong.assert_finds(&expected);
+    wrong.assert_checked(all, all);
+
+    let plain = Run::new(runner()).arg(&path).driver(driver).succeeds();
+    let twins = Checked::of(run().envs(&[NO_PROOFS]));
+    twins.assert_finds(&[]);
+    twins.assert_checked(right, right);
+    assert_eq!(twins.outcome.stdout, plain.stdout);
+}
+
+macro_rules! cases {
+    ($module:ident, $driver:expr, $($name:ident)*) => {
+        mod $module {
+            $(#[test] fn $name() { super::case(stringify!($name), $driver) })*
+        }
+    };
+}
+
+cases!(pocl, super::Driver::Pocl, memory pointers builtins images macros shared globals);
+// Version 22.3 has only OpenCL C 1.2, and its compiler crashes on a constant sampler.
+cases!(rusticl, super::Driver::Rusticl, memory pointers builtins macros);
