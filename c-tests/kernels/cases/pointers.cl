@@ -83,9 +83,9 @@ int sum(const int *values, int count) {
     return total;
 }
 
-//> launch to_private 1 1 buffer:16 int:3
-//> launch to_private 1 1 buffer:16 int:4 // wrong
-__kernel void to_private(ints x, int count) {
+//> launch in_private 1 1 buffer:16 int:3
+//> launch in_private 1 1 buffer:16 int:4 // wrong
+__kernel void in_private(ints x, int count) {
     int own[3] = {x[1], x[2], x[3]}, single = 5;
     x[0] = sum(own, count) + sum(&single, 1);
 }
