@@ -48,7 +48,7 @@ pub struct Preprocessed {
 pub fn run(clang: &Clang, source: &Source, dependencies: &mut Dependencies) -> Result<Answer, Refusal> {
     let options = Options::parse(&source.options);
     let mut unit = Preprocessed { address_bits: source.address_bits, ..Preprocessed::default() };
-    unit.files.push((String::new(), source.text.clone()));
+    unit.files.push((String::new(), with_line_feeds(&source.text)));
     if let Some(queries) = unanswered(source, &options, &unit) {
         return Ok(Answer::NeedsMacros(queries));
     }
@@ -81,7 +81,7 @@ pub fn run(clang: &Clang, source: &Source, dependencies: &mut Dependencies) -> R
         |name: &str| given.and_then(|it| Path::new(name).strip_prefix(it).ok()?.to_str()).unwrap_or(name).to_owned();
     for name in &included {
         let path = Path::new(&source.folder).join(name);
-        unit.files.push((shown(name), fs::read(&path).unwrap_or_default()));
+        unit.files.push((shown(name), with_line_feeds(&fs::read(&path).unwrap_or_default())));
         if given.is_none_or(|given| !path.starts_with(given)) {
             note_rivals(source, &folders[usize::from(given.is_some())..], name, dependencies)?;
         }
@@ -92,6 +92,14 @@ pub fn run(clang: &Clang, source: &Source, dependencies: &mut Dependencies) -> R
         None if !run.has_succeeded => Err(rejected(run.messages.replace(STDIN, "source").lines())),
         None => Ok(Answer::Preprocessed(borsh::to_vec(&unit).expect("a vector takes any number of bytes"))),
     }
+}
+
+/// Compilers also end a line at a lone carriage return.
+fn with_line_feeds(text: &[u8]) -> Vec<u8> {
+    let lines = text
+        .split(|&byte| byte == b'\n')
+        .flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r'));
+    lines.collect::<Vec<_>>().join(&b'\n')
 }
 
 /// Quotes the first error among clang's messages.

@@ -30,7 +30,6 @@ pub fn tokens(text: &[u8]) -> Vec<Token<'_>> {
         let (length, is_token) = match rest {
             [0xEF, 0xBB, 0xBF, ..] => (3, false),
             [b'\\', b'\n', ..] => (2, false),
-            [b'\\', b'\r', b'\n', ..] => (3, false),
             [b'/', b'/', ..] => (rest.iter().position(|&byte| byte == b'\n').unwrap_or(rest.len()), false),
             [b'/', b'*', body @ ..] => {
                 (body.windows(2).position(|end| end == b"*/").map_or(rest.len(), |at| at + 4), false)

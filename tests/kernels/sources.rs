@@ -55,7 +55,7 @@ fn the_text_shows_the_line_the_launch_and_the_buffer() {
 fn a_finding_points_into_a_header_and_at_a_macro() {
     let main = "//> options -I include\n//> launch k 1 1 buffer:16\n#include \"tools.h\"\n\
         __kernel void k(__global int *x) { clear(x, 4); x[N] = x[0]; }\n";
-    let header = "\u{feff}#define N 5\r\n#define LAST(all, n) all[n]\r\nvoid clear(__global int *all, int n) {\r\n\
+    let header = "\u{feff}#define N 5\r#define LAST(all, n) all[n]\r\nvoid clear(__global int *all, int n) {\r\n\
         \t/* é */ all[0]   =  N; LAST(all, n) = 0;\r\n}\r\n";
     let run = Checked::of(with_files(check(&[]), &[("main.cl", main), ("include/tools.h", header)]));
     run.assert_finds(&[(4, "writes x[4]"), (4, "writes x[5]")]);
@@ -115,10 +115,14 @@ fn a_finding_can_be_ignored_suppressed_or_break() {
 }
 
 #[test]
-fn an_ignored_write_to_a_read_only_buffer_is_carried_out() {
-    let source = GOOD.replace("buffer", "readonly");
-    assert_eq!(checked(&["--ignore", "kernel-read-only"], &source).outcome.stdout, plain(&source));
-    assert_ne!(checked(&[], &source).outcome.stdout, plain(&source));
+fn ignored_accesses_that_work_on_the_device_are_carried_out() {
+    let misaligned =
+        GOOD.replace("x[x[get_global_id(0)]] += 1", "*(__global int *)((__global char *)x + x[0] + 5) = -1");
+    for (kind, source) in [("kernel-read-only", GOOD.replace("buffer", "readonly")), ("kernel-misaligned", misaligned)]
+    {
+        assert_eq!(checked(&["--ignore", kind], &source).outcome.stdout, plain(&source));
+        assert_ne!(checked(&[], &source).outcome.stdout, plain(&source));
+    }
 }
 
 #[track_caller]

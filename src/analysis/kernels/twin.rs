@@ -41,17 +41,25 @@ impl Checks {
     }
 }
 
+/// What decides a twin's text besides its checks.
+#[derive(Clone, Copy)]
+pub struct Form {
+    pub is_for_gpu: bool,
+    /// Misaligned accesses work on many devices, so the user may ignore them.
+    pub guards_alignment: bool,
+}
+
 /// The source of each unit of a twin that has these functions, which are in ascending order.
-pub fn sources(program: &Instrumented, functions: &[u32], checks: &Checks, is_for_gpu: bool) -> Vec<Vec<u8>> {
+pub fn sources(program: &Instrumented, functions: &[u32], checks: &Checks, form: Form) -> Vec<Vec<u8>> {
     let sites = &checks.sites[..];
-    let deferred = if is_for_gpu && sites.len() <= MAX_DEFERRED { sites } else { &[] };
+    let deferred = if form.is_for_gpu && sites.len() <= MAX_DEFERRED { sites } else { &[] };
     let slots: String = deferred.iter().enumerate().map(|(slot, site)| format!("site == {site} ? {slot} : ")).collect();
     let each_slot: String = (0..deferred.len()).map(|slot| format!(" work({slot})")).collect();
     let checked = || sites.iter().map(|&site| &program.sites[site as usize]);
     let spare = |space| checked().filter(|site| site.space == Some(space)).map(|site| site.spare_bytes).max();
     let constants = [
         ("DEFERRED", deferred.len() as u64),
-        ("CHECKS_ALIGNMENT", checks.alignment.into()),
+        ("CHECKS_ALIGNMENT", (checks.alignment && form.guards_alignment).into()),
         ("SITES", program.sites.len() as u64),
         ("LOADS_POINTERS", functions.iter().any(|&function| program.function(function).loads_pointers).into()),
         ("PRIVATE_SPARE", spare(Space::Private).unwrap_or(0)),

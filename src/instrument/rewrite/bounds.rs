@@ -101,7 +101,9 @@ impl<'a> Rewriter<'a, '_> {
     fn capture(&mut self, pointer: &Node, function: &str, before: &str, after: &str) -> String {
         let Some(space) = self.target_space(pointer).map(Space::name) else { return "clshim_unknown".into() };
         let (kept, name) = (self.temporary("clshim_bounds", "clshim_unknown"), self.pointer_type(pointer));
-        let opening = format!("(({name})clshim_{function}_{space}({before}&{kept}, (__{space} char *)(");
+        // Clang gives a compound literal no address space, and then refuses a cast to one.
+        let number = if function == "literal" && space == "private" { "(size_t)" } else { "" };
+        let opening = format!("(({name})clshim_{function}_{space}({before}&{kept}, (__{space} char *){number}(");
         self.wrap(pointer, &opening, &format!("){after}))"), None);
         kept
     }

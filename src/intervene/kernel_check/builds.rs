@@ -49,13 +49,17 @@ impl KernelCheck {
     }
 
     /// The devices of a living program that the call is for.
-    fn devices(call: &Invocation<'_>, program: u64) -> Vec<Device> {
+    fn devices(&self, call: &Invocation<'_>, program: u64) -> Vec<Device> {
         // SAFETY: the driver has made the program, and the checks refuse a call on one that was destroyed.
         let client = unsafe { call.client() };
         let context = client.number::<usize>(id::clGetProgramInfo, &[program, cl::CL_PROGRAM_CONTEXT.into()]);
         let chosen = call.words(call.get(param::device_list), call.get(param::num_devices)).unwrap_or_default();
         let devices = client.program_devices(program).into_iter().filter(|it| chosen.is_empty() || chosen.contains(it));
-        devices.filter_map(|handle| Some(Device { driver: call.driver, context: context?, handle })).collect()
+        devices
+            .filter_map(|handle| {
+                Some(Device { driver: call.driver, context: context?, handle, guards_alignment: self.guards_alignment })
+            })
+            .collect()
     }
 
     pub(super) fn build(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
@@ -63,7 +67,7 @@ impl KernelCheck {
         let Some(source) = self.source_of(program) else { return self.follow(call, next) };
         let note = || {
             let build = |device| Arc::new(Build::new(device, self.preprocess(call, device, &source)));
-            self.add_builds(program, Self::devices(call, program).into_iter().map(build).collect());
+            self.add_builds(program, self.devices(call, program).into_iter().map(build).collect());
         };
         // A build's callback may already launch a kernel.
         let earlier = (call.get(param::pfn_notify) != 0).then(|| (self.builds_of(program), note()).0);
@@ -130,7 +134,7 @@ impl KernelCheck {
         };
         if program != 0 {
             let builds =
-                Self::devices(call, program).into_iter().map(|device| Arc::new(Build::new(device, code(device))));
+                self.devices(call, program).into_iter().map(|device| Arc::new(Build::new(device, code(device))));
             self.set_builds(program, builds.collect());
         }
         program
@@ -149,7 +153,7 @@ impl KernelCheck {
             Some(Arc::new(Build::new(device, Ok(code))))
         };
         if program != 0 {
-            self.set_builds(program, Self::devices(call, program).into_iter().filter_map(recall).collect());
+            self.set_builds(program, self.devices(call, program).into_iter().filter_map(recall).collect());
         }
         program
     }

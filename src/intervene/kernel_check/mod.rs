@@ -40,8 +40,9 @@ pub struct KernelCheck {
     server: Server,
     batches: Batches,
     filter: KernelFilter,
-    /// Whether writes to read-only buffers are stopped. They work on most drivers, so the user may ignore them.
+    /// Whether these two kinds of access are stopped. They work on many drivers, so the user may ignore them.
     guards_read_only: bool,
+    guards_alignment: bool,
     /// Changes whenever SVM or USM is allocated or freed.
     allocations_revision: AtomicU64,
 }
@@ -119,6 +120,7 @@ impl KernelCheck {
             batches: Batches::new(tracer),
             filter: settings.kernels.clone(),
             guards_read_only: !settings.ignore.contains(&Problem::KernelReadOnly),
+            guards_alignment: !settings.ignore.contains(&Problem::KernelMisaligned),
             allocations_revision: 0.into(),
         }))
     }

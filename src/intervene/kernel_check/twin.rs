@@ -8,7 +8,7 @@ use super::owned::Owned;
 use super::server::UntriedTwin;
 use crate::analysis::kernels::Instrumented;
 use crate::analysis::kernels::protocol::{Code, Refusal, Unit};
-use crate::analysis::kernels::twin::{self, Checks};
+use crate::analysis::kernels::twin::{self, Checks, Form};
 use crate::api::{FunctionId, cl, id};
 use crate::config;
 use crate::driver::client::Client;
@@ -20,6 +20,7 @@ pub struct Device {
     pub driver: &'static Table,
     pub context: u64,
     pub handle: u64,
+    pub guards_alignment: bool,
 }
 
 pub struct Twin {
@@ -107,10 +108,15 @@ impl Twin {
                 false => Err(refusal(device.client().build_log(made.handle, device.handle))),
             }
         };
-        let is_gpu = device.number::<u64>(cl::CL_DEVICE_TYPE).is_some_and(|kind| kind & cl::CL_DEVICE_TYPE_GPU != 0)
-            || config::forces_gpu_twins();
+        let is_for_gpu =
+            device.number::<u64>(cl::CL_DEVICE_TYPE).is_some_and(|kind| kind & cl::CL_DEVICE_TYPE_GPU != 0)
+                || config::forces_gpu_twins();
         let units: Result<Vec<_>, _> =
-            twin::sources(program, functions, &checks, is_gpu).into_iter().zip(&code.units).map(compile).collect();
+            twin::sources(program, functions, &checks, Form { is_for_gpu, guards_alignment: device.guards_alignment })
+                .into_iter()
+                .zip(&code.units)
+                .map(compile)
+                .collect();
         let program = units.and_then(|mut units| {
             let program = match &code.link_options {
                 Some(options) => device.link(&units, options),
