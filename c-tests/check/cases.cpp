@@ -297,7 +297,7 @@ SCENE(command_buffers) {
         return commands;
     };
     OK(EXTENSION(clReleaseCommandBufferKHR)(record()));
-    FINDS("error[leak]: 1 command*buffer was never released: *");
+    FINDS("note[leak]: the program still held 1 command*buffer at exit*");
     record();
 }
 
@@ -322,7 +322,7 @@ SCENE(usm) {
     CHECK_EQUAL(copy(queue, stale, host), CL_INVALID_VALUE);
     FINDS("error[double-release]: the USM at * was freed twice");
     CHECK_EQUAL(give_back(stale), CL_INVALID_VALUE);
-    FINDS("error[leak]: 1 allocation of 256 bytes was never released: the USM at *");
+    FINDS("note[leak]: the program still held 1 allocation at exit*");
 }
 
 SCENE(dead_wait) {
@@ -467,11 +467,28 @@ SCENE(parallel_launches) {
     wait(NULL);
 }
 
+static void launch_once() { OK(clEnqueueNDRangeKernel(queue, saxpy, 1, nullptr, &n, nullptr, 0, nullptr, nullptr)); }
+
+// Buffers that are filled one by one as the program starts, and a cache that gains one of each size.
+SCENE(kept_until_exit) {
+    for (int count = 0; count < 8; count++) OK(clEnqueueFillBuffer(queue, buffer(), host, 1, 0, 1, 0, nullptr, nullptr));
+    for (size_t bytes = 1; bytes <= 8; bytes++) {
+        clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, nullptr, nullptr);
+        launch_once();
+    }
+    OK(clFinish(queue));
+}
+
 SCENE(leaks) {
-    FINDS("error[leak]: 5 buffers of 1280 bytes in total were never released: buffer#3, buffer#4, buffer#5, ...");
-    for (int count = 0; count < 5; count++) buffer();
-    FINDS("error[leak]: 1 allocation of 100 bytes was never released: the SVM at *");
-    clSVMAlloc(context, CL_MEM_READ_WRITE, 100, 0);
+    FINDS("error[leak]: 5 buffers of 1280 bytes in total were never released, and their number grew as the program ran: "
+          "buffer#3, buffer#4, buffer#5, ...");
+    FINDS("error[leak]: 5 allocations of 500 bytes in total were never released, *: the SVM at *");
+    for (int count = 0; count < 5; count++) {
+        buffer();
+        clSVMAlloc(context, CL_MEM_READ_WRITE, 100, 0);
+        launch_once();
+    }
+    OK(clFinish(queue));
 }
 
 SCENE(crash) {

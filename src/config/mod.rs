@@ -85,6 +85,7 @@ pub struct Settings {
     pub check: Option<Destination>,
     pub ignore: Vec<Problem>,
     pub traps: bool,
+    pub denies_notes: bool,
     /// Whether the checks stay out of kernels.
     pub no_kernels: bool,
     pub kernels: KernelFilter,

@@ -103,6 +103,9 @@ pub static SETTINGS: &[Setting] = &[
     Flag("CLSHIM_IGNORE", "ignore", CHECKING)
         .takes(Value::List("KINDS", set!(ignore = value::problems)))
         .help("Do not report these kinds of findings: a comma-separated list, such as `leak`"),
+    Flag("CLSHIM_DENY_NOTES", "deny-notes", CHECKING)
+        .takes(Value::Switch(|settings| &mut settings.denies_notes))
+        .help("Exit with 1 for a note too, and show where each object that is still held at exit was created"),
     Flag("CLSHIM_BREAK", "break", &["check"])
         .takes(Value::Switch(|settings| &mut settings.traps))
         .help("Stop in the debugger at the call that causes each new finding. Without a debugger, this ends the program"),

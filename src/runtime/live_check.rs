@@ -26,6 +26,7 @@ pub struct LiveCheck {
     folder: Option<PathBuf>,
     ignored: Vec<Problem>,
     traps: bool,
+    denies_notes: bool,
     /// For notes, and for errors.
     is_full: [AtomicBool; 2],
     has_failed: AtomicBool,
@@ -76,6 +77,7 @@ impl LiveCheck {
             folder,
             ignored: settings.ignore.clone(),
             traps: settings.traps,
+            denies_notes: settings.denies_notes,
             is_full: Default::default(),
             has_failed: false.into(),
             destination,
@@ -173,7 +175,7 @@ impl LiveCheck {
 
     pub fn end(&self) {
         let leaks = checkers::with_all(|checker| {
-            checker.exited();
+            checker.exited(self.denies_notes);
             std::mem::take(&mut checker.findings)
         });
         self.report(leaks, false);

@@ -7,6 +7,7 @@ mod argument_info;
 mod cases;
 mod command;
 mod examples;
+mod gate;
 mod incomplete;
 
 use std::path::{Path, PathBuf};

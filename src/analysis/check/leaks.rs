@@ -1,38 +1,89 @@
 //! Finds the objects and allocations that the program still holds as it exits.
+//!
+//! Libraries keep contexts, programs and pools of buffers until then, so only a leak that grows with the run is a finding.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::finding::{Finding, Problem, Site, counted};
-use super::state::{Checker, allocation_name, known_size};
+use super::state::{Checker, Progress, allocation_name, known_size};
+use crate::api::Kind;
 use crate::model::Key;
+use crate::trace::digest;
 
 /// How many of a group's members are named.
 const NAMED: usize = 3;
+/// A leak grows if alike objects come from one place in this many rounds of work, the last in the run's second half.
+const ROUNDS: usize = 5;
+/// With this many rounds, it does not matter when they ended.
+const MANY_ROUNDS: usize = 100;
 
 struct Leak {
     noun: &'static str,
     name: String,
     size: u64,
+    /// Is the same for objects of one size, kernels of one name, and programs of one source. A cache holds each once.
+    likeness: Option<u64>,
+    /// How much of its work the process had done when it created the object, and how much in the end.
+    round: u64,
+    last_round: u64,
     created: Site,
     retained: Option<Site>,
 }
 
-/// One finding for each place that created something.
-pub fn find(checker: &Checker) -> Vec<Finding> {
+/// A finding for each place whose objects pile up, and a note of the rest: one in all, unless `lists_places`.
+pub fn find(checker: &Checker, lists_places: bool) -> Vec<Finding> {
     let mut groups = BTreeMap::<_, Vec<Leak>>::new();
-    for (key, entry) in checker.model.entries().filter(|(_, it)| it.references > 0 && !it.state.is_inherited) {
-        let (memory, Some(created)) = (checker.model.memory(key), entry.state.created) else { continue };
-        let (noun, name) = match key {
-            Key::Object(object) => (object.kind.noun(), checker.name(object)),
-            Key::Allocation(start) => ("allocation", memory.map(|it| allocation_name(start, it)).unwrap_or_default()),
-        };
-        let leak = Leak { noun, name, size: memory.map_or(0, known_size), created, retained: entry.state.retained };
-        groups.entry((created.function.id, created.stack)).or_default().push(leak);
+    let held = checker.model.entries().filter(|(_, it)| it.references > 0 && !it.state.is_inherited);
+    for leak in held.filter_map(|(key, _)| Leak::of(checker, key)) {
+        groups.entry((leak.created.function.id, leak.created.stack)).or_default().push(leak);
     }
     let mut groups: Vec<_> = groups.into_values().collect();
     groups.iter_mut().for_each(|group| group.sort_by(|a, b| (a.created.time, &a.name).cmp(&(b.created.time, &b.name))));
     groups.sort_by_key(|group| group[0].created.time);
-    groups.iter().map(|group| describe(group)).collect()
+    let (listed, rest): (Vec<_>, Vec<_>) = groups.into_iter().partition(|group| lists_places || grows(group));
+    listed.iter().map(|group| describe(group)).chain(summarize(rest.iter().flatten())).collect()
+}
+
+impl Leak {
+    fn of(checker: &Checker, key: Key) -> Option<Self> {
+        let (model, state) = (&checker.model, checker.model.state(key)?);
+        let size = model.memory(key).map_or(0, known_size);
+        let (noun, name) = match key {
+            Key::Object(object) => (object.kind.noun(), checker.name(object)),
+            Key::Allocation(start) => ("allocation", allocation_name(start, model.memory(key)?)),
+        };
+        let of_program = |program: &crate::model::Program| {
+            Some(digest(program.source()?) ^ digest(program.build.as_ref()?.options.as_ref()?).rotate_left(1))
+        };
+        let likeness = match key.object().map(|object| (object.kind, object)) {
+            Some((Kind::Program, program)) => model.program(program).and_then(|program| of_program(program)),
+            Some((Kind::Kernel, kernel)) => model.kernel(kernel).and_then(|kernel| {
+                Some(digest(kernel.signature.as_ref()?.name.as_bytes()) ^ kernel.program.as_ref()?.object.serial)
+            }),
+            _ => Some(size),
+        };
+        // A program that is setting up fills each buffer as it creates it, so only launches count as rounds for those.
+        let end = checker.progress();
+        let counts_commands = end.launches == 0 || key.object().is_some_and(|object| object.kind == Kind::Event);
+        let [round, last_round] = [state.created_after, end].map(
+            |Progress { commands, launches }| {
+                if counts_commands { commands } else { launches }
+            },
+        );
+        Some(Self { noun, name, size, likeness, round, last_round, created: state.created?, retained: state.retained })
+    }
+}
+
+fn grows(group: &[Leak]) -> bool {
+    let mut rounds = BTreeMap::<_, BTreeSet<_>>::new();
+    for leak in group.iter().filter(|leak| leak.likeness.is_some()) {
+        rounds.entry(leak.likeness).or_default().insert(leak.round);
+    }
+    let goes_on = |rounds: &BTreeSet<u64>| rounds.last() >= Some(&(group[0].last_round / 2));
+    let all_rounds: BTreeSet<_> = group.iter().filter(|leak| leak.size > 0).map(|leak| leak.round).collect();
+    // Buffers that differ in size from frame to frame pile up too.
+    all_rounds.len() >= MANY_ROUNDS
+        || rounds.values().any(|it| it.len() >= MANY_ROUNDS || it.len() >= ROUNDS && goes_on(it))
 }
 
 fn describe(group: &[Leak]) -> Finding {
@@ -41,11 +92,22 @@ fn describe(group: &[Leak]) -> Finding {
     let (all, verb) = if group.len() == 1 { ("", "was") } else { (" in total", "were") };
     let names: Vec<_> = group.iter().take(NAMED).map(|leak| leak.name.as_str()).collect();
     let message = format!(
-        "{}{size}{} {verb} never released: {}{}",
+        "{}{size}{} {verb} never released{}: {}{}",
         counted(group.len() as u64, group[0].noun),
         if size.is_empty() { "" } else { all },
+        if grows(group) { ", and their number grew as the program ran" } else { "" },
         names.join(", "),
         if group.len() > NAMED { ", ..." } else { "" }
     );
-    Finding::new(Problem::Leak, message).at("created", group[0].created).at("last retained", group[0].retained)
+    let finding = Finding::new(Problem::Leak, message).note_unless(grows(group));
+    finding.at("created", group[0].created).at("last retained", group[0].retained)
+}
+
+fn summarize<'a>(leaks: impl Iterator<Item = &'a Leak>) -> Option<Finding> {
+    let mut counts = BTreeMap::<_, u64>::new();
+    leaks.for_each(|leak| *counts.entry(leak.noun).or_default() += 1);
+    let parts: Vec<_> = counts.into_iter().map(|(noun, count)| counted(count, noun)).collect();
+    let message =
+        format!("the program still held {} at exit; --deny-notes shows where each was created", parts.join(", "));
+    (!parts.is_empty()).then(|| Finding::new(Problem::Leak, message).note())
 }

@@ -161,7 +161,7 @@ impl Checker {
     }
 
     fn new_state(&self, key: Key, &Current { call, site, subject, .. }: &Current<'_>) -> Option<Tracked> {
-        let mut tracked = Tracked { created: Some(site), ..Tracked::default() };
+        let mut tracked = Tracked { created: Some(site), created_after: self.progress(), ..Tracked::default() };
         match &self.model.get(key)?.detail {
             Detail::Memory(memory) if memory.root == key => {
                 // Properties can name external memory.

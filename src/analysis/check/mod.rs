@@ -206,9 +206,9 @@ impl Checker {
         }
     }
 
-    /// The process has exited normally.
-    pub fn exited(&mut self) {
-        self.findings.extend(leaks::find(self));
+    /// The process has exited normally. With `lists_places`, what it still holds gets a note for each place.
+    pub fn exited(&mut self, lists_places: bool) {
+        self.findings.extend(leaks::find(self, lists_places));
     }
 
     /// This process is now the child of a `fork`.

@@ -56,10 +56,18 @@ pub struct Conditions {
     pub oldest_version: Option<u16>,
 }
 
+/// How much work a process has queued.
+#[derive(Clone, Copy, Default)]
+pub struct Progress {
+    pub commands: u64,
+    pub launches: u64,
+}
+
 /// What the checks keep with each object and allocation of the model.
 #[derive(Default)]
 pub struct Tracked {
     pub created: Option<Site>,
+    pub created_after: Progress,
     pub retained: Option<Site>,
     /// The release of the last reference, or the free.
     pub released: Option<Site>,
@@ -155,6 +163,10 @@ impl KernelUse {
 }
 
 impl Checker {
+    pub(super) fn progress(&self) -> Progress {
+        Progress { commands: self.model.pending().latest(), launches: self.activity.counts.launches }
+    }
+
     pub(super) fn created(&self, key: impl Into<Key>) -> Option<Site> {
         self.model.state(key)?.created
     }

@@ -17,7 +17,8 @@ use crate::{Failure, flags, reading};
 /// In a replay's folder: its recording, with the device times.
 const TIMES: &str = "times";
 
-const CHECK_FLAGS: [&str; 7] = ["findings", "format", "ignore", "kernels", "clang", "suppressions", "force"];
+const CHECK_FLAGS: [&str; 9] =
+    ["deny-notes", "write-suppressions", "findings", "format", "ignore", "kernels", "clang", "suppressions", "force"];
 
 const EXAMPLES: &str = "\
 Examples:

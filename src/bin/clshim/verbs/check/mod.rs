@@ -1,5 +1,6 @@
 //! `clshim check`: finds a program's OpenCL bugs, as it runs or in a recording.
 
+mod baseline;
 mod live;
 mod progress;
 mod recorded;
@@ -25,6 +26,7 @@ use crate::launcher::{self, Launch, PROGRAM};
 use crate::{Failure, flags, outputs, reading, recording};
 
 const SUPPRESSIONS: &str = "suppressions";
+const BASELINE: &str = "write-suppressions";
 const VARIABLE: &str = "CLSHIM_CHECK";
 
 const EXAMPLES: &str = "\
@@ -32,6 +34,7 @@ Examples:
   clshim check -- ./app
   clshim check --ignore leak --suppressions known.txt -- python3 test.py
   clshim check --kernels 'gemm*' -- ./app
+  clshim check --write-suppressions accepted.txt -- ./app
   clshim check -o findings.jsonl -- ctest
   clshim check --break -- gdb --args ./app
   clshim check clshim-recording
@@ -49,14 +52,16 @@ pub fn command() -> Command {
 }
 
 /// Those that are no setting. `replay --check` has them too.
-pub fn own_flags() -> [Arg; 2] {
+pub fn own_flags() -> [Arg; 3] {
     let suppressions = Arg::new(SUPPRESSIONS)
         .long(SUPPRESSIONS)
         .value_name("FILE")
         .action(ArgAction::Append)
         .value_parser(value_parser!(PathBuf))
         .help("Leave out the findings that a line of this file matches: KIND:PATTERN, as in `leak:libthird.so`");
-    [suppressions, outputs::force()]
+    let baseline = flags::option(BASELINE, "FILE").value_parser(value_parser!(PathBuf));
+    let help = "Accept this run's findings: write a file for --suppressions that still matches after lines have moved";
+    [suppressions, baseline.help(help), outputs::force()]
 }
 
 fn suppressions(matches: &ArgMatches) -> Result<Suppressions, Failure> {
@@ -128,6 +133,8 @@ fn reporter(
     suppressions: Suppressions,
     usual: Stream,
 ) -> Result<Reporter, Failure> {
+    let baseline = matches.get_one::<PathBuf>(BASELINE).cloned();
+    baseline.iter().try_for_each(|path| baseline::check_replaceable(matches, path))?;
     let is_on_stderr = settings.check.as_ref().map_or(usual == Stream::Error, |place| *place == Destination::Stderr);
     let (terminal, out): (bool, Box<dyn Write + Send>) = match &settings.check {
         Some(Destination::File(path)) => {
@@ -142,5 +149,6 @@ fn reporter(
     options.json |= outputs::implies_jsonl(matches, VARIABLE);
     let mut reporter = Reporter::new(out, is_on_stderr, options, settings.ignore.clone(), suppressions);
     reporter.chooses_kernels = settings.kernels.names_kernels();
+    (reporter.denies_notes, reporter.baseline) = (settings.denies_notes, baseline);
     Ok(reporter)
 }

@@ -14,6 +14,7 @@ struct Process {
     /// It is running, and its calls from here on began after the recording was opened.
     is_past_opening: bool,
     is_inside_a_call: bool,
+    lists_places: bool,
 }
 
 /// `opened` is a time just before the recording was opened, in nanoseconds since the Unix epoch.
@@ -85,6 +86,7 @@ impl Process {
             state,
             is_past_opening: false,
             is_inside_a_call: false,
+            lists_places: reporter.denies_notes,
         }
     }
 
@@ -101,7 +103,7 @@ impl Process {
                 self.is_inside_a_call = true;
                 self.checker.unfinished(call, self.state != State::Unknown);
             }
-            EventKind::End if self.state == State::Exited => self.checker.exited(),
+            EventKind::End if self.state == State::Exited => self.checker.exited(self.lists_places),
             _ => {}
         }
     }

@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use OpenCL::analysis::LineOptions;
 use OpenCL::analysis::check::{Counts, Frame, Problem, Report, counted, file_name};
 
+use super::baseline;
 use super::suppressions::Suppressions;
 use crate::{Failure, outputs, say};
 
@@ -19,6 +21,11 @@ pub struct Reporter {
     pub unchecked: Option<&'static str>,
     /// Whether the user has named kernels to check.
     pub chooses_kernels: bool,
+    pub denies_notes: bool,
+    /// Where to write the suppressions that accept this run's findings.
+    pub baseline: Option<PathBuf>,
+    /// The findings that such suppressions have accepted already.
+    accepted: Vec<Report>,
     /// Why the check is incomplete.
     incomplete: Vec<String>,
     out: Box<dyn Write + Send>,
@@ -47,6 +54,9 @@ impl Reporter {
         Self {
             checked,
             chooses_kernels: false,
+            denies_notes: false,
+            baseline: None,
+            accepted: Vec::new(),
             unchecked: Some("because the process ended before their results had been read"),
             incomplete,
             out,
@@ -68,6 +78,9 @@ impl Reporter {
     /// Takes a finding that it does not know yet.
     pub fn add(&mut self, report: Report) {
         let (is_ignored, is_suppressed) = (self.ignored.contains(&report.problem), self.suppressions.matches(&report));
+        let is_accepted = !is_ignored && !is_suppressed && self.suppressions.take_signature(&report);
+        let is_suppressed = is_suppressed || is_accepted;
+        self.accepted.extend(is_accepted.then(|| report.clone()));
         self.suppressed += u64::from(is_suppressed && !is_ignored);
         self.places.insert(report.id, (!is_ignored && !is_suppressed).then_some(self.shown.len()));
         if !is_ignored && !is_suppressed {
@@ -127,17 +140,38 @@ impl Reporter {
         if let Err(failure) = outputs::printed(std::mem::replace(&mut self.written, Ok(()))) {
             self.incomplete.extend(failure.messages);
         }
+        let has_accepted = self.write_baseline();
         // JSON on standard error must not be mixed with lines of text.
         if self.options.json && self.is_on_stderr {
             self.put(&format!("{}\n", self.summary_record()));
         } else {
             self.print_summary();
         }
-        match self.errors() {
+        match self.failing().next() {
             _ if !self.incomplete.is_empty() => Failure::REFUSED.into(),
-            0 => ExitCode::SUCCESS,
-            _ => ExitCode::FAILURE,
+            Some(_) if !has_accepted => ExitCode::FAILURE,
+            _ => ExitCode::SUCCESS,
         }
+    }
+
+    fn failing(&self) -> impl Iterator<Item = &Report> {
+        self.shown.iter().map(|(report, _)| report).filter(|report| !report.is_note || self.denies_notes)
+    }
+
+    /// An incomplete check would replace the file with only some of the findings.
+    fn write_baseline(&mut self) -> bool {
+        let Some(path) = self.baseline.take() else { return false };
+        let written = match self.incomplete.is_empty() {
+            true => baseline::write(&path, self.failing().chain(&self.accepted)),
+            false => Err(format!("{} was not written, because the check is incomplete", path.display()).into()),
+        };
+        let accepts = |&count: &usize| {
+            format!("{} accepts {}; pass it to --suppressions", path.display(), counted(count as u64, "finding"))
+        };
+        written
+            .inspect(|count| self.remark(&accepts(count)))
+            .map_err(|failure| self.incomplete.extend(failure.messages))
+            .is_ok()
     }
 
     fn errors(&self) -> u64 {

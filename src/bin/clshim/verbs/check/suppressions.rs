@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use OpenCL::analysis::check::{Problem, Report};
 use OpenCL::config::{self, glob_matches};
 
+use super::baseline;
 use crate::Failure;
 
 const MAX_BYTES: u64 = 1 << 20;
@@ -18,23 +19,37 @@ struct Rule {
     pattern: String,
 }
 
-pub struct Suppressions(Vec<Rule>);
+pub struct Suppressions {
+    rules: Vec<Rule>,
+    /// Each accepts one finding, and is then used up.
+    signatures: Vec<(Vec<Problem>, String)>,
+}
 
 impl Suppressions {
     pub fn read<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<Self, Failure> {
-        let (mut rules, mut problems) = (Vec::new(), Vec::new());
+        let (mut rules, mut signatures, mut problems) = (Vec::new(), Vec::new(), Vec::new());
         for path in paths {
             let text = text_of(path)
                 .map_err(|reason| format!("cannot read the suppressions in {}: {reason}", path.display()))?;
             for (number, line) in (1..).zip(text.lines()) {
-                match Rule::parse(line) {
-                    Ok(rule) => rules.extend(rule),
-                    Err(reason) => problems.push(format!("{}, line {number}: {reason}", path.display())),
-                }
+                let parsed = match signature_in(line) {
+                    Some((kind, signature)) => {
+                        config::problems(kind).map(|kinds| signatures.push((kinds, signature.into())))
+                    }
+                    None => Rule::parse(line).map(|rule| rules.extend(rule)),
+                };
+                problems.extend(parsed.err().map(|reason| format!("{}, line {number}: {reason}", path.display())));
             }
         }
         problems.truncate(10);
-        if problems.is_empty() { Ok(Self(rules)) } else { Err(problems.into()) }
+        if problems.is_empty() { Ok(Self { rules, signatures }) } else { Err(problems.into()) }
+    }
+
+    /// Uses up a line of `--write-suppressions` that accepts the finding, if there is one.
+    pub fn take_signature(&mut self, report: &Report) -> bool {
+        let own = baseline::signature(report);
+        let place = self.signatures.iter().position(|(kinds, it)| kinds.contains(&report.problem) && *it == own);
+        place.map(|place| self.signatures.swap_remove(place)).is_some()
     }
 
     /// Whether a pattern occurs in the message, or in the name of a call, a function, a source file or a module.
@@ -44,9 +59,15 @@ impl Suppressions {
         let texts = names.chain(report.places.iter().map(|place| &place.call)).chain([&report.message]);
         let texts = texts.chain(report.excerpts.iter().map(|excerpt| &excerpt.file));
         let mut rules =
-            self.0.iter().filter(|rule| rule.kinds.as_ref().is_none_or(|kinds| kinds.contains(&report.problem)));
+            self.rules.iter().filter(|rule| rule.kinds.as_ref().is_none_or(|kinds| kinds.contains(&report.problem)));
         rules.any(|rule| texts.clone().any(|text| glob_matches(&rule.pattern, text)))
     }
+}
+
+/// The kind and the signature, if the line has one.
+fn signature_in(line: &str) -> Option<(&str, &str)> {
+    let (kind, pattern) = line.split('#').next()?.split_once(':')?;
+    Some((kind.trim(), pattern.trim().strip_prefix(baseline::MARK)?))
 }
 
 fn text_of(path: &Path) -> Result<String, String> {
