@@ -4,6 +4,7 @@ pub mod backtrace;
 pub mod clock;
 #[cfg(target_os = "linux")]
 mod elf;
+pub mod host_memory;
 pub mod library;
 pub mod lock;
 pub mod mapping;

@@ -8,6 +8,7 @@ use super::checkers::{self, Outcome, ShardState};
 use super::stacks::{self, StackCache};
 use crate::analysis::check::{Advice, Facts, Finding, Place, Problem, Report, Site, progress};
 use crate::config::{self, Destination, Format, Settings};
+use crate::os::host_memory::Sanitizer;
 use crate::os::lock::PerProcess;
 use crate::os::memory::Memory;
 use crate::os::output::{self, Output};
@@ -71,6 +72,7 @@ impl LiveCheck {
         };
         let output = Output::open(&destination).inspect_err(report).ok()?;
         checkers::start();
+        Sanitizer::start();
         Some(Self {
             json: folder.is_some() || settings.format == Format::Jsonl,
             color: settings.color.is_on(output.is_terminal()),

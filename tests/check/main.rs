@@ -8,6 +8,7 @@ mod cases;
 mod command;
 mod examples;
 mod gate;
+mod host_memory;
 mod incomplete;
 
 use std::path::{Path, PathBuf};

@@ -11,6 +11,7 @@ mod finding;
 mod footprint;
 mod hazards;
 mod history;
+mod host_memory;
 mod leaks;
 mod lifetimes;
 mod platforms;

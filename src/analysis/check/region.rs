@@ -71,7 +71,8 @@ impl Region {
         self.start.saturating_add(offset)
     }
 
-    fn rows(&self) -> Option<impl Iterator<Item = Range<u64>>> {
+    /// `None` if there are too many.
+    pub fn rows(self) -> Option<impl Iterator<Item = Range<u64>>> {
         let span = self.span();
         let [width, rows, slices] = if self.has_no_gaps() { [span.end - span.start, 1, 1] } else { self.extent };
         let count = rows.checked_mul(slices).filter(|&count| count <= MAX_ROWS)?;

@@ -5,6 +5,7 @@ use super::finding::{Finding, Problem};
 use super::state::{Checker, Current};
 use super::{footprint, platforms};
 use crate::api::{Class, Effect, cl};
+use crate::os::host_memory::Sanitizer;
 
 /// What is known about a call only while the program runs.
 pub struct Live<'a> {
@@ -39,7 +40,14 @@ impl Checker {
                     return Some(status);
                 }
                 self.report(self.blocking_in_callback(current));
-                self.check_wait(current, live?)
+                let live = live?;
+                if function.is(Class::Memory) {
+                    self.report(self.check_host_memory(current));
+                }
+                if let Some(sanitizer) = Sanitizer::get().filter(|_| current.call.blocks()) {
+                    self.check_pending_transfers(sanitizer, current);
+                }
+                self.check_wait(current, live)
             }
         }
     }
