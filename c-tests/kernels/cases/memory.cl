@@ -69,6 +69,18 @@ __kernel void misaligned(__global char *bytes, int at) {
     *(__global int4 *)(bytes + at) = (int4)(7); // FINDS 16 bytes at offset 4 of bytes, at an address that is not a multiple of 16
 }
 
+/* The arrays cannot all start at a multiple of 16 by chance. */
+//> launch private_vectors 1 1 buffer:64 int:0
+//> launch private_vectors 1 1 buffer:64 int:1 // wrong
+__kernel void private_vectors(__global int *x, int by) {
+    int first[5] = {0}, second[5] = {0};
+    int third[5] = {0};
+    *(int4 *)first = vload4(0, x) + 1;
+    *(int4 *)second = vload4(1, x) + 2;
+    *(int4 *)(third + by) = (int4)(3); // FINDS 16 bytes at offset 4 of third, at an address that is not a multiple of 16
+    x[0] = first[by] + second[by] + third[by];
+}
+
 //> launch scale 1 1 buffer:16
 //> launch scale 1 1 readonly:16 // wrong
 __kernel void scale(__global int *x) {

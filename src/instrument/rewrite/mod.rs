@@ -2,6 +2,7 @@
 //! leave out. `runtime.cl`, in `analysis/kernels`, has the functions that the checks call.
 
 mod accesses;
+mod alignment;
 mod bounds;
 mod calls;
 
@@ -24,6 +25,8 @@ struct Rewriter<'a, 'b> {
     scope: Scope<'a>,
     edits: Edits<'a>,
     lines: Lines<'a>,
+    /// What the unit's pointer casts may ask of a private variable.
+    cast_alignment: u64,
     /// The function that is being rewritten.
     function: u32,
     /// What goes at the start of its body.
@@ -44,6 +47,7 @@ pub fn unit(symbols: &mut Symbols, index: usize, unit: &Preprocessed, tree: &Nod
     let (declarations, exposed, companions, bounds, sites, visited) = Default::default();
     let mut rewriter = Rewriter {
         symbols,
+        cast_alignment: alignment::of_casts(tree, &scope.types),
         scope,
         edits,
         lines,
@@ -198,6 +202,7 @@ impl<'a> Rewriter<'a, '_> {
             }
             ("ReturnStmt", _) if self.current().is_kernel => self.leave_kernel(node),
             ("ReturnStmt", _) => node.inner.iter().for_each(|value| self.keep_pointer("clshim_result", value)),
+            ("DeclStmt", _) => _ = self.align_variables(node),
             ("CallExpr", _) => self.call(node),
             ("GCCAsmStmt", _) => node.inner.iter().for_each(|operand| self.assembly_operand(operand)),
             // After a cast to a vector, a check's parenthesis would begin a vector literal.
