@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Invocation;
-use crate::api::{Args, FUNCTIONS, Function, FunctionId, cl};
+use crate::api::{Args, COUNT, FUNCTIONS, Function, FunctionId, cl};
 use crate::driver::{self, Word};
 use crate::os::memory::Memory;
 
@@ -35,6 +35,8 @@ pub struct Chain(Vec<Link>);
 
 struct Link {
     intervention: Box<dyn Intervention>,
+    wanted: [bool; COUNT],
+    waits_for_advice: bool,
     failed: AtomicBool,
 }
 
@@ -44,8 +46,8 @@ pub struct Next<'a> {
     pub(super) call: &'a Invocation<'a>,
     driver_call: &'a dyn Fn(&Args) -> u64,
     result: &'a Cell<Option<u64>>,
-    /// Whether clshim makes the call, so that the checks' advice is about another one.
-    is_own: bool,
+    /// Whether the checks have advice about this call. They never have about one that clshim makes.
+    is_advised: bool,
 }
 
 /// Lets an intervention make calls of its own that pass through the later interventions, so that a build gets
@@ -58,11 +60,15 @@ pub struct RestOfChain<'a> {
 
 impl Chain {
     pub fn new(interventions: Vec<Box<dyn Intervention>>) -> Self {
-        Self(interventions.into_iter().map(|intervention| Link { intervention, failed: false.into() }).collect())
+        let link = |intervention: Box<dyn Intervention>| {
+            let wanted = FUNCTIONS.each_ref().map(|function| intervention.wants(function));
+            Link { wanted, waits_for_advice: intervention.waits_for_advice(), intervention, failed: false.into() }
+        };
+        Self(interventions.into_iter().map(link).collect())
     }
 
     pub fn wants(&self, function: &Function) -> bool {
-        self.0.iter().any(|link| link.intervention.wants(function) && !link.intervention.waits_for_advice())
+        self.0.iter().any(|link| link.wants(function, false))
     }
 
     pub fn before_callback(&self, notice: &'static Function, args: &[u64], memory: &Memory) {
@@ -72,13 +78,17 @@ impl Chain {
 
     /// # Safety
     /// `call` must be a call that the program is making now, on this thread. The interventions rely on that.
-    pub unsafe fn run(&self, call: &Invocation<'_>, driver_call: &dyn Fn(&Args) -> u64) -> u64 {
+    pub unsafe fn run(&self, call: &Invocation<'_>, driver_call: &dyn Fn(&Args) -> u64, is_advised: bool) -> u64 {
         // SAFETY: the program's own arguments.
-        unsafe { Next { links: &self.0, call, driver_call, result: &Cell::new(None), is_own: false }.run(call.args) }
+        unsafe { Next { links: &self.0, call, driver_call, result: &Cell::new(None), is_advised }.run(call.args) }
     }
 }
 
 impl Link {
+    fn wants(&self, function: &Function, is_advised: bool) -> bool {
+        self.wanted[usize::from(function.id)] && (is_advised || !self.waits_for_advice)
+    }
+
     fn guarded<R>(&self, work: impl FnOnce() -> R) -> Option<R> {
         let outcome = catch_unwind(AssertUnwindSafe(work)).ok();
         if outcome.is_none() && !self.failed.swap(true, Relaxed) {
@@ -99,7 +109,7 @@ impl RestOfChain<'_> {
         // SAFETY: as the caller vouches.
         let driver_call = &|args: &Args| unsafe { call.driver.call(id, args) };
         // SAFETY: as above.
-        unsafe { Next { links: self.links, call, driver_call, result: &Cell::new(None), is_own: true }.run(args) }
+        unsafe { Next { links: self.links, call, driver_call, result: &Cell::new(None), is_advised: false }.run(args) }
     }
 }
 
@@ -142,17 +152,13 @@ impl<'a> Next<'a> {
     /// `args` must be as fit for the driver as the program's own.
     pub unsafe fn run(self, args: &Args) -> u64 {
         let call = &Invocation { args, ..*self.call };
-        let wanting = |link: &Link| {
-            !link.failed.load(Relaxed)
-                && link.intervention.wants(call.function)
-                && !(self.is_own && link.intervention.waits_for_advice())
-        };
+        let wanting = |link: &Link| link.wants(call.function, self.is_advised) && !link.failed.load(Relaxed);
         let result = match self.links.iter().position(wanting) {
             None => (self.driver_call)(args),
             Some(index) => {
                 let (link, links, below) = (&self.links[index], &self.links[index + 1..], Cell::new(None));
-                let is_own = self.is_own;
-                let next = || Next { links, call, driver_call: self.driver_call, result: &below, is_own };
+                let is_advised = self.is_advised;
+                let next = || Next { links, call, driver_call: self.driver_call, result: &below, is_advised };
                 let outcome = link.guarded(|| link.intervention.around(call, next()));
                 // SAFETY: the caller vouches for the arguments.
                 outcome.or(below.get()).unwrap_or_else(|| unsafe { next().run(args) })
@@ -201,7 +207,7 @@ mod tests {
             let calls = Cell::new(0);
             let driver_call = |args: &Args| args[0] + calls.replace(calls.get() + 1);
             // SAFETY: the test's driver follows no pointer.
-            let results = unsafe { [chain.run(&call, &driver_call), chain.run(&call, &driver_call)] };
+            let results = unsafe { [(); 2].map(|()| chain.run(&call, &driver_call, false)) };
             assert_eq!(results, [7, 8]);
         }
     }

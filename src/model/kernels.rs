@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Detail, Key, Model, Program};
+use super::{Detail, Entry, Key, Model, Program};
 use crate::api::{Effect, Kind, cl, param};
 use crate::trace::{self, AddressSpace, Call, KernelArgument, Kernels, Object, Value};
 
@@ -61,12 +61,10 @@ impl Kernel {
     }
 
     /// The index and the value that a call of this kernel's sets.
-    #[inline]
-    pub fn argument_in(&self, call: &Call<'_>) -> Option<(usize, Argument)> {
-        // Every such function takes the kernel and the index, perhaps a size, and then the value.
-        let mut inputs = call.inputs;
-        let index = inputs.nth(1)?.number().filter(|&index| index < MAX_ARGUMENTS)? as usize;
-        let (third, fourth) = (inputs.number()?, inputs.next());
+    #[inline(always)]
+    fn argument_in(&self, call: &Call<'_>) -> Option<(usize, Argument)> {
+        let (index, third, fourth) = call.argument_set()?;
+        let index = (index < MAX_ARGUMENTS).then_some(index as usize)?;
         // A number may happen to equal a handle.
         let is_number =
             || self.declared(index).is_some_and(|declared| matches!(&*declared.type_name, "long" | "ulong"));
@@ -131,15 +129,16 @@ impl<T> Model<T> {
         Detail::Kernel(Kernel { signature: call.describe(kernel).cloned(), program, ..source }.into())
     }
 
+    /// All that [`Self::returned`] does for a call that has set an argument. Gives the index, and the kernel's state.
     #[inline]
-    pub(super) fn set_argument(&mut self, call: &Call<'_>) -> Option<()> {
-        let kernel = self.kernel_mut(call.subject()?)?;
+    pub fn set_argument(&mut self, call: &Call<'_>) -> Option<(usize, &mut T)> {
+        let Entry { detail: Detail::Kernel(kernel), state, .. } = self.get_mut(call.subject()?)? else { return None };
         let (index, argument) = kernel.argument_in(call)?;
         if kernel.arguments.len() <= index {
             kernel.arguments.resize(index + 1, None);
         }
         kernel.arguments[index] = Some(argument);
-        Some(())
+        Some((index, state))
     }
 
     pub(super) fn set_exec_info(&mut self, call: &Call<'_>) -> Option<()> {

@@ -126,7 +126,10 @@ impl<T> Model<T> {
 
 impl<T: Default> Model<T> {
     pub(super) fn create_objects(&mut self, call: &Call<'_>, changes: &mut Changes<T>) {
-        call.created().for_each(|object| self.create(object, call, changes));
+        // Most commands return nothing but their status.
+        if call.exit.is_some_and(|exit| exit.values.as_bytes().len() > 1) {
+            call.created().for_each(|object| self.create(object, call, changes));
+        }
         if call.function.effect == Effect::Link {
             let program = call.result().object();
             let change = self.links.end(program);

@@ -103,7 +103,7 @@ impl Key {
 }
 
 impl<T> Model<T> {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: impl Into<Key>) -> Option<&Entry<T>> {
         match key.into() {
             Key::Object(object) => self.objects.get(&object),
@@ -111,7 +111,7 @@ impl<T> Model<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn get_mut(&mut self, key: impl Into<Key>) -> Option<&mut Entry<T>> {
         match key.into() {
             Key::Object(object) => self.objects.get_mut(&object),

@@ -1,12 +1,12 @@
-//! The fast path for the most frequent calls, used when they are recorded but not logged.
+//! The fast path for the most frequent calls, used when they are only recorded or only checked.
 //!
 //! It is specialized for each function at compile time, and writes the same bytes as the pipeline. It falls back to the
 //! pipeline for anything unusual: an uncached handle or page, a nearly full chunk, a failure, or a new event. It does
-//! not change `errno`. Nothing in it may panic, because catching panics would add a sixth to its cost.
+//! not change `errno`. Nothing that records may panic, because catching panics would add a sixth to its cost.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
-use super::observe::{Frame, ONLY_RECORDED, PAUSED};
+use super::observe::{Frame, ONLY_RECORDED, Observer, PAUSED};
 use super::pipeline::{self, Callee};
 use super::recorder::DescribedKernels;
 use super::routes::{self, Backend};
@@ -16,7 +16,7 @@ use crate::api::{Args, Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, R
 use crate::driver::{self, pad};
 use crate::encode::{self, POINTER, objects};
 use crate::os::memory::Memory;
-use crate::trace::{InPlaceWriter, record};
+use crate::trace::{Call, Exit, InPlaceWriter, Process, Values, record};
 
 type Enter = unsafe fn(FunctionId, usize, &mut Args) -> u64;
 
@@ -78,7 +78,7 @@ pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u
         }
     }
     // SAFETY: the caller guarantees this.
-    unsafe { fall_back(ID, route, &mut pad(&args)) }
+    unsafe { check::<ID>(route, &mut pad(&args), fall_back) }
 }
 
 /// Runs the body for each parameter. Unlike a loop, this is sure to leave only what the function at hand needs.
@@ -94,20 +94,75 @@ macro_rules! for_each_param {
     )*};
 }
 
+/// As [`enter`], for a call that is only checked.
+#[inline(never)]
+unsafe fn check<const ID: FunctionId>(route: usize, args: &mut Args, fall_back: Enter) -> u64 {
+    let function = const { &FUNCTIONS[ID as usize] };
+    if let Some(runtime) = start::started()
+        && let Some(observer) = runtime.observer.filter(|observer| observer.only_checks(ID))
+        && let (target @ Some(_), backend) = routes::follow(ID, route)
+        && let Some(thread) = Thread::existing().filter(|thread| !thread.is_inside())
+    {
+        let (_inside, mut room) = (thread.set_inside(true), [0; _]);
+        let mut out = InPlaceWriter::new(&mut room, 0, 0);
+        let mut encoder = Encoder { out: &mut out, described: None, memory: &thread.memory };
+        let mut is_encoded = function.params.len() <= 9;
+        let start = thread.state.try_borrow_mut().ok().and_then(|mut state| state.now_if_trusting());
+        for_each_param!(index, role in function => is_encoded &= start.and_then(|_| encoder.input(role, args, index)).is_some());
+        if let Some((start, (end, len))) = start.zip(out.finish()).filter(|_| is_encoded) {
+            let (callee, entry) = (Callee { function, target, backend }, (start, &room[end - len..end]));
+            // SAFETY: the caller guarantees this.
+            return unsafe { run_checked(runtime, observer, thread, callee, args, entry, has_no_outputs(function, args)) };
+        }
+    }
+    // SAFETY: the caller guarantees this.
+    unsafe { fall_back(ID, route, args) }
+}
+
+#[inline(never)]
+unsafe fn run_checked(
+    runtime: &Runtime,
+    observer: &Observer,
+    thread: &Thread,
+    callee: Callee,
+    args: &Args,
+    (start, inputs): (u64, &[u8]),
+    has_no_outputs: bool,
+) -> u64 {
+    let (function, process, kernels) = (callee.function, Process::default(), const { &Vec::new() });
+    let mut call = Call { function, process, thread: 0, start, inputs: Values::new(inputs), exit: None, kernels };
+    let frame = observer.guarded(thread, |state| {
+        call.thread = state.thread_id();
+        observer.check.iter().for_each(|check| check.entered(&mut state.check, &thread.memory, &call, true));
+        state.values.raw(inputs);
+        Frame::of_latest(state, start, inputs.len())
+    });
+    // SAFETY: the caller guarantees this.
+    let result = unsafe { pipeline::forward(runtime, thread, callee, args, frame.as_ref()) };
+    match frame {
+        Some(frame) if result as i32 == 0 && has_no_outputs => _ = observer.guarded(thread, |state| {
+            (call.thread, call.exit) = (state.thread_id(), Some(Exit { end: start, values: Values::new(&[0]) }));
+            observer.check.iter().for_each(|check| check.returned(&mut state.check, &call));
+            frame.forget(state);
+        }),
+        // SAFETY: the driver has just answered.
+        Some(frame) => unsafe { observer.finish(thread, function, (args, 0), result, callee.backend.table(), frame) },
+        None => {}
+    }
+    result
+}
+
 /// Gives the time at which the call began, and the length of its inputs.
 #[inline(always)]
 fn record_entry<const ID: FunctionId, const N: usize>(thread: &Thread, args: &[u64; N]) -> Option<(u64, usize)> {
     let mut state = thread.state.try_borrow_mut().ok().filter(|_| N <= 9 && !PAUSED.load(Relaxed))?;
-    let start = state.clock.now();
-    if start >= state.trust_ends {
-        return None;
-    }
+    let start = state.now_if_trusting()?;
     let len = state.writer.append_in_place(
         record::entry(ID),
         start,
         #[inline(always)]
         |out, described| {
-            let mut encoder = Encoder { out, described, memory: &thread.memory };
+            let mut encoder = Encoder { out, described: Some(described), memory: &thread.memory };
             for_each_param!(index, role in FUNCTIONS[usize::from(ID)] => encoder.input(role, args, index)?);
             Some(())
         },
@@ -179,7 +234,8 @@ unsafe fn finish_slowly(
 /// Each method gives `None` for what only [`encode::Encoder`] can do.
 struct Encoder<'a, 'b> {
     out: &'a mut InPlaceWriter<'b>,
-    described: &'a DescribedKernels,
+    /// `None` if nothing is recorded.
+    described: Option<&'a DescribedKernels>,
     memory: &'a Memory,
 }
 
@@ -203,7 +259,7 @@ impl Encoder<'_, '_> {
     #[inline(always)]
     fn handle(&mut self, handle: u64) -> Option<()> {
         let object = objects::find_recent(handle)?.object;
-        (object.kind != Kind::Kernel || self.described.has(object.serial)).then(|| self.out.object(object))
+        (object.kind != Kind::Kernel || self.described.is_none_or(|it| it.has(object.serial))).then(|| self.out.object(object))
     }
 
     /// Of sizes or of handles.

@@ -87,15 +87,15 @@ impl LiveCheck {
         })
     }
 
-    #[inline]
-    pub fn entered(&self, thread: &mut CheckThread, memory: &Memory, call: &Call<'_>) {
-        let (stack, mut outcome) = (thread.stacks.current(call.function.id, memory), Outcome::default());
+    #[inline(always)]
+    pub fn entered(&self, thread: &mut CheckThread, memory: &Memory, call: &Call<'_>, is_fast_path: bool) {
+        let (stack, mut outcome) = (thread.stacks.current((call.function.id, is_fast_path), memory), Outcome::default());
         thread.stack = stack;
         thread.advice = checkers::entered(&mut thread.state, call, stack, self.folder.as_deref(), &mut outcome);
         self.finish(outcome);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn returned(&self, thread: &mut CheckThread, call: &Call<'_>) {
         static NO_FACTS: Facts = Facts { numbers: Vec::new(), kernel_names: None, platform_version: None };
         let (facts, mut outcome) = (thread.facts.take(), Outcome::default());

@@ -9,7 +9,7 @@ use super::live_log::LiveLog;
 use super::recorder::Recorder;
 use super::thread::{Thread, ThreadState};
 use crate::analysis::check::Advice;
-use crate::api::{self, Args, COUNT, Effect, FUNCTIONS, Function, notices};
+use crate::api::{self, Args, COUNT, Effect, FUNCTIONS, Function, FunctionId, notices};
 use crate::config::Settings;
 use crate::driver::client::Client;
 use crate::driver::{self, Table};
@@ -71,15 +71,15 @@ impl Frame {
     /// For a call whose entry is in the recording already, with nothing changed in its arguments.
     /// The frame holds the last `len` bytes that the thread recorded, as the call's inputs.
     pub fn after_entry(state: &mut ThreadState, start: u64, len: usize) -> Self {
-        let first = state.values.len();
         state.values.raw(state.writer.latest(len));
-        Self {
-            start,
-            inputs: first..state.values.len(),
-            first_kernel: state.kernels.len(),
-            shown: true,
-            ..Self::default()
-        }
+        Self::of_latest(state, start, len)
+    }
+
+    /// For a call whose inputs are the last `len` bytes of the thread's values.
+    #[inline(always)]
+    pub fn of_latest(state: &ThreadState, start: u64, len: usize) -> Self {
+        let (inputs, is_advised) = (state.values.len() - len..state.values.len(), state.check.advice != Advice::Proceed);
+        Self { start, inputs, first_kernel: state.kernels.len(), shown: true, is_advised, released: false }
     }
 
     pub fn inputs<'a>(&self, state: &'a ThreadState) -> &'a [u8] {
@@ -111,6 +111,13 @@ impl Observer {
             recorder,
             check,
         })
+    }
+
+    /// Whether calls of the function go to the checks and nowhere else, so that they may take the fast path.
+    #[inline(always)]
+    pub fn only_checks(&self, id: FunctionId) -> bool {
+        let is_shown = self.admitted[usize::from(id)] && !PAUSED.load(Relaxed);
+        self.check.is_some() && self.log.is_none() && self.recorder.is_none() && is_shown
     }
 
     #[inline(always)]
@@ -304,7 +311,7 @@ impl Observer {
             log.write(&mut state.lines, &call, kernels.len());
         }
         match (&self.check, exit) {
-            (Some(check), None) => check.entered(&mut state.check, memory, &call),
+            (Some(check), None) => check.entered(&mut state.check, memory, &call, false),
             (Some(check), Some(_)) => check.returned(&mut state.check, &call),
             (None, _) => {}
         }

@@ -45,13 +45,7 @@ unsafe fn watch(runtime: &Runtime, thread: &Thread, callee: Callee, args: &mut A
     let substitutes = Substitutes::put(function, backend, args, &mut slots);
 
     // SAFETY: the arguments are the program's, but for substitutes of the same types that outlive the call.
-    let mut result = unsafe {
-        if runtime.intervenes(function) || frame.as_ref().is_some_and(|frame| frame.is_advised) {
-            intervene(runtime, thread, callee, args, frame.as_ref())
-        } else {
-            driver::invoke_or_refuse(callee.function, callee.target, args)
-        }
-    };
+    let mut result = unsafe { forward(runtime, thread, callee, args, frame.as_ref()) };
 
     if function.returns == Returns::Status && result as i32 != cl::CL_SUCCESS {
         // SAFETY: the call was refused.
@@ -67,6 +61,20 @@ unsafe fn watch(runtime: &Runtime, thread: &Thread, callee: Callee, args: &mut A
         unsafe { observer.finish(thread, function, (args, substitutes.0), result, backend.table(), frame) };
     }
     result
+}
+
+/// # Safety
+/// As [`intervene`].
+#[inline(always)]
+pub unsafe fn forward(runtime: &Runtime, thread: &Thread, callee: Callee, args: &Args, frame: Option<&Frame>) -> u64 {
+    // SAFETY: the caller guarantees this.
+    unsafe {
+        if runtime.intervenes(callee.function) || frame.is_some_and(|frame| frame.is_advised) {
+            intervene(runtime, thread, callee, args, frame)
+        } else {
+            driver::invoke_or_refuse(callee.function, callee.target, args)
+        }
+    }
 }
 
 /// # Safety
@@ -94,7 +102,7 @@ pub unsafe fn intervene(runtime: &Runtime, thread: &Thread, callee: Callee, args
         result
     };
     // SAFETY: the program is making this call now.
-    let result = unsafe { runtime.interventions.run(&call, &driver_call) };
+    let result = unsafe { runtime.interventions.run(&call, &driver_call, frame.is_some_and(|it| it.is_advised)) };
     thread.last_error.set(error.get());
     result
 }

@@ -31,43 +31,47 @@ static STACKS: Lock<Stacks> = Lock::new(Stacks {
 /// The recent stacks of one thread. Unwinding takes microseconds, and recognising a stack nanoseconds: it is the
 /// same if it ends at the same place and every return address is still in its slot.
 #[derive(Default)]
-pub struct StackCache(NumberMap<(usize, FunctionId), Vec<CachedStack>>);
+pub struct StackCache(NumberMap<(usize, Path), Vec<CachedStack>>);
 
+/// A function, and whether the call takes its fast path.
+type Path = (FunctionId, bool);
 type CachedStack = (Vec<Return>, u64);
 
 impl StackCache {
     /// No lock may be held, since unwinding takes the dynamic linker's.
     #[inline(never)]
-    pub fn current(&mut self, function: FunctionId, memory: &Memory) -> u64 {
+    pub fn current(&mut self, path: Path, memory: &Memory) -> u64 {
         let marker = 0u8;
         let depth = std::hint::black_box(&raw const marker).addr();
-        let is_intact = |returns: &[Return]| {
-            returns.iter().all(|it| memory.number(it.slot as u64, size_of::<usize>()) == Some(it.address as u64))
-        };
-        if let Some((_, stack)) =
-            self.0.get(&(depth, function)).into_iter().flatten().rfind(|(returns, _)| is_intact(returns))
-        {
-            return *stack;
-        }
+        let known = self.0.get(&(depth, path)).and_then(|known| known.iter().rfind(|it| is_intact(&it.0, memory)));
+        known.map(|&(_, stack)| stack).unwrap_or_else(|| self.unwind(depth, path, memory))
+    }
 
+    #[cold]
+    fn unwind(&mut self, depth: usize, path: Path, memory: &Memory) -> u64 {
         let mut returns = backtrace::walk();
         let stack = identify(&returns);
-        // For one function, clshim's own frames are always the same.
+        // For one path, clshim's own frames are always the same.
         let ours = backtrace::code_around(identify as *const () as usize).unwrap_or_default();
         returns.retain(|it| it.slot > depth && !ours.contains(&it.address));
         if cfg!(all(unix, any(target_arch = "x86_64", target_arch = "x86")))
             && !returns.is_empty()
-            && is_intact(&returns)
+            && is_intact(&returns, memory)
         {
             if self.0.len() >= MAX_DEPTHS {
                 self.0.clear();
             }
-            let known = self.0.entry((depth, function)).or_default();
+            let known = self.0.entry((depth, path)).or_default();
             known.drain(..known.len().saturating_sub(MAX_PER_DEPTH));
             known.push((returns, stack));
         }
         stack
     }
+}
+
+#[inline(always)]
+fn is_intact(returns: &[Return], memory: &Memory) -> bool {
+    returns.iter().all(|it| memory.number(it.slot as u64, size_of::<usize>()) == Some(it.address as u64))
 }
 
 /// Addresses are resolved now, since their library may be gone when a finding needs them.

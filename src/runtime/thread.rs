@@ -47,6 +47,13 @@ pub struct ThreadState {
 }
 
 impl ThreadState {
+    /// The time, unless the pages that were readable must be checked again.
+    #[inline(always)]
+    pub fn now_if_trusting(&mut self) -> Option<u64> {
+        Some(self.clock.now()).filter(|&now| now < self.trust_ends)
+    }
+
+    #[inline]
     pub fn thread_id(&mut self) -> u32 {
         let forks = lock::fork_count();
         self.id.take_if(|(_, then)| *then != forks);

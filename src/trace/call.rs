@@ -66,13 +66,22 @@ impl<'a> Call<'a> {
     /// The object that the call is about: its first argument.
     #[inline]
     pub fn subject(&self) -> Option<Object> {
-        self.inputs.at(0).object()
+        { self.inputs }.object()
     }
 
     /// The kernel that it launches.
     #[inline]
     pub fn launched(&self) -> Option<Object> {
         (self.function.effect == Effect::Launch).then(|| self.object(param::kernel))?
+    }
+
+    /// The index, the size or address, and the value in a call that sets a kernel's argument. All such functions take
+    /// them in this order, and one that sets a pointer has no more than the address.
+    #[inline(always)]
+    pub fn argument_set(&self) -> Option<(u64, u64, Option<Value<'a>>)> {
+        let mut inputs = self.inputs;
+        inputs.object()?;
+        Some((inputs.number()?, inputs.number()?, inputs.next()))
     }
 
     /// The events that the call, or its command, waits for.
@@ -140,7 +149,7 @@ impl<'a> Call<'a> {
     /// Whether it returned an error code, or NULL from a function that has none.
     #[inline]
     pub fn failed(&self) -> bool {
-        self.status().is_some_and(|status| status != 0) || self.result() == Value::NULL
+        self.status().is_some_and(|status| status != 0) || self.has_result() && self.result() == Value::NULL
     }
 
     /// The object or address that it returned, or `Absent`.
@@ -152,7 +161,7 @@ impl<'a> Call<'a> {
     /// Each output parameter, with its index and what the driver wrote there.
     pub fn outputs(&self) -> impl Iterator<Item = (usize, &'static Param, Value<'a>)> + use<'a> {
         let params = self.function.params.iter().enumerate().filter(|(_, param)| param.role.is_output());
-        params.zip(self.after_result()).map(|((index, param), value)| (index, param, value))
+        self.after_result().zip(params).map(|(value, (index, param))| (index, param, value))
     }
 
     /// What the driver wrote to the parameter at `index`, or `Absent`.

@@ -118,6 +118,13 @@ impl<'a> Values<'a> {
         if tag < tag::WIDE { Some(tag.into()) } else { self.wide(tag) }
     }
 
+    /// Takes the next value, which must be an object.
+    #[inline(always)]
+    pub fn object(&mut self) -> Option<Object> {
+        let tag = Some(self.take(1)?[0]).filter(|tag| (tag::OBJECT..tag::SHORT_LIST).contains(tag))?;
+        Some(Object { kind: *Kind::ALL.get(usize::from(tag - tag::OBJECT))?, serial: self.number()? })
+    }
+
     /// Takes the next value, and gives its encoded bytes too.
     pub fn next_encoded(&mut self) -> Option<(Value<'a>, &'a [u8])> {
         let (before, value) = (self.0, self.next()?);
@@ -190,6 +197,17 @@ impl<'a> Iterator for Values<'a> {
             self.0 = &[];
         }
         value
+    }
+
+    #[inline(always)]
+    fn nth(&mut self, index: usize) -> Option<Value<'a>> {
+        for _ in 0..index {
+            match self.0 {
+                [..tag::WIDE, rest @ ..] => self.0 = rest,
+                _ => _ = self.next()?,
+            }
+        }
+        self.next()
     }
 }
 

@@ -5,18 +5,9 @@ use super::state::{Caller, Checker, Current, KernelUse, Setting};
 use crate::analysis::handle_kind;
 use crate::api::Kind;
 use crate::model::Kernel;
-use crate::trace::{AddressSpace, Call, Object, Value, digest};
+use crate::trace::{AddressSpace, Object, Value, digest};
 
 const MAX_LAUNCHERS: usize = 64;
-
-/// The index and the value in a call that sets an argument. They are found by position, because this is a hot path.
-#[inline]
-pub fn index_and_value<'a>(call: &Call<'a>) -> Option<(usize, Value<'a>)> {
-    let mut inputs = call.inputs;
-    inputs.next();
-    let (index, size_or_value) = (inputs.number()? as usize, inputs.next()?);
-    Some((index, inputs.next().unwrap_or(size_or_value)))
-}
 
 /// The kind of object that the argument is declared to take.
 #[inline]
@@ -41,20 +32,20 @@ impl Checker {
         Some(())
     }
 
-    /// The model has taken the call already.
+    /// It gives the call to the model too.
     #[inline]
     pub(super) fn end_setting(&mut self, current: &Current<'_>, has_failed: bool) -> Option<()> {
-        let (Current { call, site, .. }, kernel) = (*current, current.subject?);
-        let count = self.model.kernel(kernel)?.arguments.len();
-        let used = self.kernel_use(kernel)?;
+        let Current { call, site, subject, .. } = *current;
+        let Some((index, state)) = (if has_failed { None } else { self.model.set_argument(call) }) else {
+            return self.kernel_use(subject?).map(|used| used.setter = None);
+        };
+        let used = state.kernel.as_deref_mut()?;
         used.setter = None;
-        if used.settings.len() < count {
-            used.settings.resize(count, None);
+        if used.settings.len() <= index {
+            used.settings.resize(index + 1, None);
         }
-        // By position, because this is a hot path: the kernel, the index, and then the size and the value.
-        let mut inputs = call.inputs;
-        let setting = used.settings.get_mut(inputs.nth(1)?.number()? as usize).filter(|_| !has_failed)?;
-        let (by, checksum) = (Caller { thread: call.thread, site }, digest(inputs.as_bytes()));
+        let setting = &mut used.settings[index];
+        let (by, checksum) = (Caller { thread: call.thread, site }, digest(call.inputs.as_bytes()));
         let replaced = setting.as_ref().filter(|old| !old.is_launched).and_then(|old| {
             if old.by.thread == by.thread { old.replaced } else { Some(old.by).filter(|_| old.checksum != checksum) }
         });
@@ -65,7 +56,8 @@ impl Checker {
     /// Some drivers accept any bytes as a handle, and crash at once or at the launch.
     #[inline]
     pub(super) fn check_handle_argument(&mut self, current: &Current<'_>) -> Option<()> {
-        let (kernel, (index, value)) = (current.subject?, index_and_value(current.call)?);
+        let (kernel, (index, _, value)) = (current.subject?, current.call.argument_set()?);
+        let (index, value) = (index as usize, value?);
         let wanted =
             expected_handle(self.model.kernel(kernel)?, index).filter(|_| !self.conditions.has_unknown_function)?;
         let given = match value {

@@ -18,7 +18,7 @@ pub struct BadHandles {
 
 impl Checker {
     /// For an object that the program may not use: its sites, and whether the driver may have destroyed it.
-    #[inline]
+    #[inline(always)]
     fn find_released(&self, object: Object, is_a_release: bool) -> Option<(ReleasedObject, bool)> {
         match self.model.get(object) {
             Some(entry) if entry.references > 0 || (entry.state.is_borrowed && !is_a_release) => None,

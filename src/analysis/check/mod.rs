@@ -133,10 +133,7 @@ impl Checker {
             return;
         }
         match function.effect {
-            Effect::SetArgument | Effect::SetPointerArgument => {
-                self.model.returned(call);
-                self.end_setting(current, has_failed);
-            }
+            Effect::SetArgument | Effect::SetPointerArgument => _ = self.end_setting(current, has_failed),
             _ if function.is(Class::Callback) => self.leave_callback(current),
             _ if has_failed => {
                 let mut changes = self.model.returned(call);

@@ -4,9 +4,9 @@
 //! arguments and the queue. Those objects can be moved to a shard: a second [`Checker`], with its own lock, that runs
 //! the same checks. Before any other call is checked, every shard must be [merged](Checker::merge) back.
 
-use super::arguments::{expected_handle, index_and_value};
+use super::arguments::expected_handle;
 use super::state::{Checker, Tracked};
-use crate::api::{Effect, Function, param};
+use crate::api::{Effect, Function};
 use crate::model::{Argument, Detail, Entry};
 use crate::trace::{Call, Object, Value};
 
@@ -24,14 +24,14 @@ fn find_objects<'a>(call: &Call<'_>, mut find: impl FnMut(Object) -> Option<&'a 
         _ => Some(()),
     };
     match (call.function.effect, &subject.detail) {
-        (Effect::SetArgument, Detail::Kernel(kernel)) => match index_and_value(call)? {
-            (_, Value::Object(object)) => find_with_root(object),
+        (Effect::SetArgument, Detail::Kernel(kernel)) => match call.argument_set()? {
+            (.., Some(Value::Object(object))) => find_with_root(object),
             // Bytes in place of a handle may be the address of SVM.
-            (index, Value::Bytes(_)) if expected_handle(kernel, index).is_some() => None,
+            (index, _, Some(Value::Bytes(_))) if expected_handle(kernel, index as usize).is_some() => None,
             _ => Some(()),
         },
         (Effect::Launch, Detail::Queue(queue)) if queue.is_in_order() => {
-            let has_events = call.number(param::num_events_in_wait_list) != 0 || call.number(param::event) != 0;
+            let has_events = call.inputs.skip(call.function.wait_list?.into()).any(|it| !matches!(it, Value::NULL));
             let Detail::Kernel(kernel) = &kernel.filter(|_| !has_events)??.detail else { return None };
             kernel.set_arguments().try_for_each(|(_, argument)| match *argument {
                 Argument::Object(object) => find_with_root(object),
