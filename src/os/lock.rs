@@ -33,6 +33,7 @@ impl<T> Lock<T> {
         Self { raw: RawLock::new(), value: UnsafeCell::new(value) }
     }
 
+    #[inline]
     pub fn with<R>(&'static self, work: impl FnOnce(&mut T) -> R) -> R {
         if !self.raw.listed.load(Acquire) {
             self.raw.list();
@@ -90,7 +91,15 @@ impl RawLock {
         Guard(self)
     }
 
+    #[inline]
     fn lock(&self) {
+        if self.is_locked.swap(true, Acquire) {
+            self.wait();
+        }
+    }
+
+    #[cold]
+    fn wait(&self) {
         let mut tries = 0u32;
         while self.is_locked.load(Relaxed) || self.is_locked.swap(true, Acquire) {
             match tries {

@@ -33,7 +33,7 @@ pub struct ShardState {
     alone_since: Option<u32>,
 }
 
-/// What a checker has left to do once its lock is open again.
+/// What a checker has left to do once its lock is open again. Most calls leave nothing.
 #[derive(Default)]
 pub struct Outcome {
     pub findings: Vec<Finding>,
@@ -77,7 +77,7 @@ pub fn entered(
     call: &Call<'_>,
     stack: u64,
     folder: Option<&Path>,
-    outcome: &mut Outcome,
+    outcome: &mut Option<Box<Outcome>>,
 ) -> Advice {
     let live = &Live { stack, is_only_thread: &|| false };
     let is_suitable = can_run_in_shard(call.function);
@@ -88,7 +88,7 @@ pub fn entered(
     with_main(|main| {
         if let Some(folder) = folder.filter(|_| !std::mem::replace(&mut main.has_tried_progress, true)) {
             main.part.progress =
-                sys::uncancelled(|| Section::create(folder)).map_err(|it| outcome.error = Some(it)).ok();
+                sys::uncancelled(|| Section::create(folder)).map_err(|it| outcome.get_or_insert_default().error = Some(it)).ok();
         }
         (main.calls, main.suitable_calls) = (main.calls.saturating_add(1), main.suitable_calls.saturating_add(1));
         if !is_suitable {
@@ -109,7 +109,7 @@ pub fn entered(
 }
 
 #[inline]
-pub fn returned(thread: &mut ShardState, call: &Call<'_>, facts: &Facts, outcome: &mut Outcome) {
+pub fn returned(thread: &mut ShardState, call: &Call<'_>, facts: &Facts, outcome: &mut Option<Box<Outcome>>) {
     // Explaining a failure may take any object.
     let is_open_in = |part: &Part| !call.failed() && part.checker.activity.is_open(call);
     if thread.in_shard(|part| is_open_in(part).then(|| part.returned(call, facts, outcome))).is_some() {
@@ -168,26 +168,26 @@ impl ShardState {
 
 impl Part {
     #[inline]
-    fn entered(&mut self, call: &Call<'_>, live: &Live<'_>, outcome: &mut Outcome) -> Advice {
+    fn entered(&mut self, call: &Call<'_>, live: &Live<'_>, outcome: &mut Option<Box<Outcome>>) -> Advice {
         let advice = self.checker.entered(call, Some(live));
-        if let Some(progress) = &mut self.progress {
-            outcome.undescribed = progress.undescribed_call(&self.checker);
+        if let Some(undescribed) = self.progress.as_mut().and_then(|it| it.undescribed_call(&self.checker)) {
+            outcome.get_or_insert_default().undescribed = Some(undescribed);
         }
         self.publish(outcome);
         advice
     }
 
     #[inline]
-    fn returned(&mut self, call: &Call<'_>, facts: &Facts, outcome: &mut Outcome) {
+    fn returned(&mut self, call: &Call<'_>, facts: &Facts, outcome: &mut Option<Box<Outcome>>) {
         self.checker.returned(call, facts);
         self.publish(outcome);
     }
 
     #[inline]
-    fn publish(&mut self, outcome: &mut Outcome) {
+    fn publish(&mut self, outcome: &mut Option<Box<Outcome>>) {
         self.update_progress();
         if !self.checker.findings.is_empty() {
-            outcome.findings = std::mem::take(&mut self.checker.findings);
+            outcome.get_or_insert_default().findings = std::mem::take(&mut self.checker.findings);
         }
     }
 

@@ -89,22 +89,26 @@ impl LiveCheck {
 
     #[inline(always)]
     pub fn entered(&self, thread: &mut CheckThread, memory: &Memory, call: &Call<'_>, is_fast_path: bool) {
-        let (stack, mut outcome) = (thread.stacks.current((call.function.id, is_fast_path), memory), Outcome::default());
+        let (stack, mut outcome) = (thread.stacks.current((call.function.id, is_fast_path), memory), None);
         thread.stack = stack;
         thread.advice = checkers::entered(&mut thread.state, call, stack, self.folder.as_deref(), &mut outcome);
-        self.finish(outcome);
+        if let Some(outcome) = outcome {
+            self.finish(*outcome);
+        }
     }
 
     #[inline(always)]
     pub fn returned(&self, thread: &mut CheckThread, call: &Call<'_>) {
         static NO_FACTS: Facts = Facts { numbers: Vec::new(), kernel_names: None, platform_version: None };
-        let (facts, mut outcome) = (thread.facts.take(), Outcome::default());
+        let (facts, mut outcome) = (thread.facts.take(), None);
         thread.advice = Advice::Proceed;
         checkers::returned(&mut thread.state, call, facts.as_deref().unwrap_or(&NO_FACTS), &mut outcome);
-        self.finish(outcome);
+        if let Some(outcome) = outcome {
+            self.finish(*outcome);
+        }
     }
 
-    #[inline(always)]
+    #[cold]
     fn finish(&self, Outcome { findings, undescribed, error }: Outcome) {
         undescribed.into_iter().for_each(|undescribed| undescribed.write());
         error.inspect(|error| self.fail_to_write(error));

@@ -1,10 +1,10 @@
 //! Checks the values of kernel arguments, and finds threads that overwrite each other's arguments.
 
-use super::finding::{Finding, Problem, with_article};
+use super::finding::{Finding, Problem, Site, with_article};
 use super::state::{Caller, Checker, Current, KernelUse, Setting};
 use crate::analysis::handle_kind;
-use crate::api::Kind;
-use crate::model::Kernel;
+use crate::api::{Kind, id};
+use crate::model::{Detail, Kernel};
 use crate::trace::{AddressSpace, Object, Value, digest};
 
 const MAX_LAUNCHERS: usize = 64;
@@ -21,15 +21,34 @@ impl Checker {
         self.model.state_mut(kernel)?.kernel.as_deref_mut()
     }
 
-    #[inline]
+    /// Whether the call gives a live kernel a number or a live object, as its argument is declared. Only a race can
+    /// be wrong with such a call, which is the most frequent of all.
+    #[inline(always)]
+    pub(super) fn is_plain_setting(&self, &Current { call, subject, .. }: &Current<'_>) -> Option<bool> {
+        let (index, _, value) = (call.function.id == id::clSetKernelArg).then(|| call.argument_set())??;
+        let live = |object: Object| self.model.get(object).filter(|entry| entry.references > 0);
+        let given = match value? {
+            Value::Object(object) => live(object).map(|_| Some(object.kind))?,
+            other => other.bytes().map(|_| None)?,
+        };
+        let Detail::Kernel(kernel) = &live(subject?)?.detail else { return None };
+        Some(expected_handle(kernel, index as usize).is_none_or(|wanted| given == Some(wanted)))
+    }
+
+    #[inline(always)]
     pub(super) fn begin_setting(&mut self, &Current { call, site, subject, .. }: &Current<'_>) -> Option<()> {
         let (kernel, thread) = (subject?, call.thread);
         let other = self.kernel_use(kernel)?.setter.replace(Caller { thread, site });
         // In a recording, the clocks of two threads are too far apart to show that two short calls overlap.
         let other = other.filter(|other| other.thread != thread && self.conditions.is_live)?;
-        let message = format!("two threads were setting arguments of {} at the same time", self.name(kernel));
-        self.findings.push(Finding::new(Problem::ArgumentRace, message).at("set", site).at("also set", other.site));
+        self.report_setters(kernel, site, other.site);
         Some(())
+    }
+
+    #[cold]
+    fn report_setters(&mut self, kernel: Object, site: Site, other: Site) {
+        let message = format!("two threads were setting arguments of {} at the same time", self.name(kernel));
+        self.findings.push(Finding::new(Problem::ArgumentRace, message).at("set", site).at("also set", other));
     }
 
     /// It gives the call to the model too.

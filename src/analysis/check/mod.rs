@@ -62,6 +62,8 @@ impl Checker {
         } else if call.function.is(Class::Callback) {
             self.model.entered(call);
             self.enter_callback(current);
+        } else if self.is_plain_setting(current) == Some(true) {
+            self.begin_setting(current);
         } else {
             let bad = self.check_handles(current);
             refusal = bad.destroyed.or_else(|| self.check_on_entry(current, live));

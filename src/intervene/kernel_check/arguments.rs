@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::owned::Owned;
 use crate::analysis::kernels::descriptor::{SAMPLER_DOES_NOT_CLAMP, SAMPLER_IS_NORMALIZED};
-use crate::api::{Effect, Function, FunctionId, Kind, cl, id, param};
+use crate::api::{Effect, Function, FunctionId, Kind, cl, id};
 use crate::driver::address;
 use crate::encode::objects;
 use crate::intervene::Invocation;
@@ -53,7 +53,9 @@ impl Settings {
             }
             Some(setting) => {
                 let index = setting.key as usize;
-                self.arguments.resize(self.arguments.len().max(index + 1), None);
+                if self.arguments.len() <= index {
+                    self.arguments.resize(index + 1, None);
+                }
                 self.arguments[index] = Some(setting);
             }
         }
@@ -79,13 +81,11 @@ impl Setting {
     pub unsafe fn made_by(call: &Invocation<'_>) -> Option<Self> {
         let &Function { id: function, effect, .. } = call.function;
         let is_exec_info = effect == Effect::SetExecInfo;
-        let [key, size, value] = match is_exec_info {
-            true => [param::param_name, param::param_value_size, param::param_value].map(|name| call.get(name)),
-            false => [param::arg_index, param::arg_size, param::arg_value].map(|name| call.get(name)),
-        };
-        let value = match effect {
-            Effect::SetPointerArgument => Value::Pointer(value),
-            _ if value == 0 => Value::Empty(size),
+        // All take the kernel, the key, the size and the value. One that sets a pointer has that in place of the size.
+        let [_, key, size, value, ..] = *call.args;
+        let value = match value {
+            _ if call.function.params.len() < 4 => Value::Pointer(size),
+            0 => Value::Empty(size),
             // SAFETY: as the caller vouches.
             _ => unsafe { Value::of_bytes(call, call.memory.bytes(value, usize::try_from(size).ok()?)?) },
         };

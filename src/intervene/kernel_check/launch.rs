@@ -41,14 +41,15 @@ impl KernelCheck {
             Err(Choice::Refused(refused)) => return self.leave_out(call, next, Some((&refused.0, &refused.1))),
             Err(_) => return self.leave_out(call, next, None),
         };
-        let (plan, rewritten) = (prepared.plan.clone(), prepared.plan.rewritten.clone());
-        let (checks, is_bound) = (plan.unproved(&prepared.launch), rewritten.program.has_global_variables);
+        let checks = prepared.plan.unproved(&prepared.launch);
+        let is_bound = prepared.plan.rewritten.program.has_global_variables;
         if checks.sites.is_empty() && !is_bound {
             let result = next.forward();
             self.hooks.count_launches((!call.has_failed(result)).into(), 0);
             return result;
         }
-        let twin = plan.twin(&checks, &self.filter, &self.server);
+        let plan = prepared.plan.clone();
+        let (rewritten, twin) = (&plan.rewritten, plan.twin(&checks, &self.filter, &self.server));
         let refusal = match &twin.program {
             Err(refusal) => refusal.clone(),
             Ok(_) if rewritten.uses_twin.get() == Some(&false) => Refusal::new(

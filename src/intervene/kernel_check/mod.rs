@@ -187,7 +187,11 @@ impl KernelCheck {
         if !call.has_failed(result) {
             // SAFETY: the driver has just accepted these arguments.
             let setting = unsafe { arguments::Setting::made_by(call) };
-            self.model.with_state(call.subject(), |state| Arc::make_mut(&mut state.kernel.settings).keep(setting));
+            self.model.with_state(call.subject(), |State { kernel, .. }| {
+                if !setting.as_ref().is_some_and(|setting| kernel.settings.has(setting)) {
+                    Arc::make_mut(&mut kernel.settings).keep(setting);
+                }
+            });
         }
         result
     }
