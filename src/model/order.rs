@@ -41,7 +41,9 @@ impl Dependencies {
     }
 
     pub(super) fn retain_user_events(&mut self, is_kept: impl FnMut(&Object) -> bool) {
-        self.user_events.retain(is_kept);
+        if !self.user_events.is_empty() {
+            self.user_events.retain(is_kept);
+        }
     }
 
     #[inline]

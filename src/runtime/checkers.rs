@@ -81,14 +81,16 @@ pub fn entered(
 ) -> Advice {
     let live = &Live { stack, is_only_thread: &|| false };
     let is_suitable = can_run_in_shard(call.function);
-    let in_shard = |part: &mut Part| part.checker.has_objects_of(call).then(|| part.entered(call, live, outcome));
+    let in_shard =
+        |part: &mut Part| part.checker.entered_if_plain(call, Some(live)).inspect(|_| part.publish_entry(outcome));
     if is_suitable && let Some(advice) = thread.in_shard(in_shard) {
         return advice;
     }
     with_main(|main| {
         if let Some(folder) = folder.filter(|_| !std::mem::replace(&mut main.has_tried_progress, true)) {
-            main.part.progress =
-                sys::uncancelled(|| Section::create(folder)).map_err(|it| outcome.get_or_insert_default().error = Some(it)).ok();
+            main.part.progress = sys::uncancelled(|| Section::create(folder))
+                .map_err(|it| outcome.get_or_insert_default().error = Some(it))
+                .ok();
         }
         (main.calls, main.suitable_calls) = (main.calls.saturating_add(1), main.suitable_calls.saturating_add(1));
         if !is_suitable {
@@ -116,7 +118,7 @@ pub fn returned(thread: &mut ShardState, call: &Call<'_>, facts: &Facts, outcome
         return;
     }
     with_main(|main| {
-        if main.active_shards != 0 && !(is_open_in(&main.part) && main.part.checker.has_objects_of(call)) {
+        if main.active_shards != 0 && !(is_open_in(&main.part) && main.part.checker.is_plain(call)) {
             main.merge_shards();
         }
         main.callbacks_ended = main.callbacks_ended.wrapping_add(call.function.is(Class::Callback).into());
@@ -159,7 +161,7 @@ fn other_threads(thread: u32) -> Option<Vec<u32>> {
 }
 
 impl ShardState {
-    #[inline]
+    #[inline(always)]
     fn in_shard<R>(&self, work: impl FnOnce(&mut Part) -> Option<R>) -> Option<R> {
         let shard = &SHARD_PARTS[self.shard.filter(|_| self.is_in_shard)?];
         shard.with(|part| work(part.as_mut().filter(|part| part.forks == lock::fork_count())?))
@@ -170,11 +172,16 @@ impl Part {
     #[inline]
     fn entered(&mut self, call: &Call<'_>, live: &Live<'_>, outcome: &mut Option<Box<Outcome>>) -> Advice {
         let advice = self.checker.entered(call, Some(live));
+        self.publish_entry(outcome);
+        advice
+    }
+
+    #[inline(always)]
+    fn publish_entry(&mut self, outcome: &mut Option<Box<Outcome>>) {
         if let Some(undescribed) = self.progress.as_mut().and_then(|it| it.undescribed_call(&self.checker)) {
             outcome.get_or_insert_default().undescribed = Some(undescribed);
         }
         self.publish(outcome);
-        advice
     }
 
     #[inline]

@@ -16,7 +16,7 @@ use crate::api::{Args, Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, R
 use crate::driver::{self, pad};
 use crate::encode::{self, POINTER, objects};
 use crate::os::memory::Memory;
-use crate::trace::{Call, Exit, InPlaceWriter, Process, Values, record};
+use crate::trace::{Exit, InPlaceWriter, Values, record};
 
 type Enter = unsafe fn(FunctionId, usize, &mut Args) -> u64;
 
@@ -103,20 +103,27 @@ unsafe fn check<const ID: FunctionId>(route: usize, args: &mut Args, fall_back: 
         && let (target @ Some(_), backend) = routes::follow(ID, route)
         && let Some(thread) = Thread::existing().filter(|thread| !thread.is_inside())
     {
-        let (_inside, mut room) = (thread.set_inside(true), [0; _]);
-        let mut out = InPlaceWriter::new(&mut room, 0, 0);
-        let mut encoder = Encoder { out: &mut out, described: None, memory: &thread.memory };
-        let mut is_encoded = function.params.len() <= 9;
-        let start = thread.state.try_borrow_mut().ok().and_then(|mut state| state.now_if_trusting());
-        for_each_param!(index, role in function => is_encoded &= start.and_then(|_| encoder.input(role, args, index)).is_some());
-        if let Some((start, (end, len))) = start.zip(out.finish()).filter(|_| is_encoded) {
-            let (callee, entry) = (Callee { function, target, backend }, (start, &room[end - len..end]));
+        let _inside = thread.set_inside(true);
+        if let Some((start, len)) = encode_inputs::<ID>(thread, args) {
+            let (callee, has_outputs) = (Callee { function, target, backend }, !has_no_outputs(function, args));
             // SAFETY: the caller guarantees this.
-            return unsafe { run_checked(runtime, observer, thread, callee, args, entry, has_no_outputs(function, args)) };
+            return unsafe { run_checked(runtime, observer, thread, &callee, args, (start, len), has_outputs) };
         }
     }
     // SAFETY: the caller guarantees this.
     unsafe { fall_back(ID, route, args) }
+}
+
+/// As [`record_entry`], but into the thread's values.
+#[inline(always)]
+fn encode_inputs<const ID: FunctionId>(thread: &Thread, args: &Args) -> Option<(u64, usize)> {
+    let mut state = thread.state.try_borrow_mut().ok().filter(|_| FUNCTIONS[usize::from(ID)].params.len() <= 9)?;
+    let start = state.now_if_trusting()?;
+    let len = state.values.append_in_place(
+        #[inline(always)]
+        |out| Encoder { out, described: None, memory: &thread.memory }.inputs::<ID>(args),
+    )?;
+    Some((start, len))
 }
 
 #[inline(never)]
@@ -124,29 +131,30 @@ unsafe fn run_checked(
     runtime: &Runtime,
     observer: &Observer,
     thread: &Thread,
-    callee: Callee,
+    callee: &Callee,
     args: &Args,
-    (start, inputs): (u64, &[u8]),
-    has_no_outputs: bool,
+    (start, len): (u64, usize),
+    has_outputs: bool,
 ) -> u64 {
-    let (function, process, kernels) = (callee.function, Process::default(), const { &Vec::new() });
-    let mut call = Call { function, process, thread: 0, start, inputs: Values::new(inputs), exit: None, kernels };
     let frame = observer.guarded(thread, |state| {
-        call.thread = state.thread_id();
-        observer.check.iter().for_each(|check| check.entered(&mut state.check, &thread.memory, &call, true));
-        state.values.raw(inputs);
-        Frame::of_latest(state, start, inputs.len())
+        let frame = Frame::of_latest(state, start, len);
+        observer.check_only(state, &thread.memory, callee.function, &frame, None);
+        frame.with_advice(state)
     });
     // SAFETY: the caller guarantees this.
-    let result = unsafe { pipeline::forward(runtime, thread, callee, args, frame.as_ref()) };
+    let result = unsafe { pipeline::forward(runtime, thread, *callee, args, frame.as_ref()) };
     match frame {
-        Some(frame) if result as i32 == 0 && has_no_outputs => _ = observer.guarded(thread, |state| {
-            (call.thread, call.exit) = (state.thread_id(), Some(Exit { end: start, values: Values::new(&[0]) }));
-            observer.check.iter().for_each(|check| check.returned(&mut state.check, &call));
-            frame.forget(state);
-        }),
+        Some(frame) if result as i32 == 0 && !has_outputs => {
+            _ = observer.guarded(thread, |state| {
+                let exit = Exit { end: start, values: Values::new(&[0]) };
+                observer.check_only(state, &thread.memory, callee.function, &frame, Some(exit));
+                frame.forget(state);
+            })
+        }
         // SAFETY: the driver has just answered.
-        Some(frame) => unsafe { observer.finish(thread, function, (args, 0), result, callee.backend.table(), frame) },
+        Some(frame) => unsafe {
+            observer.finish(thread, callee.function, (args, 0), result, callee.backend.table(), frame)
+        },
         None => {}
     }
     result
@@ -161,11 +169,7 @@ fn record_entry<const ID: FunctionId, const N: usize>(thread: &Thread, args: &[u
         record::entry(ID),
         start,
         #[inline(always)]
-        |out, described| {
-            let mut encoder = Encoder { out, described: Some(described), memory: &thread.memory };
-            for_each_param!(index, role in FUNCTIONS[usize::from(ID)] => encoder.input(role, args, index)?);
-            Some(())
-        },
+        |out, described| Encoder { out, described: Some(described), memory: &thread.memory }.inputs::<ID>(args),
     )?;
     Some((start, len))
 }
@@ -240,6 +244,12 @@ struct Encoder<'a, 'b> {
 }
 
 impl Encoder<'_, '_> {
+    #[inline(always)]
+    fn inputs<const ID: FunctionId>(mut self, args: &[u64]) -> Option<()> {
+        for_each_param!(index, role in FUNCTIONS[usize::from(ID)] => self.input(role, args, index)?);
+        Some(())
+    }
+
     // Inlined for every parameter, this would be a quarter of an unoptimised build's code.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn input(&mut self, role: &Role, args: &[u64], index: usize) -> Option<()> {
@@ -259,7 +269,8 @@ impl Encoder<'_, '_> {
     #[inline(always)]
     fn handle(&mut self, handle: u64) -> Option<()> {
         let object = objects::find_recent(handle)?.object;
-        (object.kind != Kind::Kernel || self.described.is_none_or(|it| it.has(object.serial))).then(|| self.out.object(object))
+        (object.kind != Kind::Kernel || self.described.is_none_or(|it| it.has(object.serial)))
+            .then(|| self.out.object(object))
     }
 
     /// Of sizes or of handles.

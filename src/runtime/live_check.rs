@@ -87,22 +87,18 @@ impl LiveCheck {
         })
     }
 
+    /// Takes a call as it enters, and again when it has returned.
     #[inline(always)]
-    pub fn entered(&self, thread: &mut CheckThread, memory: &Memory, call: &Call<'_>, is_fast_path: bool) {
-        let (stack, mut outcome) = (thread.stacks.current((call.function.id, is_fast_path), memory), None);
-        thread.stack = stack;
-        thread.advice = checkers::entered(&mut thread.state, call, stack, self.folder.as_deref(), &mut outcome);
-        if let Some(outcome) = outcome {
-            self.finish(*outcome);
-        }
-    }
-
-    #[inline(always)]
-    pub fn returned(&self, thread: &mut CheckThread, call: &Call<'_>) {
+    pub fn take(&self, thread: &mut CheckThread, memory: &Memory, call: &Call<'_>, is_fast_path: bool) {
         static NO_FACTS: Facts = Facts { numbers: Vec::new(), kernel_names: None, platform_version: None };
-        let (facts, mut outcome) = (thread.facts.take(), None);
-        thread.advice = Advice::Proceed;
-        checkers::returned(&mut thread.state, call, facts.as_deref().unwrap_or(&NO_FACTS), &mut outcome);
+        let (state, mut outcome) = (&mut thread.state, None);
+        if call.exit.is_none() {
+            thread.stack = thread.stacks.current((call.function.id, is_fast_path), memory);
+            thread.advice = checkers::entered(state, call, thread.stack, self.folder.as_deref(), &mut outcome);
+        } else {
+            thread.advice = Advice::Proceed;
+            checkers::returned(state, call, thread.facts.take().as_deref().unwrap_or(&NO_FACTS), &mut outcome);
+        }
         if let Some(outcome) = outcome {
             self.finish(*outcome);
         }

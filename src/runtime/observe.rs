@@ -78,14 +78,20 @@ impl Frame {
     /// For a call whose inputs are the last `len` bytes of the thread's values.
     #[inline(always)]
     pub fn of_latest(state: &ThreadState, start: u64, len: usize) -> Self {
-        let (inputs, is_advised) = (state.values.len() - len..state.values.len(), state.check.advice != Advice::Proceed);
-        Self { start, inputs, first_kernel: state.kernels.len(), shown: true, is_advised, released: false }
+        let inputs = state.values.len() - len..state.values.len();
+        Self { start, inputs, first_kernel: state.kernels.len(), shown: true, ..Self::default() }
+    }
+
+    #[inline(always)]
+    pub fn with_advice(self, state: &ThreadState) -> Self {
+        Self { is_advised: state.check.advice != Advice::Proceed, ..self }
     }
 
     pub fn inputs<'a>(&self, state: &'a ThreadState) -> &'a [u8] {
         &state.values.since(self.inputs.start)[..self.inputs.len()]
     }
 
+    #[inline]
     pub fn forget(&self, state: &mut ThreadState) {
         state.values.truncate(self.inputs.start);
         state.kernels.truncate(self.first_kernel);
@@ -124,9 +130,8 @@ impl Observer {
     pub fn begin(&self, thread: &Thread, function: &'static Function, args: &Args) -> Option<Frame> {
         self.guarded(thread, |state| {
             let admitted = self.admitted[usize::from(function.id)];
-            let mut frame =
-                self.enter(state, &thread.memory, function, args, admitted && !PAUSED.load(Relaxed), |_| ());
-            frame.is_advised = state.check.advice != Advice::Proceed;
+            let shown = admitted && !PAUSED.load(Relaxed);
+            let mut frame = self.enter(state, &thread.memory, function, args, shown, |_| ()).with_advice(state);
             frame.released = function.effect == Effect::Release && objects::release(api::subject(args));
             frame
         })
@@ -285,6 +290,22 @@ impl Observer {
         frame.forget(state);
     }
 
+    /// The fast path's [`Self::log_and_check`].
+    #[inline(always)]
+    pub fn check_only(
+        &self,
+        state: &mut ThreadState,
+        memory: &Memory,
+        function: &'static Function,
+        frame: &Frame,
+        exit: Option<Exit<'_>>,
+    ) {
+        let (thread, inputs) = (state.thread_id(), &state.values.since(frame.inputs.start)[..frame.inputs.len()]);
+        let (process, start, inputs) = (Process::default(), frame.start, Values::new(inputs));
+        let call = Call { function, process, thread, start, inputs, exit, kernels: &state.kernels };
+        self.check.iter().for_each(|check| check.take(&mut state.check, memory, &call, true));
+    }
+
     /// Passes the call to the live log and the checks. The checks see it even if it is filtered out or paused.
     #[inline(never)]
     fn log_and_check(
@@ -310,10 +331,6 @@ impl Observer {
         if let Some(log) = self.log.as_ref().filter(|_| frame.shown) {
             log.write(&mut state.lines, &call, kernels.len());
         }
-        match (&self.check, exit) {
-            (Some(check), None) => check.entered(&mut state.check, memory, &call, false),
-            (Some(check), Some(_)) => check.returned(&mut state.check, &call),
-            (None, _) => {}
-        }
+        self.check.iter().for_each(|check| check.take(&mut state.check, memory, &call, false));
     }
 }

@@ -72,7 +72,11 @@ impl<'a> Call<'a> {
     /// The kernel that it launches.
     #[inline]
     pub fn launched(&self) -> Option<Object> {
-        (self.function.effect == Effect::Launch).then(|| self.object(param::kernel))?
+        (self.function.effect == Effect::Launch).then(|| {
+            let mut inputs = self.inputs;
+            inputs.pass(self.function.param(param::kernel)?)?;
+            inputs.object()
+        })?
     }
 
     /// The index, the size or address, and the value in a call that sets a kernel's argument. All such functions take
@@ -147,7 +151,7 @@ impl<'a> Call<'a> {
     }
 
     /// Whether it returned an error code, or NULL from a function that has none.
-    #[inline]
+    #[inline(always)]
     pub fn failed(&self) -> bool {
         self.status().is_some_and(|status| status != 0) || self.has_result() && self.result() == Value::NULL
     }

@@ -27,6 +27,16 @@ impl<'a> InPlaceWriter<'a> {
         writer
     }
 
+    /// Writes values that are in no record. Gives their length, unless they are too long.
+    #[inline(always)]
+    pub fn values(
+        room: &'a mut [u8; InPlaceWriter::ROOM],
+        write: impl FnOnce(&mut Self) -> Option<()>,
+    ) -> Option<usize> {
+        let mut writer = Self { room, at: 0, values: 0 };
+        write(&mut writer).map(|()| writer.at).filter(|&len| len <= WRAP)
+    }
+
     /// The lengths of the record and of its values, unless it is too long.
     #[inline(always)]
     pub fn finish(self) -> Option<(usize, usize)> {

@@ -125,6 +125,22 @@ impl<'a> Values<'a> {
         Some(Object { kind: *Kind::ALL.get(usize::from(tag - tag::OBJECT))?, serial: self.number()? })
     }
 
+    /// Skips `count` values. An object's serial and a list's items are encoded as further values.
+    #[inline(always)]
+    pub fn pass(&mut self, mut count: usize) -> Option<()> {
+        while count > 0 {
+            (self.0, count) = match *self.0 {
+                [..tag::WIDE, ref rest @ ..] => (rest, count - 1),
+                [tag::OBJECT..tag::SHORT_LIST, ref rest @ ..] => (rest, count),
+                [list @ tag::SHORT_LIST..tag::SHORT_BYTES, ref rest @ ..] => {
+                    (rest, (count - 1).saturating_add((list - tag::SHORT_LIST).into()))
+                }
+                _ => self.next().map(|_| (self.0, count - 1))?,
+            };
+        }
+        Some(())
+    }
+
     /// Takes the next value, and gives its encoded bytes too.
     pub fn next_encoded(&mut self) -> Option<(Value<'a>, &'a [u8])> {
         let (before, value) = (self.0, self.next()?);
@@ -201,12 +217,7 @@ impl<'a> Iterator for Values<'a> {
 
     #[inline(always)]
     fn nth(&mut self, index: usize) -> Option<Value<'a>> {
-        for _ in 0..index {
-            match self.0 {
-                [..tag::WIDE, rest @ ..] => self.0 = rest,
-                _ => _ = self.next()?,
-            }
-        }
+        self.pass(index)?;
         self.next()
     }
 }

@@ -1,6 +1,6 @@
 //! Encodes values.
 
-use super::{Object, tag};
+use super::{InPlaceWriter, Object, tag};
 
 /// The most bytes that a number takes.
 const NUMBER_BYTES: usize = 9;
@@ -115,6 +115,13 @@ impl Writer {
         self.used += bytes.len();
     }
 
+    /// Appends a few short values, if the buffer has room already and `write` succeeds. Gives their length.
+    #[inline(always)]
+    pub fn append_in_place(&mut self, write: impl FnOnce(&mut InPlaceWriter<'_>) -> Option<()>) -> Option<usize> {
+        InPlaceWriter::values(self.buffer.get_mut(self.used..)?.first_chunk_mut()?, write)
+            .inspect(|len| self.used += len)
+    }
+
     #[inline(always)]
     fn sized(&mut self, short: u8, long: u8, len: usize) {
         if len < tag::SHORT { self.tag(short + len as u8) } else { self.tagged(long, len as u64) }
@@ -143,6 +150,6 @@ impl Writer {
 
     #[cold]
     fn grow(&mut self, more: usize) {
-        self.buffer.resize((self.used + more).next_power_of_two().max(256), 0);
+        self.buffer.resize((self.used + more).next_power_of_two().max(512), 0);
     }
 }

@@ -88,7 +88,7 @@ impl OpenCall {
 }
 
 impl Activity {
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin_call(&mut self, call: OpenCall) {
         self.counts.calls +=
             u64::from(!matches!(call.work.site.function.classes, [Class::Callback | Class::Marker, ..]));
@@ -99,7 +99,7 @@ impl Activity {
     }
 
     /// It also forgets the calls inside this one that an exception has left.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_call(&mut self, call: &Call<'_>) -> Option<OpenCall> {
         let place = self.open.iter().rposition(|open| open.is(call))?;
         if place + 1 == self.open.len() {

@@ -1,11 +1,13 @@
 //! Checks the values of kernel arguments, and finds threads that overwrite each other's arguments.
 
-use super::finding::{Finding, Problem, Site, with_article};
+use std::hash::{BuildHasher, BuildHasherDefault};
+
+use super::finding::{Finding, Problem, with_article};
 use super::state::{Caller, Checker, Current, KernelUse, Setting};
 use crate::analysis::handle_kind;
-use crate::api::{Kind, id};
-use crate::model::{Detail, Kernel};
-use crate::trace::{AddressSpace, Object, Value, digest};
+use crate::api::Kind;
+use crate::model::Kernel;
+use crate::trace::{AddressSpace, NumberHasher, Object, Value};
 
 const MAX_LAUNCHERS: usize = 64;
 
@@ -15,24 +17,15 @@ pub fn expected_handle(kernel: &Kernel, index: usize) -> Option<Kind> {
     handle_kind(&kernel.declared(index).filter(|declared| declared.space != AddressSpace::Local)?.type_name)
 }
 
+/// Intel's motion estimation declares an accelerator as a sampler.
+pub fn fits(object: Object, wanted: Kind) -> bool {
+    object.kind == wanted || matches!(object.kind, Kind::Memory | Kind::Accelerator)
+}
+
 impl Checker {
     #[inline]
     fn kernel_use(&mut self, kernel: Object) -> Option<&mut KernelUse> {
         self.model.state_mut(kernel)?.kernel.as_deref_mut()
-    }
-
-    /// Whether the call gives a live kernel a number or a live object, as its argument is declared. Only a race can
-    /// be wrong with such a call, which is the most frequent of all.
-    #[inline(always)]
-    pub(super) fn is_plain_setting(&self, &Current { call, subject, .. }: &Current<'_>) -> Option<bool> {
-        let (index, _, value) = (call.function.id == id::clSetKernelArg).then(|| call.argument_set())??;
-        let live = |object: Object| self.model.get(object).filter(|entry| entry.references > 0);
-        let given = match value? {
-            Value::Object(object) => live(object).map(|_| Some(object.kind))?,
-            other => other.bytes().map(|_| None)?,
-        };
-        let Detail::Kernel(kernel) = &live(subject?)?.detail else { return None };
-        Some(expected_handle(kernel, index as usize).is_none_or(|wanted| given == Some(wanted)))
     }
 
     #[inline(always)]
@@ -41,14 +34,9 @@ impl Checker {
         let other = self.kernel_use(kernel)?.setter.replace(Caller { thread, site });
         // In a recording, the clocks of two threads are too far apart to show that two short calls overlap.
         let other = other.filter(|other| other.thread != thread && self.conditions.is_live)?;
-        self.report_setters(kernel, site, other.site);
-        Some(())
-    }
-
-    #[cold]
-    fn report_setters(&mut self, kernel: Object, site: Site, other: Site) {
         let message = format!("two threads were setting arguments of {} at the same time", self.name(kernel));
-        self.findings.push(Finding::new(Problem::ArgumentRace, message).at("set", site).at("also set", other));
+        self.findings.push(Finding::new(Problem::ArgumentRace, message).at("set", site).at("also set", other.site));
+        Some(())
     }
 
     /// It gives the call to the model too.
@@ -64,7 +52,10 @@ impl Checker {
             used.settings.resize(index + 1, None);
         }
         let setting = &mut used.settings[index];
-        let (by, checksum) = (Caller { thread: call.thread, site }, digest(call.inputs.as_bytes()));
+        let (by, checksum) = (
+            Caller { thread: call.thread, site },
+            BuildHasherDefault::<NumberHasher>::new().hash_one(call.inputs.as_bytes()),
+        );
         let replaced = setting.as_ref().filter(|old| !old.is_launched).and_then(|old| {
             if old.by.thread == by.thread { old.replaced } else { Some(old.by).filter(|_| old.checksum != checksum) }
         });
@@ -80,10 +71,7 @@ impl Checker {
         let wanted =
             expected_handle(self.model.kernel(kernel)?, index).filter(|_| !self.conditions.has_unknown_function)?;
         let given = match value {
-            // Intel's motion estimation declares an accelerator as a sampler.
-            Value::Object(object) if ![wanted, Kind::Memory, Kind::Accelerator].contains(&object.kind) => {
-                object.to_string()
-            }
+            Value::Object(object) if !fits(object, wanted) => object.to_string(),
             Value::Bytes(bytes) => {
                 // Some drivers accept SVM this way too.
                 let number = usize::from_ne_bytes(bytes.try_into().ok()?) as u64;

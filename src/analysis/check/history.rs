@@ -108,6 +108,12 @@ impl History {
         }
         let is_replaced =
             |old: &PendingAccess| new.access.subsumes(&old.access) && command.dependencies.include(old.command);
+        // A command usually takes the place of the one before it.
+        if let ([old], []) = (&mut self.accesses[..], &self.dropped[..])
+            && is_replaced(old)
+        {
+            return *old = new;
+        }
         self.accesses.retain(|old| !is_replaced(old) && !pending.has_ended(old.command));
         self.dropped.retain(|dropped| !pending.has_ended(dropped.latest));
         if self.accesses.len() >= MAX_KEPT {

@@ -52,18 +52,28 @@ impl Checker {
 
     /// Takes a call that the driver has not seen yet.
     pub fn entered(&mut self, call: &Call<'_>, live: Option<&Live<'_>>) -> Advice {
+        self.entered_if_plain(call, live).unwrap_or_else(|| self.enter(call, live, false))
+    }
+
+    /// As [`Self::entered`], but only for a [plain](Self::is_plain) call.
+    pub fn entered_if_plain(&mut self, call: &Call<'_>, live: Option<&Live<'_>>) -> Option<Advice> {
+        (!self.conditions.has_missing_calls && self.is_plain(call)).then(|| self.enter(call, live, true))
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, call: &Call<'_>, live: Option<&Live<'_>>, is_plain: bool) -> Advice {
         let site = Site { function: call.function, stack: live.map_or(0, |live| live.stack), time: call.unix_start() };
         let current = &Current { call, site, subject: call.subject(), launched: call.launched() };
         let (known, mut advice, mut refusal) = (self.findings.len(), Advice::Proceed, None);
         self.conditions.is_live = live.is_some();
-        if call.function.id == notices::CHANGED.id {
+        if is_plain {
+            self.check_plain_call(current);
+        } else if call.function.id == notices::CHANGED.id {
             self.take_label(call);
         } else if self.conditions.has_missing_calls {
         } else if call.function.is(Class::Callback) {
             self.model.entered(call);
             self.enter_callback(current);
-        } else if self.is_plain_setting(current) == Some(true) {
-            self.begin_setting(current);
         } else {
             let bad = self.check_handles(current);
             refusal = bad.destroyed.or_else(|| self.check_on_entry(current, live));
@@ -147,6 +157,7 @@ impl Checker {
         }
     }
 
+    #[inline(never)]
     fn succeeded(&mut self, current: &Current<'_>, open: OpenCall, facts: &Facts) {
         let (call, was_full) = (current.call, self.model.pending().is_full());
         self.check_on_success(current);

@@ -52,6 +52,14 @@ impl Checker {
         }
     }
 
+    /// For a [plain](Self::is_plain) call, this stands for the check of its handles and for [`Self::check_on_entry`].
+    #[inline(always)]
+    pub(super) fn check_plain_call(&mut self, current: &Current<'_>) {
+        if current.call.function.effect == Effect::SetArgument {
+            self.begin_setting(current);
+        }
+    }
+
     fn check_wait(&mut self, &Current { call, site, .. }: &Current<'_>, live: &Live<'_>) -> Option<i32> {
         if !self.model.has_unset_user_events() || !call.blocks() {
             return None;

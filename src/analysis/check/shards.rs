@@ -4,7 +4,7 @@
 //! arguments and the queue. Those objects can be moved to a shard: a second [`Checker`], with its own lock, that runs
 //! the same checks. Before any other call is checked, every shard must be [merged](Checker::merge) back.
 
-use super::arguments::expected_handle;
+use super::arguments::{expected_handle, fits};
 use super::state::{Checker, Tracked};
 use crate::api::{Effect, Function};
 use crate::model::{Argument, Detail, Entry};
@@ -14,39 +14,50 @@ pub fn can_run_in_shard(function: &Function) -> bool {
     matches!(function.effect, Effect::SetArgument | Effect::Launch)
 }
 
-/// Calls `find` for each object that checking the call involves. `None` if one is missing, or if it involves more.
-#[inline]
+/// Calls `find` for each object that checking the call involves. `None` if one is missing, or the call is not plain.
+#[inline(always)]
 fn find_objects<'a>(call: &Call<'_>, mut find: impl FnMut(Object) -> Option<&'a Entry<Tracked>>) -> Option<()> {
-    let subject = find(call.subject()?)?;
-    let kernel = call.launched().map(&mut find);
-    let mut find_with_root = |object: Object| match &find(object)?.detail {
+    let is_held = |entry: &&Entry<Tracked>| entry.references > 0;
+    let subject = call.subject().filter(|_| can_run_in_shard(call.function)).and_then(&mut find).filter(is_held)?;
+    let kernel = call.launched().and_then(&mut find).filter(is_held);
+    let mut find_with_root = |object: Object| match &find(object).filter(is_held)?.detail {
         Detail::Memory(memory) if memory.view_of.is_some() => find(memory.root.object()?).map(drop),
         _ => Some(()),
     };
     match (call.function.effect, &subject.detail) {
-        (Effect::SetArgument, Detail::Kernel(kernel)) => match call.argument_set()? {
-            (.., Some(Value::Object(object))) => find_with_root(object),
-            // Bytes in place of a handle may be the address of SVM.
-            (index, _, Some(Value::Bytes(_))) if expected_handle(kernel, index as usize).is_some() => None,
-            _ => Some(()),
-        },
-        (Effect::Launch, Detail::Queue(queue)) if queue.is_in_order() => {
-            let has_events = call.inputs.skip(call.function.wait_list?.into()).any(|it| !matches!(it, Value::NULL));
-            let Detail::Kernel(kernel) = &kernel.filter(|_| !has_events)??.detail else { return None };
-            kernel.set_arguments().try_for_each(|(_, argument)| match *argument {
-                Argument::Object(object) => find_with_root(object),
-                Argument::Pointer(_) => None,
+        (Effect::SetArgument, Detail::Kernel(kernel)) => {
+            let (index, _, value) = call.argument_set()?;
+            match (value, expected_handle(kernel, index as usize)) {
+                (Some(Value::Object(it)), wanted) if wanted.is_none_or(|kind| fits(it, kind)) => find_with_root(it),
+                // Bytes in place of a handle may be the address of SVM.
+                (Some(Value::Object(_) | Value::Bytes(_)), Some(_)) => None,
                 _ => Some(()),
-            })
+            }
+        }
+        (Effect::Launch, Detail::Queue(queue)) if queue.is_in_order() => {
+            // The length of the wait list, the list, and the place for an event.
+            let mut events = call.inputs;
+            events.pass(usize::from(call.function.wait_list?) - 1)?;
+            let has_events = events.as_bytes() != [0; 3];
+            let Detail::Kernel(kernel) = &kernel.filter(|_| !has_events)?.detail else { return None };
+            for argument in kernel.arguments.iter().flatten() {
+                match *argument {
+                    Argument::Object(object) => find_with_root(object)?,
+                    Argument::Pointer(_) => return None,
+                    _ => {}
+                }
+            }
+            Some(())
         }
         _ => None,
     }
 }
 
 impl Checker {
-    /// Whether this checker can check the call without the objects that other checkers hold.
-    #[inline]
-    pub fn has_objects_of(&self, call: &Call<'_>) -> bool {
+    /// Whether the call is one that a shard can check, this checker has all its objects, the program holds them, and
+    /// they are of the right kinds. Most calls are.
+    #[inline(always)]
+    pub fn is_plain(&self, call: &Call<'_>) -> bool {
         !self.model.pending().is_full() && find_objects(call, |object| self.model.get(object)).is_some()
     }
 
