@@ -130,7 +130,7 @@ impl<T> Model<T> {
     }
 
     /// All that [`Self::returned`] does for a call that has set an argument. Gives the index, and the kernel's state.
-    #[inline]
+    #[inline(always)]
     pub fn set_argument(&mut self, call: &Call<'_>) -> Option<(usize, &mut T)> {
         let Entry { detail: Detail::Kernel(kernel), state, .. } = self.get_mut(call.subject()?)? else { return None };
         let (index, argument) = kernel.argument_in(call)?;

@@ -71,7 +71,7 @@ pub fn start() {
 }
 
 /// `folder` is where the command expects the progress file.
-#[inline]
+#[inline(always)]
 pub fn entered(
     thread: &mut ShardState,
     call: &Call<'_>,
@@ -110,7 +110,7 @@ pub fn entered(
     })
 }
 
-#[inline]
+#[inline(always)]
 pub fn returned(thread: &mut ShardState, call: &Call<'_>, facts: &Facts, outcome: &mut Option<Box<Outcome>>) {
     // Explaining a failure may take any object.
     let is_open_in = |part: &Part| !call.failed() && part.checker.activity.is_open(call);
@@ -145,7 +145,7 @@ pub fn mark_exited() {
     with_main(|main| main.part.progress.iter().for_each(Section::mark_exited));
 }
 
-#[inline]
+#[inline(never)]
 fn with_main<R>(work: impl FnOnce(&mut Main) -> R) -> R {
     MAIN.with(|main| {
         let main = main.get_or_insert_with(Main::default);
@@ -184,13 +184,13 @@ impl Part {
         self.publish(outcome);
     }
 
-    #[inline]
+    #[inline(always)]
     fn returned(&mut self, call: &Call<'_>, facts: &Facts, outcome: &mut Option<Box<Outcome>>) {
         self.checker.returned(call, facts);
         self.publish(outcome);
     }
 
-    #[inline]
+    #[inline(always)]
     fn publish(&mut self, outcome: &mut Option<Box<Outcome>>) {
         self.update_progress();
         if !self.checker.findings.is_empty() {
@@ -198,7 +198,7 @@ impl Part {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn update_progress(&mut self) {
         self.progress.iter_mut().for_each(|progress| progress.update(&self.checker));
     }

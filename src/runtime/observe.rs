@@ -303,7 +303,9 @@ impl Observer {
         let (thread, inputs) = (state.thread_id(), &state.values.since(frame.inputs.start)[..frame.inputs.len()]);
         let (process, start, inputs) = (Process::default(), frame.start, Values::new(inputs));
         let call = Call { function, process, thread, start, inputs, exit, kernels: &state.kernels };
-        self.check.iter().for_each(|check| check.take(&mut state.check, memory, &call, true));
+        if let Some(check) = &self.check {
+            check.take(&mut state.check, memory, &call, true);
+        }
     }
 
     /// Passes the call to the live log and the checks. The checks see it even if it is filtered out or paused.
@@ -331,6 +333,8 @@ impl Observer {
         if let Some(log) = self.log.as_ref().filter(|_| frame.shown) {
             log.write(&mut state.lines, &call, kernels.len());
         }
-        self.check.iter().for_each(|check| check.take(&mut state.check, memory, &call, false));
+        if let Some(check) = &self.check {
+            check.take(&mut state.check, memory, &call, false);
+        }
     }
 }

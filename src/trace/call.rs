@@ -64,13 +64,13 @@ impl<'a> Call<'a> {
     }
 
     /// The object that the call is about: its first argument.
-    #[inline]
+    #[inline(always)]
     pub fn subject(&self) -> Option<Object> {
         { self.inputs }.object()
     }
 
     /// The kernel that it launches.
-    #[inline]
+    #[inline(always)]
     pub fn launched(&self) -> Option<Object> {
         (self.function.effect == Effect::Launch).then(|| {
             let mut inputs = self.inputs;

@@ -23,7 +23,7 @@ pub fn fits(object: Object, wanted: Kind) -> bool {
 }
 
 impl Checker {
-    #[inline]
+    #[inline(always)]
     fn kernel_use(&mut self, kernel: Object) -> Option<&mut KernelUse> {
         self.model.state_mut(kernel)?.kernel.as_deref_mut()
     }

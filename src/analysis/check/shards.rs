@@ -18,7 +18,7 @@ pub fn can_run_in_shard(function: &Function) -> bool {
 #[inline(always)]
 fn find_objects<'a>(call: &Call<'_>, mut find: impl FnMut(Object) -> Option<&'a Entry<Tracked>>) -> Option<()> {
     let is_held = |entry: &&Entry<Tracked>| entry.references > 0;
-    let subject = call.subject().filter(|_| can_run_in_shard(call.function)).and_then(&mut find).filter(is_held)?;
+    let subject = find(call.subject().filter(|_| can_run_in_shard(call.function))?).filter(is_held)?;
     let kernel = call.launched().and_then(&mut find).filter(is_held);
     let mut find_with_root = |object: Object| match &find(object).filter(is_held)?.detail {
         Detail::Memory(memory) if memory.view_of.is_some() => find(memory.root.object()?).map(drop),
