@@ -65,8 +65,16 @@ pub struct Location {
     included_from: Option<serde::de::IgnoredAny>,
 }
 
+/// NVIDIA has these `atomic_` functions for 64 bits too, where the language has only their `atom_` forms.
+const ATOMICS: [&str; 11] = ["add", "sub", "xchg", "inc", "dec", "cmpxchg", "min", "max", "and", "or", "xor"];
+
 pub fn parse(clang: &Clang, unit: &Preprocessed) -> Result<Node, Refusal> {
+    parse_with(clang, unit, &[])
+}
+
+fn parse_with(clang: &Clang, unit: &Preprocessed, wide_atomics: &[&str]) -> Result<Node, Refusal> {
     let adjust = |command: &mut Command| {
+        command.args(wide_atomics.iter().map(|name| format!("-Datomic_{name}=atom_{name}")));
         command.args(&unit.language).args(["-Dclshim_as=__builtin_astype", "-fbracket-depth=1024", "-fsyntax-only"]);
         command.args(["-Xclang", "-ast-dump=json"]);
     };
@@ -78,6 +86,12 @@ pub fn parse(clang: &Clang, unit: &Preprocessed) -> Result<Node, Refusal> {
     let run = clang.run(adjust, &unit.text, read)?;
     if run.has_succeeded {
         return run.output.map_err(|error| super::bug(&format!("clang's tree cannot be read: {error}")));
+    }
+    let is_refused =
+        |name: &&str| wide_atomics.contains(name) || run.messages.contains(&format!("call to 'atomic_{name}'"));
+    let refused: Vec<_> = ATOMICS.into_iter().filter(is_refused).collect();
+    if refused.len() > wide_atomics.len() {
+        return parse_with(clang, unit, &refused);
     }
     // Clang counts the lines of the preprocessed text.
     let placed = |message: &str| {

@@ -59,6 +59,13 @@ fn instrument(text: &str) -> Instrumented {
     }
 }
 
+/// No driver of the tests builds this source.
+#[test]
+fn nvidias_atomics_of_64_bits_are_checked() {
+    let program = instrument("kernel void k(global ulong *x) { atomic_cmpxchg(x, 1ul, atomic_add(x + 1, 2ul)); }");
+    assert_eq!(program.sites.len(), 2);
+}
+
 #[test]
 fn no_bad_access_is_proved_good() {
     let seed = std::env::var("KERNEL_SEED").map_or(1, |seed| seed.parse().unwrap());
