@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use OpenCL::analysis::check::Problem;
 
-use crate::support::{Run, Scratch, repository};
+use crate::support::{Build, Run, Scratch, repository};
 use crate::{Checked, check, runner};
 
 const PAST_THE_END: &str =
@@ -157,6 +157,16 @@ fn source_that_clang_rejects_runs_unchanged() {
 fn a_kernel_whose_twin_does_not_build_runs_unchanged() {
     let source = GOOD.replace("{ x[x[get_global_id(0)]] += 1", "{ int clshim = x[1]; x[clshim] += 1");
     assert_runs_unchanged(checked(&[], &source), &source, &["does not build its twin", "error", "--kernels"]);
+}
+
+#[test]
+fn a_twin_that_does_not_fit_a_gpu_gives_way_to_a_lean_one() {
+    let source = format!("//> launch k 8 8 buffer:16\n{PAST_THE_END}");
+    let run = with_files(check(&[]), &[("main.cl", &source)]).env("_CLSHIM_GPU_TWINS", "1");
+    let run = Checked::of(run.env("OPENCL_LAYERS", Build::library("kernels/few_registers.c").finish()));
+    run.assert_finds(&[(3, "writes x[")]);
+    run.assert_checked(2, 2);
+    assert_eq!(run.outcome.stdout.matches("refused").count(), 1);
 }
 
 #[test]

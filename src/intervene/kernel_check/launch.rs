@@ -36,6 +36,10 @@ struct Prepared {
 
 impl KernelCheck {
     pub(super) fn launch(&'static self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
+        self.try_launch(call, next, false)
+    }
+
+    fn try_launch(&'static self, call: &Invocation<'_>, next: Next<'_>, is_retry: bool) -> u64 {
         let prepared = match self.prepare(call) {
             Ok(prepared) => prepared,
             Err(Choice::Refused(refused)) => return self.leave_out(call, next, Some((&refused.0, &refused.1))),
@@ -49,7 +53,8 @@ impl KernelCheck {
             return result;
         }
         let plan = prepared.plan.clone();
-        let (rewritten, twin) = (&plan.rewritten, plan.twin(&checks, &self.filter, &self.server));
+        let is_lean = is_retry || plan.needs_lean_twin.load(Relaxed);
+        let (rewritten, twin) = (&plan.rewritten, plan.twin(&checks, is_lean, &self.filter, &self.server));
         let refusal = match &twin.program {
             Err(refusal) => refusal.clone(),
             Ok(_) if rewritten.uses_twin.get() == Some(&false) => Refusal::new(
@@ -58,7 +63,14 @@ impl KernelCheck {
             ),
             Ok(_) if self.launch_twin(call, &next, prepared, &twin).is_some() => {
                 rewritten.uses_twin.get_or_init(|| true.into());
+                if is_retry {
+                    plan.needs_lean_twin.store(true, Relaxed);
+                }
                 return cl::CL_SUCCESS.to_word();
+            }
+            Ok(_) if !is_lean && !is_bound && rewritten.device.is_gpu() => {
+                twin.mark_tried();
+                return self.try_launch(call, next, true);
             }
             // The program's own kernel would not see what earlier launches have written to the variables.
             Ok(_) if is_bound && rewritten.uses_twin.get() == Some(&true) => {

@@ -58,6 +58,8 @@ pub struct Plan {
     pub loads_pointers: bool,
     /// Whether it has been reported that some launch could not run a twin.
     pub has_reported: AtomicBool,
+    /// Whether some launch has fitted only a lean twin.
+    pub needs_lean_twin: AtomicBool,
     /// All that the twins of this kernel may have to check.
     everything: Arc<Checks>,
     proofs: Mutex<VecDeque<(Launch, Arc<Checks>)>>,
@@ -106,6 +108,7 @@ impl Build {
             is_chosen,
             loads_pointers,
             has_reported,
+            needs_lean_twin: false.into(),
             everything: Checks { sites, alignment: true }.into(),
             proofs,
             rewritten,
@@ -166,11 +169,11 @@ impl Plan {
     }
 
     /// A twin that makes at least these checks.
-    pub fn twin(&self, needed: &Checks, filter: &KernelFilter, server: &Server) -> Arc<Twin> {
+    pub fn twin(&self, needed: &Checks, is_lean: bool, filter: &KernelFilter, server: &Server) -> Arc<Twin> {
         let (rewritten, program) = (&*self.rewritten, &self.rewritten.program);
         let owner = Some(self.kernel).filter(|_| !program.has_global_variables);
         let find = |twins: &[(Option<u32>, Arc<Twin>)]| {
-            let mut own = twins.iter().filter(|(kernel, _)| *kernel == owner);
+            let mut own = twins.iter().filter(|(kernel, twin)| *kernel == owner && twin.is_lean == is_lean);
             own.find(|(_, twin)| owner.is_none() || twin.checks.includes(needed)).map(|(_, twin)| twin.clone())
         };
         if let Some(twin) = find(&locked(&rewritten.twins)) {
@@ -192,7 +195,8 @@ impl Plan {
         let lines: Vec<_> = checks.sites.iter().map(|&site| program.sites[site as usize].excerpt.line).collect();
         log::debug!("kernel {:?} gets a twin, which checks the accesses on the lines {lines:?}", self.name());
         let untried = server.note_untried_twin(self.name());
-        let built = Arc::new(Twin::build(rewritten.device, &rewritten.code, program, &functions, checks, untried));
+        let built =
+            Arc::new(Twin::build(rewritten.device, &rewritten.code, program, &functions, checks, is_lean, untried));
         // Another thread may have built one meanwhile.
         let mut twins = locked(&rewritten.twins);
         find(&twins).unwrap_or_else(|| {

@@ -14,6 +14,9 @@ use crate::config;
 use crate::driver::client::Client;
 use crate::driver::{Table, address};
 
+const NVIDIA: u64 = 0x10DE;
+const CL_DEVICE_REGISTERS_PER_BLOCK_NV: u32 = 0x4002;
+
 /// A device in a context. It is used only for as long as the program keeps an object of that context.
 #[derive(Clone, Copy)]
 pub struct Device {
@@ -25,6 +28,8 @@ pub struct Device {
 
 pub struct Twin {
     pub checks: Checks,
+    /// A lean twin is slower, but needs fewer registers and so fits larger work-groups.
+    pub is_lean: bool,
     pub program: Result<Owned, Refusal>,
     untried: Mutex<Option<UntriedTwin>>,
 }
@@ -61,6 +66,19 @@ impl Device {
         self.client().number::<T>(id::clGetDeviceInfo, &[self.handle, query.into()])
     }
 
+    pub fn is_gpu(&self) -> bool {
+        self.number::<u64>(cl::CL_DEVICE_TYPE).is_some_and(|kind| kind & cl::CL_DEVICE_TYPE_GPU != 0)
+            || config::forces_gpu_twins()
+    }
+
+    /// The option that makes NVIDIA's compiler leave registers for the largest work-group.
+    fn register_limit(&self) -> Option<String> {
+        self.number::<u32>(cl::CL_DEVICE_VENDOR_ID).filter(|&vendor| vendor == NVIDIA)?;
+        let registers = self.number::<u32>(CL_DEVICE_REGISTERS_PER_BLOCK_NV)?;
+        let each = registers.checked_div(self.number::<usize>(cl::CL_DEVICE_MAX_WORK_GROUP_SIZE)?)?;
+        Some(format!(" -cl-nv-maxrregcount={each}"))
+    }
+
     /// Builds or compiles a program of this device's context.
     pub fn build(&self, function: FunctionId, program: &Owned, terminated_options: &[u8]) -> bool {
         let device = self.handle as usize;
@@ -89,6 +107,7 @@ impl Twin {
         program: &Instrumented,
         functions: &[u32],
         checks: Checks,
+        is_lean: bool,
         untried: Option<UntriedTwin>,
     ) -> Self {
         let refusal = |log: Option<Vec<u8>>| {
@@ -99,18 +118,17 @@ impl Twin {
             Refusal::new("the driver does not build its twin", error + remedy)
         };
         let step = if code.link_options.is_some() { id::clCompileProgram } else { id::clBuildProgram };
+        let limit = is_lean.then(|| device.register_limit()).flatten().unwrap_or_default();
         let compile = |(source, unit): (Vec<u8>, &Unit)| {
             // SAFETY: the device's context is alive.
             let made =
                 unsafe { Owned::program(device.driver, device.context, &source) }.ok_or_else(|| refusal(None))?;
-            match device.build(step, &made, &terminated(&unit.options)) {
+            match device.build(step, &made, &terminated(&format!("{}{limit}", unit.options))) {
                 true => Ok(made),
                 false => Err(refusal(device.client().build_log(made.handle, device.handle))),
             }
         };
-        let is_for_gpu =
-            device.number::<u64>(cl::CL_DEVICE_TYPE).is_some_and(|kind| kind & cl::CL_DEVICE_TYPE_GPU != 0)
-                || config::forces_gpu_twins();
+        let is_for_gpu = device.is_gpu() && !is_lean;
         let units: Result<Vec<_>, _> =
             twin::sources(program, functions, &checks, Form { is_for_gpu, guards_alignment: device.guards_alignment })
                 .into_iter()
@@ -124,7 +142,7 @@ impl Twin {
             };
             program.ok_or_else(|| refusal(None))
         });
-        Self { checks, untried: Mutex::new(untried.filter(|_| program.is_ok())), program }
+        Self { checks, is_lean, untried: Mutex::new(untried.filter(|_| program.is_ok())), program }
     }
 
     /// The driver has run it, or has refused to, without a crash.
