@@ -16,6 +16,18 @@ __kernel void loads(__global const int *x, __global int *y, int offset) {
     vstore3(value.xyz, offset, y); // FINDS writes 12 bytes at offset 36 of y
 }
 
+//> launch cut_loads 1 1 sub:24 sub:4 int:2
+//> launch cut_loads 1 1 sub:24 sub:4 int:3 // wrong
+//> launch cut_loads 1 1 sub:24 sub:4 int:-1 // wrong
+__kernel void cut_loads(__global int *x, __global int *y, int start) {
+    for (int i = 0; i < 6; i++) x[i] = i + 1;
+    int4 at = start + (int4)(0, 1, 2, 3), value;
+    if (start < 0) value = vload4(0, x + start); // FINDS reads 16 bytes at offset -4 of x
+    else value = vload4(0, x + start); // FINDS reads 16 bytes at offset 12 of x
+    /* This write is bad unless the elements inside have their values, and the others are zero. */
+    y[any(value != ((at + 1) & (at < 6)))] = 1;
+}
+
 //> launch halves 1 1 sub:24 int:2
 //> launch halves 1 1 sub:24 int:3 // wrong
 __kernel void halves(__global half *h, int offset) {

@@ -206,6 +206,15 @@ CLSHIM_INLINE int clshim_allows(__private clshim_state *clshim, size_t address, 
 #endif
 }
 
+/* Whether a `vload` leaves its bounds, but may still load single elements. */
+CLSHIM_INLINE int clshim_is_cut(size_t address, clshim_bounds bounds, size_t count, size_t element_bytes) {
+    return (address - bounds.base >= clshim_room(bounds, count * element_bytes)) & !(address & (element_bytes - 1));
+}
+
+CLSHIM_INLINE int clshim_has_element(size_t address, clshim_bounds bounds, size_t index, size_t element_bytes) {
+    return address + index * element_bytes - bounds.base < clshim_room(bounds, element_bytes);
+}
+
 /* For one side of an asynchronous copy of `count` elements that lie `stride` elements apart. */
 CLSHIM_INLINE int clshim_allows_copy(__private clshim_state *clshim, size_t address, clshim_bounds bounds, uint site,
                                      size_t count, size_t stride, size_t element_bytes, int writes) {

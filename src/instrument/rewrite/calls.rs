@@ -59,7 +59,22 @@ impl<'a> Rewriter<'a, '_> {
         let (site, name) = (self.add_site(pointer, call, access, Some(&element)), self.pointer_type(pointer));
         let (index, bounds) = (self.temporary("size_t", "0"), self.bounds_of(pointer));
         let extent = Extent { bytes, alignment, element_bytes: size.to_string() };
-        let (opening, closing) = check(element.space, &bounds, site, &extent, access);
+        let (mut opening, mut closing) = check(element.space, &bounds, site, &extent, access);
+        // Programs load four elements to use three, even at the end of a buffer, so those inside keep their values.
+        if let Some(Ok(count)) = builtins::name_of(call).strip_prefix("vload").map(str::parse::<u64>) {
+            let bytes = format!("__{} char *", element.space.name());
+            let (vector, address) = (self.scope.types.of(call).name(), self.temporary(&bytes, "0"));
+            let value = self.temporary(&vector, "0");
+            let load = |index| {
+                let is_inside = format!("clshim_has_element((size_t){address}, {bounds}, {index}, {size})");
+                format!("{is_inside} && ({value}.s{index:x} = (({name}){address})[{index}], 1), ")
+            };
+            let loads: String = (0..count).map(load).collect();
+            let is_cut = format!("clshim_is_cut((size_t){address}, {bounds}, {count}, {size})");
+            let rest = format!(", __builtin_expect({is_cut}, 0) && ({loads}1), {value})");
+            self.wrap(call, &format!("({value} = "), &rest, Some(site));
+            (opening, closing) = (format!("{opening}({address} = ({bytes})"), format!("){closing}"));
+        }
         self.wrap(offset, &format!("(({index} = ("), ")), (size_t)0)", Some(site));
         self.wrap(pointer, &format!("(({name}){opening}("), &format!(") + {index} * {stride}{closing})"), Some(site));
     }
