@@ -1,6 +1,7 @@
-/* kernel_times FILE SCALE: prints the device's name, and then the best time in microseconds of each kernel of
- * kernels.cl, of CLBlast's SGEMM if it is installed, and of one launch in a loop of tiny ones. Each time runs from the
- * launch to the end of clFinish, so it includes all that clshim adds. */
+/* kernel_times FILE SCALE [COUNT]: prints the device's name, and then a time in microseconds for each kernel of
+ * kernels.cl, for CLBlast's SGEMM if it is installed, and for one launch in a loop of tiny ones. Each time runs from the
+ * launch to the end of clFinish, so it includes all that clshim adds. It is the best of a few launches, or with COUNT
+ * the mean of the first COUNT launches of that size. A COUNT of 1 is for slow tools, and times only the six kernels. */
 #define _DEFAULT_SOURCE
 #include "client.h"
 #include "kernels.h"
@@ -8,9 +9,10 @@
 #include <dlfcn.h>
 #include <time.h>
 
-enum { TINY_LAUNCHES = 20000 };
+enum { TINY_LAUNCHES = 20000, WARM_UPS = 4 };
 
 static session s;
+static int mean_of;
 
 static double microseconds(void) {
     struct timespec now;
@@ -31,29 +33,30 @@ static void launch(cl_kernel kernel, const cl_mem buffers[2], cl_uint dimensions
     OK(clEnqueueNDRangeKernel(s.queue, kernel, dimensions, NULL, global, local, 0, NULL, NULL));
 }
 
-/* The first round builds what the driver and clshim have put off, and does not count. */
-#define PRINT_BEST(name, rounds, count, work)                  \
-    do {                                                       \
-        double best = 1e30;                                    \
-        for (int round = 0; round <= rounds; round++) {        \
-            const double start = microseconds();               \
-            for (int done = 0; done < count; done++) work;     \
-            OK(clFinish(s.queue));                             \
-            const double time = (microseconds() - start) / count; \
-            if (round > 0 && time < best) best = time;         \
-        }                                                      \
-        printf("%s %.2f\n", name, best);                       \
+/* `work` uses `size`. Rounds at half the size build what the driver and clshim have put off, and do not count. */
+#define PRINT_TIME(name, rounds, count, full_size, work)                         \
+    do {                                                                         \
+        double best = 1e30, total = 0;                                           \
+        for (int round = rounds > 1 ? -WARM_UPS : -1; round < rounds; round++) { \
+            const size_t size = (size_t)(full_size) / (round < 0 ? 2 : 1);       \
+            const double start = microseconds();                                 \
+            for (int done = 0; done < count; done++) work;                       \
+            OK(clFinish(s.queue));                                               \
+            const double time = (microseconds() - start) / count;                \
+            if (round >= 0) best = time < best ? time : best, total += time;     \
+        }                                                                        \
+        printf("%s %.2f\n", name, mean_of ? total / rounds : best);              \
     } while (0)
 
-static void gemm(size_t size) {
+static void gemm(size_t side, int rounds) {
     enum { ROW_MAJOR = 101, AS_IT_IS = 111 };
     void *library = dlopen("libclblast.so.1", RTLD_NOW);
     if (!library) return;
     int (*sgemm)(int, int, int, size_t, size_t, size_t, float, cl_mem, size_t, size_t, cl_mem, size_t, size_t, float, cl_mem,
                  size_t, size_t, cl_command_queue *, cl_event *);
     *(void **)&sgemm = dlsym(library, "CLBlastSgemm");
-    const cl_mem a = zeros(size * size), b = zeros(size * size), c = zeros(size * size);
-    PRINT_BEST("gemm", LAUNCHES, 1,
+    const cl_mem a = zeros(side * side), b = zeros(side * side), c = zeros(side * side);
+    PRINT_TIME("gemm", rounds, 1, side,
                OK(sgemm(ROW_MAJOR, AS_IT_IS, AS_IT_IS, size, size, size, 1, a, 0, size, b, 0, size, 1, c, 0, size, &s.queue, NULL)));
     OK(clReleaseMemObject(a) | clReleaseMemObject(b) | clReleaseMemObject(c));
 }
@@ -61,8 +64,9 @@ static void gemm(size_t size) {
 int main(int count, char **words) {
     static char text[1 << 16], name[256];
     const char *source = text;
-    CHECK(count == 3);
-    const int scale = atoi(words[2]);
+    CHECK(count == 3 || count == 4);
+    mean_of = count == 4 ? atoi(words[3]) : 0;
+    const int scale = atoi(words[2]), rounds = mean_of ? mean_of : LAUNCHES;
     FILE *file = fopen(words[1], "rb");
     CHECK(file && fread(text, 1, sizeof text - 1, file) > 0 && scale >= 0 && scale < SCALES);
     fclose(file);
@@ -74,16 +78,15 @@ int main(int count, char **words) {
     const cl_mem buffers[] = {zeros((size_t)workloads[0].sizes[scale]), zeros((size_t)workloads[0].sizes[scale])};
     for (size_t index = 0; index < COUNT(workloads); index++) {
         const cl_kernel kernel = clCreateKernel(program, workloads[index].name, NULL);
-        const int size = workloads[index].sizes[scale];
-        PRINT_BEST(workloads[index].name, (scale == SIMULATOR ? 1 : LAUNCHES), 1,
-                   launch(kernel, buffers, workloads[index].dimensions, (size_t)size, size));
+        PRINT_TIME(workloads[index].name, rounds, 1, workloads[index].sizes[scale],
+                   launch(kernel, buffers, workloads[index].dimensions, size, (cl_int)size));
         OK(clReleaseKernel(kernel));
     }
-    if (scale != SIMULATOR) {
+    if (scale != SIMULATOR && mean_of != 1) {
         const cl_kernel kernel = clCreateKernel(program, "tiny", NULL);
-        PRINT_BEST("tiny", LAUNCHES, TINY_LAUNCHES, launch(kernel, buffers, 1, 256, 0));
+        PRINT_TIME("tiny", LAUNCHES, TINY_LAUNCHES, 512, launch(kernel, buffers, 1, size, 0));
         OK(clReleaseKernel(kernel));
-        gemm(scale == GPU ? 4096 : 512);
+        gemm(scale == GPU ? 4096 : 512, rounds);
     }
     OK(clReleaseProgram(program) | clReleaseMemObject(buffers[0]) | clReleaseMemObject(buffers[1]));
     close_session(s);

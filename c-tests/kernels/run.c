@@ -4,9 +4,10 @@
  *   //> launch NAME GLOBAL LOCAL ARG... a size is as in 64 or 8x8, and a LOCAL of - leaves it to the driver
  *
  * A launch whose line ends in `// wrong` runs only if the program has a second argument.
- * An ARG is int:N, null, local:BYTES, buffer:BYTES, readonly:BYTES, sub:BYTES (of a larger buffer, whose other bytes
+ * An ARG is int:N, null, local:BYTES, buffer:BYTES, readonly:BYTES, writeonly:BYTES, unwritten:BYTES,
+ * sub:BYTES (of a larger buffer, whose other bytes
  * must not change), svm:BYTES+OFFSET, indirect:BYTES (SVM that holds a pointer to SVM of that size), image:WxH,
- * output:WxH, sampler:none or sampler:clamp. Word N of all memory starts as N. */
+ * output:WxH, sampler:none or sampler:clamp. Word N of all but unwritten memory starts as N. */
 #include "client.h"
 
 #include <stdint.h>
@@ -55,6 +56,10 @@ static argument set_argument(cl_kernel kernel, cl_uint index, const char *word) 
         OK(clSetKernelArg(kernel, index, size, NULL));
     } else if (sscanf(word, "buffer:%zu", &made.size) == 1 || sscanf(word, "readonly:%zu", &made.size) == 1) {
         made.memory = numbered_buffer(word[0] == 'r' ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE, made.size);
+    } else if (sscanf(word, "writeonly:%zu", &made.size) == 1) {
+        made.memory = numbered_buffer(CL_MEM_WRITE_ONLY, made.size);
+    } else if (sscanf(word, "unwritten:%zu", &made.size) == 1) {
+        made.memory = create_buffer(s, CL_MEM_READ_WRITE, made.size, NULL);
     } else if (sscanf(word, "sub:%zu", &made.size) == 1) {
         const cl_buffer_region region = {MARGIN, made.size};
         made.whole = numbered_buffer(CL_MEM_READ_WRITE, made.size + 2 * MARGIN);

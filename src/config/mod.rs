@@ -88,6 +88,9 @@ pub struct Settings {
     pub denies_notes: bool,
     /// Whether the checks stay out of kernels.
     pub no_kernels: bool,
+    /// Whether all launches are logged, and whether none is.
+    pub thorough: bool,
+    pub bounds_only: bool,
     pub kernels: KernelFilter,
     /// An absolute path, or a bare name.
     pub clang: Option<OsString>,

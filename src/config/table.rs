@@ -115,6 +115,12 @@ pub static SETTINGS: &[Setting] = &[
     Flag("CLSHIM_KERNELS", "kernels", CHECKING)
         .takes(Value::List("NAMES", set!(kernels = KernelFilter::parse)))
         .help("Check inside only these kernels: a comma-separated list of names and globs. `!NAME` leaves one out"),
+    Flag("CLSHIM_THOROUGH", "thorough", CHECKING)
+        .takes(Value::Switch(|settings| &mut settings.thorough))
+        .help("Look for races and uninitialized reads in every work-group of every launch, not in a sample. Each launch then waits for its kernel"),
+    Flag("CLSHIM_BOUNDS_ONLY", "bounds-only", CHECKING)
+        .takes(Value::Switch(|settings| &mut settings.bounds_only))
+        .help("Inside kernels, check only the bounds of accesses, and log none for races, barriers and uninitialized reads"),
     Flag("CLSHIM_CLANG", "clang", &["check", "replay", "doctor"])
         .takes(path!("CLANG", clang = value::program))
         .loads_code()

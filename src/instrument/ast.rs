@@ -68,14 +68,16 @@ pub struct Location {
 /// NVIDIA has these `atomic_` functions for 64 bits too, where the language has only their `atom_` forms.
 const ATOMICS: [&str; 11] = ["add", "sub", "xchg", "inc", "dec", "cmpxchg", "min", "max", "and", "or", "xor"];
 
-pub fn parse(clang: &Clang, unit: &Preprocessed) -> Result<Node, Refusal> {
+/// Gives the tree, and the offset of each use of a variable that is certain to be uninitialized.
+pub fn parse(clang: &Clang, unit: &Preprocessed) -> Result<(Node, Vec<usize>), Refusal> {
     parse_with(clang, unit, &[])
 }
 
-fn parse_with(clang: &Clang, unit: &Preprocessed, wide_atomics: &[&str]) -> Result<Node, Refusal> {
+fn parse_with(clang: &Clang, unit: &Preprocessed, wide_atomics: &[&str]) -> Result<(Node, Vec<usize>), Refusal> {
     let adjust = |command: &mut Command| {
         command.args(wide_atomics.iter().map(|name| format!("-Datomic_{name}=atom_{name}")));
         command.args(&unit.language).args(["-Dclshim_as=__builtin_astype", "-fbracket-depth=1024", "-fsyntax-only"]);
+        command.args(["-Wuninitialized", "-Wno-sometimes-uninitialized", "-fno-caret-diagnostics"]);
         command.args(["-Xclang", "-ast-dump=json"]);
     };
     let read = |output: &mut dyn Read| {
@@ -85,7 +87,8 @@ fn parse_with(clang: &Clang, unit: &Preprocessed, wide_atomics: &[&str]) -> Resu
     };
     let run = clang.run(adjust, &unit.text, read)?;
     if run.has_succeeded {
-        return run.output.map_err(|error| super::bug(&format!("clang's tree cannot be read: {error}")));
+        let tree = run.output.map_err(|error| super::bug(&format!("clang's tree cannot be read: {error}")))?;
+        return Ok((tree, run.messages.lines().filter_map(|line| uninitialized_use(line, &unit.text)).collect()));
     }
     let is_refused =
         |name: &&str| wide_atomics.contains(name) || run.messages.contains(&format!("call to 'atomic_{name}'"));
@@ -102,6 +105,14 @@ fn parse_with(clang: &Clang, unit: &Preprocessed, wide_atomics: &[&str]) -> Resu
     };
     let messages: Vec<_> = run.messages.lines().map(|line| placed(line).unwrap_or_else(|| line.into())).collect();
     Err(rejected(messages.iter().map(String::as_str)))
+}
+
+/// `int x = x;` is left out, since that is how programmers say that they want no value.
+fn uninitialized_use(message: &str, text: &[u8]) -> Option<usize> {
+    let place = message.strip_prefix("<stdin>:").filter(|it| it.contains("' is uninitialized when used here"))?;
+    let mut numbers = place.split(':').map_while(|number| number.parse::<usize>().ok()?.checked_sub(1));
+    let (line, column) = (numbers.next()?, numbers.next()?);
+    Some(text.split_inclusive(|&byte| byte == b'\n').take(line).map(<[u8]>::len).sum::<usize>() + column)
 }
 
 impl TypeName {

@@ -1,6 +1,6 @@
 //! Says what memory the language's own functions read and write.
 
-use OpenCL::analysis::kernels::Access;
+use OpenCL::analysis::kernels::{Access, PointKind};
 
 use super::ast::Node;
 use super::types::{Shape, Types};
@@ -51,6 +51,18 @@ pub fn name_of(call: &Node) -> &str {
     call.inner[0].as_written().declaration().map_or("", |function| &function.name)
 }
 
+/// For a function that work-items call together.
+pub fn point_kind(name: &str) -> Option<PointKind> {
+    Some(match name {
+        "barrier" | "work_group_barrier" => PointKind::Barrier,
+        "sub_group_barrier" => PointKind::SubGroupBarrier,
+        "wait_group_events" => PointKind::Wait,
+        "async_work_group_copy" | "async_work_group_strided_copy" => PointKind::Copy,
+        _ if name.starts_with("work_group_") => PointKind::Collective,
+        _ => return None,
+    })
+}
+
 /// A pointer as it was before the call converted it, so in its own address space.
 fn unconverted(mut pointer: &Node) -> &Node {
     while pointer.is("ImplicitCastExpr") && matches!(&*pointer.cast_kind, "AddressSpaceConversion" | "NoOp") {
@@ -70,7 +82,7 @@ pub fn classify<'a>(call: &'a Node, types: &Types) -> Builtin<'a> {
             let alignment = if is_aligned { stride } else { 1 };
             Builtin::Vector { pointer: unconverted(pointer), offset, access, count, stride, alignment }
         }
-        ([to, from, count, stride @ .., event], _) if name.starts_with("async_work_group_") && stride.len() < 2 => {
+        ([to, from, count, stride @ .., event], _) if point_kind(name) == Some(PointKind::Copy) => {
             Builtin::Copy { to: unconverted(to), from: unconverted(from), count, stride: stride.first(), event }
         }
         ([image, sampler @ .., coordinates], _) if name.starts_with("read_image") && sampler.iter().all(is_sampler) => {

@@ -9,6 +9,7 @@ mod builtins;
 mod cache;
 mod clang;
 mod edits;
+mod flow;
 mod lines;
 mod lower;
 mod lvalues;
@@ -71,10 +72,11 @@ impl Instrumenter {
     fn instrument(&self, units: &[Vec<u8>]) -> Result<Instrumented, Refusal> {
         let decode = |unit: &Vec<u8>| borsh::from_slice::<Preprocessed>(unit).map_err(|error| bug(&error.to_string()));
         let units: Vec<_> = units.iter().map(decode).collect::<Result<_, _>>()?;
-        let trees: Vec<_> = units.iter().map(|unit| ast::parse(&self.clang, unit)).collect::<Result<_, _>>()?;
+        let parsed = units.iter().map(|unit| ast::parse(&self.clang, unit));
+        let (trees, uninitialized): (Vec<_>, Vec<_>) = parsed.collect::<Result<_, _>>()?;
         let mut symbols = Symbols::new(&trees);
         for (index, (unit, tree)) in units.iter().zip(&trees).enumerate() {
-            let pieces = rewrite::unit(&mut symbols, index, unit, tree);
+            let pieces = rewrite::unit(&mut symbols, index, unit, tree, &uninitialized[index]);
             symbols.program.units.push(pieces);
         }
         symbols.finish()

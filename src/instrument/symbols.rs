@@ -81,10 +81,12 @@ impl Symbols {
         let ((element, lengths), layout) = (of.innermost(), types.exact_layout(of));
         self.program.objects.push(Object {
             name: name.into(),
+            space: of.space,
             argument,
             bytes: layout.map(|layout| layout.size).filter(|_| argument.is_none()),
             alignment: layout.filter(|_| !types.has_aligned_typedefs()).map_or(1, |layout| layout.alignment),
             element: element.name(),
+            element_bytes: types.exact_layout(element).map(|layout| layout.size),
             has_padding: matches!(element.shape, Shape::Record(..) | Shape::Vector(_, 3)),
             inner_lengths: lengths.into_iter().skip(argument.is_none().into()).collect(),
         });

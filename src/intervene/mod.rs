@@ -24,7 +24,7 @@ pub use invocation::{Callback, Entry, Invocation, callback_kind, in_program_call
 pub use live_model::{EncodedCall, LiveModel};
 pub use tracer::Tracer;
 
-use crate::analysis::check::{Advice, Facts, Finding};
+use crate::analysis::check::{Advice, Checker, Counts, Facts, Finding, Frame};
 use crate::config::Settings;
 
 /// How the interventions that serve the checks reach them.
@@ -36,10 +36,11 @@ pub trait CheckHooks: Sync {
     /// Identifies the stack of this thread's call.
     fn stack(&self) -> u64;
     fn report(&self, findings: Vec<Finding>);
-    /// Adds to the launches that were checked inside, and to those that were not for a reason that the user knows.
-    fn count_launches(&self, checked_inside: u64, left_out: u64);
-    /// The SVM or USM at this address is about to be freed at last.
-    fn leave_quarantine(&self, address: u64);
+    fn frames(&self, stack: u64) -> Vec<Frame>;
+    /// Adds to the counts [of kernels](Counts::of_kernels).
+    fn count_launches(&self, counts: Counts);
+    /// Runs `work` under the checks' lock, and reports what they find.
+    fn with_checker(&self, work: &mut dyn FnMut(&mut Checker));
 }
 
 /// The interventions that the settings ask for. The first is nearest to the program.

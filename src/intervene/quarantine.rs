@@ -67,7 +67,7 @@ impl Quarantine {
         while let Some(free) = WAITING.with(oldest) {
             let [_context, address] = free.args;
             if free.function != id::clReleaseMemObject {
-                self.0.leave_quarantine(address);
+                self.0.with_checker(&mut |checker| checker.leave_quarantine(address));
             }
             // SAFETY: the program made this very call, and its context is still alive.
             unsafe { Client::new(free.driver, call.memory).at(free.target).call(free.function, &free.args) };

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::progress_file::{Section, Undescribed};
 use crate::analysis::check::progress::SHARDS;
-use crate::analysis::check::{Advice, Checker, Facts, Finding, Live, can_run_in_shard};
+use crate::analysis::check::{Advice, Checker, Counts, Facts, Finding, Live, can_run_in_shard};
 use crate::api::Class;
 use crate::os::lock::{self, Lock};
 use crate::os::{sys, threads};
@@ -137,8 +137,8 @@ pub fn with_all<R>(work: impl FnOnce(&mut Checker) -> R) -> R {
     })
 }
 
-pub fn count_launches(checked_inside: u64, left_out: u64) {
-    with_main(|main| main.part.progress.iter().for_each(|section| section.count_launches(checked_inside, left_out)));
+pub fn count_launches(counts: Counts) {
+    with_main(|main| main.part.progress.iter().for_each(|section| section.count_launches(counts)));
 }
 
 pub fn mark_exited() {

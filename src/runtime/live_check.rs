@@ -90,7 +90,8 @@ impl LiveCheck {
     /// Takes a call as it enters, and again when it has returned.
     #[inline(always)]
     pub fn take(&self, thread: &mut CheckThread, memory: &Memory, call: &Call<'_>, is_fast_path: bool) {
-        static NO_FACTS: Facts = Facts { numbers: Vec::new(), kernel_names: None, platform_version: None };
+        static NO_FACTS: Facts =
+            Facts { numbers: Vec::new(), kernel_names: None, platform_version: None, launch: None };
         let (state, mut outcome) = (&mut thread.state, None);
         if call.exit.is_none() {
             thread.stack = thread.stacks.current((call.function.id, is_fast_path), memory);

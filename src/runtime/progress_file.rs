@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::stacks;
-use crate::analysis::check::{Checker, Place, Work, progress};
+use crate::analysis::check::{Checker, Counts, Place, Work, progress};
 use crate::os::mapping::{MappedFile, Mapping};
 use crate::trace::NumberMap;
 
@@ -66,9 +66,10 @@ impl Section {
         }
     }
 
-    pub fn count_launches(&self, checked_inside: u64, left_out: u64) {
-        self.file.words.u64_at(progress::CHECKED_INSIDE).fetch_add(checked_inside, Relaxed);
-        self.file.words.u64_at(progress::LEFT_OUT).fetch_add(left_out, Relaxed);
+    pub fn count_launches(&self, mut counts: Counts) {
+        for (offset, count) in (progress::OF_KERNELS..).step_by(8).zip(counts.of_kernels()).filter(|it| *it.1 > 0) {
+            self.file.words.u64_at(offset).fetch_add(*count, Relaxed);
+        }
     }
 
     pub fn mark_exited(&self) {

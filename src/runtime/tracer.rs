@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::checkers;
 use super::observe::Observer;
 use super::thread::Thread;
-use crate::analysis::check::{Advice, Facts, Finding};
+use super::{checkers, stacks};
+use crate::analysis::check::{Advice, Checker, Counts, Facts, Finding, Frame};
 use crate::api::{Function, notices};
 use crate::driver::address;
 use crate::intervene::{CheckHooks, Tracer};
@@ -78,11 +78,19 @@ impl CheckHooks for Observer {
         }
     }
 
-    fn count_launches(&self, checked_inside: u64, left_out: u64) {
-        checkers::count_launches(checked_inside, left_out);
+    fn frames(&self, stack: u64) -> Vec<Frame> {
+        stacks::frames(stack)
     }
 
-    fn leave_quarantine(&self, address: u64) {
-        checkers::with_all(|checker| checker.leave_quarantine(address));
+    fn count_launches(&self, counts: Counts) {
+        checkers::count_launches(counts);
+    }
+
+    fn with_checker(&self, work: &mut dyn FnMut(&mut Checker)) {
+        let findings = checkers::with_all(|checker| {
+            work(checker);
+            std::mem::take(&mut checker.findings)
+        });
+        self.report(findings);
     }
 }

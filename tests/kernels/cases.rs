@@ -33,6 +33,6 @@ macro_rules! cases {
     };
 }
 
-cases!(pocl, super::Driver::Pocl, syntax memory pointers builtins images macros shared globals);
+cases!(pocl, super::Driver::Pocl, syntax memory pointers builtins images macros shared globals races barriers unwritten copies);
 // Version 22.3 has only OpenCL C 1.2, and its compiler crashes on a constant sampler.
-cases!(rusticl, super::Driver::Rusticl, memory pointers builtins macros);
+cases!(rusticl, super::Driver::Rusticl, memory pointers builtins macros races barriers unwritten);

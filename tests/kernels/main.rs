@@ -9,6 +9,7 @@ mod support;
 mod instrument;
 
 mod cases;
+mod commands;
 mod generator;
 mod hosts;
 mod random;
@@ -21,6 +22,9 @@ use support::{Build, Outcome, Run};
 
 /// Makes twins check even what could be proved.
 const NO_PROOFS: (&str, &str) = ("_CLSHIM_NO_PROOFS", "1");
+
+/// Makes clshim treat any device as a GPU.
+const GPU_TWINS: (&str, &str) = ("_CLSHIM_GPU_TWINS", "1");
 
 /// The program that runs a file of kernels as its comments say.
 fn runner() -> PathBuf {

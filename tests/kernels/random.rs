@@ -86,7 +86,7 @@ fn no_bad_access_is_proved_good() {
                 local: Some([LOCAL as u64, 1, 1]),
             };
             let launch = Launch { size, arguments: fixed.into_iter().chain(sizes.into_iter().map(memory)).collect() };
-            let sites = proof::unproved(&program, program.kernel(&format!("k{number}")).unwrap(), &launch).unwrap();
+            let sites = proof::prove(&program, program.kernel(&format!("k{number}")).unwrap(), &launch).unwrap().checks;
             let excerpts = sites.sites.iter().map(|&site| &program.sites[site as usize].excerpt);
             let of_buffers = excerpts.filter(|it| !it.marked.starts_with("data[") && it.marked != "v.data");
             of_buffers.map(|excerpt| excerpt.line as usize - first_line).collect::<Vec<_>>()

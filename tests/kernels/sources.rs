@@ -230,6 +230,8 @@ fn each_example_in_the_manual_gives_its_finding() {
         let argument = match kind {
             Problem::KernelNullPointer => "null",
             Problem::KernelReadOnly => "readonly:64",
+            Problem::KernelWriteOnly => "writeonly:64",
+            Problem::KernelUninitializedRead => "unwritten:64",
             _ => "buffer:64",
         };
         let files = [("main.cl", &*format!("//> launch example 16 16 {argument}\n{source}"))];

@@ -28,14 +28,26 @@ pub struct Counts {
     /// Of the launches: those whose accesses were checked, and those that ran unchecked for a reason that was told.
     pub checked_inside: u64,
     pub left_out: u64,
+    /// The launches that were logged, and their work-groups: all, the logged ones, and those of which a part is missing.
+    pub logged_launches: u64,
+    pub groups: u64,
+    pub logged_groups: u64,
+    pub cut_groups: u64,
+}
+
+impl Counts {
+    /// Those that the checks inside kernels give.
+    pub fn of_kernels(&mut self) -> [&mut u64; 6] {
+        let Self { checked_inside, left_out, logged_launches, groups, logged_groups, cut_groups, .. } = self;
+        [checked_inside, left_out, logged_launches, groups, logged_groups, cut_groups]
+    }
 }
 
 impl std::ops::AddAssign for Counts {
-    fn add_assign(&mut self, other: Self) {
+    fn add_assign(&mut self, mut other: Self) {
         self.calls += other.calls;
         self.launches += other.launches;
-        self.checked_inside += other.checked_inside;
-        self.left_out += other.left_out;
+        self.of_kernels().into_iter().zip(other.of_kernels()).for_each(|(ours, theirs)| *ours += *theirs);
     }
 }
 

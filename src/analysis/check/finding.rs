@@ -51,6 +51,11 @@ problems! {
     KernelNullPointer "kernel-null-pointer",
     KernelMisaligned "kernel-misaligned",
     KernelReadOnly "kernel-read-only",
+    KernelWriteOnly "kernel-write-only",
+    KernelRace "kernel-race",
+    KernelDivergentBarrier "kernel-divergent-barrier",
+    KernelAsyncCopy "kernel-async-copy",
+    KernelUninitializedRead "kernel-uninitialized-read",
     KernelNotChecked "kernel-not-checked",
 }
 

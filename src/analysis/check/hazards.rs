@@ -1,4 +1,4 @@
-//! Checks the memory accesses of commands: races, use while mapped, and uninitialized reads.
+//! Checks the memory accesses of commands: races, and use while mapped.
 
 use std::sync::Arc;
 
@@ -6,7 +6,10 @@ use super::deferred::{DeferredRace, MAX_DEFERRED};
 use super::finding::{Finding, Problem, Site};
 use super::footprint::{self, Accesses};
 use super::history::{Access, DroppedAccesses, History, MAX_KEPT, Mapping, PendingAccess, Writes};
+use super::launches::{LaunchFacts, Reach, hull};
+use super::region::Region;
 use super::state::{Checker, Current, allocation_name, argument_name, object_name};
+use super::suspected::{Side, SuspectedRace, race_message};
 use crate::api::{Class, Effect, Kind, Returns, Role, Type, cl, id, param};
 use crate::model::{Command, Key};
 use crate::trace::{Call, Kernel, Object, Value};
@@ -18,6 +21,7 @@ pub struct Queued<'a> {
     pub signature: Option<&'a Arc<Kernel>>,
     /// The number of the latest command as its call began. Later ones, from other threads, may come before or after it.
     pub latest_command: u64,
+    pub launch: Option<&'a LaunchFacts>,
 }
 
 /// One access of a command that has just been queued.
@@ -26,8 +30,6 @@ struct Use<'a> {
     queued: &'a Queued<'a>,
     access: &'a Access,
     history: &'a History,
-    /// All the accesses of the command.
-    all: &'a [Access],
     map_flags: Option<u64>,
 }
 
@@ -49,17 +51,24 @@ impl Checker {
         // Otherwise the command may find the memory in another state than the calls so far have left it.
         let runs_in_call_order = user_events.is_empty() && call.function.effect != Effect::Unmap;
 
-        let (mut findings, mut deferred) = (std::mem::take(&mut self.findings), Vec::new());
+        if !self.unwritten.is_idle() {
+            self.follow_contents(queued, &accesses, map_flags, runs_in_call_order);
+        }
+        if let Some(reach) = queued.launch.and_then(|launch| launch.reach.as_deref()) {
+            accesses.retain(|access| narrow(access, reach));
+        }
+
+        let (mut findings, mut deferred, mut suspected) = (std::mem::take(&mut self.findings), Vec::new(), Vec::new());
         for access in &accesses {
             let Some(history) = self.history(access.root) else { continue };
-            let used = Use { checker: self, queued, access, history, all: &accesses, map_flags };
-            used.check_races(&mut findings, &mut deferred);
+            let used = Use { checker: self, queued, access, history, map_flags };
+            used.check_races(&mut findings, &mut deferred, &mut suspected);
             if runs_in_call_order {
                 used.check_mappings(&mut findings);
-                used.check_initialized(&mut findings);
             }
         }
         self.findings = findings;
+        suspected.into_iter().for_each(|race| self.suspected_races.add(race, &mut self.findings));
         for race in deferred {
             if !self.deferred_races.add(race, self.model.pending()) {
                 let reason =
@@ -79,7 +88,11 @@ impl Checker {
     }
 
     #[inline]
-    fn add_access(&mut self, &access: &Access, &Queued { command, site, signature, .. }: &Queued<'_>) -> Option<()> {
+    fn add_access(
+        &mut self,
+        &access: &Access,
+        &Queued { command, site, signature, launch, .. }: &Queued<'_>,
+    ) -> Option<()> {
         let (history, pending) = match access.root {
             Some(root) => self
                 .model
@@ -88,8 +101,9 @@ impl Checker {
             None => (&mut self.host, self.model.pending()),
         };
         let (user_events, signature) = (command.dependencies.user_events().to_vec(), signature.cloned());
+        let evidence = launch.and_then(|launch| launch.evidence.clone());
         history.add_access(
-            PendingAccess { access, command: command.id, user_events, site, signature },
+            PendingAccess { access, command: command.id, user_events, site, signature, evidence },
             command,
             pending,
         );
@@ -141,11 +155,11 @@ impl Checker {
                 }
             }
         }
-        accesses.iter().for_each(|access| _ = self.history_mut(access.root).map(History::assume_written));
+        accesses.iter().filter_map(|access| access.root).for_each(|root| self.stop_following(root));
     }
 
     /// As in `clEnqueueReadBuffer reads bytes 0..64 of buffer#1`.
-    fn describe(&self, access: &Access, site: Site, signature: Option<&Arc<Kernel>>) -> String {
+    pub(super) fn describe(&self, access: &Access, site: Site, signature: Option<&Arc<Kernel>>) -> String {
         let span = access.region.span();
         let name = |key: Key| match key {
             Key::Object(object) => object.to_string(),
@@ -181,7 +195,12 @@ impl Use<'_> {
     }
 
     #[inline]
-    fn check_races(&self, findings: &mut Vec<Finding>, deferred: &mut Vec<DeferredRace>) {
+    fn check_races(
+        &self,
+        findings: &mut Vec<Finding>,
+        deferred: &mut Vec<DeferredRace>,
+        suspected: &mut Vec<SuspectedRace>,
+    ) {
         let (Self { checker, access, queued, history, .. }, pending) = (self, self.checker.model.pending());
         let is_unordered = |earlier| !queued.command.dependencies.include(earlier) && !pending.has_ended(earlier);
         let mut worst = None;
@@ -201,8 +220,10 @@ impl Use<'_> {
                 }
             }
         }
-        if let Some((earlier, is_certain)) = worst {
-            findings.push(self.race(earlier, is_certain));
+        match worst {
+            Some((earlier, true)) => findings.push(self.race(earlier, true)),
+            Some((earlier, false)) => suspected.push(self.suspected_race(earlier)),
+            None => {}
         }
 
         let may_race = |dropped: &DroppedAccesses| {
@@ -226,9 +247,21 @@ impl Use<'_> {
     #[cold]
     fn race(&self, earlier: &PendingAccess, is_certain: bool) -> Finding {
         let first = self.checker.describe(&earlier.access, earlier.site, earlier.signature.as_ref());
-        let message = format!("{} while {first}; no event, barrier or wait orders the two commands", self.describe());
-        let finding = Finding::new(Problem::Race, message).at("second queued", self.queued.site);
+        let finding =
+            Finding::new(Problem::Race, race_message(&self.describe(), &first)).at("second queued", self.queued.site);
         finding.at("first queued", earlier.site).at("created", self.created()).note_unless(is_certain)
+    }
+
+    #[cold]
+    fn suspected_race(&self, earlier: &PendingAccess) -> SuspectedRace {
+        let side = |access: &Access, site, signature, evidence| {
+            let describe = |writes| self.checker.describe(&Access { writes, ..*access }, site, signature);
+            Side { access: *access, evidence, described: [Writes::No, Writes::Yes].map(describe) }
+        };
+        let Queued { site, signature, launch, .. } = *self.queued;
+        let later = side(self.access, site, signature, launch.and_then(|launch| launch.evidence.clone()));
+        let first = side(&earlier.access, earlier.site, earlier.signature.as_ref(), earlier.evidence.clone());
+        SuspectedRace { note: self.race(earlier, false), sides: [later, first] }
     }
 
     #[inline]
@@ -256,30 +289,16 @@ impl Use<'_> {
             Finding::new(Problem::UseWhileMapped, format!("{} while it is mapped for {purpose}", self.describe()));
         findings.push(finding.at("queued", site).at("mapped", *mapped_at).note_unless(is_certain));
     }
+}
 
-    /// Reading padding along with the data is harmless, so this reports only a read in which no byte was written.
-    #[inline]
-    fn check_initialized(&self, findings: &mut Vec<Finding>) {
-        let (access, Checker { conditions, model, .. }) = (self.access, self.checker);
-        let only_reads = access.writes == Writes::No && self.map_flags.is_none_or(|flags| flags == cl::CL_MAP_READ);
-        let are_writes_followed = match access.root {
-            Some(Key::Object(_)) => !conditions.has_unknown_function,
-            Some(Key::Allocation(_)) => !conditions.has_unknown_function && !conditions.has_indirect_pointers,
-            None => false,
-        };
-        // A kernel may get the same memory as its input and as its scratch space.
-        let is_scratch =
-            || access.argument.is_some() && self.all.iter().any(|it| it.root == access.root && it.can_write);
-        if !only_reads || !are_writes_followed || self.history.written.overlaps(&access.region.span()) || is_scratch() {
-            return;
-        }
-        // Programs map a pinned buffer only to get its address, as the destination of transfers.
-        let flags = access.root.and_then(|root| model.memory(root)).map_or(0, |memory| memory.flags);
-        let may_be_staging = self.map_flags.is_some() && flags & cl::CL_MEM_ALLOC_HOST_PTR != 0;
-        let finding = Finding::new(Problem::UninitializedRead, format!("{}, which is uninitialized", self.describe()));
-        let finding = finding.at("read", self.queued.site).at("created", self.created());
-        findings.push(finding.note_unless(access.argument.is_none() && !may_be_staging));
-    }
+/// Cuts a kernel's use of an argument down to its reach. Gives whether anything is left.
+#[inline]
+fn narrow(access: &mut Access, reach: &[Option<Reach>]) -> bool {
+    let Some(reach) = access.argument.and_then(|(_, index)| reach.get(index)?.as_ref()) else { return true };
+    let bytes = access.within(hull(&reach.reads, &reach.writes));
+    access.region = Region::line(bytes.start, bytes.end - bytes.start);
+    access.writes = if reach.writes.is_empty() { Writes::No } else { access.writes.max(Writes::Maybe) };
+    !bytes.is_empty()
 }
 
 pub fn too_many_commands(reason: &str, site: Site) -> Finding {

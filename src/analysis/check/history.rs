@@ -1,8 +1,10 @@
-//! What commands have done to one allocation: the bytes written so far, the pending accesses and the open mappings.
+//! What commands have done to one allocation: the pending accesses and the open mappings.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::finding::Site;
+use super::launches::EvidenceSlot;
 use super::region::{Ranges, Region};
 use crate::model::{Command, CommandId, Key, PendingCommands};
 use crate::trace::{Kernel, Object};
@@ -37,8 +39,6 @@ pub struct Access {
 
 #[derive(Default)]
 pub struct History {
-    /// The bytes that may have been written.
-    pub written: Ranges,
     pub accesses: Vec<PendingAccess>,
     pub dropped: Vec<DroppedAccesses>,
     pub mappings: Vec<Mapping>,
@@ -52,6 +52,7 @@ pub struct PendingAccess {
     pub site: Site,
     /// Of the launched kernel, which may be released before a finding names it.
     pub signature: Option<Arc<Kernel>>,
+    pub evidence: Option<EvidenceSlot>,
 }
 
 /// A summary of the dropped accesses of one chain of commands.
@@ -84,6 +85,13 @@ impl Access {
         Some(must_overlap && writes == Writes::Yes)
     }
 
+    /// The part of its region at these offsets from the start of what the program has named.
+    #[inline]
+    pub fn within(&self, offsets: Range<u64>) -> Range<u64> {
+        let end = self.region.span().end;
+        self.offset.saturating_add(offsets.start).min(end)..self.offset.saturating_add(offsets.end).min(end)
+    }
+
     /// Whether everything that conflicts with `earlier` conflicts with this access too.
     fn subsumes(&self, earlier: &Self) -> bool {
         let is_as_wide = if self.is_exact {
@@ -95,23 +103,27 @@ impl Access {
     }
 }
 
-impl History {
-    pub fn assume_written(&mut self) {
-        self.written.add(0..u64::MAX);
-    }
-
+impl PendingAccess {
+    /// An earlier launch that it replaces races with the same commands, and may have been logged where this one is not.
     #[inline]
-    pub fn add_access(&mut self, new: PendingAccess, command: &Command, pending: &PendingCommands) {
-        // A kernel can cast `const` away.
-        if new.access.can_write || new.access.argument.is_some() {
-            self.written.add(new.access.region.span());
+    fn inherit_evidence(&mut self, old: &mut Self) {
+        if self.evidence.is_none() && self.access.argument == old.access.argument && self.site.stack == old.site.stack {
+            self.evidence = old.evidence.take();
         }
+    }
+}
+
+impl History {
+    #[inline]
+    pub fn add_access(&mut self, mut new: PendingAccess, command: &Command, pending: &PendingCommands) {
+        let access = new.access;
         let is_replaced =
-            |old: &PendingAccess| new.access.subsumes(&old.access) && command.dependencies.include(old.command);
+            |old: &PendingAccess| access.subsumes(&old.access) && command.dependencies.include(old.command);
         // A command usually takes the place of the one before it.
         if let ([old], []) = (&mut self.accesses[..], &self.dropped[..])
             && is_replaced(old)
         {
+            new.inherit_evidence(old);
             return *old = new;
         }
         self.accesses.retain(|old| !is_replaced(old) && !pending.has_ended(old.command));
@@ -134,9 +146,6 @@ impl History {
     }
 
     pub fn add_mapping(&mut self, mapping: Mapping) {
-        if mapping.access.writes == Writes::Yes {
-            self.written.add(mapping.access.region.span());
-        }
         self.mappings.drain(..self.mappings.len().saturating_sub(MAX_KEPT - 1));
         self.mappings.push(mapping);
     }

@@ -1,10 +1,9 @@
 //! Finds handles that are invalid, or that are used or released after their last release.
 
 use super::finding::{Finding, Problem, Site};
-use super::history::History;
 use super::state::{Advice, Checker, Current, KernelUse, ReleasedObject, Tracked, known_size};
 use crate::api::{Class, Effect, Kind, Param, Role, Type, cl, param};
-use crate::model::{Argument, Changes, Detail, Entry, Key};
+use crate::model::{Argument, Changes, Detail, Entry, Key, Memory};
 use crate::trace::{Call, Object, Value};
 
 /// What is wrong with the handles of a call, each as the status to refuse it with.
@@ -154,6 +153,9 @@ impl Checker {
             {
                 *state = tracked;
             }
+            if self.model.memory(key).is_some_and(|memory| starts_empty(key, memory, current.call)) {
+                self.start_following(key);
+            }
             if let Key::Allocation(start) = key {
                 self.forget_freed_under(start);
             }
@@ -164,15 +166,8 @@ impl Checker {
         let mut tracked = Tracked { created: Some(site), created_after: self.progress(), ..Tracked::default() };
         match &self.model.get(key)?.detail {
             Detail::Memory(memory) if memory.root == key => {
-                // Properties can name external memory.
-                let is_plain = !memory.is_imported && call.input(param::properties).items().is_empty();
-                let starts_empty = match key {
-                    Key::Object(_) => is_plain && call.input(param::host_ptr) == Value::NULL,
-                    Key::Allocation(_) => !memory.is_host_accessible(),
-                };
-                let history = tracked.history.insert(Box::default());
-                (!starts_empty).then(|| History::assume_written(history));
-                tracked.can_be_quarantined = is_plain && memory.flags & cl::CL_MEM_USE_HOST_PTR == 0;
+                tracked.history = Some(Box::default());
+                tracked.can_be_quarantined = is_plain(memory, call) && memory.flags & cl::CL_MEM_USE_HOST_PTR == 0;
             }
             Detail::Kernel(_) => {
                 let source = subject.and_then(|source| self.model.state(source)?.kernel.as_deref());
@@ -185,6 +180,9 @@ impl Checker {
 
     pub(super) fn remember_removed(&mut self, removed: Vec<(Key, Entry<Tracked>)>) {
         for (key, entry) in removed {
+            if entry.state.history.is_some() {
+                self.stop_following(key);
+            }
             match key {
                 Key::Object(object) => {
                     self.released.insert(object, entry.state.sites());
@@ -207,5 +205,18 @@ impl Checker {
             Some(state) => state.is_borrowed = true,
             None => _ = self.released.remove(&object),
         }
+    }
+}
+
+/// Properties can name external memory.
+fn is_plain(memory: &Memory, call: &Call<'_>) -> bool {
+    !memory.is_imported && call.input(param::properties).items().is_empty()
+}
+
+fn starts_empty(key: Key, memory: &Memory, call: &Call<'_>) -> bool {
+    match key {
+        _ if memory.root != key => false,
+        Key::Object(_) => is_plain(memory, call) && call.input(param::host_ptr) == Value::NULL,
+        Key::Allocation(_) => !memory.is_host_accessible(),
     }
 }

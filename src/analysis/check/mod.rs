@@ -5,6 +5,7 @@
 mod activity;
 mod arguments;
 mod callbacks;
+mod contents;
 mod deferred;
 mod failure;
 mod finding;
@@ -12,6 +13,7 @@ mod footprint;
 mod hazards;
 mod history;
 mod host_memory;
+mod launches;
 mod leaks;
 mod lifetimes;
 mod platforms;
@@ -22,11 +24,14 @@ mod report;
 mod rules;
 mod shards;
 mod state;
+mod suspected;
+mod unwritten;
 mod waits;
 
 pub use activity::{Counts, Work};
 pub use failure::Facts;
 pub use finding::{Excerpt, Finding, Problem, Site, counted};
+pub use launches::{Bytes, Evidence, EvidenceSlot, FirstReads, LaunchFacts, Reach, Seen, describe_bytes, intersection};
 pub use report::{Frame, Place, Report, file_name};
 pub use rules::Live;
 pub use shards::can_run_in_shard;
@@ -165,12 +170,12 @@ impl Checker {
         self.track(&mut changes, current);
         self.assume_written(call);
         match &changes.queued {
-            Some(command) => self.queued(current, command, open, was_full),
+            Some(command) => self.queued(current, command, open, was_full, facts),
             None => self.learn(current, changes.created.is_empty(), facts),
         }
     }
 
-    fn queued(&mut self, current: &Current<'_>, command: &Command, open: OpenCall, was_full: bool) {
+    fn queued(&mut self, current: &Current<'_>, command: &Command, open: OpenCall, was_full: bool, facts: &Facts) {
         let OpenCall { work, latest_command, .. } = open;
         self.conditions.has_semaphores |= current.call.function.id == id::clEnqueueWaitSemaphoresKHR;
         // The model has then taken all commands as ended, which can hide a race but never invents one.
@@ -180,7 +185,13 @@ impl Checker {
         }
         self.check_memory(
             current,
-            &Queued { command, site: work.site, signature: work.kernel.as_ref(), latest_command },
+            &Queued {
+                command,
+                site: work.site,
+                signature: work.kernel.as_ref(),
+                latest_command,
+                launch: facts.launch.as_ref(),
+            },
         );
         if current.launched.is_some() {
             self.activity.counts.launches += 1;
@@ -219,6 +230,7 @@ impl Checker {
 
     /// The process has exited normally. With `lists_places`, what it still holds gets a note for each place.
     pub fn exited(&mut self, lists_places: bool) {
+        self.take_evidence(true);
         self.findings.extend(leaks::find(self, lists_places));
     }
 
@@ -226,6 +238,7 @@ impl Checker {
     pub fn forked(&mut self) {
         self.model.states_mut().for_each(|state| state.is_inherited = true);
         self.activity = Activity::default();
+        (self.unwritten, self.suspected_races) = Default::default();
     }
 
     /// The launches that are not known to have finished, the latest first.

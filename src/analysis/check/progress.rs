@@ -17,8 +17,8 @@ pub const SHARDS: usize = 16;
 pub const PID: usize = 0;
 /// Not zero once the process has exited and reported its last finding.
 pub const EXITED: usize = 8;
-pub const CHECKED_INSIDE: usize = 16;
-pub const LEFT_OUT: usize = 24;
+/// One word for each of [`Counts::of_kernels`](super::Counts::of_kernels).
+pub const OF_KERNELS: usize = 16;
 
 /// The offset of a section, where 0 is the main checker's. No two share a cache line.
 pub const fn section(index: usize) -> usize {

@@ -70,6 +70,9 @@ impl Checker {
         if self.model.has_unset_user_events() || find_objects(call, find).is_none() {
             return false;
         }
+        if objects.iter().any(|&object| self.unwritten.follows(object.into())) {
+            return false;
+        }
         self.model.move_to(&mut shard.model, &objects);
         shard.conditions = self.conditions;
         !shard.model.pending().is_full()
@@ -78,6 +81,7 @@ impl Checker {
     /// Takes back all that a shard holds.
     pub fn merge(&mut self, shard: &mut Self) {
         self.model.merge(&mut shard.model);
+        self.suspected_races.merge(&mut shard.suspected_races);
         self.activity.counts += std::mem::take(&mut shard.activity.counts);
         self.activity.open.append(&mut shard.activity.open);
         for (command, work) in shard.activity.launches.drain(..) {

@@ -7,6 +7,8 @@ use super::activity::Activity;
 use super::deferred::DeferredRaces;
 use super::finding::{Finding, Site, counted, quoted};
 use super::history::History;
+use super::suspected::SuspectedRaces;
+use super::unwritten::Unwritten;
 use crate::analysis::recent::Recent;
 use crate::api::AllocationKind;
 use crate::model::{self, Form, Key, Memory};
@@ -32,6 +34,9 @@ pub struct Checker {
     /// For ordinary host memory, by address.
     pub(super) host: History,
     pub(super) deferred_races: DeferredRaces,
+    pub(super) suspected_races: SuspectedRaces,
+    /// A shard has none.
+    pub(super) unwritten: Unwritten,
     pub(super) pending_callbacks: u64,
     /// The OpenCL version of each platform, device and context, where 120 is 1.2.
     pub(super) versions: NumberMap<Object, u16>,

@@ -1,6 +1,7 @@
 //! Reads the report that twins write, and words each fault in it as a finding.
 
 use super::descriptor::{ALLOCATION, NULL, OBJECT_MASK, UNKNOWN};
+use super::launch::tuple;
 use super::{Access, Argument, Instrumented, Launch, Object, Site};
 use crate::analysis::check::{self, Finding, Problem, counted};
 
@@ -57,8 +58,6 @@ pub struct Context<'a> {
     pub kernel: u32,
     pub launch: &'a Launch,
     pub launched: check::Site,
-    /// What to call the source that was only a string.
-    pub source_name: &'a str,
     pub origin: Option<&'a Origin>,
 }
 
@@ -132,16 +131,8 @@ impl Fault {
         let message = format!("kernel \"{}\" {what}", program.function(context.kernel).name);
         let mut finding = Finding::new(problem, message).note_unless(self.object != UNKNOWN);
 
-        let mut excerpt = site.excerpt.clone();
-        if excerpt.file.is_empty() {
-            excerpt.file = context.source_name.into();
-        }
-        finding.excerpts.push(excerpt);
-        let [id, size] = [self.work_item, launch.size.global].map(|all| tuple(&all[..launch.size.dimensions]));
-        finding.details = match self.work_items {
-            1 => format!("1 work-item did so: {id} of a global size of {size}\n"),
-            count => format!("{count} work-items did so, such as {id} of a global size of {size}\n"),
-        };
+        finding.excerpts.push(site.excerpt.clone());
+        finding.details = launch.size.culprits(self.work_items.into(), self.work_item);
         finding.details.extend(self.layout_remark(site, object));
         let finding = finding.at("launched", context.launched);
         let Some(Origin { name, created }) = context.origin else { return Some(finding) };
@@ -200,12 +191,7 @@ impl Fault {
         if site.element != object.element || is_interior || !is_in_one {
             return None;
         }
-        let (mut index, mut subscripts) = (offset.div_euclid(unit), String::new());
-        for &length in object.inner_lengths.iter().rev() {
-            subscripts.insert_str(0, &format!("[{}]", index.checked_rem_euclid(length as i64)?));
-            index = index.div_euclid(length as i64);
-        }
-        Some((format!("{}[{index}]{subscripts}", object.name), counted(self.facts[1] / self.element_bytes, "element")))
+        Some((object.subscripted(offset.div_euclid(unit))?, counted(self.facts[1] / self.element_bytes, "element")))
     }
 
     /// A host that lays a type out in fewer bytes than the device does makes too small a buffer.
@@ -220,8 +206,4 @@ impl Fault {
             )
         })
     }
-}
-
-fn tuple(numbers: &[impl ToString]) -> String {
-    format!("({})", numbers.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
 }

@@ -13,6 +13,7 @@ pub struct Instrumented {
     pub functions: Vec<Function>,
     pub sites: Vec<Site>,
     pub objects: Vec<Object>,
+    pub points: Vec<Point>,
     /// A twin has its own copies of such variables, so all launches of the program must use the same twin.
     pub has_global_variables: bool,
 }
@@ -20,7 +21,7 @@ pub struct Instrumented {
 #[derive(BorshSerialize, BorshDeserialize)]
 pub enum Piece {
     Text(Vec<u8>),
-    /// Text that belongs in a twin only if it checks this site.
+    /// Text that belongs in a twin only if it checks this site, or for [`Piece::LOGGING`] if it logs.
     Check(u32, Vec<u8>),
     /// The body of this function. A twin that does not call the function only declares it.
     Body(u32, Vec<Piece>),
@@ -37,6 +38,10 @@ pub struct Function {
     pub refusal: Option<Refusal>,
     /// Whether it uses a pointer that was kept in memory or made from a number.
     pub loads_pointers: bool,
+    /// Whether it gives a pointer to one of the compiler's own functions, whose accesses have no site.
+    pub has_hidden_accesses: bool,
+    /// Where it certainly uses a private variable that has no value, as clang has found.
+    pub uninitialized: Vec<Excerpt>,
     /// The type of each variable in `body` after the work-item's ids. A pointer has `None`.
     pub variables: Vec<Option<Integer>>,
     pub body: Vec<Statement>,
@@ -63,13 +68,13 @@ pub enum ParameterKind {
 pub struct Site {
     pub function: u32,
     pub access: Access,
+    pub usage: Usage,
     /// `None` for an image.
     pub space: Option<Space>,
     /// The size of the spare memory that a bad access here is sent to.
     pub spare_bytes: u64,
     /// The type of the element that it reads or writes, or that holds the member which it does.
     pub element: String,
-    /// Its file has no name if it is the unit's own text.
     pub excerpt: Excerpt,
 }
 
@@ -79,8 +84,71 @@ pub enum Access {
     Write,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+/// What the checks of a log must know about a site.
+#[derive(Clone, Copy, Debug, Default, BorshSerialize, BorshDeserialize)]
+pub struct Usage {
+    /// Whether it uses what the memory held. A write does so if it is an update, such as `+=`.
+    pub reads: bool,
+    pub is_atomic: bool,
+    pub is_volatile: bool,
+    /// Whether it is an atomic whose result is used, so that a work-item can learn from it what another has done.
+    pub can_acquire: bool,
+    pub is_copy: bool,
+    /// Whether the log has the value that it stores.
+    pub has_value: bool,
+    /// A scalar needs all its bytes, while a vector or a struct may have padding.
+    pub is_scalar: bool,
+    pub part: Part,
+}
+
+/// Which bytes a site uses, of those that its check sees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub enum Part {
+    #[default]
+    All,
+    /// The offset and the size of some neighbouring components of a vector.
+    Components(u16, u16),
+    /// Some of them.
+    Some,
+    /// Perhaps others too, as for a vendor's own function.
+    Unknown,
+}
+
+/// A place in the source that all work-items of a group must pass together, or that decides whether they do.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub struct Point {
+    pub function: u32,
+    pub kind: PointKind,
+    pub excerpt: Excerpt,
+}
+
+#[derive(Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub enum PointKind {
+    Barrier,
+    SubGroupBarrier,
+    /// Such as `work_group_reduce_add`.
+    Collective,
+    Copy,
+    Wait,
+    /// What follows if it is false, and if it is true.
+    Condition([Branch; 2]),
+}
+
+/// What one outcome of a condition means for the points that the whole group must reach.
+#[derive(Clone, Default, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Branch {
+    /// A point that the work-item reaches next, and that the other outcome leaves out.
+    pub reaches: Option<u32>,
+    /// Whether `reaches` holds only if a loop goes on.
+    pub is_in_next_round: bool,
+    /// The points that the work-item cannot reach next.
+    pub avoids: Vec<u32>,
+    pub ends_the_kernel: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub enum Space {
+    #[default]
     Private,
     Local,
     Constant,
@@ -92,6 +160,7 @@ pub enum Space {
 #[derive(Default, BorshSerialize, BorshDeserialize)]
 pub struct Object {
     pub name: String,
+    pub space: Space,
     /// For an argument: its index.
     pub argument: Option<u32>,
     /// For a variable: its size, if that is certain.
@@ -100,10 +169,27 @@ pub struct Object {
     pub alignment: u64,
     /// The type of its innermost elements.
     pub element: String,
+    pub element_bytes: Option<u64>,
     /// Whether a host's compiler may give that type another size: it is a struct, or a vector of three.
     pub has_padding: bool,
     /// For an array of arrays: the lengths of all dimensions but the first.
     pub inner_lengths: Vec<u64>,
+}
+
+impl Piece {
+    pub const LOGGING: u32 = u32::MAX;
+}
+
+impl Object {
+    /// As in `tile[1][2]`, for the innermost element with this number.
+    pub fn subscripted(&self, mut index: i64) -> Option<String> {
+        let mut subscripts = String::new();
+        for &length in self.inner_lengths.iter().rev() {
+            subscripts.insert_str(0, &format!("[{}]", index.checked_rem_euclid(length as i64)?));
+            index = index.div_euclid(length as i64);
+        }
+        Some(format!("{}[{index}]{subscripts}", self.name))
+    }
 }
 
 impl Space {
@@ -129,6 +215,18 @@ impl Instrumented {
 
     pub fn function(&self, index: u32) -> &Function {
         &self.functions[index as usize]
+    }
+
+    /// Gives each unit's own text its name in the excerpts.
+    pub fn name_units(&mut self, name: impl Fn(u32) -> String) {
+        let units: Vec<_> = self.functions.iter().map(|function| function.unit).collect();
+        let of_sites = self.sites.iter_mut().map(|it| (units[it.function as usize], &mut it.excerpt));
+        let of_points = self.points.iter_mut().map(|it| (units[it.function as usize], &mut it.excerpt));
+        let of_warnings =
+            self.functions.iter_mut().flat_map(|it| std::iter::repeat(it.unit).zip(&mut it.uninitialized));
+        for (unit, excerpt) in of_sites.chain(of_points).chain(of_warnings).filter(|(_, it)| it.file.is_empty()) {
+            excerpt.file = name(unit);
+        }
     }
 
     /// These functions and all that they call, in ascending order.

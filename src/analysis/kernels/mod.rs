@@ -2,18 +2,24 @@
 //!
 //! The command rewrites a program's source, and sends back its [`Instrumented`] form. For each launch, [`proof`] finds
 //! the accesses that may be bad. [`twin`] puts together a kernel that checks those, and [`faults`] reads its report.
+//! Some launches get a twin that also writes a [`log`] of its accesses, as [`sampling`] decides.
 
 pub mod descriptor;
 pub mod faults;
 mod instrumented;
 pub mod ir;
 mod launch;
+pub mod log;
 pub mod options;
 pub mod proof;
 pub mod protocol;
 mod range;
 mod refusal;
+pub mod sampling;
 pub mod twin;
 
-pub use instrumented::{Access, Function, Instrumented, Object, Parameter, ParameterKind, Piece, Site, Space};
+pub use instrumented::{
+    Access, Branch, Function, Instrumented, Object, Parameter, ParameterKind, Part, Piece, Point, PointKind, Site,
+    Space, Usage,
+};
 pub use launch::{Argument, Extent, Launch, WorkSize};

@@ -1,14 +1,17 @@
-//! Proves a launch's accesses good before it runs, so that the twin need not check them.
+//! Proves a launch's accesses good before it runs, so that the twin need not check them, and finds the bytes of each
+//! argument that it can reach.
 //!
 //! It is an abstract interpreter: it runs the kernel once for all work-items together, with the launch's own arguments
 //! and work size, and with a [`Range`] in each variable. Whatever comes from memory may have any value.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::ir::{self, Comparison, Expr, Integer, Operator, Size, Statement};
 use super::range::Range;
 use super::twin::Checks;
-use super::{Access, Argument, Extent, Instrumented, Launch, ParameterKind};
+use super::{Access, Argument, Extent, Instrumented, Launch, ParameterKind, Part, Space};
+use crate::analysis::check::Reach;
 
 /// The proof is given up after this many expressions, which take some milliseconds.
 const MAX_STEPS: u32 = 200_000;
@@ -41,14 +44,23 @@ struct Prover<'a> {
     launch: &'a Launch,
     unproved: BTreeSet<u32>,
     may_be_misaligned: bool,
+    reach: Vec<Option<Reach>>,
     steps: u32,
     nesting: usize,
 }
 
-/// What a twin must check for a launch. `None` if that could be anything.
-pub fn unproved(program: &Instrumented, kernel: u32, launch: &Launch) -> Option<Checks> {
-    let mut prover =
-        Prover { program, launch, unproved: BTreeSet::new(), may_be_misaligned: false, steps: 0, nesting: 0 };
+pub struct Proof {
+    /// What a twin must check.
+    pub checks: Checks,
+    /// For each argument that is a buffer, SVM or USM.
+    pub reach: Arc<[Option<Reach>]>,
+}
+
+/// `None` if the launch could do anything.
+pub fn prove(program: &Instrumented, kernel: u32, launch: &Launch) -> Option<Proof> {
+    let reach = launch.arguments.iter().map(|it| matches!(it, Argument::Memory(_)).then(Reach::default)).collect();
+    let (unproved, may_be_misaligned, steps, nesting) = Default::default();
+    let mut prover = Prover { program, launch, unproved, may_be_misaligned, reach, steps, nesting };
     let value = |(parameter, argument): (&super::Parameter, &Argument)| match (parameter.kind, *argument) {
         (ParameterKind::Pointer(_, object), Argument::Memory(extent)) => {
             Value::Pointer(object, Range::exactly(extent.offset.into()))
@@ -65,8 +77,14 @@ pub fn unproved(program: &Instrumented, kernel: u32, launch: &Launch) -> Option<
     let ids = |size| [0, 1, 2].map(|dimension| below(prover.size(size, dimension)));
     let ids = [[0, 1, 2].map(global_id), ids(Size::Local), ids(Size::Groups)].concat();
     prover.call(kernel, &ids, &arguments);
-    (!prover.has_given_up())
-        .then(|| Checks { sites: prover.unproved.into_iter().collect(), alignment: prover.may_be_misaligned })
+    (!prover.has_given_up()).then(|| Proof {
+        checks: Checks {
+            sites: prover.unproved.into_iter().collect(),
+            alignment: prover.may_be_misaligned,
+            logs: false,
+        },
+        reach: prover.reach.into(),
+    })
 }
 
 impl Value {
@@ -138,6 +156,9 @@ impl Prover<'_> {
 
     fn call(&mut self, function: u32, ids: &[Value], arguments: &[Value]) -> Value {
         let function = self.program.function(function);
+        if function.has_hidden_accesses {
+            self.reach.iter_mut().flatten().for_each(|reach| reach.add(0..u64::MAX, true, true));
+        }
         let types: Vec<_> = ids.iter().map(|_| None).chain(function.variables.iter().copied()).collect();
         let typed =
             |value: Value, integer: Option<Integer>| integer.map_or(value, |it| Value::Number(value.converted(it)));
@@ -277,9 +298,29 @@ impl Prover<'_> {
                     self.judge(site, pointer, bytes, alignment).unwrap_or((false, alignment == 1));
                 self.unproved.extend((!is_allowed || !is_aligned).then_some(site));
                 self.may_be_misaligned |= !is_aligned;
+                self.extend_reach(site, pointer, bytes);
                 Value::Unknown
             }
         }
+    }
+
+    fn extend_reach(&mut self, site: u32, pointer: Value, bytes: Value) {
+        let site = &self.program.sites[site as usize];
+        let add = |reach: &mut Reach, bytes| reach.add(bytes, site.usage.reads, site.access == Access::Write);
+        if !matches!(site.space, Some(Space::Global | Space::Constant | Space::Generic)) {
+            return;
+        }
+        let Value::Pointer(object, offset) = pointer else {
+            return self.reach.iter_mut().flatten().for_each(|reach| add(reach, 0..u64::MAX));
+        };
+        let clamped = |number: i128| number.clamp(0, u64::MAX.into()) as u64;
+        let bytes = bytes.number().filter(|bytes| bytes.low >= 0 && site.usage.part != Part::Unknown);
+        let range = bytes.map_or(0..u64::MAX, |bytes| clamped(offset.low)..clamped(offset.high + bytes.high));
+        let argument = self.program.objects[object as usize].argument;
+        argument
+            .and_then(|index| self.reach.get_mut(index as usize)?.as_mut())
+            .into_iter()
+            .for_each(|it| add(it, range.clone()));
     }
 
     /// Whether an access is certain to stay in memory that it may use, and whether it is certain to be aligned.

@@ -3,12 +3,6 @@
  * Each check takes a pointer and then its bounds, which the pointer's expression may have just set. That relies on
  * arguments being evaluated from left to right, as the compilers of all drivers do. */
 
-/* Some drivers define `inline` as nothing, so only `static` keeps the copies in linked units apart. */
-#if __OPENCL_C_VERSION__ >= 120
-#define CLSHIM_INLINE static inline __attribute__((always_inline))
-#else
-#define CLSHIM_INLINE inline __attribute__((always_inline))
-#endif
 #define clshim_as(value, type) as_##type(value)
 
 /* The memory that a pointer came from. `base` is an address in the pointer's own address space. */
@@ -48,6 +42,9 @@ typedef struct {
     __local char *local_spare;
     __private char *private_spare;
     clshim_faulted faulted;
+#if CLSHIM_LOGS
+    clshim_log log;
+#endif
 #if CLSHIM_DEFERRED
     /* The first bad access at each site. A branch to the report would keep a GPU from overlapping its loads. */
     clshim_access deferred[CLSHIM_DEFERRED];
@@ -100,14 +97,15 @@ CLSHIM_SPARE(__constant, CLSHIM_OF_UNIT(clshim_constant), CLSHIM_CONSTANT_SPARE)
 #endif
 
 /* A twin takes these after the kernel's own parameters, and then a descriptor for each pointer, image and sampler. */
-#define CLSHIM_KERNEL_PARAMETERS __global uint *clshim_report, uint clshim_launch, __global const ulong *clshim_allocations
-#define CLSHIM_KERNEL_ARGUMENTS clshim->report, clshim->launch, clshim->allocations
+#define CLSHIM_KERNEL_PARAMETERS __global uint *clshim_report, uint clshim_launch, \
+    __global const ulong *clshim_allocations CLSHIM_LOG_PARAMETERS
+#define CLSHIM_KERNEL_ARGUMENTS clshim->report, clshim->launch, clshim->allocations CLSHIM_LOG_ARGUMENTS
 #define CLSHIM_START                                                                                          \
     clshim_state clshim_own;                                                                                  \
     __private clshim_state *clshim = &clshim_own;                                                             \
     clshim->report = clshim_report, clshim->launch = clshim_launch, clshim->allocations = clshim_allocations; \
     clshim->faulted = (clshim_faulted){{0}, {0}};                                                             \
-    CLSHIM_START_LOCAL CLSHIM_START_PRIVATE CLSHIM_START_STORED
+    CLSHIM_START_LOCAL CLSHIM_START_PRIVATE CLSHIM_START_STORED CLSHIM_START_LOG
 
 /* The size of a type. The twin does not build if a bad access of that size would overrun the spare memory. */
 #define CLSHIM_SIZE(type, spare) sizeof(char[sizeof(type) <= spare ? (long)sizeof(type) : -1])
@@ -224,6 +222,22 @@ CLSHIM_INLINE int clshim_allows_copy(__private clshim_state *clshim, size_t addr
     return count == 0 || clshim_allows(clshim, address, bounds, site, bytes, element_bytes, element_bytes, writes);
 }
 
+#if CLSHIM_LOGS
+/* The first work-item logs the accesses of a copy. Each logs a digest of the arguments, which must be the same in all. */
+CLSHIM_INLINE size_t clshim_log_copy(__private clshim_state *clshim, uint point, size_t element_bytes, size_t count,
+                                     uint to_site, size_t to, clshim_bounds to_bounds, size_t to_stride, uint from_site,
+                                     size_t from, clshim_bounds from_bounds, size_t from_stride) {
+    uint places = clshim_mix(clshim_mix(to_bounds.info, to - to_bounds.base), from - from_bounds.base);
+    clshim_log_point(&clshim->log, point, clshim_mix(clshim_mix(places, to_stride * from_stride), count));
+    size_t at_once = to_stride * from_stride == 1 ? count : 1;
+    for (size_t at = 0; at < count && clshim->log.item == 0 && clshim->log.allowance; at += at_once) {
+        CLSHIM_LOG_ACCESS(1, from_site, from + at * from_stride * element_bytes, from_bounds, at_once * element_bytes, 0);
+        CLSHIM_LOG_ACCESS(1, to_site, to + at * to_stride * element_bytes, to_bounds, at_once * element_bytes, 0);
+    }
+    return count;
+}
+#endif
+
 CLSHIM_INLINE void clshim_note_stored(__private clshim_state *clshim, size_t address, clshim_bounds bounds, uint space) {
 #if CLSHIM_LOADS_POINTERS
     __private clshim_stored *stored = clshim->stored;
@@ -292,6 +306,7 @@ CLSHIM_INLINE clshim_bounds clshim_find(__private clshim_state *clshim, size_t a
                                                   clshim_bounds bounds, uint site, size_t bytes, size_t alignment,     \
                                                   size_t element_bytes, int writes) {                                  \
         int is_good = clshim_allows(clshim, (size_t)pointer, bounds, site, bytes, alignment, element_bytes, writes);   \
+        if (number != 1) CLSHIM_LOG_ACCESS(is_good, site, (size_t)pointer, bounds, bytes, number == 3);                \
         return is_good ? pointer : (space char *)(spare);                                                              \
     }                                                                                                                  \
     /* The pointer is going into a variable, which keeps its bounds in `kept`. */                                      \

@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use super::descriptor::{ALLOCATION, NULL, READ_ONLY, SAMPLER_DOES_NOT_CLAMP, SAMPLER_IS_NORMALIZED, UNKNOWN};
-use super::{Instrumented, Piece, Space, faults};
+use super::{Instrumented, Piece, Space, faults, log};
 
 /// The code that the rewritten source calls.
-const RUNTIME: &str = include_str!("runtime.cl");
+const RUNTIME: &str = concat!(include_str!("inline.cl"), include_str!("log/device.cl"), include_str!("runtime.cl"));
 
 /// Defines [`HAS_GENERIC`] if the driver's compiler has the generic address space.
 pub const GENERIC_TEST: &str = include_str!("generic.cl");
@@ -26,11 +26,15 @@ pub struct Checks {
     pub sites: Vec<u32>,
     /// Whether it checks their alignment too.
     pub alignment: bool,
+    /// Whether it logs their accesses, and its barriers.
+    pub logs: bool,
 }
 
 impl Checks {
     pub fn includes(&self, other: &Self) -> bool {
-        self.alignment >= other.alignment && other.sites.iter().all(|site| self.sites.binary_search(site).is_ok())
+        self.logs == other.logs
+            && self.alignment >= other.alignment
+            && other.sites.iter().all(|site| self.sites.binary_search(site).is_ok())
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -47,6 +51,8 @@ pub struct Form {
     pub is_for_gpu: bool,
     /// Misaligned accesses work on many devices, so the user may ignore them.
     pub guards_alignment: bool,
+    /// Whether a twin that logs can run a launch in several parts.
+    pub is_thorough: bool,
 }
 
 /// The source of each unit of a twin that has these functions, which are in ascending order.
@@ -58,6 +64,9 @@ pub fn sources(program: &Instrumented, functions: &[u32], checks: &Checks, form:
     let checked = || sites.iter().map(|&site| &program.sites[site as usize]);
     let spare = |space| checked().filter(|site| site.space == Some(space)).map(|site| site.spare_bytes).max();
     let constants = [
+        ("FOR_GPU", form.is_for_gpu.into()),
+        ("LOGS", checks.logs.into()),
+        ("THOROUGH", form.is_thorough.into()),
         ("DEFERRED", deferred.len() as u64),
         ("CHECKS_ALIGNMENT", (checks.alignment && form.guards_alignment).into()),
         ("SITES", program.sites.len() as u64),
@@ -78,22 +87,26 @@ pub fn sources(program: &Instrumented, functions: &[u32], checks: &Checks, form:
     let source = |(unit, pieces): (usize, &Vec<Piece>)| {
         let mut start = format!("#define CLSHIM_OF_UNIT(name) name##_{unit}\n#define CLSHIM_SLOT(site) ({slots}0)\n");
         _ = writeln!(start, "#define CLSHIM_EACH_SLOT(work){each_slot}");
-        constants.iter().for_each(|(name, value)| _ = writeln!(start, "#define CLSHIM_{name} {value}"));
+        constants
+            .iter()
+            .chain(&log::CONSTANTS)
+            .for_each(|(name, value)| _ = writeln!(start, "#define CLSHIM_{name} {value}"));
         let mut text = (start + GENERIC_TEST + RUNTIME).into_bytes();
-        append(&mut text, pieces, functions, sites);
+        append(&mut text, pieces, functions, checks);
         text
     };
     program.units.iter().enumerate().map(source).collect()
 }
 
-fn append(text: &mut Vec<u8>, pieces: &[Piece], functions: &[u32], sites: &[u32]) {
+fn append(text: &mut Vec<u8>, pieces: &[Piece], functions: &[u32], checks: &Checks) {
     for piece in pieces {
         match piece {
             Piece::Text(bytes) => text.extend(bytes),
-            Piece::Check(site, bytes) if sites.binary_search(site).is_ok() => text.extend(bytes),
+            Piece::Check(Piece::LOGGING, bytes) if checks.logs => text.extend(bytes),
+            Piece::Check(site, bytes) if checks.sites.binary_search(site).is_ok() => text.extend(bytes),
             Piece::Check(..) => {}
             Piece::Body(function, body) if functions.binary_search(function).is_ok() => {
-                append(text, body, functions, sites)
+                append(text, body, functions, checks)
             }
             Piece::Body(..) => text.push(b';'),
         }

@@ -1,6 +1,6 @@
 //! Puts a check around each load and store that goes through a pointer.
 
-use OpenCL::analysis::kernels::{Access, Site, Space, twin};
+use OpenCL::analysis::kernels::{Access, Part, Site, Space, Usage, twin};
 
 use super::Rewriter;
 use crate::instrument::ast::Node;
@@ -19,22 +19,35 @@ pub(super) struct Extent {
 
 impl<'a> Rewriter<'a, '_> {
     /// Adds a site, which `lower` finds by `key`. `shown` is what a finding underlines.
-    pub(super) fn add_site(&mut self, key: &'a Node, shown: &Node, access: Access, element: Option<&Type>) -> u32 {
+    pub(super) fn add_site(
+        &mut self,
+        key: &'a Node,
+        shown: &Node,
+        access: Access,
+        usage: Usage,
+        element: Option<&Type>,
+    ) -> u32 {
         let span = self.span(shown);
         let (excerpt, sites) = (self.lines.excerpt(span), &mut self.symbols.program.sites);
         let (space, element) = (element.map(|it| it.space), element.map(Type::name).unwrap_or_default());
-        sites.push(Site { function: self.function, access, space, spare_bytes: SPARE_BYTES, element, excerpt });
+        sites.push(Site { function: self.function, access, usage, space, spare_bytes: SPARE_BYTES, element, excerpt });
         *self.sites.entry(&key.id).or_insert(sites.len() as u32 - 1)
     }
 
-    pub(super) fn access(&mut self, lvalue: &'a Node, access: Access) {
+    /// Gives the site, unless the lvalue needs none. `reads` is whether its old value is used.
+    pub(super) fn access(&mut self, lvalue: &'a Node, access: Access, reads: bool) -> Option<u32> {
         let accessed = lvalues::accessed(lvalue, &self.scope.types);
-        let Root::Dereference { pointer, whole } = lvalues::root(accessed, &self.scope.types) else { return };
+        let usage = self.usage_of_lvalue(lvalue, accessed, access, reads);
+        let (pointer, whole) = match lvalues::root(accessed, &self.scope.types) {
+            Root::Dereference { pointer, whole } => (pointer, whole),
+            Root::Variable(name) => return self.access_by_name(name, [lvalue, accessed], access, usage),
+            Root::Temporary => return None,
+        };
         if accessed.is("ExtVectorElementExpr") {
-            return self.access_through(pointer, lvalue, access);
+            return self.access_through(pointer, lvalue, access, usage);
         }
         let (of, pointer_type) = (self.scope.types.of(accessed), self.scope.types.of(pointer));
-        let site = self.add_site(accessed, lvalue, access, pointer_type.pointee().map(|it| &**it));
+        let site = self.add_site(accessed, lvalue, access, usage, pointer_type.pointee().map(|it| &**it));
         let (mut name, spare) = (self.type_name(accessed), self.reserve_spare(site, &of));
         if !lvalues::is_aligned(accessed, &self.scope.types) {
             self.declarations.push(format!("typedef {name} clshim_packed_{site} __attribute__((aligned(1)));"));
@@ -53,23 +66,51 @@ impl<'a> Rewriter<'a, '_> {
         let bounds = self.bounds_of(pointer);
         let (opening, closing) = check(of.space, &bounds, site, &extent, access);
         self.wrap(accessed, &format!("(*({name} *){opening}&("), &format!("){closing})"), Some(site));
+        Some(site)
+    }
+
+    /// A local variable's own name cannot miss it, but other work-items use it too.
+    fn access_by_name(
+        &mut self,
+        name: &'a Node,
+        [lvalue, accessed]: [&'a Node; 2],
+        access: Access,
+        usage: Usage,
+    ) -> Option<u32> {
+        let (variable, of) = (self.scope.types.of(name), self.scope.types.of(accessed));
+        let bounds = (variable.space == Space::Local).then(|| self.bounds_of_variable(name))??;
+        let (site, name) = (self.add_site(accessed, lvalue, access, usage, Some(&variable)), self.type_name(accessed));
+        let bytes = format!("CLSHIM_SIZE({name}, {})", self.reserve_spare(site, &of));
+        let extent = Extent { bytes, alignment: "1".into(), element_bytes: "0".into() };
+        let (opening, closing) = check(Space::Local, &bounds, site, &extent, access);
+        self.wrap(accessed, &format!("(*({name} *){opening}&("), &format!("){closing})"), Some(site));
+        Some(site)
     }
 
     /// Checks the element that a pointer points to, where the pointer is all that the source spells.
-    pub(super) fn access_through(&mut self, pointer: &'a Node, shown: &Node, access: Access) {
-        let Some(element) = self.scope.types.of(pointer).pointee().cloned() else { return };
-        let (site, name) = (self.add_site(pointer, shown, access, Some(&element)), self.pointer_type(pointer));
+    pub(super) fn access_through(
+        &mut self,
+        pointer: &'a Node,
+        shown: &Node,
+        access: Access,
+        usage: Usage,
+    ) -> Option<u32> {
+        let element = self.scope.types.of(pointer).pointee().cloned()?;
+        let (site, name) = (self.add_site(pointer, shown, access, usage, Some(&element)), self.pointer_type(pointer));
         let (size, spare) = (format!("sizeof(*({name})0)"), self.reserve_spare(site, &element));
         let bytes = format!("CLSHIM_SIZE(*({name})0, {spare})");
         let extent = Extent { bytes, alignment: format!("__alignof__(*({name})0)"), element_bytes: size };
         let bounds = self.bounds_of(pointer);
         let (opening, closing) = check(element.space, &bounds, site, &extent, access);
         self.wrap(pointer, &format!("(({name}){opening}("), &format!("){closing})"), Some(site));
+        Some(site)
     }
 
     /// What inline assembly does with a pointer is not known, and the twin says so.
     pub(super) fn assembly_operand(&mut self, operand: &'a Node) {
-        self.access(operand, Access::Write);
+        let usage = Usage { reads: true, part: Part::Unknown, ..Usage::default() };
+        self.access(operand, Access::Write, true)
+            .inspect(|&site| self.symbols.program.sites[site as usize].usage = usage);
         let Some(element) = self.scope.types.of(operand).pointee().cloned() else { return };
         if !self.sites.contains_key(operand.id.as_str()) && operand.declaration().is_none() {
             self.bounds.insert(&operand.id, "clshim_unknown".into());
@@ -77,6 +118,7 @@ impl<'a> Rewriter<'a, '_> {
                 operand,
                 operand,
                 if element.space == Space::Constant { Access::Read } else { Access::Write },
+                usage,
             );
         }
     }

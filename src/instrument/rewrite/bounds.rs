@@ -61,14 +61,7 @@ impl<'a> Rewriter<'a, '_> {
     fn bounds_of_object(&mut self, address: &'a Node, lvalue: &'a Node) -> Option<String> {
         match lvalues::root(lvalue, &self.scope.types) {
             Root::Dereference { pointer, .. } => Some(self.bounds_of(pointer)),
-            Root::Variable(name) => {
-                let variable = *self.scope.variables.get(name.declaration()?.id.as_str())?;
-                if matches!(self.scope.types.of(name).shape, Shape::Array(_, None)) {
-                    return None;
-                }
-                let (object, name) = (self.scope.object(self.symbols, variable), &variable.name);
-                Some(format!("clshim_object((size_t)&{name}, sizeof({name}), {object})"))
-            }
+            Root::Variable(name) => self.bounds_of_variable(name),
             Root::Temporary => {
                 let of = self.scope.types.of(lvalue);
                 let size = self.scope.types.exact_layout(&of)?.size;
@@ -76,6 +69,16 @@ impl<'a> Rewriter<'a, '_> {
                 Some(self.capture(address, "literal", "", &format!(", {size}, {object}")))
             }
         }
+    }
+
+    /// `None` for an array whose length is not known.
+    pub(super) fn bounds_of_variable(&mut self, name: &Node) -> Option<String> {
+        let variable = *self.scope.variables.get(name.declaration()?.id.as_str())?;
+        if matches!(self.scope.types.of(name).shape, Shape::Array(_, None)) {
+            return None;
+        }
+        let (object, name) = (self.scope.object(self.symbols, variable), &variable.name);
+        Some(format!("clshim_object((size_t)&{name}, sizeof({name}), {object})"))
     }
 
     fn look_up(&mut self, pointer: &'a Node) -> String {

@@ -1,6 +1,6 @@
 //! Passes bounds to the program's own functions, and checks the accesses of the language's.
 
-use OpenCL::analysis::kernels::{Access, Space, descriptor};
+use OpenCL::analysis::kernels::{Access, Piece, Space, Usage, descriptor};
 
 use super::Rewriter;
 use super::accesses::{Extent, check};
@@ -15,7 +15,12 @@ impl<'a> Rewriter<'a, '_> {
         }
         match builtins::classify(call, &self.scope.types) {
             Builtin::Elements(all) => {
-                all.into_iter().for_each(|(pointer, access)| self.access_through(pointer, call, access))
+                let has_pointer = call.inner[1..].iter().any(|argument| self.target_space(argument).is_some());
+                self.current().has_hidden_accesses |= has_pointer && builtins::name_of(call).starts_with("__builtin_");
+                for (index, (pointer, access)) in all.into_iter().enumerate() {
+                    self.access_through(pointer, call, access, self.usage_of_builtin(call, index, access));
+                }
+                self.log_point(call);
             }
             Builtin::Vector { pointer, offset, access, count, stride, alignment } => {
                 self.vector_access(call, pointer, offset, access, [count, stride, alignment]);
@@ -51,12 +56,13 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     /// The offset moves from its own argument into the pointer, which can then be sent to spare memory.
-    fn vector_access(&mut self, call: &Node, pointer: &'a Node, offset: &Node, access: Access, numbers: [u64; 3]) {
+    fn vector_access(&mut self, call: &'a Node, pointer: &'a Node, offset: &Node, access: Access, numbers: [u64; 3]) {
         let Some(element) = self.scope.types.of(pointer).pointee().cloned() else { return };
         // `half` may have no size where only `vload_half` takes it.
         let size = self.scope.types.exact_layout(&element).map_or(1, |layout| layout.size);
         let [bytes, stride, alignment] = numbers.map(|number| (number * size).to_string());
-        let (site, name) = (self.add_site(pointer, call, access, Some(&element)), self.pointer_type(pointer));
+        let usage = Usage { reads: access == Access::Read, is_scalar: numbers[0] == 1, ..Usage::default() };
+        let (site, name) = (self.add_site(pointer, call, access, usage, Some(&element)), self.pointer_type(pointer));
         let (index, bounds) = (self.temporary("size_t", "0"), self.bounds_of(pointer));
         let extent = Extent { bytes, alignment, element_bytes: size.to_string() };
         let (mut opening, mut closing) = check(element.space, &bounds, site, &extent, access);
@@ -77,6 +83,9 @@ impl<'a> Rewriter<'a, '_> {
         }
         self.wrap(offset, &format!("(({index} = ("), ")), (size_t)0)", Some(site));
         self.wrap(pointer, &format!("(({name}){opening}("), &format!(") + {index} * {stride}{closing})"), Some(site));
+        if access == Access::Write {
+            self.log_stored(site, call);
+        }
     }
 
     /// Evaluates these arguments into variables first. The call's text then goes on after `next`, at `rest`.
@@ -91,18 +100,22 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     /// A bad copy becomes one of no elements, so that its event still works.
-    fn copy(&mut self, call: &Node, pointers: [&'a Node; 2], count: &Node, stride: Option<&Node>, event: &Node) {
+    fn copy(&mut self, call: &'a Node, pointers: [&'a Node; 2], count: &Node, stride: Option<&Node>, event: &Node) {
         let [length, step] = [(); 2].map(|()| self.temporary("size_t", "1"));
         let (mut hoisted, mut passed, mut checks) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut logged, mut element_bytes) = (String::new(), String::new());
         for (pointer, access) in pointers.into_iter().zip([Access::Write, Access::Read]) {
             let Some(element) = self.scope.types.of(pointer).pointee().cloned() else { return };
-            let (site, name) = (self.add_site(pointer, call, access, Some(&element)), self.pointer_type(pointer));
+            let usage = Usage { reads: access == Access::Read, is_copy: true, ..Usage::default() };
+            let (site, name) =
+                (self.add_site(pointer, call, access, usage, Some(&element)), self.pointer_type(pointer));
             let bytes = format!("__{} char *", element.space.name());
             let (address, bounds) = (self.temporary(&bytes, "0"), self.bounds_of(pointer));
             let (step, writes) =
                 (if element.space == Space::Global { &step } else { "1" }, u8::from(access == Access::Write));
-            let arguments =
-                format!("(size_t){address}, {bounds}, {site}, {length}, {step}, sizeof(*({name})0), {writes}");
+            element_bytes = format!("sizeof(*({name})0)");
+            let arguments = format!("(size_t){address}, {bounds}, {site}, {length}, {step}, {element_bytes}, {writes}");
+            logged += &format!(", {site}, (size_t){address}, {bounds}, {step}");
             checks.push((site, format!(" & clshim_allows_copy(clshim, {arguments})")));
             hoisted.push((pointer, format!("{address} = ({bytes})")));
             passed.push(format!("({name}){address}"));
@@ -111,13 +124,15 @@ impl<'a> Rewriter<'a, '_> {
             .extend([(count, format!("{length} = "))].into_iter().chain(stride.map(|it| (it, format!("{step} = ")))));
         let gap = self.hoist(call, &hoisted, event);
         let start = gap.start..gap.start;
-        self.edits.replace(start.clone(), format!("), {}({}, (1", builtins::name_of(call), passed.join(", ")), None);
-        checks.into_iter().for_each(|(site, check)| self.edits.replace(start.clone(), check, Some(site)));
-        self.edits.replace(
-            gap,
-            format!(") ? {length} : 0, {}", stride.map_or(String::new(), |_| format!("{step}, "))),
-            None,
-        );
+        let log = format!("clshim_log_copy(clshim, {}, {element_bytes}, ", self.add_point(call));
+        let mut insert = |text: String, site| self.edits.replace(start.clone(), text, site);
+        insert(format!("), {}({}, ", builtins::name_of(call), passed.join(", ")), None);
+        insert(log, Some(Piece::LOGGING));
+        insert("(1".into(), None);
+        checks.into_iter().for_each(|(site, check)| insert(check, Some(site)));
+        insert(format!(") ? {length} : 0"), None);
+        insert(format!("{logged})"), Some(Piece::LOGGING));
+        self.edits.replace(gap, format!(", {}", stride.map_or(String::new(), |_| format!("{step}, "))), None);
         self.wrap(call, "", ")", None);
     }
 
@@ -150,7 +165,13 @@ impl<'a> Rewriter<'a, '_> {
             "image3d_t" => format!("{height}, {depth}"),
             _ => return None,
         };
-        let site = self.add_site(call, call, if color.is_some() { Access::Write } else { Access::Read }, None);
+        let site = self.add_site(
+            call,
+            call,
+            if color.is_some() { Access::Write } else { Access::Read },
+            Usage::default(),
+            None,
+        );
         let (bounds, extent) =
             (self.bounds_of_argument(image), format!("(int4)(get_image_width({name}), {others}, 0)"));
         let Some(color) = color else {

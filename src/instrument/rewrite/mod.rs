@@ -5,12 +5,14 @@ mod accesses;
 mod alignment;
 mod bounds;
 mod calls;
+mod points;
+mod usage;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use OpenCL::analysis::kernels::protocol::Refusal;
-use OpenCL::analysis::kernels::{Access, Function, Parameter, ParameterKind, Piece, Space};
+use OpenCL::analysis::kernels::{Access, Function, Parameter, ParameterKind, Piece, PointKind, Space};
 
 use super::ast::Node;
 use super::edits::Edits;
@@ -27,31 +29,49 @@ struct Rewriter<'a, 'b> {
     lines: Lines<'a>,
     /// What the unit's pointer casts may ask of a private variable.
     cast_alignment: u64,
+    /// The offsets at which clang has found a variable uninitialized.
+    uninitialized: &'a [usize],
+    /// The number and the kind of each call that work-items make together, by its id.
+    points: HashMap<&'a str, (u32, PointKind)>,
     /// The function that is being rewritten.
     function: u32,
     /// What goes at the start of its body.
     declarations: Vec<String>,
+    /// Whether it calls a fence, with which `volatile` accesses stand in for atomics.
+    has_fence: bool,
     /// The following are all by the id of a node. These are its variables whose address it takes.
     exposed: HashSet<&'a str>,
     /// The variable that holds the bounds of a pointer variable, or describes an image or a sampler.
     companions: HashMap<&'a str, String>,
     /// The expression for the bounds of a pointer expression.
     bounds: HashMap<&'a str, String>,
+    /// The expressions whose values it does not use.
+    discarded: HashSet<&'a str>,
     sites: HashMap<&'a str, u32>,
     visited: HashSet<&'a str>,
 }
 
-pub fn unit(symbols: &mut Symbols, index: usize, unit: &Preprocessed, tree: &Node) -> Vec<Piece> {
+pub fn unit(
+    symbols: &mut Symbols,
+    index: usize,
+    unit: &Preprocessed,
+    tree: &Node,
+    uninitialized: &[usize],
+) -> Vec<Piece> {
     let (scope, edits, lines) =
         (symbols.scope(index, tree, unit.address_bits), Edits::new(&unit.text), Lines::new(unit));
-    let (declarations, exposed, companions, bounds, sites, visited) = Default::default();
+    let (declarations, exposed, companions, bounds, discarded, sites, visited, points) = Default::default();
     let mut rewriter = Rewriter {
         symbols,
         cast_alignment: alignment::of_casts(tree, &scope.types),
         scope,
         edits,
         lines,
+        uninitialized,
+        points,
         function: 0,
+        has_fence: false,
+        discarded,
         declarations,
         exposed,
         companions,
@@ -63,6 +83,7 @@ pub fn unit(symbols: &mut Symbols, index: usize, unit: &Preprocessed, tree: &Nod
         rewriter.extend_parameters(prototype);
     }
     symbols::definitions(tree).for_each(|function| rewriter.function(function));
+    rewriter.log_conditions(tree);
     rewriter.edits.into_pieces()
 }
 
@@ -131,6 +152,8 @@ impl<'a> Rewriter<'a, '_> {
         let body = node.body().expect("a definition has a body");
         self.function = self.scope.functions[node.id.as_str()];
         (self.exposed, self.sites) = (exposed_variables(body), HashMap::new());
+        (self.discarded, self.has_fence) = (usage::discarded_values(body), usage::has_fence(body));
+        self.note_uninitialized(body);
         self.extend_parameters(node);
         self.declarations = Vec::from_iter(self.current().is_kernel.then(|| "CLSHIM_START".into()));
         let parameters = (0..).zip(node.children("ParmVarDecl")).map(|(index, it)| self.parameter(index, it)).collect();
@@ -145,6 +168,16 @@ impl<'a> Rewriter<'a, '_> {
         self.edits.mark_body(self.function, span);
         let function = &mut self.symbols.program.functions[self.function as usize];
         lower::function(node, &self.scope, &self.exposed, &self.sites, function);
+    }
+
+    fn note_uninitialized(&mut self, body: &Node) {
+        let mut uses = Vec::new();
+        body.walk(&mut |node| {
+            let token = node.range.begin.token().filter(|_| node.is("DeclRefExpr"));
+            uses.extend(token.filter(|(start, _)| self.uninitialized.contains(start)));
+        });
+        uses.dedup();
+        self.current().uninitialized = uses.into_iter().map(|(start, end)| self.lines.excerpt(start..end)).collect();
     }
 
     fn parameter(&mut self, index: u32, node: &'a Node) -> Parameter {
@@ -186,14 +219,15 @@ impl<'a> Rewriter<'a, '_> {
             _ => node.inner.iter().for_each(|child| self.visit(child)),
         }
         match (node.kind.as_str(), node.opcode.as_str()) {
-            _ if node.is_cast("LValueToRValue") => self.access(&node.inner[0], Access::Read),
+            _ if node.is_cast("LValueToRValue") => _ = self.access(&node.inner[0], Access::Read, true),
             _ if node.is_cast("PointerToIntegral") => self.store_pointer(&node.inner[0]),
             ("BinaryOperator", "=") => {
-                self.access(&node.inner[0], Access::Write);
+                let site = self.access(&node.inner[0], Access::Write, false);
                 self.assign(node.inner[0].declaration(), &node.inner[1]);
+                site.and_then(|site| self.log_assigned(site, node));
             }
             ("CompoundAssignOperator", _) | ("UnaryOperator", "++" | "--") => {
-                self.access(&node.inner[0], Access::Write);
+                self.access(&node.inner[0], Access::Write, true);
                 // A pointer in memory may leave its bounds.
                 self.target_space(node).map(|_| self.bounds_of(node));
             }

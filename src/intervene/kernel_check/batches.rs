@@ -16,10 +16,11 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::KernelCheck;
+use super::logging::Logged;
 use super::owned::{self, Owned};
 use super::plan::Plan;
 use super::twin::Twin;
-use crate::analysis::check::{Finding, Problem, Site};
+use crate::analysis::check::{Counts, Finding, Problem, Site};
 use crate::analysis::kernels::faults::{self, Context, Fault, Origin, Report};
 use crate::analysis::kernels::{Launch, twin};
 use crate::api::{Effect, Function, Kind, cl, id, notices, param};
@@ -53,7 +54,7 @@ pub struct Batches {
 #[derive(Clone, Copy)]
 pub struct Queue {
     object: Object,
-    handle: u64,
+    pub handle: u64,
     context: u64,
     pub device: u64,
     traits: QueueTraits,
@@ -68,15 +69,27 @@ pub struct QueueState {
     allocations: Option<(u64, Arc<Owned>)>,
 }
 
-/// For each argument that is memory: its index, its key, and where it was created.
-pub type Origins = SmallVec<[(usize, Key, Option<Site>); 4]>;
+/// An argument that is a memory object, SVM or USM.
+#[derive(Clone, Copy)]
+pub struct MemoryArgument {
+    pub index: usize,
+    pub key: Key,
+    pub created: Option<Site>,
+    /// The owner of its bytes, and where it begins in that.
+    pub root: Key,
+    pub offset: u64,
+    pub is_write_only: bool,
+}
+
+pub type MemoryArguments = SmallVec<[MemoryArgument; 4]>;
 
 pub struct Launched {
     pub plan: Arc<Plan>,
     pub twin: Arc<Twin>,
     pub launch: Launch,
-    pub origins: Origins,
+    pub memories: MemoryArguments,
     pub site: Site,
+    pub logged: Option<Box<Logged>>,
 }
 
 pub struct Batch {
@@ -109,6 +122,10 @@ impl Batches {
         }
     }
 
+    pub fn poll(&self, memory: &Memory) {
+        self.tracker.poll(&[], memory);
+    }
+
     /// Polls until the reads on a queue, or on all, have ended or the time is up.
     fn settle(&self, queue: Option<u64>, limit: Duration, poll: impl Fn()) {
         let deadline = sys::monotonic_ns() + limit.as_nanos() as u64;
@@ -121,6 +138,19 @@ impl Batches {
             // A read takes microseconds, and even the shortest sleep longer.
             if polls < 200 { std::thread::yield_now() } else { sys::sleep(Duration::from_micros(100)) }
         }
+    }
+}
+
+impl MemoryArgument {
+    pub fn name(&self) -> String {
+        name_of(self.key)
+    }
+}
+
+fn name_of(key: Key) -> String {
+    match key {
+        Key::Object(object) => object.to_string(),
+        Key::Allocation(start) => format!("the shared memory at {start:#x}"),
     }
 }
 
@@ -206,7 +236,7 @@ impl KernelCheck {
         batch.latest_event = call.memory.number(call.get(param::event), size_of::<usize>()).unwrap_or(0);
         if batch.launches.len() == faults::MAX_LAUNCHES {
             self.close(batch, call.memory);
-            self.batches.tracker.poll(&[], call.memory);
+            self.batches.poll(call.memory);
         } else if !batch.launches.is_empty() {
             OPEN.with(|open| open.push(batch));
         }
@@ -265,24 +295,35 @@ impl KernelCheck {
         objects::name(queue).and_then(|queue| self.model.with(|model| Some(model.get(queue)?.references))).unwrap_or(0)
     }
 
-    /// Queues the read of a batch's report. If the driver refuses that, its launches count as not checked.
+    /// Queues the reads of a batch's logs, and last that of its report. If the driver refuses that, its launches count as not checked.
     fn close(&'static self, batch: Batch, memory: &Memory) -> Option<()> {
         let Batch { queue, report, launches, .. } = batch;
         let (client, tracer) = (report.client(), self.batches.tracer);
-        let (mut host, sent, mut marker, mut read) = (vec![0u8; faults::REPORT_BYTES], tracer.now(), 0usize, 0usize);
-        // SAFETY: the queue and the report are alive, each event gets its place, and `host` stays until the read has ended.
+        let (mut host, sent, mut place) = (vec![0u8; faults::REPORT_BYTES], tracer.now(), 0usize);
+        let buffers = launches.iter().filter_map(|launched| launched.logged.as_ref()).map(|logged| &logged.buffer);
+        let reads = buffers.map(|log| (log.buffer.handle, log.transfer(0..log.sample.bytes())));
+        // SAFETY: the queue and the buffers are alive, each event gets its place, and the host's memory stays until the
+        // last read has ended.
         let event = unsafe {
+            let mut queue_with_event = |function, args: &[u64]| {
+                let is_queued = client.call(function, &[args, &[address(&raw mut place)]].concat());
+                is_queued.then(|| Event::new(report.driver, place as u64))
+            };
+            let mut latest = None;
             if !queue.traits.is_in_order {
-                client
-                    .call(id::clEnqueueMarkerWithWaitList, &[queue.handle, 0, 0, address(&raw mut marker)])
-                    .then_some(())?;
+                latest = Some(queue_with_event(id::clEnqueueMarkerWithWaitList, &[queue.handle, 0, 0])?);
             }
-            let held = (marker != 0).then(|| Event::new(report.driver, marker as u64));
-            let [count, list] = if held.is_some() { [1, address(&raw const marker)] } else { [0, 0] };
-            let [size, to] = [host.len() as u64, address(host.as_mut_ptr())];
-            let args = [queue.handle, report.handle, 0, 0, size, to, count, list, address(&raw mut read)];
-            client.call(id::clEnqueueReadBuffer, &args).then_some(())?;
-            Event::new(report.driver, read as u64)
+            for (buffer, [offset, size, to]) in
+                reads.chain([(report.handle, [0, host.len() as u64, address(host.as_mut_ptr())])])
+            {
+                let awaited = latest.as_ref().filter(|_| !queue.traits.is_in_order).map(|event| event.handle as usize);
+                let [count, list] = awaited.as_ref().map_or([0, 0], |event| [1, address(event)]);
+                latest = Some(queue_with_event(
+                    id::clEnqueueReadBuffer,
+                    &[queue.handle, buffer, 0, offset, size, to, count, list],
+                )?);
+            }
+            latest?
         };
         let data =
             Closed { check: self, queue: queue.object, report, launches, host: std::mem::ManuallyDrop::new(host) };
@@ -318,29 +359,16 @@ impl KernelCheck {
     }
 
     fn finding(&self, fault: &Fault, launches: &[Launched]) -> Option<Finding> {
-        let Launched { plan, launch, origins, site, .. } = launches.get(fault.launch)?;
-        let (program, units) = (&plan.rewritten.program, &plan.rewritten.code.units);
+        let Launched { plan, launch, memories, site, .. } = launches.get(fault.launch)?;
+        let program = &plan.rewritten.program;
         let argument = program.objects.get(fault.object as usize).and_then(|object| object.argument);
-        let of_argument =
-            origins.iter().find(|(index, ..)| Some(*index as u32) == argument).map(|&(_, key, it)| (key, it));
+        let of_argument = memories.iter().find(|it| Some(it.index as u32) == argument).map(|it| (it.key, it.created));
         let of_table = fault
             .allocation()
             .map(Key::Allocation)
             .map(|key| (key, self.model.with(|it| it.state(key)?.memory.created)));
-        let origin = of_argument.or(of_table).map(|(key, created)| match key {
-            Key::Object(object) => Origin { name: object.to_string(), created },
-            Key::Allocation(start) => Origin { name: format!("the shared memory at {start:#x}"), created },
-        });
-        let unit = program.function(program.sites.get(fault.site as usize)?.function).unit;
-        let source_name = &format!("<{}>", units[unit as usize].program);
-        fault.finding(&Context {
-            program,
-            kernel: plan.kernel,
-            launch,
-            launched: *site,
-            source_name,
-            origin: origin.as_ref(),
-        })
+        let origin = of_argument.or(of_table).map(|(key, created)| Origin { name: name_of(key), created });
+        fault.finding(&Context { program, kernel: plan.kernel, launch, launched: *site, origin: origin.as_ref() })
     }
 }
 
@@ -358,7 +386,7 @@ impl Awaited for Closed {
     const IS_STRICT: bool = false;
 
     fn report(ended: &mut VecDeque<Command<Self>>, _: &'static dyn Tracer, _: &Memory) {
-        for Command { status, data: Self { check, queue, report: buffer, launches, host }, .. } in ended.drain(..) {
+        for Command { status, data: Self { check, queue, report: buffer, mut launches, host }, .. } in ended.drain(..) {
             let host = std::mem::ManuallyDrop::into_inner(host);
             let report = Report(&host);
             launches.iter().for_each(|launched| launched.twin.mark_tried());
@@ -366,23 +394,28 @@ impl Awaited for Closed {
                 continue;
             }
             let chosen = launches.iter().filter(|launched| launched.plan.is_chosen).count() as u64;
-            check.hooks.count_launches(chosen, launches.len() as u64 - chosen);
+            let left_out = launches.len() as u64 - chosen;
+            check.hooks.count_launches(Counts { checked_inside: chosen, left_out, ..Counts::default() });
+            let logs: Vec<_> = launches.iter_mut().filter_map(|launched| launched.logged.take()).collect();
             if report.is_empty() {
                 let mut spare = Some(buffer);
                 check.model.with(|model| {
                     let spares = &mut model.state_mut(queue)?.queue.spares;
                     (spares.len() < SPARE_REPORTS).then(|| spares.extend(spare.take()))
                 });
-                continue;
+            } else {
+                let repeated =
+                    |fault: Fault| Some(vec![check.finding(&fault, &launches)?; fault.launch_count as usize]);
+                let mut findings: Vec<_> = report.faults().into_iter().filter_map(repeated).flatten().collect();
+                let message = format!(
+                    "kernels made bad accesses at more than {} places at once; fix some to see the rest",
+                    faults::RECORDS
+                );
+                findings
+                    .extend(report.has_lost_faults().then(|| Finding::new(Problem::KernelNotChecked, message).note()));
+                check.hooks.report(findings);
             }
-            let repeated = |fault: Fault| Some(vec![check.finding(&fault, &launches)?; fault.launch_count as usize]);
-            let mut findings: Vec<_> = report.faults().into_iter().filter_map(repeated).flatten().collect();
-            let message = format!(
-                "kernels made bad accesses at more than {} places at once; fix some to see the rest",
-                faults::RECORDS
-            );
-            findings.extend(report.has_lost_faults().then(|| Finding::new(Problem::KernelNotChecked, message).note()));
-            check.hooks.report(findings);
+            logs.into_iter().for_each(|logged| logged.finish());
         }
     }
 }

@@ -57,7 +57,13 @@ impl KernelCheck {
         let devices = client.program_devices(program).into_iter().filter(|it| chosen.is_empty() || chosen.contains(it));
         devices
             .filter_map(|handle| {
-                Some(Device { driver: call.driver, context: context?, handle, guards_alignment: self.guards_alignment })
+                Some(Device {
+                    driver: call.driver,
+                    context: context?,
+                    handle,
+                    guards_alignment: self.guards_alignment,
+                    is_thorough: self.is_thorough,
+                })
             })
             .collect()
     }

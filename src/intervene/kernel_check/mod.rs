@@ -7,8 +7,11 @@ mod arguments;
 mod batches;
 mod builds;
 mod launch;
+mod log_buffer;
+mod logging;
 mod owned;
 mod plan;
+mod prepare;
 mod probe;
 mod server;
 mod twin;
@@ -43,6 +46,9 @@ pub struct KernelCheck {
     /// Whether these two kinds of access are stopped. They work on many drivers, so the user may ignore them.
     guards_read_only: bool,
     guards_alignment: bool,
+    /// Whether any launches are logged, and whether all are.
+    logs: bool,
+    is_thorough: bool,
     /// Changes whenever SVM or USM is allocated or freed.
     allocations_revision: AtomicU64,
 }
@@ -121,6 +127,8 @@ impl KernelCheck {
             filter: settings.kernels.clone(),
             guards_read_only: !settings.ignore.contains(&Problem::KernelReadOnly),
             guards_alignment: !settings.ignore.contains(&Problem::KernelMisaligned),
+            logs: !settings.bounds_only,
+            is_thorough: settings.thorough,
             allocations_revision: 0.into(),
         }))
     }

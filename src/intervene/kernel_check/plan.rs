@@ -5,15 +5,19 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use once_cell::race::OnceBox;
 
 use super::server::Server;
 use super::twin::{Device, Twin};
+use crate::analysis::check::Reach;
+use crate::analysis::kernels::log::layout::MAX_SITES;
 use crate::analysis::kernels::protocol::{Answer, Code, Refusal, Request};
+use crate::analysis::kernels::sampling::Sampler;
 use crate::analysis::kernels::twin::Checks;
-use crate::analysis::kernels::{Instrumented, Launch, proof};
+use crate::analysis::kernels::{Instrumented, Launch, PointKind, Space, proof};
 use crate::config::{self, KernelFilter};
 use crate::os::stack;
 
@@ -58,11 +62,26 @@ pub struct Plan {
     pub loads_pointers: bool,
     /// Whether it has been reported that some launch could not run a twin.
     pub has_reported: AtomicBool,
-    /// Whether some launch has fitted only a lean twin.
-    pub needs_lean_twin: AtomicBool,
+    /// Whether some launch has fitted only a lean twin: without a log, and with one.
+    pub needs_lean_twin: [AtomicBool; 2],
+    pub has_been_launched: AtomicBool,
+    /// Whether the driver has refused a twin that logs.
+    pub has_failed_to_log: AtomicBool,
+    pub has_hidden_accesses: bool,
+    /// Whether it has conditions that lead to barriers, and atomics whose results it uses.
+    pub has_conditions: bool,
+    pub can_acquire: bool,
     /// All that the twins of this kernel may have to check.
-    everything: Arc<Checks>,
-    proofs: Mutex<VecDeque<(Launch, Arc<Checks>)>>,
+    everything: Checks,
+    proofs: Mutex<VecDeque<(Launch, Arc<Known>)>>,
+    sampler: Mutex<Sampler>,
+}
+
+/// What is known about a launch before it runs.
+pub struct Known {
+    /// What must be checked while it runs.
+    pub checks: Checks,
+    pub reach: Option<Arc<[Option<Reach>]>>,
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -102,15 +121,22 @@ impl Build {
         let functions = program.reached_from([kernel]);
         let (loads_pointers, sites) =
             (functions.iter().any(|&it| program.function(it).loads_pointers), program.sites_in(&functions));
-        let (is_chosen, (has_reported, proofs)) = (filter.admits(name), Default::default());
+        let (has_reported, has_been_launched, has_failed_to_log, proofs, sampler) = Default::default();
+        let mut points = program.points.iter().filter(|point| functions.contains(&point.function));
         Ok(Plan {
             kernel,
-            is_chosen,
+            is_chosen: filter.admits(name),
             loads_pointers,
             has_reported,
-            needs_lean_twin: false.into(),
-            everything: Checks { sites, alignment: true }.into(),
+            needs_lean_twin: Default::default(),
+            has_been_launched,
+            has_failed_to_log,
+            has_hidden_accesses: functions.iter().any(|&it| program.function(it).has_hidden_accesses),
+            has_conditions: points.any(|point| matches!(point.kind, PointKind::Condition(_))),
+            can_acquire: sites.iter().any(|&site| program.sites[site as usize].usage.can_acquire),
+            everything: Checks { sites, alignment: true, logs: false },
             proofs,
+            sampler,
             rewritten,
         })
     }
@@ -118,12 +144,13 @@ impl Build {
     fn rewrite(&self, server: &Server) -> Result<Arc<Rewritten>, Refusal> {
         let code = self.code.clone()?;
         let units = code.units.iter().map(|unit| unit.preprocessed.clone()).collect();
-        let Answer::Instrumented(program) = server.ask(&Request::Instrument(units))? else {
+        let Answer::Instrumented(mut program) = server.ask(&Request::Instrument(units))? else {
             return Err(Refusal::new(
                 "the clshim command gave a wrong answer",
                 "This is a bug in clshim; please report it.",
             ));
         };
+        program.name_units(|unit| format!("<{}>", code.units[unit as usize].program));
         Ok(Rewritten { device: self.device, code, program, twins: Mutex::default(), uses_twin: OnceBox::new() }.into())
     }
 
@@ -153,19 +180,43 @@ impl Plan {
         &self.rewritten.program.function(self.kernel).name
     }
 
-    /// What must be checked while the launch runs.
-    pub fn unproved(&self, launch: &Launch) -> Arc<Checks> {
-        if let Some((_, checks)) = locked(&self.proofs).iter().find(|(known, _)| known == launch) {
-            return checks.clone();
+    pub fn prove(&self, launch: &Launch) -> Arc<Known> {
+        if let Some((_, known)) = locked(&self.proofs).iter().find(|(same, _)| same == launch) {
+            return known.clone();
         }
-        let mut proved = stack::with_room(|| proof::unproved(&self.rewritten.program, self.kernel, launch));
-        if let Some(checks) = proved.as_mut().filter(|_| !config::proves_accesses()) {
+        let proof = stack::with_room(|| proof::prove(&self.rewritten.program, self.kernel, launch));
+        let (mut checks, reach) = proof.map_or((self.everything.clone(), None), |it| (it.checks, Some(it.reach)));
+        if !config::proves_accesses() {
             checks.sites.clone_from(&self.everything.sites);
         }
-        let (checks, mut proofs) = (proved.map_or(self.everything.clone(), Arc::new), locked(&self.proofs));
+        let (known, mut proofs) = (Arc::new(Known { checks, reach }), locked(&self.proofs));
         proofs.truncate(KEPT_PROOFS - 1);
-        proofs.push_front((launch.clone(), checks.clone()));
-        checks
+        proofs.push_front((launch.clone(), known.clone()));
+        known
+    }
+
+    /// A program with global variables has only one twin, which does not log.
+    pub fn can_log(&self) -> bool {
+        let program = &self.rewritten.program;
+        let fits = program.sites.len().max(program.points.len()) <= MAX_SITES;
+        fits && !program.has_global_variables && !self.has_failed_to_log.load(Relaxed)
+    }
+
+    pub fn sampler(&self) -> MutexGuard<'_, Sampler> {
+        locked(&self.sampler)
+    }
+
+    /// These checks, and those of all sites that a log is about.
+    pub fn with_log(&self, checks: &Checks) -> Checks {
+        let sites = &self.rewritten.program.sites;
+        let is_logged = |&site: &u32| sites[site as usize].space.is_some_and(|space| space != Space::Private);
+        let mut all = Checks {
+            sites: self.everything.sites.iter().copied().filter(is_logged).collect(),
+            alignment: true,
+            logs: true,
+        };
+        all.add(checks);
+        all
     }
 
     /// A twin that makes at least these checks.
@@ -180,20 +231,24 @@ impl Plan {
             return twin;
         }
         let twins = locked(&rewritten.twins).clone();
-        let (earlier, mut checks): (Vec<_>, _) =
-            (twins.iter().filter(|(kernel, _)| *kernel == owner).collect(), needed.clone());
+        let (earlier, mut checks): (Vec<_>, _) = (
+            twins.iter().filter(|(kernel, twin)| *kernel == owner && twin.checks.logs == needed.logs).collect(),
+            needed.clone(),
+        );
         earlier.iter().for_each(|(_, twin)| checks.add(&twin.checks));
         if owner.is_none() {
             checks = Checks {
                 sites: program.sites_in(&program.reached_from(rewritten.chosen_kernels(filter))),
                 alignment: true,
+                logs: false,
             };
         } else if earlier.len() >= PARTIAL_TWINS {
             checks.add(&self.everything);
         }
         let functions = program.reached_from(program.kernels().filter(|&kernel| owner.is_none_or(|it| it == kernel)));
         let lines: Vec<_> = checks.sites.iter().map(|&site| program.sites[site as usize].excerpt.line).collect();
-        log::debug!("kernel {:?} gets a twin, which checks the accesses on the lines {lines:?}", self.name());
+        let verb = if checks.logs { "logs" } else { "checks" };
+        log::debug!("kernel {:?} gets a twin, which {verb} the accesses on the lines {lines:?}", self.name());
         let untried = server.note_untried_twin(self.name());
         let built =
             Arc::new(Twin::build(rewritten.device, &rewritten.code, program, &functions, checks, is_lean, untried));

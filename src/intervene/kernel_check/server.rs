@@ -7,9 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 
+use crate::analysis::kernels::log::watched::{self, Watched};
 use crate::analysis::kernels::protocol::{self, Answer, Refusal, Request};
 use crate::config;
-use crate::os::mapping::MappedFile;
+use crate::os::mapping::{MappedFile, Mapping};
 use crate::os::{stack, sys};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
@@ -24,8 +25,14 @@ pub struct Server {
     latest: AtomicU32,
 }
 
-/// A file that tells the command, should the process crash, that a twin may be the cause.
-pub struct UntriedTwin(PathBuf);
+/// A file for the command, which is deleted when it is dropped.
+pub struct Notice(PathBuf);
+
+/// A log that the command can read while its launch hangs.
+pub struct WatchedLog {
+    map: Mapping,
+    _files: [Notice; 2],
+}
 
 impl Server {
     pub fn new() -> Self {
@@ -83,9 +90,26 @@ impl Server {
         None
     }
 
-    pub fn note_untried_twin(&self, kernel: &str) -> Option<UntriedTwin> {
+    /// Tells the command, should the process crash, that a twin may be the cause.
+    pub fn note_untried_twin(&self, kernel: &str) -> Option<Notice> {
         let path = self.new_path()?.with_extension(protocol::UNTRIED_TWIN);
-        sys::uncancelled(|| write(&path, kernel.as_bytes())).ok().map(|()| UntriedTwin(path))
+        sys::uncancelled(|| write(&path, kernel.as_bytes())).ok().map(|()| Notice(path))
+    }
+
+    pub fn watched_log(&self, launch: &Watched) -> Option<WatchedLog> {
+        let path = self.new_path()?;
+        let files = [watched::DESCRIPTION, watched::LOG].map(|extension| Notice(path.with_extension(extension)));
+        let map = sys::uncancelled(|| {
+            write(&files[0].0, &borsh::to_vec(launch)?)?;
+            MappedFile::create(&files[1].0)?.map(0, launch.sample.bytes())
+        });
+        Some(WatchedLog { map: map.ok()?, _files: files })
+    }
+}
+
+impl WatchedLog {
+    pub fn start(&self) -> *mut u8 {
+        self.map.start()
     }
 }
 
@@ -94,7 +118,7 @@ fn write(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     MappedFile::create(path)?.write_at(0, bytes)
 }
 
-impl Drop for UntriedTwin {
+impl Drop for Notice {
     fn drop(&mut self) {
         _ = sys::uncancelled(|| fs::remove_file(&self.0));
     }

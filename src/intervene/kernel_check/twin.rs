@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::arguments::{Setting, Settings};
 use super::owned::Owned;
-use super::server::UntriedTwin;
+use super::server::Notice;
 use crate::analysis::kernels::Instrumented;
+use crate::analysis::kernels::log::layout::Sample;
 use crate::analysis::kernels::protocol::{Code, Refusal, Unit};
 use crate::analysis::kernels::twin::{self, Checks, Form};
 use crate::api::{FunctionId, cl, id};
@@ -24,6 +25,7 @@ pub struct Device {
     pub context: u64,
     pub handle: u64,
     pub guards_alignment: bool,
+    pub is_thorough: bool,
 }
 
 pub struct Twin {
@@ -31,7 +33,7 @@ pub struct Twin {
     /// A lean twin is slower, but needs fewer registers and so fits larger work-groups.
     pub is_lean: bool,
     pub program: Result<Owned, Refusal>,
-    untried: Mutex<Option<UntriedTwin>>,
+    untried: Mutex<Option<Notice>>,
 }
 
 /// A kernel of a twin, with the arguments that it has now.
@@ -49,7 +51,12 @@ pub enum Extra<'a> {
     Buffer(&'a Owned),
     Number(u32),
     Descriptor([u64; 2]),
+    /// [`Instance::set_sample`] sets it.
+    Sample,
 }
+
+/// The place of [`Extra::Sample`] among the further arguments.
+const SAMPLE: usize = 4;
 
 /// Adds the option that turns warnings off.
 pub fn terminated(options: &str) -> Vec<u8> {
@@ -77,6 +84,13 @@ impl Device {
         let registers = self.number::<u32>(CL_DEVICE_REGISTERS_PER_BLOCK_NV)?;
         let each = registers.checked_div(self.number::<usize>(cl::CL_DEVICE_MAX_WORK_GROUP_SIZE)?)?;
         Some(format!(" -cl-nv-maxrregcount={each}"))
+    }
+
+    /// How many work-items of a living kernel run in lockstep.
+    pub fn lockstep(&self, kernel: u64) -> u64 {
+        let key = [kernel, self.handle, cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE.into()];
+        let width = self.is_gpu().then(|| self.client().number::<usize>(id::clGetKernelWorkGroupInfo, &key));
+        width.flatten().unwrap_or(1).max(1)
     }
 
     /// Builds or compiles a program of this device's context.
@@ -108,7 +122,7 @@ impl Twin {
         functions: &[u32],
         checks: Checks,
         is_lean: bool,
-        untried: Option<UntriedTwin>,
+        untried: Option<Notice>,
     ) -> Self {
         let refusal = |log: Option<Vec<u8>>| {
             let log = String::from_utf8_lossy(log.as_deref().unwrap_or_default());
@@ -128,9 +142,9 @@ impl Twin {
                 false => Err(refusal(device.client().build_log(made.handle, device.handle))),
             }
         };
-        let is_for_gpu = device.is_gpu() && !is_lean;
+        let (Device { guards_alignment, is_thorough, .. }, is_for_gpu) = (device, device.is_gpu() && !is_lean);
         let units: Result<Vec<_>, _> =
-            twin::sources(program, functions, &checks, Form { is_for_gpu, guards_alignment: device.guards_alignment })
+            twin::sources(program, functions, &checks, Form { is_for_gpu, guards_alignment, is_thorough })
                 .into_iter()
                 .zip(&code.units)
                 .map(compile)
@@ -180,9 +194,17 @@ impl Instance {
         extras.enumerate().all(|(index, extra)| self.set_extra(settings.arguments.len(), index, extra))
     }
 
+    pub fn set_sample(&mut self, sample: &Sample) -> bool {
+        let (index, words) = (self.settings.arguments.len() + SAMPLE, sample.argument());
+        let args = [self.kernel.handle, index as u64, size_of_val(&words) as u64, address(&raw const words)];
+        // SAFETY: the value has the stated size.
+        unsafe { self.kernel.client().call(id::clSetKernelArg, &args) }
+    }
+
     fn set_extra(&mut self, first: usize, index: usize, extra: Extra<'_>) -> bool {
         let (handle, number, descriptor);
         let (identity, size, value) = match extra {
+            Extra::Sample => return true,
             Extra::Buffer(buffer) => {
                 handle = buffer.handle as usize;
                 ([buffer.serial, 0], size_of::<usize>(), address(&raw const handle))

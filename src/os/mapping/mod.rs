@@ -80,6 +80,10 @@ fn write_zeros(offset: u64, len: usize, write_at: impl Fn(&[u8], u64) -> io::Res
 pub struct Mapping(MmapRaw);
 
 impl Mapping {
+    pub fn start(&self) -> *mut u8 {
+        self.0.as_mut_ptr()
+    }
+
     /// # Safety
     /// Nothing else may use these bytes while the slice lives, and they must lie in the mapping.
     #[inline(always)]

@@ -8,6 +8,7 @@ mod programs;
 pub mod properties;
 
 use super::finding::{Finding, Problem};
+use super::launches::LaunchFacts;
 use super::state::{Checker, Current, Model};
 use crate::analysis::{LineOptions, Printer, render};
 use crate::api::{Class, ParamName, cl, id};
@@ -31,8 +32,8 @@ const EXPLANATIONS: &[fn(&Failure<'_>) -> Option<Finding>] = &[
     programs::kernel_creation,
 ];
 
-/// What the driver has answered to clshim's own queries about a call. A recording has none.
-#[derive(Debug, Default)]
+/// What clshim has found out about a call, mostly by asking the driver. A recording has none.
+#[derive(Default)]
 pub struct Facts {
     /// Each query's constant, with its answer.
     pub numbers: Vec<(u32, Vec<u64>)>,
@@ -40,6 +41,7 @@ pub struct Facts {
     pub kernel_names: Option<String>,
     /// For a call that has listed devices or made a context: the version of their platform, where 120 is 1.2.
     pub platform_version: Option<u16>,
+    pub launch: Option<LaunchFacts>,
 }
 
 impl Facts {

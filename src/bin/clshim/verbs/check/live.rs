@@ -48,7 +48,9 @@ pub struct Session {
 impl Session {
     pub fn start(settings: &Settings, reporter: Reporter, is_replay: bool) -> Result<Self, Failure> {
         let made = private::in_temp_dir(make_folder);
-        let made = made.and_then(|(folder, findings)| Ok((Server::start(folder.path(), settings)?, folder, findings)));
+        let made = made.and_then(|(folder, findings)| {
+            Ok((Server::start(&folder.path().join(FINDINGS), settings)?, folder, findings))
+        });
         let (server, folder, findings) =
             made.map_err(|error| format!("cannot make a temporary folder for the findings: {error}"))?;
         let ((running, end), symbols) = (mpsc::channel(), Symbols::default());
@@ -67,8 +69,8 @@ impl Session {
 
     /// `after_findings` runs once the last finding is printed.
     pub fn finish(self, after_findings: impl FnOnce()) -> Result<Reporter, Failure> {
-        drop(self.running);
         let untried_twins = self.server.stop();
+        drop(self.running);
         let mut reader =
             self.reader.join().map_err(|_| "the findings are incomplete because of a bug in clshim".to_owned())?;
         after_findings();
@@ -203,7 +205,8 @@ impl Reader {
         for kernel in suspects {
             say(&format!(
                 "the driver was building or first running clshim's checked twin of kernel {kernel:?}. If the program \
-                 crashes only under clshim, the twin is the cause: leave that kernel out with --kernels '!{kernel}'"
+                 crashes only under clshim, the twin is the cause: try --bounds-only, or leave that kernel out with \
+                 --kernels '!{kernel}'"
             ));
         }
     }

@@ -10,6 +10,7 @@ mod server;
 mod suppressions;
 mod symbols;
 mod unfinished;
+mod watcher;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -150,5 +151,6 @@ fn reporter(
     let mut reporter = Reporter::new(out, is_on_stderr, options, settings.ignore.clone(), suppressions);
     reporter.chooses_kernels = settings.kernels.names_kernels();
     (reporter.denies_notes, reporter.baseline) = (settings.denies_notes, baseline);
+    (reporter.is_thorough, reporter.is_bounds_only) = (settings.thorough, settings.bounds_only);
     Ok(reporter)
 }

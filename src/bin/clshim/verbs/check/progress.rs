@@ -42,8 +42,9 @@ impl Progress {
 
     pub fn counts(&self) -> Counts {
         let sum = |offset| sections().map(|start| self.word(start + offset)).sum();
-        let [checked_inside, left_out] = [progress::CHECKED_INSIDE, progress::LEFT_OUT].map(|offset| self.word(offset));
-        Counts { calls: sum(progress::CALLS), launches: sum(progress::LAUNCHES), checked_inside, left_out }
+        let mut counts = Counts { calls: sum(progress::CALLS), launches: sum(progress::LAUNCHES), ..Counts::default() };
+        (progress::OF_KERNELS..).step_by(8).zip(counts.of_kernels()).for_each(|(at, count)| *count = self.word(at));
+        counts
     }
 
     /// The description of each different key in this list of all sections, the earliest first. A missing one is `Null`.

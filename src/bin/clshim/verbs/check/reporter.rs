@@ -22,6 +22,8 @@ pub struct Reporter {
     /// Whether the user has named kernels to check.
     pub chooses_kernels: bool,
     pub denies_notes: bool,
+    pub is_thorough: bool,
+    pub is_bounds_only: bool,
     /// Where to write the suppressions that accept this run's findings.
     pub baseline: Option<PathBuf>,
     /// The findings that such suppressions have accepted already.
@@ -55,6 +57,8 @@ impl Reporter {
             checked,
             chooses_kernels: false,
             denies_notes: false,
+            is_thorough: false,
+            is_bounds_only: false,
             baseline: None,
             accepted: Vec::new(),
             unchecked: Some("because the process ended before their results had been read"),
@@ -184,12 +188,30 @@ impl Reporter {
 
     fn summary_record(&self) -> String {
         let (findings, notes, suppressed) = (self.errors(), self.notes(), self.suppressed);
-        let Counts { calls, launches, checked_inside, .. } = self.checked;
+        let Counts { calls, launches, checked_inside, logged_launches, groups, logged_groups, cut_groups, .. } =
+            self.checked;
         let incomplete = serde_json::json!(self.incomplete);
         format!(
             "{{\"type\":\"summary\",\"findings\":{findings},\"notes\":{notes},\"suppressed\":{suppressed},\
-             \"calls\":{calls},\"launches\":{launches},\"checked_inside\":{checked_inside},\"incomplete\":{incomplete}}}"
+             \"calls\":{calls},\"launches\":{launches},\"checked_inside\":{checked_inside},\
+             \"logged_launches\":{logged_launches},\"groups\":{groups},\"logged_groups\":{logged_groups},\
+             \"cut_groups\":{cut_groups},\"incomplete\":{incomplete}}}"
         )
+    }
+
+    /// What the checks that need a log have covered, unless that is all that was checked inside.
+    fn coverage(&self) -> Option<String> {
+        let Counts { checked_inside, logged_launches, groups, logged_groups, cut_groups, .. } = self.checked;
+        let is_sampled = logged_launches < checked_inside || logged_groups < groups;
+        let mut line = format!(
+            "races, barriers and uninitialized reads were checked in {logged_launches} of {}, and in {logged_groups} of \
+             their {}",
+            counted(checked_inside, "launch"),
+            counted(groups, "work-group")
+        );
+        line.extend((cut_groups > 0).then(|| format!(", {cut_groups} of them only in part")));
+        line.extend((is_sampled && !self.is_thorough).then_some("; --thorough checks them all"));
+        (!self.is_bounds_only && (is_sampled || cut_groups > 0)).then_some(line)
     }
 
     fn print_summary(&self) {
@@ -198,10 +220,11 @@ impl Reporter {
             say("to see files and lines, build the program with -g. clshim cannot show the lines of a script");
         }
         self.incomplete.iter().for_each(|reason| say(reason));
-        let Counts { calls, launches, checked_inside, left_out } = self.checked;
+        let Counts { calls, launches, checked_inside, left_out, .. } = self.checked;
         if let unread @ 1.. = launches.saturating_sub(checked_inside + left_out) {
             self.unchecked.inspect(|reason| say(&format!("{} not checked inside, {reason}", were(unread))));
         }
+        self.coverage().inspect(|line| say(line));
         let mut parts = vec![format!("{} in {}", counted(self.errors(), "finding"), counted(calls, "call"))];
         parts.push(format!("{checked_inside} of {launches} launches checked inside"));
         parts.extend((self.notes() > 0).then(|| counted(self.notes(), "note")));

@@ -7,14 +7,17 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use OpenCL::analysis::kernels::log::watched;
 use OpenCL::analysis::kernels::protocol::{self, Answer};
 use OpenCL::config::Settings;
 use OpenCL::os::threads;
 
+use super::watcher::Watcher;
 use crate::instrument::{self, Instrumenter};
 use crate::unpack;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(4);
+const POLLS_PER_LOOK: u64 = 100;
 
 pub struct Server {
     folder: PathBuf,
@@ -23,19 +26,23 @@ pub struct Server {
 }
 
 impl Server {
-    /// `findings` is the folder of the findings.
+    /// `findings` is the file of the findings.
     pub fn start(findings: &Path, settings: &Settings) -> std::io::Result<Self> {
-        let (folder, (running, end)) = (findings.join(protocol::FOLDER), mpsc::channel());
+        let (folder, (running, end)) = (findings.with_file_name(protocol::FOLDER), mpsc::channel());
         let fallback = folder.join("cache");
         fs::create_dir_all(&fallback)?;
         let cache = unpack::private_folder("kernels").unwrap_or(fallback);
-        let (instrumenter, watched) = (Arc::new(Instrumenter::new(settings.clang.as_deref(), cache)), folder.clone());
+        let mut watcher = Watcher::new(findings.into());
+        let (instrumenter, own) = (Arc::new(Instrumenter::new(settings.clang.as_deref(), cache)), folder.clone());
         let thread = threads::spawn_without_signals(move || {
             let (mut workers, limit) =
                 (Vec::<JoinHandle<_>>::new(), thread::available_parallelism().map_or(1, usize::from));
             let mut waiting = std::collections::VecDeque::new();
-            while end.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                waiting.extend(files(&watched, protocol::REQUEST).filter_map(take));
+            for polls in (1u64..).take_while(|_| end.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout)) {
+                if polls.is_multiple_of(POLLS_PER_LOOK) {
+                    watcher.look(files(&own, watched::DESCRIPTION));
+                }
+                waiting.extend(files(&own, protocol::REQUEST).filter_map(take));
                 workers.retain(|worker| !worker.is_finished());
                 while let Some((path, request)) = (workers.len() < limit).then(|| waiting.pop_front()).flatten() {
                     let (instrumenter, worker) =
@@ -47,6 +54,8 @@ impl Server {
                     }
                 }
             }
+            // The log of a process that has crashed needs as many looks as any other.
+            (0..3).for_each(|_| watcher.look(files(&own, watched::DESCRIPTION)));
         });
         Ok(Self { folder, running, thread })
     }

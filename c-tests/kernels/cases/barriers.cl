@@ -1,0 +1,64 @@
+/* Barriers that only part of a work-group reaches. */
+
+//> launch guarded 64 64 buffer:256 int:64
+//> launch guarded 64 64 buffer:256 int:36 // wrong
+__kernel void guarded(__global int *x, int n) {
+    if (get_global_id(0) < n) {
+        x[get_global_id(0)] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE); // FINDS line 6 is true for 36 work-items, such as (0), and false for 28
+    }
+}
+
+//> launch early_return 128 64 buffer:512 int:64
+//> launch early_return 128 64 buffer:512 int:100 // wrong
+__kernel void early_return(__global int *x, int n) {
+    if (get_global_id(0) >= n) return;
+    x[get_global_id(0)] = 1;
+    barrier(CLK_LOCAL_MEM_FENCE); // FINDS in work-group (1), the condition on line 15 is false for 36 work-items
+}
+
+void meet(void) {
+    barrier(CLK_LOCAL_MEM_FENCE); // FINDS the condition on line 27 is true for 8 work-items
+}
+
+//> launch uneven_loop 16 16 buffer:64 int:32
+//> launch uneven_loop 16 16 buffer:64 int:24 // wrong
+__kernel void uneven_loop(__global int *x, int n) {
+    for (int at = get_local_id(0); at < n; at += 16) {
+        x[get_local_id(0)] += at;
+        meet();
+    }
+}
+
+//> launch skipped_round 16 16 buffer:64 int:16
+//> launch skipped_round 16 16 buffer:64 int:5 // wrong
+__kernel void skipped_round(__global int *x, int idle) {
+    for (int round = 0; round < 2; round++) {
+        if (get_local_id(0) == idle) continue;
+        x[get_local_id(0)] += round;
+        barrier(CLK_LOCAL_MEM_FENCE); // FINDS is false for 15 work-items, such as (0), and true for 1 work-item, such as (5)
+    }
+}
+
+/* The work-items differ in conditions, but reach no barrier by them. */
+//> launch harmless 16 16 buffer:64 int:0
+__kernel void harmless(__global int *x, int never) {
+    const int id = get_local_id(0);
+    if (id < 5) {
+        if (never) return;
+        x[id] = 0;
+    }
+    for (int outer = 0; outer < 2; outer++) {
+        for (int inner = 0;; inner++) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (inner == 2) break;
+        }
+        for (int own = 0; own < 16; own++) {
+            if (own == id) break;
+            x[id]++;
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (id > 3) return;
+    x[id]++;
+}

@@ -1,0 +1,43 @@
+/* Asynchronous copies. */
+
+//> launch tiled 16 16 buffer:128
+__kernel void tiled(__global int *x) {
+    __local int tile[16];
+    event_t done = async_work_group_strided_copy(tile, x, 16, 2, 0);
+    wait_group_events(1, &done);
+    const int other = tile[15 - get_local_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    tile[get_local_id(0)] = other;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    done = async_work_group_copy(x, tile, 16, 0);
+    wait_group_events(1, &done);
+}
+
+//> launch too_early 16 16 buffer:64 buffer:64 // wrong
+__kernel void too_early(__global int *x, __global int *y) {
+    __local int tile[16];
+    event_t done = async_work_group_copy(tile, x, 16, 0); // FINDS wait_group_events is missing after line 19 and before line 20
+    y[get_local_id(0)] = tile[get_local_id(0)];
+    wait_group_events(1, &done);
+}
+
+//> launch not_ready 16 16 buffer:64 // wrong
+__kernel void not_ready(__global int *x) {
+    __local int tile[16];
+    tile[get_local_id(0)] = 1; // FINDS a barrier is missing after line 27 and before line 28
+    event_t done = async_work_group_copy(x, tile, 16, 0);
+    wait_group_events(1, &done);
+}
+
+//> launch no_wait 16 16 buffer:64 // wrong
+__kernel void no_wait(__global int *x) {
+    __local int tile[16];
+    async_work_group_copy(tile, x, 16, 0); // FINDS ends without waiting for an asynchronous copy
+}
+
+//> launch own_size 16 16 buffer:64 // wrong
+__kernel void own_size(__global int *x) {
+    __local int tile[16];
+    event_t done = async_work_group_copy(tile, x, get_local_id(0) / 12 + 1, 0); // FINDS with different arguments
+    wait_group_events(1, &done);
+}

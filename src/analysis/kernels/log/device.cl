@@ -1,0 +1,120 @@
+/* The code with which a twin logs its accesses and barriers. layout.rs describes the log. */
+
+#if CLSHIM_LOGS
+typedef struct {
+    /* The launch's whole log, and its `Sample`. */
+    __global uint *start;
+    uint8 sample;
+    /* The work-group's part of it. Any work-item may use the first `shared` records, and each `allowance` of the rest. */
+    __global uint *count;
+    __global uint4 *records;
+    uint size, shared, allowance;
+    uint item;
+    /* The latest access, whose value may yet be added. */
+    uint latest, latest_site;
+    /* A bit for each site at which an argument that needs only one record has had it. */
+    uint seen;
+} clshim_log;
+
+/* The first two work-groups and the last two, the one below the first, and pairs at even distances. */
+CLSHIM_INLINE uint clshim_sampled_slot(uint group, uint groups, uint slots, uint seed) {
+    uint pairs = (slots - 5) / 2, step = groups / (pairs ? pairs : 1) | groups <= slots;
+    uint rest = group - seed % step, pair = rest / step, place = rest % step;
+    uint slot = pair < pairs && place < 2 ? 5 + 2 * pair + place : slots;
+    slot = group == get_num_groups(0) ? 4 : slot;
+    slot = group + 2 >= groups ? groups + 1 - group : slot;
+    return group < 2 || groups <= slots ? group : slot;
+}
+
+/* Gives whether this work-group belongs to the part of the launch that runs now. */
+CLSHIM_INLINE int clshim_start_log(__private clshim_log *log, __global uint *start, uint8 sample) {
+    uint first = sample.s0, count = sample.s1, budget = sample.s2, capacity = sample.s3;
+    uint groups = get_num_groups(0) * get_num_groups(1) * get_num_groups(2);
+    uint group = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) + get_group_id(0);
+    uint items = get_local_size(0) * get_local_size(1) * get_local_size(2);
+    uint slots = budget / ((uint)(get_global_size(0) * get_global_size(1) * get_global_size(2)) / groups);
+    slots = slots < CLSHIM_MIN_SLOTS ? CLSHIM_MIN_SLOTS : slots;
+    slots = count ? count : slots < groups ? slots : groups;
+    uint slot = count ? group - first : clshim_sampled_slot(group, groups, slots, sample.s7);
+
+    log->start = start, log->sample = sample, log->size = capacity / slots;
+    log->allowance = slot < slots && items <= CLSHIM_MAX_ITEMS ? log->size / 2 / items : 0;
+    log->shared = log->size - log->allowance * items;
+    log->records = (__global uint4 *)(start + CLSHIM_HEADER_WORDS) + slot * log->size;
+    log->count = start + CLSHIM_HEADER_WORDS + 4 * capacity + 2 * slot;
+    log->item = (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0);
+    log->latest = log->latest_site = UINT_MAX, log->seen = 0;
+    if (log->allowance && log->item == 0) {
+        log->count[1] = group + 1, start[0] = slots;
+        if (group == 0) start[1] = get_local_size(0), start[2] = get_local_size(1), start[3] = get_local_size(2);
+    }
+    return !count || group >= first && slot < slots;
+}
+
+/* PoCL's compiler fails if this is inlined between barriers, and a call costs a GPU several times as much. */
+#if CLSHIM_FOR_GPU
+CLSHIM_INLINE
+#else
+__attribute__((noinline))
+#endif
+uint CLSHIM_OF_UNIT(clshim_write)(__global uint *count, __global uint4 *records, uint size, uint cut_from, uint what,
+                                  uint who, uint offset) {
+    uint at = atomic_inc(count);
+    if (at >= size) return UINT_MAX;
+    records[at] = (uint4)(at >= cut_from ? CLSHIM_CUT : what, who, offset, 0);
+    return at;
+}
+
+CLSHIM_INLINE uint clshim_append(__private clshim_log *log, uint what, uint who, uint offset) {
+    uint cut_from = log->allowance == 1 ? log->shared : UINT_MAX;
+    uint at = CLSHIM_OF_UNIT(clshim_write)(log->count, log->records, log->size, cut_from, what, who | log->item, offset);
+    log->allowance -= at >= log->shared;
+    return at;
+}
+
+CLSHIM_INLINE uint clshim_log_point(__private clshim_log *log, uint point, uint value) {
+    if (__builtin_expect(log->allowance != 0, 0)) clshim_append(log, point << 14 | CLSHIM_POINT, 0, value);
+    return value;
+}
+
+CLSHIM_INLINE void clshim_log_access(__private clshim_log *log, uint site, ulong offset, uint info, size_t bytes,
+                                     int is_constant) {
+    uint object = info & 0x3FFF, argument = object - log->sample.s4;
+    int needs_one = argument < 64 ? upsample(log->sample.s6, log->sample.s5) >> argument & 1 : is_constant;
+    uint once = needs_one ? 1u << site % 32 : 0;
+    if (log->seen & once) return;
+    log->seen |= once, log->latest_site = site;
+    do {
+        uint part = bytes < CLSHIM_MAX_BYTES ? bytes : CLSHIM_MAX_BYTES;
+        log->latest = clshim_append(log, site << 14 | object, (uint)(offset >> 32) << 24 | part << 14, offset);
+        offset += part, bytes -= part;
+    } while (bytes != 0 && log->allowance != 0);
+}
+
+CLSHIM_INLINE uint clshim_mix(uint digest, uint word) {
+    return rotate(digest * 0x9E3779B1u, 15u) + word;
+}
+
+/* Adds a digest of the value to the store that has just been made. Zeros of any size give zero. */
+CLSHIM_INLINE void clshim_log_value(__private clshim_log *log, uint site, __private const uchar *value, uint bytes) {
+    if (__builtin_expect(log->latest_site != site || log->latest == UINT_MAX, 1)) return;
+    uint digest = 0;
+    for (uint at = 0; at < bytes; at++) digest = at % 4 ? digest + ((uint)value[at] << at % 4 * 8) : clshim_mix(digest, value[at]);
+    ((__global uint *)(log->records + log->latest))[3] = digest;
+    log->latest = UINT_MAX;
+}
+
+#define CLSHIM_LOG_PARAMETERS , __global uint *clshim_log_start, uint8 clshim_sample
+#define CLSHIM_LOG_ARGUMENTS , clshim->log.start, clshim->log.sample
+#define CLSHIM_START_LOG if (!clshim_start_log(&clshim->log, clshim_log_start, clshim_sample) && CLSHIM_THOROUGH) return;
+#define CLSHIM_LOG_ACCESS(is_good, site, address, bounds, bytes, is_constant) \
+    if (__builtin_expect(clshim->log.allowance != 0, 0) && (is_good))         \
+    clshim_log_access(&clshim->log, site, (address) - bounds.base, bounds.info, bytes, is_constant)
+#define CLSHIM_FENCES(flags) \
+    (((flags) & CLK_LOCAL_MEM_FENCE ? CLSHIM_LOCAL_FENCE : 0) | ((flags) & CLK_GLOBAL_MEM_FENCE ? CLSHIM_GLOBAL_FENCE : 0))
+#else
+#define CLSHIM_LOG_PARAMETERS
+#define CLSHIM_LOG_ARGUMENTS
+#define CLSHIM_START_LOG
+#define CLSHIM_LOG_ACCESS(is_good, site, address, bounds, bytes, is_constant) (void)0
+#endif

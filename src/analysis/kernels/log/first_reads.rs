@@ -1,0 +1,86 @@
+//! Finds the reads of bytes that their own work-group has not written before.
+//!
+//! In local memory such a read is a bug. In global memory it is one if no earlier command has written the bytes either.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::events::{self, Access, Event, Group};
+use super::shadow::Shadow;
+use crate::analysis::check::Bytes;
+use crate::analysis::kernels::{self, Part, Point, PointKind, Site};
+
+/// Further reads are not kept.
+const MAX_READS: usize = 1 << 18;
+
+/// The bytes of a read that its group has not written, and its work-item.
+pub type FirstRead = (Range<u64>, u64);
+
+#[derive(Default)]
+pub struct FirstReads {
+    /// By site and object.
+    pub found: BTreeMap<(u32, u16), Vec<FirstRead>>,
+    count: usize,
+    /// The latest work-item that has written each byte, plus one.
+    writers: Shadow<u32>,
+}
+
+/// What is known of a memory as the launch begins.
+pub trait Before {
+    /// The bytes that may be unwritten, unless there are none.
+    fn unwritten(&self, memory: u16) -> Option<&Bytes>;
+    fn may_be_written_by_launch(&self, memory: u16) -> bool;
+}
+
+impl FirstReads {
+    pub fn check(&mut self, group: &Group, sites: &[Site], points: &[Point], before: &impl Before) {
+        self.writers.clear();
+        let (mut is_over, mut candidates) = (false, Vec::new());
+        let is_barrier = |point: u32, _| points[point as usize].kind == PointKind::Barrier;
+        events::for_each_phase(&group.items(), is_barrier, |phase| {
+            if is_over {
+                return;
+            }
+            is_over = phase.iter().any(|events| events.last().is_some_and(Event::is_cut));
+            for (item, access) in events::accesses(group.first_item, phase) {
+                let Some(unwritten) = before.unwritten(access.memory) else { continue };
+                let Site { access: direction, usage, .. } = &sites[access.site as usize];
+                // An update makes nothing of no value.
+                if *direction == kernels::Access::Write && !usage.reads {
+                    self.writers.update(access.memory, access.range(), |writer, _| *writer = item as u32 + 1);
+                    continue;
+                }
+                // Another group may have written it, and said so with an atomic.
+                let may_be_given = || {
+                    !access.is_local
+                        && access.across_groups.is_after_acquire()
+                        && before.may_be_written_by_launch(access.memory)
+                };
+                if usage.part != Part::Some && unwritten.overlaps(&access.range()) && !may_be_given() {
+                    candidates
+                        .extend(self.missing(access, usage.is_scalar, |writer| writer == 0).map(|_| (item, *access)));
+                }
+            }
+            // Another work-item's write in the same phase is a race, or comes first in lockstep. A cut may hide it.
+            for (item, access) in candidates.drain(..).filter(|(_, access)| !(is_over && access.is_local)) {
+                let is_scalar = sites[access.site as usize].usage.is_scalar;
+                let missing = self.missing(&access, is_scalar, |writer| writer == 0 || writer == item as u32 + 1);
+                if let Some(bytes) = missing.filter(|_| self.count < MAX_READS) {
+                    self.found.entry((access.site, access.object)).or_default().push((bytes, item));
+                    self.count += 1;
+                }
+            }
+        });
+    }
+
+    /// The first stretch of the access's bytes that is missing. A vector or a struct counts only if all are.
+    fn missing(&mut self, access: &Access, is_scalar: bool, is_missing: impl Fn(u32) -> bool) -> Option<Range<u64>> {
+        let mut stretch: Option<Range<u64>> = None;
+        self.writers.update(access.memory, access.range(), |writer, bytes| match &mut stretch {
+            _ if !is_missing(*writer) => {}
+            Some(stretch) if stretch.end == bytes.start => stretch.end = bytes.end,
+            first => _ = first.get_or_insert(bytes),
+        });
+        stretch.filter(|stretch| is_scalar || *stretch == access.range())
+    }
+}
