@@ -35,6 +35,7 @@ run_all_tests() {
     local names
     mapfile -t names < <(find tests/*.rs tests/*/main.rs | sed -E 's|^tests/||; s|(/main)?\.rs$||')
     run_binaries "${names[@]}" lib bin
+    check_quick_list
 }
 
 # One line for each binary in tests/quick.txt, where an indented line continues the one above it.

@@ -77,6 +77,8 @@ fn parse_with(clang: &Clang, unit: &Preprocessed, wide_atomics: &[&str]) -> Resu
     let adjust = |command: &mut Command| {
         command.args(wide_atomics.iter().map(|name| format!("-Datomic_{name}=atom_{name}")));
         command.args(&unit.language).args(["-Dclshim_as=__builtin_astype", "-fbracket-depth=1024", "-fsyntax-only"]);
+        // Clang 14 would take an unknown function for one that gives an `int`.
+        command.arg("-Werror=implicit-function-declaration");
         command.args(["-Wuninitialized", "-Wno-sometimes-uninitialized", "-fno-caret-diagnostics"]);
         command.args(["-Xclang", "-ast-dump=json"]);
     };

@@ -8,6 +8,7 @@ mod hash;
 mod in_place;
 mod kernel;
 pub mod note;
+mod number;
 pub mod record;
 mod value;
 mod writer;
@@ -17,8 +18,9 @@ pub use command::{Command, DeviceClock, DeviceTimes, Enqueue, Inputs};
 pub use hash::{NumberHasher, NumberMap, mix_bits};
 pub use in_place::InPlaceWriter;
 pub use kernel::{AddressSpace, Kernel, KernelArgument, Kernels};
+pub use number::put_number;
 pub use value::{Object, Value, Values};
-pub use writer::{Writer, digest, put_number};
+pub use writer::{Writer, digest};
 
 /// The first byte of each encoded value. Below `WIDE`, the byte is itself the number.
 mod tag {

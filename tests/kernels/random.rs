@@ -130,11 +130,11 @@ fn on_a_device(driver: Driver, seed: u8, count: usize, form: &[(&str, &str)]) {
     let check = |flags| check(flags).envs(form);
     let (folder, (source, lines)) = (Scratch::new(), launches(seed, count));
     let path = folder.write("random.cl", &source);
-    let wrong = Checked::of(check(&[]).arg(runner()).arg(&path).arg("wrong").driver(driver));
+    let wrong = Checked::of(check(&["--bounds-only"]).arg(runner()).arg(&path).arg("wrong").driver(driver));
     wrong.assert_finds(&lines.iter().map(|&line| (line, ", but b")).collect::<Vec<_>>());
     wrong.assert_checked(2 * count, 2 * count);
 
-    let twins = Checked::of(check(&[]).arg(runner()).arg(&path).driver(driver).envs(&[NO_PROOFS]));
+    let twins = Checked::of(check(&["--bounds-only"]).arg(runner()).arg(&path).driver(driver).envs(&[NO_PROOFS]));
     twins.assert_finds(&[]);
     assert_eq!(twins.outcome.stdout, Run::new(runner()).arg(&path).driver(driver).succeeds().stdout);
 }

@@ -44,10 +44,12 @@ __kernel void skipped_round(__global int *x, int idle) {
 //> launch harmless 16 16 buffer:64 int:0
 __kernel void harmless(__global int *x, int never) {
     const int id = get_local_id(0);
+#ifndef __x86_64__ /* PoCL 3.1 miscompiles it. */
     if (id < 5) {
         if (never) return;
         x[id] = 0;
     }
+#endif
     for (int outer = 0; outer < 2; outer++) {
         for (int inner = 0;; inner++) {
             barrier(CLK_LOCAL_MEM_FENCE);

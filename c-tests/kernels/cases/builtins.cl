@@ -3,10 +3,11 @@
 //> launch vectors 4 4 sub:64 int:0
 //> launch vectors 4 4 sub:64 int:1 // wrong
 __kernel void vectors(__global int4 *v, int by) {
-    int i = get_global_id(0) + by;
+    int i = get_global_id(0) + (get_global_id(0) == 3) * by;
     (v + i)->x = 3; // FINDS writes v[4]
-    v[i].zw = (int2)v[i - by].y; // FINDS writes v[4], but v has 4 elements (64 bytes)
-    v[i - by] += (int4)v[i - by].x + as_int4((float4)(as_float(v[i - by].y & 0)));
+    v[i].zw = (int2)v[get_global_id(0)].y; // FINDS writes v[4], but v has 4 elements (64 bytes)
+    i = get_global_id(0);
+    v[i] += (int4)v[i].x + as_int4((float4)(as_float(v[i].y & 0)));
 }
 
 //> launch loads 1 1 sub:48 sub:36 int:2

@@ -55,7 +55,7 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void structs(__global in
 kernel void statements(global int *restrict const x, const int count) {
     typedef int number;
     const number fixed[] = {1, 2, 3};
-    number a = 1, b = 2, *either = x[1] ? &a : &b;
+    number a = 1, b = 2, *either = x[15] ? &a : &b;
     if (get_global_id(0)) return;
     else if (!count) return swap(&a, &b);
     swap(either, &b);

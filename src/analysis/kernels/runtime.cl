@@ -305,7 +305,10 @@ CLSHIM_INLINE clshim_bounds clshim_find(__private clshim_state *clshim, size_t a
     CLSHIM_INLINE space void *clshim_check_##name(__private clshim_state *clshim, space char *pointer,                 \
                                                   clshim_bounds bounds, uint site, size_t bytes, size_t alignment,     \
                                                   size_t element_bytes, int writes) {                                  \
-        int is_good = clshim_allows(clshim, (size_t)pointer, bounds, site, bytes, alignment, element_bytes, writes);   \
+        /* Where a private variable lies in a twin says nothing of the program's own kernel. */                        \
+        size_t origin = number == 1 ? bounds.base : 0;                                                                 \
+        clshim_bounds moved = clshim_object(bounds.base - origin, bounds.size, bounds.info);                           \
+        int is_good = clshim_allows(clshim, (size_t)pointer - origin, moved, site, bytes, alignment, element_bytes, writes); \
         if (number != 1) CLSHIM_LOG_ACCESS(is_good, site, (size_t)pointer, bounds, bytes, number == 3);                \
         return is_good ? pointer : (space char *)(spare);                                                              \
     }                                                                                                                  \

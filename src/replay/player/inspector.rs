@@ -14,6 +14,11 @@ use crate::replay::values::{Element, Rules};
 
 /// Looks at a replay's launches, to answer a question about them.
 pub trait Inspector {
+    /// Whether memory that the capture has zeroed stays as the driver gives it, so that checks see it as unwritten.
+    fn leaves_memory_unwritten(&self) -> bool {
+        false
+    }
+
     /// Whether it has an answer even if the replay crashes where the program did not.
     fn can_use_a_crash(&self) -> bool {
         false

@@ -22,6 +22,8 @@ impl Player<'_> {
             Note::Initial { object, address, content } => {
                 self.initialize(object, address, content.len, Unwritten::Kept(content))?;
             }
+            Note::Unwritten { byte: 0, .. }
+                if self.inspector.as_ref().is_some_and(|it| it.leaves_memory_unwritten()) => {}
             Note::Unwritten { object, address, size, byte } => {
                 self.initialize(object, address, size, Unwritten::Filled(byte as u8))?;
             }

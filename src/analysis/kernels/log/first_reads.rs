@@ -5,6 +5,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::events::{self, Access, Event, Group};
 use super::shadow::Shadow;
 use crate::analysis::check::Bytes;
@@ -57,15 +59,16 @@ impl FirstReads {
                         && before.may_be_written_by_launch(access.memory)
                 };
                 if usage.part != Part::Some && unwritten.overlaps(&access.range()) && !may_be_given() {
-                    candidates
-                        .extend(self.missing(access, usage.is_scalar, |writer| writer == 0).map(|_| (item, *access)));
+                    let missing = self.missing(access.memory, access.range(), usage.is_scalar, |writer| writer == 0);
+                    candidates.extend(missing.into_iter().map(|bytes| (item, *access, bytes)));
                 }
             }
             // Another work-item's write in the same phase is a race, or comes first in lockstep. A cut may hide it.
-            for (item, access) in candidates.drain(..).filter(|(_, access)| !(is_over && access.is_local)) {
+            for (item, access, bytes) in candidates.drain(..).filter(|(_, access, _)| !(is_over && access.is_local)) {
                 let is_scalar = sites[access.site as usize].usage.is_scalar;
-                let missing = self.missing(&access, is_scalar, |writer| writer == 0 || writer == item as u32 + 1);
-                if let Some(bytes) = missing.filter(|_| self.count < MAX_READS) {
+                let missing =
+                    self.missing(access.memory, bytes, is_scalar, |writer| writer == 0 || writer == item as u32 + 1);
+                for bytes in missing.into_iter().take(MAX_READS - self.count) {
                     self.found.entry((access.site, access.object)).or_default().push((bytes, item));
                     self.count += 1;
                 }
@@ -73,14 +76,21 @@ impl FirstReads {
         });
     }
 
-    /// The first stretch of the access's bytes that is missing. A vector or a struct counts only if all are.
-    fn missing(&mut self, access: &Access, is_scalar: bool, is_missing: impl Fn(u32) -> bool) -> Option<Range<u64>> {
-        let mut stretch: Option<Range<u64>> = None;
-        self.writers.update(access.memory, access.range(), |writer, bytes| match &mut stretch {
+    /// The parts of these bytes that are missing. Those of a vector or a struct count only if all are.
+    fn missing(
+        &mut self,
+        memory: u16,
+        all: Range<u64>,
+        is_scalar: bool,
+        is_missing: impl Fn(u32) -> bool,
+    ) -> SmallVec<[Range<u64>; 2]> {
+        let mut parts = SmallVec::<[Range<u64>; 2]>::new();
+        self.writers.update(memory, all.clone(), |writer, bytes| match parts.last_mut() {
             _ if !is_missing(*writer) => {}
-            Some(stretch) if stretch.end == bytes.start => stretch.end = bytes.end,
-            first => _ = first.get_or_insert(bytes),
+            Some(last) if last.end == bytes.start => last.end = bytes.end,
+            _ => parts.push(bytes),
         });
-        stretch.filter(|stretch| is_scalar || *stretch == access.range())
+        parts.retain(|part| is_scalar || *part == all);
+        parts
     }
 }

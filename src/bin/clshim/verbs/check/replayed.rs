@@ -17,6 +17,10 @@ use crate::{Failure, reading};
 pub struct RunToEnd;
 
 impl Inspector for RunToEnd {
+    fn leaves_memory_unwritten(&self) -> bool {
+        true
+    }
+
     fn wants(&self, _: &CapturedCall) -> bool {
         false
     }
