@@ -468,7 +468,8 @@ impl<'a> Lowering<'a> {
             }
             ("ArraySubscriptExpr", Some((pointer, index))) => {
                 let (start, index) = (self.value(pointer), self.value(index));
-                self.combine("+", &types.of(pointer), None, start, index)
+                let checked = self.index_of_member(node, &index);
+                after(checked, self.combine("+", &types.of(pointer), None, start, index))
             }
             ("MemberExpr", _) => {
                 let base = if node.is_arrow { self.value(&node.inner[0]) } else { self.address(&node.inner[0]) };
@@ -478,6 +479,16 @@ impl<'a> Lowering<'a> {
             _ if node.is_unary("*") => self.value(&node.inner[0]),
             _ => after([self.value(node)], Expr::Unknown),
         }
+    }
+
+    /// The site that checks the index of `s.a[i]`. An index with effects cannot be evaluated twice, and stays unproved.
+    fn index_of_member(&self, subscript: &Node, value: &Expr) -> Option<Expr> {
+        let (member, index) = lvalues::subscript_of_member(subscript, &self.scope.types)?;
+        let Shape::Array(element, _) = &self.scope.types.of(member).shape else { return None };
+        let size = self.scope.types.exact_layout(element)?.size as i64;
+        let address = Expr::Offset([Expr::Address(self.scope.known_object(member)?), value.clone()].into(), size);
+        let has_effects = value.contains(&|part| matches!(part, Expr::Assign(..) | Expr::Call(..)));
+        (!has_effects).then(|| self.access(index, address, Expr::Constant(size), 1))
     }
 
     fn call(&mut self, call: &'a Node, of: &Type) -> Expr {

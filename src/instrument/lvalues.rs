@@ -19,6 +19,12 @@ pub fn subscript<'a>(node: &'a Node, types: &Types) -> Option<(&'a Node, &'a Nod
     [(first, second), (second, first)].into_iter().find(|(pointer, _)| types.of(pointer).pointee().is_some())
 }
 
+/// The member and the index of a subscript such as `s.a[i]`.
+pub fn subscript_of_member<'a>(node: &'a Node, types: &Types) -> Option<(&'a Node, &'a Node)> {
+    let (pointer, index) = subscript(node, types).filter(|_| node.is("ArraySubscriptExpr"))?;
+    Some((pointer.as_written(), index)).filter(|(member, _)| member.is("MemberExpr"))
+}
+
 pub fn root<'a>(lvalue: &'a Node, types: &Types) -> Root<'a> {
     let whole = lvalue.without_parentheses();
     let pointer = match whole.kind.as_str() {

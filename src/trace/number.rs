@@ -1,5 +1,10 @@
 //! How a number is encoded.
 
+use super::tag;
+
+/// The most bytes that a number takes.
+pub const NUMBER_BYTES: usize = 9;
+
 /// Encodes `number` at the start of `out`, and returns how many of the bytes count.
 #[inline(always)]
 pub fn put_number(out: &mut [u8; NUMBER_BYTES], number: u64) -> usize {

@@ -1,9 +1,7 @@
 //! Encodes values.
 
+use super::number::NUMBER_BYTES;
 use super::{InPlaceWriter, Object, put_number, tag};
-
-/// The most bytes that a number takes.
-const NUMBER_BYTES: usize = 9;
 
 /// Tells apart texts that are too long to keep whole (64-bit FNV-1a).
 pub fn digest(bytes: &[u8]) -> u64 {

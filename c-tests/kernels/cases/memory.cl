@@ -108,3 +108,13 @@ struct __attribute__((packed)) record {
 __kernel void packed(__global struct record *all) {
     all[get_global_id(0)].values[1] = all[get_global_id(0)].tag; // FINDS writes 4 bytes at offset 32 of all, but all has 35 bytes
 }
+
+typedef struct {
+    int counts[2], total, rest[1];
+} tally;
+
+//> launch members 1 1 buffer:64 int:1
+//> launch members 1 1 buffer:64 int:2 // wrong
+__kernel void members(__global tally *all, int at) {
+    all->counts[at] = all->rest[at]; // FINDS writes counts[2], but counts has 2 elements (8 bytes)
+}

@@ -69,7 +69,7 @@ pub struct Site {
     pub function: u32,
     pub access: Access,
     pub usage: Usage,
-    /// `None` for an image.
+    /// `None` for an image, and for the index of an array in a struct.
     pub space: Option<Space>,
     /// The size of the spare memory that a bad access here is sent to.
     pub spare_bytes: u64,

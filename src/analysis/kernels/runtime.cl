@@ -204,6 +204,11 @@ CLSHIM_INLINE int clshim_allows(__private clshim_state *clshim, size_t address, 
 #endif
 }
 
+CLSHIM_INLINE long clshim_index(__private clshim_state *clshim, clshim_bounds array, uint site, size_t bytes, long index) {
+    clshim_allows(clshim, index * bytes, array, site, bytes, 1, bytes, 0);
+    return index;
+}
+
 /* Whether a `vload` leaves its bounds, but may still load single elements. */
 CLSHIM_INLINE int clshim_is_cut(size_t address, clshim_bounds bounds, size_t count, size_t element_bytes) {
     return (address - bounds.base >= clshim_room(bounds, count * element_bytes)) & !(address & (element_bytes - 1));

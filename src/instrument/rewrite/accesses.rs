@@ -5,7 +5,7 @@ use OpenCL::analysis::kernels::{Access, Part, Site, Space, Usage, twin};
 use super::Rewriter;
 use crate::instrument::ast::Node;
 use crate::instrument::lvalues::{self, Root};
-use crate::instrument::types::Type;
+use crate::instrument::types::{Shape, Type};
 
 /// Room for the largest vector.
 const SPARE_BYTES: u64 = 128;
@@ -43,6 +43,7 @@ impl<'a> Rewriter<'a, '_> {
             Root::Variable(name) => return self.access_by_name(name, [lvalue, accessed], access, usage),
             Root::Temporary => return None,
         };
+        self.check_index_of_member(whole, access);
         if accessed.is("ExtVectorElementExpr") {
             return self.access_through(pointer, lvalue, access, usage);
         }
@@ -67,6 +68,20 @@ impl<'a> Rewriter<'a, '_> {
         let (opening, closing) = check(of.space, &bounds, site, &extent, access);
         self.wrap(accessed, &format!("(*({name} *){opening}&("), &format!("){closing})"), Some(site));
         Some(site)
+    }
+
+    /// An index past an array in a struct may stay inside the struct. It is reported, and the access is carried out.
+    fn check_index_of_member(&mut self, subscript: &'a Node, access: Access) -> Option<()> {
+        let (member, index) = lvalues::subscript_of_member(subscript, &self.scope.types)?;
+        let of = self.scope.types.of(member);
+        // An array of one element at the end of a struct often stands for any number.
+        let Shape::Array(element, Some(length @ 2..)) = &of.shape else { return None };
+        let size = self.scope.types.exact_layout(element).filter(|_| !self.sites.contains_key(index.id.as_str()))?.size;
+        let site = self.add_site(index, subscript, access, Usage::default(), Some(element));
+        self.symbols.program.sites[site as usize].space = None;
+        let bounds = format!("clshim_object(0, {}, {})", length * size, self.scope.object(self.symbols, member));
+        self.wrap(index, &format!("clshim_index(clshim, {bounds}, {site}, {size}, "), ")", Some(site));
+        Some(())
     }
 
     /// A local variable's own name cannot miss it, but other work-items use it too.

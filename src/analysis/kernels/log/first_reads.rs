@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::events::{self, Access, Event, Group};
+use super::events::{self, Event, Group};
 use super::shadow::Shadow;
 use crate::analysis::check::Bytes;
 use crate::analysis::kernels::{self, Part, Point, PointKind, Site};
