@@ -67,6 +67,11 @@ impl<'a> Edits<'a> {
         Some(start..tokens.find(is_last)?.start)
     }
 
+    /// Where the last token before a place begins.
+    pub fn token_before(&self, at: usize) -> Option<usize> {
+        Some(self.tokens[..self.tokens.partition_point(|token| token.start < at)].last()?.start)
+    }
+
     fn tokens_from(&self, at: usize) -> &[Token<'a>] {
         &self.tokens[self.tokens.partition_point(|token| token.start < at)..]
     }

@@ -47,6 +47,11 @@ fn parts_of_loop(node: &Node) -> Option<(&Node, &Node, bool)> {
     }
 }
 
+/// Takes a loop or an `if`.
+pub fn condition_of(statement: &Node) -> &Node {
+    parts_of_loop(statement).map_or(&statement.inner[0], |(condition, ..)| condition)
+}
+
 impl<'a, 'b> Flow<'a, 'b> {
     pub fn new(
         scope: &'b Scope<'a>,
@@ -57,14 +62,14 @@ impl<'a, 'b> Flow<'a, 'b> {
         Self { scope, points, bodies, fates: RefCell::default() }
     }
 
-    /// The conditions in a function's body that matter, each with what follows if it is false and if it is true.
+    /// The conditions in a function's body that matter, each as its statement, with what follows if it is false and if it is true.
     pub fn conditions(&self, body: &'a Node, is_kernel: bool) -> Vec<(&'a Node, [Branch; 2])> {
         let mut found = Vec::new();
         if self.has_barrier(body) {
             self.search(&mut vec![body], is_kernel, &mut found);
         }
-        found.retain(|(condition, branches)| {
-            !condition.kind.is_empty() && branches.iter().any(|branch| *branch != Branch::default())
+        found.retain(|(statement, branches)| {
+            !condition_of(statement).kind.is_empty() && branches.iter().any(|branch| *branch != Branch::default())
         });
         found
     }
@@ -72,12 +77,12 @@ impl<'a, 'b> Flow<'a, 'b> {
     /// `path` leads from the function's body to the statement that is looked at.
     fn search(&self, path: &mut Vec<&'a Node>, is_kernel: bool, found: &mut Vec<(&'a Node, [Branch; 2])>) {
         let node = *path.last().expect("the path begins with the body");
-        if let Some((condition, body, is_tested_first)) = parts_of_loop(node) {
+        if let Some((_, body, is_tested_first)) = parts_of_loop(node) {
             let avoids = if is_tested_first { self.barriers_in([body]) } else { Vec::new() };
             let entering = Branch { reaches: self.fate(body).barrier(), ..Branch::default() };
-            found.push((condition, [Branch { avoids, ..Branch::default() }, entering]));
+            found.push((node, [Branch { avoids, ..Branch::default() }, entering]));
         } else if node.is("IfStmt") {
-            found.push((&node.inner[0], self.branches(path, is_kernel)));
+            found.push((node, self.branches(path, is_kernel)));
         }
         for child in node.inner.iter().filter(|child| child.kind.ends_with("Stmt")) {
             path.push(child);

@@ -64,3 +64,18 @@ __kernel void harmless(__global int *x, int never) {
     if (id > 3) return;
     x[id]++;
 }
+
+/* PoCL gets this one wrong if its twin has a call in the loop's test, and then logs none of the additions. */
+//> launch halves 4 4 buffer:16 local:16 int:4
+//> launch halves 4 4 buffer:16 local:16 int:3 // wrong
+__kernel void halves(__global int *x, __local int *sums, int n) {
+    const uint id = get_local_id(0);
+    if (id < n) sums[id] = x[id];
+    for (uint width = get_local_size(0) / 2; width > 0; width /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (id < width) sums[id] += sums[id + width]; // FINDS reads bytes 12..16 of sums
+    }
+    uint rounds = 2;
+    while (rounds != 0) barrier(CLK_LOCAL_MEM_FENCE), rounds--;
+    if (id == 0) x[0] = sums[0];
+}

@@ -31,7 +31,9 @@ mod waits;
 pub use activity::{Counts, Work};
 pub use failure::Facts;
 pub use finding::{Excerpt, Finding, Problem, Site, counted};
-pub use launches::{Bytes, Evidence, EvidenceSlot, FirstReads, LaunchFacts, Reach, Seen, describe_bytes, intersection};
+pub use launches::{
+    Bytes, Evidence, EvidenceSlot, FirstReads, LaunchFacts, Reach, Seen, describe_bytes, hull, intersection,
+};
 pub use report::{Frame, Place, Report, file_name};
 pub use rules::Live;
 pub use shards::can_run_in_shard;

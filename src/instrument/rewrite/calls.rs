@@ -21,6 +21,9 @@ impl<'a> Rewriter<'a, '_> {
                     self.access_through(pointer, call, access, self.usage_of_builtin(call, index, access));
                 }
                 self.log_point(call);
+                if builtins::name_of(call) == "printf" {
+                    self.wrap(call, "(CLSHIM_IS_ON_COPIES ? 0 : ", ")", Some(Piece::LOGGING));
+                }
             }
             Builtin::Vector { pointer, offset, access, count, stride, alignment } => {
                 self.vector_access(call, pointer, offset, access, [count, stride, alignment]);
@@ -191,6 +194,7 @@ impl<'a> Rewriter<'a, '_> {
             " && clshim_has_pixel(clshim, {site}, {bounds}, {extent}, CLSHIM_WIDEN_{coordinates}(int4, {pixel}))"
         );
         self.edits.replace(gap.start..gap.start, "), 1".into(), None);
+        self.edits.replace(gap.start..gap.start, " && !CLSHIM_IS_ON_COPIES".into(), Some(Piece::LOGGING));
         self.edits.replace(gap.start..gap.start, check, Some(site));
         self.edits.replace(gap, format!(" ? {}({name}, {pixel}, ", builtins::name_of(call)), None);
         self.wrap(call, "", " : (void)0)", None);

@@ -4,8 +4,19 @@ use OpenCL::analysis::kernels::{Piece, Point, PointKind};
 
 use super::Rewriter;
 use crate::instrument::ast::Node;
-use crate::instrument::flow::Flow;
+use crate::instrument::flow::{self, Flow};
 use crate::instrument::{builtins, symbols};
+
+const PURE: [&str; 8] = [
+    "get_global_id",
+    "get_global_size",
+    "get_group_id",
+    "get_local_id",
+    "get_local_size",
+    "get_num_groups",
+    "max",
+    "min",
+];
 
 impl<'a> Rewriter<'a, '_> {
     fn push_point(&mut self, shown: &Node, kind: PointKind) -> u32 {
@@ -48,11 +59,52 @@ impl<'a> Rewriter<'a, '_> {
             let conditions = definition.body().map(|body| flow.conditions(body, is_kernel));
             found.extend(conditions.into_iter().flatten().map(|condition| (function, condition)));
         }
-        for (function, (condition, branches)) in found {
+        for (function, (statement, branches)) in found {
             self.function = function;
-            let point = self.push_point(condition, PointKind::Condition(branches));
-            self.wrap(condition, &format!("clshim_log_point(&clshim->log, {point}, !!("), "))", Some(Piece::LOGGING));
+            let condition = flow::condition_of(statement);
+            let opening = format!(
+                "clshim_log_point(&clshim->log, {}, !!(",
+                self.push_point(condition, PointKind::Condition(branches))
+            );
+            if self.log_beside_condition(statement, &opening).is_none() {
+                self.wrap(condition, &opening, "))", Some(Piece::LOGGING));
+            }
         }
+    }
+
+    /// Logs a copy of a loop's condition after the loop's start and after its step. PoCL miscompiles a loop with a
+    /// barrier unless LLVM can move its test to its end, which a call in the test prevents.
+    fn log_beside_condition(&mut self, statement: &Node, opening: &str) -> Option<()> {
+        let condition = Some(flow::condition_of(statement)).filter(|condition| is_plain(condition))?;
+        let (span, keyword) = (self.edits.span(condition)?, statement.range.begin.token()?);
+        let (log, head) =
+            (format!("{opening}{}))", self.edits.text(span.clone())), self.edits.parenthesized_after(keyword.1)?);
+        let mut insert = |at: usize, text: String, site| self.edits.replace(at..at, text, site);
+        match (statement.kind.as_str(), &statement.inner[..]) {
+            ("WhileStmt", _) => {
+                for at in [head.start, head.end] {
+                    (at == head.end).then(|| insert(at, ";".into(), None));
+                    insert(at, log.clone(), Some(Piece::LOGGING));
+                    (at == head.start).then(|| insert(at, ";".into(), None));
+                }
+                self.edits.replace(keyword.0..keyword.1, "for".into(), None);
+            }
+            ("ForStmt", [start, _, _, step, _]) => {
+                let after = |node: &Node| if node.kind.is_empty() { log.clone() } else { format!(", {log}") };
+                insert(head.end, after(step), Some(Piece::LOGGING));
+                // A declaration can be followed only by another of the same type.
+                let first = match start.inner.first().filter(|_| start.is("DeclStmt")) {
+                    Some(variable) => {
+                        self.scope.types.of(variable).integer().map(|_| format!(", clshim_first = {log}"))
+                    }
+                    None => Some(after(start)),
+                };
+                let end = self.edits.token_before(span.start)?;
+                first.into_iter().for_each(|first| self.edits.replace(end..end, first, Some(Piece::LOGGING)));
+            }
+            _ => return None,
+        }
+        Some(())
     }
 }
 
@@ -67,7 +119,22 @@ fn index_in(pointer: &Node) -> Option<&Node> {
 
 /// Whether its text can be evaluated twice, and needs no rewriting.
 fn is_plain(node: &Node) -> bool {
-    let kinds =
-        ["DeclRefExpr", "IntegerLiteral", "ParenExpr", "ImplicitCastExpr", "CStyleCastExpr", "ConditionalOperator"];
-    (kinds.contains(&&*node.kind) || node.is("BinaryOperator") && node.opcode != "=") && node.inner.iter().all(is_plain)
+    let is_pure = match node.kind.as_str() {
+        "DeclRefExpr"
+        | "IntegerLiteral"
+        | "ParenExpr"
+        | "ImplicitCastExpr"
+        | "CStyleCastExpr"
+        | "ConditionalOperator" => true,
+        "BinaryOperator" => node.opcode != "=",
+        "UnaryOperator" => matches!(&*node.opcode, "!" | "-" | "~"),
+        "CallExpr" => PURE.contains(&builtins::name_of(node)),
+        _ => false,
+    };
+    // Nothing may be inserted into it: a local variable gets a check, and a pointer may get its bounds.
+    let name = node.r#type.resolved();
+    is_pure
+        && !name.contains("__local")
+        && (!name.contains('*') || name.contains("(*)"))
+        && node.inner.iter().all(is_plain)
 }

@@ -90,6 +90,8 @@ pub struct Launched {
     pub memories: MemoryArguments,
     pub site: Site,
     pub logged: Option<Box<Logged>>,
+    /// The program's own launch follows such a one, and has the same faults.
+    pub is_on_copies: bool,
 }
 
 pub struct Batch {
@@ -141,6 +143,12 @@ impl Batches {
     }
 }
 
+impl Queue {
+    pub fn is_in_order(&self) -> bool {
+        self.traits.is_in_order
+    }
+}
+
 impl MemoryArgument {
     pub fn name(&self) -> String {
         name_of(self.key)
@@ -161,7 +169,11 @@ impl Batch {
 
     /// Launches of one twin from one place in the program are of one kind.
     pub fn argument_for(&self, next: &Launched) -> u32 {
-        let is_alike = |it: &Launched| Arc::ptr_eq(&it.plan, &next.plan) && it.site.stack == next.site.stack;
+        let is_alike = |it: &Launched| {
+            Arc::ptr_eq(&it.plan, &next.plan)
+                && it.site.stack == next.site.stack
+                && it.is_on_copies == next.is_on_copies
+        };
         faults::launch_argument(
             self.launches.iter().position(is_alike).unwrap_or(self.launches.len()),
             self.launches.len(),
@@ -233,7 +245,9 @@ impl KernelCheck {
     }
 
     pub(super) fn put_back(&'static self, mut batch: Batch, call: &Invocation<'_>) {
-        batch.latest_event = call.memory.number(call.get(param::event), size_of::<usize>()).unwrap_or(0);
+        let has_own_launch = batch.launches.last().is_some_and(|launched| !launched.is_on_copies);
+        batch.latest_event =
+            call.memory.number(call.get(param::event), size_of::<usize>()).filter(|_| has_own_launch).unwrap_or(0);
         if batch.launches.len() == faults::MAX_LAUNCHES {
             self.close(batch, call.memory);
             self.batches.poll(call.memory);
@@ -271,7 +285,10 @@ impl KernelCheck {
             events.iter().filter(|_| is_open).filter_map(queue_of).chain(call.arg(param::command_queue)).collect();
         let mut awaited = Vec::new();
         for batch in OPEN.with(|open| open.extract_if(.., |it| queues.contains(&it.queue.handle)).collect::<Vec<_>>()) {
-            awaited.extend((blocks && events.contains(&batch.latest_event)).then_some(batch.queue.handle));
+            // A launch on copies is followed by one that the batch may not have.
+            let is_for_latest = events.contains(&batch.latest_event)
+                || batch.launches.last().is_some_and(|it| it.is_on_copies) && !events.is_empty();
+            awaited.extend((blocks && is_for_latest).then_some(batch.queue.handle));
             self.close(batch, memory);
         }
         if counts || releases {
@@ -359,7 +376,8 @@ impl KernelCheck {
     }
 
     fn finding(&self, fault: &Fault, launches: &[Launched]) -> Option<Finding> {
-        let Launched { plan, launch, memories, site, .. } = launches.get(fault.launch)?;
+        let Launched { plan, launch, memories, site, .. } =
+            launches.get(fault.launch).filter(|launched| !launched.is_on_copies)?;
         let program = &plan.rewritten.program;
         let argument = program.objects.get(fault.object as usize).and_then(|object| object.argument);
         let of_argument = memories.iter().find(|it| Some(it.index as u32) == argument).map(|it| (it.key, it.created));
@@ -393,8 +411,10 @@ impl Awaited for Closed {
             if status != cl::CL_COMPLETE || !report.has_serial(buffer.serial as u32) {
                 continue;
             }
-            let chosen = launches.iter().filter(|launched| launched.plan.is_chosen).count() as u64;
-            let left_out = launches.len() as u64 - chosen;
+            let count = |is_chosen| {
+                launches.iter().filter(|it| !it.is_on_copies && it.plan.is_chosen == is_chosen).count() as u64
+            };
+            let (chosen, left_out) = (count(true), count(false));
             check.hooks.count_launches(Counts { checked_inside: chosen, left_out, ..Counts::default() });
             let logs: Vec<_> = launches.iter_mut().filter_map(|launched| launched.logged.take()).collect();
             if report.is_empty() {

@@ -27,12 +27,14 @@ impl KernelCheck {
             Err(_) => return self.leave_out(call, next, None),
         };
         let (plan, known) = (&prepared.plan, prepared.plan.prove(&prepared.launch));
-        let logged = self.start_log(call, prepared, known.reach.as_deref()).map(|logged| {
+        let logged = self.start_log(call, prepared, known.reach.as_deref());
+        let is_on_copies = logged.as_ref().is_some_and(|logged| logged.buffer.sample.is_on_copies);
+        let logged = logged.map(|logged| {
             let evidence = logged.evidence.clone();
             self.launch_on_a_twin(call, &next, prepared, &plan.with_log(&known.checks), Some(logged)).map(|()| evidence)
         });
         let result = match logged {
-            Some(Ok(_)) => cl::CL_SUCCESS.to_word(),
+            Some(Ok(_)) if !is_on_copies => cl::CL_SUCCESS.to_word(),
             _ => self.launch_unlogged(call, next, prepared, &known.checks),
         };
         if call.has_failed(result) {
@@ -48,7 +50,7 @@ impl KernelCheck {
         result
     }
 
-    fn stop_logging(&self, call: &Invocation<'_>, plan: &Plan, Refusal { reason, remedy }: Refusal) {
+    pub(super) fn stop_logging(&self, call: &Invocation<'_>, plan: &Plan, Refusal { reason, remedy }: Refusal) {
         if !plan.has_failed_to_log.swap(true, Relaxed) && !plan.has_reported.load(Relaxed) {
             let checks = "races, barriers and uninitialized reads";
             let message = format!("kernel \"{}\" was not checked for {checks}, because {reason}", plan.name());
@@ -181,7 +183,7 @@ impl KernelCheck {
         twin: &Arc<Twin>,
         logged: &mut Option<Box<Logged>>,
     ) -> Option<()> {
-        let Prepared { plan, kernel, queue, launch, memories } = prepared;
+        let Prepared { plan, kernel, queue, launch, memories, .. } = prepared;
         let (kernel, queue, plan, launch, memories) = (*kernel, *queue, plan.clone(), launch.clone(), memories.clone());
         let take = |state: &mut State| (state.kernel.settings.clone(), state.kernel.instance.take());
         let (settings, instance) = self.model.with(|model| model.state_mut(kernel).map(take))?;
@@ -189,7 +191,9 @@ impl KernelCheck {
             instance.filter(|it| Arc::ptr_eq(&it.twin, twin)).or_else(|| Instance::new(twin, plan.name()))?;
         let allocations = if plan.loads_pointers { Some(self.allocations(call, queue)?) } else { None };
         let mut batch = self.open_batch(call, queue)?;
-        let launched = Launched { plan, twin: twin.clone(), launch, memories, site: self.site(call), logged: None };
+        let is_on_copies = logged.as_ref().is_some_and(|logged| logged.buffer.sample.is_on_copies);
+        let launched =
+            Launched { plan, twin: twin.clone(), launch, memories, site: self.site(call), logged: None, is_on_copies };
 
         let parameters = launched.plan.rewritten.program.function(launched.plan.kernel).parameters.iter();
         let descriptors =
@@ -202,7 +206,10 @@ impl KernelCheck {
             });
         let table = allocations.as_deref().unwrap_or(batch.report());
         let fixed = [Extra::Buffer(batch.report()), Extra::Number(batch.argument_for(&launched)), Extra::Buffer(table)];
-        let args = call.args_with([(param::kernel, instance.kernel.handle)]);
+        let args = call.args_with([
+            (param::kernel, instance.kernel.handle),
+            (param::event, if is_on_copies { 0 } else { call.get(param::event) }),
+        ]);
         // SAFETY: the model has just shown the arguments to be alive, and the launch's other arguments are the program's.
         let has_run = unsafe {
             let of_log = logged.iter().flat_map(|logged| [Extra::Buffer(&logged.buffer.buffer), Extra::Sample]);
@@ -211,9 +218,9 @@ impl KernelCheck {
                 && instance.kernel.client().at(call.target).call(call.function.id, &args)
         };
         if has_run {
-            next.mark_done(cl::CL_SUCCESS.to_word());
+            (!is_on_copies).then(|| next.mark_done(cl::CL_SUCCESS.to_word()));
             let mut logged = logged.take().filter(|logged| logged.evidence.get().is_none());
-            logged.iter_mut().for_each(|logged| logged.buffer.set_in_use(true));
+            logged.iter_mut().for_each(|logged| logged.mark_queued());
             batch.add(Launched { logged, ..launched });
         }
         self.put_back(batch, call);

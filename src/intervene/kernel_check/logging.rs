@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::KernelCheck;
 use super::batches::{MemoryArgument, Queue};
+use super::copies::Copies;
 use super::log_buffer::LogBuffer;
 use super::plan::Plan;
 use super::prepare::Prepared;
@@ -12,6 +13,7 @@ use crate::analysis::check::{Evidence, EvidenceSlot, Reach, Site};
 use crate::analysis::kernels::log::layout::Sample;
 use crate::analysis::kernels::log::watched::Watched;
 use crate::analysis::kernels::log::{self, Analysis, Outcome, Setting};
+use crate::analysis::kernels::protocol::Refusal;
 use crate::analysis::kernels::sampling::Sampler;
 use crate::analysis::kernels::{ParameterKind, Space};
 use crate::api::{Args, cl, id, param};
@@ -25,6 +27,7 @@ pub struct Logged {
     plan: Arc<Plan>,
     setting: Setting,
     pub buffer: LogBuffer,
+    copies: Option<Copies>,
     pub evidence: EvidenceSlot,
 }
 
@@ -46,6 +49,18 @@ impl KernelCheck {
             LogBuffer::has_room().then_some(())?;
         }
 
+        let needs_copies = plan.rewritten.device.is_pocl();
+        let copies = needs_copies.then(|| Copies::new(call, prepared, reach)).flatten();
+        if needs_copies && copies.is_none() && plan.has_barriers {
+            let reason = "PoCL may miscompile its twin, which cannot run on copies of SVM or in an out-of-order queue";
+            self.stop_logging(
+                call,
+                plan,
+                Refusal::new(reason, "Check it on another driver, or with buffers and an in-order queue."),
+            );
+            return None;
+        }
+
         let (mut arguments, mut can_wait) = (self.logged_arguments(prepared, reach), false);
         self.hooks.with_checker(&mut |checker| {
             arguments.iter_mut().for_each(|argument| argument.unwritten = checker.unwritten_bytes(argument.root));
@@ -56,6 +71,7 @@ impl KernelCheck {
             false => plan.sampler().sample(&launch.size, number),
         };
         (sample.first_object, sample.needs_one) = objects_that_need_one_record(plan, &arguments);
+        sample.is_on_copies = copies.is_some();
 
         let (device, launched) = (plan.rewritten.device, self.site(call));
         let is_watched = plan.has_conditions && Sampler::is_among_first(number) && !device.is_gpu();
@@ -72,7 +88,10 @@ impl KernelCheck {
         };
         // SAFETY: the program's queue keeps the context alive, and the file has been made for this sample.
         let buffer = unsafe { LogBuffer::new(device, sample, watched) }?;
-        Some(Logged { check: self, plan: plan.clone(), setting, buffer, evidence: EvidenceSlot::default() }.into())
+        Some(
+            Logged { check: self, plan: plan.clone(), setting, buffer, copies, evidence: EvidenceSlot::default() }
+                .into(),
+        )
     }
 
     fn conclude(&self, analysis: Analysis<'_>, slot: &EvidenceSlot) {
@@ -137,12 +156,22 @@ impl Logged {
     /// # Safety
     /// `args` must be those of the program's launch, with the instance's kernel, whose other arguments are set.
     pub unsafe fn prepare(&mut self, call: &Invocation<'_>, args: Args, queue: Queue, instance: &mut Instance) -> bool {
+        // SAFETY: as the caller vouches.
+        if self.copies.as_ref().is_some_and(|copies| !unsafe { copies.fill(call, instance) }) {
+            return false;
+        }
         let sample = match self.buffer.sample.count {
             0 => Some(self.buffer.sample),
             // SAFETY: as the caller vouches.
             _ => unsafe { self.run_in_parts(call, args, queue, instance) },
         };
         sample.is_some_and(|sample| instance.set_sample(&sample))
+    }
+
+    /// The driver keeps the copies for as long as the launch that has been queued needs them.
+    pub fn mark_queued(&mut self) {
+        self.buffer.set_in_use(true);
+        self.copies = None;
     }
 
     /// Takes the log once it has been read to the host.
@@ -208,7 +237,7 @@ impl Logged {
         }
         let first = Some(buffer.sample.first).filter(|&first| first > 0)?;
         self.check.conclude(analysis, &self.evidence);
-        Some(Sample { first, count: u32::MAX, ..Sample::default() })
+        Some(Sample { first, count: u32::MAX, capacity: 0, ..buffer.sample })
     }
 }
 

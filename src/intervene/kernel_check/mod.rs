@@ -6,6 +6,7 @@
 mod arguments;
 mod batches;
 mod builds;
+mod copies;
 mod launch;
 mod log_buffer;
 mod logging;

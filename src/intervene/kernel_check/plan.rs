@@ -68,6 +68,7 @@ pub struct Plan {
     /// Whether the driver has refused a twin that logs.
     pub has_failed_to_log: AtomicBool,
     pub has_hidden_accesses: bool,
+    pub has_barriers: bool,
     /// Whether it has conditions that lead to barriers, and atomics whose results it uses.
     pub has_conditions: bool,
     pub can_acquire: bool,
@@ -132,6 +133,7 @@ impl Build {
             has_been_launched,
             has_failed_to_log,
             has_hidden_accesses: functions.iter().any(|&it| program.function(it).has_hidden_accesses),
+            has_barriers: points.clone().next().is_some(),
             has_conditions: points.any(|point| matches!(point.kind, PointKind::Condition(_))),
             can_acquire: sites.iter().any(|&site| program.sites[site as usize].usage.can_acquire),
             everything: Checks { sites, alignment: true, logs: false },

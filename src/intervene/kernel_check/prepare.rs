@@ -27,6 +27,8 @@ pub struct Prepared {
     pub queue: Queue,
     pub launch: Launch,
     pub memories: MemoryArguments,
+    /// Whether it may find pointers to SVM or USM in memory.
+    pub can_reach_other_memory: bool,
 }
 
 impl KernelCheck {
@@ -44,7 +46,14 @@ impl KernelCheck {
                     None => return Ok(None),
                 };
                 let (arguments, memories) = self.arguments(model, plan, &state.settings).ok_or_else(unseen)?;
-                Ok(Some(Prepared { plan: plan.clone(), kernel, queue, launch: Launch { size, arguments }, memories }))
+                Ok(Some(Prepared {
+                    plan: plan.clone(),
+                    kernel,
+                    queue,
+                    launch: Launch { size, arguments },
+                    memories,
+                    can_reach_other_memory: plan.loads_pointers && model.has_allocations(),
+                }))
             });
             if let Some(prepared) = described? {
                 return Ok(prepared);

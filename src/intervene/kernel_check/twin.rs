@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::arguments::{Setting, Settings};
+use super::arguments::{Setting, Settings, Value};
 use super::owned::Owned;
 use super::server::Notice;
 use crate::analysis::kernels::Instrumented;
@@ -14,6 +14,7 @@ use crate::api::{FunctionId, cl, id};
 use crate::config;
 use crate::driver::client::Client;
 use crate::driver::{Table, address};
+use crate::os::memory;
 
 const NVIDIA: u64 = 0x10DE;
 const CL_DEVICE_REGISTERS_PER_BLOCK_NV: u32 = 0x4002;
@@ -84,6 +85,15 @@ impl Device {
         let registers = self.number::<u32>(CL_DEVICE_REGISTERS_PER_BLOCK_NV)?;
         let each = registers.checked_div(self.number::<usize>(cl::CL_DEVICE_MAX_WORK_GROUP_SIZE)?)?;
         Some(format!(" -cl-nv-maxrregcount={each}"))
+    }
+
+    pub fn is_pocl(&self) -> bool {
+        let name = |platform| self.client().string(id::clGetPlatformInfo, &[platform, cl::CL_PLATFORM_NAME.into()]);
+        !self.is_gpu()
+            && self
+                .number::<usize>(cl::CL_DEVICE_PLATFORM)
+                .and_then(name)
+                .is_some_and(|it| it == "Portable Computing Language")
     }
 
     /// How many work-items of a living kernel run in lockstep.
@@ -192,6 +202,15 @@ impl Instance {
             }
         }
         extras.enumerate().all(|(index, extra)| self.set_extra(settings.arguments.len(), index, extra))
+    }
+
+    /// Gives the handle of the program's buffer that the argument had.
+    pub fn replace_buffer(&mut self, index: usize, buffer: &Owned) -> Option<u64> {
+        let Value::Bytes(original, _) = self.settings.arguments.get_mut(index)?.take()?.value else { return None };
+        let handle = buffer.handle as usize;
+        let args = [self.kernel.handle, index as u64, size_of::<usize>() as u64, address(&raw const handle)];
+        // SAFETY: the value has the stated size, and the buffer is alive.
+        unsafe { self.kernel.client().call(id::clSetKernelArg, &args) }.then(|| memory::unsigned(&original))
     }
 
     pub fn set_sample(&mut self, sample: &Sample) -> bool {

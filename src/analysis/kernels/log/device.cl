@@ -79,7 +79,7 @@ CLSHIM_INLINE uint clshim_log_point(__private clshim_log *log, uint point, uint 
 
 CLSHIM_INLINE void clshim_log_access(__private clshim_log *log, uint site, ulong offset, uint info, size_t bytes,
                                      int is_constant) {
-    uint object = info & 0x3FFF, argument = object - log->sample.s4;
+    uint object = info & 0x3FFF, argument = object - (log->sample.s4 & 0x3FFF);
     int needs_one = argument < 64 ? upsample(log->sample.s6, log->sample.s5) >> argument & 1 : is_constant;
     uint once = needs_one ? 1u << site % 32 : 0;
     if (log->seen & once) return;
@@ -104,6 +104,8 @@ CLSHIM_INLINE void clshim_log_value(__private clshim_log *log, uint site, __priv
     log->latest = UINT_MAX;
 }
 
+/* The program's own launch follows, so this one must have no effect. */
+#define CLSHIM_IS_ON_COPIES (clshim->log.sample.s4 >> 31)
 #define CLSHIM_LOG_PARAMETERS , __global uint *clshim_log_start, uint8 clshim_sample
 #define CLSHIM_LOG_ARGUMENTS , clshim->log.start, clshim->log.sample
 #define CLSHIM_START_LOG if (!clshim_start_log(&clshim->log, clshim_log_start, clshim_sample) && CLSHIM_THOROUGH) return;

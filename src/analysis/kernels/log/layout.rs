@@ -56,6 +56,8 @@ pub struct Sample {
     /// A bit for each object from `first_object` on of which one access at each site is enough.
     pub first_object: u32,
     pub needs_one: u64,
+    /// Whether the twin has copies of the buffers, and so prints nothing and writes no image.
+    pub is_on_copies: bool,
 }
 
 /// An access as the twin has seen it.
@@ -82,7 +84,8 @@ pub struct Log<'a> {
 impl Sample {
     pub fn argument(&self) -> [u32; 8] {
         let Self { first, count, budget, seed, capacity, first_object, needs_one, .. } = *self;
-        [first, count, budget, capacity, first_object, needs_one as u32, (needs_one >> 32) as u32, seed]
+        let flagged = first_object | u32::from(self.is_on_copies) << 31;
+        [first, count, budget, capacity, flagged, needs_one as u32, (needs_one >> 32) as u32, seed]
     }
 
     pub fn bytes(&self) -> usize {

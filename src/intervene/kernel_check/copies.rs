@@ -1,0 +1,83 @@
+//! Copies of a launch's buffers, for a twin whose results must not reach the program.
+//!
+//! PoCL's compiler gets some loops and barriers wrong, and a log's code can turn a kernel that it compiles well into
+//! one of those. So there the twin that logs runs on copies, and the program's own launch follows it.
+
+use std::ops::Range;
+
+use super::batches::MemoryArgument;
+use super::owned::Owned;
+use super::prepare::Prepared;
+use super::twin::Instance;
+use crate::analysis::check::{Reach, hull};
+use crate::analysis::kernels::{Argument, Parameter, ParameterKind};
+use crate::api::{cl, id, param};
+use crate::driver::client::Client;
+use crate::intervene::Invocation;
+
+/// One for each argument that the launch may write.
+pub struct Copies(Vec<Copy>);
+
+struct Copy {
+    index: usize,
+    buffer: Owned,
+    /// Those that the launch can reach.
+    bytes: Range<u64>,
+}
+
+impl Copies {
+    /// `None` if the launch can have effects that copies do not hold back, or if nothing would order the copies.
+    pub fn new(call: &Invocation<'_>, prepared: &Prepared, reach: Option<&[Option<Reach>]>) -> Option<Self> {
+        let Prepared { plan, launch, queue, memories, .. } = prepared;
+        let (program, device) = (&plan.rewritten.program, plan.rewritten.device);
+        let parameters = &program.function(plan.kernel).parameters;
+        let is_unknown = |(parameter, argument): (&Parameter, &Argument)| {
+            matches!(parameter.kind, ParameterKind::Pointer(..)) && *argument == Argument::Unknown
+        };
+        if !queue.is_in_order()
+            || prepared.can_reach_other_memory
+            || parameters.iter().zip(&launch.arguments).any(is_unknown)
+        {
+            return None;
+        }
+        let mut copies = Vec::new();
+        for &MemoryArgument { index, key, .. } in memories {
+            let (Argument::Memory(extent), reach) =
+                (launch.arguments[index], reach.and_then(|all| all[index].as_ref()))
+            else {
+                continue;
+            };
+            if reach.is_some_and(|reach| reach.writes.is_empty()) {
+                continue;
+            }
+            key.object()?;
+            // SAFETY: the queue keeps the context alive, and the driver has just made the buffer.
+            let buffer = unsafe {
+                let args = [device.context, cl::CL_MEM_READ_WRITE, extent.size];
+                Owned::new(
+                    call.driver,
+                    Client::unchecked(call.driver).create(id::clCreateBuffer, &args)?,
+                    id::clReleaseMemObject,
+                )
+            };
+            let bytes = reach.map_or(0..extent.size, |reach| hull(&reach.reads, &reach.writes));
+            copies.push(Copy { index, buffer, bytes: bytes.start..bytes.end.min(extent.size) });
+        }
+        Some(Self(copies))
+    }
+
+    /// Queues the copying, after all that the launch waits for, and gives the instance the copies for its arguments.
+    ///
+    /// # Safety
+    /// The instance must have the arguments of the program's launch, which must be alive.
+    pub unsafe fn fill(&self, call: &Invocation<'_>, instance: &mut Instance) -> bool {
+        let [count, list] = [param::num_events_in_wait_list, param::event_wait_list].map(|name| call.get(name));
+        self.0.iter().all(|Copy { index, buffer, bytes }| {
+            let Some(original) = instance.replace_buffer(*index, buffer) else { return false };
+            let size = bytes.end.saturating_sub(bytes.start);
+            let args = [call.subject(), original, buffer.handle, bytes.start, bytes.start, size, count, list];
+            // SAFETY: both buffers are alive, and the wait list is the program's own.
+            size == 0 || unsafe { buffer.client().call(id::clEnqueueCopyBuffer, &args) }
+        })
+    }
+}
