@@ -89,6 +89,18 @@ impl<'a> Edits<'a> {
         });
     }
 
+    /// Where a statement ends, after its semicolon if it has one.
+    pub fn end_of_statement(&self, statement: &Node) -> Option<usize> {
+        let end = self.span(statement)?.end;
+        Some(self.tokens_from(end).first().filter(|next| next.text == b";").map_or(end, |next| next.span().end))
+    }
+
+    /// The text comes before all others that begin at this place.
+    pub fn insert_first(&mut self, at: usize, text: &str) {
+        let order = Order::Closing(Reverse(0), self.edits.len());
+        self.edits.push(Edit { replaced: at..at, order, text: text.into(), site: None });
+    }
+
     /// The span must not hold or begin any node that is edited.
     pub fn replace(&mut self, replaced: Range<usize>, text: String, site: Option<u32>) {
         self.edits.push(Edit { replaced, order: Order::Replacement(self.edits.len()), text, site });

@@ -74,6 +74,34 @@ impl<'a, 'b> Flow<'a, 'b> {
         found
     }
 
+    /// The loops that a whole group leaves together, and the blocks that it ends together but may skip.
+    pub fn common_ends(&self, body: &'a Node) -> (Vec<&'a Node>, Vec<&'a Node>) {
+        let is_common = |statements: &'a [Node]| {
+            self.fate_of_all(statements).barrier().is_some() && !statements.iter().any(|it| can_leave(it, true, true))
+        };
+        let (mut loops, mut blocks) = (Vec::new(), Vec::new());
+        body.walk(&mut |node| match node.kind.as_str() {
+            "CompoundStmt" => {
+                let statements = node
+                    .inner
+                    .iter()
+                    .map(|it| if it.is("AttributedStmt") { &it.inner[it.inner.len() - 1] } else { it });
+                loops
+                    .extend(statements.filter(|it| {
+                        parts_of_loop(it).is_some_and(|(_, body, _)| self.fate(body).barrier().is_some())
+                    }));
+                let after_exit =
+                    node.inner.iter().rposition(|it| can_leave(it, true, true)).map(|at| &node.inner[at + 1..]);
+                blocks.extend(after_exit.is_some_and(is_common).then_some(node));
+            }
+            "IfStmt" => {
+                blocks.extend(node.inner[1..].iter().filter(|it| it.is("CompoundStmt") && is_common(&it.inner)))
+            }
+            _ => {}
+        });
+        (loops, blocks)
+    }
+
     /// `path` leads from the function's body to the statement that is looked at.
     fn search(&self, path: &mut Vec<&'a Node>, is_kernel: bool, found: &mut Vec<(&'a Node, [Branch; 2])>) {
         let node = *path.last().expect("the path begins with the body");
@@ -189,14 +217,6 @@ impl<'a, 'b> Flow<'a, 'b> {
 
     /// For code of which any part may or may not run.
     fn fate_if_run(&self, node: &'a Node) -> Fate {
-        fn can_leave(node: &Node, breaks: bool, continues: bool) -> bool {
-            let is_loop = parts_of_loop(node).is_some();
-            let (inner_breaks, inner_continues) = (breaks && !is_loop && !node.is("SwitchStmt"), continues && !is_loop);
-            matches!(&*node.kind, "ReturnStmt" | "GotoStmt")
-                || breaks && node.is("BreakStmt")
-                || continues && node.is("ContinueStmt")
-                || node.inner.iter().any(|child| can_leave(child, inner_breaks, inner_continues))
-        }
         if self.has_barrier(node) || can_leave(node, true, true) { Fate::Unknown } else { Fate::Passes }
     }
 }
@@ -211,4 +231,14 @@ impl Fate {
 fn following<'a>(path: &[&'a Node]) -> Vec<&'a Node> {
     let blocks = path.windows(2).rev().filter(|pair| pair[0].is("CompoundStmt"));
     blocks.flat_map(|pair| pair[0].inner.iter().skip_while(|it| it.id != pair[1].id).skip(1)).collect()
+}
+
+/// Whether it holds a jump out of itself. The flags say whether a `break` and a `continue` would be one.
+fn can_leave(node: &Node, breaks: bool, continues: bool) -> bool {
+    let is_loop = parts_of_loop(node).is_some();
+    let (inner_breaks, inner_continues) = (breaks && !is_loop && !node.is("SwitchStmt"), continues && !is_loop);
+    matches!(&*node.kind, "ReturnStmt" | "GotoStmt")
+        || breaks && node.is("BreakStmt")
+        || continues && node.is("ContinueStmt")
+        || node.inner.iter().any(|child| can_leave(child, inner_breaks, inner_continues))
 }

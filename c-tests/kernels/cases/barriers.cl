@@ -79,3 +79,39 @@ __kernel void halves(__global int *x, __local int *sums, int n) {
     while (rounds != 0) barrier(CLK_LOCAL_MEM_FENCE), rounds--;
     if (id == 0) x[0] = sums[0];
 }
+
+/* PoCL never leaves this loop in a twin, unless barriers are added after the loop and at the end of the block. */
+//> launch guarded_sum 32 8 buffer:128 buffer:32 int:4
+__kernel void guarded_sum(__global const int *x, __global int *out, int groups) {
+    __local int sums[8];
+    const int id = get_local_id(0), group = get_group_id(0);
+    if (group < groups) {
+        sums[id] = x[get_global_id(0)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int width = get_local_size(0); width > 1;) {
+            width /= 2;
+            if (id < width) sums[id] += sums[id + width];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        if (id == 0) {
+            if (sums[0] > 50) out[group] = sums[0], out[group + 4] = 1;
+            else out[group] = 0, out[group + 4] = x[group];
+        }
+    }
+}
+
+//> launch late_sum 40 8 buffer:128 buffer:32 int:4
+__kernel void late_sum(__global const int *x, __global int *out, int groups) {
+    __local int sums[8];
+    const int id = get_local_id(0), group = get_group_id(0);
+    if (group >= groups) return;
+    sums[id] = x[get_global_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int width = get_local_size(0) / 2; width > 0; width /= 2) {
+        if (id < width) sums[id] += sums[id + width];
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    if (id != 0) return;
+    if (sums[0] > 50) out[group] = sums[0], out[group + 4] = 1;
+    else out[group] = 0, out[group + 4] = x[group];
+}

@@ -107,6 +107,14 @@ CLSHIM_SPARE(__constant, CLSHIM_OF_UNIT(clshim_constant), CLSHIM_CONSTANT_SPARE)
     clshim->faulted = (clshim_faulted){{0}, {0}};                                                             \
     CLSHIM_START_LOCAL CLSHIM_START_PRIVATE CLSHIM_START_STORED CLSHIM_START_LOG
 
+/* Where a whole group comes out of a loop or a block with barriers. Without a barrier there, PoCL can lose the way from
+ * the last barrier to the kernel's end, if checks have added branches to it. */
+#if CLSHIM_FOR_POCL
+#define CLSHIM_REJOIN barrier(CLK_LOCAL_MEM_FENCE);
+#else
+#define CLSHIM_REJOIN
+#endif
+
 /* The size of a type. The twin does not build if a bad access of that size would overrun the spare memory. */
 #define CLSHIM_SIZE(type, spare) sizeof(char[sizeof(type) <= spare ? (long)sizeof(type) : -1])
 

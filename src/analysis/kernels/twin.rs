@@ -49,6 +49,7 @@ impl Checks {
 #[derive(Clone, Copy)]
 pub struct Form {
     pub is_for_gpu: bool,
+    pub is_for_pocl: bool,
     /// Misaligned accesses work on many devices, so the user may ignore them.
     pub guards_alignment: bool,
     /// Whether a twin that logs can run a launch in several parts.
@@ -65,6 +66,7 @@ pub fn sources(program: &Instrumented, functions: &[u32], checks: &Checks, form:
     let spare = |space| checked().filter(|site| site.space == Some(space)).map(|site| site.spare_bytes).max();
     let constants = [
         ("FOR_GPU", form.is_for_gpu.into()),
+        ("FOR_POCL", form.is_for_pocl.into()),
         ("LOGS", checks.logs.into()),
         ("THOROUGH", form.is_thorough.into()),
         ("DEFERRED", deferred.len() as u64),

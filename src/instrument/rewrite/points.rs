@@ -53,12 +53,17 @@ impl<'a> Rewriter<'a, '_> {
     /// This comes last, when the barriers of all functions have their numbers.
     pub(super) fn log_conditions(&mut self, tree: &'a Node) {
         let (flow, mut found) = (Flow::new(&self.scope, &self.points, symbols::definitions(tree)), Vec::new());
+        let mut ends = Vec::new();
         for definition in symbols::definitions(tree).filter(|_| !self.points.is_empty()) {
             let function = self.scope.functions[definition.id.as_str()];
             let is_kernel = self.symbols.program.function(function).is_kernel;
             let conditions = definition.body().map(|body| flow.conditions(body, is_kernel));
             found.extend(conditions.into_iter().flatten().map(|condition| (function, condition)));
+            let (loops, blocks) = definition.body().map(|body| flow.common_ends(body)).unwrap_or_default();
+            ends.extend(loops.into_iter().filter_map(|statement| self.edits.end_of_statement(statement)));
+            ends.extend(blocks.into_iter().filter_map(|block| Some(block.range.end.token()?.0)));
         }
+        ends.into_iter().for_each(|at| self.edits.insert_first(at, " CLSHIM_REJOIN "));
         for (function, (statement, branches)) in found {
             self.function = function;
             let condition = flow::condition_of(statement);

@@ -153,12 +153,16 @@ impl Twin {
             }
         };
         let (Device { guards_alignment, is_thorough, .. }, is_for_gpu) = (device, device.is_gpu() && !is_lean);
-        let units: Result<Vec<_>, _> =
-            twin::sources(program, functions, &checks, Form { is_for_gpu, guards_alignment, is_thorough })
-                .into_iter()
-                .zip(&code.units)
-                .map(compile)
-                .collect();
+        let units: Result<Vec<_>, _> = twin::sources(
+            program,
+            functions,
+            &checks,
+            Form { is_for_gpu, is_for_pocl: device.is_pocl(), guards_alignment, is_thorough },
+        )
+        .into_iter()
+        .zip(&code.units)
+        .map(compile)
+        .collect();
         let program = units.and_then(|mut units| {
             let program = match &code.link_options {
                 Some(options) => device.link(&units, options),

@@ -124,8 +124,8 @@ impl Cell {
             (self.write, self.latest_writer) = (new, new.item);
         } else if with_write.is_none() {
             self.latest_writer = new.item;
-        } else if with_write == Some(Verdict::Certain) && is_own(write.item) {
-            self.write.kind = Kind::Update;
+        } else if is_own(write.item) {
+            self.write.kind = if with_write == Some(Verdict::Certain) { Kind::Update } else { Kind::Write };
         }
         race
     }
