@@ -43,7 +43,7 @@ typedef struct {
     __private char *private_spare;
     clshim_faulted faulted;
 #if CLSHIM_LOGS
-    clshim_log log;
+    clshim_logger logger;
 #endif
 #if CLSHIM_DEFERRED
     /* The first bad access at each site. A branch to the report would keep a GPU from overlapping its loads. */
@@ -241,9 +241,9 @@ CLSHIM_INLINE size_t clshim_log_copy(__private clshim_state *clshim, uint point,
                                      uint to_site, size_t to, clshim_bounds to_bounds, size_t to_stride, uint from_site,
                                      size_t from, clshim_bounds from_bounds, size_t from_stride) {
     uint places = clshim_mix(clshim_mix(to_bounds.info, to - to_bounds.base), from - from_bounds.base);
-    clshim_log_point(&clshim->log, point, clshim_mix(clshim_mix(places, to_stride * from_stride), count));
+    clshim_log_point(&clshim->logger, point, clshim_mix(clshim_mix(places, to_stride * from_stride), count));
     size_t at_once = to_stride * from_stride == 1 ? count : 1;
-    for (size_t at = 0; at < count && clshim->log.item == 0 && clshim->log.allowance; at += at_once) {
+    for (size_t at = 0; at < count && clshim->logger.log->item == 0 && clshim->logger.log->allowance; at += at_once) {
         CLSHIM_LOG_ACCESS(1, from_site, from + at * from_stride * element_bytes, from_bounds, at_once * element_bytes, 0);
         CLSHIM_LOG_ACCESS(1, to_site, to + at * to_stride * element_bytes, to_bounds, at_once * element_bytes, 0);
     }

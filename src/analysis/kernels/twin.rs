@@ -65,7 +65,6 @@ pub fn sources(program: &Instrumented, functions: &[u32], checks: &Checks, form:
     let checked = || sites.iter().map(|&site| &program.sites[site as usize]);
     let spare = |space| checked().filter(|site| site.space == Some(space)).map(|site| site.spare_bytes).max();
     let constants = [
-        ("FOR_GPU", form.is_for_gpu.into()),
         ("FOR_POCL", form.is_for_pocl.into()),
         ("LOGS", checks.logs.into()),
         ("THOROUGH", form.is_thorough.into()),

@@ -46,7 +46,7 @@ impl<'a> Rewriter<'a, '_> {
             _ => "0".into(),
         };
         let point = self.add_point(call);
-        self.wrap(call, &format!("(clshim_log_point(&clshim->log, {point}, {value}), "), ")", Some(Piece::LOGGING));
+        self.wrap(call, &format!("(clshim_log_point(&clshim->logger, {point}, {value}), "), ")", Some(Piece::LOGGING));
         Some(())
     }
 
@@ -68,7 +68,7 @@ impl<'a> Rewriter<'a, '_> {
             self.function = function;
             let condition = flow::condition_of(statement);
             let opening = format!(
-                "clshim_log_point(&clshim->log, {}, !!(",
+                "clshim_log_point(&clshim->logger, {}, !!(",
                 self.push_point(condition, PointKind::Condition(branches))
             );
             if self.log_beside_condition(statement, &opening).is_none() {

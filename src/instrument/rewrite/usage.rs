@@ -71,7 +71,7 @@ impl Rewriter<'_, '_> {
             self.scope.types.layout(element).filter(|_| is_number && stored.space != Some(Space::Private))?.size;
         stored.usage.has_value = true;
         let name = self.temporary(&of.name(), "0");
-        let call = format!("clshim_log_value(&clshim->log, {site}, (__private uchar *)&{name}, {})", bytes * count);
+        let call = format!("clshim_log_value(&clshim->logger, {site}, (__private uchar *)&{name}, {})", bytes * count);
         Some((name, call))
     }
 

@@ -51,44 +51,49 @@ CLSHIM_INLINE int clshim_start_log(__private clshim_log *log, __global uint *sta
     return !count || group >= first && slot < slots;
 }
 
-/* PoCL's compiler fails if this is inlined between barriers, and a call costs a GPU several times as much. */
-#if CLSHIM_FOR_GPU
-CLSHIM_INLINE
-#else
-__attribute__((noinline))
-#endif
-uint CLSHIM_OF_UNIT(clshim_write)(__global uint *count, __global uint4 *records, uint size, uint cut_from, uint what,
-                                  uint who, uint offset) {
-    uint at = atomic_inc(count);
-    if (at >= size) return UINT_MAX;
-    records[at] = (uint4)(at >= cut_from ? CLSHIM_CUT : what, who, offset, 0);
-    return at;
-}
-
 CLSHIM_INLINE uint clshim_append(__private clshim_log *log, uint what, uint who, uint offset) {
-    uint cut_from = log->allowance == 1 ? log->shared : UINT_MAX;
-    uint at = CLSHIM_OF_UNIT(clshim_write)(log->count, log->records, log->size, cut_from, what, who | log->item, offset);
-    log->allowance -= at >= log->shared;
+    uint at = atomic_inc(log->count), is_own = at >= log->shared;
+    log->allowance -= is_own;
+    if (at >= log->size) return UINT_MAX;
+    log->records[at] = (uint4)(log->allowance ? what : CLSHIM_CUT, who | log->item, offset, 0);
     return at;
 }
 
-CLSHIM_INLINE uint clshim_log_point(__private clshim_log *log, uint point, uint value) {
-    if (__builtin_expect(log->allowance != 0, 0)) clshim_append(log, point << 14 | CLSHIM_POINT, 0, value);
-    return value;
+/* Inlined at every access, these would make a twin several times slower to build, and PoCL's compiler fail. */
+#define CLSHIM_CALLED(name) __attribute__((noinline)) void CLSHIM_OF_UNIT(name)
+
+CLSHIM_CALLED(clshim_add_point)(__private clshim_log *log, uint point, uint value) {
+    if (log->allowance) clshim_append(log, point << 14 | CLSHIM_POINT, 0, value);
 }
 
-CLSHIM_INLINE void clshim_log_access(__private clshim_log *log, uint site, ulong offset, uint info, size_t bytes,
-                                     int is_constant) {
+CLSHIM_CALLED(clshim_add_access)(__private clshim_log *log, uint site, ulong offset, uint info, ulong bytes,
+                                 int is_constant) {
     uint object = info & 0x3FFF, argument = object - (log->sample.s4 & 0x3FFF);
     int needs_one = argument < 64 ? upsample(log->sample.s6, log->sample.s5) >> argument & 1 : is_constant;
     uint once = needs_one ? 1u << site % 32 : 0;
     if (log->seen & once) return;
-    log->seen |= once, log->latest_site = site;
-    do {
+    log->seen |= once, log->latest_site = site, log->latest = UINT_MAX;
+    while (bytes != 0 && log->allowance != 0) {
         uint part = bytes < CLSHIM_MAX_BYTES ? bytes : CLSHIM_MAX_BYTES;
         log->latest = clshim_append(log, site << 14 | object, (uint)(offset >> 32) << 24 | part << 14, offset);
         offset += part, bytes -= part;
-    } while (bytes != 0 && log->allowance != 0);
+    }
+}
+
+CLSHIM_CALLED(clshim_add_value)(__private clshim_log *log, uint site, uint digest) {
+    if (log->latest_site == site && log->latest != UINT_MAX) ((__global uint *)(log->records + log->latest))[3] = digest;
+    log->latest = UINT_MAX;
+}
+
+/* Only `log` is in memory, so a work-group that is not logged pays for one test of a register at each access. */
+typedef struct {
+    __private clshim_log *log;
+    bool is_on;
+} clshim_logger;
+
+CLSHIM_INLINE uint clshim_log_point(__private clshim_logger *logger, uint point, uint value) {
+    if (__builtin_expect(logger->is_on, 0)) CLSHIM_OF_UNIT(clshim_add_point)(logger->log, point, value);
+    return value;
 }
 
 CLSHIM_INLINE uint clshim_mix(uint digest, uint word) {
@@ -96,22 +101,26 @@ CLSHIM_INLINE uint clshim_mix(uint digest, uint word) {
 }
 
 /* Adds a digest of the value to the store that has just been made. Zeros of any size give zero. */
-CLSHIM_INLINE void clshim_log_value(__private clshim_log *log, uint site, __private const uchar *value, uint bytes) {
-    if (__builtin_expect(log->latest_site != site || log->latest == UINT_MAX, 1)) return;
+CLSHIM_INLINE void clshim_log_value(__private clshim_logger *logger, uint site, __private const uchar *value, uint bytes) {
+    if (__builtin_expect(!logger->is_on, 1)) return;
     uint digest = 0;
-    for (uint at = 0; at < bytes; at++) digest = at % 4 ? digest + ((uint)value[at] << at % 4 * 8) : clshim_mix(digest, value[at]);
-    ((__global uint *)(log->records + log->latest))[3] = digest;
-    log->latest = UINT_MAX;
+    for (uint at = 0; at < bytes; at++)
+        digest = at % 4 ? digest + ((uint)value[at] << at % 4 * 8) : clshim_mix(digest, value[at]);
+    CLSHIM_OF_UNIT(clshim_add_value)(logger->log, site, digest);
 }
 
 /* The program's own launch follows, so this one must have no effect. */
-#define CLSHIM_IS_ON_COPIES (clshim->log.sample.s4 >> 31)
+#define CLSHIM_IS_ON_COPIES (clshim->logger.log->sample.s4 >> 31)
 #define CLSHIM_LOG_PARAMETERS , __global uint *clshim_log_start, uint8 clshim_sample
-#define CLSHIM_LOG_ARGUMENTS , clshim->log.start, clshim->log.sample
-#define CLSHIM_START_LOG if (!clshim_start_log(&clshim->log, clshim_log_start, clshim_sample) && CLSHIM_THOROUGH) return;
+#define CLSHIM_LOG_ARGUMENTS , clshim->logger.log->start, clshim->logger.log->sample
+#define CLSHIM_START_LOG                                                                  \
+    clshim_log clshim_own_log;                                                            \
+    int clshim_runs = clshim_start_log(&clshim_own_log, clshim_log_start, clshim_sample); \
+    clshim->logger.log = &clshim_own_log, clshim->logger.is_on = clshim_own_log.allowance; \
+    if (CLSHIM_THOROUGH && !clshim_runs) return;
 #define CLSHIM_LOG_ACCESS(is_good, site, address, bounds, bytes, is_constant) \
-    if (__builtin_expect(clshim->log.allowance != 0, 0) && (is_good))         \
-    clshim_log_access(&clshim->log, site, (address) - bounds.base, bounds.info, bytes, is_constant)
+    if (__builtin_expect(clshim->logger.is_on & (is_good), 0))                \
+    CLSHIM_OF_UNIT(clshim_add_access)(clshim->logger.log, site, (address) - bounds.base, bounds.info, bytes, is_constant)
 #define CLSHIM_FENCES(flags) \
     (((flags) & CLK_LOCAL_MEM_FENCE ? CLSHIM_LOCAL_FENCE : 0) | ((flags) & CLK_GLOBAL_MEM_FENCE ? CLSHIM_GLOBAL_FENCE : 0))
 #else
