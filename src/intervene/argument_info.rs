@@ -152,7 +152,8 @@ fn options_without_ours<'a>(call: &Invocation<'a>) -> Option<&'a [u8]> {
     call.options().filter(|options| place_of_option(options).is_none())
 }
 
-/// NVIDIA's compiler fails on a kernel without parameters when it has the option, so a trial build comes first.
+/// NVIDIA's compiler fails on a kernel without parameters when it has the option, so a trial build comes first. With
+/// the option it also fails to link some units that compile well, which no trial can show in time.
 ///
 /// # Safety
 /// `call` must be a build or a compilation of a living program, and `options` terminated.
@@ -163,7 +164,8 @@ unsafe fn breaks_the_build(call: &Invocation<'_>, client: Client<'_>, options: &
     let args =
         call.args_with([(param::options, address(options.as_ptr())), (param::pfn_notify, 0), (param::user_data, 0)]);
     // SAFETY: the program's own arguments but for the options.
-    devices.iter().any(|device| vendor(device) == Some(NVIDIA)) && !unsafe { client.call(call.function.id, &args) }
+    let fails = || !unsafe { client.call(call.function.id, &args) };
+    devices.iter().any(|device| vendor(device) == Some(NVIDIA)) && (call.function.effect == Effect::Compile || fails())
 }
 
 /// Builds a tiny kernel as `kernel` would have been built, and gives whether the driver describes its argument.

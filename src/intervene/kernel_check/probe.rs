@@ -60,7 +60,8 @@ fn source(queries: &[MacroQuery]) -> String {
 fn run(device: Device, options: &str, queries: &[MacroQuery]) -> Option<Vec<Option<i64>>> {
     // SAFETY: a device's context is alive for as long as the device is used.
     let program = unsafe { Owned::program(device.driver, device.context, source(queries).as_bytes()) }?;
-    device.build(id::clBuildProgram, &program, &terminated(options)).then_some(())?;
+    // Many processes build this same source, and PoCL can fail one while another writes it to their cache.
+    (0..2).any(|_| device.build(id::clBuildProgram, &program, &terminated(options))).then_some(())?;
     let names = program.client().string(id::clGetProgramInfo, &[program.handle, cl::CL_PROGRAM_KERNEL_NAMES.into()]);
     let mut values = vec![None; queries.len()];
     for name in names.filter(|names| names.contains(KERNEL))?.split(';') {
