@@ -22,3 +22,10 @@ float4 sample(__read_only image2d_t image, sampler_t sampler, float2 at) {
 __kernel void sampled(__read_only image2d_t picture, sampler_t sampler, __global float4 *out, int x) {
     *out = sample(picture, sampler, (float2)(x + 0.5f, 2.5f));
 }
+
+//> launch both 4x4 - image:4x4 output:4x4
+//> launch both 5x4 - image:4x4 output:4x4 // wrong
+__kernel void both(__read_only image2d_t from, __write_only image2d_t to) {
+    const int2 at = (int2)(get_global_id(0), get_global_id(1));
+    write_imagef(to, at, read_imagef(from, at)); // FINDS reads pixel (4, AND writes pixel (4,
+}

@@ -40,6 +40,8 @@ pub struct Function {
     pub loads_pointers: bool,
     /// Whether it gives a pointer to one of the compiler's own functions, whose accesses have no site.
     pub has_hidden_accesses: bool,
+    /// Whether it asks about its work-group or sub-group.
+    pub uses_groups: bool,
     /// Where it certainly uses a private variable that has no value, as clang has found.
     pub uninitialized: Vec<Excerpt>,
     /// The type of each variable in `body` after the work-item's ids. A pointer has `None`.

@@ -198,6 +198,7 @@ CLSHIM_INLINE void clshim_report_access(__private clshim_state *clshim, clshim_a
 /* Whether an access may go ahead. One through a pointer with unknown bounds is reported, and goes ahead. */
 CLSHIM_INLINE int clshim_allows(__private clshim_state *clshim, size_t address, clshim_bounds bounds, uint site,
                                 size_t bytes, size_t alignment, size_t element_bytes, int writes) {
+    if (CLSHIM_IS_PROVED(site)) return 1;
     size_t room = writes && bounds.info & CLSHIM_READ_ONLY ? 0 : clshim_room(bounds, bytes);
     int is_good = (address - bounds.base < room) & !(CLSHIM_CHECKS_ALIGNMENT && address & (alignment - 1));
     clshim_access access = {address, bytes, alignment, element_bytes, bounds, site, writes};

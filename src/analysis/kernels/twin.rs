@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::descriptor::{ALLOCATION, NULL, READ_ONLY, SAMPLER_DOES_NOT_CLAMP, SAMPLER_IS_NORMALIZED, UNKNOWN};
-use super::{Instrumented, Piece, Space, faults, log};
+use super::{Instrumented, Piece, Site, Space, faults, log};
 
 /// The code that the rewritten source calls.
 const RUNTIME: &str = concat!(include_str!("inline.cl"), include_str!("log/device.cl"), include_str!("runtime.cl"));
@@ -26,7 +26,7 @@ pub struct Checks {
     pub sites: Vec<u32>,
     /// Whether it checks their alignment too.
     pub alignment: bool,
-    /// Whether it logs their accesses, and its barriers.
+    /// Whether it logs its barriers and all accesses that other work-items can see.
     pub logs: bool,
 }
 
@@ -62,6 +62,10 @@ pub fn sources(program: &Instrumented, functions: &[u32], checks: &Checks, form:
     let deferred = if form.is_for_gpu && sites.len() <= MAX_DEFERRED { sites } else { &[] };
     let slots: String = deferred.iter().enumerate().map(|(slot, site)| format!("site == {site} ? {slot} : ")).collect();
     let each_slot: String = (0..deferred.len()).map(|slot| format!(" work({slot})")).collect();
+    let mut masks = std::collections::BTreeMap::<u32, u64>::new();
+    sites.iter().for_each(|site| *masks.entry(site / 64).or_default() |= 1 << (site % 64));
+    let masks: String =
+        masks.iter().map(|(word, mask)| format!("site / 64 == {word} ? {mask}ul >> site % 64 & 1 : ")).collect();
     let checked = || sites.iter().map(|&site| &program.sites[site as usize]);
     let spare = |space| checked().filter(|site| site.space == Some(space)).map(|site| site.spare_bytes).max();
     let constants = [
@@ -87,29 +91,44 @@ pub fn sources(program: &Instrumented, functions: &[u32], checks: &Checks, form:
     ];
     let source = |(unit, pieces): (usize, &Vec<Piece>)| {
         let mut start = format!("#define CLSHIM_OF_UNIT(name) name##_{unit}\n#define CLSHIM_SLOT(site) ({slots}0)\n");
+        _ = writeln!(start, "#define CLSHIM_IS_PROVED(site) (CLSHIM_LOGS && !({masks}0))");
         _ = writeln!(start, "#define CLSHIM_EACH_SLOT(work){each_slot}");
         constants
             .iter()
             .chain(&log::CONSTANTS)
             .for_each(|(name, value)| _ = writeln!(start, "#define CLSHIM_{name} {value}"));
         let mut text = (start + GENERIC_TEST + RUNTIME).into_bytes();
-        append(&mut text, pieces, functions, checks);
+        let has_text = |site: u32| {
+            let is_logged = |it: &Site| it.space.is_some_and(|space| space != Space::Private);
+            sites.binary_search(&site).is_ok() || checks.logs && program.sites.get(site as usize).is_none_or(is_logged)
+        };
+        append(&mut text, pieces, functions, &has_text);
+        if checks.logs {
+            text = without_unrolling(&text);
+        }
         text
     };
     program.units.iter().enumerate().map(source).collect()
 }
 
-fn append(text: &mut Vec<u8>, pieces: &[Piece], functions: &[u32], checks: &Checks) {
+fn append(text: &mut Vec<u8>, pieces: &[Piece], functions: &[u32], has_text: &impl Fn(u32) -> bool) {
     for piece in pieces {
         match piece {
             Piece::Text(bytes) => text.extend(bytes),
-            Piece::Check(Piece::LOGGING, bytes) if checks.logs => text.extend(bytes),
-            Piece::Check(site, bytes) if checks.sites.binary_search(site).is_ok() => text.extend(bytes),
+            Piece::Check(site, bytes) if has_text(*site) => text.extend(bytes),
             Piece::Check(..) => {}
             Piece::Body(function, body) if functions.binary_search(function).is_ok() => {
-                append(text, body, functions, checks)
+                append(text, body, functions, has_text)
             }
             Piece::Body(..) => text.push(b';'),
         }
     }
+}
+
+/// An unrolled loop has the log's calls once for each round, which can take a driver minutes to compile.
+fn without_unrolling(text: &[u8]) -> Vec<u8> {
+    let lines = text.split_inclusive(|&byte| byte == b'\n');
+    let lines =
+        lines.map(|line| if line.trim_ascii().starts_with(b"#pragma unroll") { b"#pragma unroll 1\n" } else { line });
+    lines.flatten().copied().collect()
 }

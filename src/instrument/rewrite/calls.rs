@@ -20,6 +20,8 @@ impl<'a> Rewriter<'a, '_> {
                 for (index, (pointer, access)) in all.into_iter().enumerate() {
                     self.access_through(pointer, call, access, self.usage_of_builtin(call, index, access));
                 }
+                self.current().uses_groups |=
+                    ["get_local_", "_group"].iter().any(|part| builtins::name_of(call).contains(part));
                 self.log_point(call);
                 if builtins::name_of(call) == "printf" {
                     self.wrap(call, "(CLSHIM_IS_ON_COPIES ? 0 : ", ")", Some(Piece::LOGGING));
@@ -188,16 +190,22 @@ impl<'a> Rewriter<'a, '_> {
             );
             return Some(());
         };
-        let pixel = self.temporary(&coordinates, "0");
+        let (pixel, value) =
+            (self.temporary(&coordinates, "0"), self.temporary(&self.scope.types.of(color).name(), "0"));
         let gap = self.hoist(call, &[(at, format!("{pixel} = "))], color);
+        self.edits.replace(gap, format!("), {value} = ("), None);
         let check = format!(
             " && clshim_has_pixel(clshim, {site}, {bounds}, {extent}, CLSHIM_WIDEN_{coordinates}(int4, {pixel}))"
         );
-        self.edits.replace(gap.start..gap.start, "), 1".into(), None);
-        self.edits.replace(gap.start..gap.start, " && !CLSHIM_IS_ON_COPIES".into(), Some(Piece::LOGGING));
-        self.edits.replace(gap.start..gap.start, check, Some(site));
-        self.edits.replace(gap, format!(" ? {}({name}, {pixel}, ", builtins::name_of(call)), None);
-        self.wrap(call, "", " : (void)0)", None);
+        let end = self.span(call).end.saturating_sub(1);
+        let write = format!(" ? {}({name}, {pixel}, {value}) : (void)0", builtins::name_of(call));
+        let parts = [
+            ("), 1".into(), None),
+            (" && !CLSHIM_IS_ON_COPIES".into(), Some(Piece::LOGGING)),
+            (check, Some(site)),
+            (write, None),
+        ];
+        parts.into_iter().for_each(|(text, site)| self.edits.replace(end..end, text, site));
         Some(())
     }
 }

@@ -1,7 +1,8 @@
 //! Copies of a launch's buffers, for a twin whose results must not reach the program.
 //!
 //! PoCL's compiler gets some loops and barriers wrong, and a log's code can turn a kernel that it compiles well into
-//! one of those. So there the twin that logs runs on copies, and the program's own launch follows it.
+//! one of those. So there the twin that logs runs on copies, and the program's own launch follows it. So it does
+//! on any driver that chooses the local size of a kernel that depends on it, since it may choose another for the twin.
 
 use std::ops::Range;
 

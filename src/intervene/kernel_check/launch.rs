@@ -31,7 +31,8 @@ impl KernelCheck {
         let is_on_copies = logged.as_ref().is_some_and(|logged| logged.buffer.sample.is_on_copies);
         let logged = logged.map(|logged| {
             let evidence = logged.evidence.clone();
-            self.launch_on_a_twin(call, &next, prepared, &plan.with_log(&known.checks), Some(logged)).map(|()| evidence)
+            self.launch_on_a_twin(call, &next, prepared, &Checks { logs: true, ..known.checks.clone() }, Some(logged))
+                .map(|()| evidence)
         });
         let result = match logged {
             Some(Ok(_)) if !is_on_copies => cl::CL_SUCCESS.to_word(),
@@ -40,7 +41,13 @@ impl KernelCheck {
         if call.has_failed(result) {
             return result;
         }
-        let evidence = logged.and_then(|it| it.map_err(|refusal| self.stop_logging(call, plan, refusal)).ok());
+        let evidence = logged.and_then(|it| {
+            it.map_err(|refusal| {
+                plan.has_failed_to_log.store(true, Relaxed);
+                self.report_unlogged(call, plan, refusal)
+            })
+            .ok()
+        });
         if plan.is_chosen && !plan.has_been_launched.load(Relaxed) && !plan.has_been_launched.swap(true, Relaxed) {
             self.report_uninitialized_variables(call, plan);
         }
@@ -50,10 +57,10 @@ impl KernelCheck {
         result
     }
 
-    pub(super) fn stop_logging(&self, call: &Invocation<'_>, plan: &Plan, Refusal { reason, remedy }: Refusal) {
-        if !plan.has_failed_to_log.swap(true, Relaxed) && !plan.has_reported.load(Relaxed) {
+    pub(super) fn report_unlogged(&self, call: &Invocation<'_>, plan: &Plan, Refusal { reason, remedy }: Refusal) {
+        if !plan.has_reported_log.swap(true, Relaxed) && !plan.has_reported.load(Relaxed) {
             let checks = "races, barriers and uninitialized reads";
-            let message = format!("kernel \"{}\" was not checked for {checks}, because {reason}", plan.name());
+            let message = format!("kernel \"{}\" was not fully checked for {checks}, because {reason}", plan.name());
             let finding = Finding { details: remedy, ..Finding::new(Problem::KernelNotChecked, message) };
             self.hooks.report(vec![finding.note().at("launched", self.site(call))]);
         }

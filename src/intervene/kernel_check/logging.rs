@@ -49,14 +49,18 @@ impl KernelCheck {
             LogBuffer::has_room().then_some(())?;
         }
 
-        let needs_copies = plan.rewritten.device.is_pocl();
+        let is_pocl = plan.rewritten.device.is_pocl();
+        let needs_copies = is_pocl || launch.size.local.is_none() && plan.uses_groups;
         let copies = needs_copies.then(|| Copies::new(call, prepared, reach)).flatten();
-        if needs_copies && copies.is_none() && plan.has_barriers {
-            let reason = "PoCL may miscompile its twin, which cannot run on copies of SVM or in an out-of-order queue";
-            self.stop_logging(
+        if is_pocl && copies.is_none() && plan.has_barriers {
+            let (cause, remedy) = match prepared.queue.is_in_order() {
+                true => ("it may write to SVM", "Give it buffers, or check it on another driver."),
+                false => ("its queue is out of order", "Use an in-order queue, or check it on another driver."),
+            };
+            self.report_unlogged(
                 call,
                 plan,
-                Refusal::new(reason, "Check it on another driver, or with buffers and an in-order queue."),
+                Refusal::new(format!("it has barriers, runs on PoCL, and {cause}"), remedy),
             );
             return None;
         }
@@ -236,6 +240,14 @@ impl Logged {
             }
         }
         let first = Some(buffer.sample.first).filter(|&first| first > 0)?;
+        if analysis.is_cut() {
+            let reason = "a work-group makes more accesses than a log holds";
+            self.check.report_unlogged(
+                call,
+                plan,
+                Refusal::new(reason, "Give the kernel less work for each work-group."),
+            );
+        }
         self.check.conclude(analysis, &self.evidence);
         Some(Sample { first, count: u32::MAX, capacity: 0, ..buffer.sample })
     }

@@ -17,7 +17,7 @@ use crate::analysis::kernels::log::layout::MAX_SITES;
 use crate::analysis::kernels::protocol::{Answer, Code, Refusal, Request};
 use crate::analysis::kernels::sampling::Sampler;
 use crate::analysis::kernels::twin::Checks;
-use crate::analysis::kernels::{Instrumented, Launch, PointKind, Space, proof};
+use crate::analysis::kernels::{Instrumented, Launch, PointKind, proof};
 use crate::config::{self, KernelFilter};
 use crate::os::stack;
 
@@ -67,8 +67,11 @@ pub struct Plan {
     pub has_been_launched: AtomicBool,
     /// Whether the driver has refused a twin that logs.
     pub has_failed_to_log: AtomicBool,
+    /// Whether it has been reported that some launch could not be logged.
+    pub has_reported_log: AtomicBool,
     pub has_hidden_accesses: bool,
     pub has_barriers: bool,
+    pub uses_groups: bool,
     /// Whether it has conditions that lead to barriers, and atomics whose results it uses.
     pub has_conditions: bool,
     pub can_acquire: bool,
@@ -132,7 +135,9 @@ impl Build {
             needs_lean_twin: Default::default(),
             has_been_launched,
             has_failed_to_log,
+            has_reported_log: false.into(),
             has_hidden_accesses: functions.iter().any(|&it| program.function(it).has_hidden_accesses),
+            uses_groups: functions.iter().any(|&it| program.function(it).uses_groups),
             has_barriers: points.clone().next().is_some(),
             has_conditions: points.any(|point| matches!(point.kind, PointKind::Condition(_))),
             can_acquire: sites.iter().any(|&site| program.sites[site as usize].usage.can_acquire),
@@ -206,19 +211,6 @@ impl Plan {
 
     pub fn sampler(&self) -> MutexGuard<'_, Sampler> {
         locked(&self.sampler)
-    }
-
-    /// These checks, and those of all sites that a log is about.
-    pub fn with_log(&self, checks: &Checks) -> Checks {
-        let sites = &self.rewritten.program.sites;
-        let is_logged = |&site: &u32| sites[site as usize].space.is_some_and(|space| space != Space::Private);
-        let mut all = Checks {
-            sites: self.everything.sites.iter().copied().filter(is_logged).collect(),
-            alignment: true,
-            logs: true,
-        };
-        all.add(checks);
-        all
     }
 
     /// A twin that makes at least these checks.

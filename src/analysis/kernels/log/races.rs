@@ -234,8 +234,13 @@ impl<'a> Races<'a> {
             }
             other => other,
         };
+        // No barrier mends a race between groups, so that is the one to show.
         let key = (old.site.min(new.site), old.site.max(new.site));
-        if self.found.get(&key).is_some_and(|known| known.verdict >= verdict) {
+        if self
+            .found
+            .get(&key)
+            .is_some_and(|known| (known.verdict, known.level == Level::Launch) >= (verdict, level == Level::Launch))
+        {
             return;
         }
         let mut sides = both.map(|stamp| (stamp.site, u64::from(stamp.item)));

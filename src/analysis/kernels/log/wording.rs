@@ -98,10 +98,14 @@ impl Analysis<'_> {
             }
             Some(barrier) => format!("the barrier on line {barrier} lacks {fence}\n"),
             None if first == second && self.site(first).usage.reads => "use an atomic function\n".into(),
-            None if first == second => "they store different values; let only one of them write\n".into(),
+            None if first == second => "let only one of them write\n".into(),
             None if line == later => format!("barrier({fence}) is missing between the two accesses on line {line}\n"),
             None => format!("barrier({fence}) is missing after line {line} and before line {later}\n"),
         };
+        let root = self.argument(access.object).map(|argument| argument.root);
+        let aliases = self.setting.arguments.iter().filter(|argument| Some(argument.root) == root);
+        let names: Vec<_> = aliases.map(|argument| &*self.program.objects[argument.object as usize].name).collect();
+        details.extend((names.len() > 1).then(|| format!("the arguments {} share one buffer\n", names.join(" and "))));
         Finding { details, ..finding }.note_unless(verdict == Verdict::Certain)
     }
 

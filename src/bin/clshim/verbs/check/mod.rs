@@ -134,6 +134,9 @@ fn reporter(
     suppressions: Suppressions,
     usual: Stream,
 ) -> Result<Reporter, Failure> {
+    if settings.thorough && settings.bounds_only {
+        return Err("--thorough logs every launch and --bounds-only none; give only one of them".to_owned().into());
+    }
     let baseline = matches.get_one::<PathBuf>(BASELINE).cloned();
     baseline.iter().try_for_each(|path| baseline::check_replaceable(matches, path))?;
     let is_on_stderr = settings.check.as_ref().map_or(usual == Stream::Error, |place| *place == Destination::Stderr);

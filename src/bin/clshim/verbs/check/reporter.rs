@@ -210,7 +210,7 @@ impl Reporter {
             counted(groups, "work-group")
         );
         line.extend((cut_groups > 0).then(|| format!(", {cut_groups} of them only in part")));
-        line.extend((is_sampled && !self.is_thorough).then_some("; --thorough checks them all"));
+        line.extend((!self.is_thorough).then_some("; --thorough checks them all"));
         (!self.is_bounds_only && (is_sampled || cut_groups > 0)).then_some(line)
     }
 
