@@ -19,6 +19,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: scripts/test
+      - run: .ci/installs
+        if: matrix.os == 'ubuntu-24.04'
 
   hosts:
     strategy:

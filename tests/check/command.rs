@@ -123,10 +123,10 @@ fn only_a_process_that_has_exited_leaks_in_a_recording_or_its_pack() {
 fn a_cache_of_binaries_hides_no_argument_types() {
     let script = "import pyopencl as cl
 context = cl.create_some_context(False)
-kernel = cl.Program(context, 'kernel void look(global const int *x) {}').build().look
+kernel = cl.Program(context, 'kernel void look(global const int *x) { (void)(*x + 1); }').build().look
 kernel(cl.CommandQueue(context), (1,), None, cl.Buffer(context, cl.mem_flags.READ_WRITE, 4)).wait()";
     let twice = r#"/usr/bin/python3 -c "$0" && /usr/bin/python3 -c "$0""#;
-    let outcome = Run::clshim(["check", "--", "sh", "-c", twice, script]).succeeds();
+    let outcome = Run::clshim(["check", "--bounds-only", "--", "sh", "-c", twice, script]).succeeds();
     let repeated =
         r#"2 times: note[uninitialized-read]: kernel "look" reads buffer#1 as argument 0 (global const int *x)"#;
     assert!(outcome.stderr.contains(repeated), "{outcome}");

@@ -13,12 +13,11 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use smallvec::SmallVec;
-
 use super::KernelCheck;
 use super::logging::Logged;
 use super::owned::{self, Owned};
 use super::plan::Plan;
+use super::prepare::{MemoryArguments, Queue, name_of};
 use super::twin::Twin;
 use crate::analysis::check::{Counts, Finding, Problem, Site};
 use crate::analysis::kernels::faults::{self, Context, Fault, Origin, Report};
@@ -51,15 +50,6 @@ pub struct Batches {
     has_begun: AtomicBool,
 }
 
-#[derive(Clone, Copy)]
-pub struct Queue {
-    object: Object,
-    pub handle: u64,
-    context: u64,
-    pub device: u64,
-    traits: QueueTraits,
-}
-
 #[derive(Default)]
 pub struct QueueState {
     facts: Option<Queue>,
@@ -68,20 +58,6 @@ pub struct QueueState {
     /// The table of SVM and USM, with the revision that it shows.
     allocations: Option<(u64, Arc<Owned>)>,
 }
-
-/// An argument that is a memory object, SVM or USM.
-#[derive(Clone, Copy)]
-pub struct MemoryArgument {
-    pub index: usize,
-    pub key: Key,
-    pub created: Option<Site>,
-    /// The owner of its bytes, and where it begins in that.
-    pub root: Key,
-    pub offset: u64,
-    pub is_write_only: bool,
-}
-
-pub type MemoryArguments = SmallVec<[MemoryArgument; 4]>;
 
 pub struct Launched {
     pub plan: Arc<Plan>,
@@ -140,25 +116,6 @@ impl Batches {
             // A read takes microseconds, and even the shortest sleep longer.
             if polls < 200 { std::thread::yield_now() } else { sys::sleep(Duration::from_micros(100)) }
         }
-    }
-}
-
-impl Queue {
-    pub fn is_in_order(&self) -> bool {
-        self.traits.is_in_order
-    }
-}
-
-impl MemoryArgument {
-    pub fn name(&self) -> String {
-        name_of(self.key)
-    }
-}
-
-fn name_of(key: Key) -> String {
-    match key {
-        Key::Object(object) => object.to_string(),
-        Key::Allocation(start) => format!("the shared memory at {start:#x}"),
     }
 }
 

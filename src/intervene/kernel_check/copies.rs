@@ -6,9 +6,8 @@
 
 use std::ops::Range;
 
-use super::batches::MemoryArgument;
 use super::owned::Owned;
-use super::prepare::Prepared;
+use super::prepare::{MemoryArgument, Prepared};
 use super::twin::Instance;
 use crate::analysis::check::{Reach, hull};
 use crate::analysis::kernels::{Argument, Parameter, ParameterKind};

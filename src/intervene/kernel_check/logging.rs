@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use super::KernelCheck;
-use super::batches::{MemoryArgument, Queue};
 use super::copies::Copies;
 use super::log_buffer::LogBuffer;
 use super::plan::Plan;
-use super::prepare::Prepared;
+use super::prepare::{MemoryArgument, Prepared, Queue};
 use super::twin::Instance;
 use crate::analysis::check::{Evidence, EvidenceSlot, Reach, Site};
 use crate::analysis::kernels::log::layout::Sample;

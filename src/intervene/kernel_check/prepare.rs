@@ -5,15 +5,16 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::arguments::{Settings, Value};
-use super::batches::{MemoryArgument, MemoryArguments, Queue};
 use super::builds::no_source;
 use super::plan::{Choice, Plan};
 use super::{KernelCheck, State};
+use crate::analysis::check::Site;
 use crate::analysis::kernels::protocol::Refusal;
 use crate::analysis::kernels::{Argument, Extent, Launch, Parameter, ParameterKind, Space, WorkSize};
 use crate::api::{cl, id, param};
 use crate::encode::objects;
 use crate::intervene::Invocation;
+use crate::intervene::pending::QueueTraits;
 use crate::model::{Key, Memory, Model};
 use crate::os::memory;
 use crate::trace::Object;
@@ -29,6 +30,48 @@ pub struct Prepared {
     pub memories: MemoryArguments,
     /// Whether it may find pointers to SVM or USM in memory.
     pub can_reach_other_memory: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Queue {
+    pub object: Object,
+    pub handle: u64,
+    pub context: u64,
+    pub device: u64,
+    pub traits: QueueTraits,
+}
+
+/// An argument that is a memory object, SVM or USM.
+#[derive(Clone, Copy)]
+pub struct MemoryArgument {
+    pub index: usize,
+    pub key: Key,
+    pub created: Option<Site>,
+    /// The owner of its bytes, and where it begins in that.
+    pub root: Key,
+    pub offset: u64,
+    pub is_write_only: bool,
+}
+
+pub type MemoryArguments = SmallVec<[MemoryArgument; 4]>;
+
+impl Queue {
+    pub fn is_in_order(&self) -> bool {
+        self.traits.is_in_order
+    }
+}
+
+impl MemoryArgument {
+    pub fn name(&self) -> String {
+        name_of(self.key)
+    }
+}
+
+pub fn name_of(key: Key) -> String {
+    match key {
+        Key::Object(object) => object.to_string(),
+        Key::Allocation(start) => format!("the shared memory at {start:#x}"),
+    }
 }
 
 impl KernelCheck {
