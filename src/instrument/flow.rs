@@ -131,7 +131,7 @@ impl<'a, 'b> Flow<'a, 'b> {
             let Fate::Leaves(exit) = fates[outcome] else { continue };
             let is_left = |it: &&Node| parts_of_loop(it).is_some() || exit == Exit::Break && it.is("SwitchStmt");
             let left = path.iter().rposition(is_left).filter(|_| exit != Exit::Return);
-            branches[outcome].ends_the_kernel = is_kernel && exit == Exit::Return;
+            branches[outcome].ends_the_kernel = is_kernel && exit == Exit::Return && self.may_meet_after(path);
             branches[outcome].avoids.extend(self.barriers_in(following(&path[left.unwrap_or(0)..])));
             // Anywhere else, the work-item could come to this loop again.
             let is_only_loop = |at: &usize| is_kernel && path[..*at].iter().all(|it| parts_of_loop(it).is_none());
@@ -145,6 +145,11 @@ impl<'a, 'b> Flow<'a, 'b> {
         branches
     }
 
+    fn may_meet_after(&self, path: &[&'a Node]) -> bool {
+        let loops = path.iter().copied().filter(|it| parts_of_loop(it).is_some());
+        loops.chain(following(path)).any(|it| self.has_barrier(it))
+    }
+
     /// The barrier that follows the end of the path within `path[left]`, and whether it is in a loop's next round.
     fn next_barrier(&self, path: &[&'a Node], exit: Exit, left: usize) -> (Option<u32>, bool) {
         let innermost = path.iter().rposition(|it| parts_of_loop(it).is_some());
@@ -154,7 +159,8 @@ impl<'a, 'b> Flow<'a, 'b> {
         match repeated.filter(|_| fate == Fate::Passes) {
             Some((condition, body, _)) => {
                 let is_endless = condition.kind.is_empty() || condition.as_written().number().is_some_and(|it| it != 0);
-                (self.fate(body).barrier(), !is_endless)
+                let barrier = self.fate(body).barrier();
+                (barrier, barrier.is_some() && !is_endless)
             }
             None => (fate.barrier(), false),
         }

@@ -109,7 +109,7 @@ CLSHIM_SPARE(__constant, CLSHIM_OF_UNIT(clshim_constant), CLSHIM_CONSTANT_SPARE)
 
 /* Where a whole group comes out of a loop or a block with barriers. Without a barrier there, PoCL can lose the way from
  * the last barrier to the kernel's end, if checks have added branches to it. */
-#if CLSHIM_FOR_POCL
+#if CLSHIM_FOR_POCL_BARRIERS
 #define CLSHIM_REJOIN barrier(CLK_LOCAL_MEM_FENCE);
 #else
 #define CLSHIM_REJOIN

@@ -69,7 +69,10 @@ pub fn sources(program: &Instrumented, functions: &[u32], checks: &Checks, form:
     let checked = || sites.iter().map(|&site| &program.sites[site as usize]);
     let spare = |space| checked().filter(|site| site.space == Some(space)).map(|site| site.spare_bytes).max();
     let constants = [
-        ("FOR_POCL", form.is_for_pocl.into()),
+        (
+            "FOR_POCL_BARRIERS",
+            (form.is_for_pocl && program.points.iter().any(|it| functions.contains(&it.function))).into(),
+        ),
         ("LOGS", checks.logs.into()),
         ("THOROUGH", form.is_thorough.into()),
         ("DEFERRED", deferred.len() as u64),

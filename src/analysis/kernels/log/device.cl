@@ -85,7 +85,8 @@ CLSHIM_CALLED(clshim_add_value)(__private clshim_log *log, uint site, uint diges
     log->latest = UINT_MAX;
 }
 
-/* Only `log` is in memory, so a work-group that is not logged pays for one test of a register at each access. */
+/* Only `log` is in memory, so a work-group that is not logged pays for one test of a register at each access.
+ * LLVM would copy loops to save such tests, and PoCL fails on the result if they have barriers, so there it is always on. */
 typedef struct {
     __private clshim_log *log;
     bool is_on;
@@ -116,7 +117,8 @@ CLSHIM_INLINE void clshim_log_value(__private clshim_logger *logger, uint site, 
 #define CLSHIM_START_LOG                                                                  \
     clshim_log clshim_own_log;                                                            \
     int clshim_runs = clshim_start_log(&clshim_own_log, clshim_log_start, clshim_sample); \
-    clshim->logger.log = &clshim_own_log, clshim->logger.is_on = clshim_own_log.allowance; \
+    clshim->logger.log = &clshim_own_log;                                                 \
+    clshim->logger.is_on = CLSHIM_FOR_POCL_BARRIERS || clshim_own_log.allowance;          \
     if (CLSHIM_THOROUGH && !clshim_runs) return;
 #define CLSHIM_LOG_ACCESS(is_good, site, address, bounds, bytes, is_constant) \
     if (__builtin_expect(clshim->logger.is_on & (is_good), 0))                \
