@@ -76,8 +76,12 @@ impl<'a, 'b> Flow<'a, 'b> {
 
     /// The loops that a whole group leaves together, and the blocks that it ends together but may skip.
     pub fn common_ends(&self, body: &'a Node) -> (Vec<&'a Node>, Vec<&'a Node>) {
+        // A program may rely on a copy that only some make, which works on PoCL.
+        let waits = |fate: Fate| {
+            self.points.values().any(|(point, kind)| fate == Fate::Reaches(*point) && *kind == PointKind::Barrier)
+        };
         let is_common = |statements: &'a [Node]| {
-            self.fate_of_all(statements).barrier().is_some() && !statements.iter().any(|it| can_leave(it, true, true))
+            waits(self.fate_of_all(statements)) && !statements.iter().any(|it| can_leave(it, true, true))
         };
         let (mut loops, mut blocks) = (Vec::new(), Vec::new());
         body.walk(&mut |node| match node.kind.as_str() {
@@ -86,10 +90,9 @@ impl<'a, 'b> Flow<'a, 'b> {
                     .inner
                     .iter()
                     .map(|it| if it.is("AttributedStmt") { &it.inner[it.inner.len() - 1] } else { it });
-                loops
-                    .extend(statements.filter(|it| {
-                        parts_of_loop(it).is_some_and(|(_, body, _)| self.fate(body).barrier().is_some())
-                    }));
+                loops.extend(
+                    statements.filter(|it| parts_of_loop(it).is_some_and(|(_, body, _)| waits(self.fate(body)))),
+                );
                 let after_exit =
                     node.inner.iter().rposition(|it| can_leave(it, true, true)).map(|at| &node.inner[at + 1..]);
                 blocks.extend(after_exit.is_some_and(is_common).then_some(node));
