@@ -33,7 +33,8 @@ run_binaries() {
 
 run_all_tests() {
     local names
-    mapfile -t names < <(find tests/*.rs tests/*/main.rs | sed -E 's|^tests/||; s|(/main)?\.rs$||')
+    # The large ones come first, so that none runs alone at the end.
+    mapfile -t names < <(find tests/*/main.rs tests/*.rs | sed -E 's|^tests/||; s|(/main)?\.rs$||')
     run_binaries "${names[@]}" lib bin
     check_quick_list
 }

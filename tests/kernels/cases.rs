@@ -3,7 +3,7 @@
 use crate::support::{Driver, Run, repository};
 use crate::{Checked, NO_PROOFS, check, runner};
 
-/// The right launches run with `flags`.
+/// The right launches run with `flags`, and on rusticl, whose compiler is slow, the wrong ones too.
 fn case(name: &str, driver: Driver, flags: &[&str]) {
     let path = repository(&format!("c-tests/kernels/cases/{name}.cl"));
     let source = std::fs::read_to_string(&path).unwrap();
@@ -15,7 +15,7 @@ fn case(name: &str, driver: Driver, flags: &[&str]) {
     let run = |flags| check(flags).arg(runner()).arg(&path).driver(driver);
 
     // The runner fails if a bad write reaches the bytes around a sub-buffer.
-    let wrong = Checked::of(run(&[]).arg("wrong"));
+    let wrong = Checked::of(run(if matches!(driver, Driver::Rusticl) { flags } else { &[] }).arg("wrong"));
     wrong.assert_finds(&expected);
     wrong.assert_checked(all, all);
 
