@@ -187,9 +187,18 @@ impl<'a> Client<'a> {
     /// Whether a question about an event may deadlock inside any callback. Older versions of Mesa's rusticl hold an
     /// event's lock while they run its callbacks.
     pub fn locks_events_in_callbacks(&self, device: u64) -> bool {
+        self.is_on_platform(device, "rusticl")
+    }
+
+    /// Whether the device's platform has this name.
+    pub fn is_on_platform(&self, device: u64, wanted: &str) -> bool {
         let platform = self.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()]);
         let name = |platform| self.text(id::clGetPlatformInfo, &[platform, cl::CL_PLATFORM_NAME.into()]);
-        platform.filter(|&platform| platform != 0).and_then(name).is_some_and(|name| name == b"rusticl")
+        platform.filter(|&platform| platform != 0).and_then(name).is_some_and(|name| name == wanted.as_bytes())
+    }
+
+    pub fn is_nvidia(&self, device: u64) -> bool {
+        self.number::<u32>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_VENDOR_ID.into()]) == Some(0x10DE)
     }
 
     /// A device's OpenCL version: 120 is 1.2.

@@ -158,14 +158,12 @@ fn options_without_ours<'a>(call: &Invocation<'a>) -> Option<&'a [u8]> {
 /// # Safety
 /// `call` must be a build or a compilation of a living program, and `options` terminated.
 unsafe fn breaks_the_build(call: &Invocation<'_>, client: Client<'_>, options: &[u8]) -> bool {
-    const NVIDIA: u64 = 0x10DE;
     let devices = client.program_devices(call.get(param::program));
-    let vendor = |&device: &u64| client.number::<u32>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_VENDOR_ID.into()]);
     let args =
         call.args_with([(param::options, address(options.as_ptr())), (param::pfn_notify, 0), (param::user_data, 0)]);
     // SAFETY: the program's own arguments but for the options.
     let fails = || !unsafe { client.call(call.function.id, &args) };
-    devices.iter().any(|device| vendor(device) == Some(NVIDIA)) && (call.function.effect == Effect::Compile || fails())
+    devices.iter().any(|&device| client.is_nvidia(device)) && (call.function.effect == Effect::Compile || fails())
 }
 
 /// Builds a tiny kernel as `kernel` would have been built, and gives whether the driver describes its argument.

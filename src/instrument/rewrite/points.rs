@@ -87,11 +87,10 @@ impl<'a> Rewriter<'a, '_> {
         let mut insert = |at: usize, text: String, site| self.edits.replace(at..at, text, site);
         match (statement.kind.as_str(), &statement.inner[..]) {
             ("WhileStmt", _) => {
-                for at in [head.start, head.end] {
-                    (at == head.end).then(|| insert(at, ";".into(), None));
-                    insert(at, log.clone(), Some(Piece::LOGGING));
-                    (at == head.start).then(|| insert(at, ";".into(), None));
-                }
+                insert(head.start, log.clone(), Some(Piece::LOGGING));
+                insert(head.start, ";".into(), None);
+                insert(head.end, ";".into(), None);
+                insert(head.end, log, Some(Piece::LOGGING));
                 self.edits.replace(keyword.0..keyword.1, "for".into(), None);
             }
             ("ForStmt", [start, _, _, step, _]) => {

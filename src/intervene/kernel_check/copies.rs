@@ -1,8 +1,8 @@
 //! Copies of a launch's buffers, for a twin whose results must not reach the program.
 //!
 //! PoCL's compiler gets some loops and barriers wrong, and a log's code can turn a kernel that it compiles well into
-//! one of those. So there the twin that logs runs on copies, and the program's own launch follows it. So it does
-//! on any driver that chooses the local size of a kernel that depends on it, since it may choose another for the twin.
+//! one of those. So there the twin that logs runs on copies, and the program's own launch follows it. Copies are also
+//! used where the driver chooses the local size and the kernel asks for it, since a twin may get another size.
 
 use std::ops::Range;
 
@@ -12,7 +12,6 @@ use super::twin::Instance;
 use crate::analysis::check::{Reach, hull};
 use crate::analysis::kernels::{Argument, Parameter, ParameterKind};
 use crate::api::{cl, id, param};
-use crate::driver::client::Client;
 use crate::intervene::Invocation;
 
 /// One for each argument that the launch may write.
@@ -51,15 +50,9 @@ impl Copies {
                 continue;
             }
             key.object()?;
-            // SAFETY: the queue keeps the context alive, and the driver has just made the buffer.
-            let buffer = unsafe {
-                let args = [device.context, cl::CL_MEM_READ_WRITE, extent.size];
-                Owned::new(
-                    call.driver,
-                    Client::unchecked(call.driver).create(id::clCreateBuffer, &args)?,
-                    id::clReleaseMemObject,
-                )
-            };
+            // SAFETY: the queue keeps the context alive.
+            let buffer =
+                unsafe { Owned::create_buffer(call.driver, device.context, cl::CL_MEM_READ_WRITE, extent.size, 0) }?;
             let bytes = reach.map_or(0..extent.size, |reach| hull(&reach.reads, &reach.writes));
             copies.push(Copy { index, buffer, bytes: bytes.start..bytes.end.min(extent.size) });
         }

@@ -13,7 +13,6 @@ use super::twin::Device;
 use crate::analysis::kernels::log::layout::{Log, Sample};
 use crate::api::{cl, id};
 use crate::driver::address;
-use crate::driver::client::Client;
 
 /// While the logs that have not been read take this much, no further launch is logged.
 const MAX_UNREAD_BYTES: usize = 256 << 20;
@@ -55,12 +54,9 @@ impl LogBuffer {
         let private = || Some(Host::Private(MmapMut::map_anon(sample.bytes()).ok()?.into()));
         let host = watched.map(Host::Watched).or_else(private)?;
         let flags = if device.is_gpu() { cl::CL_MEM_COPY_HOST_PTR } else { cl::CL_MEM_USE_HOST_PTR };
-        let args = [device.context, flags, sample.bytes() as u64, address(host.start())];
+        let (size, start) = (sample.bytes() as u64, address(host.start()));
         // SAFETY: the host's memory has that size, and stays for as long as a command may use it.
-        let buffer = unsafe {
-            let handle = Client::unchecked(device.driver).create(id::clCreateBuffer, &args)?;
-            Owned::new(device.driver, handle, id::clReleaseMemObject)
-        };
+        let buffer = unsafe { Owned::create_buffer(device.driver, device.context, flags, size, start) }?;
         UNREAD_BYTES.fetch_add(sample.bytes(), Relaxed);
         Some(Self { sample, buffer, host: ManuallyDrop::new(host), is_in_use: false })
     }

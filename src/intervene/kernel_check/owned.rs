@@ -33,14 +33,24 @@ impl Owned {
     /// # Safety
     /// The context must be alive.
     pub unsafe fn buffer(driver: &'static Table, context: u64, content: &[u8]) -> Option<Self> {
-        let args = [context, cl::CL_MEM_COPY_HOST_PTR, content.len() as u64, address(content.as_ptr())];
+        let (size, host) = (content.len() as u64, address(content.as_ptr()));
         // SAFETY: the driver copies as many bytes as there are.
+        unsafe { Self::create_buffer(driver, context, cl::CL_MEM_COPY_HOST_PTR, size, host) }
+    }
+
+    /// # Safety
+    /// The context must be alive, and `host` must be as the flags and the size need it.
+    pub unsafe fn create_buffer(
+        driver: &'static Table,
+        context: u64,
+        flags: u64,
+        size: u64,
+        host: u64,
+    ) -> Option<Self> {
+        // SAFETY: as the caller vouches, and the driver has just made the buffer.
         unsafe {
-            Some(Self::new(
-                driver,
-                Client::unchecked(driver).create(id::clCreateBuffer, &args)?,
-                id::clReleaseMemObject,
-            ))
+            let handle = Client::unchecked(driver).create(id::clCreateBuffer, &[context, flags, size, host])?;
+            Some(Self::new(driver, handle, id::clReleaseMemObject))
         }
     }
 

@@ -16,7 +16,6 @@ use crate::driver::client::Client;
 use crate::driver::{Table, address};
 use crate::os::memory;
 
-const NVIDIA: u64 = 0x10DE;
 const CL_DEVICE_REGISTERS_PER_BLOCK_NV: u32 = 0x4002;
 
 /// A device in a context. It is used only for as long as the program keeps an object of that context.
@@ -81,19 +80,14 @@ impl Device {
 
     /// The option that makes NVIDIA's compiler leave registers for the largest work-group.
     fn register_limit(&self) -> Option<String> {
-        self.number::<u32>(cl::CL_DEVICE_VENDOR_ID).filter(|&vendor| vendor == NVIDIA)?;
+        self.client().is_nvidia(self.handle).then_some(())?;
         let registers = self.number::<u32>(CL_DEVICE_REGISTERS_PER_BLOCK_NV)?;
         let each = registers.checked_div(self.number::<usize>(cl::CL_DEVICE_MAX_WORK_GROUP_SIZE)?)?;
         Some(format!(" -cl-nv-maxrregcount={each}"))
     }
 
     pub fn is_pocl(&self) -> bool {
-        let name = |platform| self.client().string(id::clGetPlatformInfo, &[platform, cl::CL_PLATFORM_NAME.into()]);
-        !self.is_gpu()
-            && self
-                .number::<usize>(cl::CL_DEVICE_PLATFORM)
-                .and_then(name)
-                .is_some_and(|it| it == "Portable Computing Language")
+        !self.is_gpu() && self.client().is_on_platform(self.handle, "Portable Computing Language")
     }
 
     /// How many work-items of a living kernel run in lockstep.
