@@ -24,8 +24,9 @@ pub use invocation::{Callback, Entry, Invocation, callback_kind, in_program_call
 pub use live_model::{EncodedCall, LiveModel};
 pub use tracer::Tracer;
 
-use crate::analysis::check::{Advice, Checker, Counts, Facts, Finding, Frame};
+use crate::analysis::check::{Advice, Checker, Counts, Facts, Finding};
 use crate::config::Settings;
+use crate::trace::Frame;
 
 /// How the interventions that serve the checks reach them.
 pub trait CheckHooks: Sync {

@@ -3,13 +3,12 @@
 use std::hash::BuildHasherDefault;
 use std::sync::Arc;
 
-use crate::analysis::check::Frame;
 use crate::api::FunctionId;
 use crate::os::backtrace::{self, Return};
 use crate::os::lock::Lock;
 use crate::os::memory::Memory;
 use crate::os::sys;
-use crate::trace::{NumberMap, digest, mix_bits};
+use crate::trace::{Frame, NumberMap, digest, mix_bits};
 
 const MAX_FRAMES: usize = 32;
 /// Further stacks are not told apart, and have no frames.

@@ -4,6 +4,7 @@
 
 mod call;
 mod command;
+mod frame;
 mod hash;
 mod in_place;
 mod kernel;
@@ -15,6 +16,7 @@ mod writer;
 
 pub use call::{Call, Exit, Process};
 pub use command::{Command, DeviceClock, DeviceTimes, Enqueue, Inputs};
+pub use frame::{Frame, file_name};
 pub use hash::{NumberHasher, NumberMap, mix_bits};
 pub use in_place::InPlaceWriter;
 pub use kernel::{AddressSpace, Kernel, KernelArgument, Kernels};

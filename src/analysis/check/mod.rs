@@ -34,7 +34,7 @@ pub use finding::{Excerpt, Finding, Problem, Site, counted};
 pub use launches::{
     Bytes, Evidence, EvidenceSlot, FirstReads, LaunchFacts, Reach, Seen, describe_bytes, hull, intersection,
 };
-pub use report::{Frame, Place, Report, file_name};
+pub use report::{Place, Report};
 pub use rules::Live;
 pub use shards::can_run_in_shard;
 pub use state::{Advice, Checker, QUARANTINE_BYTES};

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use super::finding::{Excerpt, Finding, Problem, Site};
 use crate::analysis::escape;
+use crate::trace::Frame;
 
 /// The most frames of one stack that the text shows. JSON has them all.
 const FRAMES_SHOWN: usize = 8;
@@ -30,16 +31,6 @@ pub struct Place {
     pub time: Option<u64>,
     /// The innermost first.
     pub frames: Vec<Frame>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Frame {
-    pub module: String,
-    /// An address inside the calling instruction: on Linux as the module's file counts, elsewhere from its base.
-    pub offset: u64,
-    pub function: Option<String>,
-    pub file: Option<String>,
-    pub line: Option<u32>,
 }
 
 impl Report {
@@ -195,19 +186,4 @@ impl Place {
             None => self.frames.iter().take(FRAMES_SHOWN).map(Frame::line).collect(),
         }
     }
-}
-
-impl Frame {
-    fn line(&self) -> String {
-        let place = match (&self.file, self.line) {
-            (Some(file), Some(line)) => format!("{}:{line}", file_name(file)),
-            _ => format!("{}+{:#x}", file_name(&self.module), self.offset),
-        };
-        self.function.as_ref().map_or(place.clone(), |function| format!("{function} ({place})"))
-    }
-}
-
-/// The last part of a path of any system.
-pub fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }

@@ -18,6 +18,8 @@ mod recording;
 mod replay;
 #[path = "../../report/mod.rs"]
 mod report;
+#[path = "../../symbols/mod.rs"]
+mod symbols;
 
 mod flags;
 mod launcher;

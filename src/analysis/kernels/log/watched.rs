@@ -7,9 +7,10 @@ use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::barriers;
 use super::layout::{Log, Sample};
-use crate::analysis::check::{Finding, Frame, Place, Report, Site};
+use crate::analysis::check::{Finding, Place, Report, Site};
 use crate::analysis::kernels::{Point, WorkSize};
 use crate::api::{FUNCTIONS, FunctionId};
+use crate::trace::Frame;
 
 pub const LOG: &str = "log";
 pub const DESCRIPTION: &str = "launch";

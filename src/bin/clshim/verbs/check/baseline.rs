@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::path::Path;
 
-use OpenCL::analysis::check::{Frame, Report, file_name};
+use OpenCL::analysis::check::Report;
+use OpenCL::trace::{Frame, file_name};
 use clap::ArgMatches;
 
 use crate::{Failure, outputs};

@@ -7,18 +7,19 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use OpenCL::analysis::check::{Counts, Excerpt, Frame, Place, Problem, Report, progress};
+use OpenCL::analysis::check::{Counts, Excerpt, Place, Problem, Report, progress};
 use OpenCL::config::{Destination, FINDINGS_VARIABLE, Settings};
 use OpenCL::os::threads;
+use OpenCL::trace::Frame;
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::progress::Progress;
 use super::reporter::Reporter;
 use super::server::Server;
-use super::symbols::Symbols;
 use super::unfinished::{self, AbruptEnd, Pending};
 use crate::launcher::{Ended, Launch};
+use crate::symbols::Symbols;
 use crate::{Failure, private, say};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(25);

@@ -8,7 +8,6 @@ pub mod replayed;
 mod reporter;
 mod server;
 mod suppressions;
-mod symbols;
 mod unfinished;
 mod watcher;
 

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use OpenCL::analysis::LineOptions;
-use OpenCL::analysis::check::{Counts, Frame, Problem, Report, counted, file_name};
+use OpenCL::analysis::check::{Counts, Problem, Report, counted};
+use OpenCL::trace::{Frame, file_name};
 
 use super::baseline;
 use super::suppressions::Suppressions;

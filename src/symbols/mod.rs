@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use OpenCL::analysis::check::{Frame, file_name};
+use OpenCL::trace::{Frame, file_name};
 use addr2line::Loader;
 
 /// The files of the C++ bindings, and of OpenCL loaders.
