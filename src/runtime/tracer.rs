@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use super::observe::Observer;
 use super::thread::Thread;
 use super::{checkers, stacks};
-use crate::analysis::check::{Advice, Checker, Counts, Facts, Finding, Frame};
+use crate::analysis::check::{Advice, Checker, Counts, Facts, Finding};
 use crate::api::{Function, notices};
 use crate::driver::address;
 use crate::intervene::{CheckHooks, Tracer};
 use crate::os::memory::Memory;
 use crate::os::sys;
-use crate::trace::{DeviceTimes, Enqueue, Writer};
+use crate::trace::{DeviceTimes, Enqueue, Frame, Writer};
 
 impl Tracer for Observer {
     fn now(&self) -> u64 {
