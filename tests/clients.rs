@@ -1,6 +1,8 @@
 //! Real programs and bindings, on PoCL.
 #![cfg(target_os = "linux")]
 
+#[path = "clients/python.rs"]
+mod python;
 mod support;
 
 use std::ffi::OsStr;

@@ -5,18 +5,16 @@
 use std::ffi::c_void;
 use std::path::PathBuf;
 
-/// The limit includes clshim's own frames.
-const MAX_FRAMES: usize = 64;
-
+#[derive(Clone, Copy)]
 pub struct Return {
     pub address: usize,
     /// Where the return address is stored on the stack. This is right only where calls push it, as on x86.
     pub slot: usize,
 }
 
-/// The return addresses of this thread, the innermost first.
+/// At most `limit` return addresses of this thread, the innermost first. They include clshim's own.
 #[cfg(all(unix, not(target_arch = "arm")))]
-pub fn walk() -> Vec<Return> {
+pub fn walk(limit: usize) -> Vec<Return> {
     use std::ffi::c_int;
 
     unsafe extern "C" {
@@ -27,25 +25,25 @@ pub fn walk() -> Vec<Return> {
     extern "C" fn visit(context: *mut c_void, found: *mut c_void) -> c_int {
         const END_OF_STACK: c_int = 5;
         // SAFETY: the unwinder gave this context, and passes the list on.
-        let (address, frame, found) =
-            unsafe { (_Unwind_GetIP(context), _Unwind_GetCFA(context), &mut *found.cast::<Vec<Return>>()) };
-        if address == 0 || found.len() == MAX_FRAMES {
+        let (address, frame, (found, limit)) =
+            unsafe { (_Unwind_GetIP(context), _Unwind_GetCFA(context), &mut *found.cast::<(Vec<Return>, usize)>()) };
+        if address == 0 || found.len() == *limit {
             return END_OF_STACK;
         }
         found.push(Return { address, slot: frame.wrapping_sub(size_of::<usize>()) });
         0
     }
-    let mut found = Vec::<Return>::with_capacity(MAX_FRAMES);
+    let mut found = (Vec::<Return>::with_capacity(limit), limit);
     // SAFETY: the unwinder only passes the list on to `visit`.
     unsafe { _Unwind_Backtrace(visit, (&raw mut found).cast()) };
-    found
+    found.0
 }
 
 /// Windows, and 32-bit ARM, whose unwinder has another interface.
 #[cfg(not(all(unix, not(target_arch = "arm"))))]
-pub fn walk() -> Vec<Return> {
-    let mut addresses = [std::ptr::null_mut::<c_void>(); MAX_FRAMES];
-    let (list, room) = (addresses.as_mut_ptr(), MAX_FRAMES as _);
+pub fn walk(limit: usize) -> Vec<Return> {
+    let mut addresses = vec![std::ptr::null_mut::<c_void>(); limit];
+    let (list, room) = (addresses.as_mut_ptr(), limit as _);
     // SAFETY: the list has that room.
     let count = unsafe {
         #[cfg(windows)]
@@ -78,6 +76,31 @@ pub fn code_around(address: usize) -> Option<std::ops::Range<usize>> {
     return super::elf::find_map(|object| object.code_around(address));
     #[cfg(not(target_os = "linux"))]
     None
+}
+
+/// A program or a library: the addresses that it spans on Linux, and its base elsewhere.
+pub struct Module(#[cfg(target_os = "linux")] std::ops::Range<usize>, #[cfg(not(target_os = "linux"))] usize);
+
+#[cfg(target_os = "linux")]
+impl Module {
+    pub fn around(code: usize) -> Option<Self> {
+        super::elf::find_map(|object| object.code_around(code).and_then(|_| object.extent())).map(Self)
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        self.0.contains(&address)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+impl Module {
+    pub fn around(code: usize) -> Option<Self> {
+        super::library::module_of(code).map(Self)
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        super::library::module_of(address) == Some(self.0)
+    }
 }
 
 /// Stops in the debugger. Without one, the process ends.

@@ -48,6 +48,11 @@ impl Object<'_> {
         self.segments(libc::PT_LOAD, libc::PF_X).find(|segment| segment.contains(&address))
     }
 
+    /// From the start of the first segment to the end of the last.
+    pub fn extent(&self) -> Option<Range<usize>> {
+        self.segments(libc::PT_LOAD, 0).reduce(|all, next| all.start.min(next.start)..all.end.max(next.end))
+    }
+
     /// The first of the object's direct dependencies that is among `names`.
     pub fn needs<'n>(&self, names: &[&'n str]) -> Option<&'n str> {
         let dynamic = self.segments(libc::PT_DYNAMIC, 0).next()?;

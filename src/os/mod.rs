@@ -12,6 +12,7 @@ pub mod memory;
 pub mod once;
 pub mod output;
 mod privilege;
+pub mod python;
 pub mod search;
 pub mod stack;
 pub mod sys;

@@ -18,6 +18,7 @@ mod progress_file;
 mod recent_lines;
 mod recorder;
 mod routes;
+mod script_lines;
 mod stacks;
 mod start;
 mod substitutes;

@@ -31,6 +31,8 @@ pub struct Place {
     pub time: Option<u64>,
     /// The innermost first.
     pub frames: Vec<Frame>,
+    /// The frames of installed libraries that the stack has beyond those. The text leaves them out.
+    pub hidden: Vec<Frame>,
 }
 
 impl Report {
@@ -167,23 +169,38 @@ impl Place {
         member(out, "{\"label\":", Some(&self.label));
         member(out, ",\"call\":", Some(&self.call));
         self.time.inspect(|time| _ = write!(out, ",\"time_ns\":{time}"));
-        out.push_str(",\"stack\":[");
-        for (index, frame) in self.frames.iter().enumerate() {
-            member(out, if index == 0 { "{\"module\":" } else { ",{\"module\":" }, Some(&frame.module));
-            _ = write!(out, ",\"offset\":{}", frame.offset);
-            member(out, ",\"function\":", frame.function.as_ref());
-            member(out, ",\"file\":", frame.file.as_ref());
-            frame.line.inspect(|line| _ = write!(out, ",\"line\":{line}"));
-            out.push('}');
+        write_frames(out, "stack", &self.frames);
+        if !self.hidden.is_empty() {
+            write_frames(out, "hidden", &self.hidden);
         }
-        out.push_str("]}");
+        out.push('}');
     }
 
     fn lines(&self) -> Vec<String> {
         match self.time {
             Some(time) => vec![format!("{}, {:.6} s into the run", self.call, time as f64 / 1e9)],
             None if self.frames.is_empty() => vec![self.call.clone()],
-            None => self.frames.iter().take(FRAMES_SHOWN).map(Frame::line).collect(),
+            None => {
+                let first = self.frames.iter().position(Frame::is_script).unwrap_or(0);
+                // Native frames must leave room for the script's. Without the command, they have no names.
+                let named = self.frames[..first].iter().filter(|frame| frame.function.is_some());
+                let mut lines: Vec<_> = named.map(Frame::line).take(FRAMES_SHOWN / 2 + 1).collect();
+                lines.iter_mut().skip(FRAMES_SHOWN / 2).for_each(|line| *line = "...".into());
+                lines.into_iter().chain(self.frames[first..].iter().map(Frame::line)).take(FRAMES_SHOWN).collect()
+            }
         }
     }
+}
+
+fn write_frames(out: &mut String, key: &str, frames: &[Frame]) {
+    _ = write!(out, ",\"{key}\":[");
+    for (index, frame) in frames.iter().enumerate() {
+        member(out, if index == 0 { "{\"module\":" } else { ",{\"module\":" }, Some(&frame.module));
+        _ = write!(out, ",\"offset\":{}", frame.offset);
+        member(out, ",\"function\":", frame.function.as_ref());
+        member(out, ",\"file\":", frame.file.as_ref());
+        frame.line.inspect(|line| _ = write!(out, ",\"line\":{line}"));
+        out.push('}');
+    }
+    out.push(']');
 }

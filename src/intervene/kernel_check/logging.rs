@@ -137,7 +137,7 @@ impl KernelCheck {
             process: std::process::id(),
             function: launched.function.id,
             stack: launched.stack,
-            frames: self.hooks.frames(launched.stack).into_iter().map(|frame| (frame.module, frame.offset)).collect(),
+            frames: self.hooks.frames(launched.stack),
         }
     }
 }

@@ -47,6 +47,12 @@ impl Library {
         system::loaded(name).map(|library| Self(ManuallyDrop::new(library)))
     }
 
+    /// The program, with the libraries whose symbols every other can use.
+    #[cfg(unix)]
+    pub fn program() -> Self {
+        Self(ManuallyDrop::new(libloading::os::unix::Library::this().into()))
+    }
+
     /// The address of a symbol of the library or, on some systems, of one that it depends on.
     pub fn symbol(&self, name: &str) -> Option<usize> {
         // SAFETY: the address is only taken, not followed.

@@ -22,10 +22,10 @@ pub struct Watched {
     pub sample: Sample,
     pub points: Vec<Point>,
     pub process: u32,
-    /// The launch's call, its stack, and the module and offset of each frame of that.
+    /// The launch's call, its stack, and the frames of that.
     pub function: FunctionId,
     pub stack: u64,
-    pub frames: Vec<(String, u64)>,
+    pub frames: Vec<Frame>,
 }
 
 impl Watched {
@@ -44,9 +44,7 @@ impl Watched {
         );
         let site = Site { function: FUNCTIONS.get(usize::from(self.function))?, stack: self.stack, time: 0 };
         let finding: Finding = found?.finding(&self.kernel, &self.points, &grid).at("launched", site);
-        let frame =
-            |(module, offset): &(String, u64)| Frame { module: module.clone(), offset: *offset, ..Frame::default() };
-        let locate = |_| Place { frames: self.frames.iter().map(frame).collect(), ..Place::default() };
+        let locate = |_| Place { frames: self.frames.clone(), ..Place::default() };
         Some(Report::new(finding, self.process, locate))
     }
 }

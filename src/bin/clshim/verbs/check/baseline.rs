@@ -24,7 +24,11 @@ pub fn signature(report: &Report) -> String {
     // A leak's message names as many objects as there are.
     parts.retain(|word| word != "...");
     parts.extend(report.excerpts.iter().map(|excerpt| format!("| {}", excerpt.marked)));
-    let name = |frame: &Frame| frame.function.clone().unwrap_or_else(|| file_name(&frame.module).into());
+    let name = |frame: &Frame| match (&frame.function, &frame.file) {
+        // Every script has a `<module>`.
+        (Some(function), Some(file)) if frame.is_script() && function == "<module>" => file_name(file).into(),
+        (function, _) => function.clone().unwrap_or_else(|| file_name(&frame.module).into()),
+    };
     for place in &report.places {
         let names: Vec<_> = place.frames.iter().take(FRAMES).map(name).collect();
         parts.push(format!("| {} {}", place.call, names.join(" < ")));

@@ -19,7 +19,7 @@ use super::reporter::Reporter;
 use super::server::Server;
 use super::unfinished::{self, AbruptEnd, Pending};
 use crate::launcher::{Ended, Launch};
-use crate::symbols::Symbols;
+use crate::symbols::{Explained, Symbols};
 use crate::{Failure, private, say};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
@@ -168,11 +168,13 @@ impl Reader {
         let frame = |frame: &Value| Frame {
             module: text(&frame["module"]),
             offset: frame["offset"].as_u64().unwrap_or(0),
-            ..Frame::default()
+            function: frame["function"].as_str().map(str::to_owned),
+            file: frame["file"].as_str().map(str::to_owned),
+            line: frame["line"].as_u64().map(|line| line as u32),
         };
         let stack = place["stack"].as_array().filter(|_| !self.is_replay);
-        let frames = self.symbols.explain(stack.into_iter().flatten().map(frame));
-        Place { label: text(&place["label"]), call: text(&place["call"]), time: None, frames }
+        let Explained { shown: frames, hidden } = self.symbols.explain_fully(stack.into_iter().flatten().map(frame));
+        Place { label: text(&place["label"]), call: text(&place["call"]), time: None, frames, hidden }
     }
 
     fn pending(&mut self, descriptions: Vec<Value>) -> Vec<Pending> {

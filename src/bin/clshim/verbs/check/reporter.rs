@@ -11,6 +11,7 @@ use OpenCL::trace::{Frame, file_name};
 
 use super::baseline;
 use super::suppressions::Suppressions;
+use crate::symbols::is_interpreter;
 use crate::{Failure, outputs, say};
 
 /// Further reasons why the check is incomplete are not listed.
@@ -215,11 +216,24 @@ impl Reporter {
         (!self.is_bounds_only && (is_sampled || cut_groups > 0)).then_some(line)
     }
 
-    fn print_summary(&self) {
-        let mut frames = self.shown.iter().flat_map(|(it, _)| &it.places).flat_map(|it| &it.frames).peekable();
-        if frames.peek().is_some() && frames.all(|frame| frame.line.is_none() || is_the_c_library(frame)) {
-            say("to see files and lines, build the program with -g. clshim cannot show the lines of a script");
+    fn why_lines_are_missing(&self) -> Option<&'static str> {
+        let places = || self.shown.iter().flat_map(|(it, _)| &it.places);
+        let frames = || places().flat_map(|it| &it.frames);
+        if frames().next().is_none() || frames().any(Frame::is_script) {
+            None
+        } else if frames().chain(places().flat_map(|it| &it.hidden)).any(is_interpreter) {
+            Some(
+                "these stacks have no lines of a Python script. clshim reads those only while a script runs on CPython \
+                 3.10 to 3.14, and not from a debug or free-threaded build",
+            )
+        } else {
+            let has_none = frames().all(|frame| frame.line.is_none() || is_the_c_library(frame));
+            has_none.then_some("to see files and lines, build the program with -g")
         }
+    }
+
+    fn print_summary(&self) {
+        self.why_lines_are_missing().inspect(|reason| say(reason));
         self.incomplete.iter().for_each(|reason| say(reason));
         let Counts { calls, launches, checked_inside, left_out, .. } = self.checked;
         if let unread @ 1.. = launches.saturating_sub(checked_inside + left_out) {

@@ -54,7 +54,7 @@ impl Suppressions {
 
     /// Whether a pattern occurs in the message, or in the name of a call, a function, a source file or a module.
     pub fn matches(&self, report: &Report) -> bool {
-        let frames = report.places.iter().flat_map(|place| &place.frames);
+        let frames = report.places.iter().flat_map(|place| place.frames.iter().chain(&place.hidden));
         let names = frames.flat_map(|frame| frame.function.iter().chain(&frame.file).chain([&frame.module]));
         let texts = names.chain(report.places.iter().map(|place| &place.call)).chain([&report.message]);
         let texts = texts.chain(report.excerpts.iter().map(|excerpt| &excerpt.file));
