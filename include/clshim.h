@@ -23,6 +23,10 @@ void CL_API_CALL clshim_range_end(void);
 void CL_API_CALL clshim_pause(void);
 void CL_API_CALL clshim_resume(void);
 
+/* Opens and closes the window of `clshim capture --on-request`, for the whole process. Otherwise they do nothing. */
+void CL_API_CALL clshim_capture_begin(void);
+void CL_API_CALL clshim_capture_end(void);
+
 #ifdef __cplusplus
 }
 #endif

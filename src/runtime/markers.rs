@@ -45,6 +45,16 @@ extern "system" fn clshim_resume() {
     PAUSED.store(false, Relaxed);
 }
 
+#[unsafe(no_mangle)]
+extern "system" fn clshim_capture_begin() {
+    defer!(clshim_capture_begin());
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn clshim_capture_end() {
+    defer!(clshim_capture_end());
+}
+
 fn mark(notice: &'static Function, args: &[u64]) {
     if let Some(observer) = start::observer() {
         observer.notice(Thread::current(), notice, args, |_| (), || ());
