@@ -79,6 +79,9 @@ pub struct Settings {
     pub keep_unwritten: bool,
     /// One in this many commands is timed on its device.
     pub timing: Option<u32>,
+    pub stacks: bool,
+    /// Whether to record what only the advice of a summary needs.
+    pub advice: bool,
     pub argument_info: bool,
     pub experiments: Experiments,
     /// Where findings go. The checks are off without it.
@@ -148,10 +151,15 @@ impl Settings {
             return Some("CLSHIM_CAPTURE does nothing without CLSHIM_RECORD; set that to a folder".into());
         }
         let drops_calls = self.capture && (self.ring.is_some() || self.filter != Filter::default());
-        drops_calls.then(|| {
+        let dropping = drops_calls.then(|| {
             (self.ring, self.filter) = (None, Filter::default());
             "a capture needs every call, so CLSHIM_RING and CLSHIM_FILTER have no effect".into()
-        })
+        });
+        let profiling = (self.capture && (self.stacks || self.advice)).then(|| {
+            (self.stacks, self.advice) = (false, false);
+            "a capture is not a profile, so CLSHIM_STACKS and CLSHIM_ADVICE have no effect".into()
+        });
+        profiling.into_iter().chain(dropping).reduce(|first: String, second| format!("{first}; {second}"))
     }
 
     /// As [`Self::from_environment`], for any environment.

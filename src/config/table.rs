@@ -87,6 +87,12 @@ pub static SETTINGS: &[Setting] = &[
     Flag("CLSHIM_TIMING", "timing", &["trace", "profile", "record", "capture", "replay"])
         .takes(Value::Rate(|settings| &mut settings.timing))
         .help("Measure how long each command takes on its device. With `=N`, measure about one command in N"),
+    Flag("CLSHIM_STACKS", "stacks", RECORDING)
+        .takes(Value::Switch(|settings| &mut settings.stacks))
+        .help("Record the stack of each call, so that the summary can give the cost of each source line. `profile` does so by default"),
+    Flag("CLSHIM_ADVICE", "advice", RECORDING)
+        .takes(Value::Switch(|settings| &mut settings.advice))
+        .help("Compare the bytes of transfers and look for a faster device, which some advice needs. `profile` does so by default"),
     Flag("CLSHIM_ARGUMENT_INFO", "argument-info", &["trace", "record", "capture"])
         .takes(Value::Switch(|settings| &mut settings.argument_info))
         .help("Get the names and types of kernel arguments by adding `-cl-kernel-arg-info` to builds. The program does not see the option"),

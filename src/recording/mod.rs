@@ -22,7 +22,7 @@ use OpenCL::api::{COUNT, FUNCTIONS, Function};
 use OpenCL::config::Filter;
 use OpenCL::trace::note::Note;
 use OpenCL::trace::record::{self, Description};
-use OpenCL::trace::{Call, Command, DeviceClock, Object, Values};
+use OpenCL::trace::{Call, Command, DeviceClock, Object, Observation, Values};
 
 pub use data::Data;
 use gap::{Cause, Gap};
@@ -109,6 +109,9 @@ pub enum EventKind<'a> {
     Unfinished(&'a Call<'a>),
     /// It comes when the program waited, which may be long after it ran and after other queues' later commands.
     Command(&'a Command<'a>),
+    /// The values of a [`Stack`](OpenCL::trace::Stack), which comes before the calls that have it, and may come again.
+    Stack(Values<'a>),
+    Observed(&'a Observation),
     /// The process has no more events.
     End,
 }
@@ -143,7 +146,7 @@ impl Recording {
             let selected = match what {
                 EventKind::Entered(call) | EventKind::Returned(call) | EventKind::Unfinished(call) => selects(call),
                 EventKind::Command(command) => selects(&command.call),
-                EventKind::End => true,
+                EventKind::Stack(_) | EventKind::Observed(_) | EventKind::End => true,
             };
             visit(Event { process, selected, what })
         })

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use OpenCL::api::{Function, Kind, notices};
 use OpenCL::trace::note::Note;
 use OpenCL::trace::record::{self, Record};
-use OpenCL::trace::{Call, Command, Exit, Kernel, NumberMap, Process, Values};
+use OpenCL::trace::{Call, Command, Exit, Kernel, NumberMap, Observation, Process, Values};
 
 use super::layout::MAX_CHUNK;
 use super::store::Store;
@@ -199,6 +199,12 @@ impl ThreadReader {
             record::NOTE => {
                 process.notes.iter().for_each(|notes| _ = notes.send((self.thread, Note::decode(values))));
                 return ControlFlow::Continue(());
+            }
+            record::STACK => return visit(self.process, EventKind::Stack(values)),
+            record::OBSERVATION => {
+                if let Some(observation) = Observation::decode(values, self.thread, time) {
+                    return visit(self.process, EventKind::Observed(&observation));
+                }
             }
             record::DEVICE if process.name_device(values).is_some() => return ControlFlow::Continue(()),
             record::EXIT | record::DEVICE => {}

@@ -46,7 +46,7 @@ impl Summarized {
     pub fn read(recording: &mut Recording) -> Self {
         let mut fill = |mut summary: Summary| {
             recording.for_each(|Event { process, selected, what }| match what {
-                EventKind::Entered(_) => {}
+                EventKind::Entered(_) | EventKind::Stack(_) | EventKind::Observed(_) => {}
                 EventKind::Returned(call) => summary.returned(process, call, selected),
                 EventKind::Unfinished(call) => summary.unfinished(call, selected),
                 EventKind::Command(command) => summary.command(process, command, selected),

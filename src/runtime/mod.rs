@@ -14,6 +14,7 @@ mod live_log;
 mod markers;
 mod observe;
 mod pipeline;
+mod profile;
 mod progress_file;
 mod recent_lines;
 mod recorder;

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use super::live_check::LiveCheck;
 use super::live_log::LiveLog;
+use super::profile::{Output, Profile};
 use super::recorder::Recorder;
 use super::thread::{Thread, ThreadState};
 use crate::analysis::check::Advice;
@@ -32,6 +33,7 @@ pub struct Observer {
     pub log: Option<LiveLog>,
     pub recorder: Option<Recorder>,
     pub check: Option<LiveCheck>,
+    profile: Option<Profile>,
     admitted: [bool; COUNT],
     admitted_notices: [bool; notices::ALL.len()],
     max_values: usize,
@@ -103,7 +105,8 @@ impl Observer {
     pub fn new(settings: &Settings) -> Option<Self> {
         let (log, recorder, check) = (LiveLog::open(settings), Recorder::new(settings), LiveCheck::open(settings));
         let admitted = FUNCTIONS.each_ref().map(|function| settings.filter.admits(function));
-        if recorder.is_some() && log.is_none() && check.is_none() {
+        let profile = Profile::new(settings);
+        if recorder.is_some() && log.is_none() && check.is_none() && profile.is_none() {
             ONLY_RECORDED.iter().zip(admitted).for_each(|(flag, is_admitted)| flag.store(is_admitted, Release));
         }
         let is_needed = log.is_some() || recorder.is_some() || check.is_some() || need_a_model(&settings.experiments);
@@ -116,6 +119,7 @@ impl Observer {
             log,
             recorder,
             check,
+            profile,
         })
     }
 
@@ -131,7 +135,12 @@ impl Observer {
         self.guarded(thread, |state| {
             let admitted = self.admitted[usize::from(function.id)];
             let shown = admitted && !PAUSED.load(Relaxed);
-            let mut frame = self.enter(state, &thread.memory, function, args, shown, |_| ()).with_advice(state);
+            let stack = self.profiling(shown).and_then(|(profile, recorder)| {
+                let out = Output { recorder, writer: &mut state.writer, clock: &mut state.clock, memory: &thread.memory };
+                profile.before(&mut state.profile, out, function, args)
+            });
+            let add_stack = |encoder: &mut Encoder<'_>| stack.into_iter().for_each(|id| encoder.out.number(id));
+            let mut frame = self.enter(state, &thread.memory, function, args, shown, add_stack).with_advice(state);
             frame.released = function.effect == Effect::Release && objects::release(api::subject(args));
             frame
         })
@@ -179,7 +188,16 @@ impl Observer {
                 details::colour_type(client, image).into_iter().for_each(|name| encoder.text(name.as_bytes()));
             }
             self.leave(state, memory, function, &frame, end);
+            if let Some((profile, recorder)) = self.profiling(frame.shown && status == 0) {
+                let out = Output { recorder, writer: &mut state.writer, clock: &mut state.clock, memory };
+                profile.after(&mut state.profile, out, client, (function, args, frame.start));
+            }
         });
+    }
+
+    #[inline(always)]
+    fn profiling(&self, is_wanted: bool) -> Option<(Profile, &Recorder)> {
+        self.profile.filter(|_| is_wanted).zip(self.recorder.as_ref())
     }
 
     /// Logs and records a callback or a marker, which lasts while `work` runs.

@@ -7,6 +7,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::live_check::CheckThread;
+use super::profile::ProfileThread;
 use super::recent_lines::RecentLines;
 use super::recorder::ThreadWriter;
 use crate::os::clock::Clock;
@@ -42,6 +43,7 @@ pub struct ThreadState {
     /// The thread's id, and the fork count when it was asked for.
     id: Option<(u32, u32)>,
     pub check: CheckThread,
+    pub profile: ProfileThread,
     /// For each open range, the innermost in the lowest bit: whether it began in a pause.
     pub paused_ranges: u64,
 }

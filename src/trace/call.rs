@@ -20,7 +20,8 @@ pub struct Call<'a> {
     /// Nanoseconds on the process's monotonic clock.
     pub start: u64,
     /// One value per parameter. For an output, 1 if the program asked for it and 0 if it passed NULL.
-    /// The callback of a failed build has the build logs after them, as in [`Exit::values`].
+    /// The callback of a failed build has the build logs after them, as in [`Exit::values`]. A call may have
+    /// [its stack](Self::stack) there.
     pub inputs: Values<'a>,
     /// `None` until the call returns.
     pub exit: Option<Exit<'a>>,
@@ -85,7 +86,20 @@ impl<'a> Call<'a> {
     pub fn argument_set(&self) -> Option<(u64, u64, Option<Value<'a>>)> {
         let mut inputs = self.inputs;
         inputs.object()?;
-        Some((inputs.number()?, inputs.number()?, inputs.next()))
+        Some((inputs.number()?, inputs.number()?, inputs.next().filter(|_| self.function.params.len() > 3)))
+    }
+
+    /// The encoded arguments, without what follows them.
+    #[inline]
+    pub fn argument_bytes(&self) -> &'a [u8] {
+        let (all, mut rest) = (self.inputs.as_bytes(), self.inputs);
+        rest.pass(self.function.params.len()).map_or(all, |()| &all[..all.len() - rest.as_bytes().len()])
+    }
+
+    /// The id of its [`Stack`](super::Stack), or zero if that was not recorded.
+    #[inline]
+    pub fn stack(&self) -> u64 {
+        self.inputs.at(self.function.params.len()).number().unwrap_or(0)
     }
 
     /// The events that the call, or its command, waits for.

@@ -10,7 +10,9 @@ mod in_place;
 mod kernel;
 pub mod note;
 mod number;
+mod observation;
 pub mod record;
+mod stack;
 mod value;
 mod writer;
 
@@ -21,6 +23,8 @@ pub use hash::{NumberHasher, NumberMap, mix_bits};
 pub use in_place::InPlaceWriter;
 pub use kernel::{AddressSpace, Kernel, KernelArgument, Kernels};
 pub use number::put_number;
+pub use observation::{Fact, Observation, SlowDevice, TINY_TRANSFER};
+pub use stack::{Stack, file_version};
 pub use value::{Object, Value, Values};
 pub use writer::{Writer, digest};
 

@@ -128,6 +128,10 @@ pub const COMMAND: u64 = 2;
 pub const NOTE: u64 = 3;
 /// A device, its name and its [clock](super::DeviceClock), in each call that makes a queue for timing.
 pub const DEVICE: u64 = 4;
+/// Describes a [`Stack`](super::Stack), before its thread's first call that has it. A ring has it in each chunk.
+pub const STACK: u64 = 5;
+/// An [`Observation`](super::Observation) about one of its thread's calls.
+pub const OBSERVATION: u64 = 6;
 /// Types below this that a reader does not know are skipped.
 pub const FIRST_ENTRY: u64 = 8;
 
@@ -186,6 +190,9 @@ pub struct Description {
     pub ring: u64,
     /// One command in this many was to be timed, or 0 for none.
     pub timing: u64,
+    /// Whether each call has the id of its stack, and whether observations were recorded for advice.
+    pub stacks: bool,
+    pub advice: bool,
     /// Whether a filter or a pause left calls out. A process's own file has this in its header.
     pub partial: bool,
     /// Whether the process has run its destructors. That too is in the header of its own file.
@@ -219,6 +226,8 @@ impl Description {
             [("pid", self.pid.into()), ("start", self.start), ("clock_offset", self.clock_offset), ("ring", self.ring)];
         let optional = [
             self.rank.map(|rank| ("rank", rank)),
+            self.stacks.then_some(("stacks", 1)),
+            self.advice.then_some(("advice", 1)),
             self.partial.then_some(("partial", 1)),
             self.exited.then_some(("exited", 1)),
             self.running.map(|running| ("running", running.into())),
@@ -252,6 +261,8 @@ impl Description {
                 b"writer" => found.writer = string(value)?,
                 b"pid" => found.pid = value.number()?.try_into().ok()?,
                 b"rank" => found.rank = value.number(),
+                b"stacks" => found.stacks = value.number()? != 0,
+                b"advice" => found.advice = value.number()? != 0,
                 b"partial" => found.partial = value.number()? != 0,
                 b"exited" => found.exited = value.number()? != 0,
                 b"running" => found.running = Some(value.number()? != 0),

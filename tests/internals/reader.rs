@@ -19,6 +19,7 @@ fn events(recording: &mut Recording) -> Vec<String> {
             EventKind::Returned(call) => format!("-{}@{}", call.function.name, call.start),
             EventKind::Unfinished(call) => format!("?{}@{}", call.function.name, call.start),
             EventKind::Command(_) => "command".into(),
+            EventKind::Stack(_) | EventKind::Observed(_) => "profile".into(),
             EventKind::End => "end".into(),
         };
         lines.extend(event.selected.then(|| format!("{} {text}", event.process)));

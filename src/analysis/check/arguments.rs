@@ -54,7 +54,7 @@ impl Checker {
         let setting = &mut used.settings[index];
         let (by, checksum) = (
             Caller { thread: call.thread, site },
-            BuildHasherDefault::<NumberHasher>::new().hash_one(call.inputs.as_bytes()),
+            BuildHasherDefault::<NumberHasher>::new().hash_one(call.argument_bytes()),
         );
         let replaced = setting.as_ref().filter(|old| !old.is_launched).and_then(|old| {
             if old.by.thread == by.thread { old.replaced } else { Some(old.by).filter(|_| old.checksum != checksum) }

@@ -55,6 +55,8 @@ pub struct Options {
     pub run: String,
     pub ring: Option<u64>,
     pub timing: Option<u32>,
+    pub stacks: bool,
+    pub advice: bool,
 }
 
 pub struct RecordingFile {
@@ -246,6 +248,8 @@ fn describe(options: &Options) -> Description {
         start: sys::monotonic_ns(),
         clock_offset: clock::offset(),
         ring: options.ring.unwrap_or(0),
+        stacks: options.stacks,
+        advice: options.advice,
         timing: options.timing.map_or(0, u64::from),
         partial: false,
         exited: false,

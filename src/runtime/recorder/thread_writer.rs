@@ -81,6 +81,11 @@ impl ThreadWriter {
         Some(values)
     }
 
+    /// The number of the chunk that is being filled.
+    pub fn sequence(&self) -> Option<u64> {
+        self.0.as_ref().map(|chunk| chunk.sequence)
+    }
+
     /// The last `len` bytes that were appended.
     pub fn latest(&self, len: usize) -> &[u8] {
         // SAFETY: these bytes of the chunk are written, and only this thread could change them.

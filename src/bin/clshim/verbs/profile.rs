@@ -34,6 +34,11 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         }
         launch.program.env("CLSHIM_TIMING", "yes");
     }
+    for variable in ["CLSHIM_STACKS", "CLSHIM_ADVICE"] {
+        if std::env::var_os(variable).is_none_or(|text| text.is_empty()) && !matches.contains_id(variable) {
+            launch.program.env(variable, "yes");
+        }
+    }
     launch.program.env(REPORTS_CLOCKS_VARIABLE, "1");
     let temporary = launch.settings.record.is_none().then(|| TemporaryFolder::new("clshim-"));
     let temporary = temporary

@@ -30,14 +30,14 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
 
     let (mut lines, mut has_selected) = (String::new(), false);
     let stopped = recording.read(|event| {
-        has_selected |= event.selected && !matches!(event.what, EventKind::End);
+        has_selected |= event.selected && !matches!(event.what, EventKind::Stack(_) | EventKind::Observed(_) | EventKind::End);
         match event.what {
             _ if !event.selected => {}
             EventKind::Entered(call) => printer.entered(&mut lines, call),
             EventKind::Returned(call) => printer.returned(&mut lines, call),
             EventKind::Unfinished(call) => printer.unfinished(&mut lines, call),
             EventKind::Command(command) => printer.command(&mut lines, command),
-            EventKind::End => {}
+            EventKind::Stack(_) | EventKind::Observed(_) | EventKind::End => {}
         }
         if lines.len() < 1 << 16 {
             return ControlFlow::Continue(());
