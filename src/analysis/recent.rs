@@ -29,6 +29,10 @@ impl<K: Hash + Eq, V, const KEPT: usize> Recent<K, V, KEPT> {
         self.newer.get(key).or_else(|| self.older.get(key))
     }
 
+    pub fn get_mut(&mut self, key: &K) -> Option<&mut V> {
+        self.newer.get_mut(key).or_else(|| self.older.get_mut(key))
+    }
+
     /// The value for `key`, which counts as the latest entry from now on.
     #[inline]
     pub fn refresh(&mut self, key: K) -> &mut V

@@ -1,6 +1,7 @@
 //! Writes a recording as a timeline. A new format is a module and a line of [`FORMATS`].
 
 mod chrome;
+mod folded;
 mod html;
 mod perfetto;
 mod perfetto_schema;
@@ -21,6 +22,7 @@ const FORMATS: &[Format] = &[
     Format { extension: "html", about: "a report", write: html::write },
     Format { extension: "pftrace", about: "a Perfetto trace", write: perfetto::write },
     Format { extension: "json", about: "a Chrome trace", write: chrome::write },
+    Format { extension: "folded", about: "folded stacks", write: folded::write },
 ];
 
 pub fn format_of(path: &Path) -> Result<&'static Format, String> {
@@ -38,7 +40,7 @@ pub fn is_an_export(start: &[u8]) -> bool {
         && has(128, br#","ts":0.000,"name":"process_name""#);
     // A packet of sequence 1, with the descriptor of a track.
     let is_perfetto = start.starts_with(b"\x0a") && has(8, b"\x50\x01\xe2\x03");
-    is_html || (is_chrome || is_perfetto) && has(start.len(), b"process ")
+    is_html || start.starts_with(folded::ROOT.as_bytes()) && has(32, b";") || (is_chrome || is_perfetto) && has(start.len(), b"process ")
 }
 
 pub fn choices() -> String {

@@ -3,15 +3,16 @@
 use std::io::{self, Write};
 
 use OpenCL::analysis::recent::Recent;
-use OpenCL::trace::Writer;
 use OpenCL::trace::note::Note;
 use OpenCL::trace::record::{self, Record};
+use OpenCL::trace::{Stack, Values, Writer};
 use miniz_oxide::deflate;
 
 use super::pack::{CHECKSUM, DATA, END, GAP, MAGIC, PROCESS, RECORDS, block_head};
 use super::source::{Piece, WINDOW};
 use super::thread_reader::Cursor;
 use super::{Data, RecordedProcess, Recording};
+use crate::symbols::Symbols;
 
 /// Higher levels take several times as long over the times, which hardly repeat.
 const LEVEL: u8 = 2;
@@ -23,6 +24,7 @@ impl Recording {
     pub fn pack(&mut self, out: &mut impl Write) -> io::Result<()> {
         let progress = self.progress(self.size() + self.data_size());
         out.write_all(&[&MAGIC[..], &record::VERSION.to_le_bytes()].concat())?;
+        let mut symbols = Symbols::default();
         for index in 0..self.processes.len() {
             let (number, data) = ((index as u32).to_le_bytes(), self.data(index).map_err(io::Error::other)?);
             let process = &mut self.processes[index];
@@ -44,7 +46,10 @@ impl Recording {
                     if let Some(data) = data.as_ref().filter(|_| record.kind == record::NOTE) {
                         Note::decode(record.values).inspect(|note| verify(note, data, &mut checked, process));
                     }
-                    columns.push(record);
+                    // A pack is read where the program's files are not.
+                    let stack = (record.kind == record::STACK).then(|| Stack::decode(record.values)).flatten();
+                    let stack = stack.map(|stack| symbols.complete(stack).encode());
+                    columns.push(stack.as_ref().map_or(record, |it| Record { values: Values::new(it.since(0)), ..record }));
                     if columns.records.len() >= WINDOW {
                         columns.write(out, number, &piece)?;
                         columns = Columns { start: time, ..Columns::default() };

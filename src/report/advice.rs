@@ -1,22 +1,62 @@
 //! Advice, in words.
 
-use OpenCL::analysis::summary::{self, Basis, Fault, TINY};
+use OpenCL::analysis::summary::{self, Basis, Fault};
+use OpenCL::trace::{SlowDevice, TINY_TRANSFER};
 
+use super::lines::Place;
 use super::{Summarized, name_or};
 use crate::display::{printable, units};
 
+const MAX_LINES: usize = 3;
+
 #[derive(serde::Serialize)]
-pub struct Advice {
+pub struct Advice<'a> {
     pub kind: &'static str,
     pub count: u64,
     pub at_stake_ns: u64,
     pub basis: &'static str,
     pub finding: String,
     pub remedy: &'static str,
+    /// The costliest come first.
+    pub lines: Vec<Place<'a>>,
+    pub objects: Vec<String>,
+    pub has_more_objects: bool,
+    pub timeline: Option<Span>,
 }
 
-pub fn worded(summary: &Summarized, advice: &summary::Advice) -> Advice {
-    let (kind, count, finding, remedy) = match advice.fault {
+/// Where the costliest case is on the timeline.
+#[derive(serde::Serialize)]
+pub struct Span {
+    pid: u32,
+    pub from_ns: u64,
+    pub to_ns: u64,
+}
+
+pub fn worded<'a>(summary: &'a Summarized, advice: &summary::Advice) -> Advice<'a> {
+    let evidence = &advice.evidence;
+    let (kind, count, finding, remedy) = words(summary, advice);
+    let basis = match advice.basis {
+        Basis::Measured => "measured",
+        Basis::Estimate => "estimate",
+        Basis::UpperBound => "upper_bound",
+    };
+    let mut lines = Vec::new();
+    for place in evidence.stacks().filter_map(|stack| summary.place(stack)) {
+        lines.extend((lines.len() < MAX_LINES && !lines.contains(&place)).then_some(place));
+    }
+    let timeline = evidence.costliest.map(|case| {
+        let from_ns = case.start.saturating_sub(summary.start);
+        Span { pid: summary.processes[case.process].pid, from_ns, to_ns: from_ns.saturating_add(case.time.max(1)) }
+    });
+    let objects = evidence.objects.iter().map(|&(process, object)| summary.name(process, object)).collect();
+    let (at_stake_ns, has_more_objects) = (advice.at_stake, evidence.has_more_objects);
+    Advice { kind, count, at_stake_ns, basis, finding, remedy, lines, objects, has_more_objects, timeline }
+}
+
+/// The kind, the count, the finding and the remedy.
+fn words(summary: &Summarized, advice: &summary::Advice) -> (&'static str, u64, String, &'static str) {
+    let in_all = |count, noun, bytes| format!("{} ({} in all)", units::counted(count, noun), units::bytes(bytes));
+    match advice.fault {
         Fault::RepeatedBuilds { count } => (
             "repeated_builds",
             count,
@@ -32,7 +72,7 @@ pub fn worded(summary: &Summarized, advice: &summary::Advice) -> Advice {
             format!(
                 "{} transfers of up to {} KiB came right after another such transfer, with no kernel launch between them. They moved {} in all.",
                 units::count(count),
-                TINY / 1024,
+                TINY_TRANSFER / 1024,
                 units::bytes(bytes)
             ),
             "Gather the data and move it in one call.",
@@ -71,11 +111,58 @@ pub fn worded(summary: &Summarized, advice: &summary::Advice) -> Advice {
             ),
             "The device is waiting for the host. Queue its next commands before the host does other work.",
         ),
-    };
-    let basis = match advice.basis {
-        Basis::Measured => "measured",
-        Basis::Estimate => "estimate",
-        Basis::UpperBound => "upper_bound",
-    };
-    Advice { kind, count, at_stake_ns: advice.at_stake, basis, finding, remedy }
+        Fault::RepeatedUploads { count, bytes } => (
+            "repeated_uploads",
+            count,
+            format!("{} sent the device the same bytes as an earlier one.", in_all(count, "upload", bytes)),
+            "Upload the data once and keep its buffer. If kernels overwrite it, restore it with a copy or a fill on the device.",
+        ),
+        Fault::RoundTrips { count, bytes } => (
+            "round_trips",
+            count,
+            format!("{} sent the device bytes that the program had read from it, unchanged.", in_all(count, "upload", bytes)),
+            "Leave the data on the device, and read it only when the host needs it.",
+        ),
+        Fault::UnreadBuffers { count, bytes } => (
+            "unread_buffers",
+            count,
+            format!("The program filled {}, which no kernel or transfer ever read.", in_all(count, "buffer", bytes)),
+            "Remove the calls that create and fill such buffers.",
+        ),
+        Fault::HiddenCompilation { count } => {
+            let slowest = advice.evidence.costliest.map_or("", |case| case.function);
+            let finding = format!(
+                "{} besides the builds took so long that the driver was probably compiling. The slowest was {slowest}.",
+                units::counted(count, "call")
+            );
+            let remedy = if slowest == "clGetProgramInfo" {
+                "Some drivers compile every kernel when they are asked for a program's binary. Ask for it only if the next \
+                 run will load it. In pyopencl, PYOPENCL_NO_CACHE=1 stops the asking."
+            } else {
+                "Create each program and kernel once and only if it is used, and keep the driver's cache between runs."
+            };
+            ("hidden_compilation", count, finding, remedy)
+        }
+        Fault::CompilationAtLaunch { count } => (
+            "compilation_at_launch",
+            count,
+            format!(
+                "The driver held back {} for so long that it was probably compiling. Each was a kernel's first with its work size.",
+                units::counted(count, "launch")
+            ),
+            "Keep the driver's cache and the kernel's source the same between runs, and give each kernel one local size.",
+        ),
+        Fault::SlowDevice { launches, device: SlowDevice { ref name, is_simulator, ref better, .. } } => {
+            let [name, better] = [name, better].map(|name| printable::plain(name));
+            let kind = if is_simulator { "a simulator" } else { "a CPU" };
+            let (other, remedy) = if better.is_empty() {
+                (String::new(), "Run the program on a real device. A simulator's times say nothing about one.")
+            } else {
+                let remedy = "Choose the device by its type or name, and not by its place in the list. To try another \
+                              without changing the program, add --devices with a part of its name.";
+                (format!(", although the machine has \"{better}\""), remedy)
+            };
+            ("slow_device", launches, format!("The kernels ran on \"{name}\", which is {kind}{other}."), remedy)
+        }
+    }
 }

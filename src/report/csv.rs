@@ -5,6 +5,7 @@ use serde::{Serialize, Serializer};
 
 use super::Summarized;
 use super::json::{self, Spread, WorkSize};
+use super::lines::Place;
 use crate::display::printable;
 
 /// A cell of text that cannot become a formula, or another cell or row.
@@ -36,6 +37,9 @@ struct Row {
     note: Text,
     incomplete: Option<bool>,
     untimed: Option<u64>,
+    file: Text,
+    line: Option<u32>,
+    waiting_ns: Option<u64>,
 }
 
 pub fn summary(summary: &Summarized) -> String {
@@ -85,7 +89,7 @@ pub fn summary(summary: &Summarized) -> String {
     rows.push(
         Row { failed: Some(report.builds.failed), ..Row::new("builds", None) }.timed("host", &report.builds.times),
     );
-    let json::Summary { queues, advice, .. } = json::Summary::new(summary);
+    let json::Summary { queues, lines, line_notes, advice, .. } = json::Summary::new(summary);
     rows.extend(queues.into_iter().map(|queue| Row {
         pid: queue.pid,
         count: Some(queue.commands),
@@ -100,17 +104,24 @@ pub fn summary(summary: &Summarized) -> String {
         ..Row::new("queue", queue.name.as_deref())
     }));
     for row in &report.ranges {
-        rows.push(
-            Row { unfinished: Some(row.unfinished), ..Row::new("range", row.name.as_deref()) }
-                .timed("host", &row.times),
-        );
+        let range = Row { unfinished: Some(row.unfinished), ..Row::new("range", row.name.as_deref()) };
+        rows.extend(range.on_both_clocks(&row.times, &row.device));
     }
+    for line in lines {
+        let named = Row { note: Text::new(Some(line.mostly)), ..Row::new("line", Some(&line.place.name)).at(Some(&line.place)) };
+        let (count, bytes, waiting_ns) = (Some(line.calls), Some(line.bytes), Some(line.waiting_ns));
+        rows.push(Row { clock: "host", count, total_ns: Some(line.host_ns), bytes, waiting_ns, ..named.clone() });
+        let (estimate, incomplete, untimed) = (Some(line.estimate), Some(line.untimed > 0), Some(line.untimed));
+        let total_ns = line.device_ns.filter(|&device| device > 0 || line.untimed > 0);
+        rows.extend(total_ns.map(|_| Row { clock: "device", total_ns, estimate, incomplete, untimed, ..named }));
+    }
+    rows.extend(line_notes.into_iter().map(|note| Row { note: Text(note), ..Row::new("line_note", None) }));
     rows.extend(advice.into_iter().map(|advice| Row {
         count: Some(advice.count),
         total_ns: Some(advice.at_stake_ns),
         estimate: Some(advice.basis != "measured"),
         note: Text(advice.finding),
-        ..Row::new("advice", Some(advice.kind))
+        ..Row::new("advice", Some(advice.kind)).at(advice.lines.first())
     }));
     write(rows)
 }
@@ -118,6 +129,10 @@ pub fn summary(summary: &Summarized) -> String {
 impl Row {
     fn new(table: &'static str, name: Option<&str>) -> Self {
         Self { table, name: Text::new(name), ..Self::default() }
+    }
+
+    fn at(self, place: Option<&Place<'_>>) -> Self {
+        Self { file: Text::new(place.and_then(|it| it.file)), line: place.and_then(|it| it.line), ..self }
     }
 
     fn timed(self, clock: &'static str, times: &Times) -> Self {

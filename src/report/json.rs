@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Summarized;
 use super::advice::{self, Advice};
+use super::lines::Line;
 
 #[derive(Serialize)]
 pub struct Summary<'a> {
@@ -18,7 +19,9 @@ pub struct Summary<'a> {
     builds: Builds<'a>,
     pub queues: Vec<Queue<'a>>,
     ranges: Vec<Range<'a>>,
-    pub advice: Vec<Advice>,
+    pub lines: Vec<Line<'a>>,
+    pub line_notes: Vec<String>,
+    pub advice: Vec<Advice<'a>>,
 }
 
 #[derive(Serialize)]
@@ -37,6 +40,7 @@ pub struct Overall<'a> {
     unfinished: u64,
     host_ns: u64,
     build_ns: u64,
+    advice_overhead_ns: Option<u64>,
     kernel_ns: Option<u64>,
     kernel_ns_is_lower_bound: bool,
     peak_memory_bytes: u64,
@@ -139,7 +143,9 @@ pub struct Queue<'a> {
 #[derive(Serialize)]
 struct Range<'a> {
     name: Option<&'a str>,
-    host: Option<Spread>,
+    #[serde(flatten)]
+    times: Clocks,
+    commands: u64,
     unfinished: u64,
 }
 
@@ -193,7 +199,8 @@ impl<'a> Summary<'a> {
         };
         let range = |row: &'a summary::RangeRow| Range {
             name: row.name.as_deref(),
-            host: Spread::of(&row.times),
+            times: Clocks::of(&row.times, &row.device),
+            commands: row.commands,
             unfinished: row.unfinished,
         };
         let summary::Builds { times, failed, slowest } = &report.builds;
@@ -205,6 +212,8 @@ impl<'a> Summary<'a> {
             builds: Builds { host: Spread::of(times), failed: *failed, slowest: list(slowest, build) },
             queues: list(&report.queues, queue),
             ranges: list(&report.ranges, range),
+            lines: summary.lines(),
+            line_notes: summary.line_notes(),
             advice: list(&report.advice, |one| advice::worded(summary, one)),
         }
     }
@@ -233,6 +242,7 @@ impl<'a> Overall<'a> {
             unfinished: report.over_calls(|row| row.unfinished),
             host_ns: report.over_calls(|row| row.times.total),
             build_ns: report.builds.times.total,
+            advice_overhead_ns: summary.recorded.digests.then_some(report.observing),
             kernel_ns: report.is_timed.then(|| report.kernel_time().value),
             kernel_ns_is_lower_bound: report.kernel_time().is_incomplete,
             peak_memory_bytes: report.peak_memory,

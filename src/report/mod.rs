@@ -4,14 +4,16 @@ mod advice;
 pub mod changes;
 pub mod csv;
 pub mod json;
+mod lines;
 pub mod text;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use OpenCL::analysis::summary::{QueueRow, Report, Summary};
+use OpenCL::analysis::summary::{QueueRow, Recorded, Report, Summary};
 use OpenCL::config::Filter;
 use OpenCL::trace::record::Description;
-use OpenCL::trace::{DeviceClock, Object};
+use OpenCL::trace::{DeviceClock, Frame, Object};
+pub use lines::PathCost;
 
 use crate::display::{printable, units};
 use crate::recording::{Event, EventKind, Recording, State};
@@ -20,6 +22,11 @@ use crate::recording::{Event, EventKind, Recording, State};
 pub struct Summarized {
     report: Report,
     run: Option<String>,
+    /// When the run began, in nanoseconds since the Unix epoch.
+    start: u64,
+    /// The frames of each stack, as the user is to see them.
+    stacks: HashMap<u64, Vec<Frame>>,
+    recorded: Recorded,
     /// By the indices that the report uses.
     processes: Vec<Process>,
     device_names: Vec<BTreeMap<Object, (String, DeviceClock)>>,
@@ -44,26 +51,33 @@ struct Process {
 
 impl Summarized {
     pub fn read(recording: &mut Recording) -> Self {
+        let any = |has: fn(&Description) -> bool| recording.processes.iter().any(|process| has(&process.description));
+        let recorded =
+            Recorded { stacks: any(|it| it.stacks), digests: any(|it| it.advice), is_sampled: any(|it| it.timing > 1) };
+        let has_exited: Vec<_> = recording.processes.iter().map(|process| process.state == State::Exited).collect();
+        let mut stacks = lines::RecordedStacks::default();
         let mut fill = |mut summary: Summary| {
             recording.for_each(|Event { process, selected, what }| match what {
-                EventKind::Entered(_) | EventKind::Stack(_) | EventKind::Observed(_) => {}
+                EventKind::Entered(call) => summary.entered(process, call, selected),
                 EventKind::Returned(call) => summary.returned(process, call, selected),
                 EventKind::Unfinished(call) => summary.unfinished(call, selected),
                 EventKind::Command(command) => summary.command(process, command, selected),
-                EventKind::End => summary.end(process),
+                EventKind::Stack(values) => stacks.add(values),
+                EventKind::Observed(observation) => summary.observed(process, observation),
+                EventKind::End => {
+                    has_exited[process].then(|| summary.exited(process));
+                    summary.end(process);
+                }
             });
             summary
         };
-        let mut summary = fill(Summary::default());
+        let mut summary = fill(Summary::new(recorded));
         if let Some(again) = summary.for_costliest() {
             drop(summary);
             summary = fill(again);
         }
         if recording.all_gaps().next().is_some() {
             summary.allow_for_gaps();
-        }
-        if recording.processes.iter().any(|process| process.description.timing > 1) {
-            summary.allow_for_sampling();
         }
         let processes = recording.processes.iter().map(|process| {
             let Description { pid, rank, host, command, .. } = &process.description;
@@ -75,12 +89,15 @@ impl Summarized {
         Self {
             report: summary.finish(is_filtered),
             run: recording.processes.first().map(|process| process.description.run.clone()),
+            start: recording.start,
+            stacks: stacks.explain(),
+            recorded,
             processes: processes.collect(),
             device_names,
             gaps: recording.caveats(),
             wanted_times: recording.processes.iter().any(|process| process.description.timing > 0),
             is_partial,
-            is_cut_off: recording.processes.iter().any(|process| process.state != State::Exited),
+            is_cut_off: has_exited.contains(&false),
             is_filtered,
         }
     }

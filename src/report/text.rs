@@ -1,6 +1,6 @@
 //! A summary for people.
 
-use OpenCL::analysis::summary::{Basis, FunctionRow, Launches, Report, Times, Total, WorkSize};
+use OpenCL::analysis::summary::{Advice, Basis, FunctionRow, Launches, Report, Times, Total, WorkSize};
 
 use super::{Summarized, advice, name_or};
 use crate::display::printable;
@@ -15,7 +15,7 @@ pub fn summary(summary: &Summarized, rows: usize) -> String {
     if report.functions.is_empty() && report.ranges.is_empty() {
         return out + "No recorded call matches the filter and the time window.\n";
     }
-    let tables = [totals(report), kernels(report, rows), transfers(report, rows), queues(summary, rows)];
+    let tables = [totals(report), lines(summary, rows), kernels(report, rows), transfers(report, rows), queues(summary, rows)];
     let more = [ranges(report, rows), builds(summary, rows), functions(report, rows)];
     tables.iter().chain(&more).for_each(|table| table.write(&mut out));
     notes(summary, &mut out);
@@ -24,20 +24,32 @@ pub fn summary(summary: &Summarized, rows: usize) -> String {
         (false, _) => "\nAdvice\n",
         (true, false) => "\nclshim has no advice: none of the patterns that it looks for costs this run much time.\n",
         (true, true) => {
-            "\nclshim has no advice. Calls were left out, so it did not look for tiny transfers, needless waits or an idle device.\n"
+            "\nclshim has no advice. Calls were left out, so it did not look for tiny transfers, needless waits, unread buffers or an idle device.\n"
         }
     });
-    for one in &report.advice {
-        let prefix = match one.basis {
-            Basis::Measured => "",
-            Basis::Estimate => "about ",
-            Basis::UpperBound => "at most ",
-        };
-        let advice::Advice { finding, remedy, .. } = advice::worded(summary, one);
-        let (at_stake, share) = (time(one.at_stake), share(one.at_stake, report.duration));
-        out.push_str(&format!("- {finding}\n  This costs {prefix}{at_stake}, or {share} of the run. {remedy}\n"));
+    report.advice.iter().for_each(|one| write_advice(summary, one, &mut out));
+    if !summary.recorded.digests {
+        out.push_str("It did not look for repeated uploads or a slow device, which need `profile` or `record --advice`.\n");
     }
     out
+}
+
+fn write_advice(summary: &Summarized, one: &Advice, out: &mut String) {
+    let prefix = match one.basis {
+        Basis::Measured => "",
+        Basis::Estimate => "about ",
+        Basis::UpperBound => "at most ",
+    };
+    let advice::Advice { finding, remedy, lines, mut objects, has_more_objects, timeline, .. } = advice::worded(summary, one);
+    let (at_stake, share) = (time(one.at_stake), share(one.at_stake, summary.report.duration));
+    out.push_str(&format!("- {finding}\n  This costs {prefix}{at_stake}, or {share} of the run. {remedy}\n"));
+    objects.extend(has_more_objects.then(|| "and more".into()));
+    // Whole microseconds, which still hold the case.
+    let flags = timeline.map(|span| format!("--from {}us --to {}us", span.from_ns / 1000, span.to_ns.div_ceil(1000)));
+    let lines = lines.iter().map(|place| printable::shortened(&place.name, 100)).collect();
+    for (label, items) in [("Lines", lines), ("Objects", objects), ("Worst case", Vec::from_iter(flags))] {
+        out.extend((!items.is_empty()).then(|| format!("    {:12}{}\n", format!("{label}:"), items.join(", "))));
+    }
 }
 
 /// As in `./app 64: 1,200 calls in 1.50 s`.
@@ -72,6 +84,25 @@ fn totals(report: &Report) -> Table {
         table.row(name, [time(total.value), share(total.value, report.duration)].map(|figure| marked(total, figure)));
     }
     table.row("Peak device memory", [at_least(report.peak_is_lower_bound, units::bytes(report.peak_memory))]);
+    table
+}
+
+fn lines(summary: &Summarized, rows: usize) -> Table {
+    let mut table = Table::new(&["Lines", "mostly", "total", "on host", "on device", "bytes", "waiting"], rows);
+    let unless_zero = |number: u64, unit: fn(u64) -> String| if number == 0 { String::new() } else { unit(number) };
+    for line in table.shown(&summary.lines()) {
+        let total = |value| Total { value, is_estimate: line.estimate, is_incomplete: line.untimed > 0 };
+        let device = line.device_ns.filter(|&device| device > 0 || line.untimed > 0);
+        let cells = [
+            printable::shortened(line.mostly, rows.max(28)),
+            marked(total(line.total_ns), time(line.total_ns)),
+            time(line.host_ns),
+            device.map(|device| marked(total(device), time(device))).unwrap_or_default(),
+            unless_zero(line.bytes, units::bytes),
+            unless_zero(line.waiting_ns, time),
+        ];
+        table.row(&line.place.name, cells);
+    }
     table
 }
 
@@ -111,11 +142,7 @@ fn transfers(report: &Report, rows: usize) -> Table {
             count(traffic.host.count()),
             at_least(traffic.unmeasured > 0, units::bytes(traffic.bytes)),
             time(traffic.host.total),
-            if traffic.device.is_empty() && traffic.device.missing == 0 {
-                String::new()
-            } else {
-                total(&traffic.device)
-            },
+            total_if_any(&traffic.device),
             bandwidth.unwrap_or_default(),
         ];
         table.row(row.function, cells);
@@ -140,11 +167,11 @@ fn queues(summary: &Summarized, rows: usize) -> Table {
 }
 
 fn ranges(report: &Report, rows: usize) -> Table {
-    let mut table = Table::new(&["Ranges", "count", "total", "median", "p99", "max", "unfinished"], rows);
+    let mut table = Table::new(&["Ranges", "count", "total", "median", "p99", "max", "on device", "unfinished"], rows);
     for range in table.shown(&report.ranges) {
         table.row(
             range.name.as_deref().unwrap_or(OTHERS),
-            counted_spread(&range.times).chain([if_any(range.unfinished)]),
+            counted_spread(&range.times).chain([total_if_any(&range.device), if_any(range.unfinished)]),
         );
     }
     table
@@ -176,6 +203,13 @@ fn notes(summary: &Summarized, out: &mut String) {
     if !on_timing.is_empty() {
         out.push_str(&format!("\n{}\n", on_timing.join("\n")));
     }
+    summary.line_notes().iter().for_each(|note| out.push_str(&format!("\n{note}\n")));
+    if report.observing > report.duration / 100 {
+        out.push_str(&format!(
+            "\nclshim took {} of the run to prepare its advice, which is in no call's time. --advice=no turns that off.\n",
+            time(report.observing)
+        ));
+    }
     if summary.is_partial {
         out.push_str(
             "\nA filter or a pause left calls out of this recording, so no figure counts them. Peak memory may be wrong too.\n",
@@ -205,6 +239,10 @@ fn spread(times: &Times) -> [String; 4] {
 fn total(times: &Times) -> String {
     let total = Total { value: times.total, is_estimate: times.is_estimate(), is_incomplete: times.missing > 0 };
     if times.is_empty() { "-".into() } else { marked(total, time(total.value)) }
+}
+
+fn total_if_any(times: &Times) -> String {
+    if times.is_empty() && times.missing == 0 { String::new() } else { total(times) }
 }
 
 /// As in `>= ~5 ms`.

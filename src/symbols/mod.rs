@@ -2,6 +2,7 @@
 
 mod exports;
 mod origin;
+mod recorded;
 
 use std::collections::HashMap;
 
@@ -9,6 +10,7 @@ use OpenCL::trace::Frame;
 use addr2line::Loader;
 
 pub use origin::is_interpreter;
+pub use recorded::changed_module;
 
 use self::exports::Exports;
 use self::origin::Rank;
@@ -35,7 +37,6 @@ pub struct Explained {
 
 impl Symbols {
     /// The stack as the user should see it: from the user's own line to `main`, or to the script's outermost line.
-    #[allow(dead_code)]
     pub fn explain(&mut self, raw: impl Iterator<Item = Frame>) -> Vec<Frame> {
         self.explain_fully(raw).shown
     }

@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 
 use super::queues::Idleness;
-use super::{KernelRow, Launches};
-use crate::trace::Object;
+use super::{Case, Evidence, KernelRow, Launches};
+use crate::trace::{Object, SlowDevice};
 
 /// Less than this, or than a thousandth of the run, is not worth changing a program for.
 const MIN_TIME: u64 = 1_000_000;
 const MIN_IDLE_TIME: u64 = 10_000_000;
+/// No driver takes this long over a question about a program or a kernel, or over starting a launch, unless it compiles.
+pub const MIN_COMPILING: u64 = 20_000_000;
 const MIN_TINY_TRANSFERS: u64 = 100;
 /// How often something must happen to be a loop.
 const MIN_ROUNDS: u64 = 20;
@@ -19,6 +21,7 @@ pub struct Advice {
     /// Nanoseconds, summed over threads and processes.
     pub at_stake: u64,
     pub basis: Basis,
+    pub evidence: Evidence,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,12 +49,39 @@ pub enum Fault {
         span: u64,
         devices: u64,
     },
+    RepeatedUploads {
+        count: u64,
+        bytes: u64,
+    },
+    RoundTrips {
+        count: u64,
+        bytes: u64,
+    },
+    UnreadBuffers {
+        count: u64,
+        bytes: u64,
+    },
+    HiddenCompilation {
+        count: u64,
+    },
+    CompilationAtLaunch {
+        count: u64,
+    },
+    SlowDevice {
+        launches: u64,
+        device: SlowDevice,
+    },
 }
 
 impl Fault {
     /// Whether the proof is that no command came between two others.
     pub(super) fn rests_on_absence(&self) -> bool {
-        matches!(self, Self::TinyTransfers { .. } | Self::WaitAfterLaunch { .. } | Self::IdleDevice { .. })
+        matches!(self, Self::TinyTransfers { .. } | Self::WaitAfterLaunch { .. }) || self.needs_every_call()
+    }
+
+    /// Whether a single call that was lost could disprove it.
+    pub(super) fn needs_every_call(&self) -> bool {
+        matches!(self, Self::IdleDevice { .. } | Self::UnreadBuffers { .. } | Self::CompilationAtLaunch { .. })
     }
 }
 
@@ -63,25 +93,39 @@ pub enum Basis {
 }
 
 /// Calls that the program could have done without.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct AvoidableCalls {
     count: u64,
-    time: u64,
+    pub time: u64,
     bytes: u64,
+    evidence: Evidence,
     /// Whether they also did work that the program needs, such as copying its data.
     pub holds_needed_time: bool,
 }
 
 impl AvoidableCalls {
-    pub fn add(&mut self, time: u64, bytes: u64) {
-        (self.count, self.time, self.bytes) =
-            (self.count + 1, self.time.saturating_add(time), self.bytes.saturating_add(bytes));
+    pub fn add(&mut self, case: Case, bytes: u64) {
+        (self.count, self.bytes) = (self.count + 1, self.bytes.saturating_add(bytes));
+        self.add_time(case);
     }
 
-    fn advice(self, min_count: u64, fault: impl FnOnce(u64, u64) -> Fault) -> Option<Advice> {
-        let basis = if self.holds_needed_time { Basis::UpperBound } else { Basis::Measured };
-        let advice = Advice { fault: fault(self.count, self.bytes), at_stake: self.time, basis };
-        (self.count >= min_count).then_some(advice)
+    /// For a further cost of one that is counted.
+    pub fn add_time(&mut self, case: Case) {
+        self.time = self.time.saturating_add(case.time);
+        self.evidence.add(case);
+    }
+
+    /// For several calls that count as one.
+    pub fn add_all(&mut self, evidence: &Evidence, time: u64, bytes: u64) {
+        (self.count, self.bytes) = (self.count + 1, self.bytes.saturating_add(bytes));
+        self.time = self.time.saturating_add(time);
+        self.evidence.merge(evidence);
+    }
+
+    fn advice(self, min_count: u64, best: Basis, fault: impl FnOnce(u64, u64) -> Fault) -> Option<Advice> {
+        let Self { count, time: at_stake, bytes, evidence, holds_needed_time } = self;
+        let basis = if holds_needed_time { Basis::UpperBound } else { best };
+        (count >= min_count).then(|| Advice { fault: fault(count, bytes), at_stake, basis, evidence })
     }
 }
 
@@ -90,14 +134,37 @@ pub struct Avoidable {
     pub builds: AvoidableCalls,
     pub transfers: AvoidableCalls,
     pub allocations: AvoidableCalls,
+    pub uploads: AvoidableCalls,
+    pub round_trips: AvoidableCalls,
+    pub unread: AvoidableCalls,
+    pub compiling_in_calls: AvoidableCalls,
+    pub compiling_at_launch: AvoidableCalls,
+    pub slow_device: Option<(SlowDevice, AvoidableCalls)>,
 }
 
-/// The costliest comes first.
-pub fn advise(avoidable: &Avoidable, kernels: &[KernelRow], idleness: &[Idleness], run: u64) -> Vec<Advice> {
+/// The costliest comes first. `has_all_times` says that a transfer's own time can be told from its wait for others.
+pub fn advise(
+    avoidable: Avoidable,
+    kernels: &[KernelRow],
+    idleness: &[Idleness],
+    run: u64,
+    has_all_times: bool,
+) -> Vec<Advice> {
+    use Basis::{Estimate, Measured, UpperBound};
+    let of_transfers = if has_all_times { Estimate } else { UpperBound };
     let found = [
-        avoidable.builds.advice(1, |count, _| Fault::RepeatedBuilds { count }),
-        avoidable.transfers.advice(MIN_TINY_TRANSFERS, |count, bytes| Fault::TinyTransfers { count, bytes }),
-        avoidable.allocations.advice(MIN_ROUNDS, |count, bytes| Fault::BuffersInLoop { count, bytes }),
+        avoidable.builds.advice(1, Measured, |count, _| Fault::RepeatedBuilds { count }),
+        avoidable.transfers.advice(MIN_TINY_TRANSFERS, Measured, |count, bytes| Fault::TinyTransfers { count, bytes }),
+        avoidable.allocations.advice(MIN_ROUNDS, Measured, |count, bytes| Fault::BuffersInLoop { count, bytes }),
+        avoidable.uploads.advice(1, of_transfers, |count, bytes| Fault::RepeatedUploads { count, bytes }),
+        avoidable.round_trips.advice(1, of_transfers, |count, bytes| Fault::RoundTrips { count, bytes }),
+        avoidable.unread.advice(1, of_transfers, |count, bytes| Fault::UnreadBuffers { count, bytes }),
+        avoidable.compiling_in_calls.advice(1, UpperBound, |count, _| Fault::HiddenCompilation { count }),
+        avoidable.compiling_at_launch.advice(1, Estimate, |count, _| Fault::CompilationAtLaunch { count }),
+        avoidable.slow_device.and_then(|(device, calls)| {
+            let best = if device.is_simulator { Estimate } else { UpperBound };
+            calls.advice(1, best, |launches, _| Fault::SlowDevice { launches, device })
+        }),
         waits(kernels),
         idle_device(idleness),
     ];
@@ -109,12 +176,14 @@ pub fn advise(avoidable: &Avoidable, kernels: &[KernelRow], idleness: &[Idleness
 
 fn waits(kernels: &[KernelRow]) -> Option<Advice> {
     let (mut count, mut at_stake, mut basis, mut worst) = (0, 0_u64, Basis::Estimate, (0, &None));
+    let mut evidence = Evidence::default();
     for kernel in kernels {
         let mut kernels_time = 0_u64;
         for (_, launches) in &kernel.sizes {
             let Some((time, found_by)) = time_lost_in_waits(launches) else { continue };
             (count, basis) = (count + launches.awaited, basis.max(found_by));
             kernels_time = kernels_time.saturating_add(time);
+            evidence.merge(&launches.waits);
         }
         at_stake = at_stake.saturating_add(kernels_time);
         worst = worst.max((kernels_time, &kernel.name));
@@ -123,6 +192,7 @@ fn waits(kernels: &[KernelRow]) -> Option<Advice> {
         fault: Fault::WaitAfterLaunch { count, kernel: worst.1.clone() },
         at_stake,
         basis,
+        evidence,
     })
 }
 
@@ -138,7 +208,8 @@ fn time_lost_in_waits(launches: &Launches) -> Option<(u64, Basis)> {
 
 fn idle_device(idleness: &[Idleness]) -> Option<Advice> {
     let idle = || idleness.iter().filter(|each| each.idle >= MIN_IDLE_TIME.max(each.span / 2));
-    let &Idleness { process, device, idle: at_stake, span, is_estimate } = idle().max_by_key(|each| each.idle)?;
+    let &Idleness { process, device, idle: at_stake, span, is_estimate, ref evidence } = idle().max_by_key(|each| each.idle)?;
     let fault = Fault::IdleDevice { process, device, span, devices: idle().count() as u64 };
-    Some(Advice { fault, at_stake, basis: if is_estimate { Basis::Estimate } else { Basis::Measured } })
+    let basis = if is_estimate { Basis::Estimate } else { Basis::Measured };
+    Some(Advice { fault, at_stake, basis, evidence: evidence.clone() })
 }

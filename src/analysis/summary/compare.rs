@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{Launches, Report, Times, WorkSize};
+use super::{Launches, RangeRow, Report, Times, WorkSize};
 use crate::analysis::transfer::Direction;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,7 +72,10 @@ pub fn compare<'a>(before: &'a Report, after: &'a Report, lacks_calls: [bool; 2]
         for row in &report.transfers {
             add(Subject::Transfer(row.function, row.direction), &row.traffic.host, Some(&row.traffic.device));
         }
-        report.ranges.iter().for_each(|row| add(Subject::Range(row.name.as_deref()), &row.times, None));
+        for RangeRow { name, times, device, .. } in &report.ranges {
+            // The host's time says little about a range that only gives the device work.
+            add(Subject::Range(name.as_deref()), times, Some(device).filter(|device| device.total > times.total));
+        }
         report.functions.iter().for_each(|row| add(Subject::Function(row.name()), &row.times, None));
     }
     let least = before.duration.max(after.duration) / 1000;

@@ -42,6 +42,10 @@ impl Coverage {
         self.bounds.map_or(0, |(first, last)| last.saturating_sub(first))
     }
 
+    pub fn end(&self) -> Option<u64> {
+        self.bounds.map(|(_, last)| last)
+    }
+
     pub fn covered(&self) -> u64 {
         self.covered.min(self.span())
     }

@@ -2,9 +2,7 @@
 
 use crate::analysis::recent::Recent;
 use crate::analysis::transfer::{Direction, Transfer};
-
-/// A transfer of at most this many bytes costs about as much as an empty one.
-pub const TINY: u64 = 4096;
+use crate::trace::{Object, TINY_TRANSFER};
 
 #[derive(Default)]
 pub struct Habits {
@@ -34,28 +32,34 @@ enum QueuedSinceWait {
     /// Nothing, and that wait was for one launch alone.
     LoneLaunch(Round),
     OneLaunch {
-        place: Option<usize>,
+        launch: Option<Launch>,
         start: u64,
     },
     More,
 }
 
+/// A launch's row and its kernel.
+type Launch = (usize, Option<Object>);
+
 /// A launch and the wait for it.
 #[derive(Clone, Copy)]
 pub struct Round {
-    /// The launch's row, if it is to be counted.
-    pub place: Option<usize>,
+    /// `None` if it is not to be counted.
+    pub launch: Option<Launch>,
+    pub start: u64,
     pub duration: u64,
+    /// That of the wait.
+    pub stack: u64,
 }
 
 impl Habits {
     /// Gives the round before this launch, if the thread took no result from it.
     #[inline]
-    pub fn launched(&mut self, thread: u32, place: Option<usize>, start: u64) -> Option<Round> {
+    pub fn launched(&mut self, thread: u32, launch: Option<Launch>, start: u64) -> Option<Round> {
         let thread = self.threads.refresh(thread);
         let before = thread.since_wait;
         let is_first = matches!(before, QueuedSinceWait::Nothing | QueuedSinceWait::LoneLaunch(_));
-        thread.since_wait = if is_first { QueuedSinceWait::OneLaunch { place, start } } else { QueuedSinceWait::More };
+        thread.since_wait = if is_first { QueuedSinceWait::OneLaunch { launch, start } } else { QueuedSinceWait::More };
         thread.tiny = [false; 2];
         self.work += 1;
         match before {
@@ -64,12 +68,12 @@ impl Habits {
         }
     }
 
-    pub fn waited(&mut self, thread: u32, end: u64) {
+    pub fn waited(&mut self, thread: u32, end: u64, stack: u64) {
         let thread = self.threads.refresh(thread);
         thread.awaited_work = self.work;
         thread.since_wait = match thread.since_wait {
-            QueuedSinceWait::OneLaunch { place, start } => {
-                QueuedSinceWait::LoneLaunch(Round { place, duration: end.saturating_sub(start) })
+            QueuedSinceWait::OneLaunch { launch, start } => {
+                QueuedSinceWait::LoneLaunch(Round { launch, start, duration: end.saturating_sub(start), stack })
             }
             QueuedSinceWait::LoneLaunch(round) => QueuedSinceWait::LoneLaunch(round),
             _ => QueuedSinceWait::Nothing,
@@ -82,8 +86,8 @@ impl Habits {
         let thread = self.threads.refresh(thread);
         thread.since_wait = QueuedSinceWait::More;
         let way = match transfer {
-            Some(Transfer { direction: Direction::HostToDevice, bytes: Some(..=TINY), .. }) => Some(0),
-            Some(Transfer { direction: Direction::DeviceToHost, bytes: Some(..=TINY), .. }) => Some(1),
+            Some(Transfer { direction: Direction::HostToDevice, bytes: Some(..=TINY_TRANSFER), .. }) => Some(0),
+            Some(Transfer { direction: Direction::DeviceToHost, bytes: Some(..=TINY_TRANSFER), .. }) => Some(1),
             _ => None,
         };
         self.work += u64::from(way.is_none());

@@ -6,7 +6,7 @@ use std::fmt;
 
 use super::ranking::{Cost, Ranking};
 use super::rows::{self, Rows};
-use super::{Times, sum};
+use super::{Evidence, Times, sum};
 use crate::analysis::recent::Recent;
 use crate::api::id;
 use crate::trace::{Call, NumberMap, Value};
@@ -33,6 +33,7 @@ pub struct Launches {
     /// How many the program waited for needlessly, and the total time from their calls to the ends of those waits.
     pub(super) awaited: u64,
     pub(super) awaited_time: u64,
+    pub(super) waits: Evidence,
 }
 
 impl Launches {
@@ -86,6 +87,8 @@ pub struct Kernels {
     known: Recent<(usize, u64), Option<(usize, u64)>, 16_384>,
     places: NumberMap<(usize, Option<WorkSize>), usize>,
     pub launches: Vec<Launches>,
+    /// For each of `launches`, its place among `names`.
+    pub name_of: Vec<usize>,
     /// The sizes without a row, and those that an earlier pass chose, each with its name's fingerprint.
     ranking: Ranking<(u64, WorkSize)>,
     chosen: Option<HashSet<(u64, WorkSize)>>,
@@ -128,8 +131,13 @@ impl Kernels {
         *self.places.entry((name, kept)).or_insert_with(|| {
             sizes.push(self.launches.len());
             self.launches.push(Launches::default());
+            self.name_of.push(name);
             self.launches.len() - 1
         })
+    }
+
+    pub fn name(&self, place: usize) -> Option<String> {
+        self.names.rows[place].0.as_deref().map(rows::text)
     }
 
     pub fn has_overflowed(&self) -> bool {

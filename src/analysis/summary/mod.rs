@@ -3,8 +3,12 @@
 mod advice;
 mod compare;
 mod coverage;
+mod evidence;
 mod habits;
 mod kernels;
+mod lines;
+mod process;
+mod progress;
 mod queues;
 mod ranges;
 mod ranking;
@@ -15,27 +19,31 @@ mod sources;
 mod tests;
 mod times;
 mod transfers;
+mod unread;
+mod uploads;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 pub use advice::{Advice, Basis, Fault};
 pub use compare::{Change, Subject, compare, growth};
-pub use habits::TINY;
+pub use evidence::{Case, Evidence};
 pub use kernels::{KernelRow, Launches, WorkSize};
+pub use lines::{LineCost, StackRow};
 pub use queues::QueueRow;
 pub use ranges::RangeRow;
 pub use report::{Build, Builds, FunctionRow, Report, Total, TransferRow};
 pub use times::Times;
 pub use transfers::{Bandwidth, Traffic};
 
+use self::process::Process;
 use self::ranking::Cost;
 use super::memory::DeviceMemory;
-use super::transfer::{Direction, Transfers};
+use super::transfer::{Direction, Transfer};
 use crate::api::{
-    COUNT, Class, CodeForm, Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, cl, id, notices, param,
+    COUNT, Class, CodeForm, Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, id, notices, param,
 };
-use crate::trace::{Call, Command, NumberMap};
+use crate::trace::{Call, Command, Fact, NumberMap, Observation};
 
 /// `process` is any number that tells a process from the others. What is not `selected` counts in no table, but still
 /// tells which objects there are and what came before.
@@ -55,16 +63,21 @@ pub struct Summary {
     queues: queues::Queues,
     ranges: ranges::Ranges,
     avoidable: advice::Avoidable,
+    recorded: Recorded,
+    lines: lines::Lines,
+    /// Whether the latest call was selected. An observation follows the call that it belongs to.
+    is_in_selection: bool,
     /// The fields that need no finishing.
     report: Report,
 }
 
-#[derive(Default)]
-struct Process {
-    memory: DeviceMemory,
-    transfers: Transfers,
-    sources: sources::Sources,
-    habits: habits::Habits,
+/// What the processes were asked to record, which their calls do not show from the start.
+#[derive(Clone, Copy, Default)]
+pub struct Recorded {
+    pub stacks: bool,
+    pub digests: bool,
+    /// Whether only a sample of the commands was to be timed. Its weights need not show that.
+    pub is_sampled: bool,
 }
 
 /// What a function's calls add to the summary, besides their own time.
@@ -78,6 +91,9 @@ enum CallKind {
     Source,
     Build,
     Queue,
+    UserEvent,
+    /// Some drivers compile in it.
+    MayCompile,
 }
 
 impl CallKind {
@@ -92,13 +108,25 @@ impl CallKind {
             _ if DeviceMemory::concerns(function) => Self::Memory,
             _ if function.classes.contains(&Class::Enqueue) => Self::OtherCommand,
             _ if function.returns == Returns::Object(Kind::Queue) => Self::Queue,
-            _ => Self::None,
+            Effect::Load(_) => Self::MayCompile,
+            _ => match function.id {
+                id::clCreateUserEvent => Self::UserEvent,
+                id::clGetProgramInfo | id::clCreateKernel | id::clCreateKernelsInProgram => Self::MayCompile,
+                id::clGetKernelWorkGroupInfo | id::clGetKernelSubGroupInfo => Self::MayCompile,
+                _ => Self::None,
+            },
         }
     }
 }
 
 impl Default for Summary {
     fn default() -> Self {
+        Self::new(Recorded::default())
+    }
+}
+
+impl Summary {
+    pub fn new(recorded: Recorded) -> Self {
         let row =
             |function| (CallKind::of(function), FunctionRow { function: Some(function), ..FunctionRow::default() });
         Self {
@@ -113,12 +141,20 @@ impl Default for Summary {
             queues: Default::default(),
             ranges: Default::default(),
             avoidable: Default::default(),
+            recorded,
+            lines: Default::default(),
+            is_in_selection: false,
             report: Default::default(),
         }
     }
-}
 
-impl Summary {
+    #[inline(always)]
+    pub fn entered(&mut self, process: usize, call: &Call<'_>, selected: bool) {
+        if selected && call.function.is(Class::Enqueue) && queues::does_work(call) {
+            self.ranges.enqueues(process, call);
+        }
+    }
+
     #[inline(always)]
     pub fn returned(&mut self, process: usize, call: &Call<'_>, selected: bool) {
         let duration = call.duration().unwrap_or(0);
@@ -133,12 +169,29 @@ impl Summary {
             row.times.add(duration, 1);
             row.failed += u64::from(failed);
         }
+        let (mut kernel, mut transfer) = (None, None);
         match *kind {
             CallKind::None => {}
             CallKind::Build => self.built(process, call, selected),
             _ if failed => {}
-            CallKind::Launch => self.launched(process, call, selected),
-            kind => self.follow(kind, process, call, selected),
+            CallKind::Launch => kernel = self.launched(process, call, selected),
+            kind => transfer = self.follow(kind, process, call, selected),
+        }
+        if let Some(state) = self.processes.get_mut(&process).filter(|state| !state.unread.is_empty()) {
+            state.look_for_reads(process, call, transfer, &mut self.avoidable);
+        }
+        self.is_in_selection = selected;
+        if self.recorded.stacks && selected {
+            self.charge_line(process, call, kernel, transfer);
+        }
+    }
+
+    #[inline(never)]
+    fn charge_line(&mut self, process: usize, call: &Call<'_>, kernel: Option<usize>, transfer: Option<Transfer>) {
+        let Process { progress, ended, .. } = self.processes.entry(process).or_default();
+        self.lines.returned(call, kernel, ended, !self.recorded.is_sampled && progress.explains(call));
+        if let Some(bytes) = transfer.filter(|it| it.direction.moves_its_bytes()).and_then(|it| it.bytes) {
+            self.lines.moved(call, bytes);
         }
     }
 
@@ -161,16 +214,50 @@ impl Summary {
         self.last = self.last.max(call.unix_start().saturating_add(command.times.end.saturating_sub(call.start)));
         self.report.is_timed = true;
         self.report.is_sampled |= weight > 1;
-        self.queues.ran(process, command);
-        if self.functions.get(usize::from(call.function.id)).is_some_and(|(kind, _)| *kind == CallKind::Launch) {
-            let place = self.kernels.place(process, &call, Cost::on_device(command.duration().saturating_mul(weight)));
-            return self.kernels.launches[place].device.add(command.duration(), weight);
+        let is_launch = self.functions.get(usize::from(call.function.id)).is_some_and(|it| it.0 == CallKind::Launch);
+        self.queues.ran(process, command, is_launch);
+        if queues::does_work(&call) {
+            self.ranges.ran(process, command);
         }
-        let state = self.processes.entry(process).or_default();
-        if let Some(transfer) = state.transfers.command(command, &state.memory.model) {
+        let (state, mut kernel) = (self.processes.entry(process).or_default(), None);
+        let delay = state.progress.ran(command).filter(|_| !self.recorded.is_sampled);
+        if is_launch {
+            let place = self.kernels.place(process, &call, Cost::on_device(command.duration().saturating_mul(weight)));
+            let device = &mut self.kernels.launches[place].device;
+            if let Some(delay) = delay.filter(|&delay| delay >= advice::MIN_COMPILING && device.is_empty()) {
+                self.avoidable.compiling_at_launch.add(Case::of(process, &call, call.launched(), delay), 0);
+            }
+            device.add(command.duration(), weight);
+            kernel = Some(self.kernels.name_of[place]);
+        } else if let Some(transfer) = state.transfers.command(command, &state.memory.model) {
             let traffic = self.transfers.entry((call.function.id, transfer.direction)).or_default();
             traffic.ran(transfer, command.duration(), weight);
+            state.uploads.ran(command, &mut self.avoidable);
+            if let Some(written) = unread::destination(&call, transfer) {
+                state.unread.ran(process, command, written, &mut self.avoidable.unread);
+            }
         }
+        if self.recorded.stacks {
+            self.lines.ran(command, kernel, &mut state.ended);
+        }
+    }
+
+    pub fn observed(&mut self, process: usize, observation: &Observation) {
+        let Observation { thread, call, start, duration, fact } = observation;
+        if self.is_in_selection {
+            self.report.observing = self.report.observing.saturating_add(*duration);
+            self.queues.occupy(process, *start, start.saturating_add(*duration));
+        }
+        let state = self.processes.entry(process).or_default();
+        match fact {
+            Fact::Digest(digest) => _ = state.uploads.digested((*thread, *call), *digest, &mut self.avoidable),
+            Fact::SlowDevice(slow) => self.queues.is_slow(state.new_queue, slow),
+        }
+    }
+
+    /// The process has run to its end, so what it has not read by now it never needed.
+    pub fn exited(&mut self, process: usize) {
+        self.processes.entry(process).or_default().unread.exited(&mut self.avoidable.unread);
     }
 
     /// The process has no more calls.
@@ -184,23 +271,19 @@ impl Summary {
         (self.report.has_gaps, self.report.peak_is_lower_bound) = (true, true);
     }
 
-    /// Only a sample of the commands was to be timed. Its weights need not show that. Call this after the last one.
-    pub fn allow_for_sampling(&mut self) {
-        self.report.is_sampled |= self.report.is_timed;
-    }
-
     /// If a table had too few rows: an empty summary that has rows for the costliest, to be given the calls again.
     pub fn for_costliest(&mut self) -> Option<Self> {
         (self.kernels.has_overflowed() || self.queues.has_overflowed() || self.ranges.has_overflowed()).then(|| Self {
             kernels: self.kernels.for_costliest(),
             queues: self.queues.for_costliest(),
             ranges: self.ranges.for_costliest(),
-            ..Self::default()
+            ..Self::new(self.recorded)
         })
     }
 
     /// `is_filtered` says that some functions were left out, so that nothing follows from the absence of a call.
-    pub fn finish(self, is_filtered: bool) -> Report {
+    pub fn finish(mut self, is_filtered: bool) -> Report {
+        self.report.is_sampled |= self.report.is_timed && self.recorded.is_sampled;
         let others = self.others.rows.into_iter().map(|(_, row)| row);
         let mut functions: Vec<_> = self.functions.into_iter().map(|(_, row)| row).chain(others).collect();
         functions.retain(|row| !row.times.is_empty() || row.unfinished > 0);
@@ -209,24 +292,22 @@ impl Summary {
         let Report { is_timed, is_sampled, has_gaps, .. } = self.report;
         let row = |((id, direction), mut traffic): ((FunctionId, _), Traffic)| {
             let (function, count) = (&FUNCTIONS[usize::from(id)], traffic.host.count());
-            if is_timed
-                && function.classes.contains(&Class::Enqueue)
-                && traffic.device.falls_short_of(count, is_sampled)
-            {
-                traffic.device.expect(count);
-            } else if is_sampled {
-                traffic.device.extrapolate(count);
+            if is_timed && function.classes.contains(&Class::Enqueue) {
+                traffic.device.complete(count, is_sampled);
             }
             TransferRow { function: function.name, direction, traffic }
         };
         let mut transfers: Vec<_> = self.transfers.into_iter().map(row).collect();
         transfers.sort_by_key(|row| Reverse((row.traffic.device.total, row.traffic.host.total)));
 
+        let stacks = self.lines.finish(|kernel| self.kernels.name(kernel));
         let (duration, kernels) = (self.last.saturating_sub(self.first), self.kernels.finish(is_timed, is_sampled));
+        self.avoidable.slow_device = self.queues.slow_device();
         let (queues, idleness) = self.queues.finish(is_timed, is_sampled);
-        let mut advice = advice::advise(&self.avoidable, &kernels, if has_gaps { &[] } else { &idleness }, duration);
-        advice.retain(|one| !(is_filtered && one.fault.rests_on_absence()));
-        Report { duration, functions, kernels, transfers, queues, ranges: self.ranges.finish(), advice, ..self.report }
+        let mut advice = advice::advise(self.avoidable, &kernels, &idleness, duration, is_timed && !is_sampled);
+        advice.retain(|one| !(is_filtered && one.fault.rests_on_absence() || has_gaps && one.fault.needs_every_call()));
+        let ranges = self.ranges.finish(is_timed, is_sampled);
+        Report { duration, functions, kernels, transfers, queues, ranges, stacks, advice, ..self.report }
     }
 
     /// Extends the run's duration to a selected call, and updates the peak of memory.
@@ -257,24 +338,36 @@ impl Summary {
         row
     }
 
+    /// Gives the kernel's place among the names, if the launch is selected.
     #[inline(never)]
-    fn launched(&mut self, process: usize, call: &Call<'_>, selected: bool) {
-        let mut counted = None;
+    fn launched(&mut self, process: usize, call: &Call<'_>, selected: bool) -> Option<usize> {
+        let (mut counted, mut name) = (None, None);
         if selected {
             let duration = call.duration().unwrap_or(0);
             let place = self.kernels.place(process, call, Cost::on_host(duration));
             let host = &mut self.kernels.launches[place].host;
             // Drivers compile at a kernel's first launch with a size, whether or not the program waits for it.
-            counted = Some(place).filter(|_| !host.is_empty());
+            (counted, name) = (Some(place).filter(|_| !host.is_empty()), Some(self.kernels.name_of[place]));
             host.add(duration, 1);
-            self.queues.enqueued(process, call, true);
+            self.enqueued(process, call, true);
         }
         let habits = &mut self.processes.entry(process).or_default().habits;
-        if let Some(habits::Round { place: Some(place), duration }) = habits.launched(call.thread, counted, call.start)
-        {
-            let launches = &mut self.kernels.launches[place];
+        let round = habits.launched(call.thread, counted.zip(Some(call.launched())), call.start);
+        if let Some(habits::Round { launch: Some((place, kernel)), start, duration, stack }) = round {
+            let (launches, start) = (&mut self.kernels.launches[place], start.wrapping_add(call.process.clock_offset));
             launches.awaited += 1;
             launches.awaited_time = launches.awaited_time.saturating_add(duration);
+            launches.waits.add(Case { stack, start, ..Case::of(process, call, kernel, duration) });
+        }
+        name
+    }
+
+    #[inline]
+    fn enqueued(&mut self, process: usize, call: &Call<'_>, is_launch: bool) {
+        self.queues.enqueued(process, call, is_launch);
+        self.processes.entry(process).or_default().progress.enqueued(call);
+        if queues::does_work(call) {
+            self.ranges.enqueued(process, call);
         }
     }
 
@@ -285,63 +378,66 @@ impl Summary {
         if !selected {
             return;
         }
-        if is_repeat {
-            self.avoidable.builds.add(duration, 0);
-        }
-        self.queues.built(process, call.start, call.start.saturating_add(duration));
         let program = call.input(param::program).object().or(call.result().object());
+        if is_repeat {
+            self.avoidable.builds.add(Case::of(process, call, program, duration), 0);
+        }
+        self.queues.occupy(process, call.start, call.start.saturating_add(duration));
         let options = rows::text(&rows::short(call.input(param::options).text().unwrap_or_default()));
         self.report
             .builds
             .add(Build { process, program, function: call.function.name, options, duration }, call.failed());
     }
 
-    /// Takes a call that succeeded.
+    /// Takes a call that succeeded, and gives its transfer.
     #[inline(never)]
-    fn follow(&mut self, kind: CallKind, process: usize, call: &Call<'_>, selected: bool) {
+    fn follow(&mut self, kind: CallKind, process: usize, call: &Call<'_>, selected: bool) -> Option<Transfer> {
         let (state, duration) = (self.processes.entry(process).or_default(), call.duration().unwrap_or(0));
         match kind {
-            CallKind::Wait => return state.habits.waited(call.thread, call.start.saturating_add(duration)),
-            CallKind::Source => return state.sources.created(call).unwrap_or_default(),
-            CallKind::Queue => return self.queues.created(process, call),
-            CallKind::Memory => {
-                let (before, after) = (state.memory.model.device_bytes(), state.memory.update(call));
-                self.allocated = self.allocated.saturating_sub(before).saturating_add(after);
-                self.report.peak_is_lower_bound |= state.memory.is_lower_bound;
-                state.habits.shares_memory |= call.function.returns == Returns::Address;
-                if after < before {
-                    state.habits.freed(before - after, duration);
-                } else if after > before
-                    // Such an object cannot be kept for other data.
-                    && !has_flag(call, cl::CL_MEM_USE_HOST_PTR)
-                    && let Some(freeing) = state.habits.allocated(after - before).filter(|_| selected)
-                {
-                    self.avoidable.allocations.add(duration.saturating_add(freeing), after - before);
-                    self.avoidable.allocations.holds_needed_time |= has_flag(call, cl::CL_MEM_COPY_HOST_PTR);
-                }
-                if selected {
-                    self.report.peak_memory = self.report.peak_memory.max(self.allocated);
-                }
+            CallKind::Memory | CallKind::OtherCommand => return self.follow_memory(kind, process, call, selected),
+            CallKind::Wait => state.habits.waited(call.thread, call.start.saturating_add(duration), call.stack()),
+            CallKind::Source => _ = state.sources.created(call),
+            CallKind::UserEvent => state.progress.has_user_events = true,
+            CallKind::Queue => {
+                state.new_queue = Case::of(process, call, None, duration);
+                self.queues.created(process, call);
+            }
+            CallKind::MayCompile if selected && duration >= advice::MIN_COMPILING => {
+                let object = call.object(param::program).or(call.object(param::kernel)).or(call.result().object());
+                self.avoidable.compiling_in_calls.add(Case::of(process, call, object, duration), 0);
+                self.queues.occupy(process, call.start, call.start.saturating_add(duration));
             }
             _ => {}
         }
+        None
+    }
+
+    fn follow_memory(&mut self, kind: CallKind, process: usize, call: &Call<'_>, selected: bool) -> Option<Transfer> {
+        let state = self.processes.entry(process).or_default();
+        if kind == CallKind::Memory {
+            let (before, after) = (state.memory.model.device_bytes(), state.memory.update(call));
+            self.allocated = self.allocated.saturating_sub(before).saturating_add(after);
+            self.report.peak_is_lower_bound |= state.memory.is_lower_bound;
+            if selected {
+                self.report.peak_memory = self.report.peak_memory.max(self.allocated);
+            }
+            state.look_at_allocation(process, call, [before, after], selected.then_some(&mut self.avoidable));
+        }
         let transfer = state.transfers.returned(call, &state.memory.model);
-        let is_command = call.function.classes.contains(&Class::Enqueue);
-        let saving = if is_command { state.habits.enqueued(call.thread, transfer, duration) } else { None };
-        if selected && is_command {
-            self.queues.enqueued(process, call, false);
+        state.look_at_command(process, call, transfer, selected.then_some(&mut self.avoidable));
+        if let Some(transfer) = transfer.filter(|_| self.recorded.digests) {
+            let device = call.subject().and_then(|queue| self.queues.device_of(process, queue));
+            state.await_digest(process, call, transfer, device, selected);
+        }
+        if selected && call.function.is(Class::Enqueue) {
+            self.enqueued(process, call, false);
         }
         if let Some(transfer) = transfer.filter(|_| selected) {
-            self.transfers.entry((call.function.id, transfer.direction)).or_default().called(transfer, duration);
-            if let Some(saving) = saving {
-                self.avoidable.transfers.add(saving, transfer.bytes.unwrap_or(0));
-            }
+            let traffic = self.transfers.entry((call.function.id, transfer.direction)).or_default();
+            traffic.called(transfer, call.duration().unwrap_or(0));
         }
+        transfer
     }
-}
-
-fn has_flag(call: &Call<'_>, flag: u64) -> bool {
-    call.number(param::flags) & flag != 0
 }
 
 /// Whether times that stand for `represented` commands lack some of `count`. A sample's last run may have had no draw

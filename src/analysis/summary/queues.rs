@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 
+use super::advice::AvoidableCalls;
 use super::coverage::Coverage;
+use super::evidence::{Case, Evidence};
 use super::ranking::Cost;
 use super::rows::{self, Rows};
 use crate::analysis::recent::Recent;
 use crate::api::{id, param};
-use crate::trace::{Call, Command, Object};
+use crate::trace::{Call, Command, Object, SlowDevice};
 
 const MAX_QUEUES: usize = 256;
 
@@ -52,10 +54,15 @@ struct Device {
     first_launch: Option<u64>,
     /// When a command was queued or running, or the process was building a program.
     occupied: Coverage,
+    /// The gaps in that, each with the call that ended it.
+    gaps: Evidence,
+    /// If it is slow: why, and its launches.
+    slow: Option<(SlowDevice, AvoidableCalls)>,
 }
 
 /// A device's time without work.
 pub struct Idleness {
+    pub evidence: Evidence,
     pub process: usize,
     pub device: Option<Object>,
     pub idle: u64,
@@ -77,6 +84,19 @@ impl Queues {
         }
     }
 
+    pub fn device_of(&self, process: usize, queue: Object) -> Option<Object> {
+        self.device_of.get(&(process, queue)).copied()
+    }
+
+    /// `created` is the call that made the device's first queue.
+    pub fn is_slow(&mut self, created: Case, slow: &SlowDevice) {
+        let (place, mut launches) = (self.devices.place(&(created.process, Some(slow.device))), AvoidableCalls::default());
+        launches.add_time(Case { object: Some(slow.device), time: 0, ..created });
+        if let (Some(_), device) = &mut self.devices.rows[place] {
+            device.slow = Some((slow.clone(), launches));
+        }
+    }
+
     #[inline]
     pub fn enqueued(&mut self, process: usize, call: &Call<'_>, is_launch: bool) {
         // A command buffer that runs on the queue it was made for names none here.
@@ -91,7 +111,7 @@ impl Queues {
     }
 
     #[inline]
-    pub fn ran(&mut self, process: usize, command: &Command<'_>) {
+    pub fn ran(&mut self, process: usize, command: &Command<'_>, is_launch: bool) {
         let Command { times, weight, .. } = *command;
         let cost = Cost::on_device(command.duration().saturating_mul(weight));
         let (queue, device) = self.find(process, command.queue, cost);
@@ -99,12 +119,19 @@ impl Queues {
         (queue.timed, queue.represented) = (queue.timed + 1, queue.represented.saturating_add(weight));
         queue.running.add(times.start, times.end, weight);
         if let Some(first) = device.first_launch.filter(|&first| first <= times.end) {
+            if let Some(end) = device.occupied.end().filter(|&end| end < times.queued) {
+                let case = Case::of(process, &command.call, Some(command.queue), times.queued - end);
+                device.gaps.add(Case { start: end.wrapping_add(command.call.process.clock_offset), ..case });
+            }
             device.occupied.add(times.queued.max(first), times.end, weight);
+        }
+        if let Some((_, launches)) = device.slow.as_mut().filter(|_| is_launch) {
+            launches.add(Case::of(process, &command.call, None, cost.device), 0);
         }
     }
 
-    /// Build time is reported by itself, and not again as idleness.
-    pub fn built(&mut self, process: usize, start: u64, end: u64) {
+    /// For time that is reported by itself, as that of a build is, and not again as idleness.
+    pub fn occupy(&mut self, process: usize, start: u64, end: u64) {
         for (key, device) in &mut self.devices.rows {
             if let Some(first) = device.first_launch.filter(|_| key.is_some_and(|key| key.0 == process)) {
                 device.occupied.add(start.max(first), end.max(first), 1);
@@ -135,6 +162,15 @@ impl Queues {
         Self { queues: self.queues.for_costliest(QueueRow::cost), ..Self::default() }
     }
 
+    /// The slow device with the most time in kernels. A process that also uses another device has chosen to use both.
+    pub fn slow_device(&self) -> Option<(SlowDevice, AvoidableCalls)> {
+        let used = || self.devices.rows.iter().filter(|(_, device)| device.first_launch.is_some());
+        let process = |key: &Option<(usize, _)>| key.map(|key| key.0);
+        let is_alone = |key| used().filter(|(other, _)| process(other) == process(key)).count() == 1;
+        let slow = used().filter_map(|(key, device)| device.slow.as_ref().filter(|it| it.0.is_simulator || is_alone(key)));
+        slow.max_by_key(|(_, launches)| launches.time).cloned()
+    }
+
     pub fn finish(self, is_timed: bool, is_sampled: bool) -> (Vec<QueueRow>, Vec<Idleness>) {
         let mut queues: Vec<_> = self.queues.rows.into_iter().map(|(_, row)| row).collect();
         queues.sort_by_key(|row| (Reverse(row.cost()), row.name));
@@ -142,7 +178,7 @@ impl Queues {
         {
             row.untimed = row.work - row.timed_work;
         }
-        let idleness = self.devices.rows.iter().enumerate().filter_map(|(place, (key, Device { occupied, .. }))| {
+        let idleness = self.devices.rows.iter().enumerate().filter_map(|(place, (key, Device { occupied, gaps, .. }))| {
             let ((process, device), span) = ((*key)?, occupied.span());
             let its_queues = || queues.iter().filter(|row| row.place == Some(place) || row.name.is_none());
             // Commands without times would pass for idleness. A sample's weights come only near the count.
@@ -150,7 +186,8 @@ impl Queues {
                 row.commands.saturating_sub(row.represented) <= row.commands / if row.is_estimate() { 2 } else { 10 }
             });
             let is_estimate = its_queues().any(QueueRow::is_estimate);
-            is_timed.then_some(Idleness { process, device, idle: span - occupied.covered(), span, is_estimate })
+            let idle = span - occupied.covered();
+            is_timed.then(|| Idleness { process, device, idle, span, is_estimate, evidence: gaps.clone() })
         });
         let idleness = idleness.collect();
         (queues, idleness)
@@ -158,7 +195,8 @@ impl Queues {
 }
 
 /// Markers and barriers take no time, and some of them have no event or get no times from their driver.
-fn does_work(call: &Call<'_>) -> bool {
+#[inline]
+pub fn does_work(call: &Call<'_>) -> bool {
     !matches!(
         call.function.id,
         id::clEnqueueMarker

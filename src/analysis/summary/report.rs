@@ -1,6 +1,6 @@
 //! A finished summary. All times are nanoseconds, and tables have their costliest rows first.
 
-use super::{Advice, KernelRow, QueueRow, RangeRow, Times, Traffic, sum};
+use super::{Advice, KernelRow, QueueRow, RangeRow, StackRow, Times, Traffic, sum};
 use crate::analysis::transfer::Direction;
 use crate::api::{Class, Function};
 use crate::trace::Object;
@@ -24,7 +24,11 @@ pub struct Report {
     pub peak_is_lower_bound: bool,
     pub queues: Vec<QueueRow>,
     pub ranges: Vec<RangeRow>,
+    /// In no order. There are none unless stacks were recorded.
+    pub stacks: Vec<StackRow>,
     pub advice: Vec<Advice>,
+    /// The time that clshim took between calls, for the sake of the advice.
+    pub observing: u64,
 }
 
 /// A sum over rows.

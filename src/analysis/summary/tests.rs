@@ -131,7 +131,15 @@ impl Program {
 fn advice_on(mut round: impl FnMut(&mut Program, u64)) -> Vec<Advice> {
     let mut program = Program::default();
     (1..=50).for_each(|number| round(&mut program, number));
-    program.report().advice
+    without_evidence(program.report().advice)
+}
+
+fn without_evidence(advice: Vec<Advice>) -> Vec<Advice> {
+    advice.into_iter().map(|one| Advice { evidence: Evidence::default(), ..one }).collect()
+}
+
+fn advice(fault: Fault, at_stake: u64, basis: Basis) -> Advice {
+    Advice { fault, at_stake, basis, evidence: Evidence::default() }
 }
 
 #[test]
@@ -313,8 +321,8 @@ fn a_wait_costs_what_is_left_of_its_round_after_the_kernel() {
     };
     // Neither the first launch counts, nor the last.
     let fault = || Fault::WaitAfterLaunch { count: 48, kernel: Some("kernel#1".into()) };
-    assert_eq!(waits(Some(MS + MS / 2), false), [Advice { fault: fault(), at_stake: 24 * MS, basis: Basis::Estimate }]);
-    assert_eq!(waits(None, false), [Advice { fault: fault(), at_stake: 96 * MS, basis: Basis::UpperBound }]);
+    assert_eq!(waits(Some(MS + MS / 2), false), [advice(fault(), 24 * MS, Basis::Estimate)]);
+    assert_eq!(waits(None, false), [advice(fault(), 96 * MS, Basis::UpperBound)]);
     assert_eq!(waits(Some(2 * MS - 1000), false), [], "the kernel fills the round");
     assert_eq!(waits(None, true), [], "the host needs each result");
 }
@@ -329,10 +337,10 @@ fn tiny_transfers_are_a_fault_only_if_no_launch_can_lie_between() {
                 program.launch(1, 1, 64);
             }
         }
-        program.summary.finish(is_filtered).advice
+        without_evidence(program.summary.finish(is_filtered).advice)
     };
     let fault = Fault::TinyTransfers { count: 199, bytes: 199 * 8 };
-    assert_eq!(writes(false, false), [Advice { fault, at_stake: 199 * MS, basis: Basis::Measured }]);
+    assert_eq!(writes(false, false), [advice(fault, 199 * MS, Basis::Measured)]);
     assert_eq!([writes(true, false), writes(false, true)], [[], []]);
 }
 
@@ -359,7 +367,7 @@ fn only_a_buffer_that_could_have_been_kept_is_one_too_many() {
         })
     };
     let fault = Fault::BuffersInLoop { count: 49, bytes: 4900 };
-    assert_eq!(churn(0, |_| 100), [Advice { fault, at_stake: 98 * MS, basis: Basis::Measured }]);
+    assert_eq!(churn(0, |_| 100), [advice(fault, 98 * MS, Basis::Measured)]);
     assert_eq!(churn(cl::CL_MEM_COPY_HOST_PTR, |_| 100)[0].basis, Basis::UpperBound, "the copy would remain");
     assert_eq!(churn(0, |round| round * 100), []);
     assert_eq!(churn(cl::CL_MEM_USE_HOST_PTR, |_| 100), []);
@@ -377,7 +385,7 @@ fn a_device_is_idle_only_when_no_queue_and_no_build_fills_the_gap() {
     let fault = Fault::IdleDevice { process: 0, device: None, span: 98 * MS + MS / 4, devices: 1 };
     assert_eq!(
         between(|program| program.now += MS),
-        [Advice { fault, at_stake: 49 * 7 * MS / 4, basis: Basis::Measured }]
+        [advice(fault, 49 * 7 * MS / 4, Basis::Measured)]
     );
     assert_eq!(between(|program| program.call("clBuildProgram", &[])), []);
     assert_eq!(between(|program| program.launch(2, 2, 64)), [], "nobody knows how long that one ran");

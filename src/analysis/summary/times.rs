@@ -77,6 +77,15 @@ impl Times {
         self.missing = count.saturating_sub(self.weight());
     }
 
+    /// Notes how many of `count` durations are missing, or lets a sample that is large enough stand for them all.
+    pub fn complete(&mut self, count: u64, is_sampled: bool) {
+        if self.falls_short_of(count, is_sampled) {
+            self.expect(count);
+        } else if is_sampled {
+            self.extrapolate(count);
+        }
+    }
+
     pub fn count(&self) -> u64 {
         self.known_count.unwrap_or_else(|| self.weight())
     }

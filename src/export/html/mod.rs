@@ -2,6 +2,7 @@
 
 mod bar;
 mod blocks;
+mod flame;
 mod thinning;
 
 use std::io::{self, Write};
@@ -27,6 +28,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("page/details.js"),
     include_str!("page/controls.js"),
     include_str!("page/table.js"),
+    include_str!("page/flame.js"),
     include_str!("page/summary.js"),
     include_str!("page/main.js"),
 ];
@@ -56,8 +58,10 @@ pub fn write(timeline: &mut Timeline, out: &mut dyn Write) -> io::Result<()> {
         json!({ "slices": slices, "limit": thinning::MAX_BARS, "max_count": max_count, "max_span": max_span })
     });
     let recording = &mut timeline.recording;
+    let summary = Summarized::read(recording);
     let report = json!({
-        "summary": crate::report::json::Summary::new(&Summarized::read(recording)),
+        "summary": crate::report::json::Summary::new(&summary),
+        "flame": flame::nodes(&summary),
         "start_ms": recording.start / 1_000_000,
         "is_part": is_part(&recording.selection),
         "tracks": tracks,

@@ -13,13 +13,14 @@ const EXAMPLES: &str = "\
 Examples:
   clshim export -o report.html
   clshim export run -o run.pftrace
+  clshim export run -o run.folded
   clshim export run.clpack -o frame.json --from 2s --to 2.1s -e '!query'
 
 The timeline shows commands on the device only if the recording was made with --timing.";
 
 pub fn command() -> Command {
     let output = outputs::file_flag().required(true).help(format!("The file to write: {}", choices()));
-    let about = "Write a recording as an HTML report, or as a trace for Perfetto or Chrome";
+    let about = "Write a recording as an HTML report, as a trace for Perfetto or Chrome, or as folded stacks";
     reading::verb("export")
         .about(about)
         .args([output, outputs::force(), reading::keep_arguments()])

@@ -20,8 +20,20 @@ class Controls {
     this.#on(this.#scroller, "scroll", () => {});
     this.#on(matchMedia("(prefers-color-scheme: dark)"), "change", () => {});
     new ResizeObserver(() => this.#schedule()).observe(this.#scroller);
+    this.#on(window, "hashchange", () => this.#follow(location.hash));
+    // A second click on a link changes no address.
+    this.#on(byId("summary"), "click", ({ target }) => target.hash && this.#follow(target.hash));
     showHint();
+    this.#follow(location.hash);
     this.#update();
+  }
+
+  // Shows the span that an address such as `#from=5&to=9` gives in nanoseconds.
+  #follow(hash) {
+    const [, from, to] = hash.match(/^#from=(\d+)&to=(\d+)$/) ?? [];
+    if (!from) return;
+    this.view.frame(Number(from), Number(to));
+    byId("timeline").scrollIntoView();
   }
 
   // Every event is followed by a repaint.

@@ -18,9 +18,11 @@ function showHeading({ start_ms, summary: { processes } }) {
     .join(" · ");
 }
 
-function showCaveats({ is_part, thinned, summary: { unfinished, timing, timing_notes, queues, gaps, partial } }) {
+function showCaveats({ is_part, thinned, summary }) {
+  const { unfinished, timing, timing_notes, line_notes, queues, gaps, partial } = summary;
   if (is_part) showNotice("This report shows only a part of the recording, chosen by a filter, a time window or a process.");
   if (partial) showNotice("A filter or a pause left calls out of this recording, so no figure counts them.");
+  line_notes.forEach((note) => showNotice(note));
   if (thinned) showThinning(thinned);
   if (unfinished) showNotice(`${counted(unfinished, "call")} never returned. Find “did not return” in the timeline.`);
   if (timing === "sampled")
@@ -43,7 +45,7 @@ function showThinning({ slices, limit, max_count, max_span }) {
 const report = JSON.parse(byId("report").textContent);
 showHeading(report);
 showCaveats(report);
-showSummary(report.summary);
+showSummary(report);
 try {
   const bars = await Bars.load(report.bars);
   showLegend(bars);

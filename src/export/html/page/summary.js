@@ -46,12 +46,37 @@ function showTotals(summary) {
 }
 
 function showAdvice(advice) {
-  const each = advice.map(({ basis, at_stake_ns, finding, remedy }) => {
-    const words = element("p", "", `${finding} `, element("span", "faint", remedy));
+  const each = advice.map(({ basis, at_stake_ns, finding, remedy, lines, objects, has_more_objects, timeline }) => {
+    const names = [...lines.map((line) => line.name), ...objects].map((name) => element("code", "", name));
+    const where = element("p", "where", ...names, has_more_objects ? "and more" : "");
+    if (timeline) {
+      const href = `#from=${timeline.from_ns}&to=${timeline.to_ns}`;
+      where.append(Object.assign(element("a", "", "Show the worst case on the timeline"), { href }));
+    }
+    const words = element("div", "", element("p", "", `${finding} `, element("span", "faint", remedy)), where);
     return element("div", "advice", element("b", "", BASES[basis] + formatDuration(at_stake_ns)), words);
   });
   if (each.length)
     byId("summary").append(element("section", "", element("h2", "", "Advice, with the time that it could save"), ...each));
+}
+
+function showLines({ lines }) {
+  const time = (title, key, isMarked) => ({
+    title,
+    value: (row) => row[key] || (isMarked && row.untimed ? 0 : null),
+    format: (ns, row) => atLeast(isMarked && row.untimed, about(isMarked && row.estimate, formatDuration(ns))),
+    isShare: title === "total",
+  });
+  showTable("Lines", lines, [
+    nameColumn,
+    textColumn("mostly", (row) => row.mostly),
+    countColumn("calls", (row) => row.calls),
+    time("total", "total_ns", true),
+    time("on host", "host_ns"),
+    time("on device", "device_ns", true),
+    { title: "bytes", value: (row) => row.bytes || null, format: formatBytes },
+    time("waiting", "waiting_ns"),
+  ]);
 }
 
 function showKernels({ kernels, timing }) {
@@ -120,12 +145,18 @@ function showQueuesAndBuilds({ queues, builds, processes }) {
   ]);
 }
 
-function showSummary(summary) {
+function showSummary({ summary, flame }) {
   showTotals(summary);
   showAdvice(summary.advice);
+  showFlameGraph(flame);
+  showLines(summary);
   showKernels(summary);
   showTransfers(summary);
   showQueuesAndBuilds(summary);
-  showTable("Ranges", summary.ranges, hostColumns);
+  showTable("Ranges", summary.ranges, [
+    ...hostColumns,
+    timeColumn("on device", (row) => row.device, "total_ns"),
+    countColumn("untimed", (row) => row.untimed),
+  ]);
   showTable("Functions, on the host", summary.functions, hostColumns);
 }

@@ -1,0 +1,134 @@
+//! Host time, device time and bytes, by the stack of the call that caused them.
+//!
+//! A wait is not its own line's cost. While a command runs, the time is that command's device time. While the driver
+//! prepares one, it is host time of the line that queued it. Only what is left after the last command is the wait's own.
+
+use super::rows::Rows;
+use super::{falls_short, queues};
+use crate::api::{Class, FunctionId};
+use crate::trace::{Call, Command, DeviceTimes};
+
+const MAX_ROWS: usize = 32_768;
+/// A wait for more commands than this is not shared out among the earliest.
+const MAX_ENDED: usize = 16_384;
+
+/// The calls of one function from one stack. Launches are told apart by their kernels too.
+#[derive(Clone, Debug, Default)]
+pub struct StackRow {
+    /// Zero if it is not known.
+    pub stack: u64,
+    /// Empty in the row that sums all that did not fit in the table.
+    pub function: &'static str,
+    pub kernel: Option<String>,
+    pub cost: LineCost,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LineCost {
+    pub calls: u64,
+    pub host: u64,
+    pub device: u64,
+    /// The time in which its calls waited for commands, which the lines that queued them are charged with.
+    pub waiting: u64,
+    pub bytes: u64,
+    /// How many commands it queued, and how many of them its device time stands for.
+    commands: u64,
+    timed: u64,
+    pub is_estimate: bool,
+}
+
+impl LineCost {
+    pub fn total(&self) -> u64 {
+        self.host.saturating_add(self.device)
+    }
+
+    /// How many commands lack device times.
+    pub fn untimed(&self, is_sampled: bool) -> u64 {
+        if falls_short(self.timed, self.commands, is_sampled) { self.commands - self.timed } else { 0 }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        let Self { calls, host, device, waiting, bytes, commands, timed, is_estimate } = self;
+        let theirs = [other.calls, other.host, other.device, other.waiting, other.bytes, other.commands, other.timed];
+        for (ours, theirs) in [calls, host, device, waiting, bytes, commands, timed].into_iter().zip(theirs) {
+            *ours = ours.saturating_add(theirs);
+        }
+        *is_estimate |= other.is_estimate;
+    }
+}
+
+#[derive(Default)]
+pub struct Lines {
+    /// By stack, function, and the kernel's place among the names.
+    rows: Rows<(u64, FunctionId, Option<usize>), StackRow, MAX_ROWS>,
+}
+
+/// One process's commands that have ended since its last wait, each with its row.
+#[derive(Default)]
+pub struct Ended {
+    commands: Vec<(DeviceTimes, usize)>,
+    /// The latest end among those that are no longer in the list.
+    forgotten: u64,
+}
+
+impl Lines {
+    /// `knows_every_command` says that `ended` has all the commands that a wait may have been for.
+    pub fn returned(&mut self, call: &Call<'_>, kernel: Option<usize>, ended: &mut Ended, knows_every_command: bool) {
+        let duration = call.duration().unwrap_or(0);
+        let waiting = match call.blocks() {
+            false => 0,
+            true if knows_every_command => self.share_out(ended, call.start, call.start.saturating_add(duration)),
+            true => duration,
+        };
+        let commands = u64::from(call.function.is(Class::Enqueue) && queues::does_work(call) && !call.failed());
+        let cost = LineCost { calls: 1, host: duration - waiting, waiting, commands, ..LineCost::default() };
+        self.add(call, kernel, cost);
+    }
+
+    pub fn moved(&mut self, call: &Call<'_>, bytes: u64) {
+        self.add(call, None, LineCost { bytes, ..LineCost::default() });
+    }
+
+    pub fn ran(&mut self, command: &Command<'_>, kernel: Option<usize>, ended: &mut Ended) {
+        let Command { call, weight, times, .. } = *command;
+        let (device, timed) = (command.duration().saturating_mul(weight), weight * u64::from(queues::does_work(&call)));
+        let place = self.add(&call, kernel, LineCost { device, timed, is_estimate: weight > 1, ..LineCost::default() });
+        if ended.commands.len() == MAX_ENDED {
+            let earliest = ended.commands.drain(..MAX_ENDED / 2);
+            ended.forgotten = earliest.map(|(times, _)| times.end).fold(ended.forgotten, u64::max);
+        }
+        ended.commands.push((times, place));
+    }
+
+    fn add(&mut self, call: &Call<'_>, kernel: Option<usize>, cost: LineCost) -> usize {
+        let place = self.rows.place(&(call.stack(), call.function.id, kernel));
+        let (key, row) = &mut self.rows.rows[place];
+        row.function = key.map_or("", |_| call.function.name);
+        row.cost.add(&cost);
+        place
+    }
+
+    /// Gives how much of a wait was for commands.
+    fn share_out(&mut self, ended: &mut Ended, start: u64, end: u64) -> u64 {
+        ended.commands.sort_by_key(|(times, _)| times.start);
+        let mut done = ended.forgotten.clamp(start, end);
+        for (times, place) in ended.commands.drain(..) {
+            let cost = &mut self.rows.rows[place].1.cost;
+            cost.host = cost.host.saturating_add(times.start.min(end).saturating_sub(done));
+            done = times.end.clamp(done, end);
+            ended.forgotten = ended.forgotten.max(times.end);
+        }
+        done - start
+    }
+
+    pub fn finish(self, kernel_name: impl Fn(usize) -> Option<String>) -> Vec<StackRow> {
+        let named = |(key, row): (Option<(u64, FunctionId, Option<usize>)>, _)| {
+            key.map_or(StackRow::clone(&row), |(stack, _, kernel)| StackRow {
+                stack,
+                kernel: kernel.and_then(&kernel_name),
+                ..row
+            })
+        };
+        self.rows.rows.into_iter().map(named).collect()
+    }
+}
