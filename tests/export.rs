@@ -158,6 +158,35 @@ fn a_real_run_as_a_report() {
 }
 
 #[test]
+fn a_profile_has_a_flame_graph_folded_stacks_and_advice_that_leads_to_the_timeline() {
+    let run = Run::clshim(["profile", "-o", "run"]).arg(Build::program("summary/habits.c").finish());
+    let run = run.args(["idle_device", "bad"]).driver(Driver::Mock).env("MOCK_KERNEL_NS", "3000000").succeeds();
+    let recording = run.folder.join("run");
+    let folded = std::fs::read_to_string(export(&recording, "run.folded", &[]).folder.join("run.folded")).unwrap();
+    let on_device = folded.lines().find(|line| line.ends_with(" 30000000")).unwrap_or_else(|| panic!("{folded}"));
+    assert!(on_device.starts_with("clshim profile;main (habits.c:"), "{folded}");
+    assert!(on_device.contains(";launch (habits.c:17);clEnqueueNDRangeKernel;count on the device "), "{folded}");
+
+    let mut page = report(&recording, &[]);
+    page.eval(
+        "Object.assign(document.querySelector('select'), { value: 'Device time' }).dispatchEvent(new Event('change'))",
+    );
+    page.eval("document.querySelector('.flame .device').dispatchEvent(new Event('pointerenter'))");
+    assert_eq!(page.text(".flame-caption"), "count on the device: 30.0 ms, 100.0%");
+    page.eval("document.querySelector('.flame .device').click()");
+    assert_eq!(page.text(".flame .above"), "clEnqueueNDRangeKernel");
+
+    let whole = page.text("#shown");
+    assert!(page.text(".where").starts_with("launch (habits.c:17)queue#1"));
+    page.eval("document.querySelector('.where a').click()");
+    page.until(&format!("document.querySelector('#shown').value != {whole:?}"));
+
+    let stackless = saved(Made::new("app").call(id::clFinish, 1, 2));
+    let refused = Run::clshim(["export", "-o", "run.folded"]).arg(stackless.path()).finish();
+    assert!(refused.status.code() == Some(2) && refused.stderr.contains("has no stacks"), "{refused}");
+}
+
+#[test]
 fn the_report_says_what_its_figures_leave_out() {
     let program = Build::program("recording/timing.c").finish();
     let run = Run::clshim(["record", "-o", "run", "--timing", "-e", "enqueue", "--"]).arg(program).arg("no_wait");

@@ -176,11 +176,92 @@ fn filters_windows_and_packs_are_read_like_any_recording() {
 /// take so long that the `count` wasted ones pass the threshold for advice on a machine of any speed.
 fn is_advised_only_when_bad(habit: &str, count: u64) {
     let run = |form| Run::clshim(["profile", "--format=json"]).arg(habits()).args([habit, form]);
-    assert_eq!(profile_json(run("good"))["advice"], json!([]));
+    // What PoCL has to compile depends on its cache.
+    let good = profile_json(run("good"))["advice"].take();
+    assert!(rows(&good).iter().all(|advice| advice["kind"].as_str().unwrap().contains("compilation")), "{good:#}");
     let slow = run("bad").driver(Driver::Mock).env("MOCK_CALL_NS", (20_000_000 / count).to_string());
     let bad = profile_json(slow)["advice"].take();
     let found = rows(&bad).iter().find(|advice| advice["kind"] == habit).unwrap_or_else(|| panic!("{bad:#}"));
     assert!(found["count"] == count && number(&found["at_stake_ns"]) >= 1_000_000, "{found:#}");
+    let is_named = found["lines"][0]["file"].as_str().is_some_and(|file| file.contains("/c-tests/"));
+    let span = ["from_ns", "to_ns"].map(|key| number(&found["timeline"][key]));
+    assert!(is_named && !rows(&found["objects"]).is_empty() && span[0] < span[1], "{found:#}");
+}
+
+#[test]
+fn advice_on_repeated_uploads() {
+    is_advised_only_when_bad("repeated_uploads", 5);
+}
+
+#[test]
+fn advice_on_data_that_is_read_and_uploaded_unchanged() {
+    is_advised_only_when_bad("round_trips", 3);
+}
+
+#[test]
+fn advice_on_buffers_that_nothing_reads() {
+    is_advised_only_when_bad("unread_buffers", 5);
+}
+
+#[test]
+fn advice_on_compiling_in_other_calls() {
+    let run = Run::clshim(["profile", "--inject", "clCreateKernel:delay=50ms"]).arg(habits());
+    let text = run.args(["repeated_builds", "good"]).driver(Driver::Mock).succeeds().stderr;
+    assert!(
+        text.contains("The slowest was clCreateKernel.") && text.contains("Lines:      build_kernel (client.h:"),
+        "{text}"
+    );
+}
+
+#[test]
+fn advice_on_a_cpu_beside_a_gpu_and_on_a_simulator() {
+    let finding = |run: Run| {
+        let advice = profile_json(run.arg(habits()).args(["wait_after_launch", "bad"]))["advice"].take();
+        rows(&advice).iter().find(|advice| advice["kind"] == "slow_device").map(|advice| advice["finding"].to_string())
+    };
+    let mock = |flags: &[&str], has_gpu: &str| {
+        let run = Run::clshim(["profile", "--format=json", "--library=builtin"]).args(flags).driver(Driver::Mock);
+        finding(run.envs(&[("MOCK_PLATFORMS", "2"), ("MOCK_GPU", has_gpu), ("MOCK_KERNEL_NS", "100000")]))
+    };
+    assert_eq!(
+        [mock(&[], "0"), mock(&[], "1"), mock(&["--devices=cpu"], "1")].map(|it| it.is_some()),
+        [false, true, false]
+    );
+    let simulated = finding(Run::new("oclgrind").arg(support::command()).args(["profile", "--format=json"])).unwrap();
+    assert!(simulated.contains(r#"\"Oclgrind Simulator\", which is a simulator"#), "{simulated}");
+}
+
+#[test]
+fn lines_are_charged_with_what_they_queue_and_are_never_taken_from_another_build() {
+    let run = Run::clshim(["profile", "-o", "run", "./app", "idle_device", "bad"]);
+    std::fs::copy(habits(), run.folder().join("app")).unwrap();
+    let folder = run.driver(Driver::Mock).env("MOCK_KERNEL_NS", "3000000").succeeds().folder;
+    let all = summary_json(&folder.join("run"), &[]);
+    let costliest = &all["lines"][0];
+    assert!(costliest["name"] == "launch (habits.c:17)" && costliest["mostly"] == "count", "{all:#}");
+    assert!(
+        costliest["calls"] == 10 && costliest["device_ns"] == 30_000_000 && all["line_notes"] == json!([]),
+        "{all:#}"
+    );
+    let sum = |key| rows(&all["lines"]).iter().map(|line| number(&line[key])).sum::<u64>();
+    assert_eq!([sum("calls"), sum("bytes")], [number(&all["calls"]), 8000]);
+
+    let packed = Run::clshim(["pack", "-o", "run.clpack"]).arg(folder.join("run")).succeeds();
+    std::fs::copy(Build::program("summary/known.c").link(Link::Clshim).finish(), folder.join("app")).unwrap();
+    assert_eq!(summary_json(&packed.folder.join("run.clpack"), &[])["lines"], all["lines"]);
+    let text = summary(&folder.join("run"), &[]);
+    assert!(text.contains("The lines in app are not known") && !text.contains(".c:"), "{text}");
+}
+
+#[test]
+fn a_ring_keeps_the_stacks_of_the_calls_that_it_keeps() {
+    let run =
+        Run::clshim(["profile", "--format=json", "--ring=256K"]).arg(habits()).args(["idle_after_queries", "bad"]);
+    let all = profile_json(run.driver(Driver::Mock));
+    let calls = |name: &str| {
+        rows(&all["lines"]).iter().filter(|it| it["function"] == name).map(|it| number(&it["calls"])).sum::<u64>()
+    };
+    assert!(calls("main") == 0 && calls("idle_after_queries") + 100 > number(&all["calls"]), "{all:#}");
 }
 
 #[test]
@@ -314,8 +395,8 @@ fn a_total_that_lacks_times_is_marked_and_never_called_faster() {
     assert!(all["kernels"][0]["device"]["incomplete"] == true && all["queues"][0]["untimed"] == 10, "{all:#}");
     let csv = summary(&lacking, &["--format=csv"]);
     let marked: Vec<_> =
-        csv.lines().filter(|line| line.ends_with(",true,10")).filter_map(|line| line.split(',').next()).collect();
-    assert_eq!(marked, ["run", "kernel", "kernel_size", "queue"], "{csv}");
+        csv.lines().filter(|line| line.contains(",true,10,")).filter_map(|line| line.split(',').next()).collect();
+    assert_eq!(marked, ["run", "kernel", "kernel_size", "queue", "line"], "{csv}");
 
     for (before, after) in [(&whole, &lacking), (&lacking, &whole)] {
         let text = summary(before, &[after.to_str().unwrap()]);

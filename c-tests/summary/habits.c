@@ -3,7 +3,7 @@
 
 #include "client.h"
 
-enum { ITEMS = 64, PIECES = 2000, LAUNCHES = 500, BUFFERS = 500, QUERIES = 50000 };
+enum { ITEMS = 64, PIECES = 2000, LAUNCHES = 500, BUFFERS = 500, QUERIES = 50000, ROUNDS = 5 };
 
 static const char *SOURCE = "kernel void count(global int *x) { x[get_global_id(0)] += 1; }";
 
@@ -80,6 +80,41 @@ static void buffers_in_loop(void) {
     for (int i = 0; i < (bad ? 0 : 100); i++) OK(clReleaseMemObject(made[i]));
 }
 
+static void write_values(cl_bool blocks) {
+    OK(clEnqueueWriteBuffer(s.queue, buffer, blocks, 0, sizeof values, values, 0, NULL, NULL));
+}
+
+/* The good form changes one value, in a place that no sample of the bytes covers. */
+static void repeated_uploads(void) {
+    for (int i = 0; i < ROUNDS; i++) {
+        values[100] += !bad;
+        write_values(CL_TRUE);
+    }
+}
+
+/* The reads are awaited in each of the three ways. */
+static void round_trips(void) {
+    for (int i = 0; i < 3; i++) {
+        cl_event read;
+        OK(clEnqueueReadBuffer(s.queue, buffer, i == 0, 0, sizeof values, values, 0, NULL, &read));
+        if (i > 0) OK(i == 1 ? clFinish(s.queue) : clWaitForEvents(1, &read));
+        values[100] += !bad;
+        write_values(CL_FALSE);
+        OK(clFinish(s.queue));
+    }
+}
+
+static void unread_buffers(void) {
+    for (int i = 0; i < ROUNDS; i++) {
+        const cl_mem probe = create_buffer(s, CL_MEM_READ_WRITE, sizeof values, NULL);
+        OK(clEnqueueFillBuffer(s.queue, probe, &i, sizeof i, 0, sizeof values, 0, NULL, NULL));
+        if (!bad) OK(clEnqueueCopyBuffer(s.queue, probe, buffer, 0, 0, sizeof values, 0, NULL, NULL));
+        /* The last one lasts until the exit. */
+        if (i < ROUNDS - 1) OK(clReleaseMemObject(probe));
+    }
+    OK(clFinish(s.queue));
+}
+
 #define HABIT(name) {#name, name}
 
 int main(int argc, char **argv) {
@@ -87,7 +122,8 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } habits[] = {HABIT(repeated_builds), HABIT(tiny_transfers), HABIT(wait_after_launch), HABIT(buffers_in_loop),
-                  HABIT(idle_device), HABIT(idle_after_queries)};
+                  HABIT(idle_device), HABIT(idle_after_queries), HABIT(repeated_uploads), HABIT(round_trips),
+                  HABIT(unread_buffers)};
     CHECK_EQUAL(argc, 3);
     bad = !strcmp(argv[2], "bad");
     s = open_session(0);

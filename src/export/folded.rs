@@ -11,7 +11,9 @@ pub const ROOT: &str = "clshim profile";
 
 pub fn write(timeline: &mut Timeline, out: &mut dyn Write) -> io::Result<()> {
     if !timeline.recording.processes.iter().any(|process| process.description.stacks) {
-        return Err(io::Error::other("the recording has no stacks; make it with `clshim profile -o` or `clshim record --stacks`"));
+        return Err(io::Error::other(
+            "the recording has no stacks; make it with `clshim profile -o` or `clshim record --stacks`",
+        ));
     }
     let summary = Summarized::read(&mut timeline.recording);
     for (path, cost) in summary.paths() {

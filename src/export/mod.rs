@@ -40,7 +40,9 @@ pub fn is_an_export(start: &[u8]) -> bool {
         && has(128, br#","ts":0.000,"name":"process_name""#);
     // A packet of sequence 1, with the descriptor of a track.
     let is_perfetto = start.starts_with(b"\x0a") && has(8, b"\x50\x01\xe2\x03");
-    is_html || start.starts_with(folded::ROOT.as_bytes()) && has(32, b";") || (is_chrome || is_perfetto) && has(start.len(), b"process ")
+    is_html
+        || start.starts_with(folded::ROOT.as_bytes()) && has(32, b";")
+        || (is_chrome || is_perfetto) && has(start.len(), b"process ")
 }
 
 pub fn choices() -> String {

@@ -49,7 +49,9 @@ impl Recording {
                     // A pack is read where the program's files are not.
                     let stack = (record.kind == record::STACK).then(|| Stack::decode(record.values)).flatten();
                     let stack = stack.map(|stack| symbols.complete(stack).encode());
-                    columns.push(stack.as_ref().map_or(record, |it| Record { values: Values::new(it.since(0)), ..record }));
+                    columns.push(
+                        stack.as_ref().map_or(record, |it| Record { values: Values::new(it.since(0)), ..record }),
+                    );
                     if columns.records.len() >= WINDOW {
                         columns.write(out, number, &piece)?;
                         columns = Columns { start: time, ..Columns::default() };

@@ -109,7 +109,7 @@ fn words(summary: &Summarized, advice: &summary::Advice) -> (&'static str, u64, 
                 units::share(advice.at_stake, span),
                 if devices > 1 { format!(", and {} more devices were idle too", devices - 1) } else { String::new() }
             ),
-            "The device is waiting for the host. Queue its next commands before the host does other work.",
+            "The device waits while the host works, just before these lines. Queue its commands before that work, or shorten the work.",
         ),
         Fault::RepeatedUploads { count, bytes } => (
             "repeated_uploads",
@@ -120,7 +120,10 @@ fn words(summary: &Summarized, advice: &summary::Advice) -> (&'static str, u64, 
         Fault::RoundTrips { count, bytes } => (
             "round_trips",
             count,
-            format!("{} sent the device bytes that the program had read from it, unchanged.", in_all(count, "upload", bytes)),
+            format!(
+                "{} sent the device bytes that the program had read from it, unchanged.",
+                in_all(count, "upload", bytes)
+            ),
             "Leave the data on the device, and read it only when the host needs it.",
         ),
         Fault::UnreadBuffers { count, bytes } => (

@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use OpenCL::analysis::summary::{Change, Subject, Times, Total, compare, growth};
 use serde::Serialize;
 
+use super::OTHERS;
 use super::json::{self, Overall, Spread, WorkSize};
-use super::text::{OTHERS, at_least, heading, marked};
+use super::text::{at_least, heading, marked};
 use super::{Summarized, csv};
 use crate::display::table::Table;
 use crate::display::units::{self, about, count, time};

@@ -108,7 +108,10 @@ pub fn summary(summary: &Summarized) -> String {
         rows.extend(range.on_both_clocks(&row.times, &row.device));
     }
     for line in lines {
-        let named = Row { note: Text::new(Some(line.mostly)), ..Row::new("line", Some(&line.place.name)).at(Some(&line.place)) };
+        let named = Row {
+            note: Text::new(Some(line.mostly)),
+            ..Row::new("line", Some(&line.place.name)).at(Some(&line.place))
+        };
         let (count, bytes, waiting_ns) = (Some(line.calls), Some(line.bytes), Some(line.waiting_ns));
         rows.push(Row { clock: "host", count, total_ns: Some(line.host_ns), bytes, waiting_ns, ..named.clone() });
         let (estimate, incomplete, untimed) = (Some(line.estimate), Some(line.untimed > 0), Some(line.untimed));

@@ -7,8 +7,7 @@ use OpenCL::analysis::summary::{LineCost, Report, StackRow};
 use OpenCL::trace::{Frame, Stack, Values, file_name};
 use serde::Serialize;
 
-use super::Summarized;
-use super::text::OTHERS;
+use super::{OTHERS, Summarized};
 use crate::display::printable;
 use crate::symbols::{Symbols, changed_module};
 
@@ -80,7 +79,12 @@ impl Summarized {
     /// The program's own line in a stack.
     pub(super) fn place(&self, stack: u64) -> Option<Place<'_>> {
         let frame = self.frames(stack).first()?;
-        Some(Place { name: frame.line(), function: frame.function.as_deref(), file: frame.file.as_deref(), line: frame.line })
+        Some(Place {
+            name: frame.line(),
+            function: frame.function.as_deref(),
+            file: frame.file.as_deref(),
+            line: frame.line,
+        })
     }
 
     /// The costliest come first.
@@ -95,7 +99,10 @@ impl Summarized {
         }
         let lines = by_place.into_iter().map(|(place, (cost, parts))| Line {
             place,
-            mostly: parts.iter().max_by_key(|(_, part)| part.total().saturating_add(part.waiting)).map_or("", |it| it.0),
+            mostly: parts
+                .iter()
+                .max_by_key(|(_, part)| part.total().saturating_add(part.waiting))
+                .map_or("", |it| it.0),
             calls: cost.calls,
             total_ns: cost.total(),
             host_ns: cost.host,

@@ -18,6 +18,9 @@ pub use lines::PathCost;
 use crate::display::{printable, units};
 use crate::recording::{Event, EventKind, Recording, State};
 
+/// The name of the row for all that a table had no room for.
+const OTHERS: &str = "(others)";
+
 /// A finished summary, with the facts about its recording.
 pub struct Summarized {
     report: Report,

@@ -2,20 +2,18 @@
 
 use OpenCL::analysis::summary::{Advice, Basis, FunctionRow, Launches, Report, Times, Total, WorkSize};
 
-use super::{Summarized, advice, name_or};
+use super::{OTHERS, Summarized, advice, name_or};
 use crate::display::printable;
 use crate::display::table::Table;
 use crate::display::units::{self, about, count, counted, share, time};
-
-/// The name of the row for all that a table had no room for.
-pub const OTHERS: &str = "(others)";
 
 pub fn summary(summary: &Summarized, rows: usize) -> String {
     let (report, mut out) = (&summary.report, heading(summary) + "\n");
     if report.functions.is_empty() && report.ranges.is_empty() {
         return out + "No recorded call matches the filter and the time window.\n";
     }
-    let tables = [totals(report), lines(summary, rows), kernels(report, rows), transfers(report, rows), queues(summary, rows)];
+    let tables =
+        [totals(report), lines(summary, rows), kernels(report, rows), transfers(report, rows), queues(summary, rows)];
     let more = [ranges(report, rows), builds(summary, rows), functions(report, rows)];
     tables.iter().chain(&more).for_each(|table| table.write(&mut out));
     notes(summary, &mut out);
@@ -29,7 +27,9 @@ pub fn summary(summary: &Summarized, rows: usize) -> String {
     });
     report.advice.iter().for_each(|one| write_advice(summary, one, &mut out));
     if !summary.recorded.digests {
-        out.push_str("It did not look for repeated uploads or a slow device, which need `profile` or `record --advice`.\n");
+        out.push_str(
+            "It did not look for repeated uploads or a slow device, which need `profile` or `record --advice`.\n",
+        );
     }
     out
 }
@@ -40,7 +40,8 @@ fn write_advice(summary: &Summarized, one: &Advice, out: &mut String) {
         Basis::Estimate => "about ",
         Basis::UpperBound => "at most ",
     };
-    let advice::Advice { finding, remedy, lines, mut objects, has_more_objects, timeline, .. } = advice::worded(summary, one);
+    let advice::Advice { finding, remedy, lines, mut objects, has_more_objects, timeline, .. } =
+        advice::worded(summary, one);
     let (at_stake, share) = (time(one.at_stake), share(one.at_stake, summary.report.duration));
     out.push_str(&format!("- {finding}\n  This costs {prefix}{at_stake}, or {share} of the run. {remedy}\n"));
     objects.extend(has_more_objects.then(|| "and more".into()));

@@ -136,7 +136,8 @@ impl Observer {
             let admitted = self.admitted[usize::from(function.id)];
             let shown = admitted && !PAUSED.load(Relaxed);
             let stack = self.profiling(shown).and_then(|(profile, recorder)| {
-                let out = Output { recorder, writer: &mut state.writer, clock: &mut state.clock, memory: &thread.memory };
+                let out =
+                    Output { recorder, writer: &mut state.writer, clock: &mut state.clock, memory: &thread.memory };
                 profile.before(&mut state.profile, out, function, args)
             });
             let add_stack = |encoder: &mut Encoder<'_>| stack.into_iter().for_each(|id| encoder.out.number(id));

@@ -8,6 +8,9 @@ mod display;
 mod recording;
 #[path = "../support/mod.rs"]
 mod support;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/symbols/mod.rs"]
+mod symbols;
 
 mod layers;
 mod model;

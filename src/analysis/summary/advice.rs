@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 
+use super::evidence::AvoidableCalls;
 use super::queues::Idleness;
-use super::{Case, Evidence, KernelRow, Launches};
+use super::{Evidence, KernelRow, Launches};
 use crate::trace::{Object, SlowDevice};
 
 /// Less than this, or than a thousandth of the run, is not worth changing a program for.
@@ -92,36 +93,7 @@ pub enum Basis {
     UpperBound,
 }
 
-/// Calls that the program could have done without.
-#[derive(Clone, Default)]
-pub struct AvoidableCalls {
-    count: u64,
-    pub time: u64,
-    bytes: u64,
-    evidence: Evidence,
-    /// Whether they also did work that the program needs, such as copying its data.
-    pub holds_needed_time: bool,
-}
-
 impl AvoidableCalls {
-    pub fn add(&mut self, case: Case, bytes: u64) {
-        (self.count, self.bytes) = (self.count + 1, self.bytes.saturating_add(bytes));
-        self.add_time(case);
-    }
-
-    /// For a further cost of one that is counted.
-    pub fn add_time(&mut self, case: Case) {
-        self.time = self.time.saturating_add(case.time);
-        self.evidence.add(case);
-    }
-
-    /// For several calls that count as one.
-    pub fn add_all(&mut self, evidence: &Evidence, time: u64, bytes: u64) {
-        (self.count, self.bytes) = (self.count + 1, self.bytes.saturating_add(bytes));
-        self.time = self.time.saturating_add(time);
-        self.evidence.merge(evidence);
-    }
-
     fn advice(self, min_count: u64, best: Basis, fault: impl FnOnce(u64, u64) -> Fault) -> Option<Advice> {
         let Self { count, time: at_stake, bytes, evidence, holds_needed_time } = self;
         let basis = if holds_needed_time { Basis::UpperBound } else { best };
@@ -208,8 +180,10 @@ fn time_lost_in_waits(launches: &Launches) -> Option<(u64, Basis)> {
 
 fn idle_device(idleness: &[Idleness]) -> Option<Advice> {
     let idle = || idleness.iter().filter(|each| each.idle >= MIN_IDLE_TIME.max(each.span / 2));
-    let &Idleness { process, device, idle: at_stake, span, is_estimate, ref evidence } = idle().max_by_key(|each| each.idle)?;
+    let &Idleness { process, device, idle: at_stake, span, is_estimate, ref evidence } =
+        idle().max_by_key(|each| each.idle)?;
     let fault = Fault::IdleDevice { process, device, span, devices: idle().count() as u64 };
-    let basis = if is_estimate { Basis::Estimate } else { Basis::Measured };
+    // The host's work remains, so overlapping it gains no more than the device's own time.
+    let basis = if is_estimate { Basis::Estimate } else { Basis::UpperBound };
     Some(Advice { fault, at_stake, basis, evidence: evidence.clone() })
 }

@@ -75,3 +75,34 @@ impl Evidence {
         }
     }
 }
+
+/// Calls that the program could have done without.
+#[derive(Clone, Default)]
+pub struct AvoidableCalls {
+    pub count: u64,
+    pub time: u64,
+    pub bytes: u64,
+    pub evidence: Evidence,
+    /// Whether they also did work that the program needs, such as copying its data.
+    pub holds_needed_time: bool,
+}
+
+impl AvoidableCalls {
+    pub fn add(&mut self, case: Case, bytes: u64) {
+        (self.count, self.bytes) = (self.count + 1, self.bytes.saturating_add(bytes));
+        self.add_time(case);
+    }
+
+    /// For a further cost of one that is counted.
+    pub fn add_time(&mut self, case: Case) {
+        self.time = self.time.saturating_add(case.time);
+        self.evidence.add(case);
+    }
+
+    /// For several calls that count as one.
+    pub fn add_all(&mut self, calls: &Self, bytes: u64) {
+        (self.count, self.bytes) = (self.count + 1, self.bytes.saturating_add(bytes));
+        self.time = self.time.saturating_add(calls.time);
+        self.evidence.merge(&calls.evidence);
+    }
+}

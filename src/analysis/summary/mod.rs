@@ -40,9 +40,7 @@ use self::process::Process;
 use self::ranking::Cost;
 use super::memory::DeviceMemory;
 use super::transfer::{Direction, Transfer};
-use crate::api::{
-    COUNT, Class, CodeForm, Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, id, notices, param,
-};
+use crate::api::{COUNT, Class, CodeForm, Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, id, notices, param};
 use crate::trace::{Call, Command, Fact, NumberMap, Observation};
 
 /// `process` is any number that tells a process from the others. What is not `selected` counts in no table, but still

@@ -46,7 +46,8 @@ impl Process {
         if after <= before || has_flag(cl::CL_MEM_USE_HOST_PTR) {
             return;
         }
-        let (freeing, case) = (self.habits.allocated(after - before), Case::of(process, call, call.result().object(), duration));
+        let (freeing, case) =
+            (self.habits.allocated(after - before), Case::of(process, call, call.result().object(), duration));
         let Some(avoidable) = avoidable else { return };
         self.unread.created(call, case, &self.memory.model);
         if let Some(freeing) = freeing {
@@ -73,7 +74,13 @@ impl Process {
 
     /// Takes any call, while there are objects that nothing has read.
     #[inline(never)]
-    pub fn look_for_reads(&mut self, process: usize, call: &Call<'_>, transfer: Option<Transfer>, avoidable: &mut Avoidable) {
+    pub fn look_for_reads(
+        &mut self,
+        process: usize,
+        call: &Call<'_>,
+        transfer: Option<Transfer>,
+        avoidable: &mut Avoidable,
+    ) {
         let written = transfer.and_then(|transfer| unread::destination(call, transfer));
         let case = || Case::of(process, call, None, self.progress.own_time(call));
         self.unread.used(call, case, written, &self.memory.model, &mut avoidable.unread);

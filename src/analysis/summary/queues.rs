@@ -2,9 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::advice::AvoidableCalls;
 use super::coverage::Coverage;
-use super::evidence::{Case, Evidence};
+use super::evidence::{AvoidableCalls, Case, Evidence};
 use super::ranking::Cost;
 use super::rows::{self, Rows};
 use crate::analysis::recent::Recent;
@@ -90,7 +89,8 @@ impl Queues {
 
     /// `created` is the call that made the device's first queue.
     pub fn is_slow(&mut self, created: Case, slow: &SlowDevice) {
-        let (place, mut launches) = (self.devices.place(&(created.process, Some(slow.device))), AvoidableCalls::default());
+        let (place, mut launches) =
+            (self.devices.place(&(created.process, Some(slow.device))), AvoidableCalls::default());
         launches.add_time(Case { object: Some(slow.device), time: 0, ..created });
         if let (Some(_), device) = &mut self.devices.rows[place] {
             device.slow = Some((slow.clone(), launches));
@@ -167,7 +167,8 @@ impl Queues {
         let used = || self.devices.rows.iter().filter(|(_, device)| device.first_launch.is_some());
         let process = |key: &Option<(usize, _)>| key.map(|key| key.0);
         let is_alone = |key| used().filter(|(other, _)| process(other) == process(key)).count() == 1;
-        let slow = used().filter_map(|(key, device)| device.slow.as_ref().filter(|it| it.0.is_simulator || is_alone(key)));
+        let slow =
+            used().filter_map(|(key, device)| device.slow.as_ref().filter(|it| it.0.is_simulator || is_alone(key)));
         slow.max_by_key(|(_, launches)| launches.time).cloned()
     }
 
@@ -178,17 +179,19 @@ impl Queues {
         {
             row.untimed = row.work - row.timed_work;
         }
-        let idleness = self.devices.rows.iter().enumerate().filter_map(|(place, (key, Device { occupied, gaps, .. }))| {
-            let ((process, device), span) = ((*key)?, occupied.span());
-            let its_queues = || queues.iter().filter(|row| row.place == Some(place) || row.name.is_none());
-            // Commands without times would pass for idleness. A sample's weights come only near the count.
-            let is_timed = its_queues().all(|row| {
-                row.commands.saturating_sub(row.represented) <= row.commands / if row.is_estimate() { 2 } else { 10 }
+        let idleness =
+            self.devices.rows.iter().enumerate().filter_map(|(place, (key, Device { occupied, gaps, .. }))| {
+                let ((process, device), span) = ((*key)?, occupied.span());
+                let its_queues = || queues.iter().filter(|row| row.place == Some(place) || row.name.is_none());
+                // Commands without times would pass for idleness. A sample's weights come only near the count.
+                let is_timed = its_queues().all(|row| {
+                    row.commands.saturating_sub(row.represented)
+                        <= row.commands / if row.is_estimate() { 2 } else { 10 }
+                });
+                let is_estimate = its_queues().any(QueueRow::is_estimate);
+                let idle = span - occupied.covered();
+                is_timed.then(|| Idleness { process, device, idle, span, is_estimate, evidence: gaps.clone() })
             });
-            let is_estimate = its_queues().any(QueueRow::is_estimate);
-            let idle = span - occupied.covered();
-            is_timed.then(|| Idleness { process, device, idle, span, is_estimate, evidence: gaps.clone() })
-        });
         let idleness = idleness.collect();
         (queues, idleness)
     }

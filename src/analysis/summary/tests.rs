@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::api::by_name;
+use crate::api::{by_name, cl};
 use crate::trace::{DeviceTimes, Exit, Kernel, Object, Values, Writer};
 
 const MS: u64 = 1_000_000;
@@ -45,6 +45,10 @@ struct Program {
     now: u64,
     is_outside_window: bool,
     last: Last,
+    /// That of the next calls.
+    stack: u64,
+    /// The kernels that end inside the next call: each one's call, and its start and end.
+    ending: Vec<(Last, [u64; 2])>,
 }
 
 #[derive(Default)]
@@ -91,7 +95,15 @@ impl Program {
         [&Number(0), result].iter().for_each(|value| encode(&mut exit, value));
         self.last.inputs.truncate(0);
         args.iter().for_each(|arg| encode(&mut self.last.inputs, arg));
+        self.last.inputs.number(self.stack);
         (self.last.function, self.last.start, self.now) = (Some(function), self.now, self.now.wrapping_add(MS));
+        self.summary.entered(0, &self.last.call(), !self.is_outside_window);
+        for (queued, [start, end]) in self.ending.drain(..) {
+            let times = DeviceTimes { queued: queued.start, submitted: queued.start, start, end };
+            let queue = Object { kind: Kind::Queue, serial: 1 };
+            self.summary.command(0, &Command { call: queued.call(), queue, times, weight: 1 }, true);
+            self.now = self.now.max(end + MS);
+        }
         let exit = Some(Exit { end: self.now, values: Values::new(exit.since(0)) });
         self.summary.returned(0, &Call { exit, ..self.last.call() }, !self.is_outside_window);
     }
@@ -102,6 +114,11 @@ impl Program {
         let times = DeviceTimes { queued: start, submitted: start, start, end: start.saturating_add(duration) };
         let queue = call.inputs.at(0).object().unwrap_or(Object { kind: Kind::Queue, serial: 1 });
         self.summary.command(0, &Command { call, queue, times, weight }, true);
+    }
+
+    /// The last call's command runs during these milliseconds, and the next call returns a millisecond after that.
+    fn will_run(&mut self, milliseconds: [u64; 2]) {
+        self.ending.push((std::mem::take(&mut self.last), milliseconds.map(|it| it * MS)));
     }
 
     fn launch(&mut self, queue: u64, kernel: u64, items: u64) {
@@ -246,7 +263,7 @@ fn a_sample_that_happens_to_weigh_nothing_is_still_one() {
         program.runs(500, 1);
     }
     program.launch(1, 1, 64);
-    program.summary.allow_for_sampling();
+    program.summary.recorded.is_sampled = true;
     let report = program.report();
     assert_eq!(report.kernel_time(), Total { value: 4500, is_estimate: true, is_incomplete: false });
 }
@@ -276,7 +293,7 @@ fn partly_timed(timed: u64, duration: u64, is_sampled: bool) -> Report {
         (launch < timed).then(|| program.runs(duration, 1));
     }
     program.call("clEnqueueBarrier", &[("command_queue", QUEUE)]);
-    is_sampled.then(|| program.summary.allow_for_sampling());
+    program.summary.recorded.is_sampled = is_sampled;
     program.report()
 }
 
@@ -383,10 +400,7 @@ fn a_device_is_idle_only_when_no_queue_and_no_build_fills_the_gap() {
         })
     };
     let fault = Fault::IdleDevice { process: 0, device: None, span: 98 * MS + MS / 4, devices: 1 };
-    assert_eq!(
-        between(|program| program.now += MS),
-        [advice(fault, 49 * 7 * MS / 4, Basis::Measured)]
-    );
+    assert_eq!(between(|program| program.now += MS), [advice(fault, 49 * 7 * MS / 4, Basis::UpperBound)]);
     assert_eq!(between(|program| program.call("clBuildProgram", &[])), []);
     assert_eq!(between(|program| program.launch(2, 2, 64)), [], "nobody knows how long that one ran");
     let other_queue = |program: &mut Program| {
@@ -491,4 +505,93 @@ proptest! {
         prop_assert!(report.functions.iter().all(|row| row.times.median() <= row.times.max));
         prop_assert!(compare(&report, &report, [false; 2]).iter().all(|change| change.growth().unwrap_or(0) == 0 && !change.is_notable));
     }
+}
+
+fn profiled() -> Program {
+    Program { summary: Summary::new(Recorded { stacks: true, digests: true, is_sampled: false }), ..Program::default() }
+}
+
+#[test]
+fn a_wait_is_charged_to_the_line_that_queued_the_work() {
+    let costs = |is_timed: bool| {
+        let mut program = Program { stack: 1, ..profiled() };
+        program.launch(1, 1, 64);
+        is_timed.then(|| program.will_run([31, 131]));
+        program.stack = 2;
+        program.call("clFinish", &[]);
+        let report = program.report();
+        let figures =
+            |row: &StackRow| (row.stack, [row.cost.host, row.cost.device, row.cost.waiting].map(|it| it / MS));
+        (report.stacks.iter().map(figures).collect::<Vec<_>>(), report.advice)
+    };
+    let (lines, advice) = costs(true);
+    assert_eq!(lines, [(1, [31, 100, 0]), (2, [1, 0, 130])]);
+    assert_eq!((&advice[0].fault, advice[0].at_stake), (&Fault::CompilationAtLaunch { count: 1 }, 31 * MS));
+    assert_eq!(advice[0].evidence.stacks().collect::<Vec<_>>(), [1]);
+    assert_eq!(costs(false), (vec![(1, [1, 0, 0]), (2, [0, 0, 1])], vec![]));
+}
+
+#[test]
+fn a_range_has_the_device_time_of_what_was_queued_in_it() {
+    let mut program = Program::default();
+    let mut queued = Vec::new();
+    for step in ["outer", "inner", "inner", "launch", "end", "end", "launch", "untimed", "end", "launch"] {
+        match step {
+            "end" => program.call("clshim_range_end", &[]),
+            "launch" | "untimed" => program.launch(1, 1, 64),
+            name => program.call("clshim_range_begin", &[("name", Arg::Text(name.into()))]),
+        }
+        queued.extend((step == "launch").then(|| std::mem::take(&mut program.last)));
+    }
+    program.ending =
+        queued.into_iter().zip([[10, 110], [110, 130], [130, 133]].map(|it| it.map(|ms| ms * MS))).collect();
+    program.call("clFinish", &[]);
+    let figures = |row: &RangeRow| (row.name.clone().unwrap(), row.commands, row.device.total / MS, row.device.missing);
+    let ranges: Vec<_> = program.report().ranges.iter().map(figures).collect();
+    assert_eq!(ranges, [("outer".into(), 3, 120, 1), ("inner".into(), 1, 100, 0)]);
+}
+
+#[test]
+fn an_upload_is_waste_only_if_its_device_has_had_those_bytes() {
+    // Each step is a function, a queue and a digest. Each queue has its own device.
+    let faults = |steps: &[(&str, u64, u64)]| {
+        let mut program = profiled();
+        for serial in [1, 2] {
+            let device = [("device", Arg::Object(Kind::Device, serial))];
+            program.make("clCreateCommandQueue", &device, Arg::Object(Kind::Queue, serial));
+        }
+        program.buffer(1, 8192, 0);
+        for &(function, queue, digest) in steps {
+            let (queue, buffer) = (Arg::Object(Kind::Queue, queue), Arg::Object(Kind::Buffer, 1));
+            program.call(function, &[("command_queue", queue), ("buffer", buffer), ("size", Number(8192))]);
+            let (call, fact) = (program.last.start, Fact::Digest(digest));
+            program.summary.observed(0, &Observation { thread: 1, call, start: program.now, duration: 0, fact });
+        }
+        program.report().advice.into_iter().map(|one| (one.fault, one.at_stake / MS)).collect::<Vec<_>>()
+    };
+    let (read, write) = ("clEnqueueReadBuffer", "clEnqueueWriteBuffer");
+    assert_eq!(faults(&[(write, 1, 7); 3]), [(Fault::RepeatedUploads { count: 2, bytes: 16384 }, 2)]);
+    assert_eq!(faults(&[(read, 1, 7), (write, 1, 7)]), [(Fault::RoundTrips { count: 1, bytes: 8192 }, 2)]);
+    assert_eq!(faults(&[(write, 1, 7), (read, 1, 7), (write, 1, 8)]), [], "the host has changed the bytes");
+    assert_eq!(faults(&[(read, 1, 7), (write, 2, 7)]), [], "the bytes go to another device");
+}
+
+#[test]
+fn a_buffer_is_unread_only_if_nothing_else_has_named_it() {
+    let unread = |between: fn(&mut Program, Arg), has_gaps: bool| {
+        let (mut program, buffer) = (Program::default(), Arg::Object(Kind::Buffer, 1));
+        program.buffer(1, 100, 0);
+        program.call("clEnqueueFillBuffer", &[("buffer", buffer.clone()), ("size", Number(100))]);
+        program.will_run([2, 52]);
+        between(&mut program, buffer);
+        program.release(Kind::Buffer, 1);
+        has_gaps.then(|| program.summary.allow_for_gaps());
+        program.report().advice.into_iter().map(|one| (one.fault, one.at_stake / MS)).collect::<Vec<_>>()
+    };
+    let wait = |program: &mut Program, _| program.call("clFinish", &[]);
+    assert_eq!(unread(wait, false), [(Fault::UnreadBuffers { count: 1, bytes: 100 }, 53)]);
+    assert_eq!(unread(wait, true), []);
+    assert_eq!(unread(|program, it| program.call("clSetKernelArg", &[("arg_value", it)]), false), []);
+    assert_eq!(unread(|program, it| program.call("clEnqueueCopyBuffer", &[("src_buffer", it)]), false), []);
+    assert_eq!(unread(|program, it| program.call("clEnqueueMapBuffer", &[("buffer", it)]), false), []);
 }

@@ -2,8 +2,7 @@
 //!
 //! Whatever else names an object counts as a read, so a kernel's argument does, and so does a view.
 
-use super::advice::AvoidableCalls;
-use super::evidence::{Case, Evidence};
+use super::evidence::{AvoidableCalls, Case};
 use crate::analysis::recent::Recent;
 use crate::analysis::transfer::{Direction, Transfer};
 use crate::api::{Class, Effect, Kind, Returns, cl, param};
@@ -21,16 +20,8 @@ pub struct Unread {
 #[derive(Default)]
 struct Cost {
     bytes: u64,
-    time: u64,
     is_written: bool,
-    evidence: Evidence,
-}
-
-impl Cost {
-    fn add(&mut self, case: Case) {
-        self.time = self.time.saturating_add(case.time);
-        self.evidence.add(case);
-    }
+    calls: AvoidableCalls,
 }
 
 impl Unread {
@@ -47,12 +38,19 @@ impl Unread {
         call.input(param::properties).items().all(|key| key == Value::NULL).then(|| {
             let is_written = memory.flags & cl::CL_MEM_COPY_HOST_PTR != 0;
             let cost = self.live.entry(object).or_insert(Cost { bytes: memory.size, is_written, ..Cost::default() });
-            cost.add(Case { object: Some(object), ..case });
+            cost.calls.add_time(Case { object: Some(object), ..case });
         })
     }
 
     /// Takes any call, after `model` has. `case` gives its own time.
-    pub fn used(&mut self, call: &Call<'_>, case: impl Fn() -> Case, written: Option<Object>, model: &Model, to: &mut AvoidableCalls) {
+    pub fn used(
+        &mut self,
+        call: &Call<'_>,
+        case: impl Fn() -> Case,
+        written: Option<Object>,
+        model: &Model,
+        to: &mut AvoidableCalls,
+    ) {
         if call.function.is(Class::Query) || call.function.effect == Effect::Retain {
             return;
         }
@@ -63,7 +61,7 @@ impl Unread {
                 self.live.remove(&object);
                 continue;
             }
-            cost.add(Case { object: Some(object), ..case() });
+            cost.calls.add_time(Case { object: Some(object), ..case() });
             cost.is_written |= written.is_some();
             if model.get(object).is_none() {
                 self.report(object, to);
@@ -75,7 +73,7 @@ impl Unread {
         let case = Case::of(process, &command.call, Some(written), command.duration().saturating_mul(command.weight));
         match self.live.get_mut(&written) {
             _ if command.call.blocks() => {}
-            Some(cost) => cost.add(case),
+            Some(cost) => cost.calls.add_time(case),
             None => self.reported.get(&written).into_iter().for_each(|()| to.add_time(case)),
         }
     }
@@ -88,7 +86,7 @@ impl Unread {
 
     fn report(&mut self, object: Object, to: &mut AvoidableCalls) {
         if let Some(cost) = self.live.remove(&object).filter(|cost| cost.is_written) {
-            to.add_all(&cost.evidence, cost.time, cost.bytes);
+            to.add_all(&cost.calls, cost.bytes);
             self.reported.insert(object, ());
         }
     }

@@ -1,7 +1,7 @@
 //! Finds one process's uploads of bytes that the device had already, by their digests.
 
-use super::advice::{Avoidable, AvoidableCalls};
-use super::evidence::Case;
+use super::advice::Avoidable;
+use super::evidence::{AvoidableCalls, Case};
 use crate::analysis::recent::Recent;
 use crate::trace::{Command, Object};
 

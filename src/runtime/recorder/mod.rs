@@ -27,7 +27,14 @@ static CURRENT: PerProcess<Option<Option<Arc<RecordingFile>>>> = PerProcess::new
 impl Recorder {
     pub fn new(settings: &Settings) -> Option<Self> {
         let (folder, run) = (settings.record.clone()?, config::run_id(settings));
-        let options = Options { folder, run, ring: settings.ring, timing: settings.timing, stacks: settings.stacks, advice: settings.advice };
+        let options = Options {
+            folder,
+            run,
+            ring: settings.ring,
+            timing: settings.timing,
+            stacks: settings.stacks,
+            advice: settings.advice,
+        };
         Some(Self { options, partial: false.into() })
     }
 

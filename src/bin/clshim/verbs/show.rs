@@ -30,7 +30,8 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
 
     let (mut lines, mut has_selected) = (String::new(), false);
     let stopped = recording.read(|event| {
-        has_selected |= event.selected && !matches!(event.what, EventKind::Stack(_) | EventKind::Observed(_) | EventKind::End);
+        has_selected |=
+            event.selected && !matches!(event.what, EventKind::Stack(_) | EventKind::Observed(_) | EventKind::End);
         match event.what {
             _ if !event.selected => {}
             EventKind::Entered(call) => printer.entered(&mut lines, call),
