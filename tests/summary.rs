@@ -208,7 +208,7 @@ fn advice_on_compiling_in_other_calls() {
     let run = Run::clshim(["profile", "--inject", "clCreateKernel:delay=50ms"]).arg(habits());
     let text = run.args(["repeated_builds", "good"]).driver(Driver::Mock).succeeds().stderr;
     assert!(
-        text.contains("The slowest was clCreateKernel.") && text.contains("Lines:      build_kernel (client.h:"),
+        text.contains("The slowest was clCreateKernel.") && text.contains("Lines:    build_kernel (client.h:"),
         "{text}"
     );
 }
@@ -220,7 +220,8 @@ fn advice_on_a_cpu_beside_a_gpu_and_on_a_simulator() {
         rows(&advice).iter().find(|advice| advice["kind"] == "slow_device").map(|advice| advice["finding"].to_string())
     };
     let mock = |flags: &[&str], has_gpu: &str| {
-        let run = Run::clshim(["profile", "--format=json", "--library=builtin"]).args(flags).driver(Driver::Mock);
+        let run = Run::clshim(["profile", "--format=json"]).args(flags).driver(Driver::Mock);
+        let run = run.env("OCL_ICD_PLATFORM_SORT", "none");
         finding(run.envs(&[("MOCK_PLATFORMS", "2"), ("MOCK_GPU", has_gpu), ("MOCK_KERNEL_NS", "100000")]))
     };
     assert_eq!(

@@ -107,7 +107,7 @@ static void round_trips(void) {
 static void unread_buffers(void) {
     for (int i = 0; i < ROUNDS; i++) {
         const cl_mem probe = create_buffer(s, CL_MEM_READ_WRITE, sizeof values, NULL);
-        OK(clEnqueueFillBuffer(s.queue, probe, &i, sizeof i, 0, sizeof values, 0, NULL, NULL));
+        OK(clEnqueueWriteBuffer(s.queue, probe, CL_TRUE, 0, sizeof i, &i, 0, NULL, NULL));
         if (!bad) OK(clEnqueueCopyBuffer(s.queue, probe, buffer, 0, 0, sizeof values, 0, NULL, NULL));
         /* The last one lasts until the exit. */
         if (i < ROUNDS - 1) OK(clReleaseMemObject(probe));

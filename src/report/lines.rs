@@ -129,7 +129,8 @@ impl Summarized {
                  recording's lines, use `clshim pack` before you build again."
             )
         });
-        let bare = innermost().filter(|frame| frame.line.is_none() && changed_module(frame).is_none());
+        let bare =
+            innermost().filter(|frame| frame.line.is_none() && !frame.is_script() && changed_module(frame).is_none());
         let bare = list(bare.map(|frame| file_name(&frame.module)).collect())
             .map(|names| format!("There is no debug information in {names}. Build with -g to see the lines there."));
         changed.into_iter().chain(bare).collect()

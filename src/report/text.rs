@@ -46,10 +46,12 @@ fn write_advice(summary: &Summarized, one: &Advice, out: &mut String) {
     out.push_str(&format!("- {finding}\n  This costs {prefix}{at_stake}, or {share} of the run. {remedy}\n"));
     objects.extend(has_more_objects.then(|| "and more".into()));
     // Whole microseconds, which still hold the case.
-    let flags = timeline.map(|span| format!("--from {}us --to {}us", span.from_ns / 1000, span.to_ns.div_ceil(1000)));
+    let flags = timeline.map(|span| {
+        format!("the worst case is at --from {}us --to {}us", span.from_ns / 1000, span.to_ns.div_ceil(1000))
+    });
     let lines = lines.iter().map(|place| printable::shortened(&place.name, 100)).collect();
-    for (label, items) in [("Lines", lines), ("Objects", objects), ("Worst case", Vec::from_iter(flags))] {
-        out.extend((!items.is_empty()).then(|| format!("    {:12}{}\n", format!("{label}:"), items.join(", "))));
+    for (label, items) in [("Lines", lines), ("Objects", objects), ("Timeline", Vec::from_iter(flags))] {
+        out.extend((!items.is_empty()).then(|| format!("    {:10}{}\n", format!("{label}:"), items.join(", "))));
     }
 }
 

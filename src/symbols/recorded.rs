@@ -14,8 +14,8 @@ impl Symbols {
             return stack.frames.into_iter().map(|(frame, _)| frame).collect();
         }
         self.explain(stack.frames.into_iter().map(|(frame, version)| {
-            let is_usable = frame.line.is_some() || version != 0 && version == file_version(frame.module.as_ref());
-            if is_usable { frame } else { Frame { module: format!("{}{CHANGED}", file_name(&frame.module)), ..frame } }
+            let is_usable = frame.is_script() || version != 0 && version == file_version(frame.module.as_ref());
+            if is_usable { frame } else { Frame { module: format!("{}{CHANGED}", frame.module), ..frame } }
         }))
     }
 
@@ -28,5 +28,5 @@ impl Symbols {
 
 /// The name of a frame's module, if that has changed since it was recorded.
 pub fn changed_module(frame: &Frame) -> Option<&str> {
-    frame.module.strip_suffix(CHANGED)
+    frame.module.strip_suffix(CHANGED).map(file_name)
 }
