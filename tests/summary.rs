@@ -453,3 +453,21 @@ fn profile_leaves_the_program_its_output_and_status_and_leaves_no_files() {
     assert!(crashed.status.code().is_none() && crashed.stderr.contains("1 more never returned"), "{crashed}");
     assert_eq!([temporary.names(), twice.folder.names()].concat(), [""; 0]);
 }
+
+#[test]
+fn a_script_gets_its_own_lines_and_advice_on_them() {
+    let script = std::fs::read_to_string(support::repository("c-tests/demo/heat.py")).unwrap();
+    let run = Run::clshim(["profile", "--format=json", "/usr/bin/python3", "heat.py"]);
+    run.folder().write("heat.py", script.replace("1024, 100", "1024, 20"));
+    let all = profile_json(run);
+    let line_of = |text| script.lines().position(|line| line.contains(text)).unwrap() + 1;
+    let launch = rows(&all["lines"]).iter().find(|line| line["mostly"] == "spread").unwrap();
+    assert!(launch["line"] == line_of("spread(queue") && launch["device_ns"] == all["kernel_ns"], "{all:#}");
+    for (kind, text) in
+        [("repeated_builds", ".build()"), ("repeated_uploads", "(queue, rate)"), ("round_trips", "(queue, heat)")]
+    {
+        let advice =
+            rows(&all["advice"]).iter().find(|advice| advice["kind"] == kind).unwrap_or_else(|| panic!("{all:#}"));
+        assert!(rows(&advice["lines"]).iter().any(|line| line["line"] == line_of(text)), "{advice:#}");
+    }
+}

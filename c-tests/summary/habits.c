@@ -66,6 +66,7 @@ static void repeated_builds(void) {
 
 static void tiny_transfers(void) {
     const size_t size = bad ? sizeof *values : sizeof values;
+    values[0] = 1;
     for (size_t at = 0; at < sizeof values; at += size)
         OK(clEnqueueWriteBuffer(s.queue, buffer, CL_TRUE, at, size, (char *)values + at, 0, NULL, NULL));
 }

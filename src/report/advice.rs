@@ -61,7 +61,7 @@ fn words(summary: &Summarized, advice: &summary::Advice) -> (&'static str, u64, 
             "repeated_builds",
             count,
             format!(
-                "The same source was built again {}, with the same options and devices.",
+                "The same program was built again {}, with the same options and devices.",
                 units::counted(count, "time")
             ),
             "Unless a file that it includes has changed, build it once and keep the program.",

@@ -1,7 +1,7 @@
 //! A summary's costs by stack, gathered by source line and by call path.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use OpenCL::analysis::summary::{LineCost, Report, StackRow};
 use OpenCL::trace::{Frame, Stack, Values, file_name};
@@ -119,19 +119,28 @@ impl Summarized {
 
     /// Says why some lines are not known.
     pub fn line_notes(&self) -> Vec<String> {
-        let innermost = || self.report.stacks.iter().filter_map(|row| self.frames(row.stack).first());
-        let list = |names: BTreeSet<&str>| {
-            (!names.is_empty()).then(|| printable::shortened(&Vec::from_iter(names).join(", "), 200))
+        let mut costs = BTreeMap::<_, u64>::new();
+        for StackRow { stack, cost, .. } in &self.report.stacks {
+            if let Some(frame) = self.frames(*stack).first().filter(|frame| frame.line.is_none() && !frame.is_script())
+            {
+                let changed = changed_module(frame);
+                let total = costs.entry((changed.is_some(), changed.unwrap_or(file_name(&frame.module)))).or_default();
+                *total = total.saturating_add(cost.total());
+            }
+        }
+        // Such as the releases that an interpreter makes as it exits.
+        costs.retain(|&(has_changed, _), cost| has_changed || *cost > self.report.duration / 100);
+        let list = |has_changed: bool| {
+            let names: Vec<_> = costs.keys().filter(|key| key.0 == has_changed).map(|key| key.1).collect();
+            (!names.is_empty()).then(|| printable::shortened(&names.join(", "), 200))
         };
-        let changed = list(innermost().filter_map(changed_module).collect()).map(|names| {
+        let changed = list(true).map(|names| {
             format!(
                 "The lines in {names} are not known, because that file has changed or gone since the run. To keep a \
                  recording's lines, use `clshim pack` before you build again."
             )
         });
-        let bare =
-            innermost().filter(|frame| frame.line.is_none() && !frame.is_script() && changed_module(frame).is_none());
-        let bare = list(bare.map(|frame| file_name(&frame.module)).collect())
+        let bare = list(false)
             .map(|names| format!("There is no debug information in {names}. Build with -g to see the lines there."));
         changed.into_iter().chain(bare).collect()
     }

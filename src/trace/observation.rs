@@ -18,7 +18,7 @@ pub struct Observation {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fact {
-    /// Of the bytes that a transfer moved. Only one process's digests can be compared.
+    /// Of the bytes that a transfer moved, or of a program's binary. Only one process's digests can be compared.
     Digest(u64),
     SlowDevice(SlowDevice),
 }

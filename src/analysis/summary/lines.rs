@@ -5,12 +5,15 @@
 
 use super::rows::Rows;
 use super::{falls_short, queues};
+use crate::analysis::recent::Recent;
 use crate::api::{Class, FunctionId};
 use crate::trace::{Call, Command, DeviceTimes};
 
 const MAX_ROWS: usize = 32_768;
 /// A wait for more commands than this is not shared out among the earliest.
 const MAX_ENDED: usize = 16_384;
+/// A call that takes longer than this may have run its command, or given its processor to it.
+const SLOW_ENQUEUE: u64 = 50_000;
 
 /// The calls of one function from one stack. Launches are told apart by their kernels too.
 #[derive(Clone, Debug, Default)]
@@ -69,6 +72,8 @@ pub struct Ended {
     commands: Vec<(DeviceTimes, usize)>,
     /// The latest end among those that are no longer in the list.
     forgotten: u64,
+    /// By thread and start: the end of each slow call that has queued a command without waiting for it.
+    slow_enqueues: Recent<(u32, u64), u64, 4096>,
 }
 
 impl Lines {
@@ -81,6 +86,9 @@ impl Lines {
             true => duration,
         };
         let commands = u64::from(call.function.is(Class::Enqueue) && queues::does_work(call) && !call.failed());
+        if commands > 0 && duration >= SLOW_ENQUEUE && !call.blocks() {
+            ended.slow_enqueues.insert((call.thread, call.start), call.start.saturating_add(duration));
+        }
         let cost = LineCost { calls: 1, host: duration - waiting, waiting, commands, ..LineCost::default() };
         self.add(call, kernel, cost);
     }
@@ -93,6 +101,11 @@ impl Lines {
         let Command { call, weight, times, .. } = *command;
         let (device, timed) = (command.duration().saturating_mul(weight), weight * u64::from(queues::does_work(&call)));
         let place = self.add(&call, kernel, LineCost { device, timed, is_estimate: weight > 1, ..LineCost::default() });
+        if let Some(returned) = ended.slow_enqueues.remove(&(call.thread, call.start)) {
+            let cost = &mut self.rows.rows[place].1.cost;
+            let overlap = returned.min(times.end).saturating_sub(times.start).min(cost.host);
+            (cost.host, cost.waiting) = (cost.host - overlap, cost.waiting.saturating_add(overlap));
+        }
         if ended.commands.len() == MAX_ENDED {
             let earliest = ended.commands.drain(..MAX_ENDED / 2);
             ended.forgotten = earliest.map(|(times, _)| times.end).fold(ended.forgotten, u64::max);

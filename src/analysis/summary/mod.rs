@@ -248,7 +248,10 @@ impl Summary {
         }
         let state = self.processes.entry(process).or_default();
         match fact {
-            Fact::Digest(digest) => _ = state.uploads.digested((*thread, *call), *digest, &mut self.avoidable),
+            Fact::Digest(digest) => {
+                state.sources.digested((*thread, *call), *digest);
+                state.uploads.digested((*thread, *call), *digest, &mut self.avoidable);
+            }
             Fact::SlowDevice(slow) => self.queues.is_slow(state.new_queue, slow),
         }
     }
@@ -391,6 +394,9 @@ impl Summary {
     #[inline(never)]
     fn follow(&mut self, kind: CallKind, process: usize, call: &Call<'_>, selected: bool) -> Option<Transfer> {
         let (state, duration) = (self.processes.entry(process).or_default(), call.duration().unwrap_or(0));
+        if call.function.id == id::clCreateProgramWithBinary {
+            state.sources.created(call);
+        }
         match kind {
             CallKind::Memory | CallKind::OtherCommand => return self.follow_memory(kind, process, call, selected),
             CallKind::Wait => state.habits.waited(call.thread, call.start.saturating_add(duration), call.stack()),

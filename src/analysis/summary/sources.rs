@@ -9,13 +9,15 @@ use crate::trace::{Call, Object, Value, digest};
 pub struct Sources {
     /// A fingerprint of each context's devices.
     contexts: Recent<Object, u64, 4096>,
-    /// Those made from source: a fingerprint of that, and one of the context's devices.
+    /// A fingerprint of each one's source or binary, and one of the context's devices.
     programs: Recent<Object, (u64, u64), 16_384>,
+    /// By thread: the start of its latest call that loaded a binary, that program, and its devices.
+    loaded: Recent<u32, (u64, Object, u64), 4096>,
     built: Recent<u64, (), 16_384>,
 }
 
 impl Sources {
-    /// Takes a call that made a context, or a program from source.
+    /// Takes a call that made a context, or a program from source or a binary.
     pub fn created(&mut self, call: &Call<'_>) -> Option<()> {
         let object = call.result().object()?;
         match call.function.id {
@@ -27,6 +29,10 @@ impl Sources {
                     (call.input(param::properties).items().as_bytes(), call.input(param::device_type).number());
                 self.contexts.insert(object, fingerprint(&choice));
             }
+            id::clCreateProgramWithBinary => {
+                let devices = fingerprint(&call.input(param::device_list).items().as_bytes());
+                self.loaded.insert(call.thread, (call.start, object, devices));
+            }
             _ => {
                 let context = call.input(param::context).object()?;
                 let devices = self.contexts.get(&context).copied().unwrap_or_else(|| fingerprint(&context));
@@ -36,7 +42,14 @@ impl Sources {
         Some(())
     }
 
-    /// Takes a build that succeeded. Was this source built before, with these options and for these devices?
+    /// Takes the digest of any call's bytes, in case they are a binary.
+    pub fn digested(&mut self, (thread, start): (u32, u64), digest: u64) {
+        if let Some(&(_, program, devices)) = self.loaded.get(&thread).filter(|loaded| loaded.0 == start) {
+            self.programs.insert(program, (digest, devices));
+        }
+    }
+
+    /// Takes a build that succeeded. Was this code built before, with these options and for these devices?
     pub fn is_repeat(&mut self, call: &Call<'_>) -> bool {
         self.recipe(call).is_some_and(|recipe| {
             let is_known = self.built.get(&recipe).is_some();

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use twox_hash::XxHash3_64;
 
 use crate::analysis::recent::Recent;
-use crate::api::{Args, Effect, Function, cl, id, param};
+use crate::api::{Args, Effect, Function, ParamName, cl, id, param};
 use crate::os::lock::PerProcess;
 use crate::os::memory::Memory;
 use crate::trace::TINY_TRANSFER;
@@ -48,7 +48,7 @@ pub struct Read {
 #[derive(Default)]
 pub struct Reads(Vec<Read>);
 
-fn arg(function: &Function, args: &Args, name: crate::api::ParamName) -> u64 {
+fn arg(function: &Function, args: &Args, name: ParamName) -> u64 {
     function.param(name).map_or(0, |index| args[index])
 }
 
@@ -56,15 +56,19 @@ fn host_range(start: u64, size: u64) -> Option<Range<u64>> {
     Some(start..start.checked_add(size).filter(|_| size > TINY_TRANSFER)?)
 }
 
-/// The host's bytes that a call is to copy into a buffer, if they are sure to be in place.
+/// The host's bytes that a call is to copy into a buffer or a program, if they are sure to be in place.
 #[inline]
-pub fn uploaded(function: &Function, args: &Args) -> Option<Range<u64>> {
+pub fn uploaded(function: &Function, args: &Args, memory: &Memory) -> Option<Range<u64>> {
     let arg = |name| arg(function, args, name);
     let source = match function.id {
         id::clEnqueueWriteBuffer if arg(param::num_events_in_wait_list) > 0 && HAS_USER_EVENTS.load(Relaxed) => None,
         id::clEnqueueWriteBuffer => Some(param::ptr),
         id::clCreateBuffer | id::clCreateBufferWithProperties => {
             (arg(param::flags) & cl::CL_MEM_COPY_HOST_PTR != 0).then_some(param::host_ptr)
+        }
+        id::clCreateProgramWithBinary if arg(param::num_devices) as u32 == 1 => {
+            let first = |name| memory.number(arg(name), size_of::<usize>());
+            return host_range(first(param::binaries)?, first(param::lengths)?);
         }
         id::clCreateUserEvent => {
             HAS_USER_EVENTS.store(true, Relaxed);

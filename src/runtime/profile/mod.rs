@@ -49,7 +49,7 @@ impl Profile {
     #[inline(never)]
     pub fn before(self, thread: &mut ProfileThread, out: Output<'_>, function: &Function, args: &Args) -> Option<u64> {
         thread.upload = None;
-        if let Some(source) = digests::uploaded(function, args).filter(|_| self.advice) {
+        if let Some(source) = self.advice.then(|| digests::uploaded(function, args, out.memory)).flatten() {
             let start = out.clock.now();
             let digest = digests::of_upload(source, &thread.reads, out.memory);
             thread.upload = digest.map(|digest| (digest, start, out.clock.now().saturating_sub(start)));
