@@ -23,3 +23,6 @@ with clshim.range("all"):
         step(True)
     except ZeroDivisionError:
         print("passed on")
+
+with clshim.capture():
+    pass

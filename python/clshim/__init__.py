@@ -58,12 +58,12 @@ def resume() -> None:
 
 
 def capture_begin() -> None:
-    """Begins the part of the run that `clshim capture` keeps, if it was told to wait for this call."""
+    """Opens the window of `clshim capture --on-request`, for the whole process."""
     _library.call("clshim_capture_begin")
 
 
 def capture_end() -> None:
-    """Ends that part."""
+    """Closes the window that `capture_begin` has opened."""
     _library.call("clshim_capture_end")
 
 

@@ -33,7 +33,7 @@ pub fn walk(limit: usize) -> Vec<Return> {
         found.push(Return { address, slot: frame.wrapping_sub(size_of::<usize>()) });
         0
     }
-    let mut found = (Vec::<Return>::with_capacity(limit), limit);
+    let mut found = (Vec::<Return>::with_capacity(limit.min(64)), limit);
     // SAFETY: the unwinder only passes the list on to `visit`.
     unsafe { _Unwind_Backtrace(visit, (&raw mut found).cast()) };
     found.0

@@ -96,7 +96,7 @@ fn divide(mut frames: Vec<Frame>) -> Explained {
         None => index >= first,
         // Python's own tracebacks hide the machinery of `import` too.
         Some(_) if frame.file.as_deref().is_some_and(|file| file.starts_with("<frozen importlib")) => index == first,
-        Some(last) => (first..=last).contains(&index) && ranks[index] > Rank::Installed,
+        Some(last) => (first..=last).contains(&index) && (frame.is_script() || ranks[index] == best),
     };
     let mut parts = Explained { shown: Vec::new(), hidden: Vec::new() };
     for (index, frame) in frames.into_iter().enumerate() {
@@ -149,8 +149,12 @@ mod tests {
         let glue = "/me/x.so pybind11::cpp_function::dispatcher /me/x.h";
         assert_eq!(shown(&["/me/x.so run /me/x.cpp", glue, "/usr/lib/libffi.so ffi_call", "/a.py"]), [0, 3]);
         assert_eq!(shown(&["/me/x.so run", "/a.py"]), [1]);
+        assert_eq!(shown(&["/me/x.so run", THREADING]), [0, 1]);
         assert_eq!(shown(&["/me/x.so __pyx_pf_1x_run /me/x.c", "/a.py"]), [1]);
-        assert_eq!(shown(&["/me/x.so __pyx_pf_1x_run /me/x.pyx", "/me/x.so __pyx_pw_1x_run /me/x.c", "/a.py"]), [0, 2]);
+        assert_eq!(
+            shown(&["/me/x.so __pyx_pf_1x_run /me/x.pyx", "/me/x.so __pyx_pw_1x_run /me/x.pyx", "/a.py"]),
+            [0, 2]
+        );
     }
 
     #[test]

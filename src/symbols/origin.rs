@@ -10,12 +10,12 @@ const LOADERS: [&str; 3] = ["libopencl.", "opencl.dll", "opencl"];
 const BINDING_NAMESPACES: [&str; 3] = ["cl::", "std::", "__gnu_cxx::"];
 
 /// How the functions begin that tools generate to join Python and native code.
-const GLUE: [&str; 5] = ["pybind11::", "nanobind::", "boost::python::", "__pyx_", "__Pyx_"];
+const GLUE: [&str; 5] = ["pybind11::", "nanobind::", "boost::python::", "__pyx_pw_", "__Pyx_"];
 const CYTHON_SOURCES: [&str; 3] = [".pyx", ".pxi", ".py"];
 
 const PACKAGE_FOLDERS: [&str; 2] = ["site-packages", "dist-packages"];
 /// Packages that only carry a script's calls to OpenCL.
-const BINDING_PACKAGES: [&str; 4] = ["pyopencl", "pytools", "numpy", "cv2"];
+const BINDING_PACKAGES: [&str; 5] = ["pyopencl", "pytools", "numpy", "cv2", "clshim"];
 /// How Python names what a user types. It also puts the names of generated code in angle brackets.
 const TYPED_CODE: [&str; 5] = ["<stdin>", "<console>", "<python-input-", "<ipython-input-", "<doctest "];
 
@@ -35,20 +35,20 @@ pub enum Rank {
     Generated,
     /// Python's own library, or a package such as pyopencl.
     Binding,
+    /// The user's native code under a script, if it has no line that the user wrote.
+    Extension,
     /// Any other installed package. It may be the whole program.
     Package,
     Own,
 }
 
-/// Native code without lines counts as the user's only where no script has a line to offer.
 pub fn rank(frame: &Frame, has_script: bool) -> Rank {
     if frame.is_script() {
         rank_of_script(frame.file.as_deref().unwrap_or_default())
-    } else if is_binding_or_loader(frame)
-        || is_installed(frame)
-        || has_script && (frame.line.is_none() || is_glue(frame))
-    {
+    } else if is_binding_or_loader(frame) || is_installed(frame) {
         Rank::Installed
+    } else if has_script && (frame.line.is_none() || is_glue(frame)) {
+        Rank::Extension
     } else {
         Rank::Own
     }
@@ -105,7 +105,8 @@ pub fn is_interpreter(frame: &Frame) -> bool {
 /// The lines of Cython's functions are in generated C, unless it was told to refer to its own source.
 fn is_glue(frame: &Frame) -> bool {
     let (name, file) = (own_name(frame), frame.file.as_deref().unwrap_or_default());
-    GLUE.iter().any(|start| name.starts_with(start)) && !CYTHON_SOURCES.iter().any(|end| file.ends_with(end))
+    GLUE.iter().any(|start| name.starts_with(start))
+        || name.starts_with("__pyx_") && !CYTHON_SOURCES.iter().any(|end| file.ends_with(end))
         || ["/pybind11/", "/nanobind/"].iter().any(|folder| file.contains(folder))
 }
 

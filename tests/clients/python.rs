@@ -129,16 +129,12 @@ fn a_stripped_library_has_names_only_for_its_exports() {
 
 #[test]
 fn pyopencls_findings_begin_in_the_script() {
+    let manual = std::fs::read_to_string(repository("docs/python.md")).unwrap();
+    let shown = manual.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
     for python in [Path::new(SYSTEMS), &python_of("pyopencl")] {
         let outcome = check(&["--bounds-only"], python).arg(script("mistakes.py")).finish();
-        let (wrong_size, rest) = outcome.stderr.split_once("error[kernel-out-of-bounds]").expect(&outcome.stderr);
-        let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        assert!(
-            words(wrong_size).contains("at launch (mistakes.py:19) <module> (mistakes.py:22) created"),
-            "{outcome}"
-        );
-        assert!(words(rest).contains("launched at launch (mistakes.py:19) <module> (mistakes.py:23)"), "{outcome}");
-        assert!(words(rest).contains("created at <module> (mistakes.py:14)"), "{outcome}");
+        assert_eq!(stack(&outcome, "launched at", 2), ["launch (mistakes.py:19)", "<module> (mistakes.py:22)"]);
+        assert!(outcome.stderr.contains(shown), "{outcome}");
     }
 }
 

@@ -32,7 +32,8 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         let advice = if matches.contains_id("prefix") { "" } else { "; name the installation with --prefix" };
         return Err(Failure::from(vec![
             format!("there is no installation by `clshim install` in {}{advice}", folder.display()),
-            "if Cargo or pip installed clshim, remove it with `cargo uninstall clshim` or `pip uninstall clshim`".into(),
+            "if Cargo or pip installed clshim, remove it with `cargo uninstall clshim` or `pip uninstall clshim`"
+                .into(),
         ]));
     }
     prefix.uninstall()?;
