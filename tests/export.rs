@@ -3,6 +3,8 @@
 
 #[path = "export/browser.rs"]
 mod browser;
+#[path = "export/memory_access.rs"]
+mod memory_access;
 mod support;
 
 use std::path::{Path, PathBuf};

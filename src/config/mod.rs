@@ -27,6 +27,7 @@ pub use table::SETTINGS;
 pub use value::{DEFAULT_FOLDER, absolute, duration, problems, switch};
 
 use crate::analysis::check::Problem;
+use crate::analysis::kernels::memory_access::MemoryModel;
 use crate::os;
 pub use crate::os::output::Destination;
 
@@ -95,6 +96,9 @@ pub struct Settings {
     pub thorough: bool,
     pub bounds_only: bool,
     pub kernels: KernelFilter,
+    /// Whether the recording says how kernels use memory, and by which model if not by the device's.
+    pub memory_access: bool,
+    pub memory_model: Option<MemoryModel>,
     /// An absolute path, or a bare name.
     pub clang: Option<OsString>,
 }
@@ -140,7 +144,7 @@ impl Settings {
     pub fn needs_source(&self) -> bool {
         let Experiments { dump_programs, replace_programs, build_options, .. } = &self.experiments;
         let is_experiment = dump_programs.is_some() || replace_programs.is_some() || build_options.is_some();
-        is_experiment || self.check.is_some() || self.capture || self.results
+        is_experiment || self.check.is_some() || self.capture || self.results || self.memory_access
     }
 
     /// Turns off settings that conflict with a capture, and returns a message if there were any.

@@ -2,6 +2,7 @@
 
 use super::setting::{Flag, Setting, Value};
 use super::{Color, Filter, Format, Injection, KernelFilter, Override, Selector, experiments, selector, value};
+use crate::analysis::kernels::memory_access::MemoryModel;
 
 /// The verbs that open the real OpenCL library: those that replay, `doctor`, and those that start a program.
 const LOADING: &[&str] =
@@ -118,16 +119,22 @@ pub static SETTINGS: &[Setting] = &[
     Flag("CLSHIM_NO_KERNELS", "no-kernels", &["check"])
         .takes(Value::Switch(|settings| &mut settings.no_kernels))
         .help("Do not check the accesses inside kernels"),
-    Flag("CLSHIM_KERNELS", "kernels", CHECKING)
+    Flag("CLSHIM_KERNELS", "kernels", &["profile", "check", "replay"])
         .takes(Value::List("NAMES", set!(kernels = KernelFilter::parse)))
-        .help("Check inside only these kernels: a comma-separated list of names and globs. `!NAME` leaves one out"),
+        .help("Look inside only these kernels: a comma-separated list of names and globs. `!NAME` leaves one out"),
     Flag("CLSHIM_THOROUGH", "thorough", CHECKING)
         .takes(Value::Switch(|settings| &mut settings.thorough))
         .help("Look for races and uninitialized reads in every work-group of every launch, not in a sample. Each launch then waits for its kernel"),
     Flag("CLSHIM_BOUNDS_ONLY", "bounds-only", CHECKING)
         .takes(Value::Switch(|settings| &mut settings.bounds_only))
         .help("Inside kernels, check only the bounds of accesses, and log none for races, barriers and uninitialized reads"),
-    Flag("CLSHIM_CLANG", "clang", &["check", "replay", "doctor"])
+    Flag("CLSHIM_MEMORY_ACCESS", "memory-access", &["profile", "replay"])
+        .takes(Value::Switch(|settings| &mut settings.memory_access))
+        .help("Show how well each line of each kernel uses memory, by a model of the device. It needs clang"),
+    Flag("CLSHIM_MEMORY_MODEL", "memory-model", &["profile", "replay"])
+        .takes(Value::Text("MODEL", set!(memory_model = MemoryModel::parse)))
+        .help("Model this GPU instead of the device: `nvidia`, `amd`, `intel`, or a warp's width, the bytes fetched at once and the banks, as in `32,128,32`"),
+    Flag("CLSHIM_CLANG", "clang", &["profile", "check", "replay", "doctor"])
         .takes(path!("CLANG", clang = value::program))
         .loads_code()
         .help("Read the source of kernels with this clang, version 14 or later. The default is `clang` or `clang-N` on `PATH`"),

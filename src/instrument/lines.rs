@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use OpenCL::analysis::check::Excerpt;
+use OpenCL::analysis::kernels::SourceLine;
 use similar::{Algorithm, DiffOp};
 
 use super::preprocess::{Preprocessed, marker};
@@ -11,6 +12,8 @@ use super::tokens::{Token, tokens};
 
 /// A longer line is cut to this many characters on each side of the excerpt.
 const CONTEXT: usize = 60;
+/// A listing leaves out a longer run of lines that the preprocessor has dropped.
+const MAX_DROPPED: u32 = 20;
 
 pub struct Lines<'a> {
     unit: &'a Preprocessed,
@@ -64,9 +67,37 @@ impl<'a> Lines<'a> {
         let before = format!("{}{}", dots(&left), String::from_iter(&left[left.len().saturating_sub(limit)..]));
         let [marked, after] = [middle, right].map(|part| String::from_iter(part.iter().take(limit)) + dots(&part));
         let (name, line) = self.unit.lines[line];
+        Excerpt { file: self.file(name), line, column: left.len() as u32 + 1, before, marked, after }
+    }
+
+    /// The lines that a span came from, with the comments and directives between them.
+    pub fn listing(&self, span: Range<usize>) -> Vec<SourceLine> {
+        let [first, last] = [span.start, span.end - 1].map(|at| self.starts.partition_point(|&start| start <= at) - 1);
+        let (mut listing, mut previous) = (Vec::new(), None);
+        for (index, &(name, line)) in (first..).zip(&self.unit.lines[first..=last]) {
+            let only = |line| match self.written.get(&(self.unit.names[name as usize].clone(), line))?[..] {
+                [text] => Some(text),
+                _ => None,
+            };
+            let start = match previous.replace((name, line)) {
+                Some((same, before)) if same == name && before == line => continue,
+                Some((same, before)) if same == name && before < line && line - before <= MAX_DROPPED => before + 1,
+                _ => line,
+            };
+            let dropped = (start..line).filter_map(|line| Some((line, only(line)?)));
+            for (line, text) in dropped.chain([(line, only(line).unwrap_or_else(|| self.align(index).written))]) {
+                let text = String::from_utf8_lossy(text);
+                let dots = if text.chars().count() > 3 * CONTEXT { "..." } else { "" };
+                let text = text.chars().take(3 * CONTEXT).chain(dots.chars()).collect();
+                listing.push(SourceLine { file: self.file(name), line, text });
+            }
+        }
+        listing
+    }
+
+    fn file(&self, name: u32) -> String {
         let file = &self.unit.names[name as usize];
-        let file = file.strip_prefix("./").unwrap_or(file).to_owned();
-        Excerpt { file, line, column: left.len() as u32 + 1, before, marked, after }
+        file.strip_prefix("./").unwrap_or(file).to_owned()
     }
 
     fn align(&self, line: usize) -> Alignment<'a> {

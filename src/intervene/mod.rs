@@ -74,7 +74,8 @@ pub fn chosen(
     }
     chosen.extend(hooks.map(|hooks| Box::new(quarantine::Quarantine(hooks)) as _));
     // After the experiments, so that a twin has the source and the options that the driver gets.
-    if let Some((tracer, hooks)) = tracer.zip(hooks).filter(|_| !settings.no_kernels) {
+    if let Some(tracer) = tracer.filter(|_| if hooks.is_some() { !settings.no_kernels } else { settings.memory_access })
+    {
         chosen.push(Box::new(kernel_check::KernelCheck::new(settings, tracer, hooks)));
     }
     if tracer.is_some() && (settings.argument_info || hooks.is_some()) {

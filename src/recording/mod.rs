@@ -3,6 +3,7 @@
 mod data;
 mod gap;
 mod layout;
+mod memory_access;
 mod merge;
 mod pack;
 mod packer;
@@ -60,6 +61,8 @@ pub struct RecordedProcess {
     pub description: Description,
     /// Of the devices whose commands were to be timed, each with its clock. Reading adds to it.
     pub device_names: BTreeMap<Object, (String, DeviceClock)>,
+    /// Reading adds to these too.
+    pub memory_access: memory_access::AccessEntries,
     /// When its file was opened.
     pub state: State,
     /// Its file's index in the store.

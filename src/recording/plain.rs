@@ -109,6 +109,7 @@ pub fn describe(source: &Source<'_>, described: &[u8]) -> Option<RecordedProcess
         data,
         notes: None,
         device_names: Default::default(),
+        memory_access: Default::default(),
     })
 }
 

@@ -208,7 +208,10 @@ impl ThreadReader {
             }
             record::DEVICE if process.name_device(values).is_some() => return ControlFlow::Continue(()),
             record::EXIT | record::DEVICE => {}
-            _ => return ControlFlow::Continue(()),
+            record::MEMORY_ACCESS => {
+                process.memory_access.add(values);
+                return ControlFlow::Continue(());
+            }
         }
         self.cursor.skip_piece(process, store, Cause::Damaged, "a record there is damaged");
         self.emit_unfinished(process, visit)

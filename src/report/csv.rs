@@ -126,7 +126,10 @@ pub fn summary(summary: &Summarized) -> String {
         note: Text(advice.finding),
         ..Row::new("advice", Some(advice.kind)).at(advice.lines.first())
     }));
-    write(rows)
+    let Some(figures) = &summary.memory_access else { return write(rows) };
+    let further = super::memory_access::columns::rows(figures, |text| Text(text.into()));
+    let further = further.into_iter().map(|(table, name, note, own)| (Row { note, ..Row::new(table, name) }, own));
+    write(rows.into_iter().map(|row| (row, Default::default())).chain(further))
 }
 
 impl Row {

@@ -22,6 +22,7 @@ pub struct Summary<'a> {
     pub lines: Vec<Line<'a>>,
     pub line_notes: Vec<String>,
     pub advice: Vec<Advice<'a>>,
+    memory_access: Option<&'a super::memory_access::MemoryAccess>,
 }
 
 #[derive(Serialize)]
@@ -215,6 +216,7 @@ impl<'a> Summary<'a> {
             lines: summary.lines(),
             line_notes: summary.line_notes(),
             advice: list(&report.advice, |one| advice::worded(summary, one)),
+            memory_access: summary.memory_access.as_ref(),
         }
     }
 }

@@ -5,6 +5,7 @@ pub mod changes;
 pub mod csv;
 pub mod json;
 mod lines;
+pub mod memory_access;
 pub mod text;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -42,6 +43,7 @@ pub struct Summarized {
     is_cut_off: bool,
     /// Whether that, or the reader's own filter, has left calls out.
     is_filtered: bool,
+    pub memory_access: Option<memory_access::MemoryAccess>,
 }
 
 #[derive(serde::Serialize)]
@@ -89,8 +91,13 @@ impl Summarized {
         let is_partial = recording.processes.iter().any(|process| process.description.partial);
         let is_filtered = is_partial || recording.selection.filter != Filter::default();
         let device_names = recording.processes.iter().map(|process| process.device_names.clone()).collect();
+        let mut report = summary.finish(is_filtered);
+        let memory_access = memory_access::MemoryAccess::of(recording, &report.kernels);
+        // It would blame the program for the time that the twins took.
+        report.advice.retain(|_| memory_access.is_none());
         Self {
-            report: summary.finish(is_filtered),
+            report,
+            memory_access,
             run: recording.processes.first().map(|process| process.description.run.clone()),
             start: recording.start,
             stacks: stacks.explain(),

@@ -17,6 +17,9 @@ pub fn summary(summary: &Summarized, rows: usize) -> String {
     let more = [ranges(report, rows), builds(summary, rows), functions(report, rows)];
     tables.iter().chain(&more).for_each(|table| table.write(&mut out));
     notes(summary, &mut out);
+    if let Some(figures) = &summary.memory_access {
+        return out + &super::memory_access::text::section(figures, rows);
+    }
 
     out.push_str(match (report.advice.is_empty(), summary.is_filtered) {
         (false, _) => "\nAdvice\n",

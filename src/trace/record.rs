@@ -132,6 +132,8 @@ pub const DEVICE: u64 = 4;
 pub const STACK: u64 = 5;
 /// An [`Observation`](super::Observation) about one of its thread's calls.
 pub const OBSERVATION: u64 = 6;
+/// How a kernel uses memory, or why that is not known.
+pub const MEMORY_ACCESS: u64 = 7;
 /// Types below this that a reader does not know are skipped.
 pub const FIRST_ENTRY: u64 = 8;
 

@@ -12,6 +12,7 @@ mod cases;
 mod commands;
 mod generator;
 mod hosts;
+mod memory_access;
 mod random;
 mod sources;
 

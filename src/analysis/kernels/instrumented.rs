@@ -40,6 +40,10 @@ pub struct Function {
     pub loads_pointers: bool,
     /// Whether it gives a pointer to one of the compiler's own functions, whose accesses have no site.
     pub has_hidden_accesses: bool,
+    /// Whether it uses images, asynchronous copies or such functions, which a profile has no figures for.
+    pub has_unlogged_accesses: bool,
+    /// Whether it changes something that copies of buffers do not hold back, such as a pipe.
+    pub has_other_effects: bool,
     /// Whether it asks about its work-group or sub-group.
     pub uses_groups: bool,
     /// Where it certainly uses a private variable that has no value, as clang has found.
@@ -47,6 +51,16 @@ pub struct Function {
     /// The type of each variable in `body` after the work-item's ids. A pointer has `None`.
     pub variables: Vec<Option<Integer>>,
     pub body: Vec<Statement>,
+    /// As the user wrote it. It is empty for a function that has no access and is no kernel.
+    pub source: Vec<SourceLine>,
+}
+
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u32,
+    /// A long line is cut.
+    pub text: String,
 }
 
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -228,6 +242,9 @@ impl Instrumented {
             self.functions.iter_mut().flat_map(|it| std::iter::repeat(it.unit).zip(&mut it.uninitialized));
         for (unit, excerpt) in of_sites.chain(of_points).chain(of_warnings).filter(|(_, it)| it.file.is_empty()) {
             excerpt.file = name(unit);
+        }
+        for function in &mut self.functions {
+            function.source.iter_mut().filter(|it| it.file.is_empty()).for_each(|it| it.file = name(function.unit));
         }
     }
 

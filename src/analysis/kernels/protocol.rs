@@ -9,6 +9,8 @@ pub use super::refusal::Refusal;
 
 /// The folder for requests, inside that of the findings. It exists for as long as the command answers them.
 pub const FOLDER: &str = "kernels";
+/// Names that folder for a profile, which has no findings.
+pub const FOLDER_VARIABLE: &str = "_CLSHIM_REQUESTS";
 pub const REQUEST: &str = "request";
 pub const ANSWER: &str = "answer";
 /// A file with this extension holds the name of a kernel whose twin the driver has not yet run to its end.

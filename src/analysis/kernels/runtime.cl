@@ -243,6 +243,7 @@ CLSHIM_INLINE size_t clshim_log_copy(__private clshim_state *clshim, uint point,
                                      size_t from, clshim_bounds from_bounds, size_t from_stride) {
     uint places = clshim_mix(clshim_mix(to_bounds.info, to - to_bounds.base), from - from_bounds.base);
     clshim_log_point(&clshim->logger, point, clshim_mix(clshim_mix(places, to_stride * from_stride), count));
+    if (CLSHIM_LOGS_PATHS) return count;
     size_t at_once = to_stride * from_stride == 1 ? count : 1;
     for (size_t at = 0; at < count && clshim->logger.log->item == 0 && clshim->logger.log->allowance; at += at_once) {
         CLSHIM_LOG_ACCESS(1, from_site, from + at * from_stride * element_bytes, from_bounds, at_once * element_bytes, 0);
@@ -324,6 +325,8 @@ CLSHIM_INLINE clshim_bounds clshim_find(__private clshim_state *clshim, size_t a
         clshim_bounds moved = clshim_object(bounds.base - origin, bounds.size, bounds.info);                           \
         int is_good = clshim_allows(clshim, (size_t)pointer - origin, moved, site, bytes, alignment, element_bytes, writes); \
         if (number != 1) CLSHIM_LOG_ACCESS(is_good, site, (size_t)pointer, bounds, bytes, number == 3);                \
+        /* A pointer with unknown bounds may lead past the copies, to the program's own memory. */                     \
+        if (number >= 4 && writes) is_good &= !(CLSHIM_IS_ON_COPIES & (bounds.info == CLSHIM_UNKNOWN));                \
         return is_good ? pointer : (space char *)(spare);                                                              \
     }                                                                                                                  \
     /* The pointer is going into a variable, which keeps its bounds in `kept`. */                                      \

@@ -18,6 +18,8 @@ const MIN_RECORDS: u64 = 1 << 15;
 const MAX_SAMPLED_RECORDS: u64 = 1 << 18;
 const MAX_SMALL_RECORDS: u64 = 1 << 20;
 const MAX_THOROUGH_RECORDS: u64 = 1 << 22;
+/// For a profile, until a log has shown what is needed. It logs accesses that the checks have no use for.
+const FIRST_PROFILE_RECORDS: u64 = 1 << 21;
 const MAX_THOROUGH_SLOTS: u64 = 1 << 16;
 
 /// Half of a group's share is kept for the work-items that come last, and later groups may need more.
@@ -58,18 +60,26 @@ impl Sampler {
     }
 
     pub fn sample(&self, size: &WorkSize, number: u64) -> Sample {
+        match size.work_items() {
+            items @ ..=SMALL_LAUNCH => self.of_budget(size, number, items, MAX_SAMPLED_RECORDS..MAX_SMALL_RECORDS),
+            _ => self.of_budget(size, number, SAMPLED_ITEMS, MAX_SAMPLED_RECORDS..MAX_SAMPLED_RECORDS),
+        }
+    }
+
+    pub fn for_memory_access(&self, size: &WorkSize, number: u64) -> Sample {
+        self.of_budget(size, number, SAMPLED_ITEMS, FIRST_PROFILE_RECORDS..MAX_THOROUGH_RECORDS)
+    }
+
+    /// `records` goes from the least that a first log gets to the most that any does.
+    fn of_budget(&self, size: &WorkSize, number: u64, budget: u64, records: std::ops::Range<u64>) -> Sample {
         let (items, group_size) = (size.work_items(), size.local.map(|local| local.iter().product::<u64>()));
-        let (budget, most) = match items {
-            ..=SMALL_LAUNCH => (items, MAX_SMALL_RECORDS),
-            _ => (SAMPLED_ITEMS, MAX_SAMPLED_RECORDS),
-        };
         // A driver that chooses the local size may make it large.
         let logged = budget.max(u64::from(MIN_SLOTS) * group_size.unwrap_or(4096)).min(items);
         let capacity = match self.need {
             Some(need) => logged * need * HEADROOM,
-            None => (logged * FIRST_GUESS).max(MAX_SAMPLED_RECORDS),
+            None => (logged * FIRST_GUESS).max(records.start),
         };
-        let (budget, capacity) = (budget as u32, capacity.clamp(MIN_RECORDS, most) as u32);
+        let (budget, capacity) = (budget as u32, capacity.clamp(MIN_RECORDS, records.end) as u32);
         Sample {
             budget,
             capacity,

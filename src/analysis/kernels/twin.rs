@@ -54,6 +54,8 @@ pub struct Form {
     pub guards_alignment: bool,
     /// Whether a twin that logs can run a launch in several parts.
     pub is_thorough: bool,
+    /// Whether its log is for a profile, and so has the path to each access in place of barriers and values.
+    pub logs_paths: bool,
 }
 
 /// The source of each unit of a twin that has these functions, which are in ascending order.
@@ -74,6 +76,7 @@ pub fn sources(program: &Instrumented, functions: &[u32], checks: &Checks, form:
             (form.is_for_pocl && program.points.iter().any(|it| functions.contains(&it.function))).into(),
         ),
         ("LOGS", checks.logs.into()),
+        ("LOGS_PATHS", (checks.logs && form.logs_paths).into()),
         ("THOROUGH", form.is_thorough.into()),
         ("DEFERRED", deferred.len() as u64),
         ("CHECKS_ALIGNMENT", (checks.alignment && form.guards_alignment).into()),

@@ -17,7 +17,7 @@ use blocks::Blocks;
 use thinning::Thinning;
 
 const PAGE: &str = include_str!("page/page.html");
-const STYLE: &str = include_str!("page/page.css");
+const STYLE: &str = concat!(include_str!("page/page.css"), include_str!("page/memory_access.css"));
 /// They share one scope.
 const SCRIPTS: &[&str] = &[
     include_str!("page/text.js"),
@@ -29,6 +29,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("page/controls.js"),
     include_str!("page/table.js"),
     include_str!("page/flame.js"),
+    include_str!("page/memory_access.js"),
     include_str!("page/summary.js"),
     include_str!("page/main.js"),
 ];

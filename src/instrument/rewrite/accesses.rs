@@ -65,7 +65,7 @@ impl<'a> Rewriter<'a, '_> {
             },
         };
         let bounds = self.bounds_of(pointer);
-        let (opening, closing) = check(of.space, &bounds, site, &extent, access);
+        let (opening, closing) = self.check(of.space, &bounds, site, &extent, access);
         self.wrap(accessed, &format!("(*({name} *){opening}&("), &format!("){closing})"), Some(site));
         Some(site)
     }
@@ -97,7 +97,7 @@ impl<'a> Rewriter<'a, '_> {
         let (site, name) = (self.add_site(accessed, lvalue, access, usage, Some(&variable)), self.type_name(accessed));
         let bytes = format!("CLSHIM_SIZE({name}, {})", self.reserve_spare(site, &of));
         let extent = Extent { bytes, alignment: "1".into(), element_bytes: "0".into() };
-        let (opening, closing) = check(Space::Local, &bounds, site, &extent, access);
+        let (opening, closing) = self.check(Space::Local, &bounds, site, &extent, access);
         self.wrap(accessed, &format!("(*({name} *){opening}&("), &format!("){closing})"), Some(site));
         Some(site)
     }
@@ -116,7 +116,7 @@ impl<'a> Rewriter<'a, '_> {
         let bytes = format!("CLSHIM_SIZE(*({name})0, {spare})");
         let extent = Extent { bytes, alignment: format!("__alignof__(*({name})0)"), element_bytes: size };
         let bounds = self.bounds_of(pointer);
-        let (opening, closing) = check(element.space, &bounds, site, &extent, access);
+        let (opening, closing) = self.check(element.space, &bounds, site, &extent, access);
         self.wrap(pointer, &format!("(({name}){opening}("), &format!("){closing})"), Some(site));
         Some(site)
     }
@@ -152,12 +152,20 @@ impl<'a> Rewriter<'a, '_> {
         };
         site.spare_bytes
     }
-}
 
-/// The text before and after an address, which makes of it the address to use.
-pub(super) fn check(space: Space, bounds: &str, site: u32, extent: &Extent, access: Access) -> (String, String) {
-    let (space, Extent { bytes, alignment, element_bytes }, writes) =
-        (space.name(), extent, u8::from(access != Access::Read));
-    let opening = format!("clshim_check_{space}(clshim, (__{space} char *)");
-    (opening, format!(", {bounds}, {site}, {bytes}, {alignment}, {element_bytes}, {writes})"))
+    /// The text before and after an address, which makes of it the address to use.
+    pub(super) fn check(
+        &self,
+        space: Space,
+        bounds: &str,
+        site: u32,
+        extent: &Extent,
+        access: Access,
+    ) -> (String, String) {
+        let (space, Extent { bytes, alignment, element_bytes }, writes) =
+            (space.name(), extent, u8::from(access != Access::Read));
+        let (opening, site) =
+            (format!("clshim_check_{space}(clshim, (__{space} char *)"), self.with_path(&site.to_string()));
+        (opening, format!(", {bounds}, {site}, {bytes}, {alignment}, {element_bytes}, {writes})"))
+    }
 }

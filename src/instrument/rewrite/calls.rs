@@ -3,7 +3,7 @@
 use OpenCL::analysis::kernels::{Access, Piece, Space, Usage, descriptor};
 
 use super::Rewriter;
-use super::accesses::{Extent, check};
+use super::accesses::Extent;
 use crate::instrument::ast::Node;
 use crate::instrument::builtins::{self, Builtin};
 use crate::instrument::types::Shape;
@@ -13,17 +13,21 @@ impl<'a> Rewriter<'a, '_> {
         if let Some(callee) = self.scope.callee(call) {
             return self.pass_bounds(call, callee);
         }
-        match builtins::classify(call, &self.scope.types) {
+        let (builtin, name) = (builtins::classify(call, &self.scope.types), builtins::name_of(call));
+        self.current().has_unlogged_accesses |= matches!(builtin, Builtin::Copy { .. } | Builtin::Image { .. });
+        self.current().has_other_effects |= name.ends_with("_pipe");
+        match builtin {
             Builtin::Elements(all) => {
                 let has_pointer = call.inner[1..].iter().any(|argument| self.target_space(argument).is_some());
-                self.current().has_hidden_accesses |= has_pointer && builtins::name_of(call).starts_with("__builtin_");
+                let is_hidden = has_pointer && name.starts_with("__builtin_");
+                self.current().has_hidden_accesses |= is_hidden;
+                self.current().has_unlogged_accesses |= is_hidden;
                 for (index, (pointer, access)) in all.into_iter().enumerate() {
                     self.access_through(pointer, call, access, self.usage_of_builtin(call, index, access));
                 }
-                self.current().uses_groups |=
-                    ["get_local_", "_group"].iter().any(|part| builtins::name_of(call).contains(part));
+                self.current().uses_groups |= ["get_local_", "_group"].iter().any(|part| name.contains(part));
                 self.log_point(call);
-                if builtins::name_of(call) == "printf" {
+                if name == "printf" {
                     self.wrap(call, "(CLSHIM_IS_ON_COPIES ? 0 : ", ")", Some(Piece::LOGGING));
                 }
             }
@@ -41,13 +45,14 @@ impl<'a> Rewriter<'a, '_> {
         self.current().callees.push(callee);
         let is_kernel = self.symbols.program.function(callee).is_kernel;
         let mut added = Vec::from_iter((call.inner.len() > 1).then(String::new));
+        let state = self.with_path_of_call(call, "clshim");
         added.push(match self.target_space(call) {
             _ if is_kernel => "CLSHIM_KERNEL_ARGUMENTS".into(),
-            None => "clshim, 0".into(),
+            None => format!("{state}, 0"),
             Some(_) => {
                 let result = self.temporary("clshim_bounds", "clshim_unknown");
                 self.bounds.insert(&call.id, result.clone());
-                format!("clshim, &{result}")
+                format!("{state}, &{result}")
             }
         });
         for argument in &call.inner[1..] {
@@ -70,7 +75,7 @@ impl<'a> Rewriter<'a, '_> {
         let (site, name) = (self.add_site(pointer, call, access, usage, Some(&element)), self.pointer_type(pointer));
         let (index, bounds) = (self.temporary("size_t", "0"), self.bounds_of(pointer));
         let extent = Extent { bytes, alignment, element_bytes: size.to_string() };
-        let (mut opening, mut closing) = check(element.space, &bounds, site, &extent, access);
+        let (mut opening, mut closing) = self.check(element.space, &bounds, site, &extent, access);
         // Programs load four elements to use three, even at the end of a buffer, so those inside keep their values.
         if let Some(Ok(count)) = builtins::name_of(call).strip_prefix("vload").map(str::parse::<u64>) {
             let bytes = format!("__{} char *", element.space.name());

@@ -5,6 +5,7 @@ mod accesses;
 mod alignment;
 mod bounds;
 mod calls;
+mod paths;
 mod points;
 mod usage;
 
@@ -37,6 +38,8 @@ struct Rewriter<'a, 'b> {
     function: u32,
     /// What goes at the start of its body.
     declarations: Vec<String>,
+    /// Those around the node that is being visited, the outermost first.
+    loops: Vec<paths::Loop>,
     /// Whether it calls a fence, with which `volatile` accesses stand in for atomics.
     has_fence: bool,
     /// The following are all by the id of a node. These are its variables whose address it takes.
@@ -70,6 +73,7 @@ pub fn unit(
         uninitialized,
         points,
         function: 0,
+        loops: Vec::new(),
         has_fence: false,
         discarded,
         declarations,
@@ -156,6 +160,7 @@ impl<'a> Rewriter<'a, '_> {
         self.note_uninitialized(body);
         self.extend_parameters(node);
         self.declarations = Vec::from_iter(self.current().is_kernel.then(|| "CLSHIM_START".into()));
+        self.declarations.push(format!("uint {} = CLSHIM_PATH;", paths::START));
         let parameters = (0..).zip(node.children("ParmVarDecl")).map(|(index, it)| self.parameter(index, it)).collect();
         self.current().parameters = parameters;
         self.visit(body);
@@ -164,6 +169,9 @@ impl<'a> Rewriter<'a, '_> {
         self.edits.replace(span.start..span.start + 1, format!("{{ {} ", self.declarations.join(" ")), None);
         if self.current().is_kernel {
             self.edits.replace(span.end - 1..span.end, " CLSHIM_END }".into(), None);
+        }
+        if self.current().is_kernel || !self.sites.is_empty() {
+            self.current().source = self.lines.listing(node.loc.token().map_or(span.start, |name| name.0)..span.end);
         }
         self.edits.mark_body(self.function, span);
         let function = &mut self.symbols.program.functions[self.function as usize];
@@ -215,6 +223,7 @@ impl<'a> Rewriter<'a, '_> {
         match node.kind.as_str() {
             "VarDecl" => return self.declare(node),
             "FunctionDecl" => return self.extend_parameters(node).unwrap_or_default(),
+            "ForStmt" | "WhileStmt" | "DoStmt" => return self.visit_loop(node).unwrap_or_default(),
             "BlockExpr" => return self.refuse("a block"),
             _ => node.inner.iter().for_each(|child| self.visit(child)),
         }

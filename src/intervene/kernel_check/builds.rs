@@ -63,6 +63,7 @@ impl KernelCheck {
                     handle,
                     guards_alignment: self.guards_alignment,
                     is_thorough: self.is_thorough,
+                    logs_paths: self.memory_access.is_some(),
                 })
             })
             .collect()

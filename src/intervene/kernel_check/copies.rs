@@ -2,14 +2,16 @@
 //!
 //! PoCL's compiler gets some loops and barriers wrong, and a log's code can turn a kernel that it compiles well into
 //! one of those. So there the twin that logs runs on copies, and the program's own launch follows it. Copies are also
-//! used where the driver chooses the local size and the kernel asks for it, since a twin may get another size.
+//! used where the driver chooses the local size and the kernel asks for it, since a twin may get another size,
+//! and for every twin of a profile.
 
 use std::ops::Range;
 
 use super::owned::Owned;
-use super::prepare::{MemoryArgument, Prepared};
+use super::prepare::{LEAVE_OUT, MemoryArgument, Prepared, name_of};
 use super::twin::Instance;
 use crate::analysis::check::{Reach, hull};
+use crate::analysis::kernels::protocol::Refusal;
 use crate::analysis::kernels::{Argument, Parameter, ParameterKind};
 use crate::api::{cl, id, param};
 use crate::intervene::Invocation;
@@ -25,19 +27,21 @@ struct Copy {
 }
 
 impl Copies {
-    /// `None` if the launch can have effects that copies do not hold back, or if nothing would order the copies.
-    pub fn new(call: &Invocation<'_>, prepared: &Prepared, reach: Option<&[Option<Reach>]>) -> Option<Self> {
+    /// Fails if the launch can have effects that copies do not hold back, or if nothing would order the copies.
+    pub fn new(call: &Invocation<'_>, prepared: &Prepared, reach: Option<&[Option<Reach>]>) -> Result<Self, Refusal> {
         let Prepared { plan, launch, queue, memories, .. } = prepared;
         let (program, device) = (&plan.rewritten.program, plan.rewritten.device);
         let parameters = &program.function(plan.kernel).parameters;
         let is_unknown = |(parameter, argument): (&Parameter, &Argument)| {
             matches!(parameter.kind, ParameterKind::Pointer(..)) && *argument == Argument::Unknown
         };
-        if !queue.is_in_order()
-            || prepared.can_reach_other_memory
-            || parameters.iter().zip(&launch.arguments).any(is_unknown)
-        {
-            return None;
+        let shared = || Refusal::new("it may write to SVM or USM", "Give it buffers.");
+        if !queue.is_in_order() {
+            return Err(Refusal::new("its queue is out of order", "Add --in-order, or use an in-order queue."));
+        } else if prepared.can_reach_other_memory || parameters.iter().zip(&launch.arguments).any(is_unknown) {
+            return Err(shared());
+        } else if plan.has_other_effects {
+            return Err(Refusal::new("it uses a pipe", LEAVE_OUT));
         }
         let mut copies = Vec::new();
         for &MemoryArgument { index, key, .. } in memories {
@@ -49,14 +53,18 @@ impl Copies {
             if reach.is_some_and(|reach| reach.writes.is_empty()) {
                 continue;
             }
-            key.object()?;
+            key.object().ok_or_else(shared)?;
             // SAFETY: the queue keeps the context alive.
             let buffer =
-                unsafe { Owned::create_buffer(call.driver, device.context, cl::CL_MEM_READ_WRITE, extent.size, 0) }?;
+                unsafe { Owned::create_buffer(call.driver, device.context, cl::CL_MEM_READ_WRITE, extent.size, 0) };
+            let buffer = buffer.ok_or_else(|| {
+                let reason = format!("the driver has no memory for a copy of {}", name_of(key));
+                Refusal::new(reason, "Use a smaller problem.")
+            })?;
             let bytes = reach.map_or(0..extent.size, |reach| hull(&reach.reads, &reach.writes));
             copies.push(Copy { index, buffer, bytes: bytes.start..bytes.end.min(extent.size) });
         }
-        Some(Self(copies))
+        Ok(Self(copies))
     }
 
     /// Queues the copying, after all that the launch waits for, and gives the instance the copies for its arguments.

@@ -11,6 +11,7 @@ use super::prepare::{LEAVE_OUT, Prepared, builds_of, kernel_name};
 use super::twin::{Extra, Instance, Twin};
 use super::{KernelCheck, State};
 use crate::analysis::check::{Counts, Excerpt, Facts, Finding, LaunchFacts, Problem};
+use crate::analysis::kernels::memory_access::Entry;
 use crate::analysis::kernels::protocol::Refusal;
 use crate::analysis::kernels::twin::Checks;
 use crate::analysis::kernels::{ParameterKind, descriptor};
@@ -118,7 +119,7 @@ impl KernelCheck {
     }
 
     /// If a GPU refuses the usual twin, a lean one takes its place.
-    fn launch_on_a_twin(
+    pub(super) fn launch_on_a_twin(
         &'static self,
         call: &Invocation<'_>,
         next: &Next<'_>,
@@ -160,6 +161,9 @@ impl KernelCheck {
     }
 
     fn report_refusal(&self, call: &Invocation<'_>, Refusal { reason, remedy }: &Refusal) {
+        if let Some(access) = &self.memory_access {
+            return access.record_once(kernel_name(call), &Entry::Refused(Refusal::new(reason, remedy)));
+        }
         let message = format!("kernel \"{}\" was not checked inside, because {reason}", kernel_name(call));
         let finding = Finding { details: remedy.clone(), ..Finding::new(Problem::KernelNotChecked, message) };
         self.hooks.report(vec![finding.note().at("launched", self.site(call))]);
@@ -176,7 +180,7 @@ impl KernelCheck {
                     plan.rewritten.uses_twin.get_or_init(|| (!plan.rewritten.program.has_global_variables).into());
                 }
             }
-            self.report_refusal(call, &Refusal::new("it is in a command buffer", "Launch it on a queue to check it."));
+            self.report_refusal(call, &Refusal::new("it is in a command buffer", "Launch it on a queue."));
         }
         result
     }

@@ -12,6 +12,7 @@ use crate::analysis::check::{Evidence, EvidenceSlot, Reach, Site};
 use crate::analysis::kernels::log::layout::Sample;
 use crate::analysis::kernels::log::watched::Watched;
 use crate::analysis::kernels::log::{self, Analysis, Outcome, Setting};
+use crate::analysis::kernels::memory_access::MemoryModel;
 use crate::analysis::kernels::protocol::Refusal;
 use crate::analysis::kernels::sampling::Sampler;
 use crate::analysis::kernels::{ParameterKind, Space};
@@ -23,11 +24,13 @@ use crate::intervene::{Invocation, callback_kind};
 /// A launch that is logged.
 pub struct Logged {
     check: &'static KernelCheck,
-    plan: Arc<Plan>,
-    setting: Setting,
+    pub plan: Arc<Plan>,
+    pub setting: Setting,
     pub buffer: LogBuffer,
     copies: Option<Copies>,
     pub evidence: EvidenceSlot,
+    /// For a profile: the device's name, and the model of its memory.
+    pub modelled: Option<(String, MemoryModel)>,
 }
 
 impl KernelCheck {
@@ -41,28 +44,20 @@ impl KernelCheck {
         let Prepared { plan, launch, .. } = prepared;
         let fits = (1..u32::MAX.into()).contains(&launch.size.work_items());
         let number = (self.logs && plan.can_log() && fits).then(|| plan.sampler().count(&launch.size))?;
-        if !self.is_thorough && !Sampler::is_due(number) {
+        if !(self.is_thorough || Sampler::is_due(number)) || !self.has_room_for_a_log(call) {
             return None;
-        } else if !LogBuffer::has_room() {
-            self.batches.poll(call.memory);
-            LogBuffer::has_room().then_some(())?;
         }
 
         let is_pocl = plan.rewritten.device.is_pocl();
         let needs_copies = is_pocl || launch.size.local.is_none() && plan.uses_groups;
-        let copies = needs_copies.then(|| Copies::new(call, prepared, reach)).flatten();
-        if is_pocl && copies.is_none() && plan.has_barriers {
-            let (cause, remedy) = match prepared.queue.is_in_order() {
-                true => ("it may write to SVM", "Give it buffers, or check it on another driver."),
-                false => ("its queue is out of order", "Use an in-order queue, or check it on another driver."),
-            };
-            self.report_unlogged(
-                call,
-                plan,
-                Refusal::new(format!("it has barriers, runs on PoCL, and {cause}"), remedy),
-            );
-            return None;
-        }
+        let copies = match needs_copies.then(|| Copies::new(call, prepared, reach)) {
+            Some(Err(Refusal { reason, remedy })) if is_pocl && plan.has_barriers => {
+                let reason = format!("it has barriers, runs on PoCL, and {reason}");
+                self.report_unlogged(call, plan, Refusal::new(reason, remedy + " Or check it on another driver."));
+                return None;
+            }
+            copies => copies.and_then(Result::ok),
+        };
 
         let (mut arguments, mut can_wait) = (self.logged_arguments(prepared, reach), false);
         self.hooks.with_checker(&mut |checker| {
@@ -74,27 +69,43 @@ impl KernelCheck {
             false => plan.sampler().sample(&launch.size, number),
         };
         (sample.first_object, sample.needs_one) = objects_that_need_one_record(plan, &arguments);
-        sample.is_on_copies = copies.is_some();
 
         let (device, launched) = (plan.rewritten.device, self.site(call));
         let is_watched = plan.has_conditions && Sampler::is_among_first(number) && !device.is_gpu();
         let watched = is_watched.then(|| self.server.watched_log(&self.watched(prepared, sample, launched))).flatten();
+        // SAFETY: the program's queue keeps the context alive, and the file has been made for this sample.
+        let buffer = unsafe { LogBuffer::new(device, sample, watched) }?;
+        Some(self.logged(call, prepared, arguments, buffer, copies))
+    }
+
+    pub(super) fn has_room_for_a_log(&self, call: &Invocation<'_>) -> bool {
+        if !LogBuffer::has_room() {
+            self.batches.poll(call.memory);
+        }
+        LogBuffer::has_room()
+    }
+
+    pub(super) fn logged(
+        &'static self,
+        call: &Invocation<'_>,
+        Prepared { plan, launch, .. }: &Prepared,
+        arguments: Vec<log::Argument>,
+        mut buffer: LogBuffer,
+        copies: Option<Copies>,
+    ) -> Box<Logged> {
+        let (device, evidence) = (plan.rewritten.device, EvidenceSlot::default());
+        buffer.sample.is_on_copies = copies.is_some();
         let setting = Setting {
             kernel: plan.kernel,
             size: launch.size,
-            launched,
+            launched: self.site(call),
             lockstep: device.lockstep(call.get(param::kernel)),
             is_on_gpu: device.is_gpu(),
             has_hidden_accesses: plan.has_hidden_accesses,
             can_acquire: plan.can_acquire,
             arguments,
         };
-        // SAFETY: the program's queue keeps the context alive, and the file has been made for this sample.
-        let buffer = unsafe { LogBuffer::new(device, sample, watched) }?;
-        Some(
-            Logged { check: self, plan: plan.clone(), setting, buffer, copies, evidence: EvidenceSlot::default() }
-                .into(),
-        )
+        Logged { check: self, plan: plan.clone(), setting, buffer, copies, evidence, modelled: None }.into()
     }
 
     fn conclude(&self, analysis: Analysis<'_>, slot: &EvidenceSlot) {
@@ -104,7 +115,7 @@ impl KernelCheck {
         _ = slot.set(evidence);
     }
 
-    fn logged_arguments(&self, prepared: &Prepared, reach: Option<&[Option<Reach>]>) -> Vec<log::Argument> {
+    pub(super) fn logged_arguments(&self, prepared: &Prepared, reach: Option<&[Option<Reach>]>) -> Vec<log::Argument> {
         let program = &prepared.plan.rewritten.program;
         let writes =
             |it: &MemoryArgument| reach.and_then(|all| all[it.index].as_ref()).is_none_or(|it| !it.writes.is_empty());
@@ -180,6 +191,14 @@ impl Logged {
     /// Takes the log once it has been read to the host.
     pub fn finish(mut self) {
         self.buffer.set_in_use(false);
+        if let Some((access, (device, model))) = self.check.memory_access.as_ref().zip(self.modelled.take()) {
+            let (plan, setting) = (&self.plan, &self.setting);
+            return self
+                .buffer
+                .log()
+                .and_then(|log| access.finish(plan, setting, &log, device, model))
+                .unwrap_or_default();
+        }
         let mut analysis = Analysis::new(&self.plan.rewritten.program, &self.setting);
         self.buffer.log().inspect(|log| analysis.read(log));
         self.plan.sampler().learn(analysis.records_per_item, analysis.is_cut());

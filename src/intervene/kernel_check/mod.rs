@@ -1,7 +1,8 @@
 //! Checks the accesses inside kernels. A launch whose accesses cannot be proved good runs a twin in its kernel's place.
 //!
 //! The program keeps its own programs and kernels, so its queries and its binaries are what they would be without
-//! clshim. `analysis/kernels` has the parts that need no driver.
+//! clshim. `analysis/kernels` has the parts that need no driver. A profile uses the same twins to see how
+//! kernels use memory (`memory_access`).
 
 mod arguments;
 mod batches;
@@ -10,6 +11,7 @@ mod copies;
 mod launch;
 mod log_buffer;
 mod logging;
+mod memory_access;
 mod owned;
 mod plan;
 mod prepare;
@@ -23,6 +25,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use self::arguments::Settings as KernelSettings;
 use self::batches::{Batches, QueueState};
+use self::memory_access::{MemoryAccess, NoChecks};
 use self::plan::{Build, Choice};
 use self::server::Server;
 use self::twin::Instance;
@@ -50,6 +53,8 @@ pub struct KernelCheck {
     /// Whether any launches are logged, and whether all are.
     logs: bool,
     is_thorough: bool,
+    /// With this, nothing is checked, and no twin takes a kernel's place.
+    memory_access: Option<MemoryAccess>,
     /// Changes whenever SVM or USM is allocated or freed.
     allocations_revision: AtomicU64,
 }
@@ -96,7 +101,10 @@ impl Intervention for &'static KernelCheck {
     fn around(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         self.read_at_exit(call);
         match (call.function.effect, call.function.id) {
-            (Effect::Launch, _) => self.launch(call, next),
+            (Effect::Launch, _) => match &self.memory_access {
+                Some(access) => self.launch_after_twin(access, call, next),
+                None => self.launch(call, next),
+            },
             (Effect::SetArgument | Effect::SetPointerArgument | Effect::SetExecInfo, _) => self.set(call, next),
             (Effect::Build | Effect::Compile, _) => self.build(call, next),
             (Effect::Link, _) => self.link(call, next),
@@ -118,18 +126,24 @@ impl Intervention for &'static KernelCheck {
 }
 
 impl KernelCheck {
-    /// It lasts as long as the process.
-    pub fn new(settings: &Settings, tracer: &'static dyn Tracer, hooks: &'static dyn CheckHooks) -> &'static Self {
+    /// Without hooks, it records how kernels use memory. It lasts as long as the process.
+    pub fn new(
+        settings: &Settings,
+        tracer: &'static dyn Tracer,
+        hooks: Option<&'static dyn CheckHooks>,
+    ) -> &'static Self {
+        let guards = |problem| hooks.is_some() && !settings.ignore.contains(&problem);
         Box::leak(Box::new(Self {
             model: LiveModel::new(&[Kind::Memory, Kind::Sampler, Kind::Program, Kind::Kernel, Kind::Queue]),
-            hooks,
-            server: Server::new(),
+            hooks: hooks.unwrap_or(&NoChecks),
+            server: Server::new(hooks.is_some()),
             batches: Batches::new(tracer),
             filter: settings.kernels.clone(),
-            guards_read_only: !settings.ignore.contains(&Problem::KernelReadOnly),
-            guards_alignment: !settings.ignore.contains(&Problem::KernelMisaligned),
+            guards_read_only: guards(Problem::KernelReadOnly),
+            guards_alignment: guards(Problem::KernelMisaligned),
             logs: !settings.bounds_only,
-            is_thorough: settings.thorough,
+            is_thorough: settings.thorough && hooks.is_some(),
+            memory_access: hooks.is_none().then_some(MemoryAccess { tracer, model: settings.memory_model }),
             allocations_revision: 0.into(),
         }))
     }

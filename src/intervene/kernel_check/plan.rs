@@ -70,6 +70,7 @@ pub struct Plan {
     /// Whether it has been reported that some launch could not be logged.
     pub has_reported_log: AtomicBool,
     pub has_hidden_accesses: bool,
+    pub has_other_effects: bool,
     pub has_barriers: bool,
     pub uses_groups: bool,
     /// Whether it has conditions that lead to barriers, and atomics whose results it uses.
@@ -137,6 +138,7 @@ impl Build {
             has_failed_to_log,
             has_reported_log: false.into(),
             has_hidden_accesses: functions.iter().any(|&it| program.function(it).has_hidden_accesses),
+            has_other_effects: functions.iter().any(|&it| program.function(it).has_other_effects),
             uses_groups: functions.iter().any(|&it| program.function(it).uses_groups),
             has_barriers: points.clone().next().is_some(),
             has_conditions: points.any(|point| matches!(point.kind, PointKind::Condition(_))),

@@ -21,6 +21,7 @@ const POLLS_UNTIL_ANSWERED: u32 = 1_000_000;
 
 pub struct Server {
     folder: Option<PathBuf>,
+    is_for_checks: bool,
     is_gone: AtomicBool,
     latest: AtomicU32,
 }
@@ -35,9 +36,12 @@ pub struct WatchedLog {
 }
 
 impl Server {
-    pub fn new() -> Self {
-        let folder = config::findings_file().map(|findings| findings.with_file_name(protocol::FOLDER));
-        Self { folder, is_gone: false.into(), latest: 0.into() }
+    pub fn new(is_for_checks: bool) -> Self {
+        let folder = match is_for_checks {
+            true => config::findings_file().map(|findings| findings.with_file_name(protocol::FOLDER)),
+            false => config::secure_var(protocol::FOLDER_VARIABLE).map(PathBuf::from),
+        };
+        Self { folder, is_for_checks, is_gone: false.into(), latest: 0.into() }
     }
 
     /// An error if no command can answer.
@@ -45,7 +49,10 @@ impl Server {
         match self.folder {
             None => Err(Refusal::new(
                 "only the clshim command can rewrite kernels",
-                "Start the program with `clshim check`, or set CLSHIM_NO_KERNELS=1.",
+                match self.is_for_checks {
+                    true => "Start the program with `clshim check`, or set CLSHIM_NO_KERNELS=1.",
+                    false => "Start the program with `clshim profile --memory-access`.",
+                },
             )),
             Some(_) if self.is_gone.load(Relaxed) => Err(Refusal::new(
                 "clshim could not pass its source to the clshim command",

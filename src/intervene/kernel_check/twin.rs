@@ -26,6 +26,7 @@ pub struct Device {
     pub handle: u64,
     pub guards_alignment: bool,
     pub is_thorough: bool,
+    pub logs_paths: bool,
 }
 
 pub struct Twin {
@@ -64,7 +65,7 @@ pub fn terminated(options: &str) -> Vec<u8> {
 }
 
 impl Device {
-    fn client(&self) -> Client<'static> {
+    pub fn client(&self) -> Client<'static> {
         // SAFETY: the device and its context are alive, and a driver that has built a program has these functions.
         unsafe { Client::unchecked(self.driver) }
     }
@@ -146,12 +147,13 @@ impl Twin {
                 false => Err(refusal(device.client().build_log(made.handle, device.handle))),
             }
         };
-        let (Device { guards_alignment, is_thorough, .. }, is_for_gpu) = (device, device.is_gpu() && !is_lean);
+        let (Device { guards_alignment, is_thorough, logs_paths, .. }, is_for_gpu) =
+            (device, device.is_gpu() && !is_lean);
         let units: Result<Vec<_>, _> = twin::sources(
             program,
             functions,
             &checks,
-            Form { is_for_gpu, is_for_pocl: device.is_pocl(), guards_alignment, is_thorough },
+            Form { is_for_gpu, is_for_pocl: device.is_pocl(), guards_alignment, is_thorough, logs_paths },
         )
         .into_iter()
         .zip(&code.units)

@@ -51,11 +51,11 @@ CLSHIM_INLINE int clshim_start_log(__private clshim_log *log, __global uint *sta
     return !count || group >= first && slot < slots;
 }
 
-CLSHIM_INLINE uint clshim_append(__private clshim_log *log, uint what, uint who, uint offset) {
+CLSHIM_INLINE uint clshim_append(__private clshim_log *log, uint what, uint who, uint offset, uint path) {
     uint at = atomic_inc(log->count), is_own = at >= log->shared;
     log->allowance -= is_own;
     if (at >= log->size) return UINT_MAX;
-    log->records[at] = (uint4)(log->allowance ? what : CLSHIM_CUT, who | log->item, offset, 0);
+    log->records[at] = (uint4)(log->allowance ? what : CLSHIM_CUT, who | log->item, offset, path);
     return at;
 }
 
@@ -63,19 +63,19 @@ CLSHIM_INLINE uint clshim_append(__private clshim_log *log, uint what, uint who,
 #define CLSHIM_CALLED(name) __attribute__((noinline)) void CLSHIM_OF_UNIT(name)
 
 CLSHIM_CALLED(clshim_add_point)(__private clshim_log *log, uint point, uint value) {
-    if (log->allowance) clshim_append(log, point << 14 | CLSHIM_POINT, 0, value);
+    if (log->allowance) clshim_append(log, point << 14 | CLSHIM_POINT, 0, value, 0);
 }
 
 CLSHIM_CALLED(clshim_add_access)(__private clshim_log *log, uint site, ulong offset, uint info, ulong bytes,
-                                 int is_constant) {
+                                 int is_constant, uint path) {
     uint object = info & 0x3FFF, argument = object - (log->sample.s4 & 0x3FFF);
     int needs_one = argument < 64 ? upsample(log->sample.s6, log->sample.s5) >> argument & 1 : is_constant;
-    uint once = needs_one ? 1u << site % 32 : 0;
-    if (log->seen & once) return;
+    uint once = needs_one && !CLSHIM_LOGS_PATHS ? 1u << site % 32 : 0;
+    if (log->seen & once || (path & CLSHIM_PATH_WEIGHT_MASK) == CLSHIM_PATH_WEIGHT_MASK) return;
     log->seen |= once, log->latest_site = site, log->latest = UINT_MAX;
     while (bytes != 0 && log->allowance != 0) {
         uint part = bytes < CLSHIM_MAX_BYTES ? bytes : CLSHIM_MAX_BYTES;
-        log->latest = clshim_append(log, site << 14 | object, (uint)(offset >> 32) << 24 | part << 14, offset);
+        log->latest = clshim_append(log, site << 14 | object, (uint)(offset >> 32) << 24 | part << 14, offset, path);
         offset += part, bytes -= part;
     }
 }
@@ -90,10 +90,13 @@ CLSHIM_CALLED(clshim_add_value)(__private clshim_log *log, uint site, uint diges
 typedef struct {
     __private clshim_log *log;
     bool is_on;
+#if CLSHIM_LOGS_PATHS
+    uint path;
+#endif
 } clshim_logger;
 
 CLSHIM_INLINE uint clshim_log_point(__private clshim_logger *logger, uint point, uint value) {
-    if (__builtin_expect(logger->is_on, 0)) CLSHIM_OF_UNIT(clshim_add_point)(logger->log, point, value);
+    if (!CLSHIM_LOGS_PATHS && __builtin_expect(logger->is_on, 0)) CLSHIM_OF_UNIT(clshim_add_point)(logger->log, point, value);
     return value;
 }
 
@@ -103,7 +106,7 @@ CLSHIM_INLINE uint clshim_mix(uint digest, uint word) {
 
 /* Adds a digest of the value to the store that has just been made. Zeros of any size give zero. */
 CLSHIM_INLINE void clshim_log_value(__private clshim_logger *logger, uint site, __private const uchar *value, uint bytes) {
-    if (__builtin_expect(!logger->is_on, 1)) return;
+    if (CLSHIM_LOGS_PATHS || __builtin_expect(!logger->is_on, 1)) return;
     uint digest = 0;
     for (uint at = 0; at < bytes; at++)
         digest = at % 4 ? digest + ((uint)value[at] << at % 4 * 8) : clshim_mix(digest, value[at]);
@@ -119,15 +122,44 @@ CLSHIM_INLINE void clshim_log_value(__private clshim_logger *logger, uint site, 
     int clshim_runs = clshim_start_log(&clshim_own_log, clshim_log_start, clshim_sample); \
     clshim->logger.log = &clshim_own_log;                                                 \
     clshim->logger.is_on = CLSHIM_FOR_POCL_BARRIERS || clshim_own_log.allowance;          \
+    CLSHIM_AT(clshim_call(0, clshim_own_log.count - clshim_log_start + clshim_sample.s7)) (void)0; \
     if (CLSHIM_THOROUGH && !clshim_runs) return;
 #define CLSHIM_LOG_ACCESS(is_good, site, address, bounds, bytes, is_constant) \
     if (__builtin_expect(clshim->logger.is_on & (is_good), 0))                \
-    CLSHIM_OF_UNIT(clshim_add_access)(clshim->logger.log, site, (address) - bounds.base, bounds.info, bytes, is_constant)
+    CLSHIM_OF_UNIT(clshim_add_access)(clshim->logger.log, site, (address) - bounds.base, bounds.info, bytes, is_constant, \
+                                      CLSHIM_PATH)
 #define CLSHIM_FENCES(flags) \
     (((flags) & CLK_LOCAL_MEM_FENCE ? CLSHIM_LOCAL_FENCE : 0) | ((flags) & CLK_GLOBAL_MEM_FENCE ? CLSHIM_GLOBAL_FENCE : 0))
 #else
+#define CLSHIM_IS_ON_COPIES 0
 #define CLSHIM_LOG_PARAMETERS
 #define CLSHIM_LOG_ARGUMENTS
 #define CLSHIM_START_LOG
 #define CLSHIM_LOG_ACCESS(is_good, site, address, bounds, bytes, is_constant) (void)0
+#endif
+
+/* A path tells by which calls, and in which round of each loop, a work-item has come to an access. It is a digest above
+ * a weight. A loop's variable has the number of its rounds so far, and the path of the latest. */
+#if CLSHIM_LOGS_PATHS
+CLSHIM_INLINE uint clshim_call(uint path, uint place) {
+    uint digest = clshim_mix(path, place) * 0x85EBCA6Bu;
+    return (digest ^ digest >> 15) & ~CLSHIM_PATH_WEIGHT_MASK | path & CLSHIM_PATH_WEIGHT_MASK;
+}
+
+/* The first eight rounds are logged, and then four of each doubling, or one inside a round that stands for others.
+ * The choice depends only on the path, so it is the same in all work-items of a group. */
+CLSHIM_INLINE uint2 clshim_next_round(uint round, uint outer) {
+    uint weight = outer & CLSHIM_PATH_WEIGHT_MASK, shift = weight ? 31 - clz(round | 1) : 29 - clz(round | 4);
+    uint is_chosen = ((round ^ clshim_call(outer, round >> shift << shift) >> 8) & ((1u << shift) - 1)) == 0;
+    weight = is_chosen ? min(weight + shift, (uint)CLSHIM_PATH_WEIGHT_MASK) : CLSHIM_PATH_WEIGHT_MASK;
+    return (uint2)(round + 1, clshim_call(outer, ~round) & ~CLSHIM_PATH_WEIGHT_MASK | weight);
+}
+
+#define CLSHIM_PATH clshim->logger.path
+#define CLSHIM_AT(place) CLSHIM_PATH = place,
+#define CLSHIM_ROUND(assignments) if (assignments, 0) {} else
+#else
+#define CLSHIM_PATH 0
+#define CLSHIM_AT(place)
+#define CLSHIM_ROUND(assignments)
 #endif

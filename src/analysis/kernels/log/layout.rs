@@ -9,13 +9,15 @@
 //! | 0 | The site, above 14 bits for the object | The point, above [`POINT`] |
 //! | 1 | 8 high bits of the offset, 10 for the size, 14 for the local id | The local id |
 //! | 2 | The rest of the offset | Its value |
-//! | 3 | A digest of the value that it stores | |
+//! | 3 | A digest of the value that it stores, or for a profile its path | |
+
+use std::collections::BTreeMap;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::events::{Event, GLOBAL_FENCE, Group, LOCAL_FENCE};
-use crate::analysis::kernels::WorkSize;
+use super::events::{Access, Event, GLOBAL_FENCE, Group, LOCAL_FENCE};
 use crate::analysis::kernels::descriptor::{NULL, OBJECT_MASK};
+use crate::analysis::kernels::{Part, WorkSize};
 
 const HEADER_WORDS: usize = 32;
 /// No access through a null pointer is logged, so its number is free.
@@ -28,8 +30,13 @@ const MAX_ITEMS: u32 = 1 << 14;
 /// A larger access takes several records.
 const MAX_BYTES: u32 = 512;
 pub const MIN_SLOTS: u32 = 9;
+/// The first two work-groups, the last two, and the one below the first.
+const EDGE_SLOTS: usize = 5;
+/// These bits of a path say for how many rounds of its loops it stands, as a power of two. With all set, it is not logged.
+pub const PATH_WEIGHT_MASK: u32 = 31;
 
-pub const CONSTANTS: [(&str, u64); 8] = [
+pub const CONSTANTS: [(&str, u64); 9] = [
+    ("PATH_WEIGHT_MASK", PATH_WEIGHT_MASK as u64),
     ("HEADER_WORDS", HEADER_WORDS as u64),
     ("POINT", POINT as u64),
     ("CUT", CUT as u64),
@@ -103,6 +110,27 @@ impl Sample {
     }
 }
 
+impl RawAccess {
+    /// Takes the part that its site uses, and its object's memory with where the object begins in that.
+    #[inline]
+    pub(super) fn resolved(&self, part: Part, (memory, start): (u16, u64), is_local: bool) -> Access {
+        let (skipped, bytes) =
+            if let Part::Components(at, bytes) = part { (at, bytes) } else { (0, self.bytes as u16) };
+        let (in_group, across_groups) = Default::default();
+        Access {
+            site: self.site,
+            object: self.object as u16,
+            memory,
+            offset: start + self.offset + u64::from(skipped),
+            bytes: bytes.max(1),
+            value: self.value,
+            is_local,
+            in_group,
+            across_groups,
+        }
+    }
+}
+
 impl Grid {
     fn groups_across(&self) -> [u64; 3] {
         [0, 1, 2].map(|at| self.size.global[at].div_ceil(self.local[at]))
@@ -121,7 +149,7 @@ impl Grid {
     }
 
     /// The last work-group in each dimension may be smaller.
-    fn size_of(&self, group: u64) -> [u64; 3] {
+    pub(super) fn size_of(&self, group: u64) -> [u64; 3] {
         let id = self.group_id(group);
         [0, 1, 2].map(|at| self.local[at].min(self.size.global[at] - id[at] * self.local[at]))
     }
@@ -154,6 +182,27 @@ impl Log<'_> {
         Some(Grid { size, local }).filter(|grid| fits && grid.group_size() <= MAX_ITEMS.into())
     }
 
+    fn slots(&self) -> usize {
+        words::<1>(self.bytes)[0].clamp(1, self.sample.max_slots.max(1)) as usize
+    }
+
+    /// Each slot that is used, with its count of records and its work-group.
+    fn table(&self, grid: &Grid) -> impl Iterator<Item = (usize, u32, u64)> {
+        let entries = self.bytes[self.sample.table()].chunks_exact(8).take(self.slots()).map(words).enumerate();
+        entries.filter_map(|(slot, [count, number])| {
+            Some((slot, count, u64::from(number).checked_sub(1).filter(|&it| it < grid.groups())?))
+        })
+    }
+
+    /// For how many of the launch's work-groups each logged one stands, by its number. Those at the edges are always
+    /// logged, and often unlike the others, so they stand only for themselves.
+    pub fn weights(&self, grid: &Grid) -> BTreeMap<u64, u64> {
+        let (edges, others): (Vec<_>, Vec<_>) = self.table(grid).partition(|(slot, ..)| *slot < EDGE_SLOTS);
+        let (rest, count) = (grid.groups().saturating_sub(edges.len() as u64), others.len() as u64);
+        let others = (0..).zip(others).map(|(index, (.., number))| (number, (rest + index) / count));
+        edges.into_iter().map(|(.., number)| (number, 1)).chain(others).collect()
+    }
+
     /// Visits each logged work-group. `resolve` drops an access that is of no interest. In a log that `is_growing`,
     /// each work-item counts as cut.
     pub fn for_each_group(
@@ -164,12 +213,9 @@ impl Log<'_> {
         mut resolve: impl FnMut(RawAccess) -> Option<Event>,
         mut visit: impl FnMut(&mut Group),
     ) {
-        let slots = words::<1>(self.bytes)[0].clamp(1, self.sample.max_slots.max(1)) as usize;
-        let (share, mut group) = (self.sample.capacity as usize / slots, Group::default());
+        let (share, mut group) = (self.sample.capacity as usize / self.slots(), Group::default());
         let records = self.bytes[self.sample.header().end..self.sample.table().start].as_chunks::<16>().0;
-        for (slot, entry) in self.bytes[self.sample.table()].chunks_exact(8).take(slots).enumerate() {
-            let [count, number] = words(entry);
-            let Some(number) = u64::from(number).checked_sub(1).filter(|&it| it < grid.groups()) else { continue };
+        for (slot, count, number) in self.table(grid) {
             let own = records[slot * share..][..share.min(count as usize)].iter().map(|record| words(record));
             let decode = |[what, who, low, value]: [u32; 4]| {
                 let event = match (what >> 14, what & OBJECT_MASK) {

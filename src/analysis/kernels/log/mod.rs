@@ -1,7 +1,8 @@
 //! Reads the log in which a twin has noted the accesses and barriers of some work-groups.
 //!
 //! [`layout`] turns the log into `events`, one work-group at a time. Each check is a listener to those: `barriers`,
-//! `races`, `copies`, `first_reads` and `touched`. `wording` makes findings of their results.
+//! `races`, `copies`, `first_reads` and `touched`. `wording` makes findings of their results. For a profile,
+//! [`requests`] is the only listener.
 
 mod barriers;
 mod copies;
@@ -11,6 +12,7 @@ pub mod layout;
 #[cfg(test)]
 mod oracle;
 mod races;
+pub mod requests;
 mod shadow;
 mod touched;
 pub mod watched;
@@ -128,21 +130,8 @@ impl<'a> Memories<'a> {
         if place.is_none() && program.objects[raw.object as usize].space == Space::Local {
             (*place, self.count) = (Some((self.count, 0)), self.count + 1);
         }
-        let ((memory, start), usage) = ((*place)?, program.sites.get(raw.site as usize)?.usage);
-        let (skipped, bytes) =
-            if let Part::Components(at, bytes) = usage.part { (at, bytes) } else { (0, raw.bytes as u16) };
-        let (in_group, across_groups) = Default::default();
-        Some(Access {
-            site: raw.site,
-            object: raw.object as u16,
-            memory,
-            offset: start + raw.offset + u64::from(skipped),
-            bytes: bytes.max(1),
-            value: raw.value,
-            is_local: usize::from(memory) >= self.arguments.len(),
-            in_group,
-            across_groups,
-        })
+        let (place, usage) = ((*place)?, program.sites.get(raw.site as usize)?.usage);
+        Some(raw.resolved(usage.part, place, usize::from(place.0) >= self.arguments.len()))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::analysis::check::Bytes;
+use crate::analysis::kernels::merge_ranges;
 
 /// A set with more separate ranges than this is no longer complete.
 const MAX_RANGES: usize = 1 << 17;
@@ -29,12 +30,7 @@ impl Touched {
     }
 
     fn merge(&mut self) {
-        self.ranges.sort_unstable_by_key(|range| range.start);
-        self.ranges.dedup_by(|next, kept| {
-            let joins = next.start <= kept.end;
-            kept.end = if joins { kept.end.max(next.end) } else { kept.end };
-            joins
-        });
+        merge_ranges(&mut self.ranges);
         self.is_cut |= self.ranges.len() > MAX_RANGES;
         self.ranges.truncate(MAX_RANGES);
     }

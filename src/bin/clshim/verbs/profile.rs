@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use OpenCL::config::REPORTS_CLOCKS_VARIABLE;
 use clap::{ArgMatches, Command};
 
+use super::check::server::ProfileServer;
 use super::record;
 use super::summary::Style;
 use crate::launcher::{self, Launch};
@@ -18,6 +19,7 @@ Examples:
   clshim profile -- ./app
   clshim profile -o run -- python3 a.py    Keep the recording, for summary, show and export
   clshim profile --timing=64 -- ./app      Time about one command in 64, if there are many short kernels
+  clshim profile --memory-access -- ./app  Show how well each line of each kernel uses memory
 
 The summary goes to standard error. Without -o, the recording is deleted afterwards.";
 
@@ -49,7 +51,10 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     }
 
     let filter = launch.settings.filter.clone();
+    let server = ProfileServer::start_if_asked(matches, &launch.settings)?;
+    launch.program.envs(server.as_ref().map(ProfileServer::variable));
     let recorded = record::record(launch)?;
+    server.into_iter().for_each(|server| server.stop(recorded.ended.crashed()));
     if let Some(mut recording) = recorded.recording {
         recording.selection.filter = filter;
         let style = Style::of(matches);

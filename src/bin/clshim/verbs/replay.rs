@@ -1,24 +1,34 @@
 //! `clshim replay`: makes a capture's calls again, and checks what comes back.
 
-use std::process::ExitCode;
+use std::path::{Path, PathBuf};
+use std::process::{self, ExitCode};
 
-use OpenCL::config::REPORTS_CLOCKS_VARIABLE;
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use OpenCL::config::{self, Format, REPORTS_CLOCKS_VARIABLE, Settings};
+use OpenCL::os::mapping;
+use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command, value_parser};
 
 use super::check;
+use super::check::server::ProfileServer;
 use crate::launcher::Matches;
-use crate::recording::{Recording, Selection};
+use crate::outputs::TemporaryFolder;
+use crate::recording::{ProcessChoice, Recording, Selection};
 use crate::replay::ending::Ending;
 use crate::replay::nan;
 use crate::replay::timing::{self, Best};
 use crate::replaying::{self, CHECK, NO_VERIFY, Replay, Task, device, open, unless_unmatched, verb};
-use crate::{Failure, flags, reading};
+use crate::report::{Summarized, json, memory_access};
+use crate::{Failure, flags, reading, say};
 
 /// In a replay's folder: its recording, with the device times.
 const TIMES: &str = "times";
 
-const CHECK_FLAGS: [&str; 9] =
-    ["deny-notes", "write-suppressions", "findings", "format", "ignore", "kernels", "clang", "suppressions", "force"];
+const MEMORY_ACCESS: &str = "CLSHIM_MEMORY_ACCESS";
+const KEEP: &str = "keep";
+/// The group of the two flags that look inside kernels.
+const INSIDE: &str = "inside";
+
+const CHECK_FLAGS: [&str; 6] = ["deny-notes", "write-suppressions", "findings", "ignore", "suppressions", "force"];
+const INSIDE_FLAGS: [&str; 3] = ["format", "kernels", "clang"];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,6 +36,7 @@ Examples:
   clshim replay bug.clpack --device nvidia
   clshim replay --find-nan
   clshim replay --check --device nvidia
+  clshim replay --memory-access --keep run
   clshim replay --dump-programs kernels   Then edit them, and:
   clshim replay --replace-programs kernels --timing --repeat 5
 
@@ -41,8 +52,10 @@ pub fn command() -> Command {
         "find-nan",
         "repeat",
     ]);
+    let keep = flags::option(KEEP, "DIR").value_parser(value_parser!(PathBuf)).requires(MEMORY_ACCESS);
     let flags = [
         device(),
+        keep.help("Keep the recording of --memory-access in this folder, for `clshim summary` and `clshim export`"),
         repeat.default_value("1").value_parser(value_parser!(u32).range(1..)),
         check.help("Run the checks of `clshim check` on the capture, with its kernels on the device"),
         nan.help("Name the first launch that produces a NaN or an infinity from finite inputs"),
@@ -55,9 +68,14 @@ pub fn command() -> Command {
         .mut_arg(NO_VERIFY, |flag| flag.requires("find-nan"))
         .args(flags)
         .args(check::own_flags())
-        .mut_args(
-            |flag| if CHECK_FLAGS.contains(&flag.get_long().unwrap_or_default()) { flag.requires(CHECK) } else { flag },
-        )
+        .mut_arg(MEMORY_ACCESS, |flag| flag.conflicts_with_all(["find-nan", "repeat"]))
+        .group(ArgGroup::new(INSIDE).args([CHECK, MEMORY_ACCESS]))
+        .mut_args(|flag| match flag.get_long().unwrap_or_default() {
+            name if CHECK_FLAGS.contains(&name) => flag.requires(CHECK).conflicts_with(MEMORY_ACCESS),
+            name if INSIDE_FLAGS.contains(&name) => flag.requires(INSIDE),
+            "memory-model" => flag.requires(MEMORY_ACCESS).conflicts_with(CHECK),
+            _ => flag,
+        })
         .after_help(EXAMPLES)
 }
 
@@ -75,6 +93,9 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     }
     if settings.timing.is_some_and(|rate| u64::from(rate) > 1) {
         return Err("a replay times every launch, so give --timing no number".to_owned().into());
+    }
+    if let Some(server) = ProfileServer::start_if_asked(matches, &settings)? {
+        return profile(matches, &settings, server);
     }
     let (mut recording, surveys) = open(matches, reading::path(matches))?;
     let (device, repeats) =
@@ -94,6 +115,51 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         }
     }
     replaying::tell(unless_unmatched(all, expected))
+}
+
+/// Replays once, and shows each kernel's time and how it uses memory.
+fn profile(matches: &ArgMatches, settings: &Settings, server: ProfileServer) -> Result<ExitCode, Failure> {
+    let (mut capture, surveys) = open(matches, reading::path(matches))?;
+    let (survey, expected) = (replaying::launching_process(&capture, &surveys)?, Matches::new(settings));
+    let replay = Replay::new(matches, survey, matches.get_one("device"))?.reporting_to(&expected);
+    let kept = matches.get_one::<PathBuf>(KEEP).map(|folder| config::absolute(folder.as_os_str())).transpose()?;
+    if let Some(folder) = &kept {
+        mapping::create_folder(folder).map_err(|error| format!("cannot record in {}: {error}", folder.display()))?;
+    }
+    let place = |own: &TemporaryFolder| kept.clone().unwrap_or_else(|| own.path().join(TIMES));
+    let mut running = replay.start(|(command, own)| {
+        record_kernels(command, &place(own)).envs([server.variable()]).env("CLSHIM_TIMING", "yes");
+    })?;
+    let mut ending = unless_unmatched(running.finish(&mut capture)?, expected);
+    server.stop(running.child.wait().is_ok_and(|status| !status.success()));
+
+    let processes = vec![ProcessChoice::Id(running.child.id())];
+    let selection = Selection { run: settings.run.clone(), processes, ..Selection::default() };
+    let mut recording = match Recording::open(&place(&running.folder), selection) {
+        Ok(recording) if ending.status != Ending::REFUSED => recording,
+        Err(problem) if ending.status == Ending::AGREES => return Err(problem.into()),
+        _ => return replaying::tell(ending),
+    };
+    let summary = Summarized::read(&mut recording);
+    if settings.format == Format::Jsonl {
+        ending.lines.iter().for_each(|line| say(line));
+        ending.lines = vec![serde_json::to_string(&json::Summary::new(&summary)).expect("every key is a string")];
+        return replaying::tell(ending);
+    }
+    let mut times = Best::default();
+    times.improve(&mut recording);
+    ending.lines.extend(timing::table(&times, None).into_iter().chain(timing::notes([&times, &times])));
+    let section = summary.memory_access.map(|figures| memory_access::text::section(&figures, usize::MAX));
+    ending.lines.extend(section.iter().flat_map(|section| section.lines()).map(String::from));
+    replaying::tell(ending)
+}
+
+fn record_kernels<'a>(command: &'a mut process::Command, folder: &Path) -> &'a mut process::Command {
+    command
+        .env("CLSHIM_RECORD", folder)
+        .env("CLSHIM_FILTER", "kernel")
+        .env(REPORTS_CLOCKS_VARIABLE, "1")
+        .env_remove("CLSHIM_RING")
 }
 
 /// Gives the last replay's ending, which is that of the first that did not agree.
@@ -131,13 +197,7 @@ fn measure(replay: &Replay, capture: &mut Recording, repeats: u32) -> Result<End
 
 /// Replays once, and keeps each kernel's best time.
 fn time(replay: &Replay, capture: &mut Recording, best: &mut Best) -> Result<Ending, Failure> {
-    let mut running = replay.start(|(command, folder)| {
-        command
-            .env("CLSHIM_RECORD", folder.path().join(TIMES))
-            .env("CLSHIM_FILTER", "kernel")
-            .env(REPORTS_CLOCKS_VARIABLE, "1")
-            .env_remove("CLSHIM_RING");
-    })?;
+    let mut running = replay.start(|(command, folder)| _ = record_kernels(command, &folder.path().join(TIMES)))?;
     let ending = running.finish(capture)?;
     match Recording::open(&running.folder.path().join(TIMES), Selection::default()) {
         Ok(mut recording) => best.improve(&mut recording),

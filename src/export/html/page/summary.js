@@ -151,6 +151,7 @@ function showSummary({ summary, flame }) {
   showFlameGraph(flame);
   showLines(summary);
   showKernels(summary);
+  showMemoryAccess(summary);
   showTransfers(summary);
   showQueuesAndBuilds(summary);
   showTable("Ranges", summary.ranges, [

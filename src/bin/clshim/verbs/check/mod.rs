@@ -6,7 +6,7 @@ mod progress;
 mod recorded;
 pub mod replayed;
 mod reporter;
-mod server;
+pub mod server;
 mod suppressions;
 mod unfinished;
 mod watcher;

@@ -9,12 +9,14 @@ use std::time::Duration;
 
 use OpenCL::analysis::kernels::log::watched;
 use OpenCL::analysis::kernels::protocol::{self, Answer};
-use OpenCL::config::Settings;
+use OpenCL::config::{Setting, Settings};
 use OpenCL::os::threads;
+use clap::ArgMatches;
 
 use super::watcher::Watcher;
 use crate::instrument::{self, Instrumenter};
-use crate::unpack;
+use crate::outputs::TemporaryFolder;
+use crate::{flags, say, unpack};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(4);
 const POLLS_PER_LOOK: u64 = 100;
@@ -23,6 +25,54 @@ pub struct Server {
     folder: PathBuf,
     running: Sender<()>,
     thread: JoinHandle<()>,
+}
+
+/// The server for a program whose accesses to memory are profiled.
+pub struct ProfileServer {
+    server: Server,
+    _folder: TemporaryFolder,
+}
+
+impl ProfileServer {
+    /// Refuses settings that do not go with `--memory-access`, and its flags without it.
+    pub fn start_if_asked(matches: &ArgMatches, settings: &Settings) -> Result<Option<Self>, String> {
+        let is_its_own = |setting: &&Setting| ["memory-model", "kernels", "clang"].contains(&setting.flag);
+        match flags::given(matches).map(|(setting, _)| setting).find(is_its_own) {
+            Some(Setting { flag, .. }) if !settings.memory_access => Err(format!("--{flag} needs --memory-access")),
+            _ if !settings.memory_access => Ok(None),
+            _ if settings.check.is_some() => {
+                Err("--memory-access does not go with the checks; unset CLSHIM_CHECK".into())
+            }
+            _ if settings.ring.is_some() => {
+                Err("a ring would lose the figures of --memory-access; give only one".into())
+            }
+            _ => Self::start(settings).map(Some),
+        }
+    }
+
+    fn start(settings: &Settings) -> Result<Self, String> {
+        let start = |_folder: TemporaryFolder| {
+            // No process watches a log, so the file of findings is never opened.
+            Ok(Self { server: Server::start(&_folder.path().join("findings"), settings)?, _folder })
+        };
+        let started = TemporaryFolder::new("clshim-kernels-").and_then(start);
+        started.map_err(|error| format!("cannot make a temporary folder for the kernels: {error}"))
+    }
+
+    /// What the program needs in its environment.
+    pub fn variable(&self) -> (&'static str, &Path) {
+        (protocol::FOLDER_VARIABLE, &self.server.folder)
+    }
+
+    /// If the program has crashed, names the twins that may be the cause.
+    pub fn stop(self, has_crashed: bool) {
+        for (_, kernel) in self.server.stop().into_iter().filter(|_| has_crashed) {
+            say(&format!(
+                "the driver was building or first running clshim's twin of kernel {kernel:?}. If the program crashes \
+                 only with --memory-access, leave that kernel out with --kernels '!{kernel}'"
+            ));
+        }
+    }
 }
 
 impl Server {
