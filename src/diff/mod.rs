@@ -3,3 +3,4 @@
 pub mod devices;
 mod elements;
 pub mod runs;
+mod sources;

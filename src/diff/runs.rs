@@ -1,15 +1,17 @@
 //! Compares two runs call by call, without a driver. Addresses, times, queries and the choice of device are left out.
 
 use std::collections::HashMap;
+use std::mem::take;
 use std::sync::mpsc::{self, Receiver};
 use std::thread::{self, Scope};
 
-use OpenCL::api::{Class, Kind, Param, Role, Type, param};
+use OpenCL::api::{Class, CodeForm, Effect, Kind, Param, Role, Type, param};
 use OpenCL::model::{self, Changes, Key};
 use OpenCL::trace::note::{Content, Note};
 use OpenCL::trace::{Call, Object, Value};
 
 use super::elements::{self, Elements};
+use super::sources::SourceDifferences;
 use crate::display::printable::plain;
 use crate::display::units::counted;
 use crate::recording::{Data, Recording};
@@ -49,6 +51,7 @@ struct Comparison {
     awaited: HashMap<u64, CapturedCall>,
     /// Pairs the runs' SVM and USM, with the second run in the place of a replay.
     addresses: Addresses,
+    sources: SourceDifferences,
 }
 
 type Lines = Vec<String>;
@@ -62,29 +65,35 @@ pub fn compare(rules: &Rules, mut recordings: [Recording; 2]) -> Result<Ending, 
         return Err(format!("the runs have {count} and {other} processes; choose with --rank or name their files"));
     }
     rules.check_types(&mut recordings)?;
-    let (mut has_data, mut unseen_writes) = (true, 0);
+    let (mut has_data, mut unseen_writes, mut sources) = (true, 0, SourceDifferences::default());
     for process in 0..count {
         let title = recordings[0].processes[process].title();
         let (mut lines, compared) = thread::scope(|scope| {
             let [first, second] = recordings.each_mut().map(|recording| Side::start(scope, recording, process));
             let (rules, sides) = (rules.clone(), [first?, second?]);
             has_data &= sides.iter().all(|side| side.data.is_some());
-            let mut comparison = Comparison { rules, sides, ..Comparison::default() };
-            comparison.run().inspect(|_| unseen_writes += comparison.unseen_writes)
+            let mut comparison = Comparison { rules, sides, sources: take(&mut sources), ..Comparison::default() };
+            let outcome = comparison.run();
+            (unseen_writes, sources) = (unseen_writes + comparison.unseen_writes, comparison.sources);
+            outcome
         })?;
         if !lines.is_empty() {
             lines.extend((count > 1).then(|| format!("  in {title} of the first run")));
-            return Ok(Ending { status: Ending::DIFFERS, lines });
+            return Ok(Ending { status: Ending::DIFFERS, lines: [sources.lines(), lines].concat() });
         }
         calls += compared;
     }
     let data = if has_data { "and their data" } else { "but not their data, which only a capture has" };
-    let mut lines = vec![format!("the runs agree: {} were compared, {data}", counted(calls, "call"))];
+    let verdict = if sources.is_empty() { "the runs agree" } else { "otherwise the runs agree" };
+    // Without data, nothing shows that an edited source gives the same results.
+    let status = if sources.edited > 0 && !has_data { Ending::DIFFERS } else { Ending::AGREES };
+    let mut lines = sources.lines();
+    lines.push(format!("{verdict}: {} were compared, {data}", counted(calls, "call")));
     if unseen_writes > 0 {
         let writes = counted(unseen_writes, "write");
         lines.push(format!("  not compared: the data of {writes} from memory that an unfinished read was filling"));
     }
-    Ok(Ending { status: Ending::AGREES, lines })
+    Ok(Ending { status, lines })
 }
 
 impl Side {
@@ -154,15 +163,18 @@ impl Comparison {
         unreachable!("no run has that many calls")
     }
 
-    fn calls(&mut self, place: u64, first: CapturedCall, second: CapturedCall) -> Result<Lines, String> {
+    fn calls(&mut self, place: u64, mut first: CapturedCall, mut second: CapturedCall) -> Result<Lines, String> {
+        if first.function.id == second.function.id {
+            self.compare_sources([&mut first, &mut second])?;
+        }
         let (a, b) = (first.call(), second.call());
         let told = |what: String| [heading(&first, &what), vec![second.line()]].concat();
-        let mut inputs = first.function.params.iter().zip(a.inputs.zip(b.inputs));
+        let inputs = first.function.params.iter().zip(a.inputs.zip(b.inputs));
+        let mut inputs = inputs.filter(|(param, _)| !is_part_of_source(&first, param));
         if first.function.id != second.function.id {
             return Ok(told(format!("is replaced by {} in the second run", second.function.name)));
         } else if let Some((param, _)) = inputs.find(|(param, (a, b))| !self.is_same(is_address(&param.role), *a, *b)) {
-            let lines = told(different(param));
-            return Ok(lines.into_iter().chain(self.source_difference([first, second])).collect());
+            return Ok(told(different(param)));
         } else if (a.status(), a.failed()) != (b.status(), b.failed()) {
             return Ok(told("returns a different status".into()));
         }
@@ -211,17 +223,31 @@ impl Comparison {
         }
     }
 
-    /// Says at which line the sources of two calls first differ, if the runs have that much of them.
-    fn source_difference(&self, mut calls: [CapturedCall; 2]) -> Option<String> {
-        let [first, second] = [0, 1].map(|side| {
-            self.sides[side].data.as_ref().map_or(Ok(()), |data| calls[side].load_long_inputs(data)).ok()?;
-            let Value::List(strings) = calls[side].input(param::strings) else { return None };
-            let whole = |string| if let Value::Text(text) = string { Some(text) } else { None };
-            strings.map(whole).collect::<Option<Vec<_>>>().map(model::join_source)
-        });
-        let (first, second) = first.zip(second).filter(|(first, second)| first != second)?;
-        let same = first.iter().zip(&second).take_while(|(a, b)| a == b);
-        Some(format!("  the sources first differ at line {}", 1 + same.filter(|(byte, _)| **byte == b'\n').count()))
+    /// Notes how the sources that two calls give, or the files that their builds include, differ.
+    fn compare_sources(&mut self, mut calls: [&mut CapturedCall; 2]) -> Result<(), String> {
+        if !gives_source(calls[0]) && included_files(calls[0]).next().is_none() {
+            return Ok(());
+        }
+        let (title, data) = (calls[0].title(), self.sides.each_ref().map(|side| side.data.as_ref()));
+        if gives_source(calls[0]) {
+            let is_same = calls[0].input(param::strings) == calls[1].input(param::strings);
+            for (call, data) in calls.iter_mut().zip(data) {
+                data.map_or(Ok(()), |data| call.load_long_inputs(data))?;
+            }
+            let texts = calls.each_ref().map(|call| model::source_in(&call.call()));
+            if !is_same || texts.iter().all(Option::is_some) {
+                let program = calls[0].call().result().object().map_or("a program".into(), |it| it.to_string());
+                self.sources
+                    .add(&format!("the source of {program} in {title}"), texts.each_ref().map(Option::as_deref));
+            }
+        }
+        let [ours, theirs] = calls.each_ref().map(|call| included_files(call));
+        for ((path, ours), (_, theirs)) in ours.zip(theirs).filter(|(a, b)| !a.1.has_same_bytes(&b.1)) {
+            let texts = [(ours, data[0]), (theirs, data[1])].map(|(content, data)| data?.whole(content).ok());
+            let name = plain(path.rsplit(['/', '\\']).next().unwrap_or(path));
+            self.sources.add(&format!("the file {name} that {title} includes"), texts.each_ref().map(Option::as_deref));
+        }
+        Ok(())
     }
 
     fn is_same(&self, is_address: bool, first: Value<'_>, second: Value<'_>) -> bool {
@@ -252,16 +278,12 @@ impl Comparison {
             Note::Input { param, value } => {
                 let param = captured.function.params.get(*param as usize);
                 let param = param.filter(|param| !matches!(param.role, Role::Array { .. } | Role::Keyed { .. }));
+                let param = param.filter(|param| !is_part_of_source(captured, param));
                 Vec::from_iter(param.map(|param| (different(param), value, None)))
             }
             Note::Supplied { content, feeds } if feeds.is_empty() => {
                 let element = elements::of_transfer(&self.model, &captured.call(), &self.rules);
                 vec![("gets different bytes from the program".into(), content, element)]
-            }
-            Note::Includes { files, .. } => {
-                let name = |path: &str| plain(path.rsplit(['/', '\\']).next().unwrap_or(path));
-                let what = |number, path| format!("has different text in included file {number} ({})", name(path));
-                (1..).zip(files).map(|(number, (path, text))| (what(number, path), text, None)).collect()
             }
             Note::Output { place, content } => {
                 let title = captured.argument(*place).map_or_else(
@@ -278,7 +300,7 @@ impl Comparison {
 
     /// Compares the results that both sides have by now.
     fn results(&mut self) -> Result<Lines, String> {
-        let mut arrived = self.sides.each_mut().map(|side| std::mem::take(&mut side.arrived)).concat();
+        let mut arrived = self.sides.each_mut().map(|side| take(&mut side.arrived)).concat();
         arrived.sort_unstable();
         arrived.dedup();
         arrived.retain(|key| self.sides.iter().all(|side| side.waiting.contains_key(key)));
@@ -329,7 +351,20 @@ fn heading(captured: &CapturedCall, what: &str) -> Lines {
 }
 
 fn different(param: &Param) -> String {
-    if param.id == param::strings { "has different source".into() } else { format!("has a different {}", param.name) }
+    format!("has a different {}", param.name)
+}
+
+fn gives_source(captured: &CapturedCall) -> bool {
+    captured.function.effect == Effect::Load(CodeForm::Source)
+}
+
+/// A source is compared as one text, however it was split into strings.
+fn is_part_of_source(captured: &CapturedCall, param: &Param) -> bool {
+    gives_source(captured) && [param::count, param::strings, param::lengths].contains(&param.id)
+}
+
+fn included_files(captured: &CapturedCall) -> impl Iterator<Item = &(String, Content)> {
+    captured.notes.iter().flat_map(|note| if let Note::Includes { files, .. } = note { &files[..] } else { &[] })
 }
 
 fn is_address(role: &Role) -> bool {

@@ -20,7 +20,7 @@ Examples:
   clshim diff --before-run NAME           Compares two runs in one folder
 
 With devices, this runs the code in the capture. The status is 0 if all results match, 1 for a difference, and 2 if the two \
-cannot be compared.";
+cannot be compared. Where the sources of two runs differ, it shows those lines and goes on to compare the data.";
 
 pub fn command() -> Command {
     let other =
