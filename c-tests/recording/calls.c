@@ -64,6 +64,15 @@ static void in_two_halves(void) {
     puts("finished");
 }
 
+/* Launches in eight steps, and after step N waits for the file "N". */
+static void in_steps(void) {
+    prepare();
+    for (size_t step = 0, count = amount(); step < 8; step++) {
+        for (size_t number = 1; number <= count; number++) launch(step * count + number);
+        await_file((char[]){(char)('1' + step), 0});
+    }
+}
+
 static void then_exec(void) { launches(), execl("/proc/self/exe", "calls", "idles", NULL); }
 static void idles(void) { await_file("go"); }
 
@@ -220,4 +229,4 @@ static void variety(void) {
 MAIN(SCENARIO(launches), SCENARIO(then_exit), SCENARIO(then_abort), SCENARIO(then_crash), SCENARIO(then_kill),
      SCENARIO(endless), SCENARIO(threads), SCENARIO(short_threads), SCENARIO(forks), SCENARIO(ranks), SCENARIO(paused), SCENARIO(straddling),
      SCENARIO(variety), SCENARIO(in_two_halves), SCENARIO(then_exec), SCENARIO(idles), SCENARIO(closes), SCENARIO(idle_threads),
-     SCENARIO(busy_threads))
+     SCENARIO(busy_threads), SCENARIO(in_steps))

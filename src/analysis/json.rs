@@ -10,7 +10,7 @@ use crate::trace::{Call, DeviceTimes, Object, Value};
 
 struct Json<'a>(&'a mut String);
 
-pub fn line(out: &mut String, call: &Call<'_>, phase: Phase) {
+pub fn line(out: &mut String, call: &Call<'_>, phase: Phase, launch: Option<u64>) {
     let phase_name = match phase {
         Phase::Entry => "entry",
         Phase::Return => "return",
@@ -22,6 +22,7 @@ pub fn line(out: &mut String, call: &Call<'_>, phase: Phase) {
     let (name, time) = (call.function.name, call.unix_start());
     _ = write!(out, r#"{{"function":"{name}","phase":"{phase_name}","pid":{},"tid":{}"#, call.process.id, call.thread);
     _ = write!(out, r#","time":{}.{:09}"#, time / 1_000_000_000, time % 1_000_000_000);
+    launch.into_iter().for_each(|number| _ = write!(out, r#","launch":{number}"#));
     let mut json = Json(out);
     json.inputs(call);
     match phase {

@@ -10,6 +10,8 @@ pub struct LineOptions {
     pub threads: bool,
     pub entries: bool,
     pub color: bool,
+    /// The number to show with the line's launch. Only a reader of a recording knows it.
+    pub launch: Option<u64>,
 }
 
 /// The stage of a call that a line reports.

@@ -19,3 +19,4 @@ pub mod transfer;
 pub use argument::{Scalar, handle_kind, parse as parse_type};
 pub use line::LineOptions;
 pub use printer::Printer;
+pub use render::status as write_status;

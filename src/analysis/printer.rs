@@ -9,6 +9,12 @@ use crate::trace::{Call, Command};
 pub struct Printer(pub LineOptions);
 
 impl Printer {
+    /// For the lines of the launch that has this number, if there is one.
+    #[must_use]
+    pub fn numbered(self, launch: Option<u64>) -> Self {
+        Self(LineOptions { launch, ..self.0 })
+    }
+
     /// Appends the line, if any, for a call that has just begun.
     pub fn entered(&self, out: &mut String, call: &Call<'_>) {
         match single_phase(call.function) {
@@ -39,7 +45,7 @@ impl Printer {
     }
 
     fn line(&self, out: &mut String, call: &Call<'_>, phase: Phase) {
-        if self.0.json { json::line(out, call, phase) } else { text::line(out, call, phase, &self.0) }
+        if self.0.json { json::line(out, call, phase, self.0.launch) } else { text::line(out, call, phase, &self.0) }
     }
 }
 

@@ -32,6 +32,9 @@ pub fn line(out: &mut String, call: &Call<'_>, phase: Phase, options: &LineOptio
     if options.threads {
         line.colored(DIM, |line| _ = write!(line.out, "[{}:{}] ", call.process.id, call.thread));
     }
+    if let Some(number) = options.launch {
+        line.colored(DIM, |line| _ = write!(line.out, "launch {number}: "));
+    }
     if let Phase::Command { .. } = phase {
         line.colored(DIM, |line| line.out.push_str("device: "));
     }

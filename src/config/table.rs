@@ -6,24 +6,24 @@ use crate::analysis::kernels::memory_access::MemoryModel;
 
 /// The verbs that open the real OpenCL library: those that replay, `doctor`, and those that start a program.
 const LOADING: &[&str] =
-    &["diff", "extract", "replay", "doctor", "run", "trace", "profile", "record", "check", "capture"];
+    &["diff", "extract", "replay", "doctor", "run", "trace", "profile", "record", "top", "check", "capture"];
 /// The verbs that can hide and reorder devices.
 const SELECTING: &[&str] = LOADING.split_at(3).1;
 /// The verbs that start a program.
 const LAUNCHING: &[&str] = SELECTING.split_at(1).1;
 /// The verbs that build OpenCL programs.
-const BUILDING: &[&str] = &["run", "trace", "profile", "record", "check", "capture", "replay", "diff"];
+const BUILDING: &[&str] = &["run", "trace", "profile", "record", "top", "check", "capture", "replay", "diff"];
 /// The verbs that print a line for each call.
 const PRINTING: &[&str] = &["trace", "show"];
 /// The verbs that can filter calls.
 const FILTERING: &[&str] = &["trace", "profile", "record", "show", "summary", "export"];
 /// The verbs that make a recording.
-const RECORDING: &[&str] = &["profile", "record"];
+const RECORDING: &[&str] = &["profile", "record", "top"];
 /// The verbs that check inside kernels.
 const CHECKING: &[&str] = &["check", "replay"];
 /// The verbs that write or read a run.
 const WITH_RUNS: &[&str] =
-    &["profile", "record", "capture", "show", "summary", "export", "pack", "check", "replay", "diff", "extract"];
+    &["profile", "record", "top", "capture", "show", "summary", "export", "pack", "check", "replay", "diff", "extract"];
 
 /// The setter that stores in a field of the settings what a function parses.
 macro_rules! set {
@@ -69,7 +69,7 @@ pub static SETTINGS: &[Setting] = &[
             settings.color = [Color::Auto, Color::Always, Color::Never][index]
         }))
         .help("Choose when to colour the text. `auto` (the default) colours it on a terminal, unless `NO_COLOR` is set"),
-    Flag("CLSHIM_RECORD", "record", &["profile", "record", "capture"])
+    Flag("CLSHIM_RECORD", "record", &["profile", "record", "top", "capture"])
         .takes(path!("DIR", record = value::recording))
         .short('o')
         .help("Record into this folder. Each process adds a file, and nothing is overwritten. `CLSHIM_RECORD=1` uses `clshim-recording`"),
@@ -85,7 +85,7 @@ pub static SETTINGS: &[Setting] = &[
     Flag("CLSHIM_KEEP_UNWRITTEN", "keep-unwritten", &["record", "capture"])
         .takes(Value::Switch(|settings| &mut settings.keep_unwritten))
         .help("Capture uninitialized memory as it is, instead of as zeros. It can hold private data that the program has freed"),
-    Flag("CLSHIM_TIMING", "timing", &["trace", "profile", "record", "capture", "replay"])
+    Flag("CLSHIM_TIMING", "timing", &["trace", "profile", "record", "top", "capture", "replay"])
         .takes(Value::Rate(|settings| &mut settings.timing))
         .help("Measure how long each command takes on its device. With `=N`, measure about one command in N"),
     Flag("CLSHIM_STACKS", "stacks", RECORDING)

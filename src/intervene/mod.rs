@@ -69,7 +69,7 @@ pub fn chosen(
         (Some(_), _) if settings.record.is_none() && settings.log.is_none() && hooks.is_none() => {
             log::warn!("CLSHIM_TIMING does nothing without CLSHIM_RECORD or CLSHIM_LOG");
         }
-        (Some(rate), Some(tracer)) => chosen.push(Box::new(timing::Timing::new(rate, tracer))),
+        (Some(rate), Some(tracer)) => chosen.push(Box::new(timing::Timing::new(rate, settings, tracer))),
         _ => {}
     }
     chosen.extend(hooks.map(|hooks| Box::new(quarantine::Quarantine(hooks)) as _));

@@ -5,7 +5,9 @@
 
 #![forbid(unsafe_code)]
 
+mod backlog;
 mod commands;
+mod hang;
 mod kernels;
 mod lifetimes;
 mod memory;
@@ -17,7 +19,9 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
+pub use backlog::{Backlog, Queued};
 pub use commands::{Command, Completion, Queue};
+pub use hang::{BlockedThread, Cause, CommandState, Hang, Pending, Suspects};
 pub use kernels::{Argument, Kernel, Operand};
 pub use memory::{Form, HOST_ACCESS, Image, KERNEL_ACCESS, Memory, freed_addresses};
 pub use order::{CommandId, Dependencies, PendingCommands};

@@ -1,7 +1,10 @@
 //! Reads a recording, in a folder or packed, as one stream of events in the order of time.
 
 mod data;
+mod extent;
+mod follow;
 mod gap;
+mod launches;
 mod layout;
 mod memory_access;
 mod merge;
@@ -23,10 +26,13 @@ use OpenCL::api::{COUNT, FUNCTIONS, Function};
 use OpenCL::config::Filter;
 use OpenCL::trace::note::Note;
 use OpenCL::trace::record::{self, Description};
-use OpenCL::trace::{Call, Command, DeviceClock, Object, Observation, Values};
+use OpenCL::trace::{Call, Command, CommandStatus, DeviceClock, Object, Observation, Values};
 
 pub use data::Data;
+pub use extent::Extent;
+pub use follow::{Follower, now};
 use gap::{Cause, Gap};
+pub use launches::LaunchNumbers;
 pub use pack::MAGIC as PACK_MAGIC;
 use source::Piece;
 pub use state::State;
@@ -88,7 +94,16 @@ pub struct Selection {
     pub processes: Vec<ProcessChoice>,
     /// When a call must begin, in nanoseconds after the run did.
     pub window: Option<Range<u64>>,
+    /// Opening the recording makes a window of this, which begins so many nanoseconds before the last call does.
+    pub last: Option<u64>,
     pub filter: Filter,
+}
+
+/// Tells which events a recording's selection includes.
+struct Selector {
+    admitted: [bool; COUNT],
+    selection: Selection,
+    start: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,11 +127,55 @@ pub enum EventKind<'a> {
     Unfinished(&'a Call<'a>),
     /// It comes when the program waited, which may be long after it ran and after other queues' later commands.
     Command(&'a Command<'a>),
+    /// Whether a command that the program waits for has ended. It comes at once.
+    Status(&'a CommandStatus),
     /// The values of a [`Stack`](OpenCL::trace::Stack), which comes before the calls that have it, and may come again.
     Stack(Values<'a>),
     Observed(&'a Observation),
     /// The process has no more events.
     End,
+}
+
+impl<'a> EventKind<'a> {
+    /// The call that it is about, or that queued its command.
+    #[inline]
+    pub fn call(&self) -> Option<&'a Call<'a>> {
+        match *self {
+            Self::Entered(call) | Self::Returned(call) | Self::Unfinished(call) => Some(call),
+            Self::Command(command) => Some(&command.call),
+            _ => None,
+        }
+    }
+}
+
+impl Selection {
+    fn admits(&self, process: &RecordedProcess) -> bool {
+        self.run.as_ref().is_none_or(|run| *run == process.description.run)
+            && (self.processes.is_empty() || self.processes.iter().any(|choice| choice.fits(process)))
+    }
+}
+
+impl ProcessChoice {
+    fn fits(self, process: &RecordedProcess) -> bool {
+        match self {
+            Self::Id(id) => process.description.pid == id,
+            Self::Rank(rank) => process.description.rank == Some(rank),
+        }
+    }
+}
+
+impl Selector {
+    fn of(Recording { selection, start, .. }: &Recording) -> Self {
+        let admitted = FUNCTIONS.each_ref().map(|function| selection.filter.admits(function));
+        Self { admitted, selection: selection.clone(), start: *start }
+    }
+
+    #[inline(always)]
+    fn selects(&self, what: &EventKind<'_>) -> bool {
+        let (Some(call), Selection { filter, window, .. }) = (what.call(), &self.selection) else { return true };
+        self.admitted.get(usize::from(call.function.id)).copied().unwrap_or_else(|| filter.admits(call.filtered_as()))
+            && window.as_ref().is_none_or(|window| window.contains(&call.unix_start().saturating_sub(self.start)))
+    }
 }
 
 impl Recording {
@@ -132,26 +191,29 @@ impl Recording {
         for process in &mut processes {
             process.pieces.sort_by_key(|piece| (piece.thread, piece.sequence));
         }
-        Ok(Self { processes, start, gaps, choice_of_run, watch_progress: None, selection, store })
+        let mut recording = Self { processes, start, gaps, choice_of_run, watch_progress: None, selection, store };
+        if let Some(last) = recording.selection.last {
+            recording.selection.window =
+                Some(recording.last_call().saturating_sub(start).saturating_sub(last)..u64::MAX);
+        }
+        Ok(recording)
+    }
+
+    /// When the last call began, in nanoseconds since the Unix epoch.
+    fn last_call(&mut self) -> u64 {
+        let all: Vec<_> = self.processes.iter().map(|process| process.pieces.clone()).collect();
+        let mut last = 0;
+        self.keep_ends();
+        self.for_each(|event| last = last.max(event.what.call().map_or(0, Call::unix_start)));
+        self.processes.iter_mut().zip(all).for_each(|(process, pieces)| process.pieces = pieces);
+        last
     }
 
     /// Gives `visit` every event, until it breaks off. Memory use does not grow with the number of calls.
     pub fn read<B>(&mut self, mut visit: impl FnMut(Event<'_>) -> ControlFlow<B>) -> ControlFlow<B> {
-        let Selection { filter, window, .. } = &self.selection;
-        let admitted: [bool; COUNT] = FUNCTIONS.each_ref().map(|function| filter.admits(function));
-        let (start, window) = (self.start, window.clone());
-        let selects = |call: &Call<'_>| {
-            admitted.get(usize::from(call.function.id)).copied().unwrap_or_else(|| filter.admits(call.filtered_as()))
-                && window.as_ref().is_none_or(|window| window.contains(&call.unix_start().saturating_sub(start)))
-        };
-        let progress = self.progress(self.size());
+        let (selector, progress) = (Selector::of(self), self.progress(self.size()));
         merge::read(&mut self.processes, &mut self.store, &progress, &mut |process, what| {
-            let selected = match what {
-                EventKind::Entered(call) | EventKind::Returned(call) | EventKind::Unfinished(call) => selects(call),
-                EventKind::Command(command) => selects(&command.call),
-                EventKind::Stack(_) | EventKind::Observed(_) | EventKind::End => true,
-            };
-            visit(Event { process, selected, what })
+            visit(Event { process, selected: selector.selects(&what), what })
         })
     }
 
@@ -255,6 +317,11 @@ impl RecordedProcess {
         rank.map_or_else(|| format!("process {pid}"), |rank| format!("rank {rank} (process {pid})"))
     }
 
+    /// The first word of its command line, without any arguments.
+    pub fn program(&self) -> &str {
+        self.description.command.first().map_or("", |word| program_name(word))
+    }
+
     /// The bytes of memory that its description takes, roughly.
     fn memory_use(&self) -> usize {
         let Description { run, host, writer, command, functions, .. } = &self.description;
@@ -292,10 +359,8 @@ fn program_name(word: &str) -> &str {
     &word[..spaces.find(|at| word[at + 1..].split(' ').next().is_some_and(is_argument)).unwrap_or(word.len())]
 }
 
-fn find(path: &Path, store: &mut Store, gaps: &mut Vec<Gap>) -> Result<Vec<RecordedProcess>, String> {
-    if !path.is_dir() {
-        return store.add(path, gaps);
-    }
+/// The processes' files in a folder, by name.
+fn files_in(path: &Path) -> Result<Vec<PathBuf>, String> {
     let entries = fs::read_dir(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
     let is_recording = |file: &PathBuf| {
         // macOS leaves `._NAME` beside each file that it copies to another system's disk.
@@ -304,8 +369,15 @@ fn find(path: &Path, store: &mut Store, gaps: &mut Vec<Gap>) -> Result<Vec<Recor
     };
     let mut files: Vec<_> = entries.flatten().map(|entry| entry.path()).filter(is_recording).collect();
     files.sort();
+    Ok(files)
+}
+
+fn find(path: &Path, store: &mut Store, gaps: &mut Vec<Gap>) -> Result<Vec<RecordedProcess>, String> {
+    if !path.is_dir() {
+        return store.add(path, gaps);
+    }
     let mut processes = Vec::new();
-    for file in files {
+    for file in files_in(path)? {
         if source::lacks_header(&file) {
             gaps.push(Cause::NotKept.gap(format!("{} is empty, so its process is missing", file.display())));
             continue;
@@ -355,11 +427,7 @@ fn choose_run(
 }
 
 fn choose_processes(processes: &mut Vec<RecordedProcess>, choices: &[ProcessChoice]) -> Result<(), String> {
-    let fits = |process: &RecordedProcess, choice: &ProcessChoice| match *choice {
-        ProcessChoice::Id(id) => process.description.pid == id,
-        ProcessChoice::Rank(rank) => process.description.rank == Some(rank),
-    };
-    if let Some(missing) = choices.iter().find(|choice| !processes.iter().any(|process| fits(process, choice))) {
+    if let Some(missing) = choices.iter().find(|choice| !processes.iter().any(|process| choice.fits(process))) {
         let wanted = match missing {
             ProcessChoice::Id(id) => format!("process {id}"),
             ProcessChoice::Rank(rank) => format!("rank {rank}"),
@@ -367,6 +435,6 @@ fn choose_processes(processes: &mut Vec<RecordedProcess>, choices: &[ProcessChoi
         let titles: Vec<_> = processes.iter().take(20).map(RecordedProcess::title).collect();
         return Err(format!("the run has no {wanted}; it has {}", titles.join(", ")));
     }
-    processes.retain(|process| choices.is_empty() || choices.iter().any(|choice| fits(process, choice)));
+    processes.retain(|process| choices.is_empty() || choices.iter().any(|choice| choice.fits(process)));
     Ok(())
 }

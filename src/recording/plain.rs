@@ -8,11 +8,11 @@ use OpenCL::api::notices;
 use OpenCL::os::mapping;
 use OpenCL::trace::Values;
 use OpenCL::trace::record::chunk::{self, Checksum};
-use OpenCL::trace::record::{Description, Stop, header};
+use OpenCL::trace::record::{Description, header};
 
 use super::layout::{ChunkHead, Format, Header};
 use super::source::{self, Piece, Source, WINDOW};
-use super::{Cause, RecordedProcess, State};
+use super::{Cause, RecordedProcess, State, gap};
 
 /// Far more than the longest command line and table of functions that a writer keeps.
 pub const MAX_DESCRIPTION: usize = 1 << 20;
@@ -34,12 +34,6 @@ fn scan_once(source: &Source<'_>) -> Result<RecordedProcess, String> {
     let (found, has_unused) = find_chunks(source, header.first_chunk, &mut process)?;
 
     let (title, is_ring) = (process.title(), process.description.ring != 0);
-    let stop = match header.stop {
-        0 => None,
-        stop if stop == Stop::NoSpace as u64 => Some("the disk was full, or a limit on files was reached"),
-        stop if stop == Stop::Bug as u64 => Some("clshim hit an internal error"),
-        _ => Some("the file could not be written"),
-    };
     // A file that is still being written may have grown since it was measured.
     if header.length > source.path.metadata().map_or(source.len, |now| now.len()) {
         process.gaps.push(source.cut_short());
@@ -53,15 +47,10 @@ fn scan_once(source: &Source<'_>) -> Result<RecordedProcess, String> {
             .push(Cause::Damaged.gap(format!("{path} is damaged: some of its calls were overwritten with zeros")));
     }
     let last = process.pieces.iter().map(|piece| piece.sequence).max();
-    let not_kept = [
-        stop.map(|reason| format!("the recording of {title} stopped early: {reason}")),
-        (is_ring && last >= Some(process.pieces.len() as u64))
-            .then(|| format!("{title} was recorded in a ring, which has dropped its earlier calls")),
-        (header.lost > 0).then(|| {
-            format!("{title} had more threads than its ring has room for, so {} records are missing", header.lost)
-        }),
-    ];
-    process.gaps.extend(not_kept.into_iter().flatten().map(|message| Cause::NotKept.gap(message)));
+    let dropped = (is_ring && last >= Some(process.pieces.len() as u64)).then(|| gap::dropped(&title));
+    process
+        .gaps
+        .extend([gap::stopped(&title, header.stop), dropped, gap::crowded(&title, header.lost)].into_iter().flatten());
     Ok(process)
 }
 

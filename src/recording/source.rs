@@ -9,7 +9,7 @@ use OpenCL::trace::record;
 use OpenCL::trace::record::chunk::Checksum;
 
 use super::layout::Format;
-use super::{Cause, Gap};
+use super::{Cause, Gap, gap};
 
 /// How much of a thread's records is in memory at a time, unless one record is longer.
 pub const WINDOW: usize = 64 << 10;
@@ -61,8 +61,7 @@ impl Source<'_> {
     }
 
     pub fn damaged(&self, from: u64, to: u64) -> Gap {
-        let path = self.path.display();
-        Cause::Damaged.gap(format!("{path} is damaged from byte {from} to {to}; the calls in that part are missing"))
+        gap::damaged(self.path, from, to)
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use OpenCL::api::{Function, Kind, notices};
 use OpenCL::trace::note::Note;
 use OpenCL::trace::record::{self, Record};
-use OpenCL::trace::{Call, Command, Exit, Kernel, NumberMap, Observation, Process, Values};
+use OpenCL::trace::{Call, Command, CommandStatus, Exit, Kernel, NumberMap, Observation, Process, Values};
 
 use super::layout::MAX_CHUNK;
 use super::store::Store;
@@ -38,6 +38,27 @@ pub struct Cursor {
 impl Cursor {
     pub fn new(pieces: Range<usize>) -> Self {
         Self { pieces, ..Self::default() }
+    }
+
+    /// Goes on with the process's pieces, of which there are now `count`. The one being read may have grown.
+    pub fn resume(&mut self, count: usize) {
+        self.pieces.end = count;
+    }
+
+    /// Gives how many of the process's first pieces it no longer needs. The caller must remove them.
+    pub fn forget_read_pieces(&mut self) -> usize {
+        let read = self.piece.as_mut().map_or(self.pieces.start, |(index, _)| std::mem::take(index));
+        self.pieces = self.pieces.start - read..self.pieces.end - read;
+        read
+    }
+
+    /// Drops its piece, so that it resumes with the process's first.
+    pub fn restart(&mut self, has_skipped: bool) {
+        *self = Self { has_skipped, ..Self::default() };
+    }
+
+    pub fn has_skipped(&self) -> bool {
+        self.has_skipped
     }
 
     /// Moves to the next whole record, and gives its time.
@@ -185,7 +206,11 @@ impl ThreadReader {
                 None if values.at(0).number().is_some_and(|id| process.newer.contains_key(&id)) => {
                     return ControlFlow::Continue(());
                 }
-                None => {}
+                None => {
+                    if let Some(status) = CommandStatus::decode(values) {
+                        return visit(self.process, EventKind::Status(&status));
+                    }
+                }
             },
             record::KERNEL => {
                 let len = values.as_bytes().len();

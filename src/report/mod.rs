@@ -20,7 +20,7 @@ use crate::display::{printable, units};
 use crate::recording::{Event, EventKind, Recording, State};
 
 /// The name of the row for all that a table had no room for.
-const OTHERS: &str = "(others)";
+pub const OTHERS: &str = "(others)";
 
 /// A finished summary, with the facts about its recording.
 pub struct Summarized {
@@ -69,6 +69,7 @@ impl Summarized {
                 EventKind::Command(command) => summary.command(process, command, selected),
                 EventKind::Stack(values) => stacks.add(values),
                 EventKind::Observed(observation) => summary.observed(process, observation),
+                EventKind::Status(_) => {}
                 EventKind::End => {
                     has_exited[process].then(|| summary.exited(process));
                     summary.end(process);

@@ -23,7 +23,7 @@ impl Settings {
     pub fn line_options(&self, terminal: bool) -> LineOptions {
         let Self { failures, times, threads, entries, .. } = *self;
         let json = self.format == Format::Jsonl;
-        LineOptions { json, failures, times, threads, entries, color: self.color.is_on(terminal) }
+        LineOptions { json, failures, times, threads, entries, color: self.color.is_on(terminal), launch: None }
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod call;
 mod command;
+mod command_status;
 mod frame;
 mod hash;
 mod in_place;
@@ -18,6 +19,7 @@ mod writer;
 
 pub use call::{Call, Exit, Process};
 pub use command::{Command, DeviceClock, DeviceTimes, Enqueue, Inputs};
+pub use command_status::CommandStatus;
 pub use frame::{Frame, file_name};
 pub use hash::{NumberHasher, NumberMap, mix_bits};
 pub use in_place::InPlaceWriter;

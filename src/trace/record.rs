@@ -122,7 +122,7 @@ pub enum Stop {
 pub const EXIT: u64 = 0;
 /// Describes a [`Kernel`](super::Kernel), before the first record of its chunk that names it.
 pub const KERNEL: u64 = 1;
-/// The device's times for one command.
+/// The device's times for one command, or its [status](super::CommandStatus).
 pub const COMMAND: u64 = 2;
 /// One of a capture's [notes](super::note::Note).
 pub const NOTE: u64 = 3;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Driver, Scratch};
+use crate::support::{Driver, Run, Scratch, Way, repository};
 use crate::{Capture, says};
 
 /// A folder with the capture's program, in which `root` is a little off.
@@ -98,6 +98,41 @@ fn the_first_difference_between_two_runs_is_named() {
     says(first.run("diff").arg(changed.path()), 1, &["launch 3 (root)", "global float *y", "255 of 256 float"]);
     says(first.run("diff --ulps 4").arg(changed.path()), 0, &["the runs agree"]);
     says(second.run("diff").arg(changed.path()), 1, &["(clEnqueueReadBuffer) returns different bytes to the program"]);
+}
+
+/// Without the command, pyopencl keeps its cache, and adds a random name to each source that it does not find there.
+#[test]
+fn two_pyopencl_runs_are_compared_past_their_sources() {
+    let [good, bad] = ["2", "3"].map(|factor| {
+        let run = Run::new("/usr/bin/python3").arg(repository("c-tests/capture/generated.py")).arg(factor);
+        let cache = run.folder().join("cache");
+        let run = run.env("XDG_CACHE_HOME", &cache).env("POCL_CACHE_DIR", cache).way(Way::Preload);
+        run.envs(&[("CLSHIM_RECORD", "run"), ("CLSHIM_RESULTS", "1"), ("CLSHIM_ARGUMENT_INFO", "1")]).start()
+    });
+    let [good, bad] = [good, bad].map(|running| running.finish());
+    let texts = [
+        "differs only in the random name that pyopencl adds:\n  -    3 | __constant int pyopencl_defeat_cache_",
+        "differs:\n  -    3 |     v[i] *= 2;\n  +    3 |     v[i] *= 3;\n",
+        "first difference: launch 2 (scale)",
+        "[0] 2.0 in the first, 3.0 in the second",
+    ];
+    says(Run::clshim(["diff"]).args([good.folder.join("run"), bad.folder.join("run")]), 1, &texts);
+}
+
+#[test]
+fn show_gives_the_numbers_that_extract_takes() {
+    let capture = Capture::scene("pipeline", Driver::Pocl);
+    says(
+        capture.run("show -e clEnqueueNDRangeKernel"),
+        0,
+        &["\nlaunch 3: clEnqueueNDRangeKernel(queue#1, kernel#2 \"root\""],
+    );
+    says(
+        capture.run("show --format jsonl --last 1h"),
+        0,
+        &[r#","launch":3,"args":{"command_queue":"queue#1","kernel":"kernel#2""#],
+    );
+    says(capture.run("extract --launch 3"), 0, &["launch 3 (root)"]);
 }
 
 #[test]

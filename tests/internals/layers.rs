@@ -9,8 +9,8 @@ use crate::support::repository;
 /// Each may use only those before it.
 const LIBRARY: [&str; 10] =
     ["api", "os", "trace", "model", "analysis", "config", "driver", "encode", "intervene", "runtime"];
-const COMMAND: [&str; 9] =
-    ["display", "symbols", "instrument", "recording", "report", "export", "replay", "diff", "extract"];
+const COMMAND: [&str; 10] =
+    ["display", "symbols", "instrument", "recording", "report", "live", "export", "replay", "diff", "extract"];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

@@ -18,7 +18,7 @@ fn events(recording: &mut Recording) -> Vec<String> {
             EventKind::Entered(call) => format!("+{}@{}", call.function.name, call.start),
             EventKind::Returned(call) => format!("-{}@{}", call.function.name, call.start),
             EventKind::Unfinished(call) => format!("?{}@{}", call.function.name, call.start),
-            EventKind::Command(_) => "command".into(),
+            EventKind::Command(_) | EventKind::Status(_) => "command".into(),
             EventKind::Stack(_) | EventKind::Observed(_) => "profile".into(),
             EventKind::End => "end".into(),
         };

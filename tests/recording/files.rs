@@ -146,9 +146,10 @@ fn no_damage_makes_a_reader_panic_or_hang() {
     let folder = repository("tests/recording/format-1");
     let varied = both_forms(&record(&["--timing"], "variety", 10).succeeds());
     let samples = [&fs::read(folder.join("run.clrec")).unwrap(), &varied[0], &varied[1]];
-    let readers: [&[&str]; 7] = [
+    let readers: [&[&str]; 8] = [
         &["show", "--times"],
         &["show", "--format=jsonl"],
+        &["top", "--once"],
         &["pack", "-o", "out"],
         &["summary"],
         &["export", "-o", "out.pftrace"],

@@ -6,10 +6,14 @@ mod support;
 
 mod damage;
 mod files;
+mod follow;
+mod hangs;
 mod live;
 mod outputs;
 mod runs;
+mod terminal;
 mod timing;
+mod top;
 
 use std::path::{Path, PathBuf};
 

@@ -67,8 +67,9 @@ fn a_flush_after_each_launch_does_not_cost_a_callback_each() {
     let callbacks = outcome.folder.read("calls").matches("clSetEventCallback").count();
     let lines = lines(&outcome.folder.join("run"), &[]);
     let time = |name| lines.iter().find(|line| line["function"] == name).unwrap()["time"].as_f64().unwrap();
-    let allowed = 33 + ((time("clFinish") - time("clFlush")) * 500.0) as usize;
-    assert!((32..=allowed).contains(&callbacks) && commands(&lines).len() == 4000, "{callbacks} of {allowed}");
+    // Some are for times and some for statuses. Each kind has a burst and a rate.
+    let allowed = 33 + 513 + ((time("clFinish") - time("clFlush")) * (500.0 + 5000.0)) as usize;
+    assert!((32 + 512..=allowed).contains(&callbacks) && commands(&lines).len() == 4000, "{callbacks} of {allowed}");
 }
 
 /// The real rusticl that the tests have gives no times, so it cannot show this.

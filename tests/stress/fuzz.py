@@ -23,6 +23,7 @@ LIMITED = ["sh", "-c", 'ulimit -t 20 && ulimit -d 1048576 && exec "$@"', "sh"]
 READERS = [
     "show --times --entries",
     "show --format=jsonl",
+    "top --once",
     "summary",
     "check",
     "export -o x.pftrace",

@@ -246,6 +246,11 @@ impl Running {
         })
     }
 
+    /// Waits until the program has printed `text` on standard error.
+    pub fn await_error(&mut self, text: &str) {
+        self.await_that(|running| running.stream("stderr").contains(text).then_some(()))
+    }
+
     /// Waits until a file holds `text`. The program need not be running any more.
     pub fn await_file(&mut self, name: &str, text: &str) {
         let path = self.folder.join(name);

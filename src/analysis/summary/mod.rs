@@ -27,6 +27,7 @@ use std::collections::BTreeMap;
 
 pub use advice::{Advice, Basis, Fault};
 pub use compare::{Change, Subject, compare, growth};
+pub use coverage::Coverage;
 pub use evidence::{Case, Evidence};
 pub use kernels::{KernelRow, Launches, WorkSize};
 pub use lines::{LineCost, StackRow};

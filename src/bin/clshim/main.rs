@@ -12,6 +12,8 @@ mod export;
 mod extract;
 #[path = "../../instrument/mod.rs"]
 mod instrument;
+#[path = "../../live/mod.rs"]
+mod live;
 #[path = "../../recording/mod.rs"]
 mod recording;
 #[path = "../../replay/mod.rs"]
@@ -44,6 +46,7 @@ Examples:
   clshim trace -o calls.log -- python3 a.py   Write the calls to a file
   clshim profile -- ./app                     See where the time goes
   clshim record -- ./app                      Record the calls at low cost, to read later
+  clshim top -- ./app                         Watch it run, and see why it hangs
   clshim check -- ./app                       Find OpenCL bugs, with their source lines
   clshim capture -- ./app                     Record the calls and their data, for a replay
   clshim doctor                               Find out why a device is missing

@@ -3,13 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Once;
+use std::thread;
+use std::time::Duration;
 
 use OpenCL::config::{self, DEFAULT_FOLDER, Settings};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::recording::{DEFAULT_CAPTURE_FOLDER, ProcessChoice, Progress, Recording, Selection};
+use crate::display::units;
+use crate::recording::{DEFAULT_CAPTURE_FOLDER, Follower, ProcessChoice, Progress, Recording, Selection};
 use crate::{Failure, say};
 
 pub const RECORDING: &str = "RECORDING";
@@ -34,6 +37,9 @@ pub fn verb(name: &'static str) -> Command {
     let window = [
         time("from").help("Skip the calls that begin before this time in the run, such as 2s, 1.5ms or 10min"),
         time("to").help("Skip the calls that begin at this time in the run, or later"),
+        time("last")
+            .conflicts_with_all(["from", "to"])
+            .help("Skip the calls that begin more than this long before the recording's last one, such as 10s"),
     ];
     let filters = verb.get_arguments().any(|flag| flag.get_long() == Some("filter"));
     verb.args(window.into_iter().filter(|_| filters))
@@ -109,13 +115,13 @@ pub fn open_pair(
 pub fn selection(matches: &ArgMatches, settings: &Settings) -> Result<Selection, Failure> {
     let ids = matches.get_many("process").into_iter().flatten().copied().map(ProcessChoice::Id);
     let ranks = matches.get_many("rank").into_iter().flatten().copied().map(ProcessChoice::Rank);
-    let [from, to] = ["from", "to"].map(|name| matches.try_get_one::<u64>(name).ok().flatten().copied());
+    let [from, to, last] = ["from", "to", "last"].map(|name| matches.try_get_one::<u64>(name).ok().flatten().copied());
     let window = from.or(to).map(|_| from.unwrap_or(0)..to.unwrap_or(u64::MAX));
     if window.as_ref().is_some_and(|window| window.is_empty()) {
         return Err("--to must be later than --from".to_owned().into());
     }
     let (run, filter) = (settings.run.clone(), settings.filter.clone());
-    Ok(Selection { run, processes: ids.chain(ranks).collect(), window, filter })
+    Ok(Selection { run, processes: ids.chain(ranks).collect(), window, last, filter })
 }
 
 /// Says which run was chosen, if there are several. A long read draws a progress bar.
@@ -126,8 +132,26 @@ pub fn open(path: &Path, selection: Selection) -> Result<Recording, String> {
     Ok(recording)
 }
 
+/// As [`open`]. A reader that `waits` accepts a folder with no process yet, and one that is just being made.
+pub fn follow(path: &Path, selection: Selection, waits: bool) -> Result<Follower, String> {
+    const TRIES: usize = 20;
+    /// Finding the chunks of more bytes than this can take a while.
+    const LARGE: u64 = 8 << 30;
+    (0..TRIES).take_while(|_| waits && !path.exists()).for_each(|_| thread::sleep(Duration::from_millis(50)));
+    if waits && Follower::is_too_early(path) {
+        return Ok(Follower::of_new(path, selection));
+    }
+    let files = path.read_dir().into_iter().flatten().flatten().map(|file| file.path()).chain([path.into()]);
+    if let size @ LARGE.. = files.filter_map(|file| Some(file.metadata().ok()?.len())).sum() {
+        say(&format!("opening a recording of {}", units::bytes(size)));
+    }
+    let follower = Follower::open(path, selection)?;
+    follower.recording.choice_of_run.iter().for_each(|choice| say(choice));
+    Ok(follower)
+}
+
 /// The bar is drawn only on a terminal and for a long read, and is erased when it is dropped.
-fn progress_bar(bytes: u64) -> Progress {
+pub fn progress_bar(bytes: u64) -> Progress {
     if bytes < 16 << 20 {
         return Box::new(|_| ());
     }

@@ -60,7 +60,7 @@ impl Timeline {
                     process.left(&mut canvas, call, event.selected)
                 }
                 EventKind::Command(command) if event.selected => process.ran(&mut canvas, command),
-                EventKind::Command(_) | EventKind::Stack(_) | EventKind::Observed(_) => Ok(()),
+                EventKind::Command(_) | EventKind::Status(_) | EventKind::Stack(_) | EventKind::Observed(_) => Ok(()),
                 EventKind::End => process.ended(&mut canvas),
             };
             drawn.map_or_else(ControlFlow::Break, ControlFlow::Continue)

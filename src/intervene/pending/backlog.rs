@@ -16,6 +16,8 @@ pub struct Backlog<T> {
     pub commands: VecDeque<Command<T>>,
     pub credit: usize,
     pub watch: Option<Watch>,
+    /// The commands from this one on have not been offered by [`Tracker::take_fresh`](super::Tracker::take_fresh).
+    pub fresh: Key,
 }
 
 /// When a command was sent, and its event.

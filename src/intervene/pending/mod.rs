@@ -120,7 +120,7 @@ impl<T: Awaited> Tracker<T> {
             if T::IS_STRICT {
                 state.by_event.insert(command.event.handle, (command.queue, command.sent));
             }
-            let new = || Backlog { traits, commands: take(&mut state.spare), credit: 0, watch: None };
+            let new = || Backlog { traits, commands: take(&mut state.spare), credit: 0, watch: None, fresh: (0, 0) };
             let backlog = state.backlogs.entry(command.queue).or_insert_with(new);
             backlog.traits.is_in_order &= traits.is_in_order;
             backlog.commands.insert(backlog.place((command.sent, command.event.handle)), command);
@@ -135,6 +135,32 @@ impl<T: Awaited> Tracker<T> {
     pub fn select<R>(&'static self, pick: impl FnMut(&Command<T>) -> Option<R>) -> Vec<R> {
         self.state
             .with(|state| state.backlogs.values().flat_map(|backlog| &backlog.commands).filter_map(pick).collect())
+    }
+
+    /// Offers each command once: those of `queue`, and of the queues that have one of `events` among their latest.
+    /// `admits` gets the count of a queue's fresh commands. Gives their events, with what `pick` makes under a lock.
+    pub fn take_fresh<R>(
+        &'static self,
+        (queue, events): (Option<u64>, &[u64]),
+        admits: impl Fn(usize) -> bool,
+        pick: impl Fn(&T, QueueTraits) -> R,
+    ) -> Vec<(Event, R)> {
+        let mut taken = Vec::new();
+        self.state.with(|state| {
+            for (&handle, backlog) in state.backlogs.iter_mut().filter(|it| queue.is_none_or(|queue| queue == *it.0)) {
+                let (first, traits) = (backlog.place(backlog.fresh), backlog.traits);
+                let mut latest = backlog.commands.range(first..).rev().take(LONG_BACKLOG);
+                if queue != Some(handle) && !latest.any(|command| events.contains(&command.event.handle)) {
+                    continue;
+                }
+                backlog.fresh = backlog.commands.back().map_or(backlog.fresh, |it| (it.sent, it.event.handle + 1));
+                let fresh = backlog.commands.range_mut(first..);
+                if admits(fresh.len()) {
+                    taken.extend(fresh.map(|command| (command.event.share(), pick(&command.data, traits))));
+                }
+            }
+        });
+        taken
     }
 
     /// Reports each command that has ended. `events` are those that the caller is most interested in.

@@ -1,12 +1,14 @@
 //! Device times: gives commands an event, and reads its times where the program learns that they have ended.
 
 mod alignment;
+mod budget;
 mod calibration;
 mod probe;
 mod profiling;
 mod queues;
 mod report;
 mod sampler;
+mod statuses;
 mod unwaited;
 
 use std::sync::Arc;
@@ -19,7 +21,7 @@ use self::sampler::Sampler;
 use super::pending::{Command, Event, QueueTraits, Tracker, Watch};
 use super::{Entry, Intervention, Invocation, LiveModel, Next, Tracer};
 use crate::api::{Args, Class, Effect, Function, Kind, Returns, cl, id, notices, param};
-use crate::config::REPORTS_CLOCKS_VARIABLE;
+use crate::config::{REPORTS_CLOCKS_VARIABLE, Settings};
 use crate::driver::client::Client;
 use crate::driver::{self, Word};
 use crate::encode::objects;
@@ -39,6 +41,7 @@ pub struct Timing {
     tracker: &'static Tracker<Timed>,
     /// Whether the program has set a memory object's destructor. On some drivers our events delay that callback.
     has_destructors: AtomicBool,
+    records_statuses: bool,
 }
 
 impl Intervention for Timing {
@@ -56,6 +59,9 @@ impl Intervention for Timing {
         if !call.is_in_callback() {
             unwaited::poll_at_thread_end(self.tracker);
         }
+        if self.records_statuses {
+            statuses::before_call(self.tracker, self.tracer, call);
+        }
         if call.function.is(Class::Enqueue) {
             return self.enqueue(call, next);
         }
@@ -70,7 +76,7 @@ impl Intervention for Timing {
             _ if call.function.returns == Returns::Object(Kind::Queue) => self.create_queue(call, next),
             _ => self.count_references(call, next),
         };
-        if call.function.id == id::clFlush && !call.has_failed(result) && unwaited::may_set_callback(start) {
+        if call.function.id == id::clFlush && !call.has_failed(result) && unwaited::FLUSHES.take(1, start) {
             self.tracker.watch(Some(call.subject()), Watch::Latest, call.memory);
         }
         // SAFETY: the driver has just returned the result.
@@ -87,9 +93,10 @@ impl Intervention for Timing {
 }
 
 impl Timing {
-    pub fn new(rate: u32, tracer: &'static dyn Tracer) -> Self {
+    pub fn new(rate: u32, settings: &Settings, tracer: &'static dyn Tracer) -> Self {
         let (model, tracker) = (LiveModel::new(&[Kind::Queue]), Tracker::new(tracer));
-        Self { rate, tracer, model, tracker, has_destructors: false.into() }
+        let records_statuses = settings.record.is_some() && settings.ring.is_none_or(|ring| ring >= statuses::MIN_RING);
+        Self { rate, tracer, model, tracker, has_destructors: false.into(), records_statuses }
     }
 
     /// Our events hold references to other objects, which must be gone before the program counts or releases its own.

@@ -1,24 +1,13 @@
 //! Opportunities to read the times of commands that the program never waits for.
 
 use std::cell::Cell;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
+use super::budget::Budget;
 use super::report::Timed;
 use crate::intervene::pending::Tracker;
 
-/// A callback costs several launches on NVIDIA's driver, so flushes get a burst of this many, and then one per interval.
-const BURST: u64 = 32;
-const INTERVAL_NS: u64 = 2_000_000;
-
-/// The time at which the latest callback was earned.
-static EARNED: AtomicU64 = AtomicU64::new(0);
-
-/// Whether a flush at this time may ask for a completion callback.
-pub fn may_set_callback(now: u64) -> bool {
-    let next = |earned: u64| earned.max(now.saturating_sub(BURST * INTERVAL_NS)) + INTERVAL_NS;
-    EARNED.fetch_update(Relaxed, Relaxed, |earned| Some(next(earned)).filter(|&next| next <= now)).is_ok()
-}
+/// For the callbacks that flushes ask for.
+pub static FLUSHES: Budget = Budget::new(32, 2_000_000);
 
 struct AtThreadEnd(Cell<Option<&'static Tracker<Timed>>>);
 

@@ -19,6 +19,7 @@ pub use matches::Matches;
 pub use system::log_writer::LogWriter;
 #[cfg(unix)]
 pub use system::{die_of, handler_of};
+pub use system::{end_program, streams};
 
 use crate::{Failure, flags, say, unpack};
 
@@ -47,13 +48,12 @@ const NO_CALLS: &[&str] = &[
 
 /// A verb with its flags from the table of settings, and the program after them.
 pub fn verb(name: &'static str) -> Command {
-    let program = Arg::new(PROGRAM)
-        .help("The program and its arguments")
-        .required(true)
-        .num_args(1..)
-        .trailing_var_arg(true)
-        .value_parser(value_parser!(OsString));
+    let program = program().required(true).trailing_var_arg(true);
     flags::verb(name).arg(program).override_usage(format!("clshim {name} [OPTIONS] -- <PROGRAM>..."))
+}
+
+pub fn program() -> Arg {
+    Arg::new(PROGRAM).help("The program and its arguments").num_args(1..).value_parser(value_parser!(OsString))
 }
 
 /// A program that is about to run.
@@ -61,6 +61,8 @@ pub struct Launch {
     /// The settings that the program will get. A verb may change paths here; for other settings it sets a variable.
     pub settings: Settings,
     pub program: process::Command,
+    /// Whether the command goes on using its standard input and output.
+    pub keeps_streams: bool,
     library_folder: PathBuf,
 }
 
@@ -83,14 +85,14 @@ impl Launch {
         let mut words = matches.get_raw(PROGRAM).into_iter().flatten();
         let mut program = process::Command::new(words.next().expect("clap requires a program"));
         program.args(words).envs(flags::given(matches).map(|(setting, text)| (setting.variable, text)));
-        let launch = Self { settings, program, library_folder: unpack::folder()? };
+        let launch = Self { settings, program, keeps_streams: false, library_folder: unpack::folder()? };
         #[cfg(unix)]
         system::find(launch.program.get_program()).map_err(|error| launch.cannot_run(&error))?;
         Ok(launch)
     }
 
     /// Runs the program until it ends, and warns if it made no OpenCL call or a setting matched nothing. The command
-    /// gives up its standard input and output to the program.
+    /// gives up its standard input and output to the program, unless it [keeps them](Self::keeps_streams).
     pub fn run(mut self) -> Result<Ended, Failure> {
         for setting in SETTINGS {
             if let Value::Path { get, .. } = setting.value {
@@ -107,7 +109,8 @@ impl Launch {
         let first_call = folder.as_ref().map(|folder| folder.path().join("called"));
         self.program.envs(first_call.iter().map(|path| (FIRST_CALL_VARIABLE, path)));
 
-        let status = system::run(&mut self.program, &self.library_folder).map_err(|error| self.cannot_run(&error))?;
+        let status = system::run(&mut self.program, &self.library_folder, self.keeps_streams)
+            .map_err(|error| self.cannot_run(&error))?;
         // A program may have emptied the temporary folder.
         let saw_calls = first_call.filter(|path| path.parent().is_some_and(Path::exists)).map(|path| path.exists());
         match saw_calls {

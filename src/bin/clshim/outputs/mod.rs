@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
 
 pub use lines::{implies_jsonl, open_lines};
-pub use temporary::TemporaryFolder;
+pub use temporary::{TemporaryFolder, at_interrupt};
 
 use crate::{Failure, flags};
 

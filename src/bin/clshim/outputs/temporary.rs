@@ -1,12 +1,24 @@
 //! Temporary folders that are removed even when the command is interrupted.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 use std::{env, fs, io};
 
 use super::system;
 
 static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static AT_INTERRUPT: OnceLock<fn()> = OnceLock::new();
+
+/// Has `clean_up` run too when the command is interrupted. Only the first one counts.
+pub fn at_interrupt(clean_up: fn()) {
+    _ = AT_INTERRUPT.set(clean_up);
+    watch_for_interrupts();
+}
+
+fn watch_for_interrupts() {
+    static WATCHING: Once = Once::new();
+    WATCHING.call_once(|| system::on_interrupt(remove_all));
+}
 
 /// A folder that only its owner can enter. Its path is absolute.
 pub struct TemporaryFolder(PathBuf);
@@ -18,8 +30,7 @@ impl TemporaryFolder {
     }
 
     pub fn new_in(parent: &Path, prefix: &str) -> io::Result<Self> {
-        static WATCHING: Once = Once::new();
-        WATCHING.call_once(|| system::on_interrupt(remove_all));
+        watch_for_interrupts();
         let mut folders = folders();
         let path = crate::private::folder_in(parent, prefix)?.keep();
         folders.push(path.clone());
@@ -44,6 +55,7 @@ impl Drop for TemporaryFolder {
 /// Cleans up after an interrupt. It keeps the lock, so that no new folder can be created.
 fn remove_all() {
     const TRIES: usize = 10;
+    AT_INTERRUPT.get().inspect(|clean_up| clean_up());
     let folders = folders();
     for folder in folders.iter() {
         // Another thread or process may still be creating files in it.

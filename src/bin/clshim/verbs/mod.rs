@@ -15,6 +15,7 @@ mod replay;
 mod run;
 mod show;
 mod summary;
+mod top;
 mod trace;
 mod uninstall;
 
@@ -31,6 +32,7 @@ pub const VERBS: &[Verb] = &[
     (trace::command, trace::run),
     (profile::command, profile::run),
     (record::command, record::run),
+    (top::command, top::run),
     (show::command, show::run),
     (summary::command, summary::run),
     (export::command, export::run),

@@ -67,7 +67,7 @@ pub fn restore_in_child(program: &mut Command, mask: libc::sigset_t) {
     }
 }
 
-/// Closes the command's copies of inherited descriptors except standard error, so a pipe ends when the program closes
+/// Closes the command's copies of inherited descriptors above the standard ones, so a pipe ends when the program closes
 /// it.
 pub fn close_descriptors() {
     let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
@@ -76,6 +76,10 @@ pub fn close_descriptors() {
         // SAFETY: Rust marks every descriptor that it owns close-on-exec, so nothing here owns this one.
         unsafe { libc::close(fd) };
     }
+}
+
+/// The same for standard input and output.
+pub fn close_streams() {
     if let Ok(null) = File::options().read(true).write(true).open("/dev/null") {
         for fd in [STDIN_FILENO, STDOUT_FILENO] {
             // SAFETY: the standard stream stays open, as Rust expects.

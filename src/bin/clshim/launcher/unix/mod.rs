@@ -5,6 +5,7 @@ mod inheritance;
 #[cfg(target_os = "linux")]
 pub mod log_writer;
 mod signals;
+pub mod streams;
 
 use std::ffi::OsStr;
 use std::fs;
@@ -18,7 +19,7 @@ use OpenCL::os::output::share_stderr;
 use tempfile::TempDir;
 
 pub use environment::inject_library;
-pub use signals::{die_of, handler_of};
+pub use signals::{die_of, end_program, handler_of};
 
 use crate::private;
 
@@ -51,11 +52,14 @@ pub fn find(program: &OsStr) -> io::Result<()> {
     Err(io::Error::from_raw_os_error(code))
 }
 
-pub fn run(program: &mut Command, _library_folder: &Path) -> io::Result<ExitStatus> {
+pub fn run(program: &mut Command, _library_folder: &Path, keeps_streams: bool) -> io::Result<ExitStatus> {
     let relay = signals::Relay::prepare();
     inheritance::restore_in_child(program, relay.original_mask());
     let child = program.spawn()?;
     inheritance::close_descriptors();
+    if !keeps_streams {
+        inheritance::close_streams();
+    }
     relay.wait_for(child)
 }
 

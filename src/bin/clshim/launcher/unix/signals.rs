@@ -119,6 +119,16 @@ fn is_from_kernel(info: &libc::siginfo_t) -> bool {
     info.si_pid == 0
 }
 
+/// Asks the program that is running to end, and these of its descendants too.
+pub fn end_program(descendants: impl Iterator<Item = u32>) {
+    let descendants = descendants.filter_map(|pid| libc::pid_t::try_from(pid).ok());
+    // The relay passes the command's own signal on, and knows whether the program's id is still its own.
+    for pid in descendants.filter(|&pid| pid > 0 && pid != PROGRAM.load(SeqCst)).chain([std::process::id() as _]) {
+        // SAFETY: the call takes integers.
+        unsafe { libc::kill(pid, libc::SIGTERM) };
+    }
+}
+
 /// Kills the command with `signal`, without a core dump, which could overwrite the program's.
 pub fn die_of(signal: c_int) {
     // SAFETY: the limit is valid, and the other call takes integers.

@@ -1,6 +1,7 @@
 //! Launching on Windows.
 #![allow(unsafe_code)]
 
+pub mod streams;
 mod wine;
 
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
@@ -12,7 +13,7 @@ use OpenCL::os::output::share_stderr;
 use OpenCL::os::wide;
 use tempfile::TempDir;
 use windows_sys::Win32::Foundation::TRUE;
-use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
+use windows_sys::Win32::System::Console::{CTRL_C_EVENT, GenerateConsoleCtrlEvent, SetConsoleCtrlHandler};
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
     JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
@@ -42,7 +43,7 @@ pub fn make_run_folder(program: &mut Command) -> Option<TempDir> {
     tempfile::Builder::new().prefix("clshim-run-").tempdir().ok()
 }
 
-pub fn run(program: &mut Command, library_folder: &Path) -> io::Result<ExitStatus> {
+pub fn run(program: &mut Command, library_folder: &Path, _keeps_streams: bool) -> io::Result<ExitStatus> {
     // The console sends Ctrl-C to the program too, which decides whether it ends. Children inherit no handler.
     extern "system" fn wait_on(_: u32) -> BOOL {
         TRUE
@@ -55,6 +56,12 @@ pub fn run(program: &mut Command, library_folder: &Path) -> io::Result<ExitStatu
     };
     let _job = kill_with_command(&child);
     child.wait()
+}
+
+/// Asks the program that is running to end, as Ctrl-C does. Its descendants share the console.
+pub fn end_program(_descendants: impl Iterator<Item = u32>) {
+    // SAFETY: the call takes integers.
+    unsafe { GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0) };
 }
 
 /// While the job is open, killing the command kills the program too. The program's children are left alone.

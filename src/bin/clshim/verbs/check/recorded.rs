@@ -1,14 +1,20 @@
 //! Runs the checks on a recording.
 
 use OpenCL::analysis::check::{Checker, Facts, Place, Report, Site, Work};
+use OpenCL::model::Backlog;
+use OpenCL::os::clock;
 
 use super::reporter::Reporter;
 use super::unfinished::{self, AbruptEnd, Pending};
-use crate::recording::{EventKind, RecordedProcess, Recording, State};
+use crate::live::hang::{self, Moment};
+use crate::recording::{EventKind, Extent, RecordedProcess, Recording, State};
 use crate::verbs::record;
 
 struct Process {
     checker: Checker,
+    backlog: Backlog,
+    /// When its last call began, on its own clock.
+    latest: u64,
     pid: u32,
     state: State,
     /// It is running, and its calls from here on began after the recording was opened.
@@ -57,12 +63,16 @@ pub fn check(mut recording: Recording, opened: u64, reporter: &mut Reporter) {
         is_inside_a_call: process.is_inside_a_call,
         // They are shown below, with their arguments and the calls before them.
         calls: Vec::new(),
-        launches: process.checker.pending_launches().rev().map(pending).collect(),
+        launches: process.pending_launches(recorded).map(pending).collect(),
     });
     unfinished::report(ends.collect(), reporter);
+    let waits =
+        processes.iter().zip(&recording.processes).filter_map(|(it, recorded)| it.waits(&recording, recorded, opened));
+    let waits: Vec<_> = waits.collect();
     let mut has_died = has_died.into_iter();
     recording.processes.retain(|_| has_died.next() == Some(true));
     record::tell_last_calls(recording, None);
+    unfinished::report_waits(&waits, reporter);
 }
 
 impl Process {
@@ -80,7 +90,11 @@ impl Process {
             }
             State::Exited | State::Died => {}
         }
+        let mut backlog = Backlog::default();
+        backlog.allow_for_gaps(recording.extent(recorded).whole_since());
         Self {
+            backlog,
+            latest: 0,
             checker: if is_whole { Checker::default() } else { Checker::with_missing_calls() },
             pid: recorded.description.pid,
             state,
@@ -90,13 +104,38 @@ impl Process {
         }
     }
 
+    /// The earliest first. Unlike the checks, the backlog knows of ends that only timing has seen.
+    fn pending_launches(&self, recorded: &RecordedProcess) -> impl Iterator<Item = &Work> {
+        let offset = recorded.description.clock_offset;
+        self.checker.pending_launches().rev().filter(move |work| self.backlog.has(work.site.time.wrapping_sub(offset)))
+    }
+
+    /// The lines that explain what it waits for, or was waiting for when it died.
+    fn waits(&self, recording: &Recording, recorded: &RecordedProcess, opened: u64) -> Option<Vec<String>> {
+        if self.state == State::Exited || recording.extent(recorded) == Extent::Broken {
+            return None;
+        }
+        let is_running = self.state == State::Running && recording.may_grow(recorded);
+        let now = if is_running { opened.wrapping_sub(clock::offset()) } else { self.latest };
+        let moment = Moment { process: recorded, now, is_last_call: !is_running };
+        let explanation = moment.explain(&self.backlog.explain(now, u64::MAX))?;
+        let (title, when) = (recorded.title(), if is_running { "at this moment" } else { "at its last recorded call" });
+        let lines = explanation.text.iter().map(|line| format!("  {line}"));
+        Some([format!("in {title}, {when}:")].into_iter().chain(lines).collect())
+    }
+
     fn take(&mut self, what: EventKind<'_>, opened: u64) {
-        match what {
-            _ if self.is_past_opening => {}
+        if let EventKind::Entered(call) = what {
             // Threads are read one after another, so one's later calls may depend on calls of another that were missed.
-            EventKind::Entered(call) if self.state == State::Running && call.unix_start() > opened => {
-                self.is_past_opening = true
-            }
+            self.is_past_opening |= self.state == State::Running && call.unix_start() > opened;
+            self.latest = self.latest.max(call.start);
+        }
+        if self.is_past_opening {
+            return;
+        } else if self.state != State::Exited {
+            hang::follow(&mut self.backlog, &what);
+        }
+        match what {
             EventKind::Entered(call) => _ = self.checker.entered(call, None),
             EventKind::Returned(call) => self.checker.returned(call, &Facts::default()),
             EventKind::Unfinished(call) if self.state != State::Running => {

@@ -57,6 +57,15 @@ pub fn report(mut ends: Vec<AbruptEnd>, reporter: &mut Reporter) {
     }
 }
 
+/// Takes the lines that explain each process that waits.
+pub fn report_waits(waits: &[Vec<String>], reporter: &Reporter) {
+    waits.iter().take(PROCESSES_SHOWN).flatten().for_each(|line| reporter.remark(line));
+    if let more @ 1.. = waits.len().saturating_sub(PROCESSES_SHOWN) {
+        let processes = counted(more as u64, "more process");
+        reporter.remark(&format!("to see the waits of {processes}, use `clshim top --once --process PID`"));
+    }
+}
+
 fn print_place(label: &str, place: Place) {
     let mut text = String::new();
     Place { label: label.into(), ..place }.write_text(&mut text, label.len() + " at ".len());
