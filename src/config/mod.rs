@@ -11,6 +11,7 @@ mod setting;
 mod table;
 pub mod text;
 mod value;
+mod window;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -25,6 +26,7 @@ pub use selector::{Candidate, DEVICE_TYPES, Selector};
 pub use setting::{Setting, Value};
 pub use table::SETTINGS;
 pub use value::{DEFAULT_FOLDER, absolute, duration, problems, switch};
+pub use window::{WindowChoice, numbers};
 
 use crate::analysis::check::Problem;
 use crate::analysis::kernels::memory_access::MemoryModel;
@@ -44,6 +46,9 @@ pub const FINDINGS_VARIABLE: &str = "_CLSHIM_FINDINGS";
 
 /// Set by a verb that reports on the devices' clocks itself, so that the library does not warn about them too.
 pub const REPORTS_CLOCKS_VARIABLE: &str = "_CLSHIM_REPORTS_CLOCKS";
+
+/// Set to a number by a verb that reads the status of each window, and then removes its file.
+pub const WINDOW_OWNER_VARIABLE: &str = "_CLSHIM_WINDOW_OWNER";
 
 /// Makes twins check even the accesses that could be proved good. Tests and benchmarks of the twins set it.
 const NO_PROOFS_VARIABLE: &str = "_CLSHIM_NO_PROOFS";
@@ -78,6 +83,7 @@ pub struct Settings {
     pub capture: bool,
     pub results: bool,
     pub keep_unwritten: bool,
+    pub window: WindowChoice,
     /// One in this many commands is timed on its device.
     pub timing: Option<u32>,
     pub stacks: bool,
@@ -149,9 +155,9 @@ impl Settings {
 
     /// Turns off settings that conflict with a capture, and returns a message if there were any.
     fn resolve_capture_conflicts(&mut self) -> Option<String> {
-        self.capture |= self.results;
+        self.capture |= self.results || self.window.is_chosen();
         if self.capture && self.record.is_none() {
-            self.capture = false;
+            (self.capture, self.window) = Default::default();
             return Some("CLSHIM_CAPTURE does nothing without CLSHIM_RECORD; set that to a folder".into());
         }
         let drops_calls = self.capture && (self.ring.is_some() || self.filter != Filter::default());

@@ -1,7 +1,7 @@
 //! Every setting. A new one is an entry here and a field of [`super::Settings`].
 
 use super::setting::{Flag, Setting, Value};
-use super::{Color, Filter, Format, Injection, KernelFilter, Override, Selector, experiments, selector, value};
+use super::{Color, Filter, Format, Injection, KernelFilter, Override, Selector, experiments, selector, value, window};
 use crate::analysis::kernels::memory_access::MemoryModel;
 
 /// The verbs that open the real OpenCL library: those that replay, `doctor`, and those that start a program.
@@ -85,6 +85,21 @@ pub static SETTINGS: &[Setting] = &[
     Flag("CLSHIM_KEEP_UNWRITTEN", "keep-unwritten", &["record", "capture"])
         .takes(Value::Switch(|settings| &mut settings.keep_unwritten))
         .help("Capture uninitialized memory as it is, instead of as zeros. It can hold private data that the program has freed"),
+    Flag("CLSHIM_CAPTURE_LAUNCHES", "launches", &["capture"])
+        .takes(Value::Text("A..B", set!(window.launches = window::numbers)))
+        .help("Capture only these launches, counted from 1, as in `2001..2010`. With `--kernel`, only that kernel's launches are counted"),
+    Flag("CLSHIM_CAPTURE_KERNEL", "kernel", &["capture"])
+        .takes(Value::Text("NAME", set!(window.kernel = window::name)))
+        .help("Capture only a launch of this kernel: the first, unless `--launches` or `--on-request` is given"),
+    Flag("CLSHIM_CAPTURE_RANGE", "range", &["capture"])
+        .takes(Value::Text("NAME", set!(window.range = window::name)))
+        .help("Capture only a range that the program gives this name with `clshim_range_begin`: the first, unless `--nth` or `--on-request` is given"),
+    Flag("CLSHIM_CAPTURE_NTH", "nth", &["capture"])
+        .takes(Value::Text("A..B", set!(window.nth = window::numbers)))
+        .help("Choose among the ranges of `--range`, or among the program's calls of `clshim_capture_begin`, as in `150` or `150..152`"),
+    Flag("CLSHIM_CAPTURE_ON_REQUEST", "on-request", &["capture"])
+        .takes(Value::Switch(|settings| &mut settings.window.on_request))
+        .help("Capture nothing until the program calls `clshim_capture_begin`, or you run `clshim trigger`"),
     Flag("CLSHIM_TIMING", "timing", &["trace", "profile", "record", "top", "capture", "replay"])
         .takes(Value::Rate(|settings| &mut settings.timing))
         .help("Measure how long each command takes on its device. With `=N`, measure about one command in N"),

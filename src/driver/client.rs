@@ -173,6 +173,12 @@ impl<'a> Client<'a> {
         self.text(id::clGetProgramBuildInfo, &[program, device, cl::CL_PROGRAM_BUILD_LOG.into()])
     }
 
+    /// Whether the program has variables that last from one launch to the next, as far as the driver tells.
+    pub fn has_global_variables(&self, program: u64, device: u64) -> bool {
+        let question = [program, device, cl::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE.into()];
+        self.number::<usize>(id::clGetProgramBuildInfo, &question).is_some_and(|size| size > 0)
+    }
+
     /// The device's type, or zero if the query fails.
     pub fn device_type(&self, device: u64) -> u64 {
         self.number::<u64>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_TYPE.into()]).unwrap_or(0)

@@ -110,6 +110,11 @@ pub fn create(handle: u64, kind: Kind, is_early: bool) -> Object {
     })
 }
 
+/// A name that no object will get.
+pub fn unused_name(kind: Kind) -> Object {
+    REGISTRY.with(|registry| registry.next_name(kind))
+}
+
 pub fn retain(handle: u64) {
     REGISTRY.with(|registry| {
         if let Some(entry) = registry.entries.get_mut(&handle) {
@@ -172,12 +177,16 @@ impl Registry {
             LOWEST.fetch_min(handle.max(4096), Relaxed);
             HIGHEST.fetch_max(handle, Relaxed);
         }
-        self.serials[kind as usize] += 1;
-        let object = Object { kind, serial: self.serials[kind as usize] };
+        let object = self.next_name(kind);
         let entry = Entry { object, references: created.into(), created, is_early, kernel: None };
         entry.publish(handle);
         self.entries.insert(handle, entry);
         object
+    }
+
+    fn next_name(&mut self, kind: Kind) -> Object {
+        self.serials[kind as usize] += 1;
+        Object { kind, serial: self.serials[kind as usize] }
     }
 
     fn remember(&mut self, handle: u64, object: Object) {

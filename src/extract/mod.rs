@@ -21,32 +21,34 @@ use crate::replay::ending::{Ending, Stop};
 use crate::replay::player::inspector::{Inspector, Launch};
 use crate::replay::player::memory::ReplayModel;
 use crate::replay::script;
+use crate::replay::survey::Survey;
 
 const MAX_NAMES: usize = 20;
 
-/// The number of the call that makes the `wanted` launch, counted from 1. With a `kernel`, only its launches count.
+/// The number of the call that makes the `wanted` launch. With a `kernel`, its launches in the capture count from 1.
 pub fn find_launch(
     recording: &mut Recording,
-    process: usize,
+    survey: &Survey,
     kernel: Option<&str>,
     wanted: u64,
 ) -> Result<u64, String> {
     let (mut names, mut seen, mut found) = (Vec::new(), 0, None);
-    script::for_each_call(recording, process, |captured| {
+    script::for_each_call(recording, survey.process, |captured| {
         let name = captured.launch.map(|_| plain(captured.kernel_name()));
         names.extend(name.filter(|name| names.len() < MAX_NAMES && !names.contains(name)));
         if captured.launch.is_some() && kernel.is_none_or(|kernel| kernel == captured.kernel_name()) {
             seen += 1;
-            found = found.take().or((seen == wanted).then_some(captured));
+            let number = if kernel.is_some() { Some(seen) } else { captured.launch };
+            found = found.take().or((number == Some(wanted)).then_some(captured));
         }
     })?;
-    let of = kernel.map_or(String::new(), |kernel| format!(" of {kernel:?}"));
+    let launches = kernel.map_or(survey.launches(), |kernel| format!("{} of {kernel:?}", counted(seen, "launch")));
     match found {
         Some(launch) if launch.has_failed() => {
             Err(format!("{} was refused by the driver, and never ran", launch.title()))
         }
         Some(launch) => Ok(launch.number),
-        None => Err(format!("the capture has {}{of}; its kernels are {}", counted(seen, "launch"), names.join(", "))),
+        None => Err(format!("the capture has {launches}; its kernels are {}", names.join(", "))),
     }
 }
 

@@ -1,7 +1,7 @@
 //! How objects are made, counted and destroyed.
 
 use super::{Changes, Detail, Entry, Key, Model, Program, Queue};
-use crate::api::{Effect, Kind, id};
+use crate::api::{Effect, FUNCTIONS, Function, Kind, id};
 use crate::trace::{Call, NumberMap, Object};
 
 /// A link's callback gets the program before `clLinkProgram` has returned it, and may retain or release it.
@@ -34,6 +34,11 @@ impl OpenLinks {
     }
 }
 
+/// The function that retains, or releases, objects of this kind.
+pub fn reference_function(effect: Effect, kind: Kind) -> Option<&'static Function> {
+    FUNCTIONS.iter().find(|function| function.effect == effect && function.subject_kind() == Some(kind.family()))
+}
+
 impl<T> Entry<T> {
     pub(super) fn new(parent: Option<Object>, context: Option<Object>, detail: Detail, state: T) -> Self {
         Self { references: 1, holders: 0, parent, context, detail, state, open_releases: 0 }
@@ -44,6 +49,11 @@ impl<T> Model<T> {
     /// The object itself, or the nearest of its ancestors, that is of this kind.
     pub fn ancestor(&self, object: Object, kind: Kind) -> Option<Object> {
         std::iter::successors(Some(object), |&child| self.get(child)?.parent).find(|object| object.kind == kind)
+    }
+
+    /// Whether any command waits for a user event that has not been set. Such a command holds the event.
+    pub fn has_blocked_commands(&self) -> bool {
+        self.user_events.keys().any(|&event| self.is_unset(event) && self.get(event).is_some_and(|it| it.holders > 0))
     }
 
     /// Keeps an object alive for a reason that no call states, such as a callback that is still to come.

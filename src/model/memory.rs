@@ -1,5 +1,7 @@
 //! Buffers, images, pipes, SVM and USM: their sizes, and which share their bytes.
 
+use std::collections::BTreeSet;
+
 use super::{Changes, Dependencies, Detail, Entry, Key, Model};
 use crate::api::{self, AllocationKind, Effect, Kind, Returns, cl, param};
 use crate::trace::{Call, Value};
@@ -156,6 +158,16 @@ impl<T> Model<T> {
             entry.references > 0 && matches!(&entry.detail, Detail::Memory(view) if view.root == root)
         };
         self.get(root).is_some_and(|it| it.references > 0 || it.holders > 0 && self.objects.values().any(is_held_view))
+    }
+
+    /// The allocations that the aligned words of this data point into.
+    pub fn allocations_reached_from(&self, data: &[u8]) -> BTreeSet<Key> {
+        let (Some(&first), Some(&last)) = (self.allocations.keys().next(), self.allocations.keys().next_back()) else {
+            return BTreeSet::new();
+        };
+        let near = first..=last.saturating_add(self.memory(Key::Allocation(last)).map_or(0, |last| last.size));
+        let words = data.as_chunks().0.iter().map(|word| u64::from_ne_bytes(*word)).filter(|word| near.contains(word));
+        words.filter_map(|word| Some(Key::Allocation(self.allocation_reached_by(word)?.0))).collect()
     }
 
     pub fn has_allocations(&self) -> bool {

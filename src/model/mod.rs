@@ -23,6 +23,7 @@ pub use backlog::{Backlog, Queued};
 pub use commands::{Command, Completion, Queue};
 pub use hang::{BlockedThread, Cause, CommandState, Hang, Pending, Suspects};
 pub use kernels::{Argument, Kernel, Operand};
+pub use lifetimes::reference_function;
 pub use memory::{Form, HOST_ACCESS, Image, KERNEL_ACCESS, Memory, freed_addresses};
 pub use order::{CommandId, Dependencies, PendingCommands};
 pub use programs::{Build, Code, Program, join_source, source_in};

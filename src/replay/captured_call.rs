@@ -15,7 +15,7 @@ const MAX_LINE: usize = 300;
 
 pub struct CapturedCall {
     pub number: u64,
-    /// How many launches there were up to and with this one, if it is one.
+    /// How many launches the process had made up to and with this one, if it is one.
     pub launch: Option<u64>,
     pub function: &'static Function,
     pub notes: Vec<Note>,

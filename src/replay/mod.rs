@@ -1,6 +1,7 @@
 //! Makes a capture's calls again, and compares what comes back. An [`Inspector`] can look at each launch on the way.
 
 pub mod captured_call;
+pub mod cut;
 pub mod ending;
 pub mod includes;
 pub mod nan;

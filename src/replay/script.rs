@@ -56,7 +56,8 @@ pub fn read<E: From<String>>(
     mut visit: impl FnMut(Step) -> Result<(), E>,
 ) -> Result<(), E> {
     let (sender, notes) = mpsc::channel();
-    let mut reader = Reader { is_plain: recording.data(process)?.is_none(), ..Reader::default() };
+    let launches = recording.processes[process].description.launches_before.unwrap_or(0);
+    let mut reader = Reader { is_plain: recording.data(process)?.is_none(), launches, ..Reader::default() };
     let title = recording.processes[process].title();
     let damaged = |why: &str| E::from(format!("the capture of {title} is damaged or incomplete: {why}"));
     let stopped = recording.read_alone(process, sender, |what| {
@@ -119,7 +120,7 @@ impl Reader {
         (captured.number, self.sent, self.highest) = (number, self.sent + 1, self.highest.max(number));
         self.entering -= 1;
         if captured.function.effect == Effect::Launch {
-            self.launches += 1;
+            self.launches = self.launches.saturating_add(1);
             captured.launch = Some(self.launches);
         }
         // A query or a wait for events only learns something, so its place is where it returned.

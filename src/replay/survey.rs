@@ -1,6 +1,7 @@
 //! Reads a capture through before anything runs: is it whole, and what in it cannot be replayed?
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use OpenCL::api::{COUNT, Class, CodeForm, Effect, Function, PropertyList, Role, Type, id};
 use OpenCL::trace::Value;
@@ -30,6 +31,10 @@ pub struct Survey {
     pub process: usize,
     pub calls: u64,
     pub launches: u64,
+    /// If the capture is a window: how many launches the process had made before that.
+    launches_before: Option<u64>,
+    /// Whether it was captured with `--results`.
+    pub has_results: bool,
     /// Whether a program came from a binary.
     pub has_binary: bool,
     /// The names of the process's first device and of that device's platform.
@@ -58,7 +63,9 @@ impl Survey {
     }
 
     fn of(recording: &mut Recording, process: usize) -> Result<Self, String> {
-        let (mut survey, title) = (Self { process, ..Self::default() }, recording.processes[process].title());
+        let (recorded, mut survey) = (&recording.processes[process], Self { process, ..Self::default() });
+        let title = recorded.title();
+        survey.launches_before = recorded.description.launches_before;
         if recording.data(process)?.is_none() {
             return Err(format!("{title} has calls but no data: `clshim capture` keeps that, in a .cldata file"));
         }
@@ -68,6 +75,9 @@ impl Survey {
                 Step::Note(Note::Unwritten { size, .. }) => {
                     survey.zeroed += 1;
                     survey.zeroed_bytes = survey.zeroed_bytes.saturating_add(size);
+                }
+                Step::Note(Note::Finished { seen: Some(seen), .. }) => {
+                    survey.has_results |= seen.is_stored() && seen.len > 0
                 }
                 Step::Call(captured) => survey.add_call(&captured, || captured.title() + &of_which),
                 _ => {}
@@ -87,6 +97,7 @@ impl Survey {
         for note in &captured.notes {
             match note {
                 Note::Includes { files, .. } => self.included.extend(files.iter().map(|(path, _)| plain(path))),
+                Note::Output { content, .. } => self.has_results |= content.is_stored(),
                 Note::Device { name, platform, .. } => _ = self.device.get_or_insert((name.clone(), platform.clone())),
                 _ => {}
             }
@@ -97,6 +108,22 @@ impl Survey {
                 Some(fault) => fault.count += 1,
                 None => self.faults.extend(has_room.then(|| Fault { reason, fatal, title: title(), count: 1 })),
             }
+        }
+    }
+
+    /// A window's launches have the numbers that they had in the whole run.
+    pub fn launch_numbers(&self) -> RangeInclusive<u64> {
+        let before = self.launches_before.unwrap_or(0);
+        before.saturating_add(1)..=before.saturating_add(self.launches)
+    }
+
+    /// As in `20 launches` or, for a window, `2 launches (11..12)`.
+    pub fn launches(&self) -> String {
+        let (count, (first, last)) = (counted(self.launches, "launch"), self.launch_numbers().into_inner());
+        match self.launches_before {
+            Some(_) if self.launches == 1 => format!("{count} (number {first})"),
+            Some(_) if self.launches > 1 => format!("{count} ({first}..{last})"),
+            _ => count,
         }
     }
 

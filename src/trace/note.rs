@@ -31,6 +31,12 @@ impl Content {
         Self { len: len as u64, blocks: vec![Block { hash: 0, offset: 0 }; len.div_ceil(BLOCK)] }
     }
 
+    /// With no block stored.
+    pub fn hashed(bytes: &[u8]) -> Self {
+        let blocks = bytes.chunks(BLOCK).map(|block| Block { hash: hash(block), offset: 0 });
+        Self { len: bytes.len() as u64, blocks: blocks.collect() }
+    }
+
     pub fn is_stored(&self) -> bool {
         self.blocks.iter().all(|block| block.offset != 0)
     }

@@ -20,10 +20,12 @@ pub const INDIRECT: u64 = 1 << 32;
 
 /// What the driver calls one of the model's entries.
 #[derive(Default)]
-pub struct Handle<S> {
+pub struct Handle<S, E = ()> {
     /// Zero if there is none. An allocation's is its address.
     pub raw: u64,
     pub storage: Option<Arc<Storage<S>>>,
+    /// For a capture: how to make an object again that is older than its window.
+    pub earlier: E,
 }
 
 /// A memory object, or an allocation of SVM or USM, with its handle. `state` is for the model's owner.
@@ -65,7 +67,7 @@ impl<S> Storage<S> {
     }
 }
 
-impl<S: Default> Model<Handle<S>> {
+impl<S: Default, E: Default> Model<Handle<S, E>> {
     /// Makes the storage for memory that the call with this number has created. A view takes its parent's `context`.
     pub fn add_storage(&mut self, key: Key, handle: u64, context: u64, created_by: u64) -> Option<Arc<Storage<S>>> {
         let memory = *self.memory(key)?;
@@ -75,7 +77,7 @@ impl<S: Default> Model<Handle<S>> {
         }
         let context = parent.as_ref().map_or(context, |parent| parent.context);
         let storage = Arc::new(Storage { key, handle, context, parent, created_by, state: S::default(), memory });
-        *self.state_mut(key)? = Handle { raw: handle, storage: Some(storage.clone()) };
+        *self.state_mut(key)? = Handle { raw: handle, storage: Some(storage.clone()), earlier: E::default() };
         Some(storage)
     }
 

@@ -23,7 +23,7 @@ pub(super) unsafe fn capture(process: &'static Process, raw: &Invocation<'_>, ne
     let checksum = note::entry_checksum(raw.function.id, &entry.inputs);
     // SAFETY: as the field says.
     let client = unsafe { raw.client() };
-    let current = CurrentCall { process, raw, call: encoded.as_call(), client };
+    let current = CurrentCall { process, raw, call: encoded.as_call(), client, saved: None };
     if current.hides_writes() {
         current.zero_all();
     }
@@ -43,7 +43,7 @@ pub(super) unsafe fn capture(process: &'static Process, raw: &Invocation<'_>, ne
     // SAFETY: the driver has just returned it.
     unsafe { encoded.add_exit(raw, result) };
 
-    let current = CurrentCall { process, raw, call: encoded.as_call(), client };
+    let current = CurrentCall { process, raw, call: encoded.as_call(), client, saved: None };
     let created = current.update_model(number, result);
     // SAFETY: as above.
     unsafe { process.tracker.after_call(raw, result, number) };
@@ -63,7 +63,7 @@ pub(super) unsafe fn capture(process: &'static Process, raw: &Invocation<'_>, ne
 }
 
 impl CurrentCall<'_> {
-    fn before(&self) -> Plan {
+    pub(super) fn before(&self) -> Plan {
         let (call, process, effect) = (&self.call, self.process, self.call.function.effect);
         self.note_long_inputs();
         // Our events hold references, which would delay the destruction of what the program releases.
@@ -77,7 +77,7 @@ impl CurrentCall<'_> {
             self.note_includes();
         }
         released.inspect(|&object| self.initialize_before_release(object));
-        let plan = self.plan();
+        let plan = if self.is_recorded() { self.plan() } else { self.plan_outside_window() };
         let freed = process.model.with(|model| {
             let is_due = |_: &u64| !model.is_blocked(&model.dependencies_of(call).0);
             let allocations = model::freed_addresses(call).filter(is_due).map(Key::Allocation);
@@ -95,7 +95,7 @@ impl CurrentCall<'_> {
     }
 
     /// Gives the storage that the call has created.
-    fn update_model(&self, number: u64, result: u64) -> Option<StorageRef> {
+    pub(super) fn update_model(&self, number: u64, result: u64) -> Option<StorageRef> {
         let function = self.call.function;
         // The SVM of an extension needs that extension's commands, which the transfer queue does not make.
         let is_foreign_svm = function.extension.is_some()
@@ -111,7 +111,7 @@ impl CurrentCall<'_> {
         })
     }
 
-    fn after_creating(&self, storage: &StorageRef, plan: Plan) {
+    pub(super) fn after_creating(&self, storage: &StorageRef, plan: Plan) {
         self.forget_mappings(storage);
         self.note_new(storage);
         if let Some((region, content)) = plan.host_memory {

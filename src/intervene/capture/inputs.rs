@@ -33,14 +33,14 @@ fn may_be_cut(value: Value<'_>) -> bool {
 impl CurrentCall<'_> {
     pub(super) fn note_long_inputs(&self) {
         let note = |index: usize, encoded: &[u8]| {
-            self.note(Note::Input { param: index as u64, value: self.process.store.bytes(encoded) });
+            self.note(Note::Input { param: index as u64, value: self.keep(encoded) });
         };
         if let Some((index, code)) = self.code() {
             note(index, code.since(0));
         }
         let mut inputs = self.call.inputs;
         // Nearly every call is too short to hold a long value.
-        if inputs.as_bytes().len() > WHOLE_BYTES {
+        if inputs.as_bytes().len() > WHOLE_BYTES && self.is_recorded() {
             let values = std::iter::from_fn(|| inputs.next_encoded()).enumerate();
             values.filter(|(_, (value, _))| may_be_cut(*value)).for_each(|(index, (_, encoded))| note(index, encoded));
         }
@@ -97,8 +97,7 @@ impl CurrentCall<'_> {
         let included = tree.included(&reached.unwrap_or_else(|| tree.reached_unconditionally()));
         included.warnings.iter().for_each(|warning| self.may_differ(warning));
         let text = |path: &Path| path.to_string_lossy().into_owned();
-        let files: Vec<_> =
-            included.files.iter().map(|(path, it)| (text(path), self.process.store.bytes(it))).collect();
+        let files: Vec<_> = included.files.iter().map(|(path, it)| (text(path), self.keep(it))).collect();
         if !files.is_empty() {
             self.note(Note::Includes { folders: tree.folders().iter().map(|folder| text(folder)).collect(), files });
         }

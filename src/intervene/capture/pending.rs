@@ -24,6 +24,10 @@ impl Awaited for Arc<Pending> {
 
 impl Process {
     pub(super) fn finish(&self, pending: &Pending, completed: bool, memory: &Memory) {
+        // The program may have reused the memory since, in calls that the capture does not have.
+        if self.window.as_ref().is_some_and(|window| window.status.has_closed()) {
+            return;
+        }
         memory.forget();
         let is_intact = || completed && !pending.is_unreliable.load(SeqCst);
         let region = pending.region.filter(|_| is_intact());

@@ -1,17 +1,20 @@
 //! The state of one process's capture, and of the call that is being captured.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
-use super::memory::{MemoryState, StorageRef};
+use super::memory::{Handle, StorageRef};
 use super::store::Store;
+use super::window::Window;
+use super::window::saved::SavedNotes;
 use crate::api::{self, Kind, ParamName, param};
 use crate::driver::client::Client;
-use crate::driver::storage::{Handle, Region};
+use crate::driver::storage::Region;
 use crate::intervene::pending::Tracker;
 use crate::intervene::{Invocation, LiveModel, Tracer};
-use crate::os::lock::Lock;
+use crate::os::lock::{self, Lock};
 use crate::os::once;
 use crate::trace::Call;
 use crate::trace::note::{Content, Note};
@@ -23,11 +26,16 @@ pub struct Options {
     pub keeps_unwritten: bool,
     /// What unwritten memory is set to: zero, unless `--fill-buffers` asks for another byte.
     pub fill_byte: u8,
+    /// Whether an experiment may change what is built.
+    pub changes_programs: bool,
 }
 
 /// One process's capture. A forked child starts a new one.
 pub struct Process {
+    pub forks: u32,
     pub options: Options,
+    /// `None` if the whole run is captured.
+    pub window: Option<Window>,
     pub tracer: &'static dyn Tracer,
     pub store: Store,
     pub calls: AtomicU64,
@@ -37,7 +45,7 @@ pub struct Process {
     pub zeroes_at_once: AtomicBool,
     /// Whether a call has gone by that was paused or filtered out.
     pub has_missed_calls: AtomicBool,
-    pub model: LiveModel<Handle<MemoryState>>,
+    pub model: LiveModel<Handle>,
     pub tracker: &'static Tracker<Arc<Pending>>,
     pub state: &'static Lock<State>,
 }
@@ -89,15 +97,20 @@ pub struct CurrentCall<'a> {
     pub call: Call<'a>,
     /// Only for handles that the driver has accepted.
     pub client: Client<'a>,
+    /// Takes its notes, if it lies outside the window.
+    pub saved: Option<&'a RefCell<SavedNotes>>,
 }
 
 impl Process {
-    pub fn new(options: Options, tracer: &'static dyn Tracer, store: Store) -> Self {
-        let kinds = [Kind::Context, Kind::Queue, Kind::Memory, Kind::Program, Kind::Kernel, Kind::Event];
+    pub fn new(options: Options, tracer: &'static dyn Tracer, window: Option<Window>) -> Self {
+        use Kind::{Context, Device, Event, Kernel, Memory, Program, Queue, Sampler};
+        let kinds = [Device, Context, Queue, Memory, Sampler, Program, Kernel, Event];
         Self {
+            forks: lock::fork_count(),
             options,
+            window,
             tracer,
-            store,
+            store: Store::new(),
             calls: 0.into(),
             callbacks_stall: false.into(),
             zeroes_at_once: false.into(),
@@ -133,7 +146,21 @@ impl CurrentCall<'_> {
     }
 
     pub fn note(&self, note: Note) {
-        self.process.tracer.note(&note);
+        match self.saved {
+            Some(saved) => saved.borrow_mut().notes.extend(note.is_of_a_call().then_some(note)),
+            None => self.process.tracer.note(&note),
+        }
+    }
+
+    /// Stores code for the call's next note.
+    pub fn keep(&self, bytes: &[u8]) -> Content {
+        let Some(saved) = self.saved else { return self.process.store.bytes(bytes) };
+        saved.borrow_mut().data.push(bytes.into());
+        Content::default()
+    }
+
+    pub fn is_recorded(&self) -> bool {
+        self.saved.is_none()
     }
 
     /// Notes that a replay must stop at this call.

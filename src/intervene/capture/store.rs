@@ -1,7 +1,7 @@
 //! One process's file of data, which holds equal blocks once.
 
-use std::io;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -17,7 +17,7 @@ use crate::trace::note::{self, BLOCK, Block, Content};
 const GENERATION: usize = 200_000;
 
 pub struct Store {
-    file: MappedFile,
+    file: OnceLock<MappedFile>,
     end: AtomicU64,
     failed: AtomicBool,
     /// The offset of each hash.
@@ -25,11 +25,20 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn create(recording: &Path) -> io::Result<Self> {
-        let file = MappedFile::create(&recording.with_extension(note::DATA_EXTENSION))?;
-        file.write_at(0, &note::DATA_MAGIC)?;
+    pub fn new() -> Self {
         let known = Box::leak(Box::new(Lock::new(Default::default())));
-        Ok(Self { file, end: AtomicU64::new(note::DATA_MAGIC.len() as u64), failed: false.into(), known })
+        Self { file: OnceLock::new(), end: AtomicU64::new(note::DATA_MAGIC.len() as u64), failed: false.into(), known }
+    }
+
+    /// Makes the file beside the recording, if there is one. Gives a message if that fails.
+    pub fn open(&self, recording: Option<&Path>) -> Option<String> {
+        let problem = recording.and_then(|recording| {
+            let file = MappedFile::create(&recording.with_extension(note::DATA_EXTENSION));
+            let made = file.and_then(|file| file.write_at(0, &note::DATA_MAGIC).map(|()| _ = self.file.set(file)));
+            made.err().map(|error| format!("cannot create the data file beside {}: {error}", recording.display()))
+        });
+        self.failed.store(self.file.get().is_none(), Relaxed);
+        problem
     }
 
     pub fn has_failed(&self) -> bool {
@@ -66,8 +75,9 @@ impl Store {
     }
 
     fn append(&self, bytes: &[u8]) -> Option<u64> {
-        let offset = (!self.has_failed()).then(|| self.end.fetch_add(bytes.len() as u64, Relaxed))?;
-        let written = sys::uncancelled(|| self.file.write_at(offset, bytes));
+        let file = self.file.get().filter(|_| !self.has_failed())?;
+        let offset = self.end.fetch_add(bytes.len() as u64, Relaxed);
+        let written = sys::uncancelled(|| file.write_at(offset, bytes));
         if let Err(error) = &written
             && !self.failed.swap(true, Relaxed)
         {

@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::memory::{Contents, MemoryState, StorageRef, locked};
-use super::process::{CurrentCall, Mapping, Pending};
+use super::memory::{CaptureModel, Contents, StorageRef, locked};
+use super::process::{CurrentCall, Mapping, Pending, Process};
 use crate::api::{Class, Effect, Kind, ParamName, Role, Type, cl, id, param};
-use crate::driver::storage::{COPY_SOURCES, Flow, Handle, Operand, Pointer, Region, host_pointers, mapped_region};
+use crate::driver::storage::{COPY_SOURCES, Flow, Operand, Pointer, Region, host_pointers, mapped_region};
 use crate::intervene::pending::{Command, Event, QueueTraits};
-use crate::model::{Model, Queue};
+use crate::model::Queue;
+use crate::os::once::Once;
 use crate::trace::Value;
 use crate::trace::note::{Content, Note};
 
@@ -52,8 +53,30 @@ impl Plan {
         self.is_awaited() || self.keeps_outputs
     }
 
+    /// After the driver has accepted the call.
+    pub fn mark_overwritten(&self) {
+        self.overwritten.iter().for_each(|storage| *locked(&storage.state.contents) = Contents::Known);
+    }
+
     fn is_awaited(&self) -> bool {
         self.fills.is_some() || self.source.is_some() || self.maps || !self.shared.is_empty()
+    }
+}
+
+impl Pending {
+    fn new(process: &'static Process, number: u64) -> Self {
+        let (event, region, source, shared, is_unreliable, is_noted) = Default::default();
+        Self { number, process, event, region, source, shared, is_unreliable, is_noted, seen: Once::new() }
+    }
+}
+
+impl Process {
+    /// Follows a mapping from before the window, which the call with this number has made again.
+    pub(super) fn add_finished_map(&'static self, storage: &StorageRef, region: Region, writes: bool, number: u64) {
+        let shared = Vec::from_iter(Some(storage.root().clone()).filter(|root| root.state.is_shared()));
+        let map = Arc::new(Pending { shared, is_noted: true.into(), ..Pending::new(self, number) });
+        let mapping = Mapping { writes: writes && !storage.is_host_accessible(), region, map };
+        self.with(|state| state.mappings.insert((mapping_keys(storage).start.0, region.address, number), mapping));
     }
 }
 
@@ -82,7 +105,7 @@ impl CurrentCall<'_> {
             }
             Effect::Map => plan.maps = true,
             Effect::SetExecInfo if self.names_system_svm() => self.cannot_replay(SYSTEM_SVM),
-            Effect::Launch => plan.keeps_outputs = process.options.results,
+            Effect::Launch => plan.keeps_outputs = process.options.results || self.ends_window(),
             _ if call.function.id == id::clSetUserEventStatus => {
                 process.before_setting(self.arg(param::execution_status) as i32, self.raw.memory);
             }
@@ -92,10 +115,8 @@ impl CurrentCall<'_> {
         for root in uses.iter().map(|it| it.storage.root()) {
             if root.state.is_shared() {
                 plan.shared.extend((!plan.shared.iter().any(|it| Arc::ptr_eq(it, root))).then(|| root.clone()));
-            } else if self.start_overwriting(root) {
-                plan.overwritten = Some(root.clone());
             } else {
-                self.note_first_use(root);
+                self.prepare_use(root, &mut plan);
             }
         }
         for root in &plan.shared {
@@ -108,8 +129,35 @@ impl CurrentCall<'_> {
         plan
     }
 
+    /// For a call that is not recorded. Its memory must be zeroed all the same, since the window may come to hold it.
+    pub(super) fn plan_outside_window(&self) -> Plan {
+        let (call, mut plan) = (&self.call, Plan::default());
+        if call.function.is(Class::Enqueue) {
+            for root in self.process.model.with(|model| self.uses(model)).iter().map(|it| it.storage.root()) {
+                self.prepare_use(root, &mut plan);
+            }
+        } else if self.has(param::host_ptr) && self.arg(param::flags) & cl::CL_MEM_USE_HOST_PTR != 0 {
+            let is_host_memory =
+                |it: &Region| self.process.model.with(|model| model.allocation_at(it.address).is_none());
+            let region = host_pointers(call, None).first().and_then(|pointer| pointer.region);
+            plan.host_memory = region.filter(is_host_memory).map(|region| (region, Content::default()));
+        } else if call.function.effect == Effect::SetExecInfo && self.names_system_svm() {
+            self.cannot_replay(SYSTEM_SVM);
+        }
+        plan
+    }
+
+    fn prepare_use(&self, root: &StorageRef, plan: &mut Plan) {
+        if self.start_overwriting(root) { plan.overwritten = Some(root.clone()) } else { self.note_first_use(root) }
+    }
+
+    /// Whether this is the last launch that a window wants. No read may follow it, so a replay checks its outputs.
+    fn ends_window(&self) -> bool {
+        self.process.window.as_ref().is_some_and(|window| window.status.has_all_launches())
+    }
+
     /// The memory objects that a command names, or a launch's operands.
-    fn uses(&self, model: &Model<Handle<MemoryState>>) -> Vec<Use> {
+    fn uses(&self, model: &CaptureModel) -> Vec<Use> {
         if let Some(kernel) = self.call.launched() {
             let may_write = |it: &Operand<_>| it.is_output || it.storage.root().is_allocation();
             let operands = model.storage_operands(kernel).into_iter();
@@ -231,7 +279,14 @@ impl CurrentCall<'_> {
     pub(super) fn abandon(&self, plan: Plan) {
         if let Some(storage) = plan.overwritten {
             let mut contents = locked(&storage.state.contents);
-            *contents = if *contents == Contents::BeingOverwritten { Contents::Unwritten } else { *contents };
+            match *contents {
+                Contents::BeingOverwritten => *contents = Contents::Unwritten,
+                Contents::LeftToWrite => {
+                    self.note_contents(&storage);
+                    *contents = Contents::Known;
+                }
+                _ => {}
+            }
         }
         plan.shared.iter().for_each(|storage| self.process.stop_using(storage, None, self.raw.memory));
     }
@@ -239,7 +294,7 @@ impl CurrentCall<'_> {
     /// After the driver has accepted it. `event` is a reference of our own, or zero.
     pub(super) fn after_enqueue(&self, plan: Plan, number: u64, result: u64, event: u64) {
         let (call, queue) = (&self.call, self.arg(param::command_queue));
-        plan.overwritten.iter().for_each(|storage| *locked(&storage.state.contents) = Contents::Known);
+        plan.mark_overwritten();
         if plan.keeps_outputs {
             self.note_outputs(event);
         }
@@ -249,27 +304,21 @@ impl CurrentCall<'_> {
             return;
         }
 
-        let (image, is_in_order) = self.process.model.with(|model| {
-            (model.image_named_by(call), call.subject().and_then(|it| model.queue(it)).is_some_and(Queue::is_in_order))
-        });
-        let pitches = [param::image_row_pitch, param::image_slice_pitch].map(|it| call.written_to(it).number());
-        let is_svm = self.has(param::svm_ptr);
-        let address = if is_svm { self.arg(param::svm_ptr) } else { result };
-        let mapped = mapped_region(call, address, image, pitches.map(|pitch| pitch.unwrap_or(0)));
+        let is_in_order = self
+            .process
+            .model
+            .with(|model| call.subject().and_then(|it| model.queue(it)).is_some_and(Queue::is_in_order));
+        let (is_svm, mapped) = (self.has(param::svm_ptr), self.mapped(result));
         let flags = self.arg(param::map_flags) | self.arg(param::flags);
         // An allocation that is shared with the host is hashed as a whole, mapped or not.
         let is_followed = is_svm && !plan.shared.is_empty();
         let shows = !is_followed && flags & cl::CL_MAP_WRITE_INVALIDATE_REGION == 0;
         let pending = Arc::new(Pending {
-            number,
-            process: self.process,
             event,
             region: plan.fills.or(mapped.filter(|_| shows)),
             source: plan.source.map(|(region, content)| (region, content.into())),
             shared: plan.shared,
-            is_unreliable: false.into(),
-            is_noted: false.into(),
-            seen: crate::os::once::Once::new(),
+            ..Pending::new(self.process, number)
         });
         let (object, writes) =
             (self.arg(param::buffer) | self.arg(param::image), !is_followed && flags != cl::CL_MAP_READ);
@@ -291,6 +340,14 @@ impl CurrentCall<'_> {
         }
     }
 
+    /// What the call has mapped, if it is a map and has returned `result`.
+    pub(super) fn mapped(&self, result: u64) -> Option<Region> {
+        let (call, image) = (&self.call, self.process.model.with(|model| model.image_named_by(&self.call)));
+        let pitches = [param::image_row_pitch, param::image_slice_pitch].map(|it| call.written_to(it).number());
+        let address = if self.has(param::svm_ptr) { self.arg(param::svm_ptr) } else { result };
+        mapped_region(call, address, image, pitches.map(|pitch| pitch.unwrap_or(0)))
+    }
+
     /// Waits for the launch, unless that could take for ever.
     fn note_outputs(&self, event: u64) {
         let (queue, Some(kernel)) = (self.arg(param::command_queue), self.call.launched()) else { return };
@@ -303,12 +360,12 @@ impl CurrentCall<'_> {
             // SAFETY: the driver has just accepted the queue.
             (unsafe { self.client.call(id::clFlush, &[queue]) } && transfers.wait(event)).then_some(())?;
             for operand in &operands {
-                let content = self.read_content(&transfers, &operand.storage)?;
+                let content = self.read_content(&transfers, &operand.storage, self.process.options.results)?;
                 self.note(Note::Output { place: operand.place, content });
             }
             Some(())
         };
-        if keep().is_none() {
+        if keep().is_none() && self.process.options.results {
             self.may_differ("its outputs were not captured, because clshim could not wait for the launch");
         }
     }

@@ -27,6 +27,9 @@ impl CurrentCall<'_> {
         let mut contents = locked(&storage.state.contents);
         if storage.view_of.is_some() || storage.is_imported || storage.is_opaque() || self.has_initial_contents() {
             *contents = Contents::Known;
+            if storage.view_of.is_none() && self.arg(param::host_ptr) == 0 {
+                storage.state.mark_unzeroed();
+            }
         } else if self.process.options.keeps_unwritten {
         } else if storage.is_allocation() {
             // The host or a kernel may reach an allocation through a pointer, in no call that names it.
@@ -53,11 +56,14 @@ impl CurrentCall<'_> {
     /// command may be cancelled, or be overtaken by one in another queue.
     pub(super) fn start_overwriting(&self, root: &StorageRef) -> bool {
         let call = &self.call;
+        let is_target = call.object(param::buffer).or(call.object(param::image)).map(Key::Object) == Some(root.key);
+        if is_target && *locked(&root.state.contents) == Contents::LeftToWrite {
+            return true;
+        }
         let is_whole = match root.image() {
             Some(image) => triple(call, param::region) == Some(image.extent),
             None => call.number(param::size) == root.size,
         };
-        let is_target = call.object(param::buffer).or(call.object(param::image)).map(Key::Object) == Some(root.key);
         let waits_for_events = || !call.wait_list().is_empty() || self.has_unset_user_events();
         if !(self.has(param::blocking_write) && call.blocks() && is_target && is_whole) || waits_for_events() {
             return false;
@@ -147,8 +153,11 @@ impl CurrentCall<'_> {
             unsafe { (storage.handle as usize as *mut u8).write_bytes(byte, storage.size as usize) };
             return Contents::Zeroed;
         }
-        self.with_transfer_queue(storage, "zeroed", |queue| queue.fill(storage, byte))
-            .map_or(Contents::Known, |()| Contents::Zeroed)
+        if self.with_transfer_queue(storage, "zeroed", |queue| queue.fill(storage, byte)).is_some() {
+            return Contents::Zeroed;
+        }
+        storage.state.mark_unzeroed();
+        Contents::Known
     }
 
     fn note_zeroed(&self, storage: &StorageRef, contents: Contents) {
@@ -158,8 +167,11 @@ impl CurrentCall<'_> {
         }
     }
 
-    fn note_contents(&self, storage: &StorageRef) {
-        let content = self.with_transfer_queue(storage, "read", |queue| self.read_content(&queue, storage));
+    pub(super) fn note_contents(&self, storage: &StorageRef) {
+        if !self.is_recorded() {
+            return;
+        }
+        let content = self.with_transfer_queue(storage, "read", |queue| self.read_content(&queue, storage, true));
         let options = self.process.options;
         if let Some(content) = content.filter(|it| options.keeps_unwritten || !it.is_all(options.fill_byte)) {
             self.note(Note::Initial { object: storage.key.object(), address: storage.handle, content });
@@ -191,10 +203,19 @@ impl CurrentCall<'_> {
         if self.raw.is_in_callback() { TIMEOUT_IN_CALLBACK } else { TIMEOUT }
     }
 
-    pub(super) fn read_content(&self, queue: &TransferQueue<'_>, storage: &StorageRef) -> Option<Content> {
+    /// Unless it `is_stored`, the content has only hashes.
+    pub(super) fn read_content(
+        &self,
+        queue: &TransferQueue<'_>,
+        storage: &StorageRef,
+        is_stored: bool,
+    ) -> Option<Content> {
         let mut content = Content { len: storage.size, blocks: Vec::new() };
         for (offset, len) in TransferQueue::chunks(storage) {
-            content.blocks.extend(self.process.store.bytes(&queue.read(storage, offset, len)?).blocks);
+            let bytes = queue.read(storage, offset, len)?;
+            content
+                .blocks
+                .extend(if is_stored { self.process.store.bytes(&bytes) } else { Content::hashed(&bytes) }.blocks);
         }
         Some(content)
     }

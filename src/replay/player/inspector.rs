@@ -1,6 +1,5 @@
 //! What `--find-nan`, `diff` and `extract` get to see of a replay.
 
-use OpenCL::api::{cl, id};
 use OpenCL::driver::client::Client;
 use OpenCL::driver::storage::transfer_queue::TransferQueue;
 use OpenCL::model::Kernel;
@@ -22,6 +21,11 @@ pub trait Inspector {
     /// Whether it has an answer even if the replay crashes where the program did not.
     fn can_use_a_crash(&self) -> bool {
         false
+    }
+
+    /// Called before each call is replayed. It can have the replay wait for the commands so far.
+    fn before_call(&mut self, _captured: &CapturedCall, _finish_commands: &mut dyn FnMut()) -> Result<(), Stop> {
+        Ok(())
     }
 
     /// Called after each call has been replayed.
@@ -115,10 +119,7 @@ impl Launch<'_> {
 
     /// Whether the kernel's program has variables that last from one launch to the next, as far as the driver tells.
     pub fn has_global_variables(&self) -> bool {
-        let Some(program) = self.kernel.program.as_ref().and_then(|it| self.model.state(it.object)) else {
-            return false;
-        };
-        let question = [program.raw, self.device, cl::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE.into()];
-        self.client.number::<usize>(id::clGetProgramBuildInfo, &question).is_some_and(|size| size > 0)
+        let program = self.kernel.program.as_ref().and_then(|it| self.model.state(it.object));
+        program.is_some_and(|program| self.client.has_global_variables(program.raw, self.device))
     }
 }

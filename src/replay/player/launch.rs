@@ -95,7 +95,8 @@ impl Player<'_> {
             Operand { place, storage: it.storage, offset: it.offset, is_output, element, title, type_name }
         };
         let operands: Vec<_> = operands.map(operand).collect();
-        let transfer_queue = operands.first().and_then(|first| self.transfer_queue(&first.storage, queue));
+        let driver = self.setup.uncaptured.unwrap_or(self.setup.driver);
+        let transfer_queue = operands.first().and_then(|first| self.transfer_queue(driver, &first.storage, queue));
         let device = self.client.number::<usize>(id::clGetCommandQueueInfo, &[queue, cl::CL_QUEUE_DEVICE.into()]);
         let device = device.ok_or_else(|| format!("the driver does not tell the device of {}", captured.title()))?;
         let Self { setup: Setup { data, rules, .. }, client, model, addresses, .. } = self;

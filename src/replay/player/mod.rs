@@ -121,6 +121,8 @@ pub struct Setup<'a> {
     /// An empty folder that only this replay uses.
     pub folder: &'a Path,
     pub driver: &'static Table,
+    /// If the replay is being captured: the library below clshim, for reads that are not to be in that capture.
+    pub uncaptured: Option<&'static Table>,
     pub data: &'a Data,
     pub rules: &'a Rules,
     pub device: Option<&'a str>,
@@ -192,6 +194,11 @@ impl<'a> Player<'a> {
     }
 
     fn call(&mut self, mut captured: CapturedCall) -> Result<(), Stop> {
+        let answer = self.inspector.take().map(|mut inspector| {
+            let answer = inspector.before_call(&captured, &mut || self.finish_all());
+            self.inspector = Some(inspector);
+            answer
+        });
         let loaded = captured.load_long_inputs(self.setup.data);
         let captured = Rc::new(captured);
         self.counts.calls += 1;
@@ -212,12 +219,21 @@ impl<'a> Player<'a> {
         match is_done.and_then(|is_done| (!is_done).then(|| self.prepare(&captured)).transpose()) {
             Ok(Some(prepared)) => self.send(prepared)?,
             Ok(None) => {}
-            Err(_) if captured.has_failed() => self.counts.left_out += 1,
+            Err(_) if captured.has_failed() => self.leave_out(&captured),
             Err(reason) => return Err(refusal(reason)),
         }
         self.failed_results.extend(captured.call().result().object().filter(|_| captured.has_failed()));
         self.inspector.iter_mut().for_each(|inspector| inspector.called(&captured, &self.model));
-        Ok(())
+        answer.unwrap_or(Ok(()))
+    }
+
+    fn leave_out(&mut self, captured: &CapturedCall) {
+        self.counts.left_out += 1;
+        // Another launch that fails takes its place, so that the new capture numbers the later ones alike.
+        if captured.launch.is_some() && self.setup.uncaptured.is_some() {
+            // SAFETY: a loader refuses a call without a queue.
+            unsafe { self.setup.driver.call(id::clEnqueueNDRangeKernel, &[]) };
+        }
     }
 
     /// Deals with a call that does not go to the driver as it is. Gives whether this was one.

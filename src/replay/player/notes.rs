@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use OpenCL::api::{cl, param};
+use OpenCL::driver::Table;
 use OpenCL::driver::storage::Region;
 use OpenCL::driver::storage::transfer_queue::TransferQueue;
 use OpenCL::model::Key;
@@ -120,9 +121,14 @@ impl Player<'_> {
     }
 
     /// For a live storage. It is on the device of `queue`, which is live or zero.
-    pub(super) fn transfer_queue(&self, storage: &StorageRef, queue: u64) -> Option<TransferQueue<'static>> {
+    pub(super) fn transfer_queue(
+        &self,
+        driver: &'static Table,
+        storage: &StorageRef,
+        queue: u64,
+    ) -> Option<TransferQueue<'static>> {
         // SAFETY: a live storage keeps its context alive.
-        unsafe { TransferQueue::new(self.setup.driver, self.memory, [storage.context, queue], Duration::MAX) }
+        unsafe { TransferQueue::new(driver, self.memory, [storage.context, queue], Duration::MAX) }
     }
 
     /// Gives memory the bytes that it had in the capture before anything wrote to it.
@@ -131,7 +137,7 @@ impl Player<'_> {
         let storage = self.model.storage(object.map_or(Key::Allocation(address), Key::Object));
         let Some(storage) = storage.filter(|storage| storage.size == size) else { return Ok(()) };
         let failed = || format!("replay cannot write the initial contents of {} to the device", name(storage));
-        let transfer_queue = || self.transfer_queue(storage, 0).ok_or_else(failed);
+        let transfer_queue = || self.transfer_queue(self.setup.driver, storage, 0).ok_or_else(failed);
         match &unwritten {
             // SAFETY: the host may write to all of such an allocation.
             Unwritten::Filled(byte) if storage.is_host_accessible() => unsafe {

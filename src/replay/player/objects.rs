@@ -1,7 +1,7 @@
 //! The replay's own handle for each of the capture's objects. Only a live one is ever given to the driver.
 
-use OpenCL::api::{Effect, FUNCTIONS, Kind, Param, Role, Type, cl, id, param};
-use OpenCL::model::{Entry, Key};
+use OpenCL::api::{Effect, Kind, Role, cl, id, param};
+use OpenCL::model::{Entry, Key, reference_function};
 use OpenCL::trace::{Object, Value};
 
 use super::marshal::Arguments;
@@ -55,10 +55,7 @@ impl Player<'_> {
                 }
             };
             self.platforms.remove(&object);
-            let takes_it =
-                |it: &Param| matches!(it.role, Role::Value(Type::Handle(kind)) if kind == object.kind.family());
-            let release = FUNCTIONS.iter().find(|it| it.effect == Effect::Release && it.params.iter().any(takes_it));
-            if let Some(release) = release.filter(|_| entry.state.raw != 0) {
+            if let Some(release) = reference_function(Effect::Release, object.kind).filter(|_| entry.state.raw != 0) {
                 // SAFETY: the reference is the replay's own, and the handle is forgotten.
                 unsafe { self.setup.driver.call(release.id, &[entry.state.raw]) };
             }

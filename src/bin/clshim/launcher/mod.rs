@@ -73,7 +73,7 @@ pub struct Ended {
     /// Whether it is known to have called OpenCL.
     pub made_calls: bool,
     /// Whether a setting that must match something did not.
-    has_unmatched: bool,
+    pub has_unmatched: bool,
 }
 
 impl Launch {

@@ -7,6 +7,7 @@ use std::process::{Child, Command, ExitCode, Stdio};
 use std::{env, io};
 
 use OpenCL::api::FUNCTIONS;
+use OpenCL::config::SETTINGS;
 use OpenCL::driver::client::Client;
 use OpenCL::driver::loader::discover;
 use OpenCL::driver::{self, Table};
@@ -19,6 +20,7 @@ use super::flags::{CHECK, NO_VERIFY, rules};
 use crate::launcher::Matches;
 use crate::outputs::TemporaryFolder;
 use crate::recording::Recording;
+use crate::replay::cut::{Cut, Cutter};
 use crate::replay::ending::{Ending, Verification};
 use crate::replay::player::Setup;
 use crate::replay::player::devices::Devices;
@@ -42,6 +44,8 @@ pub struct Task {
     pub is_changed: bool,
     /// For `extract`: the number of the call.
     pub extracted_call: u64,
+    /// For `pack --launches`.
+    pub cut: Option<Cut>,
     /// Only find out whether the device is there. This is the capture's, and its platform.
     probe: Option<(String, String)>,
 }
@@ -67,10 +71,11 @@ impl Replay {
             || settings.experiments.replace_programs.is_some_and(|it| !edited_and_unedited_files(&it).0.is_empty());
         let task = Task { library, process: survey.process, device: device.cloned(), is_changed, ..Task::default() };
         // With the same options as in the capture, a driver finds the programs in its cache.
-        let as_captured =
-            [("CLSHIM_ARGUMENT_INFO", "1"), ("CLSHIM_CAPTURE", ""), ("CLSHIM_RESULTS", ""), ("CLSHIM_RECORD", "")];
+        let as_captured = [("CLSHIM_ARGUMENT_INFO", "1"), ("CLSHIM_RESULTS", ""), ("CLSHIM_RECORD", "")];
+        let capturing = SETTINGS.iter().map(|setting| setting.variable).filter(|it| it.starts_with("CLSHIM_CAPTURE"));
+        let as_captured = as_captured.into_iter().chain(capturing.map(|name| (name, "")));
         let given = flags::given(matches).map(|(setting, text)| (setting.variable, text));
-        let variables = as_captured.map(|(name, text)| (name, text.into())).into_iter().chain(given).collect();
+        let variables = as_captured.map(|(name, text)| (name, text.into())).chain(given).collect();
         let mut replay = Self { task, variables };
 
         // A driver that is missing beside the others may start if it is loaded first.
@@ -167,7 +172,8 @@ impl Task {
     }
 
     fn replay(&self, matches: &ArgMatches, inspector: Option<Box<dyn Inspector>>) -> Result<Ending, Failure> {
-        let selection = reading::selection(matches, &flags::settings(matches)?)?;
+        let settings = flags::settings(matches)?;
+        let selection = reading::selection(matches, &settings)?;
         let path =
             path::absolute(reading::path(matches)).map_err(|error| format!("cannot find the capture: {error}"))?;
         let mut recording = Recording::open(&path, selection)?;
@@ -181,16 +187,35 @@ impl Task {
             _ => Verification::Compared,
         };
         let (process, folder) = (self.process, Path::new(&self.folder));
-        let setup = Setup { process, driver, data: &data, rules: &rules, device, folder, verification, warn: say };
+        let uncaptured = self.cut.map(|_| &*Box::leak(Box::new(driver::open(&settings))));
+        let setup =
+            Setup { process, driver, uncaptured, data: &data, rules: &rules, device, folder, verification, warn: say };
         Ok(replay::play(&mut recording, setup, inspector)?)
     }
 
+    /// What opens and closes the window, if the task is to cut one.
+    pub fn cutter(&self) -> Result<Option<Box<dyn Inspector>>, String> {
+        let (Some(cut), library) = (self.cut, self.open_library()?) else { return Ok(None) };
+        let function = |name| {
+            let address = library.symbol(name).ok_or_else(|| format!("clshim's library lacks {name}"))?;
+            // SAFETY: `clshim.h` declares it so.
+            Ok::<_, String>(unsafe { std::mem::transmute::<usize, extern "system" fn()>(address) })
+        };
+        Ok(Some(Box::new(Cutter {
+            cut,
+            begin: function("clshim_capture_begin")?,
+            end: function("clshim_capture_end")?,
+        })))
+    }
+
     /// clshim's own, so that its settings apply to a replay as they do to a program.
-    fn library(&self) -> Result<&'static Table, String> {
+    fn open_library(&self) -> Result<Library, String> {
         // SAFETY: it is the library that this command carries.
-        let library =
-            unsafe { Library::open(&self.library) }.map_err(|why| format!("cannot load clshim's library: {why}"))?;
-        let table = Box::leak(Box::new(Table::empty()));
+        unsafe { Library::open(&self.library) }.map_err(|why| format!("cannot load clshim's library: {why}"))
+    }
+
+    fn library(&self) -> Result<&'static Table, String> {
+        let (library, table) = (self.open_library()?, Box::leak(Box::new(Table::empty())));
         let exported = FUNCTIONS.iter().filter(|function| function.exported);
         exported.for_each(|function| table.set(function.id, library.symbol(function.name).unwrap_or(0)));
         Ok(table)

@@ -15,9 +15,13 @@ pub fn verb(name: &'static str) -> Command {
     let capture = |path: Arg| {
         path.value_name("CAPTURE").default_value(DEFAULT_CAPTURE_FOLDER).help("A capture's folder, or a pack of it")
     };
+    reading::verb(name).mut_arg(reading::RECORDING, capture).args(comparing())
+}
+
+/// The flags that say how a replay is compared with its capture.
+pub fn comparing() -> impl Iterator<Item = Arg> {
     let help = "Give the answer even if the replay differs from the capture, as it does when results depend on a race";
-    let no_verify = Arg::new(NO_VERIFY).long(NO_VERIFY).action(ArgAction::SetTrue).help(help);
-    reading::verb(name).mut_arg(reading::RECORDING, capture).args(rule_flags()).arg(no_verify)
+    rule_flags().into_iter().chain([Arg::new(NO_VERIFY).long(NO_VERIFY).action(ArgAction::SetTrue).help(help)])
 }
 
 pub fn device() -> Arg {

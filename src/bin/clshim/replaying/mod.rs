@@ -1,6 +1,7 @@
-//! What `replay`, `diff` and `extract` share: their flags, opening a capture, and the process that replays it.
+//! What `replay`, `diff`, `extract` and `pack --launches` share: their flags, opening a capture, and the process that replays it.
 
 mod child;
+pub mod cut;
 mod flags;
 
 use std::io::{self, Write};
@@ -10,7 +11,7 @@ use std::process::ExitCode;
 use clap::ArgMatches;
 
 pub use self::child::{Replay, Task};
-pub use self::flags::{CHECK, NO_VERIFY, device, rules, verb};
+pub use self::flags::{CHECK, NO_VERIFY, comparing, device, rules, verb};
 use crate::launcher::Matches;
 use crate::recording::Recording;
 use crate::replay::ending::Ending;
@@ -33,10 +34,15 @@ pub fn open(matches: &ArgMatches, path: &Path) -> Result<(Recording, Vec<Survey>
     let settings = crate::flags::settings(matches)?;
     crate::flags::check_library(&settings)?;
     let mut recording = reading::open(path, reading::selection(matches, &settings)?)?;
-    let surveys = Survey::of_all(&mut recording)?;
+    let surveys = survey(matches, &mut recording)?;
     surveys.iter().flat_map(Survey::warnings).for_each(|warning| say(&warning));
-    rules(matches).check_types(std::slice::from_mut(&mut recording))?;
     Ok((recording, surveys))
+}
+
+fn survey(matches: &ArgMatches, recording: &mut Recording) -> Result<Vec<Survey>, Failure> {
+    let surveys = Survey::of_all(recording)?;
+    rules(matches).check_types(std::slice::from_mut(recording))?;
+    Ok(surveys)
 }
 
 /// The one process that launches kernels.

@@ -27,7 +27,7 @@ pub fn command() -> Command {
     let output = Arg::new("output").short('o').long("output").value_name("DIR").value_parser(value_parser!(PathBuf));
     let kernel = Arg::new("kernel").long("kernel").value_name("NAME");
     let flags = [
-        launch.help("The number of the launch, from 1. With --kernel, only that kernel's launches are counted"),
+        launch.help("The number of the launch in the whole run, from 1. With --kernel, only that kernel's launches in the capture are counted"),
         kernel.help("Extract a launch of this kernel: the first, unless --launch is given"),
         output.default_value("clshim-reproducer").help("The folder to make. It must be new or empty"),
         outputs::force().help("Write in a folder that is in use, and replace its files"),
@@ -49,7 +49,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let survey = replaying::launching_process(&recording, &surveys)?;
     let kernel = matches.get_one::<String>("kernel").map(|name| name.trim());
     let launch = matches.get_one("launch").copied().unwrap_or(1);
-    let call = extract::find_launch(&mut recording, survey.process, kernel, launch)?;
+    let call = extract::find_launch(&mut recording, survey, kernel, launch)?;
     let (folder, is_forced) =
         (matches.get_one::<PathBuf>("output").expect("it has a default"), outputs::is_forced(matches));
     let is_in_use = fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());

@@ -17,6 +17,7 @@ mod show;
 mod summary;
 mod top;
 mod trace;
+mod trigger;
 mod uninstall;
 
 use std::process::ExitCode;
@@ -39,6 +40,7 @@ pub const VERBS: &[Verb] = &[
     (check::command, check::run),
     (pack::command, pack::run),
     (capture::command, capture::run),
+    (trigger::command, trigger::run),
     (replay::command, replay::run),
     (diff::command, diff::run),
     (extract::command, extract::run),

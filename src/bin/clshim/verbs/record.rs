@@ -70,6 +70,7 @@ pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
     let (run, start) = (config::run_id(&launch.settings), sys::monotonic_ns().wrapping_add(clock::offset()));
     launch.settings.record = Some(folder.clone());
     launch.program.env("CLSHIM_RUN", &run);
+    let has_window = launch.settings.window.is_chosen();
     let ended = launch.run();
     let is_folder_gone = !folder.exists();
     if is_ours_alone {
@@ -89,7 +90,7 @@ pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
         None if is_folder_gone => {
             say(&format!("{} was deleted while the program ran, so no recording is left", shorter(&folder).display()))
         }
-        None if ended.made_calls => say(&format!(
+        None if ended.made_calls && !has_window => say(&format!(
             "the program made OpenCL calls, but {} has none of them: its files were deleted or could not be written, \
              or a filter or a pause left every call out",
             shorter(&folder).display()

@@ -21,6 +21,8 @@ struct Process {
     is_past_opening: bool,
     is_inside_a_call: bool,
     lists_places: bool,
+    /// What a window holds at its end is no leak, since the program ran on.
+    is_a_window: bool,
 }
 
 /// `opened` is a time just before the recording was opened, in nanoseconds since the Unix epoch.
@@ -101,6 +103,7 @@ impl Process {
             is_past_opening: false,
             is_inside_a_call: false,
             lists_places: reporter.denies_notes,
+            is_a_window: recorded.description.launches_before.is_some(),
         }
     }
 
@@ -142,7 +145,9 @@ impl Process {
                 self.is_inside_a_call = true;
                 self.checker.unfinished(call, self.state != State::Unknown);
             }
-            EventKind::End if self.state == State::Exited => self.checker.exited(self.lists_places),
+            EventKind::End if self.state == State::Exited && !self.is_a_window => {
+                self.checker.exited(self.lists_places)
+            }
             _ => {}
         }
     }
