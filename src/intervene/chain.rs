@@ -71,6 +71,11 @@ impl Chain {
         self.0.iter().any(|link| link.wants(function, false))
     }
 
+    /// Whether any but the first wants the function.
+    pub fn later_ones_want(&self, function: &Function) -> bool {
+        self.0.iter().skip(1).any(|link| link.wants(function, false))
+    }
+
     pub fn before_callback(&self, notice: &'static Function, args: &[u64], memory: &Memory) {
         let working = self.0.iter().filter(|link| !link.failed.load(Relaxed));
         working.for_each(|link| _ = link.guarded(|| link.intervention.before_callback(notice, args, memory)));

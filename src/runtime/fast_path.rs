@@ -1,4 +1,5 @@
-//! The fast path for the most frequent calls, used when they are only recorded or only checked.
+//! The fast path for the most frequent calls, used when they are only recorded, only checked, or outside a
+//! capture's window.
 //!
 //! It is specialized for each function at compile time, and writes the same bytes as the pipeline. It falls back to the
 //! pipeline for anything unusual: an uncached handle or page, a nearly full chunk, a failure, or a new event. It does
@@ -15,8 +16,9 @@ use super::thread::Thread;
 use crate::api::{Args, Effect, FUNCTIONS, Function, FunctionId, Kind, Returns, Role, Type, id};
 use crate::driver::{self, pad};
 use crate::encode::{self, POINTER, objects};
+use crate::intervene::capture::Capture;
 use crate::os::memory::Memory;
-use crate::trace::{Exit, InPlaceWriter, Values, record};
+use crate::trace::{Call, Exit, InPlaceWriter, Process, Values, record};
 
 type Enter = unsafe fn(FunctionId, usize, &mut Args) -> u64;
 
@@ -78,7 +80,7 @@ pub unsafe fn enter<const ID: FunctionId, const N: usize>(route: usize, args: [u
         }
     }
     // SAFETY: the caller guarantees this.
-    unsafe { check::<ID>(route, &mut pad(&args), fall_back) }
+    unsafe { unrecorded::<ID>(route, &mut pad(&args), fall_back) }
 }
 
 /// Runs the body for each parameter. Unlike a loop, this is sure to leave only what the function at hand needs.
@@ -94,20 +96,35 @@ macro_rules! for_each_param {
     )*};
 }
 
-/// As [`enter`], for a call that is only checked.
+/// As [`enter`], for a call that is only checked, or outside a window.
 #[inline(never)]
-unsafe fn check<const ID: FunctionId>(route: usize, args: &mut Args, fall_back: Enter) -> u64 {
+unsafe fn unrecorded<const ID: FunctionId>(route: usize, args: &mut Args, fall_back: Enter) -> u64 {
     let function = const { &FUNCTIONS[ID as usize] };
     if let Some(runtime) = start::started()
-        && let Some(observer) = runtime.observer.filter(|observer| observer.only_checks(ID))
-        && let (target @ Some(_), backend) = routes::follow(ID, route)
+        && let Some(observer) =
+            runtime.observer.filter(|observer| observer.only_checks(ID) || runtime.only_window(ID).is_some())
+        && let (Some(target), backend) = routes::follow(ID, route)
         && let Some(thread) = Thread::existing().filter(|thread| !thread.is_inside())
     {
         let _inside = thread.set_inside(true);
-        if let Some((start, len)) = encode_inputs::<ID>(thread, args) {
-            let (callee, has_outputs) = (Callee { function, target, backend }, !has_no_outputs(function, args));
-            // SAFETY: the caller guarantees this.
-            return unsafe { run_checked(runtime, observer, thread, &callee, args, (start, len), has_outputs) };
+        let (window, has_outputs) = (runtime.only_window(ID), !has_no_outputs(function, args));
+        // SAFETY: the caller guarantees this.
+        let driver_call = || unsafe { driver::invoke(ID, target, args) };
+        if window.is_some_and(Capture::has_closed) && !has_outputs {
+            return driver_call();
+        }
+        match (encode_inputs::<ID>(thread, args), window) {
+            (Some((start, len)), None) => {
+                let callee = Callee { function, target: Some(target), backend };
+                // SAFETY: the caller guarantees this.
+                return unsafe { run_checked(runtime, observer, thread, &callee, args, (start, len), has_outputs) };
+            }
+            (Some((_, len)), Some(window)) => {
+                if let Some(result) = run_before_window(window, thread, function, (len, has_outputs), &driver_call) {
+                    return result;
+                }
+            }
+            (None, _) => {}
         }
     }
     // SAFETY: the caller guarantees this.
@@ -157,6 +174,34 @@ unsafe fn run_checked(
         },
         None => {}
     }
+    result
+}
+
+/// The call's inputs are the last `len` bytes of the thread's values. `None` if it needs the pipeline.
+#[inline(never)]
+fn run_before_window(
+    window: &Capture,
+    thread: &Thread,
+    function: &'static Function,
+    (len, has_outputs): (usize, bool),
+    driver_call: &dyn Fn() -> u64,
+) -> Option<u64> {
+    let first = thread.state.try_borrow().ok()?.values.len() - len;
+    let with_call = |work: &mut dyn FnMut(&Call<'_>)| {
+        thread.guarded(|| {
+            let state = thread.state.borrow();
+            let (inputs, kernels) = (Values::new(&state.values.since(first)[..len]), &state.kernels);
+            work(&Call { function, process: Process::default(), thread: 0, start: 0, inputs, exit: None, kernels });
+        })
+    };
+    let mut admission = None;
+    with_call(&mut |call| admission = (!has_outputs).then(|| window.admit_quickly(call)).flatten());
+    let result = admission.as_ref().map(|_| driver_call());
+    let sets_argument = matches!(function.effect, Effect::SetArgument | Effect::SetPointerArgument);
+    if sets_argument && result.is_some_and(|result| result as i32 == 0) {
+        with_call(&mut |call| window.argument_set(call));
+    }
+    _ = thread.state.try_borrow_mut().map(|mut state| state.values.truncate(first));
     result
 }
 

@@ -15,6 +15,7 @@ use crate::config::Settings;
 use crate::driver::client::Client;
 use crate::driver::{self, Table};
 use crate::encode::{self, Encoder, details, objects};
+use crate::intervene::capture;
 use crate::intervene::experiments::need_a_model;
 use crate::os::memory::Memory;
 use crate::trace::{Call, Exit, Process, Values, record};
@@ -44,8 +45,8 @@ pub struct Observer {
 impl ThreadState {
     /// Whether a marker is hidden by a pause. A range's end is hidden exactly if its beginning was, so ranges stay
     /// paired.
-    fn is_paused_for(&mut self, notice: &Function) -> bool {
-        let (ranges, paused) = (self.paused_ranges, PAUSED.load(Relaxed));
+    fn is_paused_for(&mut self, notice: &Function, paused: bool) -> bool {
+        let ranges = self.paused_ranges;
         if notice.id == notices::RANGE_END.id {
             self.paused_ranges = ranges >> 1;
             return ranges & 1 != 0;
@@ -106,7 +107,7 @@ impl Observer {
         let (log, recorder, check) = (LiveLog::open(settings), Recorder::new(settings), LiveCheck::open(settings));
         let admitted = FUNCTIONS.each_ref().map(|function| settings.filter.admits(function));
         let profile = Profile::new(settings);
-        if recorder.is_some() && log.is_none() && check.is_none() && profile.is_none() {
+        if recorder.is_some() && log.is_none() && check.is_none() && profile.is_none() && !settings.window.is_chosen() {
             ONLY_RECORDED.iter().zip(admitted).for_each(|(flag, is_admitted)| flag.store(is_admitted, Release));
         }
         let is_needed = log.is_some() || recorder.is_some() || check.is_some() || need_a_model(&settings.experiments);
@@ -130,11 +131,12 @@ impl Observer {
         self.check.is_some() && self.log.is_none() && self.recorder.is_none() && is_shown
     }
 
+    /// A call that lies outside a capture's window `is_hidden`.
     #[inline(always)]
-    pub fn begin(&self, thread: &Thread, function: &'static Function, args: &Args) -> Option<Frame> {
+    pub fn begin(&self, thread: &Thread, function: &'static Function, args: &Args, is_hidden: bool) -> Option<Frame> {
         self.guarded(thread, |state| {
             let admitted = self.admitted[usize::from(function.id)];
-            let shown = admitted && !PAUSED.load(Relaxed);
+            let shown = admitted && !is_hidden && !PAUSED.load(Relaxed);
             let stack = self.profiling(shown).and_then(|(profile, recorder)| {
                 let out =
                     Output { recorder, writer: &mut state.writer, clock: &mut state.clock, memory: &thread.memory };
@@ -212,8 +214,9 @@ impl Observer {
         work: impl FnOnce(),
     ) {
         let admitted = notices::ALL.iter().zip(self.admitted_notices).any(|(each, on)| on && each.id == notice.id);
+        let is_outside_window = self.recorder.as_ref().is_some_and(|it| it.is_windowed) && !capture::is_window_open();
         let frame = self.guarded(thread, |state| {
-            let shown = !state.is_paused_for(notice) && admitted;
+            let shown = !state.is_paused_for(notice, is_outside_window || PAUSED.load(Relaxed)) && admitted;
             self.enter(state, &thread.memory, notice, &driver::pad(args), shown, explain)
         });
         work();

@@ -8,6 +8,7 @@ use super::substitutes::{OutputSlots, Substitutes};
 use super::thread::Thread;
 use crate::api::{Args, FUNCTIONS, Function, FunctionId, Returns, cl};
 use crate::driver;
+use crate::intervene::capture::{Admission, Capture};
 use crate::intervene::{Entry, Invocation};
 
 /// A function, and where its route leads.
@@ -40,7 +41,10 @@ pub unsafe fn enter(runtime: Option<&Runtime>, id: FunctionId, route: usize, arg
 unsafe fn watch(runtime: &Runtime, thread: &Thread, callee: Callee, args: &mut Args, thunks: Thunks) -> u64 {
     let Callee { function, backend, .. } = callee;
     let _inside = thread.set_inside(true);
-    let frame = runtime.observer.and_then(|observer| observer.begin(thread, function, args));
+    // SAFETY: the program is making this call now.
+    let admission = runtime.window().map(|window| unsafe { admit(window, thread, callee, args) });
+    let is_hidden = admission.as_ref().is_some_and(|admission| !admission.is_recorded);
+    let frame = runtime.observer.and_then(|observer| observer.begin(thread, function, args, is_hidden));
     let mut slots = OutputSlots::default();
     let substitutes = Substitutes::put(function, backend, args, &mut slots);
 
@@ -61,6 +65,21 @@ unsafe fn watch(runtime: &Runtime, thread: &Thread, callee: Callee, args: &mut A
         unsafe { observer.finish(thread, function, (args, substitutes.0), result, backend.table(), frame) };
     }
     result
+}
+
+/// # Safety
+/// As [`intervene`], before the call is recorded.
+#[inline(never)]
+unsafe fn admit(
+    window: &Capture,
+    thread: &Thread,
+    Callee { function, target, backend }: Callee,
+    args: &Args,
+) -> Admission {
+    let (driver, memory) = (backend.table(), &thread.memory);
+    let call = Invocation { function, args, program_args: args, driver, target, memory, entry: None, tracer: None };
+    // SAFETY: the caller guarantees this.
+    thread.guarded(|| unsafe { window.admit(&call) }).unwrap_or_else(Admission::after_a_bug)
 }
 
 /// # Safety

@@ -9,6 +9,7 @@ use super::thread::Thread;
 use crate::api::{COUNT, FUNCTIONS, Function, FunctionId, Role};
 use crate::config::{self, Experiments, Settings};
 use crate::driver::client;
+use crate::intervene::capture::Capture;
 use crate::intervene::experiments::expectations;
 use crate::intervene::{self, Chain};
 use crate::os::once::Once;
@@ -20,7 +21,11 @@ pub struct Runtime {
     pub settings: Settings,
     pub observer: Option<&'static Observer>,
     pub interventions: Chain,
+    /// It shares its state with the first of the interventions.
+    pub capture: Option<Capture>,
     intervened: [bool; COUNT],
+    /// For each function, whether a capture's window is all that needs its calls.
+    only_windowed: [bool; COUNT],
     watched: [bool; COUNT],
 }
 
@@ -89,7 +94,22 @@ impl Runtime {
             sys::at_exit(exiting);
             os::lock::watch_forks();
         }
-        Self { settings, observer, interventions, intervened, watched }
+        let capture = tracer.filter(|_| settings.capture).map(|tracer| Capture::new(&settings, tracer));
+        let is_only_windowed = capture.as_ref().is_some_and(Capture::has_window) && hooks.is_none();
+        let only_windowed = FUNCTIONS.each_ref().map(|it| is_only_windowed && !interventions.later_ones_want(it));
+        Self { settings, observer, interventions, capture, intervened, only_windowed, watched }
+    }
+
+    /// The capture, if it has a window.
+    #[inline(always)]
+    pub fn window(&self) -> Option<&Capture> {
+        self.capture.as_ref().filter(|capture| capture.has_window())
+    }
+
+    /// The same, if nothing else needs the function's calls, so that those outside it may take the fast path.
+    #[inline(always)]
+    pub fn only_window(&self, id: FunctionId) -> Option<&Capture> {
+        self.capture.as_ref().filter(|_| self.only_windowed[usize::from(id)])
     }
 
     /// Whether the function's calls go through the pipeline.
@@ -106,6 +126,7 @@ impl Runtime {
 
 extern "C" fn exiting() {
     client::stop_own_calls();
+    _ = catch_unwind(AssertUnwindSafe(|| started().and_then(Runtime::window).map(Capture::conclude)));
     // A forked child has seen only some of the calls, so it cannot tell what matched nothing.
     if let Some(runtime) = started().filter(|_| os::lock::fork_count() == 0) {
         _ = catch_unwind(AssertUnwindSafe(|| expectations::warn_of_unmet(&runtime.settings.experiments)));

@@ -1,6 +1,7 @@
 //! The runtime's side of [`Tracer`] and [`CheckHooks`].
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::observe::Observer;
 use super::thread::Thread;
@@ -8,10 +9,10 @@ use super::{checkers, stacks};
 use crate::analysis::check::{Advice, Checker, Counts, Facts, Finding};
 use crate::api::{Function, notices};
 use crate::driver::address;
-use crate::intervene::{CheckHooks, Tracer};
+use crate::intervene::{CheckHooks, Tracer, capture};
 use crate::os::memory::Memory;
 use crate::os::sys;
-use crate::trace::{DeviceTimes, Enqueue, Frame, Writer};
+use crate::trace::{DeviceTimes, Enqueue, Frame, Kernel, Writer, record};
 
 impl Tracer for Observer {
     fn now(&self) -> u64 {
@@ -23,10 +24,28 @@ impl Tracer for Observer {
     }
 
     fn append(&self, kind: u64, values: &Writer) {
+        match &self.recorder {
+            Some(recorder) if kind == record::DEVICE && recorder.is_windowed && !capture::is_window_open() => {
+                recorder.defer_device(values.since(0));
+            }
+            _ => self.append_naming(kind, values.since(0), None),
+        }
+    }
+
+    fn append_naming(&self, kind: u64, values: &[u8], kernel: Option<&Arc<Kernel>>) {
         let Some(recorder) = &self.recorder else { return };
         self.guarded(Thread::current(), |state| {
-            state.writer.append(recorder, kind, state.clock.now(), values.since(0), &[]);
+            state.writer.append_about(recorder, kind, state.clock.now(), values, kernel)
         });
+    }
+
+    fn begin_window(&self, launches_before: u64) {
+        let devices = self.recorder.iter().flat_map(|recorder| recorder.begin_window(launches_before));
+        devices.for_each(|values| self.append_naming(record::DEVICE, &values, None));
+    }
+
+    fn end_window(&self) {
+        self.recorder.iter().for_each(|recorder| recorder.mark_exited());
     }
 
     fn command(&self, enqueue: &Enqueue, times: DeviceTimes, weight: u64) {
@@ -35,7 +54,7 @@ impl Tracer for Observer {
             enqueue.encode(&mut state.values, now, times, weight);
             let values = state.values.since(first);
             if let Some(recorder) = &self.recorder {
-                state.writer.append_command(recorder, now, values, enqueue.kernel.as_ref());
+                state.writer.append_about(recorder, record::COMMAND, now, values, enqueue.kernel.as_ref());
             }
             if let Some(log) = &self.log {
                 log.write_command(&mut state.lines, now, values, &Vec::from_iter(enqueue.kernel.clone()));

@@ -195,6 +195,8 @@ pub struct Description {
     /// Whether each call has the id of its stack, and whether observations were recorded for advice.
     pub stacks: bool,
     pub advice: bool,
+    /// For a capture of a window: how many launches the process had made before that.
+    pub launches_before: Option<u64>,
     /// Whether a filter or a pause left calls out. A process's own file has this in its header.
     pub partial: bool,
     /// Whether the process has run its destructors. That too is in the header of its own file.
@@ -230,6 +232,7 @@ impl Description {
             self.rank.map(|rank| ("rank", rank)),
             self.stacks.then_some(("stacks", 1)),
             self.advice.then_some(("advice", 1)),
+            self.launches_before.map(|count| ("launches_before", count)),
             self.partial.then_some(("partial", 1)),
             self.exited.then_some(("exited", 1)),
             self.running.map(|running| ("running", running.into())),
@@ -265,6 +268,7 @@ impl Description {
                 b"rank" => found.rank = value.number(),
                 b"stacks" => found.stacks = value.number()? != 0,
                 b"advice" => found.advice = value.number()? != 0,
+                b"launches_before" => found.launches_before = Some(value.number()?),
                 b"partial" => found.partial = value.number()? != 0,
                 b"exited" => found.exited = value.number()? != 0,
                 b"running" => found.running = Some(value.number()? != 0),

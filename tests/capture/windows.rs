@@ -34,7 +34,8 @@ fn sums(outcome: &Outcome) -> Vec<&str> {
 
 /// The first and the last launch of a window, as a message gives them.
 fn numbers_in(message: &str) -> (usize, usize) {
-    let numbers = ["launches (", "launch (number "].iter().find_map(|before| message.split(before).nth(1)?.split(')').next());
+    let numbers =
+        ["launches (", "launch (number "].iter().find_map(|before| message.split(before).nth(1)?.split(')').next());
     let numbers = numbers.unwrap_or_else(|| panic!("{message}"));
     let (first, last) = numbers.split_once("..").unwrap_or((numbers, numbers));
     (first.parse().unwrap(), last.parse().unwrap())
@@ -47,7 +48,8 @@ fn windows_of_random_programs_replay_to_the_bytes_of_the_whole_run() {
         let first = (seed * 2_654_435_761 % 1021 % 22 + 1) as usize;
         let (last, results) = (first + seed as usize % 3, format!("--results={}", seed % 2 == 0));
         let (launches, context) = (format!("{first}..{last}"), format!("seed {seed}, launches {first}..{last}"));
-        let capture = |flags: &[&str]| Run::clshim(["capture", &results]).args(flags).arg(&program).arg(seed.to_string());
+        let capture =
+            |flags: &[&str]| Run::clshim(["capture", &results]).args(flags).arg(&program).arg(seed.to_string());
         let whole = Capture::of(capture(&[]), Driver::Pocl);
         let all = sums(&whole.outcome);
         assert_eq!(all.len(), 24);
@@ -93,7 +95,8 @@ fn a_window_can_begin_at_any_launch_of_the_scenes() {
 #[test]
 fn a_window_has_usm_of_each_kind_with_its_pointers() {
     for launch in ["2..", "4.."] {
-        let run = Run::clshim(["capture", "--results", "--launches", launch]).arg(Build::program("capture/usm.c").finish());
+        let run =
+            Run::clshim(["capture", "--results", "--launches", launch]).arg(Build::program("capture/usm.c").finish());
         let capture = Capture::of(run.driver(Driver::Mock).env("MOCK_MORE_USM", "1"), Driver::Mock);
         assert!(capture.replays_with(&[("MOCK_MORE_USM", "1")]) > 0);
     }
@@ -188,7 +191,9 @@ fn the_owner_alone_can_open_a_window_from_outside_and_nothing_grows_until_then()
     let folder = service.folder().join("clshim-capture");
     let trigger = |flags: &[&str]| Run::clshim(["trigger"]).arg(&folder).args(flags);
     says(trigger(&["--list"]), 0, &["has made"]);
-    let [status] = &folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>()[..] else { panic!() };
+    let [status] = &folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>()[..] else {
+        panic!()
+    };
     let metadata = status.metadata().unwrap();
     assert!(metadata.len() < 4096 && metadata.mode() & 0o777 == 0o600);
     // Permissions keep everyone else out but root, who is refused too.

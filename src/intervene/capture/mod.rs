@@ -95,6 +95,7 @@ impl Capture {
         self.process().and_then(|process| Some((process, process.window.as_ref()?)))
     }
 
+    #[inline]
     pub fn has_window(&self) -> bool {
         self.window.is_some()
     }
@@ -106,6 +107,11 @@ impl Capture {
     pub unsafe fn admit(&self, call: &Invocation<'_>) -> Admission {
         // SAFETY: as the caller vouches.
         self.with_window().map(|(process, window)| unsafe { process.admit(window, call) }).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn has_closed(&self) -> bool {
+        current().and_then(|process| process.window.as_ref()).is_some_and(|window| window.status.has_closed())
     }
 
     /// For a call of the fast path that has no outputs. `Some` if it lies outside the window, and can go straight to
@@ -122,8 +128,8 @@ impl Capture {
     }
 
     /// `clshim_range_begin`.
-    pub fn begin_range(&self, name: Option<&[u8]>) {
-        self.with_window().inspect(|(_, window)| window.schedule.begin_named(name));
+    pub fn begin_range<'a>(&self, name: impl FnOnce() -> Option<&'a [u8]>) {
+        self.with_window().inspect(|(_, window)| window.schedule.begin_named(name()));
     }
 
     /// `clshim_range_end`.

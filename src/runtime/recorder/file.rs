@@ -88,8 +88,8 @@ pub fn slot_size(ring: u64) -> usize {
 }
 
 impl RecordingFile {
-    pub fn create(options: &Options) -> io::Result<Self> {
-        let description = describe(options);
+    pub fn create(options: &Options, launches_before: Option<u64>) -> io::Result<Self> {
+        let description = Description { launches_before, ..describe(options) };
         mapping::create_folder(&options.folder)?;
         let (path, file) = create_unique(options, &description)?;
         let bytes = description.header(GRANULE);
@@ -251,6 +251,7 @@ fn describe(options: &Options) -> Description {
         stacks: options.stacks,
         advice: options.advice,
         timing: options.timing.map_or(0, u64::from),
+        launches_before: None,
         partial: false,
         exited: false,
         running: None,

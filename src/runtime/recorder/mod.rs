@@ -3,6 +3,7 @@
 mod file;
 mod thread_writer;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -19,7 +20,19 @@ use file::{Options, RecordingFile};
 pub struct Recorder {
     options: Options,
     partial: AtomicBool,
+    /// Whether it records only a capture's window. It has no file until that opens.
+    pub is_windowed: bool,
 }
+
+#[derive(Default)]
+struct Window {
+    /// `None` until it opens.
+    launches_before: Option<u64>,
+    /// The values of the records that name devices for timing, which come when a queue is made.
+    devices: BTreeSet<Vec<u8>>,
+}
+
+static WINDOW: PerProcess<Window> = PerProcess::new();
 
 /// This process's file, once it has tried to create one. It is `None` inside if that failed.
 static CURRENT: PerProcess<Option<Option<Arc<RecordingFile>>>> = PerProcess::new();
@@ -35,7 +48,7 @@ impl Recorder {
             stacks: settings.stacks,
             advice: settings.advice,
         };
-        Some(Self { options, partial: false.into() })
+        Some(Self { options, partial: false.into(), is_windowed: settings.window.is_chosen() })
     }
 
     /// A ring's chunks are of one size, and every record must fit one.
@@ -47,9 +60,22 @@ impl Recorder {
         Some(self.file()?.path.clone())
     }
 
-    /// Notes that a call was left out. It makes no file for that.
+    /// Keeps a record that names a device until the window opens.
+    pub fn defer_device(&self, values: &[u8]) {
+        WINDOW.with(|window| window.devices.insert(values.into()));
+    }
+
+    /// Gives the records that were deferred.
+    pub fn begin_window(&self, launches_before: u64) -> BTreeSet<Vec<u8>> {
+        WINDOW.with(|window| {
+            window.launches_before = Some(launches_before);
+            std::mem::take(&mut window.devices)
+        })
+    }
+
+    /// Notes that a call was left out. It makes no file for that. A window lacks no call that it needs.
     pub fn mark_partial(&self) {
-        if !self.partial.load(Relaxed) {
+        if !self.partial.load(Relaxed) && !self.is_windowed {
             CURRENT.with(|current| {
                 self.partial.store(true, Relaxed);
                 current.iter().flatten().for_each(|file| file.mark_partial());
@@ -69,9 +95,11 @@ impl Recorder {
 
     /// This process's file, which its first record makes.
     fn file(&self) -> Option<Arc<RecordingFile>> {
+        let launches_before = if self.is_windowed { Some(WINDOW.with(|window| window.launches_before)?) } else { None };
         let mut problem = None;
         let create = || {
-            let file = RecordingFile::create(&self.options).map_err(|error| problem = Some(error)).ok()?;
+            let file =
+                RecordingFile::create(&self.options, launches_before).map_err(|error| problem = Some(error)).ok()?;
             self.partial.load(Relaxed).then(|| file.mark_partial());
             Some(Arc::new(file))
         };

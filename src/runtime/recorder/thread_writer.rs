@@ -93,15 +93,23 @@ impl ThreadWriter {
         written.map_or(&[], |written| &written[written.len().saturating_sub(len)..])
     }
 
-    pub fn append_command(&mut self, recorder: &Recorder, time: u64, values: &[u8], kernel: Option<&Arc<Kernel>>) {
+    /// As [`Self::append`], for values that name at most this kernel, which may be gone.
+    pub fn append_about(
+        &mut self,
+        recorder: &Recorder,
+        kind: u64,
+        time: u64,
+        values: &[u8],
+        kernel: Option<&Arc<Kernel>>,
+    ) {
         match &mut self.0 {
             Some(chunk)
                 if chunk.has_room(record::OVERHEAD + values.len())
                     && kernel.is_none_or(|kernel| chunk.described.has(kernel.serial)) =>
             {
-                chunk.put(record::COMMAND, time, values);
+                chunk.put(kind, time, values);
             }
-            _ => self.append_slowly(recorder, record::COMMAND, time, values, &Vec::from_iter(kernel.cloned())),
+            _ => self.append_slowly(recorder, kind, time, values, &Vec::from_iter(kernel.cloned())),
         }
     }
 

@@ -32,6 +32,13 @@ pub struct Admission {
     _ticket: Option<Ticket<'static>>,
 }
 
+impl Admission {
+    /// In the window the call is recorded all the same. A replay then names the object that it lacks.
+    pub fn after_a_bug() -> Self {
+        Self { is_recorded: crate::intervene::capture::is_window_open(), _ticket: None }
+    }
+}
+
 impl Process {
     /// # Safety
     /// The program must be making the call `raw` now.
@@ -97,7 +104,6 @@ impl Process {
     pub(in super::super) fn admit_quickly(&self, window: &'static Window, call: &Call<'_>) -> Option<Admission> {
         let (status, schedule) = (window.status, &window.schedule);
         match status.stage() {
-            Stage::Closed => return Some(Admission::default()),
             Stage::Waiting if !call.function.is(Class::Enqueue) => return Some(Admission::default()),
             Stage::Waiting if schedule.is_quiet() && call.wait_list().is_empty() => {}
             _ => return None,

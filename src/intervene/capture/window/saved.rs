@@ -136,7 +136,7 @@ pub fn encoded<'a>(values: impl Iterator<Item = Value<'a>>) -> Vec<u8> {
 }
 
 fn put(out: &mut Writer, value: Value<'_>, new: &dyn Fn(Object) -> Value<'static>) {
-    match value.object().map_or(value, new) {
+    match if let Value::Object(object) = value { new(object) } else { value } {
         Value::Number(number) => out.number(number),
         Value::Object(object) => out.object(object),
         Value::Text(text) => out.text(text),

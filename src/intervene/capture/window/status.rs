@@ -120,6 +120,7 @@ impl Status {
         self.stage().is_recorded()
     }
 
+    #[inline]
     pub fn has_closed(&self) -> bool {
         self.stage() == Stage::Closed
     }
