@@ -173,7 +173,7 @@ static void step(void) {
     if (kind == 6) SET(it->kernel, 6, value);
     if (kind == 7) SET(it->kernel, value % 2, slots[it->slots[value % 2] = slot]);
     if (kind == 8) COMMAND(clEnqueueFillBuffer(any_queue(), slots[slot], &value, 4, 4 * below(32), 4 + 4 * below(32), AFTER_LAST));
-    if (kind == 9) COMMAND(clEnqueueCopyBufferToImage(any_queue(), slots[slot], picture, 0, (size_t[3]){0}, (size_t[]){8, 8, 1}, AFTER_LAST));
+    if (kind == 9) COMMAND(clEnqueueFillImage(any_queue(), picture, (cl_uint[4]){value % 256}, (size_t[3]){0}, (size_t[]){8, 1 + slot, 1}, AFTER_LAST));
     if (kind == 10 && !gate) gate = clCreateUserEvent(s.context, NULL);
     if (kind == 11 || kind == 12) open_gate();
     if (kind == 13) {
