@@ -158,6 +158,11 @@ impl<T> Model<T> {
         other.pending.end_all();
     }
 
+    /// Takes all commands as ended, for a caller that skips the waits and needs only what user events block.
+    pub fn forget_commands(&mut self) {
+        self.pending.end_all();
+    }
+
     /// The objects in no particular order, and then the allocations.
     pub fn entries(&self) -> impl Iterator<Item = (Key, &Entry<T>)> {
         let objects = self.objects.iter().map(|(&object, entry)| (Key::Object(object), entry));

@@ -19,6 +19,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use self::process::{Options, Process};
 pub use self::window::Admission;
 use self::window::Window;
+use self::window::follow::follow;
 pub use self::window::status::Status as WindowStatus;
 use super::{Intervention, Invocation, Next, Tracer};
 use crate::api::Function;
@@ -169,7 +170,7 @@ impl Intervention for Capture {
         // SAFETY: the program is making this call now.
         unsafe {
             match &process.window {
-                Some(window) if raw.entry.is_none() => window::follow(process, window, raw, next),
+                Some(window) if raw.entry.is_none() => follow(process, window, raw, next),
                 _ => call::capture(process, raw, next),
             }
         }

@@ -98,7 +98,7 @@ impl Process {
         Admission { is_recorded, _ticket: ticket }
     }
 
-    /// As [`Self::admit`] and [`follow`](super::follow) together, for a frequent call that has no outputs. `None` if it
+    /// As [`Self::admit`] and [`follow`](super::follow::follow) together, for a frequent call that has no outputs. `None` if it
     /// needs those. If the call sets an argument, give it to the model once it has succeeded.
     #[inline]
     pub(in super::super) fn admit_quickly(&self, window: &'static Window, call: &Call<'_>) -> Option<Admission> {

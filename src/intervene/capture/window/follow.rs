@@ -142,12 +142,12 @@ impl CurrentCall<'_> {
         if call.failed() {
             return;
         }
-        if let Some(event) = call.created().next() {
-            let handle = self.raw.memory.number(self.arg(param::event), size_of::<usize>()).unwrap_or(0);
-            self.process.model.with(|model| {
-                model.state_mut(event).map(|state| (state.raw, state.earlier) = (handle, Some(Box::default())))
-            });
-        }
+        let handle = self.raw.memory.number(self.arg(param::event), size_of::<usize>()).unwrap_or(0);
+        self.process.model.with(|model| {
+            model.forget_commands();
+            let event = model.state_mut(call.created().next()?);
+            event.map(|state| (state.raw, state.earlier) = (handle, Some(Box::default())))
+        });
         if !matches!(call.function.effect, Effect::Map | Effect::Unmap) {
             return;
         }

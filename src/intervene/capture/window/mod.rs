@@ -5,7 +5,7 @@
 //! the window uses an earlier object, that object is written down as ordinary calls with their data (`restore.rs`).
 
 mod admit;
-mod follow;
+pub(super) mod follow;
 mod phase;
 mod queue_markers;
 mod restore;
@@ -22,7 +22,6 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::{fs, io};
 
 pub use self::admit::Admission;
-pub(super) use self::follow::follow;
 use self::queue_markers::QueueMarkers;
 use self::schedule::Schedule;
 use self::status::Status;

@@ -1,5 +1,6 @@
 //! Writes down the objects from before the window that a call uses, as the calls that would make them as they are now.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, MutexGuard};
@@ -23,6 +24,11 @@ const MAX_VALUE: usize = 256 << 10;
 /// What is recorded for an output that is asked for.
 pub(super) const WANTED: Value<'static> = Value::Number(1);
 
+thread_local! {
+    /// A driver may run one of the program's callbacks inside our reads, and its calls must not wait for this thread.
+    static IS_RESTORING: Cell<bool> = const { Cell::new(false) };
+}
+
 pub(super) struct Restorer<'a> {
     /// The call that needs the objects.
     pub current: CurrentCall<'a>,
@@ -35,21 +41,23 @@ pub(super) struct Restorer<'a> {
 }
 
 impl<'a> Restorer<'a> {
-    fn new(window: &'a Window, current: CurrentCall<'a>) -> Self {
-        let partitions = locked(&window.restoring);
-        Self { current, partitions, has_written: false, own: Vec::new(), reached: Vec::new() }
+    fn new(window: &'a Window, current: CurrentCall<'a>) -> Option<Self> {
+        let partitions = (!IS_RESTORING.replace(true)).then(|| locked(&window.restoring))?;
+        Some(Self { current, partitions, has_written: false, own: Vec::new(), reached: Vec::new() })
     }
 
     /// For a call in the window. Gives whether the call is to be recorded.
     pub fn prepare(window: &'a Window, current: CurrentCall<'a>) -> bool {
         let (call, process) = (&current.call, current.process);
         if !window.has_begun.load(SeqCst) {
-            Self::new(window, current).begin(window);
+            Self::new(window, current).into_iter().for_each(|restorer| restorer.begin(window));
         }
         let needs = process.model.with(|model| (!is_left_out(model, call)).then(|| needs(model, call)));
         let Some(needs) = needs else { return false };
-        if !needs.is_empty() && !process.store.has_failed() {
-            let mut restorer = Self::new(window, current);
+        if !needs.is_empty()
+            && !process.store.has_failed()
+            && let Some(mut restorer) = Self::new(window, current)
+        {
             // Nothing can use what is freed, unless a user event holds the free back.
             let is_final = !call.function.is(Class::Enqueue) || !current.has_unset_user_events();
             model::freed_addresses(call).filter(|_| is_final).for_each(|start| restorer.forget(Key::Allocation(start)));
@@ -63,7 +71,7 @@ impl<'a> Restorer<'a> {
 
     /// For a call that was not recorded, though its subject is in the capture by now.
     pub fn write_if_missed(window: &'a Window, current: CurrentCall<'a>, call: impl FnOnce() -> Arc<SavedCall>) {
-        let mut restorer = Self::new(window, current);
+        let Some(mut restorer) = Self::new(window, current) else { return };
         let is_written =
             |subject| current.process.model.with(|it| it.state(subject).is_some_and(|it| it.earlier.is_none()));
         if window.has_begun.load(SeqCst) && current.call.subject().is_some_and(is_written) {
@@ -152,7 +160,9 @@ impl<'a> Restorer<'a> {
             return None;
         }
         named.into_iter().for_each(|object| self.restore(object.into()));
-        if call.function.effect == Effect::Build && self.has_global_variables(&call.as_call()) {
+        if matches!(call.function.effect, Effect::Build | Effect::Link)
+            && made.or(call.as_call().subject()).is_some_and(|program| self.has_global_variables(program))
+        {
             call.mark_unfaithful(
                 "the program has global variables, whose values from before the window are lost",
                 false,
@@ -161,10 +171,10 @@ impl<'a> Restorer<'a> {
         Some(self.write(call))
     }
 
-    fn has_global_variables(&self, build: &Call<'_>) -> bool {
+    fn has_global_variables(&self, program: Object) -> bool {
         let CurrentCall { process, client, .. } = self.current;
         let has_launched = process.window.as_ref().is_some_and(|window| window.status.launches_before.load(SeqCst) > 0);
-        let program = process.model.with(|model| Some(model.state(build.subject()?)?.raw)).filter(|_| has_launched);
+        let program = process.model.with(|model| Some(model.state(program)?.raw)).filter(|_| has_launched);
         program.is_some_and(|program| {
             client.program_devices(program).into_iter().any(|it| client.has_global_variables(program, it))
         })
@@ -276,6 +286,7 @@ impl<'a> Restorer<'a> {
 
 impl Drop for Restorer<'_> {
     fn drop(&mut self) {
+        IS_RESTORING.set(false);
         std::mem::take(&mut self.own).into_iter().for_each(|(object, _)| self.write_reference(Effect::Release, object));
         if self.has_written {
             self.write_records(&notices::RANGE_END, &[], &[], &[0], None);
