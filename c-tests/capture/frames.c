@@ -4,6 +4,7 @@
  *   gate      a user event holds the first two frames back
  *   callback  an event's callback makes all frames
  *   threads   four threads make COUNT frames each, with objects of their own
+ *   twice     it makes all frames again, with new objects
  *   crash     the program aborts in its last frame */
 #include <client.h>
 #include <clshim.h>
@@ -93,6 +94,7 @@ int main(int argc, char **argv) {
         while (!has_ended) usleep(1000);
     } else {
         run(NULL);
+        if (!strcmp(way, "twice")) run(NULL);
     }
     return 0;
 }

@@ -49,11 +49,6 @@ impl Cut {
 }
 
 impl Inspector for Cutter {
-    /// The new capture zeroes it, and so knows that it is unwritten.
-    fn leaves_memory_unwritten(&self) -> bool {
-        true
-    }
-
     fn can_use_a_crash(&self) -> bool {
         true
     }

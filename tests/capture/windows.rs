@@ -93,6 +93,12 @@ fn a_window_can_begin_at_any_launch_of_the_scenes() {
 }
 
 #[test]
+fn a_cut_leaves_later_unwritten_memory_as_the_capture_has_it() {
+    let whole = Capture::of(capturing("--results", "1 twice"), Driver::Pocl);
+    says(whole.run("pack --launches 1"), 0, &["the replay matches the capture", "the outputs of 4 launches"]);
+}
+
+#[test]
 fn a_window_has_usm_of_each_kind_with_its_pointers() {
     for launch in ["2..", "4.."] {
         let run =

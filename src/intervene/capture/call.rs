@@ -12,6 +12,9 @@ use crate::intervene::{EncodedCall, Invocation, Next};
 use crate::model::{self, Form, Key};
 use crate::trace::note::{self, Content, Note};
 
+/// Makes what a recorded call creates count as younger than anything from before a window.
+const RECORDED: u64 = 1 << 63;
+
 /// # Safety
 /// The program must be making the call `raw` now.
 pub(super) unsafe fn capture(process: &'static Process, raw: &Invocation<'_>, next: Next<'_>) -> u64 {
@@ -44,7 +47,7 @@ pub(super) unsafe fn capture(process: &'static Process, raw: &Invocation<'_>, ne
     unsafe { encoded.add_exit(raw, result) };
 
     let current = CurrentCall { process, raw, call: encoded.as_call(), client, saved: None };
-    let created = current.update_model(number, result);
+    let created = current.update_model(RECORDED | number, result);
     // SAFETY: as above.
     unsafe { process.tracker.after_call(raw, result, number) };
     if current.call.failed() {
@@ -94,8 +97,8 @@ impl CurrentCall<'_> {
         plan
     }
 
-    /// Gives the storage that the call has created.
-    pub(super) fn update_model(&self, number: u64, result: u64) -> Option<StorageRef> {
+    /// Gives the storage that the call has created. `order` tells which of two storages is the older.
+    pub(super) fn update_model(&self, order: u64, result: u64) -> Option<StorageRef> {
         let function = self.call.function;
         // The SVM of an extension needs that extension's commands, which the transfer queue does not make.
         let is_foreign_svm = function.extension.is_some()
@@ -107,7 +110,7 @@ impl CurrentCall<'_> {
             if self.call.result().object().map(Key::Object) == Some(key) {
                 model.state_mut(key)?.raw = result;
             }
-            model.add_storage(key, result, context, number)
+            model.add_storage(key, result, context, order)
         })
     }
 

@@ -121,7 +121,7 @@ pub struct Setup<'a> {
     /// An empty folder that only this replay uses.
     pub folder: &'a Path,
     pub driver: &'static Table,
-    /// If the replay is being captured: the library below clshim, for reads that are not to be in that capture.
+    /// If the replay is being captured: the library below clshim, for transfers that are not to be in that capture.
     pub uncaptured: Option<&'static Table>,
     pub data: &'a Data,
     pub rules: &'a Rules,

@@ -137,7 +137,9 @@ impl Player<'_> {
         let storage = self.model.storage(object.map_or(Key::Allocation(address), Key::Object));
         let Some(storage) = storage.filter(|storage| storage.size == size) else { return Ok(()) };
         let failed = || format!("replay cannot write the initial contents of {} to the device", name(storage));
-        let transfer_queue = || self.transfer_queue(self.setup.driver, storage, 0).ok_or_else(failed);
+        // A capture of the replay zeroes the memory too, and is to know that it is unwritten.
+        let driver = self.setup.uncaptured.filter(|_| matches!(unwritten, Unwritten::Filled(0)));
+        let transfer_queue = || self.transfer_queue(driver.unwrap_or(self.setup.driver), storage, 0).ok_or_else(failed);
         match &unwritten {
             // SAFETY: the host may write to all of such an allocation.
             Unwritten::Filled(byte) if storage.is_host_accessible() => unsafe {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Window;
 use super::admit::is_host_queue;
@@ -37,8 +38,7 @@ pub unsafe fn follow(process: &'static Process, window: &Window, raw: &Invocatio
     unsafe { encoded.add_exit(raw, result) };
 
     let current = CurrentCall { process, raw, call: encoded.as_call(), client, saved };
-    // Allocations are written down in the order of their addresses, which equal numbers leave them in.
-    let created = current.update_model(0, result);
+    let created = current.update_model(window.earlier_calls.fetch_add(1, Relaxed), result);
     match created {
         _ if current.call.failed() => current.abandon(plan),
         Some(storage) => current.after_creating(&storage, plan),

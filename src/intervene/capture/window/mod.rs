@@ -17,8 +17,8 @@ pub mod status;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::{fs, io};
 
 pub use self::admit::Admission;
@@ -34,6 +34,8 @@ pub struct Window {
     status_file: PathBuf,
     pub schedule: Schedule,
     markers: QueueMarkers,
+    /// Counts the calls that are followed and not recorded.
+    earlier_calls: AtomicU64,
     /// Whether the capture's files have been made, and hold what every later call may rely on.
     has_begun: AtomicBool,
     /// Held while objects are written down. It has the first sub-device of each partition that is written.
@@ -43,8 +45,9 @@ pub struct Window {
 impl Window {
     pub fn new(choice: &'static WindowChoice, folder: &Path) -> io::Result<Self> {
         let (status_file, status) = Status::create(folder, choice)?;
-        let (markers, has_begun, restoring) = Default::default();
-        Ok(Self { status, status_file, schedule: Schedule::new(choice, status), markers, has_begun, restoring })
+        let schedule = Schedule::new(choice, status);
+        let (markers, earlier_calls, has_begun, restoring) = Default::default();
+        Ok(Self { status, status_file, schedule, markers, earlier_calls, has_begun, restoring })
     }
 
     /// At exit, unless a command does it: says if the window never opened, and removes the status file.

@@ -36,14 +36,14 @@ pub(super) struct Restorer<'a> {
     has_written: bool,
     /// Objects of clshim's own, which the capture releases again. A queue comes with its context.
     pub own: Vec<(Object, Option<Object>)>,
-    /// Allocations that the data so far points into.
-    pub reached: Vec<Key>,
+    /// Allocations that are still to be written, by age. Their addresses would give another order in every run.
+    pub reached: BTreeSet<(u64, Key)>,
 }
 
 impl<'a> Restorer<'a> {
     fn new(window: &'a Window, current: CurrentCall<'a>) -> Option<Self> {
         let partitions = (!IS_RESTORING.replace(true)).then(|| locked(&window.restoring))?;
-        Some(Self { current, partitions, has_written: false, own: Vec::new(), reached: Vec::new() })
+        Some(Self { current, partitions, has_written: false, own: Vec::new(), reached: BTreeSet::new() })
     }
 
     /// For a call in the window. Gives whether the call is to be recorded.
@@ -61,8 +61,13 @@ impl<'a> Restorer<'a> {
             // Nothing can use what is freed, unless a user event holds the free back.
             let is_final = !call.function.is(Class::Enqueue) || !current.has_unset_user_events();
             model::freed_addresses(call).filter(|_| is_final).for_each(|start| restorer.forget(Key::Allocation(start)));
-            needs.into_iter().for_each(|key| restorer.restore(key));
-            while let Some(key) = restorer.reached.pop() {
+            for key in needs {
+                match key {
+                    Key::Object(_) => restorer.restore(key),
+                    Key::Allocation(_) => _ = restorer.reached.insert(process.model.with(|model| by_age(model, key))),
+                }
+            }
+            while let Some((_, key)) = restorer.reached.pop_first() {
                 restorer.restore(key);
             }
         }
@@ -87,16 +92,17 @@ impl<'a> Restorer<'a> {
         }
         process.tracer.begin_window(window.status.launches_before.load(SeqCst));
         process.store.open(process.tracer.recording().as_deref()).inspect(|problem| log::error!("{problem}"));
-        let (mut allocations, mut device_queues) = (Vec::new(), Vec::new());
+        let (mut allocations, mut device_queues) = (BTreeMap::new(), BTreeSet::new());
         process.model.with(|model| {
             for (key, earlier) in model.entries().filter_map(|(key, it)| Some((key, it.state.earlier.as_ref()?))) {
                 let queue = key.object().and_then(|queue| model.queue(queue));
                 device_queues.extend(queue.filter(|it| it.properties & cl::CL_QUEUE_ON_DEVICE != 0).map(|_| key));
-                allocations.extend(earlier.calls.first().filter(|_| key.object().is_none()).cloned());
+                let creation = earlier.calls.first().filter(|_| key.object().is_none());
+                allocations.extend(creation.map(|call| (by_age(model, key), call.clone())));
             }
         });
         // A replay can remap a pointer in any data only if its allocation exists. The contents come when they are used.
-        allocations.iter().for_each(|call| _ = self.write_with_objects(SavedCall::clone(call)));
+        allocations.values().for_each(|call| _ = self.write_with_objects(SavedCall::clone(call)));
         device_queues.into_iter().for_each(|queue| self.restore(queue));
         window.has_begun.store(true, SeqCst);
     }
@@ -292,6 +298,10 @@ impl Drop for Restorer<'_> {
             self.write_records(&notices::RANGE_END, &[], &[], &[0], None);
         }
     }
+}
+
+pub(super) fn by_age(model: &CaptureModel, key: Key) -> (u64, Key) {
+    (model.storage(key).map_or(0, |storage| storage.created_by), key)
 }
 
 /// Whether the call only changes, or asks about, an object that the window has not used. Such an object is written down

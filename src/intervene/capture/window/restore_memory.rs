@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::restore::{Restorer, WANTED};
+use super::restore::{Restorer, WANTED, by_age};
 use super::saved::{SavedCall, SavedMap};
 use crate::api::{AllocationKind, Kind, cl, id, param};
 use crate::driver::storage::transfer_queue::TransferQueue;
@@ -121,7 +121,7 @@ impl Restorer<'_> {
     fn follow_pointers(&mut self, bytes: &[u8]) {
         let reached: Vec<_> = self.current.process.model.with(|model| {
             let is_earlier = |key: &Key| model.state(*key).is_some_and(|state| state.earlier.is_some());
-            model.allocations_reached_from(bytes).into_iter().filter(is_earlier).collect()
+            model.allocations_reached_from(bytes).into_iter().filter(is_earlier).map(|key| by_age(model, key)).collect()
         });
         self.reached.extend(reached);
     }
