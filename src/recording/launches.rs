@@ -25,7 +25,8 @@ impl LaunchNumbers {
     pub fn of(process: &mut RecordedProcess) -> Self {
         let (sender, notes) = mpsc::channel();
         process.notes = Some(sender);
-        Self { notes, is_capture: false, count: 0, entered: NumberMap::default(), numbers: Recent::default() }
+        let count = process.description.launches_before.unwrap_or(0);
+        Self { notes, is_capture: false, count, entered: NumberMap::default(), numbers: Recent::default() }
     }
 
     /// Takes each of the process's events. Gives the number of its call, if that is a launch that has one yet.
@@ -47,7 +48,7 @@ impl LaunchNumbers {
     }
 
     fn add(&mut self, thread: u32, start: u64) {
-        self.count += 1;
+        self.count = self.count.saturating_add(1);
         self.numbers.insert((thread, start), self.count);
     }
 }

@@ -114,6 +114,7 @@ fn a_window_is_an_ordinary_capture_whose_launches_keep_their_numbers() {
     assert_eq!(capture.path().read_dir().unwrap().count(), 2);
     says(capture.run("replay"), 0, &["4 launches", "the outputs of 1 launch and the bytes of 2 reads"]);
     says(capture.run("replay --check"), 0, &["0 findings", "4 of 4 launches"]);
+    says(capture.run("show"), 0, &["launch 2004"]);
     says(capture.run("extract --launch 2002"), 0, &["extracted launch 2002 (twice)"]);
     says(capture.run("extract --launch 2"), 2, &["the capture has 4 launches (2001..2004)"]);
     says(capture.run("diff").arg(capture.path()), 0, &["the runs agree"]);
