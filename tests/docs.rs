@@ -21,7 +21,7 @@ const STAND_INS: [(&str, &str); 7] = [
 /// Makes all that the examples take for granted. `$1` is a correct program, and `$2` the checkout.
 const SETTING: &str = r#"set -e
 for name in app solver server program gpu_only_test; do ln -s "$1" $name; done
-for name in a train test; do echo 'import os; os.execv("./app", ["app"])' >$name.py; done
+for name in a train test heat heat_fast; do echo 'import os; os.execv("./app", ["app"])' >$name.py; done
 echo 'add_test(app app)' >CTestTestfile.cmake
 echo '#include <CL/cl.h>
 int main(void) { return clFinish(0); }' >program.c

@@ -471,3 +471,15 @@ fn a_script_gets_its_own_lines_and_advice_on_them() {
         assert!(rows(&advice["lines"]).iter().any(|line| line["line"] == line_of(text)), "{advice:#}");
     }
 }
+
+#[test]
+fn the_guides_fast_script_computes_the_same_without_the_waste() {
+    let [slow, fast] = ["heat.py", "heat_fast.py"].map(|name| {
+        let script = std::fs::read_to_string(support::repository("c-tests/demo").join(name)).unwrap();
+        let run = Run::clshim(["profile", "--format=json", "/usr/bin/python3", name]);
+        run.folder().write(name, script.replace("1024, 100", "1024, 3"));
+        run.succeeds()
+    });
+    assert!(slow.stdout == fast.stdout && slow.stdout.trim().parse::<f64>().unwrap() > 0.0, "{slow}{fast}");
+    assert!(slow.stderr.contains("round_trips") && !fast.stderr.contains("round_trips"), "{fast}");
+}

@@ -36,7 +36,8 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         }
         launch.program.env("CLSHIM_TIMING", "yes");
     }
-    for variable in ["CLSHIM_STACKS", "CLSHIM_ADVICE"] {
+    // The time that twins take would be charged to the program's lines.
+    for variable in ["CLSHIM_STACKS", "CLSHIM_ADVICE"].into_iter().filter(|_| !launch.settings.memory_access) {
         if std::env::var_os(variable).is_none_or(|text| text.is_empty()) && !matches.contains_id(variable) {
             launch.program.env(variable, "yes");
         }
