@@ -15,7 +15,7 @@ const LISTED: usize = 8;
 const NAME_WIDTH: usize = 64;
 
 /// Gives an event to the backlog of its process. A call that never returned stays open.
-#[inline]
+#[inline(always)]
 pub fn follow(backlog: &mut Backlog, what: &EventKind<'_>) {
     match what {
         EventKind::Entered(call) => backlog.entered(call),
@@ -32,8 +32,8 @@ pub struct Moment<'a> {
     pub process: &'a RecordedProcess,
     /// On the process's clock.
     pub now: u64,
-    /// Whether that is only the time of its last call, after which it may have gone on waiting.
-    pub is_last_call: bool,
+    /// Whether that is only the last sign of its life, after which it may have gone on waiting.
+    pub is_past: bool,
 }
 
 #[derive(Clone, Serialize)]
@@ -90,7 +90,7 @@ impl Moment<'_> {
     /// `None` if there is nothing to explain. A process that is gone is explained only if it was waiting for something.
     pub fn explain(&self, hang: &Hang<'_>) -> Option<Explanation> {
         let is_waiting = hang.threads.iter().any(|thread| thread.cause.is_some());
-        if !is_waiting && (self.is_last_call || hang.threads.is_empty() && hang.pending.is_empty()) {
+        if !is_waiting && (self.is_past || hang.threads.is_empty() && hang.pending.is_empty()) {
             return None;
         }
         let mut text = self.oldest(hang);
@@ -119,7 +119,7 @@ impl Moment<'_> {
 
     fn since(&self, time: u64) -> String {
         let age = units::time(self.now.saturating_sub(time));
-        if self.is_last_call { format!("at least {age}") } else { age }
+        if self.is_past { format!("at least {age}") } else { age }
     }
 
     fn with_age(&self, command: &Queued) -> String {
@@ -173,6 +173,9 @@ impl Moment<'_> {
         let call = blocked.subject.map_or(function.into(), |subject| format!("{function}({subject})"));
         let place = blocked.callback.map(|callback| format!(", inside {}", callback.name)).unwrap_or_default();
         lines.push(match &blocked.cause {
+            Some(_) if self.is_past && !blocked.is_polling => {
+                format!("thread {id} was blocked in {call}{place}, waiting")
+            }
             _ if blocked.is_polling => format!("thread {id} has polled with {call} for {since}, waiting"),
             Some(_) => format!("thread {id} has been blocked in {call}{place} for {since}, waiting"),
             None if blocked.function.is(Class::Callback) => {
@@ -217,7 +220,7 @@ impl Moment<'_> {
         match (&suspects.commands[..], sole_kernel(suspects)) {
             ([only], _) if is_single(suspects) => {
                 let fate = match hang.pending.iter().filter(may_run).count() {
-                    _ if only.is_unflushed || only.command.kernel.is_none() || self.is_last_call => "has not finished",
+                    _ if only.is_unflushed || only.command.kernel.is_none() || self.is_past => "has not finished",
                     2.. => "is still running, or waits for its device",
                     _ => "is still running",
                 };
@@ -227,6 +230,9 @@ impl Moment<'_> {
             ([], _) => alternatives(suspects),
             (all, _) if all.iter().all(|it| it.state == CommandState::Unfinished) && !has_doubts(suspects) => {
                 format!("{}, none of which has finished", join(names(suspects), "and"))
+            }
+            _ if hang.oldest.as_ref().is_some_and(|oldest| alternatives(oldest) == alternatives(suspects)) => {
+                "one of those".into()
             }
             _ => format!("{}; the recording cannot tell which is running", alternatives(suspects)),
         }

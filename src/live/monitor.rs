@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use OpenCL::analysis::write_status;
+use OpenCL::api::Effect;
 use OpenCL::model::{Backlog, CommandState};
 use OpenCL::trace::Object;
 
@@ -14,7 +15,7 @@ use super::snapshot::{self, DeviceTime, Snapshot};
 use super::usage::Usage;
 use super::window::{Slice, Sums, Window};
 use crate::display::{printable, units};
-use crate::recording::{self, Event, EventKind, Extent, Follower, RecordedProcess, State};
+use crate::recording::{self, EventKind, Extent, Follower, RecordedProcess, State};
 
 /// A snapshot lists this many pending commands, and the processes that ended last up to this many.
 const MAX_PENDING: usize = 100;
@@ -65,23 +66,39 @@ impl Monitor {
         self.processes.resize_with(self.follower.recording.processes.len(), || Some(Box::default()));
         self.allow_for_gaps();
         let is_live: Vec<_> = (0..self.processes.len()).map(|index| self.follower.is_live(index)).collect();
-        _ = self.follower.read(deadline, |Event { process: index, what, .. }| {
-            if let Some(Process { usage, backlog, latest }) = self.processes[index].as_deref_mut() {
-                hang::follow(backlog, &what);
-                match what {
-                    EventKind::Entered(call) => *latest = call.start.max(*latest),
-                    EventKind::Returned(call) => usage.returned(index, call, &mut self.window),
-                    EventKind::Command(command) => usage.command(index, command, &mut self.window),
-                    EventKind::Unfinished(call) if is_live[index] => backlog.abandoned(call),
-                    EventKind::End => self.ended.push(index),
-                    _ => {}
+        let Self { follower, processes, ended, window, .. } = self;
+        let mut take = |window: &mut Window, index: usize, what: EventKind<'_>| {
+            let Some(Process { usage, backlog, latest }) = processes[index].as_deref_mut() else { return };
+            hang::follow(backlog, &what);
+            match what {
+                EventKind::Entered(call) => *latest = call.start.max(*latest),
+                EventKind::Returned(call) => usage.returned(index, call, window),
+                EventKind::Command(command) => usage.command(index, command, window),
+                EventKind::Unfinished(call) if is_live[index] => backlog.abandoned(call),
+                EventKind::End => {
+                    ended.push(index);
+                    ended.drain(..ended.len().saturating_sub(MAX_ENDED)).for_each(|old| processes[old] = None);
                 }
+                _ => {}
             }
-            if self.ended.len() > MAX_ENDED {
-                self.processes[self.ended.remove(0)] = None;
-            }
-            ControlFlow::<()>::Continue(())
-        });
+        };
+        _ = follower.read_all(
+            deadline,
+            #[inline(always)]
+            |index, what| {
+                // Most calls set an argument, and only need to be counted.
+                match what {
+                    EventKind::Entered(call) if call.function.effect == Effect::SetArgument => {}
+                    EventKind::Returned(call)
+                        if call.function.effect == Effect::SetArgument && call.status() == Some(0) =>
+                    {
+                        window.at(call.unix_start()).into_iter().for_each(|slice| slice.calls += 1);
+                    }
+                    what => take(window, index, what),
+                }
+                ControlFlow::<()>::Continue(())
+            },
+        );
         self.allow_for_gaps();
         self.has_caught_up |= !self.follower.is_behind();
         !self.follower.is_behind()
@@ -146,8 +163,10 @@ impl Monitor {
         if process.state == State::Exited || extent == Extent::Broken {
             return;
         }
-        let now = if is_live { self.follower.time().wrapping_sub(process.description.clock_offset) } else { *latest };
-        let (moment, by) = (Moment { process, now, is_last_call: !is_live }, if is_live { patience } else { 0 });
+        let (offset, seen) = (process.description.clock_offset, self.follower.seen_running(index));
+        let last_sign = if seen == 0 { *latest } else { seen.wrapping_sub(offset).max(*latest) };
+        let now = if is_live { self.follower.time().wrapping_sub(offset) } else { last_sign };
+        let (moment, by) = (Moment { process, now, is_past: !is_live }, if is_live { patience } else { 0 });
         let hang = backlog.explain(now, now.saturating_sub(by));
         for pending in &hang.pending {
             let load = loads.entry((index, pending.command.queue)).or_default();
@@ -181,7 +200,7 @@ impl Monitor {
             let (direction, Sums { count, bytes, .. }) = (direction.name(), sums);
             snapshot.transfers.push(snapshot::Transfer { direction, count, bytes, time: time(sums) });
         }
-        loads.keys().for_each(|&key| _ = total.queues.0.entry(key).or_default());
+        loads.keys().for_each(|key| _ = total.queues.find(key, usize::MAX));
         let mut queues: Vec<_> = total.queues.into_rows().collect();
         queues.sort_by_key(|(key, sums)| (Reverse((sums.device, sums.count)), *key));
         for (key, sums) in queues {
@@ -244,7 +263,7 @@ impl Monitor {
                 Extent::Whole | Extent::Since(_) => None,
             });
             own.extend(match process.state {
-                State::Died => Some(format!("{title} did not exit: it crashed, was killed, or called _exit or exec")),
+                State::Died => Some(format!("{title} did not exit: it crashed, was killed, or called _exit or exec. Ages count to its last sign of life")),
                 State::Unknown => {
                     Some(format!("{title} is on another host, and the figures assume that it has not died there"))
                 }

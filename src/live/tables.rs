@@ -171,7 +171,7 @@ fn state(command: &PendingCommand) -> String {
         (Some(event), _) => return format!("waits for {event}"),
         (_, "awaits_command") => "waits for a command",
         (_, "unfinished") => "unfinished",
-        _ => "may have finished",
+        _ => "not seen to finish",
     };
     if command.is_unflushed { format!("{state}, not flushed") } else { state.into() }
 }

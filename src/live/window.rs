@@ -1,5 +1,6 @@
 //! Sums over the last seconds, kept in slices of time so that the oldest can be dropped.
 
+use std::borrow::Borrow;
 use std::collections::{BTreeMap, VecDeque};
 use std::hash::Hash;
 use std::ops::AddAssign;
@@ -27,7 +28,13 @@ pub struct Sums {
 /// A function's name, the kernel that it was about, and the status.
 pub type Failure = (&'static str, Option<String>, i32);
 
-pub struct Rows<K>(pub NumberMap<K, Sums>, pub Option<Sums>);
+pub struct Rows<K> {
+    rows: Vec<(K, Sums)>,
+    places: NumberMap<K, usize>,
+    /// The place of the row that was last added to, which is often the next too.
+    latest: usize,
+    others: Option<Sums>,
+}
 
 #[derive(Default)]
 pub struct Slice {
@@ -58,34 +65,46 @@ impl AddAssign for Sums {
 
 impl<K> Default for Rows<K> {
     fn default() -> Self {
-        Self(NumberMap::default(), None)
+        Self { rows: Vec::new(), places: NumberMap::default(), latest: 0, others: None }
     }
 }
 
-impl<K: Hash + Eq> Rows<K> {
-    #[inline]
+impl<K: Hash + Eq + Clone> Rows<K> {
+    #[inline(always)]
     pub fn add<Q: Hash + Eq + ToOwned<Owned = K> + ?Sized>(&mut self, key: &Q, sums: Sums)
     where
-        K: std::borrow::Borrow<Q>,
+        K: Borrow<Q>,
     {
-        let has_room = self.0.len() < MAX_ROWS;
-        match self.0.get_mut(key) {
-            Some(row) => *row += sums,
-            None if has_room => _ = self.0.insert(key.to_owned(), sums),
-            None => *self.1.get_or_insert_default() += sums,
+        match self.rows.get_mut(self.latest).filter(|row| row.0.borrow() == key) {
+            Some(row) => row.1 += sums,
+            None => *self.find(key, MAX_ROWS) += sums,
         }
     }
 
-    fn merge(&mut self, other: &Self)
+    /// Makes the row if there is room for it.
+    pub fn find<Q: Hash + Eq + ToOwned<Owned = K> + ?Sized>(&mut self, key: &Q, room: usize) -> &mut Sums
     where
-        K: Clone,
+        K: Borrow<Q>,
     {
-        other.0.iter().for_each(|(key, &sums)| *self.0.entry(key.clone()).or_default() += sums);
-        other.1.into_iter().for_each(|sums| *self.1.get_or_insert_default() += sums);
+        self.latest = match self.places.get(key) {
+            Some(&place) => place,
+            None if self.rows.len() >= room => return self.others.get_or_insert_default(),
+            None => {
+                self.places.insert(key.to_owned(), self.rows.len());
+                self.rows.push((key.to_owned(), Sums::default()));
+                self.rows.len() - 1
+            }
+        };
+        &mut self.rows[self.latest].1
+    }
+
+    fn merge(&mut self, other: &Self) {
+        other.rows.iter().for_each(|(key, sums)| *self.find(key, usize::MAX) += *sums);
+        other.others.into_iter().for_each(|sums| *self.others.get_or_insert_default() += sums);
     }
 
     pub fn into_rows(self) -> impl Iterator<Item = (Option<K>, Sums)> {
-        self.0.into_iter().map(|(key, sums)| (Some(key), sums)).chain(self.1.map(|sums| (None, sums)))
+        self.rows.into_iter().map(|(key, sums)| (Some(key), sums)).chain(self.others.map(|sums| (None, sums)))
     }
 }
 
@@ -104,7 +123,7 @@ impl Window {
     }
 
     /// `None` for a time that has left the window.
-    #[inline]
+    #[inline(always)]
     pub fn at(&mut self, time: u64) -> Option<&mut Slice> {
         match self.slices.back() {
             Some(&(start, _)) if time.wrapping_sub(start) < self.step => self.slices.back_mut().map(|it| &mut it.1),
@@ -112,6 +131,7 @@ impl Window {
         }
     }
 
+    #[cold]
     fn find(&mut self, time: u64) -> Option<&mut Slice> {
         let first = self.start(self.slices.back().map_or(time, |last| time.max(last.0)));
         while self.slices.pop_front_if(|slice| slice.0 < first).is_some() {}

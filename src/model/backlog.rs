@@ -356,8 +356,8 @@ impl Backlog {
 
     #[inline]
     fn accept(&mut self, place: Place, call: &Call<'_>) {
-        // Most commands return nothing but their status.
-        let has_outputs = call.exit.is_some_and(|exit| exit.values.as_bytes().len() > 1);
+        // Most commands return nothing but their status, and a byte for the event that was not asked for.
+        let has_outputs = call.exit.is_some_and(|exit| exit.values.as_bytes().len() > 2);
         let Some(event) = has_outputs.then(|| call.written_to(param::event).object()).flatten() else { return };
         self.note_event(event, call.start);
         if let Some(command) = self.find(place) {

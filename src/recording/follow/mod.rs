@@ -131,8 +131,15 @@ impl Follower {
     /// Gives `visit` the events that [`Self::refresh`] has found, until it breaks off or the deadline has passed.
     pub fn read<B>(&mut self, deadline: Instant, mut visit: impl FnMut(Event<'_>) -> ControlFlow<B>) -> ControlFlow<B> {
         let selector = Selector::of(&self.recording);
-        let visit =
-            &mut |process, what: EventKind<'_>| visit(Event { process, selected: selector.selects(&what), what });
+        self.read_all(deadline, |process, what| visit(Event { process, selected: selector.selects(&what), what }))
+    }
+
+    /// As [`Self::read`], for a reader that selects no calls. `visit` gets each event with the index of its process.
+    pub fn read_all<B>(
+        &mut self,
+        deadline: Instant,
+        mut visit: impl FnMut(usize, EventKind<'_>) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
         let mut turns = BinaryHeap::new();
         for (index, (followed, process)) in self.followed.iter().zip(&self.recording.processes).enumerate() {
             for (&id, thread) in &followed.threads {
@@ -144,14 +151,14 @@ impl Follower {
         let mut clock = Clock { deadline, records: 0 };
         while let Some(Reverse((_, index, id))) = turns.pop() {
             let until = turns.peek().map_or(u64::MAX, |Reverse((time, ..))| *time);
-            let next = self.take_turn((index, id), until, &mut clock, visit)?;
+            let next = self.take_turn((index, id), until, &mut clock, &mut visit)?;
             if self.is_behind {
                 return ControlFlow::Continue(());
             }
             turns.extend(next.map(|time| Reverse((time, index, id))));
         }
         self.read.set(self.found);
-        self.end_processes(visit)
+        self.end_processes(&mut visit)
     }
 
     /// Reads a thread's records up to a time. Gives the time of its next one, if that can be read now.
@@ -175,25 +182,27 @@ impl Follower {
         // The reader takes its pieces from the process.
         swap(&mut process.pieces, pieces);
         reader.cursor.resume(process.pieces.len());
-        let outcome = loop {
-            if due.is_none() {
-                *due = reader.cursor.advance(process, store, &progress);
+        let (mut next, mut position, mut outcome) = (*due, self.position, ControlFlow::Continue(None));
+        loop {
+            if next.is_none() {
+                next = reader.cursor.advance(process, store, &progress);
                 if reader.cursor.has_skipped() {
-                    skipped = Some(due.unwrap_or(self.horizon.wrapping_sub(offset)));
+                    skipped = Some(next.unwrap_or(self.horizon.wrapping_sub(offset)));
                 }
             }
-            let Some(time) = due.map(|time| time.wrapping_add(offset)).filter(|&time| time <= horizon) else {
-                break ControlFlow::Continue(None);
-            };
-            self.is_behind = clock.is_late();
-            if time > until || self.is_behind {
-                break ControlFlow::Continue(Some(time));
+            let Some(time) = next.map(|time| time.wrapping_add(offset)) else { break };
+            if time > until.min(horizon) || clock.is_late() {
+                self.is_behind = time <= until.min(horizon);
+                outcome = ControlFlow::Continue(Some(time).filter(|&time| time <= horizon));
+                break;
             }
-            (*due, self.position) = (None, self.position.max(time));
+            (next, position) = (None, position.max(time));
             if let ControlFlow::Break(reason) = reader.emit(process, store, visit) {
-                break ControlFlow::Break(reason);
+                outcome = ControlFlow::Break(reason);
+                break;
             }
-        };
+        }
+        (*due, self.position) = (next, position);
         swap(&mut process.pieces, pieces);
         if !matches!(outcome, ControlFlow::Continue(Some(_))) || self.is_behind {
             pieces.drain(..reader.cursor.forget_read_pieces());
@@ -233,6 +242,11 @@ impl Follower {
     /// Whether the process may add more records.
     pub fn is_live(&self, process: usize) -> bool {
         self.followed[process].chunks.is_some()
+    }
+
+    /// When the process was last seen to run, or zero.
+    pub fn seen_running(&self, process: usize) -> u64 {
+        self.followed[process].seen_running
     }
 
     /// Whether there are processes, and all their events have been given.

@@ -25,7 +25,7 @@ pub struct Followed {
     pub has_ended: bool,
     has_looked: bool,
     /// When it last showed that it runs.
-    seen_running: u64,
+    pub seen_running: u64,
 }
 
 #[derive(Default)]
@@ -56,7 +56,8 @@ impl Followed {
         // This comes first, so that the look has all the records of a process that is gone.
         let is_due = now.saturating_sub(self.seen_running) > STATE_INTERVAL_NS;
         if process.state == State::Running && (is_due || !sys::is_running(process.description.pid)) {
-            (process.state, self.seen_running) = (State::of_file(&process.description, path), now);
+            process.state = State::of_file(&process.description, path);
+            self.seen_running = if process.state == State::Running { now } else { self.seen_running };
         }
         let look = match chunks.look(path) {
             Ok(look) => look,
@@ -70,7 +71,7 @@ impl Followed {
             self.drop_overwritten(process, &look);
         }
         let added = look.chunks.iter().map(|chunk| self.add(chunk)).sum();
-        if added > 0 {
+        if added > 0 && process.state == State::Running {
             self.seen_running = now;
         }
         self.take_header(process, &look, path);

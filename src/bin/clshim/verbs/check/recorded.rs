@@ -120,7 +120,7 @@ impl Process {
         }
         let is_running = self.state == State::Running && recording.may_grow(recorded);
         let now = if is_running { opened.wrapping_sub(clock::offset()) } else { self.latest };
-        let moment = Moment { process: recorded, now, is_last_call: !is_running };
+        let moment = Moment { process: recorded, now, is_past: !is_running };
         let explanation = moment.explain(&self.backlog.explain(now, u64::MAX))?;
         let (title, when) = (recorded.title(), if is_running { "at this moment" } else { "at its last recorded call" });
         let lines = explanation.text.iter().map(|line| format!("  {line}"));
