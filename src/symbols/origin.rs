@@ -67,7 +67,7 @@ fn rank_of_script(file: &str) -> Rank {
         Rank::Package
     } else if file.starts_with('<') {
         Rank::Generated
-    } else if parts.windows(2).any(is_standard) || file.contains("\\Lib\\") {
+    } else if parts.windows(2).any(is_standard) || is_standard_on_windows(file) {
         Rank::Binding
     } else if matches!(parts[..], [.., "bin", name] if !name.contains('.')) {
         // pip makes such a file to start a package's command.
@@ -75,6 +75,12 @@ fn rank_of_script(file: &str) -> Rank {
     } else {
         Rank::Own
     }
+}
+
+/// Python 3.10 spells the folder in lower case, as a user's project may.
+fn is_standard_on_windows(file: &str) -> bool {
+    file.contains(r"\Lib\")
+        || file.split_once(r"\lib\").is_some_and(|(top, _)| Path::new(top).join("Lib/os.py").is_file())
 }
 
 fn is_installed(frame: &Frame) -> bool {
