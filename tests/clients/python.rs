@@ -194,11 +194,29 @@ fn the_module_reaches_the_library_however_that_is_loaded() {
             let step = [r#"clshim_range_begin("step")"#, "clGetPlatformIDs", "clshim_range_end"];
             let start = [r#"clshim_marker("größe\\x00\\udc80")"#, r#"clshim_range_begin("all")"#];
             let expected = [&start[..], &step, &step, &["clshim_range_end"]].concat();
-            let lines: Vec<_> = log.lines().filter(|line| !line.contains("clshim_capture")).collect();
+            let lines: Vec<_> = log.lines().collect();
             assert_eq!(lines.len(), expected.len(), "{log}");
             assert!(lines.iter().zip(expected).all(|(line, start)| line.trim().starts_with(start)), "{log}");
         }
     }
+}
+
+#[test]
+fn the_module_opens_and_closes_a_captures_window() {
+    let source = "import clshim, pyopencl as cl
+context = cl.create_some_context(False)
+create = lambda size: cl.Buffer(context, 0, size).release()
+create(111)
+with clshim.capture(): create(222)
+create(333)";
+    let run = Run::clshim(["capture", "--on-request", "-o", "run", "--", SYSTEMS, "-c", source]);
+    let outcome = with_module(run).driver(Driver::Pocl).succeeds();
+    let shown = Run::clshim(["show"]).arg(outcome.folder.join("run")).succeeds();
+    assert_eq!(
+        [111, 222, 333].map(|size| shown.stdout.contains(&format!("size={size}"))),
+        [false, true, false],
+        "{shown}"
+    );
 }
 
 #[test]
