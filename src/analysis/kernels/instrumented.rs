@@ -44,6 +44,8 @@ pub struct Function {
     pub has_unlogged_accesses: bool,
     /// Whether it changes something that copies of buffers do not hold back, such as a pipe.
     pub has_other_effects: bool,
+    /// Whether its work-items meet in any other way than at a barrier that is a statement of a kernel.
+    pub needs_own_barriers: bool,
     /// Whether it asks about its work-group or sub-group.
     pub uses_groups: bool,
     /// Where it certainly uses a private variable that has no value, as clang has found.
@@ -257,6 +259,12 @@ impl Instrumented {
             }
         }
         reached.into_iter().collect()
+    }
+
+    /// Whether a twin of these functions can have the form of `one_barrier.cl`.
+    pub fn can_share_a_barrier(&self, functions: &[u32]) -> bool {
+        let calls_a_kernel = |it: &Function| it.callees.iter().any(|&callee| self.function(callee).is_kernel);
+        functions.iter().map(|&it| self.function(it)).all(|it| !it.needs_own_barriers && !calls_a_kernel(it))
     }
 
     /// The sites of these functions, which are in ascending order.

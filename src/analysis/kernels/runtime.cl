@@ -42,6 +42,10 @@ typedef struct {
     __local char *local_spare;
     __private char *private_spare;
     clshim_faulted faulted;
+#if CLSHIM_FOR_POCL_BARRIERS
+    /* PoCL inlines each function that asks for an id. */
+    size_t id[3];
+#endif
 #if CLSHIM_LOGS
     clshim_logger logger;
 #endif
@@ -91,6 +95,9 @@ CLSHIM_SPARE(__constant, CLSHIM_OF_UNIT(clshim_constant), CLSHIM_CONSTANT_SPARE)
 #define CLSHIM_REPORT(slot) \
     if (__builtin_expect(clshim->faulted.slots[slot], 0)) clshim_report_access(clshim, clshim->deferred[slot]);
 #define CLSHIM_END clshim_end: CLSHIM_EACH_SLOT(CLSHIM_REPORT)
+#elif CLSHIM_ONE_BARRIER
+#define CLSHIM_RETURN goto clshim_end
+#define CLSHIM_END clshim_end: CLSHIM_LEAVE
 #else
 #define CLSHIM_RETURN return
 #define CLSHIM_END
@@ -105,14 +112,18 @@ CLSHIM_SPARE(__constant, CLSHIM_OF_UNIT(clshim_constant), CLSHIM_CONSTANT_SPARE)
     __private clshim_state *clshim = &clshim_own;                                                             \
     clshim->report = clshim_report, clshim->launch = clshim_launch, clshim->allocations = clshim_allocations; \
     clshim->faulted = (clshim_faulted){{0}, {0}};                                                             \
-    CLSHIM_START_LOCAL CLSHIM_START_PRIVATE CLSHIM_START_STORED CLSHIM_START_LOG
+    CLSHIM_START_LOCAL CLSHIM_START_PRIVATE CLSHIM_START_STORED CLSHIM_START_IDS CLSHIM_START_LOG
 
 /* Where a whole group comes out of a loop or a block with barriers. Without a barrier there, PoCL can lose the way from
  * the last barrier to the kernel's end, if checks have added branches to it. */
 #if CLSHIM_FOR_POCL_BARRIERS
 #define CLSHIM_REJOIN barrier(CLK_LOCAL_MEM_FENCE);
+#define CLSHIM_START_IDS clshim->id[0] = get_global_id(0), clshim->id[1] = get_global_id(1), clshim->id[2] = get_global_id(2);
+#define CLSHIM_ID(dimension) clshim->id[dimension]
 #else
 #define CLSHIM_REJOIN
+#define CLSHIM_START_IDS
+#define CLSHIM_ID(dimension) get_global_id(dimension)
 #endif
 
 /* The size of a type. The twin does not build if a bad access of that size would overrun the spare memory. */
@@ -172,7 +183,7 @@ void CLSHIM_OF_UNIT(clshim_add)(__global uint *report, uint launch, uint site, u
 CLSHIM_INLINE void clshim_fault(__private clshim_state *clshim, uint site, uint fault, uint info, uint bytes,
                                 uint element_bytes, ulong first, ulong second, ulong third) {
     CLSHIM_OF_UNIT(clshim_add)(clshim->report, clshim->launch, site, fault << 16 | info, bytes, element_bytes, first,
-                               second, third, get_global_id(0), get_global_id(1), get_global_id(2));
+                               second, third, CLSHIM_ID(0), CLSHIM_ID(1), CLSHIM_ID(2));
 }
 
 /* Whether this work-item has not yet had a fault at the site. */
@@ -195,6 +206,16 @@ CLSHIM_INLINE void clshim_report_access(__private clshim_state *clshim, clshim_a
                  (long)(ptrdiff_t)offset, it.bounds.size, fault == CLSHIM_MISALIGNED ? it.alignment : it.bounds.base);
 }
 
+#if CLSHIM_FOR_POCL_BARRIERS
+/* It is called for good accesses too, so that a twin has no branches that its kernel lacks. */
+__attribute__((noinline)) void CLSHIM_OF_UNIT(clshim_report_if_bad)(__private clshim_state *clshim, int is_good, uint site,
+        size_t address, size_t base, size_t size, uint info, size_t bytes, size_t alignment, size_t element_bytes, int writes) {
+    if (is_good || !clshim_is_first(clshim, site)) return;
+    clshim_access access = {address, bytes, alignment, element_bytes, {base, size, info}, site, writes};
+    clshim_report_access(clshim, access);
+}
+#endif
+
 /* Whether an access may go ahead. One through a pointer with unknown bounds is reported, and goes ahead. */
 CLSHIM_INLINE int clshim_allows(__private clshim_state *clshim, size_t address, clshim_bounds bounds, uint site,
                                 size_t bytes, size_t alignment, size_t element_bytes, int writes) {
@@ -205,6 +226,10 @@ CLSHIM_INLINE int clshim_allows(__private clshim_state *clshim, size_t address, 
 #if CLSHIM_DEFERRED
     if (!is_good & !clshim->faulted.slots[CLSHIM_SLOT(site)]) clshim->deferred[CLSHIM_SLOT(site)] = access;
     clshim->faulted.slots[CLSHIM_SLOT(site)] |= !is_good;
+    return is_good | (bounds.info == CLSHIM_UNKNOWN);
+#elif CLSHIM_FOR_POCL_BARRIERS
+    CLSHIM_OF_UNIT(clshim_report_if_bad)(clshim, is_good, site, address, bounds.base, bounds.size, bounds.info, bytes,
+                                         alignment, element_bytes, writes);
     return is_good | (bounds.info == CLSHIM_UNKNOWN);
 #else
     if (__builtin_expect(is_good, 1)) return 1;

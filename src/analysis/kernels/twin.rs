@@ -6,7 +6,12 @@ use super::descriptor::{ALLOCATION, NULL, READ_ONLY, SAMPLER_DOES_NOT_CLAMP, SAM
 use super::{Instrumented, Piece, Site, Space, faults, log};
 
 /// The code that the rewritten source calls.
-const RUNTIME: &str = concat!(include_str!("inline.cl"), include_str!("log/device.cl"), include_str!("runtime.cl"));
+const RUNTIME: &str = concat!(
+    include_str!("inline.cl"),
+    include_str!("log/device.cl"),
+    include_str!("one_barrier.cl"),
+    include_str!("runtime.cl")
+);
 
 /// Defines [`HAS_GENERIC`] if the driver's compiler has the generic address space.
 pub const GENERIC_TEST: &str = include_str!("generic.cl");
@@ -70,11 +75,11 @@ pub fn sources(program: &Instrumented, functions: &[u32], checks: &Checks, form:
         masks.iter().map(|(word, mask)| format!("site / 64 == {word} ? {mask}ul >> site % 64 & 1 : ")).collect();
     let checked = || sites.iter().map(|&site| &program.sites[site as usize]);
     let spare = |space| checked().filter(|site| site.space == Some(space)).map(|site| site.spare_bytes).max();
+    let has_pocl_barriers = form.is_for_pocl && program.points.iter().any(|it| functions.contains(&it.function));
+    let has_one_barrier = has_pocl_barriers && program.can_share_a_barrier(functions);
     let constants = [
-        (
-            "FOR_POCL_BARRIERS",
-            (form.is_for_pocl && program.points.iter().any(|it| functions.contains(&it.function))).into(),
-        ),
+        ("ONE_BARRIER", has_one_barrier.into()),
+        ("FOR_POCL_BARRIERS", (has_pocl_barriers && !has_one_barrier).into()),
         ("LOGS", checks.logs.into()),
         ("LOGS_PATHS", (checks.logs && form.logs_paths).into()),
         ("THOROUGH", form.is_thorough.into()),

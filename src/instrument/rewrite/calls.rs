@@ -4,6 +4,7 @@ use OpenCL::analysis::kernels::{Access, Piece, Space, Usage, descriptor};
 
 use super::Rewriter;
 use super::accesses::Extent;
+use super::points::is_plain;
 use crate::instrument::ast::Node;
 use crate::instrument::builtins::{self, Builtin};
 use crate::instrument::types::Shape;
@@ -15,6 +16,7 @@ impl<'a> Rewriter<'a, '_> {
         }
         let (builtin, name) = (builtins::classify(call, &self.scope.types), builtins::name_of(call));
         self.current().has_unlogged_accesses |= matches!(builtin, Builtin::Copy { .. } | Builtin::Image { .. });
+        self.current().needs_own_barriers |= matches!(builtin, Builtin::Copy { .. });
         self.current().has_other_effects |= name.ends_with("_pipe");
         match builtin {
             Builtin::Elements(all) => {
@@ -26,7 +28,7 @@ impl<'a> Rewriter<'a, '_> {
                     self.access_through(pointer, call, access, self.usage_of_builtin(call, index, access));
                 }
                 self.current().uses_groups |= ["get_local_", "_group"].iter().any(|part| name.contains(part));
-                self.log_point(call);
+                self.pause_at(call, call.inner[1..].iter().all(is_plain), |it| _ = it.log_point(call));
                 if name == "printf" {
                     self.wrap(call, "(CLSHIM_IS_ON_COPIES ? 0 : ", ")", Some(Piece::LOGGING));
                 }

@@ -6,6 +6,7 @@ mod alignment;
 mod bounds;
 mod calls;
 mod paths;
+mod pauses;
 mod points;
 mod usage;
 
@@ -40,6 +41,7 @@ struct Rewriter<'a, 'b> {
     declarations: Vec<String>,
     /// Those around the node that is being visited, the outermost first.
     loops: Vec<paths::Loop>,
+    pauses: pauses::Pauses<'a>,
     /// Whether it calls a fence, with which `volatile` accesses stand in for atomics.
     has_fence: bool,
     /// The following are all by the id of a node. These are its variables whose address it takes.
@@ -74,6 +76,7 @@ pub fn unit(
         points,
         function: 0,
         loops: Vec::new(),
+        pauses: Default::default(),
         has_fence: false,
         discarded,
         declarations,
@@ -157,6 +160,7 @@ impl<'a> Rewriter<'a, '_> {
         self.function = self.scope.functions[node.id.as_str()];
         (self.exposed, self.sites) = (exposed_variables(body), HashMap::new());
         (self.discarded, self.has_fence) = (usage::discarded_values(body), usage::has_fence(body));
+        self.pauses = pauses::Pauses::new(body, self.current().is_kernel);
         self.note_uninitialized(body);
         self.extend_parameters(node);
         self.declarations = Vec::from_iter(self.current().is_kernel.then(|| "CLSHIM_START".into()));
@@ -164,6 +168,9 @@ impl<'a> Rewriter<'a, '_> {
         let parameters = (0..).zip(node.children("ParmVarDecl")).map(|(index, it)| self.parameter(index, it)).collect();
         self.current().parameters = parameters;
         self.visit(body);
+        if self.current().is_kernel {
+            self.declarations.push(self.pauses.entry());
+        }
 
         let span = self.span(body);
         self.edits.replace(span.start..span.start + 1, format!("{{ {} ", self.declarations.join(" ")), None);

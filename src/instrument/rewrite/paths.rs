@@ -35,6 +35,7 @@ impl<'a> Rewriter<'a, '_> {
         let (outer, variable) = (self.path(), self.temporary("uint2", &format!("(uint2)(0, {START})")));
         self.loops.last_mut().into_iter().for_each(|parent| parent.inner.push(variable.clone()));
         self.loops.push(Loop { variable, inner: Vec::new() });
+        let earlier_pauses = self.pauses.count;
         statement.inner.iter().for_each(|child| self.visit(child));
 
         let Loop { variable, inner } = self.loops.pop()?;
@@ -42,7 +43,7 @@ impl<'a> Rewriter<'a, '_> {
         let keyword = statement.range.begin.token()?.1;
         let body = if statement.is("DoStmt") { keyword } else { self.edits.parenthesized_after(keyword)?.end + 1 };
         let round = format!(" CLSHIM_ROUND(({variable} = clshim_next_round({variable}.x, {outer}){restarts})) ");
-        self.edits.insert_first(body, &round);
+        self.edits.insert_first(body, &(round + &self.pauses.start_of_round(earlier_pauses)));
         Some(())
     }
 }

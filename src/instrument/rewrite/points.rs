@@ -122,7 +122,7 @@ fn index_in(pointer: &Node) -> Option<&Node> {
 }
 
 /// Whether its text can be evaluated twice, and needs no rewriting.
-fn is_plain(node: &Node) -> bool {
+pub(super) fn is_plain(node: &Node) -> bool {
     let is_pure = match node.kind.as_str() {
         "DeclRefExpr"
         | "IntegerLiteral"

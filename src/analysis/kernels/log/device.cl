@@ -86,7 +86,8 @@ CLSHIM_CALLED(clshim_add_value)(__private clshim_log *log, uint site, uint diges
 }
 
 /* Only `log` is in memory, so a work-group that is not logged pays for one test of a register at each access.
- * LLVM would copy loops to save such tests, and PoCL fails on the result if they have barriers, so there it is always on. */
+ * LLVM would copy loops to save such tests, and PoCL fails on the result if they have barriers, so there none is made. */
+#define CLSHIM_IS_NEEDED(test) (CLSHIM_FOR_POCL_BARRIERS || __builtin_expect(test, 0))
 typedef struct {
     __private clshim_log *log;
     bool is_on;
@@ -96,7 +97,7 @@ typedef struct {
 } clshim_logger;
 
 CLSHIM_INLINE uint clshim_log_point(__private clshim_logger *logger, uint point, uint value) {
-    if (!CLSHIM_LOGS_PATHS && __builtin_expect(logger->is_on, 0)) CLSHIM_OF_UNIT(clshim_add_point)(logger->log, point, value);
+    if (!CLSHIM_LOGS_PATHS && CLSHIM_IS_NEEDED(logger->is_on)) CLSHIM_OF_UNIT(clshim_add_point)(logger->log, point, value);
     return value;
 }
 
@@ -106,7 +107,7 @@ CLSHIM_INLINE uint clshim_mix(uint digest, uint word) {
 
 /* Adds a digest of the value to the store that has just been made. Zeros of any size give zero. */
 CLSHIM_INLINE void clshim_log_value(__private clshim_logger *logger, uint site, __private const uchar *value, uint bytes) {
-    if (CLSHIM_LOGS_PATHS || __builtin_expect(!logger->is_on, 1)) return;
+    if (CLSHIM_LOGS_PATHS || !CLSHIM_IS_NEEDED(logger->is_on)) return;
     uint digest = 0;
     for (uint at = 0; at < bytes; at++)
         digest = at % 4 ? digest + ((uint)value[at] << at % 4 * 8) : clshim_mix(digest, value[at]);
@@ -121,17 +122,18 @@ CLSHIM_INLINE void clshim_log_value(__private clshim_logger *logger, uint site, 
     clshim_log clshim_own_log;                                                            \
     int clshim_runs = clshim_start_log(&clshim_own_log, clshim_log_start, clshim_sample); \
     clshim->logger.log = &clshim_own_log;                                                 \
-    clshim->logger.is_on = CLSHIM_FOR_POCL_BARRIERS || clshim_own_log.allowance;          \
-    CLSHIM_AT(clshim_call(0, clshim_own_log.count - clshim_log_start + clshim_sample.s7)) (void)0; \
-    if (CLSHIM_THOROUGH && !clshim_runs) return;
+    clshim->logger.is_on = clshim_own_log.allowance;                                      \
+    CLSHIM_AT(clshim_call(0, clshim_own_log.count - clshim_log_start + clshim_sample.s7)) (void)0;
+#define CLSHIM_IS_LEFT_OUT (CLSHIM_THOROUGH && !clshim_runs)
 #define CLSHIM_LOG_ACCESS(is_good, site, address, bounds, bytes, is_constant) \
-    if (__builtin_expect(clshim->logger.is_on & (is_good), 0))                \
-    CLSHIM_OF_UNIT(clshim_add_access)(clshim->logger.log, site, (address) - bounds.base, bounds.info, bytes, is_constant, \
-                                      CLSHIM_PATH)
+    if (CLSHIM_IS_NEEDED(clshim->logger.is_on & (is_good)))                   \
+    CLSHIM_OF_UNIT(clshim_add_access)(clshim->logger.log, site, (address) - bounds.base, bounds.info, \
+                                      (is_good) ? (bytes) : 0, is_constant, CLSHIM_PATH)
 #define CLSHIM_FENCES(flags) \
     (((flags) & CLK_LOCAL_MEM_FENCE ? CLSHIM_LOCAL_FENCE : 0) | ((flags) & CLK_GLOBAL_MEM_FENCE ? CLSHIM_GLOBAL_FENCE : 0))
 #else
 #define CLSHIM_IS_ON_COPIES 0
+#define CLSHIM_IS_LEFT_OUT 0
 #define CLSHIM_LOG_PARAMETERS
 #define CLSHIM_LOG_ARGUMENTS
 #define CLSHIM_START_LOG
