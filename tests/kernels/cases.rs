@@ -1,7 +1,9 @@
 //! The kernels of `c-tests/kernels/cases`, each launched wrongly and rightly.
 
+use serde_json::Value;
+
 use crate::support::{Driver, Run, repository};
-use crate::{Checked, NO_PROOFS, check, runner};
+use crate::{Checked, NO_PROOFS, check, runner, text_of};
 
 /// The right launches run with `flags`, and on rusticl, whose compiler is slow, the wrong ones too.
 fn case(name: &str, driver: Driver, flags: &[&str]) {
@@ -15,7 +17,9 @@ fn case(name: &str, driver: Driver, flags: &[&str]) {
     let run = |flags| check(flags).arg(runner()).arg(&path).driver(driver);
 
     // The runner fails if a bad write reaches the bytes around a sub-buffer.
-    let wrong = Checked::of(run(if matches!(driver, Driver::Rusticl) { flags } else { &[] }).arg("wrong"));
+    let mut wrong = Checked::of(run(if matches!(driver, Driver::Rusticl) { flags } else { &[] }).arg("wrong"));
+    let is_unlogged = |note: &mut Value| text_of(&note["message"]).ends_with("has variables at program scope");
+    assert_eq!(wrong.findings.extract_if(.., is_unlogged).count(), if name == "globals" { 2 } else { 0 });
     wrong.assert_finds(&expected);
     wrong.assert_checked(all, all);
 
@@ -36,7 +40,7 @@ macro_rules! cases {
 
 // A kernel's first launches are logged, so only `--bounds-only` runs the twins that do not log.
 cases!(pocl, Pocl, &["--bounds-only"], syntax memory pointers builtins images macros shared globals);
-cases!(pocl_logs, Pocl, &[], races barriers unwritten copies);
+cases!(pocl_logs, Pocl, &[], races barriers shapes unwritten copies);
 // Version 22.3 has only OpenCL C 1.2, and its compiler crashes on a constant sampler.
 cases!(rusticl, Rusticl, &["--bounds-only"], memory pointers builtins macros);
 cases!(rusticl_logs, Rusticl, &[], races barriers unwritten);

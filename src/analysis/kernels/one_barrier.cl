@@ -32,7 +32,8 @@
     clshim_meet:                                                  \
     clshim_going[clshim_next == CLSHIM_ENDED] = ++clshim_rounds;  \
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);          \
-    if (clshim_going[0] >= clshim_rounds) goto clshim_again;
+    if (clshim_going[0] >= clshim_rounds) goto clshim_again;      \
+    CLSHIM_END_LOG
 #else
 #define CLSHIM_ENTER(resumes) if (CLSHIM_IS_LEFT_OUT) return;
 #define CLSHIM_PAUSE(place, before) before

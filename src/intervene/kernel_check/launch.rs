@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::batches::Launched;
-use super::logging::Logged;
+use super::logging::{Logged, has_global_variables};
 use super::plan::{Choice, Plan};
 use super::prepare::{LEAVE_OUT, Prepared, builds_of, kernel_name};
 use super::twin::{Extra, Instance, Twin};
@@ -51,6 +51,9 @@ impl KernelCheck {
         });
         if plan.is_chosen && !plan.has_been_launched.load(Relaxed) && !plan.has_been_launched.swap(true, Relaxed) {
             self.report_uninitialized_variables(call, plan);
+            if self.logs && plan.rewritten.program.has_global_variables {
+                self.report_unlogged(call, plan, has_global_variables());
+            }
         }
         let (reach, is_sampled) = (known.reach.clone(), self.logs && plan.can_log());
         let launch = Some(LaunchFacts { reach, is_sampled, may_append: plan.can_acquire, evidence });

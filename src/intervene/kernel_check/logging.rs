@@ -153,6 +153,11 @@ impl KernelCheck {
     }
 }
 
+/// Why no launch of such a program is logged.
+pub fn has_global_variables() -> Refusal {
+    Refusal::new("its program has variables at program scope", "Keep those in a buffer.")
+}
+
 /// The first of the kernel's objects, and a bit for it and for each of the next ones.
 fn objects_that_need_one_record(plan: &Plan, arguments: &[log::Argument]) -> (u32, u64) {
     let (objects, first) = (&plan.rewritten.program.objects, arguments.first().map_or(0, |argument| argument.object));

@@ -12,6 +12,7 @@ use twox_hash::XxHash3_64;
 use super::KernelCheck;
 use super::copies::Copies;
 use super::log_buffer::LogBuffer;
+use super::logging::has_global_variables;
 use super::plan::{Choice, Plan};
 use super::prepare::{Prepared, kernel_name};
 use super::twin::Device;
@@ -101,7 +102,7 @@ impl KernelCheck {
         if !Sampler::is_due(number) || launch.size.work_items() == 0 {
             return Ok(None);
         } else if plan.rewritten.program.has_global_variables {
-            return Err(Refusal::new("its program has variables at program scope", "Keep those in a buffer."));
+            return Err(has_global_variables());
         } else if !plan.can_log() || launch.size.work_items() >= u32::MAX.into() {
             return Err(Refusal::new("it has too many accesses or work-items for a log", "Use a smaller problem."));
         } else if !self.has_room_for_a_log(call) {

@@ -7,12 +7,14 @@ use crate::display::units::counted;
 /// The kind of problem, and its remedy in whole sentences.
 type Remedy = (&'static str, String);
 
-/// `None` if the access costs no more than it must in this launch.
+/// `None` if the access cannot cost less in this launch.
 pub fn of(access: &AccessFigures, launch: &SampledLaunch) -> Option<Remedy> {
     if access.cost.passes > access.cost.least_passes {
         Some(("bank_conflict", for_banks(access, launch)))
     } else {
-        (access.cost.fetched > access.cost.least_fetched).then(|| for_blocks(access, launch))
+        // No layout aligns a window that slides.
+        let slides = is_dense(access.stride, access) && is_dense(access.step, access);
+        (access.cost.fetched > access.cost.least_fetched && !slides).then(|| for_blocks(access, launch))
     }
 }
 

@@ -85,6 +85,10 @@ CLSHIM_CALLED(clshim_add_value)(__private clshim_log *log, uint site, uint diges
     log->latest = UINT_MAX;
 }
 
+CLSHIM_CALLED(clshim_end_log)(__private clshim_log *log) {
+    if (log->item == 0 && log->shared != log->size) atomic_or(log->count, (uint)CLSHIM_HAS_ENDED);
+}
+
 /* Only `log` is in memory, so a work-group that is not logged pays for one test of a register at each access.
  * LLVM would copy loops to save such tests, and PoCL fails on the result if they have barriers, so there none is made. */
 #define CLSHIM_IS_NEEDED(test) (CLSHIM_FOR_POCL_BARRIERS || __builtin_expect(test, 0))
@@ -124,6 +128,7 @@ CLSHIM_INLINE void clshim_log_value(__private clshim_logger *logger, uint site, 
     clshim->logger.log = &clshim_own_log;                                                 \
     clshim->logger.is_on = clshim_own_log.allowance;                                      \
     CLSHIM_AT(clshim_call(0, clshim_own_log.count - clshim_log_start + clshim_sample.s7)) (void)0;
+#define CLSHIM_END_LOG CLSHIM_OF_UNIT(clshim_end_log)(&clshim_own_log);
 #define CLSHIM_IS_LEFT_OUT (CLSHIM_THOROUGH && !clshim_runs)
 #define CLSHIM_LOG_ACCESS(is_good, site, address, bounds, bytes, is_constant) \
     if (CLSHIM_IS_NEEDED(clshim->logger.is_on & (is_good)))                   \
@@ -133,6 +138,7 @@ CLSHIM_INLINE void clshim_log_value(__private clshim_logger *logger, uint site, 
     (((flags) & CLK_LOCAL_MEM_FENCE ? CLSHIM_LOCAL_FENCE : 0) | ((flags) & CLK_GLOBAL_MEM_FENCE ? CLSHIM_GLOBAL_FENCE : 0))
 #else
 #define CLSHIM_IS_ON_COPIES 0
+#define CLSHIM_END_LOG
 #define CLSHIM_IS_LEFT_OUT 0
 #define CLSHIM_LOG_PARAMETERS
 #define CLSHIM_LOG_ARGUMENTS

@@ -35,7 +35,11 @@ const EDGE_SLOTS: usize = 5;
 /// These bits of a path say for how many rounds of its loops it stands, as a power of two. With all set, it is not logged.
 pub const PATH_WEIGHT_MASK: u32 = 31;
 
-pub const CONSTANTS: [(&str, u64); 9] = [
+/// A twin that can tell adds this to a work-group's count of records once all its work-items have ended.
+const HAS_ENDED: u32 = 1 << 31;
+
+pub const CONSTANTS: [(&str, u64); 10] = [
+    ("HAS_ENDED", HAS_ENDED as u64),
     ("PATH_WEIGHT_MASK", PATH_WEIGHT_MASK as u64),
     ("HEADER_WORDS", HEADER_WORDS as u64),
     ("POINT", POINT as u64),
@@ -204,7 +208,7 @@ impl Log<'_> {
     }
 
     /// Visits each logged work-group. `resolve` drops an access that is of no interest. In a log that `is_growing`,
-    /// each work-item counts as cut.
+    /// each work-item counts as cut until its group is known to have ended.
     pub fn for_each_group(
         &self,
         grid: &Grid,
@@ -216,6 +220,7 @@ impl Log<'_> {
         let (share, mut group) = (self.sample.capacity as usize / self.slots(), Group::default());
         let records = self.bytes[self.sample.header().end..self.sample.table().start].as_chunks::<16>().0;
         for (slot, count, number) in self.table(grid) {
+            let (count, is_growing) = (count & !HAS_ENDED, is_growing && count & HAS_ENDED == 0);
             let own = records[slot * share..][..share.min(count as usize)].iter().map(|record| words(record));
             let decode = |[what, who, low, value]: [u32; 4]| {
                 let event = match (what >> 14, what & OBJECT_MASK) {

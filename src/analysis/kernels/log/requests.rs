@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::events::{self, Access, Event, Group};
 use super::layout::{Grid, Log, PATH_WEIGHT_MASK, RawAccess};
+use crate::analysis::check::Excerpt;
 use crate::analysis::kernels::memory_access::{AccessFigures, Cost, MemoryModel, Operation, Stride};
 use crate::analysis::kernels::{self, Instrumented, Part, Site, Space};
 use crate::trace::NumberMap;
@@ -85,6 +86,11 @@ fn operation(site: &Site) -> Operation {
         kernels::Access::Write if site.usage.reads => Operation::Update,
         kernels::Access::Write => Operation::Write,
     }
+}
+
+/// An access inside a macro may be marked by a few of the macro's arguments, which say nothing.
+fn is_spelt_out(Excerpt { marked, .. }: &Excerpt) -> bool {
+    marked.starts_with(|it: char| it.is_alphabetic() || "_*(".contains(it)) && marked.contains(char::is_alphabetic)
 }
 
 impl<'a> Requests<'a> {
@@ -173,16 +179,18 @@ impl<'a> Requests<'a> {
 
     fn tally(&mut self, number: u32, object: u16) -> &mut Tally {
         let site @ Site { excerpt, .. } = &self.program.sites[number as usize];
-        let place = (&*excerpt.file, excerpt.line, excerpt.column, &*excerpt.marked, operation(site) as u8);
+        let (column, text) = if is_spelt_out(excerpt) { (excerpt.column, &*excerpt.marked) } else { (0, "") };
+        let place = (&*excerpt.file, excerpt.line, column, text, operation(site) as u8);
         self.tallies.entry((*self.sites.entry(place).or_insert(number), object)).or_default()
     }
 
     pub fn finish(self) -> Vec<AccessFigures> {
         let figures = |((number, object), tally): ((u32, u16), Tally)| {
             let (site, object) = (&self.program.sites[number as usize], &self.program.objects[usize::from(object)]);
+            let marked = if is_spelt_out(&site.excerpt) { &site.excerpt.marked } else { &object.name }.clone();
             AccessFigures {
                 site: number,
-                excerpt: site.excerpt.clone(),
+                excerpt: Excerpt { marked, ..site.excerpt.clone() },
                 array: object.name.clone(),
                 space: object.space,
                 operation: operation(site),
@@ -208,7 +216,6 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::analysis::check::Excerpt;
     use crate::analysis::kernels::{Object, Usage};
 
     const GLOBAL: u16 = 0;
