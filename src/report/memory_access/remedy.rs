@@ -74,7 +74,11 @@ fn for_blocks(access: &AccessFigures, launch: &SampledLaunch) -> Remedy {
             "Give neighbouring work-items neighbouring elements, and let the loop step by the number of work-items.";
         ("own_runs", format!("{apart}, and each walks through a run of its own. {remedy}"))
     } else {
-        let swap = if launch.size.dimensions > 1 { "Swap the ids, or lay" } else { "Lay" };
+        let swap = if launch.size.dimensions > 1 && access.row_stride == Stride::Unknown {
+            "Swap the ids, or lay"
+        } else {
+            "Lay"
+        };
         ("strided", format!("{apart}. {swap} out {array} so that they use neighbouring elements."))
     }
 }
