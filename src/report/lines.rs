@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{OTHERS, Summarized};
 use crate::display::printable;
-use crate::symbols::{Symbols, changed_module};
+use crate::symbols::{NO_SCRIPT_LINES, Symbols, changed_module, is_interpreter};
 
 /// Further stacks count as unknown. Real ones take a few kilobytes each.
 const MAX_STACK_BYTES: usize = 64 << 20;
@@ -140,8 +140,11 @@ impl Summarized {
                  recording's lines, use `clshim pack` before you build again."
             )
         });
-        let bare = list(false)
-            .map(|names| format!("There is no debug information in {names}. Build with -g to see the lines there."));
+        let frames = || self.stacks.values().flatten();
+        let bare = list(false).map(|names| match frames().any(is_interpreter) && !frames().any(Frame::is_script) {
+            true => format!("The lines are not known, because {NO_SCRIPT_LINES}."),
+            false => format!("There is no debug information in {names}. Build with -g to see the lines there."),
+        });
         changed.into_iter().chain(bare).collect()
     }
 

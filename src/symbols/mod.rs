@@ -15,6 +15,10 @@ pub use recorded::changed_module;
 use self::exports::Exports;
 use self::origin::Rank;
 
+/// What to say of stacks that have an interpreter's frames, and none of its script's.
+pub const NO_SCRIPT_LINES: &str = "these stacks have no lines of a Python script. clshim reads those only while a script runs \
+                                   on CPython 3.10 to 3.14, and not from a debug or free-threaded build";
+
 #[derive(Default)]
 pub struct Symbols {
     /// `None` for a module that cannot be read.

@@ -11,7 +11,7 @@ use OpenCL::trace::{Frame, file_name};
 
 use super::baseline;
 use super::suppressions::Suppressions;
-use crate::symbols::is_interpreter;
+use crate::symbols::{NO_SCRIPT_LINES, is_interpreter};
 use crate::{Failure, outputs, say};
 
 /// Further reasons why the check is incomplete are not listed.
@@ -222,10 +222,7 @@ impl Reporter {
         if frames().next().is_none() || frames().any(Frame::is_script) {
             None
         } else if frames().chain(places().flat_map(|it| &it.hidden)).any(is_interpreter) {
-            Some(
-                "these stacks have no lines of a Python script. clshim reads those only while a script runs on CPython \
-                 3.10 to 3.14, and not from a debug or free-threaded build",
-            )
+            Some(NO_SCRIPT_LINES)
         } else {
             let has_none = frames().all(|frame| frame.line.is_none() || is_the_c_library(frame));
             has_none.then_some("to see files and lines, build the program with -g")
