@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use support::{Build, Outcome, Run, command, repository};
 
 /// What the examples ask of a machine, and what this one has.
-const STAND_INS: [(&str, &str); 7] = [
+const STAND_INS: [(&str, &str); 8] = [
+    ("--memory-model nvidia", "--memory-model 32,32,32"),
     ("gemm*", "saxpy"),
     ("nvidia", "pocl"),
     ("--device intel", "--device 1"),
