@@ -30,7 +30,7 @@ ln -s "$2/include" .
 cp program.c app.c
 touch known.txt
 clshim record --run earlier -- ./app
-clshim record -- ./app
+clshim record --stacks -- ./app
 clshim capture --run earlier -- ./app
 clshim capture --dump-programs kernels -- ./app
 for rank in 0 3; do SLURM_PROCID=$rank clshim capture -o ranks --run job -- ./app; done

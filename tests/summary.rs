@@ -207,10 +207,7 @@ fn advice_on_buffers_that_nothing_reads() {
 fn advice_on_compiling_in_other_calls() {
     let run = Run::clshim(["profile", "--inject", "clCreateKernel:delay=50ms"]).arg(habits());
     let text = run.args(["repeated_builds", "good"]).driver(Driver::Mock).succeeds().stderr;
-    assert!(
-        text.contains("The slowest was clCreateKernel.") && text.contains("Lines:    build_kernel (client.h:"),
-        "{text}"
-    );
+    assert!(text.contains("mostly in clCreateKernel.") && text.contains("Lines:    build_kernel (client.h:"), "{text}");
 }
 
 #[test]
@@ -482,4 +479,29 @@ fn the_guides_fast_script_computes_the_same_without_the_waste() {
     });
     assert!(slow.stdout == fast.stdout && slow.stdout.trim().parse::<f64>().unwrap() > 0.0, "{slow}{fast}");
     assert!(slow.stderr.contains("round_trips") && !fast.stderr.contains("round_trips"), "{fast}");
+}
+
+#[test]
+fn a_kernels_time_is_never_the_hosts_whatever_part_is_looked_at() {
+    const SCRIPT: &str = "import numpy, pyopencl as cl
+context = cl.create_some_context(False)
+queue, x = cl.CommandQueue(context), cl.Buffer(context, 0, 4)
+source = 'kernel void k(global volatile int *x) { for (int i = 0; i < 50000000; i++) *x = i; }'
+kernel = cl.Program(context, source).build().k
+kernel(queue, (1,), (1,), x)
+cl.enqueue_copy(queue, numpy.zeros(1, 'i'), x)";
+    let record = |flags: &[&str]| {
+        Run::clshim(["profile", "-o", "run"]).args(flags).args(["/usr/bin/python3", "-c", SCRIPT]).succeeds().folder
+    };
+    let line = |folder: &Scratch, flags: &[&str], line: u64| {
+        let all = summary_json(&folder.join("run"), flags);
+        let found = rows(&all["lines"]).iter().find(|it| it["line"] == line).unwrap_or_else(|| panic!("{all:#}"));
+        ["host_ns", "device_ns", "waiting_ns"].map(|key| number(&found[key]))
+    };
+    let [whole, filtered, synchronous] = [&[][..], &["-e", "transfer"], &["--sync"]].map(record);
+    let [host, _, waiting] = line(&whole, &[], 7);
+    assert!(line(&whole, &["-e", "transfer"], 7)[0] <= host && waiting > 0);
+    assert_eq!(line(&filtered, &[], 7)[0], 0);
+    let [_, device, waiting] = line(&synchronous, &[], 6);
+    assert!(device > 0 && waiting >= device / 2, "{device} {waiting}");
 }

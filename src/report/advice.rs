@@ -48,7 +48,11 @@ pub fn worded<'a>(summary: &'a Summarized, advice: &summary::Advice) -> Advice<'
         let from_ns = case.start.saturating_sub(summary.start);
         Span { pid: summary.processes[case.process].pid, from_ns, to_ns: from_ns.saturating_add(case.time.max(1)) }
     });
-    let objects = evidence.objects.iter().map(|&(process, object)| summary.name(process, object)).collect();
+    let title = |&(process, object)| match summary.report.kernel_names.get(&(process, object)) {
+        Some(name) => summary.name(process, format!("{object} \"{}\"", printable::plain(name))),
+        None => summary.name(process, object),
+    };
+    let objects = evidence.objects.iter().map(title).collect();
     let (at_stake_ns, has_more_objects) = (advice.at_stake, evidence.has_more_objects);
     Advice { kind, count, at_stake_ns, basis, finding, remedy, lines, objects, has_more_objects, timeline }
 }
@@ -64,7 +68,7 @@ fn words(summary: &Summarized, advice: &summary::Advice) -> (&'static str, u64, 
                 "The same program was built again {}, with the same options and devices.",
                 units::counted(count, "time")
             ),
-            "Unless a file that it includes has changed, build it once and keep the program.",
+            "Unless a file that it includes has changed, build it once and keep the program. If the builds are in different contexts, use one context.",
         ),
         Fault::TinyTransfers { count, bytes } => (
             "tiny_transfers",
@@ -115,7 +119,7 @@ fn words(summary: &Summarized, advice: &summary::Advice) -> (&'static str, u64, 
             "repeated_uploads",
             count,
             format!("{} sent the device the same bytes as an earlier one.", in_all(count, "upload", bytes)),
-            "Upload the data once and keep its buffer. If kernels overwrite it, restore it with a copy or a fill on the device.",
+            "Upload the data once, into a buffer that keeps it. Where it is needed in another place, or has been overwritten, copy or fill it on the device.",
         ),
         Fault::RoundTrips { count, bytes } => (
             "round_trips",
@@ -135,12 +139,12 @@ fn words(summary: &Summarized, advice: &summary::Advice) -> (&'static str, u64, 
         Fault::HiddenCompilation { count } => {
             let slowest = advice.evidence.costliest.map_or("", |case| case.function);
             let finding = format!(
-                "{} besides the builds took so long that the driver was probably compiling. The slowest was {slowest}.",
+                "The driver was probably compiling in {} besides the builds, mostly in {slowest}.",
                 units::counted(count, "call")
             );
             let remedy = if slowest == "clGetProgramInfo" {
-                "Some drivers compile every kernel when they are asked for a program's binary. Ask for it only if the next \
-                 run will load it. In pyopencl, PYOPENCL_NO_CACHE=1 stops the asking."
+                "Some drivers compile every kernel when they are asked for a program's binary, as a kernel cache does. Profile again: \
+                 if the cost is still there, keep the cache and the source the same between runs, or turn the cache off."
             } else {
                 "Create each program and kernel once and only if it is used, and keep the driver's cache between runs."
             };
@@ -150,7 +154,7 @@ fn words(summary: &Summarized, advice: &summary::Advice) -> (&'static str, u64, 
             "compilation_at_launch",
             count,
             format!(
-                "The driver held back {} for so long that it was probably compiling. Each was a kernel's first with its work size.",
+                "The driver was probably compiling before {}. It does that when a kernel first runs with a work size.",
                 units::counted(count, "launch")
             ),
             "Keep the driver's cache and the kernel's source the same between runs, and give each kernel one local size.",

@@ -33,7 +33,16 @@ impl RecordedStacks {
 
     pub fn explain(self) -> HashMap<u64, Vec<Frame>> {
         let mut symbols = Symbols::default();
-        self.by_id.into_iter().map(|(id, stack)| (id, symbols.explain_recorded(stack))).collect()
+        let explained = self.by_id.into_iter().map(|(id, stack)| (id, symbols.explain_recorded(stack)));
+        let mut stacks: HashMap<_, _> = explained.collect();
+        if stacks.values().flatten().any(Frame::is_script) {
+            let is_outside =
+                |frames: &[Frame]| frames.iter().any(is_interpreter) && !frames.iter().any(Frame::is_script);
+            for frames in stacks.values_mut().filter(|frames| is_outside(frames)) {
+                *frames = vec![Frame::of_script("Python".into(), "outside the script".into(), None)];
+            }
+        }
+        stacks
     }
 }
 
@@ -99,10 +108,7 @@ impl Summarized {
         }
         let lines = by_place.into_iter().map(|(place, (cost, parts))| Line {
             place,
-            mostly: parts
-                .iter()
-                .max_by_key(|(_, part)| part.total().saturating_add(part.waiting))
-                .map_or("", |it| it.0),
+            mostly: parts.iter().max_by_key(|(_, part)| (part.total(), part.waiting)).map_or("", |it| it.0),
             calls: cost.calls,
             total_ns: cost.total(),
             host_ns: cost.host,
@@ -128,7 +134,6 @@ impl Summarized {
                 *total = total.saturating_add(cost.total());
             }
         }
-        // Such as the releases that an interpreter makes as it exits.
         costs.retain(|&(has_changed, _), cost| has_changed || *cost > self.report.duration / 100);
         let list = |has_changed: bool| {
             let names: Vec<_> = costs.keys().filter(|key| key.0 == has_changed).map(|key| key.1).collect();

@@ -57,8 +57,12 @@ struct Process {
 impl Summarized {
     pub fn read(recording: &mut Recording) -> Self {
         let any = |has: fn(&Description) -> bool| recording.processes.iter().any(|process| has(&process.description));
-        let recorded =
-            Recorded { stacks: any(|it| it.stacks), digests: any(|it| it.advice), is_sampled: any(|it| it.timing > 1) };
+        let recorded = Recorded {
+            stacks: any(|it| it.stacks),
+            digests: any(|it| it.advice),
+            is_sampled: any(|it| it.timing > 1),
+            is_partial: any(|it| it.partial),
+        };
         let has_exited: Vec<_> = recording.processes.iter().map(|process| process.state == State::Exited).collect();
         let mut stacks = lines::RecordedStacks::default();
         let mut fill = |mut summary: Summary| {
@@ -89,7 +93,7 @@ impl Summarized {
             let Description { pid, rank, host, command, .. } = &process.description;
             Process { pid: *pid, rank: *rank, host: host.clone(), command: command.clone() }
         });
-        let is_partial = recording.processes.iter().any(|process| process.description.partial);
+        let is_partial = recorded.is_partial;
         let is_filtered = is_partial || recording.selection.filter != Filter::default();
         let device_names = recording.processes.iter().map(|process| process.device_names.clone()).collect();
         let mut report = summary.finish(is_filtered);

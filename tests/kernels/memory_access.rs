@@ -129,3 +129,17 @@ fn flags_that_would_do_nothing_are_refused() {
         assert!(outcome.status.code() == Some(2) && outcome.stderr.contains(message), "{outcome}");
     }
 }
+
+#[test]
+fn a_program_that_never_waits_between_launches_loses_no_kernel() {
+    const SCRIPT: &str = "import pyopencl as cl
+context = cl.create_some_context(False)
+queue, x = cl.CommandQueue(context), cl.Buffer(context, 0, 4096)
+kernel = cl.Program(context, 'kernel void k(global int *x) { x[get_global_id(0)] = 1; }').build().k
+for groups in range(1, 13):
+    kernel(queue, (64 * groups,), (64,), x)
+queue.finish()";
+    let found = figures(&profile(&[]).args(["/usr/bin/python3", "-c", SCRIPT]).succeeds().stderr);
+    assert!(found["kernels"][0]["sampled_launches"] == 12 && list(&found["not_analysed"]).is_empty(), "{found}");
+    assert!(text_of(&found["kernels"][0]["notes"][0]).starts_with("The sample has 12 of 12 launches"), "{found}");
+}

@@ -9,8 +9,10 @@ from collections import Counter, defaultdict
 
 from runner import Trial, require
 
-CALL = re.compile(r"^\[\d+:(\d+)\] cl[A-Z].*(?<!\(did not return\))$", re.MULTILINE)
-LAUNCH = re.compile(r"^\[\d+:(\d+)\] clEnqueueNDRangeKernel.* offset=\[(\d+)\].* = CL_SUCCESS$", re.MULTILINE)
+CALL = re.compile(r"^\[\d+:(\d+)\] (?:launch \d+: )?cl[A-Z].*(?<!\(did not return\))$", re.MULTILINE)
+LAUNCH = re.compile(
+    r"^\[\d+:(\d+)\] (?:launch \d+: )?clEnqueueNDRangeKernel.* offset=\[(\d+)\].* = CL_SUCCESS$", re.MULTILINE
+)
 
 
 def log_of(trial: Trial) -> tuple[str, str]:

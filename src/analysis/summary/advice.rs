@@ -128,8 +128,9 @@ pub fn advise(
         avoidable.builds.advice(1, Measured, |count, _| Fault::RepeatedBuilds { count }),
         avoidable.transfers.advice(MIN_TINY_TRANSFERS, Measured, |count, bytes| Fault::TinyTransfers { count, bytes }),
         avoidable.allocations.advice(MIN_ROUNDS, Measured, |count, bytes| Fault::BuffersInLoop { count, bytes }),
-        avoidable.uploads.advice(1, of_transfers, |count, bytes| Fault::RepeatedUploads { count, bytes }),
-        avoidable.round_trips.advice(1, of_transfers, |count, bytes| Fault::RoundTrips { count, bytes }),
+        // A copy on the device may have to take an upload's place, and the host may need what it has read.
+        avoidable.uploads.advice(1, UpperBound, |count, bytes| Fault::RepeatedUploads { count, bytes }),
+        avoidable.round_trips.advice(1, UpperBound, |count, bytes| Fault::RoundTrips { count, bytes }),
         avoidable.unread.advice(1, of_transfers, |count, bytes| Fault::UnreadBuffers { count, bytes }),
         avoidable.compiling_in_calls.advice(1, UpperBound, |count, _| Fault::HiddenCompilation { count }),
         avoidable.compiling_at_launch.advice(1, Estimate, |count, _| Fault::CompilationAtLaunch { count }),

@@ -11,7 +11,7 @@ pub struct Habits {
     freed: Recent<u64, (u64, u64), 4096>,
     /// How many commands were queued that are no tiny transfers.
     work: u64,
-    /// The host may read SVM or USM with no call, so that any wait may be needed.
+    /// The host may read SVM, USM or what is behind `CL_MEM_USE_HOST_PTR` with no call, so that any wait may be needed.
     pub shares_memory: bool,
 }
 

@@ -1,13 +1,13 @@
 //! Host time, device time and bytes, by the stack of the call that caused them.
 //!
 //! A wait is not its own line's cost. While a command runs, the time is that command's device time. While the driver
-//! prepares one, it is host time of the line that queued it. Only what is left after the last command is the wait's own.
+//! prepares one that has nothing else to wait for, it is host time of the line that queued it. Only what is left after the last command is the wait's own.
 
 use super::rows::Rows;
 use super::{falls_short, queues};
 use crate::analysis::recent::Recent;
 use crate::api::{Class, FunctionId};
-use crate::trace::{Call, Command, DeviceTimes};
+use crate::trace::{Call, Command};
 
 const MAX_ROWS: usize = 32_768;
 /// A wait for more commands than this is not shared out among the earliest.
@@ -66,27 +66,51 @@ pub struct Lines {
     rows: Rows<(u64, FunctionId, Option<usize>), StackRow, MAX_ROWS>,
 }
 
-/// One process's commands that have ended since its last wait, each with its row.
+struct EndedCommand {
+    /// The thread and the start of its call.
+    call: (u32, u64),
+    /// From when only the driver held it back.
+    ready: u64,
+    start: u64,
+    end: u64,
+    /// `None` if it is not selected.
+    row: Option<usize>,
+}
+
+/// One process's commands that have ended since its last wait.
 #[derive(Default)]
 pub struct Ended {
-    commands: Vec<(DeviceTimes, usize)>,
+    commands: Vec<EndedCommand>,
     /// The latest end among those that are no longer in the list.
     forgotten: u64,
     /// By thread and start: the end of each slow call that has queued a command without waiting for it.
     slow_enqueues: Recent<(u32, u64), u64, 4096>,
 }
 
+impl Ended {
+    /// `delay` is how long the driver held the command back, if that is known.
+    pub fn add(&mut self, Command { call, times, .. }: &Command<'_>, delay: Option<u64>, row: Option<usize>) {
+        if self.commands.len() == MAX_ENDED {
+            self.forgotten = self.commands.drain(..MAX_ENDED / 2).map(|it| it.end).fold(self.forgotten, u64::max);
+        }
+        let (ready, call) = (times.start - delay.unwrap_or(0), (call.thread, call.start));
+        self.commands.push(EndedCommand { call, ready, start: times.start, end: times.end, row });
+    }
+}
+
 impl Lines {
     /// `knows_every_command` says that `ended` has all the commands that a wait may have been for.
     pub fn returned(&mut self, call: &Call<'_>, kernel: Option<usize>, ended: &mut Ended, knows_every_command: bool) {
         let duration = call.duration().unwrap_or(0);
-        let waiting = match call.blocks() {
+        // With --sync, every enqueue waits.
+        let waits = call.blocks() || ended.commands.last().is_some_and(|it| it.call == (call.thread, call.start));
+        let waiting = match waits {
             false => 0,
-            true if knows_every_command => self.share_out(ended, call.start, call.start.saturating_add(duration)),
+            true if knows_every_command => self.share_out(ended, call, call.start.saturating_add(duration)),
             true => duration,
         };
         let commands = u64::from(call.function.is(Class::Enqueue) && queues::does_work(call) && !call.failed());
-        if commands > 0 && duration >= SLOW_ENQUEUE && !call.blocks() {
+        if commands > 0 && duration >= SLOW_ENQUEUE && !waits {
             ended.slow_enqueues.insert((call.thread, call.start), call.start.saturating_add(duration));
         }
         let cost = LineCost { calls: 1, host: duration - waiting, waiting, commands, ..LineCost::default() };
@@ -97,7 +121,8 @@ impl Lines {
         self.add(call, None, LineCost { bytes, ..LineCost::default() });
     }
 
-    pub fn ran(&mut self, command: &Command<'_>, kernel: Option<usize>, ended: &mut Ended) {
+    /// Gives the command's row.
+    pub fn ran(&mut self, command: &Command<'_>, kernel: Option<usize>, ended: &mut Ended) -> usize {
         let Command { call, weight, times, .. } = *command;
         let (device, timed) = (command.duration().saturating_mul(weight), weight * u64::from(queues::does_work(&call)));
         let place = self.add(&call, kernel, LineCost { device, timed, is_estimate: weight > 1, ..LineCost::default() });
@@ -106,11 +131,7 @@ impl Lines {
             let overlap = returned.min(times.end).saturating_sub(times.start).min(cost.host);
             (cost.host, cost.waiting) = (cost.host - overlap, cost.waiting.saturating_add(overlap));
         }
-        if ended.commands.len() == MAX_ENDED {
-            let earliest = ended.commands.drain(..MAX_ENDED / 2);
-            ended.forgotten = earliest.map(|(times, _)| times.end).fold(ended.forgotten, u64::max);
-        }
-        ended.commands.push((times, place));
+        place
     }
 
     fn add(&mut self, call: &Call<'_>, kernel: Option<usize>, cost: LineCost) -> usize {
@@ -122,16 +143,20 @@ impl Lines {
     }
 
     /// Gives how much of a wait was for commands.
-    fn share_out(&mut self, ended: &mut Ended, start: u64, end: u64) -> u64 {
-        ended.commands.sort_by_key(|(times, _)| times.start);
-        let mut done = ended.forgotten.clamp(start, end);
-        for (times, place) in ended.commands.drain(..) {
-            let cost = &mut self.rows.rows[place].1.cost;
-            cost.host = cost.host.saturating_add(times.start.min(end).saturating_sub(done));
-            done = times.end.clamp(done, end);
-            ended.forgotten = ended.forgotten.max(times.end);
+    fn share_out(&mut self, ended: &mut Ended, wait: &Call<'_>, end: u64) -> u64 {
+        ended.commands.sort_by_key(|command| command.start);
+        let (mut done, mut own) = (ended.forgotten.clamp(wait.start, end), 0);
+        for command in ended.commands.drain(..) {
+            let preparing = command.start.min(end).saturating_sub(done.max(command.ready));
+            if command.call == (wait.thread, wait.start) {
+                own += preparing;
+            } else if let Some((_, row)) = command.row.map(|row| &mut self.rows.rows[row]) {
+                row.cost.host = row.cost.host.saturating_add(preparing);
+            }
+            done = command.end.clamp(done, end);
+            ended.forgotten = ended.forgotten.max(command.end);
         }
-        done - start
+        done - wait.start - own
     }
 
     pub fn finish(self, kernel_name: impl Fn(usize) -> Option<String>) -> Vec<StackRow> {

@@ -77,6 +77,14 @@ pub struct Recorded {
     pub digests: bool,
     /// Whether only a sample of the commands was to be timed. Its weights need not show that.
     pub is_sampled: bool,
+    /// Whether a filter or a pause left calls out.
+    pub is_partial: bool,
+}
+
+impl Recorded {
+    fn has_every_command(self) -> bool {
+        !self.is_sampled && !self.is_partial
+    }
 }
 
 /// What a function's calls add to the summary, besides their own time.
@@ -90,7 +98,6 @@ enum CallKind {
     Source,
     Build,
     Queue,
-    UserEvent,
     /// Some drivers compile in it.
     MayCompile,
 }
@@ -109,7 +116,6 @@ impl CallKind {
             _ if function.returns == Returns::Object(Kind::Queue) => Self::Queue,
             Effect::Load(_) => Self::MayCompile,
             _ => match function.id {
-                id::clCreateUserEvent => Self::UserEvent,
                 id::clGetProgramInfo | id::clCreateKernel | id::clCreateKernelsInProgram => Self::MayCompile,
                 id::clGetKernelWorkGroupInfo | id::clGetKernelSubGroupInfo => Self::MayCompile,
                 _ => Self::None,
@@ -151,6 +157,8 @@ impl Summary {
     pub fn entered(&mut self, process: usize, call: &Call<'_>, selected: bool) {
         if selected && call.function.is(Class::Enqueue) && queues::does_work(call) {
             self.ranges.enqueues(process, call);
+        } else if call.function.id == id::clSetUserEventStatus {
+            self.processes.entry(process).or_default().progress.user_event_set = call.start;
         }
     }
 
@@ -188,7 +196,7 @@ impl Summary {
     #[inline(never)]
     fn charge_line(&mut self, process: usize, call: &Call<'_>, kernel: Option<usize>, transfer: Option<Transfer>) {
         let Process { progress, ended, .. } = self.processes.entry(process).or_default();
-        self.lines.returned(call, kernel, ended, !self.recorded.is_sampled && progress.explains(call));
+        self.lines.returned(call, kernel, ended, self.recorded.has_every_command() && progress.explains(call));
         if let Some(bytes) = transfer.filter(|it| it.direction.moves_its_bytes()).and_then(|it| it.bytes) {
             self.lines.moved(call, bytes);
         }
@@ -205,9 +213,16 @@ impl Summary {
     }
 
     pub fn command(&mut self, process: usize, command: &Command<'_>, selected: bool) {
-        if !selected {
-            return;
+        let state = self.processes.entry(process).or_default();
+        let delay = state.progress.ran(command).filter(|_| self.recorded.has_every_command());
+        let row = selected.then(|| self.count_command(process, command, delay)).flatten();
+        if self.recorded.stacks {
+            self.processes.entry(process).or_default().ended.add(command, delay, row);
         }
+    }
+
+    /// Gives its row among the stacks.
+    fn count_command(&mut self, process: usize, command: &Command<'_>, delay: Option<u64>) -> Option<usize> {
         let Command { call, weight, .. } = *command;
         // A command that nobody waits for can outlast the last call.
         self.last = self.last.max(call.unix_start().saturating_add(command.times.end.saturating_sub(call.start)));
@@ -219,12 +234,12 @@ impl Summary {
             self.ranges.ran(process, command);
         }
         let (state, mut kernel) = (self.processes.entry(process).or_default(), None);
-        let delay = state.progress.ran(command).filter(|_| !self.recorded.is_sampled);
         if is_launch {
             let place = self.kernels.place(process, &call, Cost::on_device(command.duration().saturating_mul(weight)));
             let device = &mut self.kernels.launches[place].device;
             if let Some(delay) = delay.filter(|&delay| delay >= advice::MIN_COMPILING && device.is_empty()) {
                 self.avoidable.compiling_at_launch.add(Case::of(process, &call, call.launched(), delay), 0);
+                self.report.name_kernel(process, &call);
             }
             device.add(command.duration(), weight);
             kernel = Some(self.kernels.name_of[place]);
@@ -236,9 +251,7 @@ impl Summary {
                 state.unread.ran(process, command, written, &mut self.avoidable.unread);
             }
         }
-        if self.recorded.stacks {
-            self.lines.ran(command, kernel, &mut state.ended);
-        }
+        self.recorded.stacks.then(|| self.lines.ran(command, kernel, &mut state.ended))
     }
 
     pub fn observed(&mut self, process: usize, observation: &Observation) {
@@ -306,7 +319,13 @@ impl Summary {
         let (duration, kernels) = (self.last.saturating_sub(self.first), self.kernels.finish(is_timed, is_sampled));
         self.avoidable.slow_device = self.queues.slow_device();
         let (queues, idleness) = self.queues.finish(is_timed, is_sampled);
-        let mut advice = advice::advise(self.avoidable, &kernels, &idleness, duration, is_timed && !is_sampled);
+        let mut advice = advice::advise(
+            self.avoidable,
+            &kernels,
+            &idleness,
+            duration,
+            is_timed && !is_sampled && !self.recorded.is_partial,
+        );
         advice.retain(|one| !(is_filtered && one.fault.rests_on_absence() || has_gaps && one.fault.needs_every_call()));
         let ranges = self.ranges.finish(is_timed, is_sampled);
         Report { duration, functions, kernels, transfers, queues, ranges, stacks, advice, ..self.report }
@@ -353,11 +372,13 @@ impl Summary {
             host.add(duration, 1);
             self.enqueued(process, call, true);
         }
-        let habits = &mut self.processes.entry(process).or_default().habits;
+        let Process { habits, progress, .. } = self.processes.entry(process).or_default();
+        progress.enqueued(call);
         let round = habits.launched(call.thread, counted.zip(Some(call.launched())), call.start);
         if let Some(habits::Round { launch: Some((place, kernel)), start, duration, stack }) = round {
             let (launches, start) = (&mut self.kernels.launches[place], start.wrapping_add(call.process.clock_offset));
             launches.awaited += 1;
+            self.report.name_kernel(process, call);
             launches.awaited_time = launches.awaited_time.saturating_add(duration);
             launches.waits.add(Case { stack, start, ..Case::of(process, call, kernel, duration) });
         }
@@ -367,7 +388,6 @@ impl Summary {
     #[inline]
     fn enqueued(&mut self, process: usize, call: &Call<'_>, is_launch: bool) {
         self.queues.enqueued(process, call, is_launch);
-        self.processes.entry(process).or_default().progress.enqueued(call);
         if queues::does_work(call) {
             self.ranges.enqueued(process, call);
         }
@@ -402,7 +422,6 @@ impl Summary {
             CallKind::Memory | CallKind::OtherCommand => return self.follow_memory(kind, process, call, selected),
             CallKind::Wait => state.habits.waited(call.thread, call.start.saturating_add(duration), call.stack()),
             CallKind::Source => _ = state.sources.created(call),
-            CallKind::UserEvent => state.progress.has_user_events = true,
             CallKind::Queue => {
                 state.new_queue = Case::of(process, call, None, duration);
                 self.queues.created(process, call);
@@ -434,8 +453,9 @@ impl Summary {
             let device = call.subject().and_then(|queue| self.queues.device_of(process, queue));
             state.await_digest(process, call, transfer, device, selected);
         }
-        if selected && call.function.is(Class::Enqueue) {
-            self.enqueued(process, call, false);
+        if call.function.is(Class::Enqueue) {
+            state.progress.enqueued(call);
+            selected.then(|| self.enqueued(process, call, false));
         }
         if let Some(transfer) = transfer.filter(|_| selected) {
             let traffic = self.transfers.entry((call.function.id, transfer.direction)).or_default();

@@ -38,7 +38,8 @@ impl Process {
         avoidable: Option<&mut Avoidable>,
     ) {
         let (duration, has_flag) = (call.duration().unwrap_or(0), |flag| call.number(param::flags) & flag != 0);
-        self.habits.shares_memory |= call.function.returns == Returns::Address;
+        self.habits.shares_memory |= call.function.returns == Returns::Address
+            || has_flag(cl::CL_MEM_USE_HOST_PTR) && !has_flag(cl::CL_MEM_READ_ONLY);
         if after < before {
             self.habits.freed(before - after, duration);
         }
@@ -95,14 +96,12 @@ impl Process {
         is_selected: bool,
     ) -> Option<()> {
         let buffer = call.object(param::buffer).or(call.result().object())?;
-        let (entry, memory) = (self.memory.model.get(buffer)?, self.memory.model.memory(buffer)?);
         let moved = Moved {
             case: Case::of(process, call, Some(buffer), self.progress.own_time(call)),
             bytes: transfer.bytes.filter(|&bytes| bytes > TINY_TRANSFER)?,
             is_read: transfer.direction == Direction::DeviceToHost,
-            is_read_only: memory.flags & cl::CL_MEM_READ_ONLY != 0,
             is_selected,
-            context: entry.context,
+            context: self.memory.model.get(buffer)?.context,
             device,
             waste: None,
         };

@@ -13,7 +13,8 @@ pub struct Progress {
     latest_queued_end: u64,
     first_queue: Option<Object>,
     has_several_queues: bool,
-    pub has_user_events: bool,
+    /// When a user event was last set. What was queued before that may have waited for it.
+    pub user_event_set: u64,
 }
 
 impl Progress {
@@ -29,8 +30,8 @@ impl Progress {
     #[inline]
     pub fn ran(&mut self, Command { call, times, .. }: &Command<'_>) -> Option<u64> {
         self.unreported -= i64::from(does_work(call));
-        let may_have_waited =
-            self.has_several_queues && self.unreported > 0 || self.has_user_events && !call.wait_list().is_empty();
+        // A marker or a barrier passes a user event on to the commands after it, and may have no times itself.
+        let may_have_waited = self.has_several_queues && self.unreported > 0 || times.queued < self.user_event_set;
         let delay = times.start.saturating_sub(times.submitted.max(self.latest_end));
         (self.latest_end, self.has_times) = (self.latest_end.max(times.end), true);
         if !call.blocks() {

@@ -3,7 +3,7 @@
 use super::{Advice, KernelRow, QueueRow, RangeRow, StackRow, Times, Traffic, sum};
 use crate::analysis::transfer::Direction;
 use crate::api::{Class, Function};
-use crate::trace::Object;
+use crate::trace::{Call, NumberMap, Object};
 
 #[derive(Debug, Default)]
 pub struct Report {
@@ -27,6 +27,8 @@ pub struct Report {
     /// In no order. There are none unless stacks were recorded.
     pub stacks: Vec<StackRow>,
     pub advice: Vec<Advice>,
+    /// Of the kernels that advice may name, by process.
+    pub kernel_names: NumberMap<(usize, Object), String>,
     /// The time that clshim took between calls, for the sake of the advice.
     pub observing: u64,
 }
@@ -92,6 +94,13 @@ impl FunctionRow {
 }
 
 impl Report {
+    pub(super) fn name_kernel(&mut self, process: usize, launch: &Call<'_>) -> Option<()> {
+        let kernel = launch.launched().filter(|_| self.kernel_names.len() < 4096)?;
+        let name = &launch.describe(kernel)?.name;
+        self.kernel_names.entry((process, kernel)).or_insert_with(|| name.chars().take(64).collect());
+        Some(())
+    }
+
     /// The sum of something over the program's own calls. Callbacks are the driver's.
     pub fn over_calls(&self, value: impl Fn(&FunctionRow) -> u64) -> u64 {
         let is_callback = |row: &FunctionRow| row.function.is_some_and(|f| f.classes.contains(&Class::Callback));

@@ -508,7 +508,10 @@ proptest! {
 }
 
 fn profiled() -> Program {
-    Program { summary: Summary::new(Recorded { stacks: true, digests: true, is_sampled: false }), ..Program::default() }
+    Program {
+        summary: Summary::new(Recorded { stacks: true, digests: true, ..Recorded::default() }),
+        ..Program::default()
+    }
 }
 
 #[test]
@@ -594,4 +597,23 @@ fn a_buffer_is_unread_only_if_nothing_else_has_named_it() {
     assert_eq!(unread(|program, it| program.call("clSetKernelArg", &[("arg_value", it)]), false), []);
     assert_eq!(unread(|program, it| program.call("clEnqueueCopyBuffer", &[("src_buffer", it)]), false), []);
     assert_eq!(unread(|program, it| program.call("clEnqueueMapBuffer", &[("buffer", it)]), false), []);
+}
+
+#[test]
+fn a_wait_for_something_else_is_charged_to_no_line() {
+    let host_times = |recorded: Recorded, between: fn(&mut Program)| {
+        let mut program = Program { stack: 1, summary: Summary::new(recorded), ..Program::default() };
+        program.launch(1, 1, 64);
+        let launch = std::mem::take(&mut program.last);
+        program.stack = 2;
+        between(&mut program);
+        program.ending.push((launch, [300 * MS, 301 * MS]));
+        program.call("clFinish", &[]);
+        program.report().stacks.iter().map(|row| row.cost.host / MS).max().unwrap()
+    };
+    let all = Recorded { stacks: true, ..Recorded::default() };
+    assert_eq!(host_times(all, |_| ()), 300);
+    assert_eq!(host_times(all, |program| program.call("clSetUserEventStatus", &[])), 1);
+    assert_eq!(host_times(all, |program| program.launch(2, 2, 64)), 1, "another queue may have kept the device busy");
+    assert_eq!(host_times(Recorded { is_partial: true, ..all }, |_| ()), 1, "so may a launch that was left out");
 }

@@ -19,8 +19,6 @@ pub struct Moved {
     pub case: Case,
     pub bytes: u64,
     pub is_read: bool,
-    /// Whether no kernel can have changed the buffer.
-    pub is_read_only: bool,
     pub is_selected: bool,
     pub context: Option<Object>,
     /// `None` for the call that creates a buffer, which names no device.
@@ -70,8 +68,6 @@ impl Uploads {
         }
         let calls = moved.waste.insert(if earlier.is_read { Waste::RoundTrip } else { Waste::Repeat }).calls(avoidable);
         calls.add(moved.case, moved.bytes);
-        // The host may need what it has read, and a kernel may have overwritten the first copy.
-        calls.holds_needed_time |= earlier.is_read || !(moved.is_read_only && earlier.is_read_only);
         (earlier.is_read && earlier.is_selected).then(|| calls.add_time(earlier.case))
     }
 }

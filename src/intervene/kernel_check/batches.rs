@@ -265,6 +265,24 @@ impl KernelCheck {
         result
     }
 
+    /// Reads the logs that a launch's queue has so far, and waits for them. Gives up for good if that takes long, as it
+    /// does behind a user event.
+    pub(super) fn wait_for_logs(&'static self, call: &Invocation<'_>) {
+        const LIMIT: Duration = Duration::from_secs(5);
+        static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
+        if call.is_in_callback() || HAS_GIVEN_UP.load(Relaxed) {
+            return;
+        }
+        let (queue, start) = (call.subject(), sys::monotonic_ns());
+        for batch in OPEN.with(|open| open.extract_if(.., |it| it.queue.handle == queue).collect::<Vec<_>>()) {
+            self.close(batch, call.memory);
+        }
+        // SAFETY: the launch has been prepared, so its queue is alive.
+        unsafe { call.client().call(id::clFlush, &[queue]) };
+        self.batches.settle(Some(queue), LIMIT, || self.batches.poll(call.memory));
+        HAS_GIVEN_UP.fetch_or(sys::monotonic_ns() - start >= LIMIT.as_nanos() as u64, Relaxed);
+    }
+
     fn references(&self, queue: u64) -> u32 {
         objects::name(queue).and_then(|queue| self.model.with(|model| Some(model.get(queue)?.references))).unwrap_or(0)
     }

@@ -105,8 +105,13 @@ impl KernelCheck {
             return Err(has_global_variables());
         } else if !plan.can_log() || launch.size.work_items() >= u32::MAX.into() {
             return Err(Refusal::new("it has too many accesses or work-items for a log", "Use a smaller problem."));
-        } else if !self.has_room_for_a_log(call) {
-            return Err(Refusal::new("too many logs were waiting to be read", "Call clFinish more often."));
+        }
+        if !self.has_room_for_a_log(call) {
+            self.wait_for_logs(call);
+        }
+        if !self.has_room_for_a_log(call) {
+            let reason = "the samples of earlier launches filled their memory, and those launches had not ended";
+            return Err(Refusal::new(reason, "Choose fewer kernels with --kernels."));
         }
 
         let known = plan.prove(launch);

@@ -121,7 +121,10 @@ impl MemoryAccess {
         });
         let not_analysed = Vec::from_iter(BTreeSet::from_iter(not_analysed));
 
-        let mut kernels: Vec<_> = sampled.iter().map(|(key, launches)| Kernel::new(key.0, launches)).collect();
+        let counts: BTreeMap<_, _> = timed.iter().map(|row| (row.name.as_ref(), row.all.host.count())).collect();
+        let is_whole = recording.selection.window.is_none() && recording.selection.filter == Default::default();
+        let total = |name| counts.get(&Some(name)).copied().filter(|_| is_whole);
+        let mut kernels: Vec<_> = sampled.iter().map(|(key, its)| Kernel::new(key.0, its, total(key.0))).collect();
         let places: BTreeMap<_, _> = timed.iter().filter_map(|row| row.name.as_deref()).zip(0..).collect();
         kernels.sort_by_key(|kernel| places.get(&*kernel.name).copied().unwrap_or(usize::MAX));
         let lost =
@@ -132,7 +135,8 @@ impl MemoryAccess {
 }
 
 impl Kernel {
-    fn new(name: &str, launches: &[&SampledLaunch]) -> Self {
+    /// `total` counts all launches of kernels with this name.
+    fn new(name: &str, launches: &[&SampledLaunch], total: Option<u64>) -> Self {
         let mut same = BTreeMap::<_, Vec<_>>::new();
         for &launch in launches {
             launch.accesses.iter().for_each(|it| same.entry((it.site, &it.array)).or_default().push((it, launch)));
@@ -143,12 +147,20 @@ impl Kernel {
         let sum = |each: fn(&SampledLaunch) -> u64| launches.iter().map(|it| each(it)).fold(0, u64::saturating_add);
         let [groups, sampled_groups, cut] = [sum(|it| it.groups), sum(|it| it.logged_groups), sum(|it| it.cut_groups)];
         let has_others = launches.iter().any(|launch| launch.has_other_accesses);
-        let sampled = counted(launches.len() as u64, "launch");
+        let sampled = match total.filter(|&total| total >= launches.len() as u64) {
+            Some(total) => format!("{} of {}", count(launches.len() as u64), counted(total, "launch")),
+            None => counted(launches.len() as u64, "launch"),
+        };
         let mut notes = vec![format!(
-            "The sample has {sampled}, and {} of {}.",
+            "The sample has {sampled}, and {} of their {}.",
             count(sampled_groups),
             counted(groups, "work-group")
         )];
+        notes.extend(
+            (accesses.is_empty() && !has_others).then(|| {
+                "The sampled work-groups did not access memory. Other work-groups and launches may have.".into()
+            }),
+        );
         notes.extend(launches.iter().find(|launch| launch.size.local.is_none()).map(|launch| {
             let local = launch.size.tuple(launch.local);
             format!("The driver chose a local size of {local} for the twin, and may choose another for the kernel.")

@@ -13,7 +13,7 @@ const EXAMPLES: &str = "\
 Examples:
   clshim export -o report.html
   clshim export run -o run.pftrace
-  clshim export run -o run.folded
+  clshim export -o run.folded    For speedscope or inferno, if the recording has stacks
   clshim export run.clpack -o frame.json --from 2s --to 2.1s -e '!query'
 
 The timeline shows commands on the device only if the recording was made with --timing.";
