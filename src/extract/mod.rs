@@ -33,11 +33,13 @@ pub fn find_launch(
     wanted: u64,
 ) -> Result<u64, String> {
     let (mut names, mut seen, mut found) = (Vec::new(), 0, None);
+    let mut numbers = Vec::new();
     script::for_each_call(recording, survey.process, |captured| {
         let name = captured.launch.map(|_| plain(captured.kernel_name()));
         names.extend(name.filter(|name| names.len() < MAX_NAMES && !names.contains(name)));
         if captured.launch.is_some() && kernel.is_none_or(|kernel| kernel == captured.kernel_name()) {
             seen += 1;
+            numbers.extend(captured.launch.filter(|_| numbers.len() < MAX_NAMES).map(|number| number.to_string()));
             let number = if kernel.is_some() { Some(seen) } else { captured.launch };
             found = found.take().or((number == Some(wanted)).then_some(captured));
         }
@@ -48,6 +50,12 @@ pub fn find_launch(
             Err(format!("{} was refused by the driver, and never ran", launch.title()))
         }
         Some(launch) => Ok(launch.number),
+        None if kernel.is_some() && seen > 0 && *survey.launch_numbers().start() > 1 => Err(format!(
+            "the capture has {launches}. It is a window, and with --kernel, --launch counts from the window's start. You can \
+             also leave --kernel out, and give --launch the number in the whole run: {}{}",
+            numbers.join(", "),
+            if seen > numbers.len() as u64 { ", …" } else { "" }
+        )),
         None => Err(format!("the capture has {launches}; its kernels are {}", names.join(", "))),
     }
 }

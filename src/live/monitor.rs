@@ -154,6 +154,8 @@ impl Monitor {
             program: process.program().into(),
             state: match process.state {
                 State::Running => "running",
+                // A window's files end like those of a process that exits.
+                State::Exited if process.description.launches_before.is_some() => "window closed",
                 State::Exited => "exited",
                 State::Died => "died",
                 State::Unknown => "unknown",

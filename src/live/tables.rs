@@ -74,6 +74,7 @@ impl Snapshot {
         let running = self.processes.iter().filter(|process| process.state == "running").count();
         let (first, who) = match &self.processes[..] {
             [] => return "clshim top".into(),
+            [only] if only.state == "window closed" => (only, format!("process {}, its window has closed", only.pid)),
             [only] => (only, format!("process {}, {}", only.pid, only.state)),
             [first, ..] if self.has_ended => (first, "several processes, ended".into()),
             [first, ..] => (first, format!("{running} running")),

@@ -24,6 +24,7 @@ use std::sync::mpsc::Sender;
 
 use OpenCL::api::{COUNT, FUNCTIONS, Function};
 use OpenCL::config::Filter;
+use OpenCL::intervene::capture::WindowStatus;
 use OpenCL::trace::note::Note;
 use OpenCL::trace::record::{self, Description};
 use OpenCL::trace::{Call, Command, CommandStatus, DeviceClock, Object, Observation, Values};
@@ -390,8 +391,18 @@ fn find(path: &Path, store: &mut Store, gaps: &mut Vec<Gap>) -> Result<Vec<Recor
     match gaps.first() {
         _ if !processes.is_empty() => Ok(processes),
         Some(gap) => Err(gap.message.clone()),
+        None if waits_for_window(path) => Err(format!(
+            "{} holds no calls so far, because the capture's window has not opened yet; `clshim trigger --list` shows how \
+             far the program is",
+            path.display()
+        )),
         None => Err(format!("{} holds no recording: it has no .{} file", path.display(), record::EXTENSION)),
     }
+}
+
+fn waits_for_window(folder: &Path) -> bool {
+    let mut windows = WindowStatus::files_in(folder).into_iter().flatten().flat_map(|file| WindowStatus::open(&file));
+    windows.any(|window| window.is_running() && !window.has_opened())
 }
 
 /// `processes` are in the order in which they began.

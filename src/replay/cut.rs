@@ -74,6 +74,7 @@ impl Inspector for Cutter {
     }
 
     fn end(&mut self, _: &str, _: bool) -> Ending {
+        (self.end)();
         answer()
     }
 }

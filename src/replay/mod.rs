@@ -33,7 +33,7 @@ const ENDING: &str = "ending";
 
 /// Replays one process of the capture in this process.
 pub fn play(recording: &mut Recording, setup: Setup, inspector: Option<Box<dyn Inspector>>) -> Result<Ending, String> {
-    let (process, folder) = (setup.process, setup.folder);
+    let Setup { process, folder, possible_cause, .. } = setup;
     let unusable = |error| format!("cannot work in {}: {error}", folder.display());
     let progress = MappedFile::create(&folder.join(PROGRESS)).and_then(|it| it.map(0, GRANULE)).map_err(unusable)?;
     let crash_is_no_answer = inspector.as_ref().is_some_and(|inspector| !inspector.can_use_a_crash());
@@ -61,10 +61,11 @@ pub fn play(recording: &mut Recording, setup: Setup, inspector: Option<Box<dyn I
             outcome => outcome,
         }
     });
-    match &played {
+    match &mut played {
         Ok(()) => answer = player.end().or(answer),
         Err(Stop::Answered(ending)) => (answer, played) = (Some(ending.clone()), Ok(())),
-        Err(_) => {}
+        Err(Stop::Differs(lines)) => lines.extend(possible_cause.map(String::from)),
+        Err(Stop::Refused(_)) => {}
     }
     let fatal = fatal.filter(|_| played.is_ok());
     let mut ending = verdict::of(&player, is_inspected, answer, played);

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use OpenCL::api::{COUNT, Class, CodeForm, Effect, Function, PropertyList, Role, Type, id};
+use OpenCL::api::{COUNT, Class, CodeForm, Effect, Function, PropertyList, Role, Type, id, param};
+use OpenCL::model;
 use OpenCL::trace::Value;
 use OpenCL::trace::note::Note;
 
@@ -37,6 +38,7 @@ pub struct Survey {
     pub has_results: bool,
     /// Whether a program came from a binary.
     pub has_binary: bool,
+    may_have_global_variables: bool,
     /// The names of the process's first device and of that device's platform.
     pub device: Option<(String, String)>,
     /// The files that its builds read through `#include`.
@@ -91,6 +93,7 @@ impl Survey {
         self.calls += 1;
         self.launches += u64::from(captured.launch.is_some());
         self.has_binary |= captured.function.effect == Effect::Load(CodeForm::Binary) && !captured.has_failed();
+        self.may_have_global_variables |= self.launches_before.is_some() && may_have_global_variables(captured);
         if self.zeroed > 0 {
             self.first_zeroed.get_or_insert_with(&title);
         }
@@ -127,6 +130,13 @@ impl Survey {
         }
     }
 
+    /// Why a replay may differ, though no call shows it. Not every driver tells whether a program has global variables.
+    pub fn possible_cause(&self) -> Option<String> {
+        let cause = "  if a program has global variables, they may be the cause: a window lacks the values that earlier \
+                     launches gave them";
+        (self.may_have_global_variables && self.launches_before > Some(0)).then(|| cause.into())
+    }
+
     /// Names the calls that cannot be replayed, or not faithfully.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.faults.iter().map(|Fault { reason, fatal, title, count }| {
@@ -135,6 +145,19 @@ impl Survey {
             format!("{title}{others} {verdict}: {reason}")
         })
     }
+}
+
+/// Whether the call gives code that cannot be looked at, a language that has such variables, or what looks like one.
+fn may_have_global_variables(captured: &CapturedCall) -> bool {
+    let declares_one = |source: &str| {
+        let mut clauses = source.lines().filter_map(|line| line.split("//").next()).flat_map(|it| it.split([';', ',']));
+        clauses.any(|it| !it.contains('*') && it.split_whitespace().any(|word| matches!(word, "global" | "__global")))
+    };
+    if matches!(captured.function.effect, Effect::Load(_)) {
+        return model::source_in(&captured.call()).is_none_or(|source| declares_one(&String::from_utf8_lossy(&source)));
+    }
+    let options = String::from_utf8_lossy(captured.input(param::options).text().unwrap_or_default());
+    options.split_whitespace().any(|option| option.starts_with("-cl-std=") && !option.starts_with("-cl-std=CL1"))
 }
 
 /// Each reason why the call may not replay faithfully, and whether it cannot be replayed at all.

@@ -145,6 +145,8 @@ notes! {
     15 HostWrote { object: Object, content: Content }
     /// That memory changed while commands could write there, and holds this now. `number` is the last of them.
     16 HostSettled { object: Object, number: u64, content: Content }
+    /// What the outputs of a window's last launch hold as it closes. Each is a memory object, or else an allocation.
+    17 LastOutputs { number: u64, outputs: Vec<((Option<Object>, u64), Content)> }
 }
 
 impl Note {
@@ -160,6 +162,7 @@ impl Note {
                 | Self::Unwritten { .. }
                 | Self::HostWrote { .. }
                 | Self::HostSettled { .. }
+                | Self::LastOutputs { .. }
         )
     }
 

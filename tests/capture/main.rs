@@ -10,6 +10,7 @@ mod limits;
 mod orders;
 mod private;
 mod reproducer;
+mod window_edges;
 mod windows;
 
 use std::ffi::OsStr;

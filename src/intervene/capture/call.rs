@@ -30,6 +30,7 @@ pub(super) unsafe fn capture(process: &'static Process, raw: &Invocation<'_>, ne
     if current.hides_writes() {
         current.zero_all();
     }
+    process.window.iter().for_each(|window| current.mark_queue_that_goes(window));
     let plan = if raw.function.is(Class::Query) { Plan::default() } else { current.before() };
     let (mut args, mut own_event) = (*raw.args, 0usize);
     let slot = raw.event_slot().filter(|_| plan.needs_event() && !current.call.blocks());
@@ -62,6 +63,7 @@ pub(super) unsafe fn capture(process: &'static Process, raw: &Invocation<'_>, ne
     } else {
         current.note_result(result);
     }
+    process.window.iter().for_each(|window| current.update_window(window));
     result
 }
 

@@ -41,7 +41,7 @@ struct Use {
 }
 
 /// The keys that a storage's mappings can have.
-fn mapping_keys(storage: &StorageRef) -> Range<(u64, u64, u64)> {
+pub(super) fn mapping_keys(storage: &StorageRef) -> Range<(u64, u64, u64)> {
     match storage.is_allocation() {
         true => (0, storage.handle, 0)..(0, storage.handle + storage.size, 0),
         false => (storage.handle, 0, 0)..(storage.handle, u64::MAX, 0),
@@ -105,7 +105,9 @@ impl CurrentCall<'_> {
             }
             Effect::Map => plan.maps = true,
             Effect::SetExecInfo if self.names_system_svm() => self.cannot_replay(SYSTEM_SVM),
-            Effect::Launch => plan.keeps_outputs = process.options.results || self.ends_window(),
+            Effect::Launch => {
+                plan.keeps_outputs = process.options.results || self.ends_window() && !self.may_wait_for_host()
+            }
             _ if call.function.id == id::clSetUserEventStatus => {
                 process.before_setting(self.arg(param::execution_status) as i32, self.raw.memory);
             }
@@ -154,6 +156,13 @@ impl CurrentCall<'_> {
     /// Whether this is the last launch that a window wants. No read may follow it, so a replay checks its outputs.
     fn ends_window(&self) -> bool {
         self.process.window.as_ref().is_some_and(|window| window.status.has_all_launches())
+    }
+
+    /// Whether a kernel may be waiting for the program to write to fine-grained memory, once this call has returned.
+    fn may_wait_for_host(&self) -> bool {
+        self.process
+            .model
+            .with(|it| it.entries().filter_map(|(key, _)| it.storage(key)).any(|it| it.is_host_accessible()))
     }
 
     /// The memory objects that a command names, or a launch's operands.
@@ -295,8 +304,9 @@ impl CurrentCall<'_> {
     pub(super) fn after_enqueue(&self, plan: Plan, number: u64, result: u64, event: u64) {
         let (call, queue) = (&self.call, self.arg(param::command_queue));
         plan.mark_overwritten();
-        if plan.keeps_outputs {
-            self.note_outputs(event);
+        let has_outputs = plan.keeps_outputs && self.note_outputs(event);
+        if let Some((window, kernel)) = self.process.window.as_ref().zip(call.launched()) {
+            self.remember_outputs(window, number, Some(kernel).filter(|_| !has_outputs));
         }
         if !plan.is_awaited() {
             // SAFETY: the reference is ours.
@@ -348,25 +358,36 @@ impl CurrentCall<'_> {
         mapped_region(call, address, image, pitches.map(|pitch| pitch.unwrap_or(0)))
     }
 
-    /// Waits for the launch, unless that could take for ever.
-    fn note_outputs(&self, event: u64) {
-        let (queue, Some(kernel)) = (self.arg(param::command_queue), self.call.launched()) else { return };
+    /// Waits for the launch, unless that could take for ever. Gives whether the outputs are noted.
+    fn note_outputs(&self, event: u64) -> bool {
+        let (queue, Some(kernel)) = (self.arg(param::command_queue), self.call.launched()) else { return false };
         let mut operands = self.process.model.with(|model| model.storage_operands(kernel));
         let may_wait = !self.has_unset_user_events() && !self.raw.is_in_callback();
         operands.retain(|operand| operand.is_output);
-        let Some(first) = operands.first() else { return };
+        let Some(first) = operands.first() else { return true };
         let keep = || {
             let transfers = may_wait.then(|| self.transfer_queue(first.storage.context, queue))??;
             // SAFETY: the driver has just accepted the queue.
-            (unsafe { self.client.call(id::clFlush, &[queue]) } && transfers.wait(event)).then_some(())?;
+            unsafe { self.client.call(id::clFlush, &[queue]) }.then_some(())?;
+            if !transfers.wait(event) {
+                if self.client.event_status(event).is_some_and(|status| status >= cl::CL_COMPLETE) {
+                    let seconds = self.timeout().as_secs();
+                    log::warn!(
+                        "the capture waited {seconds} seconds for a launch's outputs in vain; the program runs on"
+                    );
+                }
+                return None;
+            }
             for operand in &operands {
-                let content = self.read_content(&transfers, &operand.storage, self.process.options.results)?;
+                let content = self.process.read_content(&transfers, &operand.storage, self.process.options.results)?;
                 self.note(Note::Output { place: operand.place, content });
             }
             Some(())
         };
-        if keep().is_none() && self.process.options.results {
+        let is_noted = keep().is_some();
+        if !is_noted && self.process.options.results {
             self.may_differ("its outputs were not captured, because clshim could not wait for the launch");
         }
+        is_noted
     }
 }

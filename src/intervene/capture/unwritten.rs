@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
 use super::memory::{Contents, StorageRef, locked};
-use super::process::CurrentCall;
+use super::process::{CurrentCall, Process};
 use crate::api::{AllocationKind, Class, Kind, Role, Type, id, param};
 use crate::driver::storage::transfer_queue::TransferQueue;
 use crate::driver::storage::triple;
@@ -52,11 +52,17 @@ impl CurrentCall<'_> {
             || call.number(param::flags) & AMD_BUS_FLAGS != 0
     }
 
+    /// The memory object that a transfer or a map names, or the destination of a copy.
+    pub(super) fn target(&self) -> Option<Key> {
+        let names = [param::buffer, param::image, param::dst_buffer, param::dst_image];
+        names.into_iter().find_map(|name| self.call.object(name)).map(Key::Object)
+    }
+
     /// Whether the call needs no zeroing first, because it writes all of the storage and waits for that. Any other
     /// command may be cancelled, or be overtaken by one in another queue.
     pub(super) fn start_overwriting(&self, root: &StorageRef) -> bool {
         let call = &self.call;
-        let is_target = call.object(param::buffer).or(call.object(param::image)).map(Key::Object) == Some(root.key);
+        let is_target = self.target() == Some(root.key);
         if is_target && *locked(&root.state.contents) == Contents::LeftToWrite {
             return true;
         }
@@ -171,7 +177,8 @@ impl CurrentCall<'_> {
         if !self.is_recorded() {
             return;
         }
-        let content = self.with_transfer_queue(storage, "read", |queue| self.read_content(&queue, storage, true));
+        let content =
+            self.with_transfer_queue(storage, "read", |queue| self.process.read_content(&queue, storage, true));
         let options = self.process.options;
         if let Some(content) = content.filter(|it| options.keeps_unwritten || !it.is_all(options.fill_byte)) {
             self.note(Note::Initial { object: storage.key.object(), address: storage.handle, content });
@@ -199,10 +206,12 @@ impl CurrentCall<'_> {
         unsafe { TransferQueue::new(self.raw.driver, self.raw.memory, [context, queue], self.timeout()) }
     }
 
-    fn timeout(&self) -> Duration {
+    pub(super) fn timeout(&self) -> Duration {
         if self.raw.is_in_callback() { TIMEOUT_IN_CALLBACK } else { TIMEOUT }
     }
+}
 
+impl Process {
     /// Unless it `is_stored`, the content has only hashes.
     pub(super) fn read_content(
         &self,
@@ -213,9 +222,7 @@ impl CurrentCall<'_> {
         let mut content = Content { len: storage.size, blocks: Vec::new() };
         for (offset, len) in TransferQueue::chunks(storage) {
             let bytes = queue.read(storage, offset, len)?;
-            content
-                .blocks
-                .extend(if is_stored { self.process.store.bytes(&bytes) } else { Content::hashed(&bytes) }.blocks);
+            content.blocks.extend(if is_stored { self.store.bytes(&bytes) } else { Content::hashed(&bytes) }.blocks);
         }
         Some(content)
     }

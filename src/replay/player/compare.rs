@@ -10,6 +10,11 @@ use super::{Player, WRONG_SIZE, host};
 use crate::replay::ending::Stop;
 use crate::replay::values::{Difference, Element, first_difference};
 
+pub(super) fn last_writer(storage: &StorageRef) -> Option<String> {
+    let launch = storage.root().state.writer.borrow().clone()?;
+    Some(format!("  the last kernel that could write there is {}", launch.title()))
+}
+
 impl Player<'_> {
     /// # Safety
     /// The region must be the replay's to read.
@@ -24,15 +29,13 @@ impl Player<'_> {
             return Ok(());
         }
         (seen.len == region.size() as u64).then_some(()).ok_or_else(|| WRONG_SIZE.to_owned())?;
-        let writer = source.and_then(|storage| storage.root().state.writer.borrow().clone());
         let element = source.and_then(|storage| self.element(storage));
         // SAFETY: as the caller vouches.
         let details = self.compare(seen, element, |offset, len| unsafe { host::gather(region, offset, len) })?;
         if details.is_empty() {
             return Ok(());
         }
-        let writer = writer.map(|launch| format!("  the last kernel that could write there is {}", launch.title()));
-        Err(Stop::Differs(subject().into_iter().chain(writer).chain(details).collect()))
+        Err(Stop::Differs(subject().into_iter().chain(source.and_then(last_writer)).chain(details).collect()))
     }
 
     /// Views of one buffer may hold different types.

@@ -130,6 +130,8 @@ pub struct Setup<'a> {
     pub verification: Verification,
     /// Gets what the user should know at once, though the replay goes on.
     pub warn: fn(&str),
+    /// A line to add if the replay differs from the capture.
+    pub possible_cause: Option<&'a str>,
 }
 
 impl<'a> Player<'a> {

@@ -10,6 +10,7 @@ use OpenCL::model::Key;
 use OpenCL::trace::Object;
 use OpenCL::trace::note::{Content, Note};
 
+use super::compare::last_writer;
 use super::inspector::ReadBack;
 use super::memory::{StorageRef, Unwritten, name};
 use super::{Player, host};
@@ -45,8 +46,31 @@ impl Player<'_> {
             Note::HostSettled { object, number, content } if !self.devices.has_substitute => {
                 self.check_shared(object.into(), number, &content)?;
             }
+            Note::LastOutputs { outputs, .. } if self.compares() => self.check_last_outputs(&outputs)?,
             _ => {}
         }
+        Ok(())
+    }
+
+    fn check_last_outputs(&mut self, outputs: &[((Option<Object>, u64), Content)]) -> Result<(), Stop> {
+        self.finish_all();
+        let mut has_checked = false;
+        for ((object, address), content) in outputs {
+            // Another thread may have released it while the window closed.
+            let storage = self.model.storage(object.map_or(Key::Allocation(*address), Key::Object));
+            let Some(storage) = storage.filter(|storage| storage.size == content.len) else { continue };
+            let queue = self.transfer_queue(self.setup.uncaptured.unwrap_or(self.setup.driver), storage, 0);
+            let bytes = queue.and_then(|queue| queue.read(storage, 0, storage.size as usize));
+            let bytes = bytes.ok_or_else(|| format!("replay cannot read {} from the device", name(storage)))?;
+            let details = self.compare(content, self.element(storage), |offset, len| bytes[offset..][..len].into())?;
+            if !details.is_empty() {
+                let head =
+                    format!("{} holds different values than in the capture at the end of the window", name(storage));
+                return Err(Stop::Differs([head].into_iter().chain(last_writer(storage)).chain(details).collect()));
+            }
+            has_checked = true;
+        }
+        self.counts.outputs += u64::from(has_checked);
         Ok(())
     }
 

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use super::flags::{CHECK, NO_VERIFY, rules};
 use crate::launcher::Matches;
 use crate::outputs::TemporaryFolder;
-use crate::recording::Recording;
+use crate::recording::{Recording, Selection};
 use crate::replay::cut::{Cut, Cutter};
 use crate::replay::ending::{Ending, Verification};
 use crate::replay::player::Setup;
@@ -46,6 +46,9 @@ pub struct Task {
     pub extracted_call: u64,
     /// For `pack --launches`.
     pub cut: Option<Cut>,
+    /// The folder of a window that was cut, to replay in place of the capture.
+    window: Option<OsString>,
+    possible_cause: Option<String>,
     /// Only find out whether the device is there. This is the capture's, and its platform.
     probe: Option<(String, String)>,
 }
@@ -69,7 +72,8 @@ impl Replay {
         let settings = flags::settings(matches)?;
         let is_changed = settings.experiments.build_options.is_some()
             || settings.experiments.replace_programs.is_some_and(|it| !edited_and_unedited_files(&it).0.is_empty());
-        let task = Task { library, process: survey.process, device: device.cloned(), is_changed, ..Task::default() };
+        let (process, possible_cause) = (survey.process, survey.possible_cause());
+        let task = Task { library, process, device: device.cloned(), is_changed, possible_cause, ..Task::default() };
         // With the same options as in the capture, a driver finds the programs in its cache.
         let as_captured = [("CLSHIM_ARGUMENT_INFO", "1"), ("CLSHIM_RESULTS", ""), ("CLSHIM_RECORD", "")];
         let capturing = SETTINGS.iter().map(|setting| setting.variable).filter(|it| it.starts_with("CLSHIM_CAPTURE"));
@@ -101,6 +105,13 @@ impl Replay {
             replay.variables.extend(best.unwrap_or_default());
         }
         Ok(replay)
+    }
+
+    /// A plain replay of the window that this one has cut.
+    pub fn of_window(mut self, folder: &Path, survey: &Survey) -> Self {
+        let (window, possible_cause) = (Some(folder.into()), survey.possible_cause());
+        self.task = Task { cut: None, window, process: survey.process, possible_cause, ..self.task };
+        self
     }
 
     pub fn reporting_to(mut self, expected: &Matches) -> Self {
@@ -176,7 +187,10 @@ impl Task {
         let selection = reading::selection(matches, &settings)?;
         let path =
             path::absolute(reading::path(matches)).map_err(|error| format!("cannot find the capture: {error}"))?;
-        let mut recording = Recording::open(&path, selection)?;
+        let mut recording = match &self.window {
+            Some(window) => Recording::open(window.as_ref(), Selection::default())?,
+            None => Recording::open(&path, selection)?,
+        };
         let data = (self.process < recording.processes.len()).then(|| recording.data(self.process)).transpose()?;
         let data = data.flatten().ok_or_else(|| "the capture has changed since the replay began".to_owned())?;
         let (driver, rules, device) = (self.library()?, rules(matches), self.device.as_deref());
@@ -188,8 +202,18 @@ impl Task {
         };
         let (process, folder) = (self.process, Path::new(&self.folder));
         let uncaptured = self.cut.map(|_| &*Box::leak(Box::new(driver::open(&settings))));
-        let setup =
-            Setup { process, driver, uncaptured, data: &data, rules: &rules, device, folder, verification, warn: say };
+        let setup = Setup {
+            process,
+            driver,
+            uncaptured,
+            data: &data,
+            rules: &rules,
+            device,
+            folder,
+            verification,
+            warn: say,
+            possible_cause: self.possible_cause.as_deref(),
+        };
         Ok(replay::play(&mut recording, setup, inspector)?)
     }
 

@@ -44,8 +44,8 @@ pub fn cut(
     if ending.status == Ending::REFUSED {
         return Err(ending.lines.into());
     }
-    let mut window =
-        Recording::open(&running.folder.path().join(WINDOW), Selection::default()).map_err(|_| failure())?;
+    let folder = running.folder.path().join(WINDOW);
+    let mut window = Recording::open(&folder, Selection::default()).map_err(|_| failure())?;
     let Description { run, host, pid, rank, command, .. } = whole.processes[survey.process].description.clone();
     let described = &mut window.processes[0].description;
     let launches_before = described.launches_before.map(|before| before.saturating_add(skipped));
@@ -55,6 +55,15 @@ pub fn cut(
     let made = Survey::of_all(&mut window)?.remove(0);
     if !made.launch_numbers().contains(launches.start()) {
         return Err(failure());
+    }
+    // Some state cannot be written down, and only the window's own replay shows that it is missing.
+    if ending.status == Ending::AGREES && !matches.get_flag(super::NO_VERIFY) {
+        let own = replay.of_window(&folder, &made).start(|_| ())?.finish(&mut window)?;
+        if own.status == Ending::DIFFERS {
+            let head = "nothing is packed, because the window alone gives other results than in the whole run:".into();
+            let advice = "  begin the window at an earlier launch, or add --no-verify to pack it anyway".into();
+            return Err([vec![head], own.lines, vec![advice]].concat().into());
+        }
     }
     ending.lines.iter().cloned().chain(made.warnings()).for_each(|line| say(&line));
     let (first, last) = made.launch_numbers().into_inner();

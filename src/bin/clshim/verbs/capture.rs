@@ -64,7 +64,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     Ok(finished.ended.pass_on())
 }
 
-/// Says which windows opened late, or how far the run got if none opened. Gives whether one did.
+/// Says which windows are not as they were asked for, or how far the run got if none opened. Gives whether one is of use.
 fn conclude_windows(folder: &Path, owner: u64, choice: &WindowChoice) -> bool {
     const MAX_LINES: usize = 10;
     let mut windows = Vec::new();
@@ -76,8 +76,9 @@ fn conclude_windows(folder: &Path, owner: u64, choice: &WindowChoice) -> bool {
     }
     windows.sort_by_key(|window| std::cmp::Reverse(window.launches.load(SeqCst)));
     if windows.iter().any(|window| window.has_opened()) {
-        windows.iter().filter_map(|window| window.delay()).take(MAX_LINES).for_each(|delay| say(&delay));
-        return true;
+        let shortfall = |it: &WindowStatus| it.shortfall().filter(|_| it.has_opened() && !it.is_running());
+        windows.iter().flat_map(|it| it.delays().chain(shortfall(it))).take(MAX_LINES).for_each(|line| say(&line));
+        return windows.iter().any(|it| it.has_opened() && (it.is_running() || !it.is_empty()));
     }
     for window in windows.iter().take(MAX_LINES) {
         let who = if windows.len() > 1 { format!("process {}", window.pid.load(SeqCst)) } else { "the program".into() };

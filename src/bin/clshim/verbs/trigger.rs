@@ -77,7 +77,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     }
     unopened.for_each(|line| say(&line));
     for window in &opened {
-        window.delay().inspect(|delay| say(delay));
+        window.delays().for_each(|delay| say(&delay));
         if window.is_complete.load(SeqCst) == 0 && window.is_running() {
             say(&format!("the window of process {} is still open, so its capture will grow", pid(window)));
         }

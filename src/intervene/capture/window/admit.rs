@@ -1,6 +1,6 @@
 //! Decides, before a call is recorded, whether it lies in the window. The window opens and closes here.
 
-use std::cell::LazyCell;
+use std::cell::{Cell, LazyCell};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
@@ -21,7 +21,7 @@ use crate::os::sys;
 use crate::trace::{Call, Object, Value};
 
 /// How long the program is held up for its commands to end. A kernel may be waiting for the program.
-const TIMEOUT_NS: u64 = 20_000_000_000;
+pub(super) const TIMEOUT: Duration = Duration::from_secs(20);
 /// The same, while another thread is in a call that may be waiting for a user event.
 const TIMEOUT_WITH_USER_EVENTS_NS: u64 = 100_000_000;
 
@@ -143,19 +143,23 @@ impl Process {
 
     /// Opens the window or closes it, if all commands so far can be waited for.
     fn leave_stage(&'static self, window: &Window, stage: Stage, memory: &Memory) {
-        let status = window.status;
+        let (status, outputs) = (window.status, Cell::new(None));
         let before_leaving = || match stage {
             Stage::Waiting => window.schedule.before_opening(),
-            _ => self.tracker.poll(&[], memory),
+            _ => {
+                self.tracker.poll(&[], memory);
+                outputs.set(self.last_outputs(window, memory));
+            }
         };
         match (self.finish_commands(window, stage, memory, before_leaving), stage) {
             (Ok(true), Stage::Open) => {
+                outputs.take().inspect(|note| self.tracer.note(note));
                 // Nothing is noted any more, but the tracker must let go of any event that it still has.
                 self.tracker.watch(None, Watch::All, memory);
                 self.tracer.end_window();
                 status.is_complete.store(1, SeqCst);
             }
-            (Err(obstacle), Stage::Waiting) => status.postpone(obstacle),
+            (Err(obstacle), _) => status.postpone(stage, obstacle),
             _ => {}
         }
     }
@@ -189,7 +193,15 @@ impl Process {
                 let (have_ended, is_in_a_call) = (markers.have_ended(memory), phase.now().has_calls_under_way());
                 let (waited, (is_blocked, has_user_events)) = (sys::monotonic_ns() - start, user_events());
                 let may_be_blocked = is_in_a_call && has_user_events && waited > TIMEOUT_WITH_USER_EVENTS_NS;
-                if is_blocked || may_be_blocked || waited > TIMEOUT_NS {
+                let is_too_long = Duration::from_nanos(waited) > TIMEOUT;
+                if is_too_long {
+                    let (seconds, verb) = (TIMEOUT.as_secs(), if stage == Stage::Waiting { "open" } else { "close" });
+                    log::warn!(
+                        "the program's commands have not ended after {seconds} seconds, so the capture's window cannot {verb} \
+                         yet; the program runs on"
+                    );
+                }
+                if is_blocked || may_be_blocked || is_too_long {
                     markers.are_stuck.store(true, SeqCst);
                     // With no marker to tell when it is worth trying again, the program gets as long as it has lost.
                     markers.next_wait.store(if have_ended && !is_blocked { start + 2 * waited } else { 0 }, SeqCst);

@@ -29,9 +29,7 @@ pub unsafe fn follow(process: &'static Process, window: &Window, raw: &Invocatio
     if current.hides_writes() {
         current.zero_all();
     }
-    if function.id == id::clReleaseCommandQueue {
-        current.mark_queue_that_goes(window);
-    }
+    current.mark_queue_that_goes(window);
     let plan = current.before();
     let result = next.forward();
     // SAFETY: the driver has just returned it.
@@ -46,9 +44,7 @@ pub unsafe fn follow(process: &'static Process, window: &Window, raw: &Invocatio
         None => current.note_result(result),
     }
     current.save(window, notes.take(), result);
-    if function.effect == Effect::Release {
-        window.markers.drop_unless(|context| process.model.with(|model| model.get(context).is_some()));
-    }
+    current.update_window(window);
     result
 }
 
@@ -62,7 +58,10 @@ fn is_saved(function: &Function) -> bool {
 
 impl CurrentCall<'_> {
     /// The commands of a released queue run on, and the window must be able to wait for them.
-    fn mark_queue_that_goes(&self, window: &Window) {
+    pub(in super::super) fn mark_queue_that_goes(&self, window: &Window) {
+        if self.call.function.id != id::clReleaseCommandQueue {
+            return;
+        }
         let queue = self.call.subject();
         let context = self.process.model.with(|model| {
             model.get(queue?).filter(|entry| entry.references == 1 && is_host_queue(model, queue)).map(|it| it.context)
@@ -71,6 +70,18 @@ impl CurrentCall<'_> {
             _ = self.raw.is_in_callback() || window.markers.have_ended(self.raw.memory);
             // SAFETY: the program still holds the queue.
             unsafe { window.markers.add(self.raw.driver, self.raw.subject(), context, self.raw.memory) };
+        }
+    }
+
+    /// After any call, recorded or not.
+    pub(in super::super) fn update_window(&self, window: &Window) {
+        let function = self.call.function;
+        if function.effect == Effect::Release {
+            window.markers.drop_unless(|context| self.process.model.with(|model| model.get(context).is_some()));
+        } else if function.returns == Returns::Object(Kind::Queue) && !self.call.failed() {
+            window.markers.driver.get_or_make(|| self.raw.driver);
+        } else if function.id == id::clCloneKernel {
+            window.inherit_deferred_arguments(&self.call);
         }
     }
 
@@ -84,9 +95,6 @@ impl CurrentCall<'_> {
         let is_modelled = matches!(function.effect, Effect::Retain | Effect::SetArgument | Effect::SetPointerArgument);
         if created.is_empty() && (call.failed() || !is_saved(function) && !is_modelled) {
             return;
-        }
-        if function.returns == Returns::Object(Kind::Queue) {
-            window.markers.driver.get_or_make(|| self.raw.driver);
         }
         let saved = std::cell::LazyCell::new(|| Arc::new(self.saved_call(notes)));
         let own_calls = match created.first().and_then(|key| key.object()) {

@@ -6,6 +6,7 @@
 
 mod admit;
 pub(super) mod follow;
+mod last_outputs;
 mod phase;
 mod queue_markers;
 mod restore;
@@ -14,7 +15,7 @@ pub(super) mod saved;
 mod schedule;
 pub mod status;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::SeqCst;
@@ -25,6 +26,7 @@ pub use self::admit::Admission;
 use self::queue_markers::QueueMarkers;
 use self::schedule::Schedule;
 use self::status::Status;
+use super::memory::StorageRef;
 use crate::config::WindowChoice;
 use crate::trace::Object;
 
@@ -40,14 +42,28 @@ pub struct Window {
     has_begun: AtomicBool,
     /// Held while objects are written down. It has the first sub-device of each partition that is written.
     restoring: Mutex<BTreeSet<Object>>,
+    /// By kernel, the arguments that were set to earlier memory. Its next launch writes those calls, and that memory.
+    deferred_arguments: Mutex<BTreeMap<Object, BTreeSet<usize>>>,
+    /// The number of the latest launch's call, and those of its outputs that have no hashes yet.
+    last_outputs: Mutex<(u64, Vec<StorageRef>)>,
 }
 
 impl Window {
     pub fn new(choice: &'static WindowChoice, folder: &Path) -> io::Result<Self> {
         let (status_file, status) = Status::create(folder, choice)?;
         let schedule = Schedule::new(choice, status);
-        let (markers, earlier_calls, has_begun, restoring) = Default::default();
-        Ok(Self { status, status_file, schedule, markers, earlier_calls, has_begun, restoring })
+        let (markers, earlier_calls, has_begun, restoring, deferred_arguments, last_outputs) = Default::default();
+        Ok(Self {
+            status,
+            status_file,
+            schedule,
+            markers,
+            earlier_calls,
+            has_begun,
+            restoring,
+            deferred_arguments,
+            last_outputs,
+        })
     }
 
     /// At exit, unless a command does it: says if the window never opened, and removes the status file.

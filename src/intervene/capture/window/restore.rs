@@ -54,7 +54,8 @@ impl<'a> Restorer<'a> {
         }
         let needs = process.model.with(|model| (!is_left_out(model, call)).then(|| needs(model, call)));
         let Some(needs) = needs else { return false };
-        if !needs.is_empty()
+        let launched = call.launched().filter(|kernel| locked(&window.deferred_arguments).contains_key(kernel));
+        if (!needs.is_empty() || launched.is_some())
             && !process.store.has_failed()
             && let Some(mut restorer) = Self::new(window, current)
         {
@@ -67,6 +68,7 @@ impl<'a> Restorer<'a> {
                     Key::Allocation(_) => _ = restorer.reached.insert(process.model.with(|model| by_age(model, key))),
                 }
             }
+            launched.inspect(|&kernel| restorer.write_deferred_arguments(window, kernel));
             while let Some((_, key)) = restorer.reached.pop_first() {
                 restorer.restore(key);
             }
@@ -79,8 +81,35 @@ impl<'a> Restorer<'a> {
         let Some(mut restorer) = Self::new(window, current) else { return };
         let is_written =
             |subject| current.process.model.with(|it| it.state(subject).is_some_and(|it| it.earlier.is_none()));
-        if window.has_begun.load(SeqCst) && current.call.subject().is_some_and(is_written) {
+        let Some(subject) = current.call.subject().filter(|&it| window.has_begun.load(SeqCst) && is_written(it)) else {
+            return;
+        };
+        current
+            .process
+            .model
+            .with(|it| locked(&window.deferred_arguments).retain(|&kernel, _| it.get(kernel).is_some()));
+        if current.process.model.with(|model| only_names_earlier_memory(model, &current.call)) {
+            let index = current.call.number(param::arg_index) as usize;
+            locked(&window.deferred_arguments).entry(subject).or_default().insert(index);
+        } else {
             restorer.write_with_objects(SavedCall::clone(&call()));
+        }
+    }
+
+    fn write_deferred_arguments(&mut self, window: &Window, kernel: Object) {
+        let indices = locked(&window.deferred_arguments).remove(&kernel).unwrap_or_default();
+        for index in indices {
+            let call = self.current.process.model.with(|model| {
+                let known = model.kernel(kernel)?;
+                let mut call = setting(model, kernel, index, known.arguments.get(index)?.as_ref()?).or_else(|| {
+                    let mut call = setting(model, kernel, index, &Argument::Pointer(0))?;
+                    call.mark_unfaithful(&lost_argument(kernel, index), true);
+                    Some(call)
+                })?;
+                call.kernel = known.signature.clone();
+                Some(call)
+            });
+            call.and_then(|call| self.write_with_objects(call));
         }
     }
 
@@ -197,11 +226,9 @@ impl<'a> Restorer<'a> {
         for (index, argument) in arguments.iter().enumerate().filter_map(|(at, it)| Some((at, it.as_ref()?))) {
             match model.with(|model| setting(model, kernel, index, argument)) {
                 Some(call) => settings.push(call),
-                // A clone may get other arguments before it is launched.
-                None if self.current.call.launched() == Some(kernel) => creation.mark_unfaithful(
-                    &format!("argument {index} of {kernel} was released, or is memory that OpenCL did not allocate"),
-                    true,
-                ),
+                None if self.current.call.launched() == Some(kernel) => {
+                    creation.mark_unfaithful(&lost_argument(kernel, index), true)
+                }
                 None => {}
             }
         }
@@ -290,6 +317,15 @@ impl<'a> Restorer<'a> {
     }
 }
 
+impl Window {
+    /// After a recorded call of `clCloneKernel`. The capture lacks the same arguments of the clone as of its source.
+    pub(super) fn inherit_deferred_arguments(&self, call: &Call<'_>) -> Option<()> {
+        let mut deferred = locked(&self.deferred_arguments);
+        let indices = deferred.get(&call.subject()?)?.clone();
+        deferred.insert(call.created().next()?, indices).map(drop)
+    }
+}
+
 impl Drop for Restorer<'_> {
     fn drop(&mut self) {
         IS_RESTORING.set(false);
@@ -307,17 +343,35 @@ pub(super) fn by_age(model: &CaptureModel, key: Key) -> (u64, Key) {
 /// Whether the call only changes, or asks about, an object that the window has not used. Such an object is written down
 /// as it is at its first use, if it has one.
 fn is_left_out(model: &CaptureModel, call: &Call<'_>) -> bool {
+    if only_names_earlier_memory(model, call) {
+        return true;
+    }
     let (function, Some((subject, entry))) = (call.function, call.subject().and_then(|it| Some((it, model.get(it)?))))
     else {
         return false;
     };
     if entry.state.earlier.is_some() {
         let is_a_use = function.is(Class::Enqueue) || function.is(Class::Create) || function.returns != Returns::Status;
-        return !is_a_use && !matches!(function.effect, Effect::Build | Effect::Compile);
+        // Writing a kernel down brings the memory of its arguments, and a clone may never be launched.
+        return function.id == id::clCloneKernel
+            || !is_a_use && !matches!(function.effect, Effect::Build | Effect::Compile);
     }
     // A replay would destroy the object, though a child that is still to be written down needs it.
     let has_earlier_child = || model.entries().any(|(_, it)| it.parent == Some(subject) && it.state.earlier.is_some());
     function.effect == Effect::Release && entry.references == 1 && entry.holders > 0 && has_earlier_child()
+}
+
+/// Whether the call makes an argument or a view of memory that the window has not used. No command may ever use that,
+/// so its contents must stay out of the capture until one does.
+fn only_names_earlier_memory(model: &CaptureModel, call: &Call<'_>) -> bool {
+    let function = call.function;
+    let makes_memory = matches!(function.returns, Returns::Object(kind) if kind.family() == Kind::Memory);
+    (function.effect == Effect::SetArgument || makes_memory)
+        && needs(model, call).into_iter().any(|key| model.memory(key).is_some())
+}
+
+fn lost_argument(kernel: Object, index: usize) -> String {
+    format!("argument {index} of {kernel} was released, or is memory that OpenCL did not allocate")
 }
 
 /// What the call uses or frees, of the objects and allocations that have not been written down.

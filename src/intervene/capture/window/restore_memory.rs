@@ -61,12 +61,16 @@ impl Restorer<'_> {
     /// The bytes that the current call is sure to replace before anything can read them.
     fn overwritten(&self, storage: &StorageRef) -> Range<usize> {
         let (current, call) = (self.current, &self.current.call);
-        let writes =
-            current.has(param::blocking_write) || current.has(param::pattern) || current.has(param::fill_color);
-        let is_target = call.object(param::buffer).or(call.object(param::image)).map(Key::Object) == Some(storage.key);
+        let source = call.object(param::src_buffer).or(call.object(param::src_image));
+        let source = source.and_then(|it| current.process.model.with(|model| Some(model.storage(it)?.root().key)));
+        let writes = [param::blocking_write, param::pattern, param::fill_color].into_iter().any(|it| current.has(it))
+            || source.is_some_and(|source| source != storage.key)
+            // The unmap supplies all of the region.
+            || call.number(param::map_flags) == cl::CL_MAP_WRITE_INVALIDATE_REGION;
+        let is_target = current.target() == Some(storage.key);
         let (start, len) = match storage.image() {
             Some(image) => (0, if triple(call, param::region) == Some(image.extent) { storage.size } else { 0 }),
-            None => (call.number(param::offset), call.number(param::size)),
+            None => (call.number(param::offset) | call.number(param::dst_offset), call.number(param::size)),
         };
         let is_sure = writes && is_target && call.wait_list().is_empty() && !current.has_unset_user_events();
         let end = start.checked_add(len).filter(|&end| is_sure && end <= storage.size);

@@ -10,7 +10,7 @@ use super::status::Status;
 use crate::config::WindowChoice;
 use crate::intervene::capture::memory::locked;
 
-const NEVER: u64 = u64::MAX;
+pub(super) const NEVER: u64 = u64::MAX;
 
 pub struct Schedule {
     pub choice: &'static WindowChoice,

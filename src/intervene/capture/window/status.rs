@@ -10,6 +10,7 @@ use std::{env, io};
 use memmap2::MmapRaw;
 
 use super::phase::{Phase, Stage};
+use super::schedule::NEVER;
 use crate::analysis::check::counted;
 use crate::config::{WINDOW_OWNER_VARIABLE, WindowChoice};
 use crate::os::mapping::{self, MappedFile};
@@ -18,7 +19,7 @@ use crate::trace::digest;
 
 const EXTENSION: &str = "clwindow";
 /// It changes with the layout.
-const MAGIC: u64 = u64::from_le_bytes(*b"\x89CLWIN1\n");
+const MAGIC: u64 = u64::from_le_bytes(*b"\x89CLWIN2\n");
 
 #[derive(Default)]
 #[repr(C)]
@@ -42,12 +43,19 @@ pub struct Status {
     pub(super) missed: AtomicU64,
     /// How many of the chosen ranges have begun.
     pub(super) ranges: AtomicU64,
-    /// The latest [`Obstacle`] to opening, from 1, and how many launches there were at the first.
-    obstacle: AtomicU64,
-    due_after: AtomicU64,
+    opening: Delay,
+    closing: Delay,
     pub launches_before: AtomicU64,
     /// 1 once the window has closed, and its files are complete.
     pub is_complete: AtomicU64,
+}
+
+/// The latest [`Obstacle`], from 1, and how many launches there were at the first.
+#[derive(Default)]
+#[repr(C)]
+struct Delay {
+    obstacle: AtomicU64,
+    due_after: AtomicU64,
 }
 
 /// Why a window cannot open or close now.
@@ -65,6 +73,13 @@ const OBSTACLES: [&str; 4] = [
     "earlier commands did not end in time",
     "the driver refused the marker with which clshim waits for earlier commands",
 ];
+
+impl Delay {
+    fn get(&self) -> Option<(&'static str, u64)> {
+        let reason = OBSTACLES.get(usize::try_from(self.obstacle.load(SeqCst)).ok()?.checked_sub(1)?)?;
+        Some((reason, self.due_after.load(SeqCst)))
+    }
+}
 
 impl Status {
     /// Gives the file's path too.
@@ -137,17 +152,49 @@ impl Status {
         self.counted.load(SeqCst) >= self.last_wanted()
     }
 
-    pub(super) fn postpone(&self, obstacle: Obstacle) {
-        if self.obstacle.swap(obstacle as u64, SeqCst) == 0 {
-            self.due_after.store(self.launches.load(SeqCst), SeqCst);
+    pub(super) fn postpone(&self, stage: Stage, obstacle: Obstacle) {
+        let delay = if stage == Stage::Waiting { &self.opening } else { &self.closing };
+        if delay.obstacle.swap(obstacle as u64, SeqCst) == 0 {
+            delay.due_after.store(self.launches.load(SeqCst), SeqCst);
         }
     }
 
     /// Why the window did not open when it was due, if it did not.
-    pub fn delay(&self) -> Option<String> {
-        let reason = OBSTACLES.get(usize::try_from(self.obstacle.load(SeqCst)).ok()?.checked_sub(1)?)?;
-        let launch = self.due_after.load(SeqCst).saturating_add(1);
+    fn delay(&self) -> Option<String> {
+        let (reason, launch) = self.opening.get().map(|(reason, after)| (reason, after.saturating_add(1)))?;
         Some(format!("the window was due before launch {launch}, but could not open because {reason}"))
+    }
+
+    /// Why the window opened late, or took more launches than it should.
+    pub fn delays(&self) -> impl Iterator<Item = String> {
+        let overrun =
+            self.closing.get().filter(|(_, after)| self.launches.load(SeqCst) > *after).map(|(reason, after)| {
+                format!("the window was due to close after launch {after}, but stayed open because {reason}")
+            });
+        self.delay().into_iter().chain(overrun)
+    }
+
+    /// Whether launches were asked for, and the window has none of them.
+    pub fn is_empty(&self) -> bool {
+        self.first.load(SeqCst) != NEVER && self.launches_held() == 0
+    }
+
+    /// Of those that the choice counts.
+    fn launches_held(&self) -> u64 {
+        let first = self.first.load(SeqCst).saturating_add(self.missed.load(SeqCst));
+        self.counted.load(SeqCst).saturating_add(1).saturating_sub(first)
+    }
+
+    /// For an opened window whose process has ended: says if it has fewer launches than were asked for.
+    pub fn shortfall(&self) -> Option<String> {
+        let (first, last, held) = (self.first.load(SeqCst), self.last.load(SeqCst), self.launches_held());
+        let made = counted(self.launches.load(SeqCst), "launch");
+        let share = match held {
+            _ if self.is_empty() => "none of the".into(),
+            _ if last == NEVER || self.has_all_launches() => return None,
+            _ => format!("only {held} of the {}", last.saturating_sub(first).saturating_add(1)),
+        };
+        Some(format!("the window has {share} launches that were asked for, because the program ended after {made}"))
     }
 
     /// How far the process has come towards a window that has not opened.
