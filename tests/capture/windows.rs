@@ -83,7 +83,9 @@ fn a_window_can_begin_at_any_launch_of_the_scenes() {
     for (scene, launches) in if stress() > 1 { all.collect() } else { quick.to_vec() } {
         for launch in launches {
             let outcome = Capture::prepare(&format!("--launches={launch}.. {scene}"), Driver::Pocl).finish();
-            if stress() == 1 || !outcome.stderr.contains("the window never opened") {
+            let is_past_the_end =
+                ["the window never opened", "the window has none"].map(|it| outcome.stderr.contains(it));
+            if stress() == 1 || !is_past_the_end.contains(&true) {
                 assert!(outcome.status.success(), "{outcome}");
                 _ = fs::remove_dir_all(outcome.folder.join("headers"));
                 Capture { outcome, driver: Driver::Pocl }.replays();
