@@ -1,5 +1,6 @@
 //! Finds where one capture comes out differently on two devices, or where two runs first differ.
 
+mod coverage;
 pub mod devices;
 mod elements;
 pub mod runs;

@@ -1,15 +1,16 @@
 //! Compares two runs call by call, without a driver. Addresses, times, queries and the choice of device are left out.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem::take;
 use std::sync::mpsc::{self, Receiver};
 use std::thread::{self, Scope};
 
-use OpenCL::api::{Class, CodeForm, Effect, Kind, Param, Role, Type, param};
+use OpenCL::api::{Class, CodeForm, Effect, Kind, Param, Role, Type, cl, param};
 use OpenCL::model::{self, Changes, Key};
 use OpenCL::trace::note::{Content, Note};
-use OpenCL::trace::{Call, Object, Value};
+use OpenCL::trace::{Call, Value};
 
+use super::coverage::{self, Causes, Coverage};
 use super::elements::{self, Elements};
 use super::sources::SourceDifferences;
 use crate::display::printable::plain;
@@ -31,12 +32,39 @@ struct Side {
     /// For each of its calls whose results may still come, its place among the calls that are compared.
     places: HashMap<u64, u64>,
     /// Results that the other run has not reached yet, by place and by which of the call's results they are.
-    waiting: HashMap<(u64, u64), Option<Content>>,
+    waiting: HashMap<(u64, u64), (Option<Content>, Option<Key>)>,
     arrived: Vec<(u64, u64)>,
     /// The place of the latest result, and how many that call has had.
     latest: (u64, u64, u64),
-    /// What the host has written without a call since the previous one, by the object or none for an allocation.
-    host_writes: Vec<(Option<Object>, Content)>,
+    /// What memory has come to hold since the previous call, and whether the host wrote that.
+    changes: Vec<(Target, Content, bool)>,
+    /// What the memory that the host shares is known to hold, by the first run's keys.
+    shared: HashMap<Key, Content>,
+}
+
+/// What the host can write to without a call.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Target {
+    Shared(Key),
+    /// The source of the unfinished write at this place.
+    Source(u64),
+}
+
+/// What was compared, and what was not, in all processes.
+#[derive(Default)]
+struct Tally {
+    calls: u64,
+    /// Launches whose outputs were compared.
+    outputs: u64,
+    reads: u64,
+    /// What commands left in memory that the host shares.
+    shared: u64,
+    /// Writes whose source an unfinished read was still filling, in either run.
+    unseen_writes: u64,
+    /// Reads and other results whose bytes one run lacks, or both.
+    unseen_results: u64,
+    /// Why the runs cannot be said to agree, although no difference was found.
+    doubts: Lines,
 }
 
 #[derive(Default)]
@@ -45,55 +73,86 @@ struct Comparison {
     sides: [Side; 2],
     /// Of the first run.
     model: Elements,
-    /// Writes whose source an unfinished read was still filling, in either run.
-    unseen_writes: u64,
+    tally: Tally,
+    coverage: Coverage,
+    /// The first sign that shared memory may differ, where the captures cannot prove it.
+    doubt: Option<String>,
+    has_other_devices: bool,
     /// The first run's calls whose results may still come, by place.
-    awaited: HashMap<u64, CapturedCall>,
+    awaited: HashMap<u64, (CapturedCall, Causes)>,
     /// Pairs the runs' SVM and USM, with the second run in the place of a replay.
     addresses: Addresses,
     sources: SourceDifferences,
 }
 
 type Lines = Vec<String>;
+/// What the host has written in each run between two calls.
+type HostWrites = BTreeMap<Target, [Option<Content>; 2]>;
 
 pub fn compare(rules: &Rules, mut recordings: [Recording; 2]) -> Result<Ending, String> {
     for recording in &mut recordings {
         recording.processes.sort_by_key(|process| process.description.rank);
     }
-    let (mut calls, [count, other]) = (0, recordings.each_ref().map(|recording| recording.processes.len()));
+    let [count, other] = recordings.each_ref().map(|recording| recording.processes.len());
     if count != other {
         return Err(format!("the runs have {count} and {other} processes; choose with --rank or name their files"));
     }
     rules.check_types(&mut recordings)?;
-    let (mut has_data, mut unseen_writes, mut sources) = (true, 0, SourceDifferences::default());
+    let (mut has_data, mut tally, mut sources) = (true, Tally::default(), SourceDifferences::default());
     for process in 0..count {
         let title = recordings[0].processes[process].title();
-        let (mut lines, compared) = thread::scope(|scope| {
+        let mut lines = thread::scope(|scope| {
             let [first, second] = recordings.each_mut().map(|recording| Side::start(scope, recording, process));
             let (rules, sides) = (rules.clone(), [first?, second?]);
-            has_data &= sides.iter().all(|side| side.data.is_some());
-            let mut comparison = Comparison { rules, sides, sources: take(&mut sources), ..Comparison::default() };
+            let mut comparison =
+                Comparison { rules, sides, sources: take(&mut sources), tally: take(&mut tally), ..Default::default() };
+            has_data &= comparison.has_data();
             let outcome = comparison.run();
-            (unseen_writes, sources) = (unseen_writes + comparison.unseen_writes, comparison.sources);
+            (tally, sources) = (comparison.tally, comparison.sources);
             outcome
         })?;
         if !lines.is_empty() {
             lines.extend((count > 1).then(|| format!("  in {title} of the first run")));
             return Ok(Ending { status: Ending::DIFFERS, lines: [sources.lines(), lines].concat() });
         }
-        calls += compared;
     }
-    let data = if has_data { "and their data" } else { "but not their data, which only a capture has" };
-    let verdict = if sources.is_empty() { "the runs agree" } else { "otherwise the runs agree" };
-    // Without data, nothing shows that an edited source gives the same results.
-    let status = if sources.edited > 0 && !has_data { Ending::DIFFERS } else { Ending::AGREES };
-    let mut lines = sources.lines();
-    lines.push(format!("{verdict}: {} were compared, {data}", counted(calls, "call")));
-    if unseen_writes > 0 {
-        let writes = counted(unseen_writes, "write");
-        lines.push(format!("  not compared: the data of {writes} from memory that an unfinished read was filling"));
+    Ok(tally.ending(sources, has_data))
+}
+
+impl Tally {
+    /// For runs in which no call and no data was found to differ.
+    fn ending(self, sources: SourceDifferences, has_data: bool) -> Ending {
+        // Without data, nothing shows that edited code gives the same results.
+        let agrees = self.doubts.is_empty() && (has_data || sources.edited == 0);
+        let verdict = match (agrees, sources.is_empty()) {
+            (true, true) => "the runs agree",
+            (true, false) => "otherwise the runs agree",
+            (false, _) => "the results may differ",
+        };
+        let (mut lines, calls) = (sources.lines(), counted(self.calls, "call"));
+        lines.push(match has_data {
+            true if agrees && self.outputs + self.reads + self.shared == 0 => {
+                format!("{verdict} in their calls and inputs: {calls} were compared, but no result")
+            }
+            true => format!("{verdict}: {calls} were compared"),
+            false => format!("{verdict}: {calls} were compared, but not their data, which only a capture has"),
+        });
+        lines.extend(self.doubts.iter().map(|doubt| format!("  {doubt}")));
+        let part = |count, before: &str, noun, after: &str| {
+            (count > 0).then(|| format!("{before}{}{after}", counted(count, noun)))
+        };
+        let outputs = part(self.outputs, ", the outputs of ", "launch", "").unwrap_or_default();
+        let shared = part(self.shared, ", ", "result", " in memory that the host shares").unwrap_or_default();
+        let reads = counted(self.reads, "read");
+        lines.extend(has_data.then(|| {
+            format!("  checked: every status, the program's inputs{outputs}{shared} and the bytes of {reads}")
+        }));
+        let pending = " from memory that an unfinished read was filling";
+        lines.extend(part(self.unseen_writes, "  not compared: the data of ", "write", pending));
+        let lacking = " whose bytes at least one capture lacks";
+        lines.extend(part(self.unseen_results, "  not compared: ", "result", lacking).filter(|_| has_data));
+        Ending { status: if agrees { Ending::AGREES } else { Ending::DIFFERS }, lines }
     }
-    Ok(Ending { status, lines })
 }
 
 impl Side {
@@ -107,29 +166,22 @@ impl Side {
     }
 
     fn next_call(&mut self) -> Result<Option<CapturedCall>, String> {
-        self.host_writes.clear();
         while let Some(step) = self.steps.iter().flatten().next() {
-            let (place, which, content) = match step? {
+            let step = step?;
+            self.changes.extend(self.change_in(&step));
+            let (place, which, content) = match step {
                 Step::Call(captured) if !captured.function.is(Class::Query) => return Ok(Some(captured)),
                 Step::Note(Note::Finished { number, seen }) => {
                     self.latest = (number, self.places.remove(&number).unwrap_or(0), 0);
-                    (self.latest.1, 0, seen)
+                    (self.latest.1, 0, (seen, None))
                 }
                 // These follow their call's own result.
-                Step::Note(Note::Settled { number, content, .. }) if number == self.latest.0 => {
+                Step::Note(Note::Settled { number, content, address }) if number == self.latest.0 => {
                     self.latest.2 += 1;
-                    (self.latest.1, self.latest.2, Some(content))
+                    (self.latest.1, self.latest.2, (Some(content), Some(Key::Allocation(address))))
                 }
                 Step::Note(Note::HostSettled { object, number, content }) if number == self.latest.0 => {
-                    (self.latest.1, u64::MAX - object.serial, Some(content))
-                }
-                Step::Note(Note::HostWrote { object, content }) => {
-                    self.host_writes.push((Some(object), content));
-                    continue;
-                }
-                Step::Note(Note::Changed { content, .. }) => {
-                    self.host_writes.push((None, content));
-                    continue;
+                    (self.latest.1, u64::MAX - object.serial, (Some(content), Some(object.into())))
                 }
                 _ => continue,
             };
@@ -138,17 +190,37 @@ impl Side {
         }
         Ok(None)
     }
+
+    fn change_in(&self, step: &Step) -> Option<(Target, Content, bool)> {
+        let Step::Note(note) = step else { return None };
+        let (target, content) = match note {
+            Note::HostWrote { object, content } | Note::HostSettled { object, content, .. } => {
+                (Target::Shared((*object).into()), content)
+            }
+            Note::Changed { address, content } | Note::Settled { address, content, .. } => {
+                (Target::Shared(Key::Allocation(*address)), content)
+            }
+            Note::Resupplied { number, content } => (Target::Source(*self.places.get(number)?), content),
+            _ => return None,
+        };
+        Some((target, content.clone(), !matches!(note, Note::HostSettled { .. } | Note::Settled { .. })))
+    }
 }
 
 impl Comparison {
-    /// Gives the first difference, or nothing, and how many calls were compared.
-    fn run(&mut self) -> Result<(Lines, u64), String> {
+    fn has_data(&self) -> bool {
+        self.sides.iter().all(|side| side.data.is_some())
+    }
+
+    /// Gives the first difference, or nothing.
+    fn run(&mut self) -> Result<Lines, String> {
         for place in 1.. {
             let calls = [self.sides[0].next_call()?, self.sides[1].next_call()?];
+            let writes = self.take_host_writes();
             let lines = match (self.results()?, calls) {
                 (lines, _) if !lines.is_empty() => lines,
-                (_, [None, None]) => return Ok((Vec::new(), place - 1)),
-                (_, [Some(first), Some(second)]) => self.calls(place, first, second)?,
+                (_, [None, None]) => return self.finish(place - 1).map(|()| Vec::new()),
+                (_, [Some(first), Some(second)]) => self.calls(place, first, second, writes)?,
                 (_, [Some(it), _]) => {
                     vec![format!("the second run ends before {} of the first", it.title()), it.line()]
                 }
@@ -157,15 +229,38 @@ impl Comparison {
                 }
             };
             if !lines.is_empty() {
-                return Ok((lines, place));
+                return Ok(lines.into_iter().chain(self.doubt.take().map(|it| format!("  earlier, {it}"))).collect());
             }
         }
         unreachable!("no run has that many calls")
     }
 
-    fn calls(&mut self, place: u64, mut first: CapturedCall, mut second: CapturedCall) -> Result<Lines, String> {
+    /// After the last call.
+    fn finish(&mut self, calls: u64) -> Result<(), String> {
+        for key in BTreeSet::from_iter(self.sides[0].shared.keys().copied()) {
+            self.compare_last_contents(key)?;
+        }
+        let waiting = self.sides.iter().flat_map(|side| &side.waiting).filter(|(_, (content, _))| content.is_some());
+        let reads = self.awaited.iter().filter(|(_, (captured, _))| fills_host(captured)).map(|(&place, _)| (place, 0));
+        self.tally.unseen_results += BTreeSet::from_iter(waiting.map(|(&key, _)| key).chain(reads)).len() as u64;
+        self.tally.calls += calls;
+        let gaps = if self.has_data() { self.coverage.gaps() } else { Vec::new() };
+        self.tally.doubts.extend(self.doubt.take().into_iter().chain(gaps));
+        Ok(())
+    }
+
+    fn calls(
+        &mut self,
+        place: u64,
+        mut first: CapturedCall,
+        mut second: CapturedCall,
+        writes: HostWrites,
+    ) -> Result<Lines, String> {
         if first.function.id == second.function.id {
+            let edited = self.sources.edited;
             self.compare_sources([&mut first, &mut second])?;
+            self.compare_options([&mut first, &mut second])?;
+            (self.sources.edited > edited).then(|| self.coverage.change(&first));
         }
         let (a, b) = (first.call(), second.call());
         let told = |what: String| [heading(&first, &what), vec![second.line()]].concat();
@@ -178,22 +273,19 @@ impl Comparison {
         } else if (a.status(), a.failed()) != (b.status(), b.failed()) {
             return Ok(told("returns a different status".into()));
         }
-        self.update_model(&a, &b);
-        let has_pending_source = |note: &Note| matches!(note, Note::Supplied { feeds, .. } if !feeds.is_empty());
-        self.unseen_writes += u64::from(first.notes.iter().chain(&second.notes).any(has_pending_source));
-        let is_unmap = first.notes.iter().any(|note| matches!(note, Note::Unmaps { .. }));
-
-        let [ours, theirs] = self.sides.each_ref().map(|side| &side.host_writes);
-        // Which writes a capture can tell from a kernel's depends on the driver, so only writes that both runs have are compared.
-        for ((object, ours), (_, theirs)) in ours.iter().zip(theirs).filter(|(a, b)| a.0 == b.0 && a.1.len == b.1.len) {
-            let details = self.bytes([ours, theirs], object.and_then(|it| elements::of(&self.model, it)), true)?;
-            if !details.is_empty() {
-                let memory = object.map_or("an allocation".into(), |object| object.to_string());
-                let head =
-                    format!("first difference: before {}, the host writes different bytes to {memory}", first.title());
-                return Ok([vec![head], details].concat());
+        for (target, contents) in writes {
+            let lines = self.compare_host_write(&first, target, contents)?;
+            if !lines.is_empty() {
+                return Ok(lines);
             }
         }
+        self.update_model(&a, &b)?;
+        self.follow_shared_memory([&first, &second]);
+        let causes = self.coverage.follow(&self.model, &first);
+        let has_pending_source = |note: &Note| matches!(note, Note::Supplied { feeds, .. } if !feeds.is_empty());
+        self.tally.unseen_writes += u64::from(first.notes.iter().chain(&second.notes).any(has_pending_source));
+        let is_unmap = first.notes.iter().any(|note| matches!(note, Note::Unmaps { .. }));
+
         let theirs = self.contents(&second);
         for (what, content, element) in self.contents(&first) {
             let Some(counterpart) = theirs.iter().find(|other| other.0 == what) else { continue };
@@ -202,18 +294,120 @@ impl Comparison {
                 return Ok([heading(&first, &what), details].concat());
             }
         }
+        if [&first, &second].iter().all(|it| it.notes.iter().any(|note| matches!(note, Note::Output { .. }))) {
+            self.tally.outputs += 1;
+            self.coverage.compared(&causes);
+        }
         if first.is_awaited() && !first.has_failed() {
             self.sides[0].places.insert(first.number, place);
             self.sides[1].places.insert(second.number, place);
-            self.awaited.insert(place, first);
+            self.awaited.insert(place, (first, causes));
         }
         Ok(Vec::new())
     }
 
-    fn update_model(&mut self, first: &Call<'_>, second: &Call<'_>) {
+    /// Updates what each run's shared memory holds, and gives the changes that the host made.
+    fn take_host_writes(&mut self) -> HostWrites {
+        let mut writes = HostWrites::new();
+        for side in 0..2 {
+            for (mut target, content, is_by_host) in take(&mut self.sides[side].changes) {
+                if let (1, Target::Shared(Key::Allocation(address))) = (side, &mut target) {
+                    let bytes = self.as_in_the_first(address.to_ne_bytes().into());
+                    *address = bytes.try_into().map_or(*address, u64::from_ne_bytes);
+                }
+                if let Target::Shared(key) = target {
+                    self.sides[side].shared.insert(key, content.clone());
+                }
+                if is_by_host && self.has_data() {
+                    writes.entry(target).or_default()[side] = Some(content);
+                }
+            }
+        }
+        writes
+    }
+
+    /// A capture notes a write only if it changes the memory, so one that a run lacks is compared with what that run holds.
+    fn compare_host_write(
+        &mut self,
+        next: &CapturedCall,
+        target: Target,
+        contents: [Option<Content>; 2],
+    ) -> Result<Lines, String> {
+        let (memory, key) = match target {
+            Target::Shared(key) => (key.object().map_or("an allocation".into(), |it| it.to_string()), Some(key)),
+            Target::Source(_) => ("the source of an unfinished write".into(), None),
+        };
+        let element = key.and_then(Key::object).and_then(|object| elements::of(&self.model, object));
+        let details = match &contents {
+            [Some(ours), Some(theirs)] => self.bytes([ours, theirs], element, true)?,
+            [None, None] => Vec::new(),
+            [Some(written), None] | [None, Some(written)] => {
+                let writer = usize::from(contents[0].is_none());
+                let other = &self.sides[1 - writer];
+                let mut held = key.and_then(|key| other.shared.get(&key)).cloned();
+                // The blocks that the write has not changed are no part of it.
+                let blocks = held.iter_mut().flat_map(|held| &mut held.blocks).zip(&written.blocks);
+                blocks.filter(|(_, new)| new.offset == 0).for_each(|(old, new)| *old = *new);
+                let pair = held.as_ref().map(|held| if writer == 0 { [written, held] } else { [held, written] });
+                let details = pair.map(|pair| self.bytes(pair, element, true)).transpose()?;
+                // While a command is unfinished, a capture cannot tell the host's writes from that command's.
+                match details.filter(|details| details.is_empty() || other.places.is_empty()) {
+                    Some(details) => details,
+                    None => {
+                        let (title, run) = (next.title(), SIDES[writer]);
+                        self.doubt.get_or_insert(format!(
+                            "before {title}, the host writes to {memory} {run} run, and the other capture does not \
+                             tell what that memory holds"
+                        ));
+                        Vec::new()
+                    }
+                }
+            }
+        };
+        let head = format!("first difference: before {}, the host writes different bytes to {memory}", next.title());
+        Ok(if details.is_empty() { details } else { [vec![head], details].concat() })
+    }
+
+    /// Takes what a call itself does to the memory behind `CL_MEM_USE_HOST_PTR`.
+    fn follow_shared_memory(&mut self, calls: [&CapturedCall; 2]) {
+        let call = calls[0].call();
+        let devices = calls.map(|it| Vec::from_iter(it.notes.iter().filter(|it| matches!(it, Note::Device { .. }))));
+        self.has_other_devices |= devices[0] != devices[1];
+        let is_shared = |&it: &_| self.model.memory(it).is_some_and(|it| it.flags & cl::CL_MEM_USE_HOST_PTR != 0);
+        let created = call.result().object().map(Key::from).filter(is_shared);
+        // A map or a read may bring bytes there that the capture does not note.
+        let brings_bytes = call.function.effect == Effect::Map || fills_host(calls[0]);
+        let unknown = brings_bytes.then(|| coverage::root_named(&self.model, &call, &coverage::OWN)).flatten();
+        for (side, captured) in self.sides.iter_mut().zip(calls) {
+            unknown.filter(|key| key.object().is_some()).map(|key| side.shared.remove(&key));
+            let supplied =
+                |note: &Note| if let Note::Supplied { content, .. } = note { Some(content.clone()) } else { None };
+            side.shared.extend(created.and_then(|key| Some((key, captured.notes.iter().find_map(supplied)?))));
+        }
+    }
+
+    /// A command that leaves the memory behind `CL_MEM_USE_HOST_PTR` as it was has no result to compare with the other run's.
+    fn compare_last_contents(&mut self, key: Key) -> Result<(), String> {
+        let [Some(ours), Some(theirs)] = self.sides.each_mut().map(|side| side.shared.remove(&key)) else {
+            return Ok(());
+        };
+        // Whether a kernel's writes reach that memory depends on the driver.
+        let is_comparable = !self.has_other_devices && self.sides.iter().all(|side| side.places.is_empty());
+        let has_lone_result = || self.sides.iter().flat_map(|side| side.waiting.values()).any(|it| it.1 == Some(key));
+        if let Some(object) = key.object().filter(|_| is_comparable && has_lone_result())
+            && !self.bytes([&ours, &theirs], elements::of(&self.model, object), false)?.is_empty()
+        {
+            self.doubt.get_or_insert(format!("commands leave different bytes in the host memory of {object}"));
+        }
+        Ok(())
+    }
+
+    fn update_model(&mut self, first: &Call<'_>, second: &Call<'_>) -> Result<(), String> {
         let Changes { created, removed, .. } = self.model.apply(first);
         elements::follow(&mut self.model, first, &self.rules);
         for (key, _) in removed {
+            self.coverage.forget(key);
+            self.compare_last_contents(key)?;
             if let Key::Allocation(start) = key {
                 self.addresses.remove(start);
             }
@@ -221,6 +415,7 @@ impl Comparison {
         if let (&[key @ Key::Allocation(start)], Some(other)) = (&created[..], second.result().number()) {
             self.addresses.add(start, other, self.model.memory(key).map_or(0, |memory| memory.size));
         }
+        Ok(())
     }
 
     /// Notes how the sources that two calls give, or the files that their builds include, differ.
@@ -246,6 +441,24 @@ impl Comparison {
             let texts = [(ours, data[0]), (theirs, data[1])].map(|(content, data)| data?.whole(content).ok());
             let name = plain(path.rsplit(['/', '\\']).next().unwrap_or(path));
             self.sources.add(&format!("the file {name} that {title} includes"), texts.each_ref().map(Option::as_deref));
+        }
+        Ok(())
+    }
+
+    fn compare_options(&mut self, mut calls: [&mut CapturedCall; 2]) -> Result<(), String> {
+        if !builds(calls[0]) {
+            return Ok(());
+        }
+        for (call, side) in calls.iter_mut().zip(&self.sides) {
+            side.data.as_ref().map_or(Ok(()), |data| call.load_long_inputs(data))?;
+        }
+        let options = calls.each_ref().map(|call| call.input(param::options));
+        if options[0] != options[1] {
+            let texts = options.map(|value| match value {
+                Value::Text(text) => Some(text),
+                _ => (value == Value::NULL).then_some(&[][..]),
+            });
+            self.sources.add(&format!("the text of the build options in {}", calls[0].title()), texts);
         }
         Ok(())
     }
@@ -305,10 +518,16 @@ impl Comparison {
         arrived.dedup();
         arrived.retain(|key| self.sides.iter().all(|side| side.waiting.contains_key(key)));
         for key in &arrived {
-            let [first, second] = self.sides.each_mut().map(|side| side.waiting.remove(key).flatten());
-            let (Some(first), Some(second), Some(captured)) = (first, second, self.awaited.get(&key.0)) else {
+            let [(first, memory), (second, _)] =
+                self.sides.each_mut().map(|side| side.waiting.remove(key).unwrap_or_default());
+            let Some((captured, causes)) = self.awaited.get(&key.0) else { continue };
+            let is_expected = first.is_some() || second.is_some() || fills_host(captured);
+            let (Some(first), Some(second)) = (first, second) else {
+                self.tally.unseen_results += u64::from(is_expected);
                 continue;
             };
+            *(if memory.is_some() { &mut self.tally.shared } else { &mut self.tally.reads }) += 1;
+            self.coverage.compared(&memory.map_or(causes.clone(), |memory| causes & &self.coverage.causes(memory)));
             let element = elements::of_transfer(&self.model, &captured.call(), &self.rules);
             let details = self.bytes([&first, &second], element, false)?;
             if !details.is_empty() {
@@ -351,16 +570,25 @@ fn heading(captured: &CapturedCall, what: &str) -> Lines {
 }
 
 fn different(param: &Param) -> String {
-    format!("has a different {}", param.name)
+    format!("has a different value for {}", param.name)
 }
 
 fn gives_source(captured: &CapturedCall) -> bool {
     captured.function.effect == Effect::Load(CodeForm::Source)
 }
 
-/// A source is compared as one text, however it was split into strings.
+fn builds(captured: &CapturedCall) -> bool {
+    matches!(captured.function.effect, Effect::Build | Effect::Compile | Effect::Link)
+}
+
+fn fills_host(captured: &CapturedCall) -> bool {
+    captured.notes.contains(&Note::Awaited { fills_host: true })
+}
+
+/// A source is compared as one text, however it was split into strings. So are build options.
 fn is_part_of_source(captured: &CapturedCall, param: &Param) -> bool {
     gives_source(captured) && [param::count, param::strings, param::lengths].contains(&param.id)
+        || builds(captured) && param.id == param::options
 }
 
 fn included_files(captured: &CapturedCall) -> impl Iterator<Item = &(String, Content)> {

@@ -1,4 +1,4 @@
-//! The lines in which two runs' sources differ. Such a difference is shown, and the comparison goes on.
+//! The lines in which two runs' sources or build options differ. Such a difference is shown, and the comparison goes on.
 
 use similar::{Algorithm, DiffOp};
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Driver, Run, Scratch, Way, repository};
+use crate::support::{Build, Driver, Run, Scratch, Way, repository};
 use crate::{Capture, says};
 
 /// A folder with the capture's program, in which `root` is a little off.
@@ -98,6 +98,39 @@ fn the_first_difference_between_two_runs_is_named() {
     says(first.run("diff").arg(changed.path()), 1, &["launch 3 (root)", "global float *y", "255 of 256 float"]);
     says(first.run("diff --ulps 4").arg(changed.path()), 0, &["the runs agree"]);
     says(second.run("diff").arg(changed.path()), 1, &["(clEnqueueReadBuffer) returns different bytes to the program"]);
+}
+
+/// `c-tests/capture/differing.c` tells what the steps are.
+fn differing(options: &str, steps: &str) -> Capture {
+    let run = Run::clshim(["capture", "--"]).arg(Build::program("capture/differing.c").finish()).args([options, steps]);
+    Capture::of(run.driver(Driver::Pocl), Driver::Pocl)
+}
+
+#[test]
+fn changed_code_agrees_only_if_one_of_its_results_was_compared() {
+    let diff = |options, steps, status, texts: &[&str]| {
+        let [first, second] = ["-DFACTOR=2", options].map(|options| differing(options, steps));
+        says(first.run("diff").arg(second.path()), status, texts);
+    };
+    let options = "differs:\n  -    1 | -DFACTOR=2\n  +    1 | -DFACTOR=3\n";
+    diff("-DFACTOR=3", "lx", 1, &[options, "(clEnqueueReadBuffer) returns different bytes"]);
+    diff("-DFACTOR=0x2", "lcy", 0, &["otherwise the runs agree", "the bytes of 1 read"]);
+    // The reads are before the launch, of other memory, and of memory that was overwritten since.
+    let texts = [options, "may differ", "\"scale\" differs, and no result that it could have", "the bytes of 3 reads"];
+    diff("-DFACTOR=3", "xlywx", 1, &texts);
+    diff("-DFACTOR=3", "x", 1, &["none of its kernels was launched"]);
+    diff("-DFACTOR=2", "l", 0, &["agree in their calls and inputs", "but no result"]);
+}
+
+#[test]
+fn shared_memory_that_changes_in_only_one_run_is_no_agreement() {
+    let [plain, written] = ["Hl-c", "Hlhc"].map(|steps| differing("-DFACTOR=2", steps));
+    let texts = ["(clEnqueueCopyBuffer), the host writes different bytes to buffer#1"];
+    says(plain.run("diff").arg(written.path()), 1, &texts);
+    says(written.run("diff").arg(plain.path()), 1, &texts);
+    says(written.run("diff").arg(written.path()), 0, &["the runs agree", "1 result in memory that the host shares"]);
+    let idle = differing("-DFACTOR=1", "Hl-c");
+    says(idle.run("diff").arg(plain.path()), 1, &["different bytes in the host memory of buffer#1"]);
 }
 
 /// Without the command, pyopencl keeps its cache, and adds a random name to each source that it does not find there.

@@ -20,7 +20,8 @@ Examples:
   clshim diff --before-run NAME           Compares two runs in one folder
 
 With devices, this runs the code in the capture. The status is 0 if all results match, 1 for a difference, and 2 if the two \
-cannot be compared. Where the sources of two runs differ, it shows those lines and goes on to compare the data.";
+cannot be compared. Where the sources or build options of two runs differ, it shows them and goes on to compare the data. \
+The status is then 1 if no result of the changed code could be compared.";
 
 pub fn command() -> Command {
     let other =
