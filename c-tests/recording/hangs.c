@@ -101,6 +101,30 @@ static void unflushed(void) {
     clFinish(s.queue);
 }
 
+/* Nothing waits for the first kernel, so a recording cannot tell that it is not the one that occupies the device. */
+static void crowded(void) {
+    prepare(0);
+    launch(another_queue(), after, NULL);
+    launch(s.queue, spin, NULL);
+    announce();
+    clFinish(s.queue);
+}
+
+static void wait_across_queues(int flushes) {
+    prepare(0);
+    const cl_command_queue other = another_queue();
+    launch(other, quick, NULL);
+    const cl_event event = launch(other, spin, NULL);
+    if (flushes) OK(clFlush(other));
+    launch(s.queue, after, event);
+    announce();
+    read_flag();
+}
+
+static void across(void) { wait_across_queues(1); }
+
+static void across_unflushed(void) { wait_across_queues(0); }
+
 static void polling(void) {
     prepare(0);
     const cl_event event = launch(s.queue, after, clCreateUserEvent(s.context, NULL));
@@ -133,4 +157,5 @@ static void service(void) {
 }
 
 MAIN(SCENARIO(stuck), SCENARIO(alone), SCENARIO(late), SCENARIO(out_of_order), SCENARIO(gated), SCENARIO(unflushed),
-     SCENARIO(polling), SCENARIO(unwaited), SCENARIO(service))
+     SCENARIO(polling), SCENARIO(unwaited), SCENARIO(service), SCENARIO(crowded), SCENARIO(across),
+     SCENARIO(across_unflushed))

@@ -13,6 +13,8 @@ use crate::recording::{EventKind, RecordedProcess};
 /// A list has this many entries, and counts the rest.
 const LISTED: usize = 8;
 const NAME_WIDTH: usize = 64;
+/// A shorter time before the last sign of life tells nothing about a hang, and would read as if there had been none.
+const TELLING_NS: u64 = 1_000_000_000;
 
 /// Gives an event to the backlog of its process. A call that never returned stays open.
 #[inline(always)]
@@ -46,6 +48,7 @@ pub struct PendingCommand {
     pub state: &'static str,
     pub user_event: Option<String>,
     pub is_unflushed: bool,
+    pub may_await_command: bool,
 }
 
 #[derive(Clone, Serialize)]
@@ -68,7 +71,10 @@ struct WaitingThread {
 }
 
 impl Moment<'_> {
-    pub fn describe(&self, &Pending { command, state, is_unflushed }: &Pending<'_>) -> PendingCommand {
+    pub fn describe(
+        &self,
+        &Pending { command, state, is_unflushed, may_await_command }: &Pending<'_>,
+    ) -> PendingCommand {
         let (state, user_event) = match state {
             CommandState::AwaitsUserEvent(event) => ("awaits_user_event", Some(event.to_string())),
             CommandState::AwaitsCommand => ("awaits_command", None),
@@ -84,6 +90,7 @@ impl Moment<'_> {
             state,
             user_event,
             is_unflushed,
+            may_await_command,
         }
     }
 
@@ -101,6 +108,7 @@ impl Moment<'_> {
         text.extend(hang.assumed_in_order.iter().take(LISTED).map(|queue| {
             format!("the recording lacks the call that made {queue}, so that queue is taken to be in order")
         }));
+        text.extend(self.is_past.then(|| "the recording cannot tell how long the process went on waiting".into()));
         let described = |set: &Suspects<'_>| set.commands.iter().take(100).map(|it| self.describe(it)).collect();
         let thread = |it: &BlockedThread<'_>| WaitingThread {
             tid: it.thread,
@@ -118,8 +126,11 @@ impl Moment<'_> {
     }
 
     fn since(&self, time: u64) -> String {
-        let age = units::time(self.now.saturating_sub(time));
-        if self.is_past { format!("at least {age}") } else { age }
+        match self.now.saturating_sub(time) {
+            age if !self.is_past => units::time(age),
+            ..TELLING_NS => "an unknown time".into(),
+            age => format!("at least {}", units::time(age)),
+        }
     }
 
     fn with_age(&self, command: &Queued) -> String {
@@ -156,10 +167,21 @@ impl Moment<'_> {
                     format!("  {}{}", self.with_age(command), more.unwrap_or_default())
                 });
                 let is_timed = self.process.description.timing == 1;
-                let advice = (!is_timed).then(|| "  record with --timing, without a number, to tell them apart".into());
+                let unseen = suspects.commands.iter().find(|it| it.is_unflushed && it.state == CommandState::Unknown);
+                let advice = match unseen {
+                    _ if !is_timed => Some("  record with --timing, without a number, to tell them apart".into()),
+                    Some(it) => Some(format!(
+                        "  --timing sees commands end only in a queue that is flushed, so call clFlush on {} to tell them apart",
+                        it.command.queue
+                    )),
+                    None => None,
+                };
                 [head].into_iter().chain(details).chain(advice).collect()
             }
         };
+        lines.extend(
+            rivals(suspects).map(|it| format!("  nothing shows whether {it} has finished or keeps the device busy")),
+        );
         if let earlier @ 1.. = hang.pending.iter().take_while(|it| it.command.start < first.command.start).count() {
             lines.push(format!("  {} was never waited for, and may have finished", one_or_more(earlier)));
         }
@@ -207,6 +229,7 @@ impl Moment<'_> {
             }
             Some(Cause::Commands(suspects)) => {
                 lines.push(format!("  for {}", self.awaited(suspects, hang)));
+                lines.extend(rivals(suspects).map(|it| format!("  the same device may be busy with {it}")));
                 let mut queues = BTreeSet::new();
                 let firsts = suspects.commands.iter().filter(|it| it.is_unflushed && queues.insert(it.command.queue));
                 lines.extend(firsts.take(LISTED).filter_map(unflushed));
@@ -216,15 +239,18 @@ impl Moment<'_> {
 
     fn awaited(&self, suspects: &Suspects<'_>, hang: &Hang<'_>) -> String {
         let on_queue = |command: &Queued| format!("{} on {}", name(command), command.queue);
-        let may_run = |it: &&Pending<'_>| it.command.kernel.is_some() && it.state == CommandState::Unfinished;
+        let has_rivals = !suspects.rivals.is_empty();
         match (&suspects.commands[..], sole_kernel(suspects)) {
             ([only], _) if is_single(suspects) => {
-                let fate = match hang.pending.iter().filter(may_run).count() {
+                let fate = match has_rivals {
                     _ if only.is_unflushed || only.command.kernel.is_none() || self.is_past => "has not finished",
-                    2.. => "is still running, or waits for its device",
-                    _ => "is still running",
+                    true => "is still running, or waits for its device",
+                    false => "is still running",
                 };
                 format!("{}, which {fate}", on_queue(only.command))
+            }
+            (_, Some((kernel, others))) if has_rivals && !self.is_past => {
+                format!("{}, which runs or waits for its device, or else for {others}", on_queue(kernel))
             }
             (_, Some((kernel, others))) => format!("{}, or else for {others}", on_queue(kernel)),
             ([], _) => alternatives(suspects),
@@ -277,12 +303,22 @@ fn groups<'a>(suspects: &Suspects<'a>) -> Vec<(&'a Queued, u64)> {
     groups
 }
 
+fn rivals(suspects: &Suspects<'_>) -> Option<String> {
+    let rivals = Suspects { commands: suspects.rivals.clone(), ..Suspects::default() };
+    (!rivals.commands.is_empty()).then(|| join(names_and_queues(&rivals, true), "or"))
+}
+
 fn names(suspects: &Suspects<'_>) -> Vec<String> {
+    names_and_queues(suspects, false)
+}
+
+/// Queues are named if they differ, or `always`.
+fn names_and_queues(suspects: &Suspects<'_>, always: bool) -> Vec<String> {
     let groups = &groups(suspects)[..];
     let groups = &groups[..groups.len().min(LISTED)];
     let has_many_queues = groups.iter().any(|group| group.0.queue != groups[0].0.queue);
     let named = |&(command, count): &(&Queued, u64)| {
-        let queue = if has_many_queues { format!(" on {}", command.queue) } else { String::new() };
+        let queue = if always || has_many_queues { format!(" on {}", command.queue) } else { String::new() };
         let times = if count > 1 { format!(" ({} times)", units::count(count)) } else { String::new() };
         format!("{}{queue}{times}", name(command))
     };

@@ -171,6 +171,7 @@ fn state(command: &PendingCommand) -> String {
     let state = match (&command.user_event, command.state) {
         (Some(event), _) => return format!("waits for {event}"),
         (_, "awaits_command") => "waits for a command",
+        (_, "unfinished") if command.may_await_command => "may wait for a command",
         (_, "unfinished") => "unfinished",
         _ => "not seen to finish",
     };

@@ -1,6 +1,6 @@
 //! What a process is waiting for, as far as its [`Backlog`] proves it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::backlog::{Awaited, Backlog, Place, Queued};
 use crate::api::{Class, FUNCTIONS, Function, id};
@@ -29,6 +29,8 @@ pub struct Pending<'a> {
     pub state: CommandState,
     /// Whether its queue is known not to have been flushed since it was queued.
     pub is_unflushed: bool,
+    /// Whether it is unfinished, and follows a command that is not known to have ended.
+    pub may_await_command: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +50,8 @@ pub enum CommandState {
 pub struct Suspects<'a> {
     /// The oldest first. Markers and barriers are left out unless there is nothing else.
     pub commands: Vec<Pending<'a>>,
+    /// Commands that the wait does not depend on, but that may keep its device busy. The oldest first.
+    pub rivals: Vec<Pending<'a>>,
     /// The events that are waited for, and whose state the recording lacks.
     pub events: Vec<Object>,
     /// Whether a command that the recording lacks may be the one.
@@ -200,9 +204,11 @@ impl<'a> Graph<'a> {
                 || command.returned.is_none()
                 || polled.contains(&command.place());
             let own = if is_unfinished { CommandState::Unfinished } else { CommandState::Unknown };
-            let state = command.all_awaited().filter_map(state_from).chain([own]).max_by_key(|it| it.rank());
+            let inherited = command.all_awaited().filter_map(state_from).max_by_key(|it| it.rank());
+            let state = inherited.filter(|it| it.rank() > own.rank()).unwrap_or(own);
+            let may_await_command = state == CommandState::Unfinished && inherited.is_some();
             let is_unflushed = is_whole && backlog.queues[&command.queue].flushed < command.start;
-            let node = Pending { command, state: state.unwrap_or(own), is_unflushed };
+            let node = Pending { command, state, is_unflushed, may_await_command };
             let head = heads.entry(command.queue).or_insert(node);
             if node.state.passed_on().rank() > head.state.passed_on().rank() {
                 *head = node;
@@ -281,7 +287,25 @@ impl<'a> Graph<'a> {
             reach.events.iter().map(|it| it.0).filter(|&it| self.backlog.is_in_doubt(it)).collect();
         events.sort_unstable();
         events.dedup();
-        Suspects { commands, events, may_be_missing: reach.may_be_missing }
+        Suspects { rivals: self.rivals(&commands, reach), commands, events, may_be_missing: reach.may_be_missing }
+    }
+
+    /// A queue whose device is not recorded may be on any.
+    fn rivals(&self, suspects: &[Pending<'a>], reach: &Reach) -> Vec<Pending<'a>> {
+        let device = |queue| self.backlog.model.queue(queue).and_then(|queue| queue.device);
+        let working = suspects.iter().filter(|it| !it.command.is_marker());
+        let queues: BTreeSet<_> = working.map(|it| it.command.queue).collect();
+        let devices: BTreeSet<_> = queues.iter().map(|&queue| device(queue)).collect();
+        let shares_device = |queue| match device(queue) {
+            None => !devices.is_empty(),
+            known => devices.contains(&known) || devices.contains(&None),
+        };
+        let is_rival = |&(index, &Pending { command, state, .. }): &(usize, &Pending<'_>)| {
+            let follows_a_suspect = command.follows_all && queues.contains(&command.queue);
+            let may_work = state.may_be_running() && !command.is_marker() && command.start >= self.backlog.whole_since;
+            may_work && !follows_a_suspect && !reach.nodes.contains_key(&index) && shares_device(command.queue)
+        };
+        self.nodes.iter().enumerate().filter(is_rival).map(|(_, node)| *node).collect()
     }
 
     /// Of all the sets in which one command is sure to be unfinished, the one that goes back furthest.
@@ -300,6 +324,11 @@ impl<'a> Graph<'a> {
         // A command that is sure to be unfinished is older than all that follow it, whichever of them is running.
         let sure = oldest.commands.iter().position(|node| node.state != CommandState::Unknown);
         oldest.commands.truncate(sure.map_or(usize::MAX, |index| index + 1));
+        // An older command that nothing waits for may be unfinished too, and the others may only wait for its device.
+        let last = oldest.commands.last()?.command.place();
+        oldest.rivals.retain(|rival| rival.command.place() < last);
+        oldest.commands.extend(&oldest.rivals);
+        oldest.commands.sort_by_key(|node| node.command.place());
         Some(oldest)
     }
 }

@@ -73,7 +73,9 @@ fn timing_names_the_stuck_kernel_while_the_program_runs_and_after_it_is_killed()
     hung.0.signal("TERM");
     hung.0.await_exit();
     for text in [hung.read("top --once"), hung.read("check")] {
-        assert!(oldest(&text).contains(&format!("{SPIN}at least")) && text.contains("did not exit"), "{text}");
+        assert!(oldest(&text).contains(&format!("{SPIN}a")) && text.contains("did not exit"), "{text}");
+        let is_short = oldest(&text).ends_with("us") || oldest(&text).ends_with("ms");
+        assert!(!is_short && text.contains("cannot tell how long the process went on waiting"), "{text}");
         assert!(!text.contains(r#"kernel "quick""#), "{text}");
     }
 }
@@ -97,10 +99,34 @@ fn a_ring_that_has_lost_the_start_says_what_it_assumes() {
 #[test]
 fn an_out_of_order_queue_blames_only_what_is_waited_for() {
     let shown = Hung::start("out_of_order", &[]).shows(&["blocked in clWaitForEvents"]);
-    assert!(oldest(&shown).contains(r#"is kernel "spin" or kernel "after";"#), "{shown}");
-    assert!(shown.contains("an earlier command was never waited for"), "{shown}");
+    assert!(oldest(&shown).contains(r#"is kernel "quick", kernel "spin" or kernel "after";"#), "{shown}");
+    assert!(shown.contains(r#"  for kernel "spin" or kernel "after";"#), "{shown}");
     Hung::start("out_of_order", TIMED)
         .shows(&[SPIN, "for kernel \"after\" on queue#1, which waits\n  for kernel \"spin\""]);
+}
+
+#[test]
+fn an_older_command_on_the_same_device_is_a_candidate() {
+    for variables in [TIMED, &[]] {
+        let waits = r#"for kernel "spin" on queue#1, which is still running, or waits for its device"#;
+        let shown = Hung::start("crowded", variables).shows(&[waits, r#"may be busy with kernel "after" on queue#2"#]);
+        assert!(oldest(&shown).contains(r#"is kernel "after" on queue#2 or kernel "spin" on queue#1;"#), "{shown}");
+    }
+}
+
+#[test]
+fn timing_names_a_kernel_of_another_queue_if_that_was_flushed() {
+    Hung::start("across", TIMED).shows(&[READ, r#"command is kernel "spin" on queue#2, pending"#]);
+    Hung::start("across_unflushed", TIMED).shows(&[READ, "call clFlush on queue#2", "may wait for a command"]);
+}
+
+#[test]
+fn record_points_to_check_when_a_wait_is_cut_short() {
+    let hung = Hung::start("alone", &[]);
+    hung.shows(&[READ]);
+    hung.0.signal("TERM");
+    let outcome = hung.0.finish();
+    assert!(outcome.stderr.contains("`clshim check run` tells what it waited for"), "{outcome}");
 }
 
 #[test]

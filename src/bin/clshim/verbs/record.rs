@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::io::Write;
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use OpenCL::analysis::{LineOptions, Printer};
+use OpenCL::api::Effect;
 use OpenCL::config::{self, DEFAULT_FOLDER};
 use OpenCL::os::{clock, mapping, sys};
 use clap::{ArgMatches, Command};
@@ -18,6 +20,8 @@ use crate::{Failure, reading, say};
 /// When a program dies inside OpenCL, this many threads are shown, each with this many earlier calls.
 const THREADS_SHOWN: usize = 8;
 const CALLS_BEFORE: usize = 4;
+/// After a program has failed, its other processes get this long to end too.
+const TIME_TO_DIE: Duration = Duration::from_millis(500);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,6 +46,9 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         say(&format!(
             "recorded {size} from {processes} in {folder}; read it with `clshim show {folder}` or `clshim summary {folder}`"
         ));
+        if recorded.was_waiting && !recorded.ended.crashed() {
+            say(&format!("the program was ended while it waited; `clshim check {folder}` tells what it waited for"));
+        }
     }
     Ok(recorded.ended.pass_on())
 }
@@ -52,6 +59,8 @@ pub struct Finished {
     pub folder: PathBuf,
     /// The processes that this command started, if any made a call.
     pub recording: Option<Recording>,
+    /// Whether one of them died while it waited for commands.
+    pub was_waiting: bool,
 }
 
 /// Runs the program. If it fails inside OpenCL, says where.
@@ -85,6 +94,13 @@ pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
         state => state == State::Died || !ended.status.success(),
     };
     let mut recording = open_own(&folder, &run, start);
+    // A wrapper that is killed together with its child, as `timeout -s KILL` is, may be gone before that child.
+    let is_running = |recording: &Recording| recording.processes.iter().any(|it| it.state == State::Running);
+    let deadline = Instant::now() + TIME_TO_DIE;
+    while !ended.status.success() && recording.as_ref().is_some_and(is_running) && Instant::now() < deadline {
+        std::thread::sleep(TIME_TO_DIE / 25);
+        recording = open_own(&folder, &run, start);
+    }
     match &recording {
         Some(recording) => recording.finish_files(),
         None if is_folder_gone => {
@@ -97,12 +113,13 @@ pub fn record(mut launch: Launch) -> Result<Finished, Failure> {
         )),
         None => {}
     }
+    let mut was_waiting = false;
     if let Some(mut suspects) = recording.take_if(|recording| recording.processes.iter().any(is_suspect)) {
         suspects.processes.retain(is_suspect);
-        tell_last_calls(suspects, Some(&ended));
+        was_waiting = tell_last_calls(suspects, Some(&ended));
         recording = open_own(&folder, &run, start);
     }
-    Ok(Finished { ended, folder, recording })
+    Ok(Finished { ended, folder, recording, was_waiting })
 }
 
 /// A user who types `-o out.json` wants a file, and should learn before a long run that this needs another verb.
@@ -139,10 +156,11 @@ fn open_own(folder: &Path, run: &str, start: u64) -> Option<Recording> {
 }
 
 /// Shows the calls in which processes died. `ended` is how the program did, if that is known.
-pub fn tell_last_calls(mut recording: Recording, ended: Option<&Ended>) {
+/// Tells whether one of those calls waits for commands.
+pub fn tell_last_calls(mut recording: Recording, ended: Option<&Ended>) -> bool {
     let printer = Printer(LineOptions::default());
     let mut latest = BTreeMap::<(usize, u32), VecDeque<String>>::new();
-    let (mut inside, mut last) = (Vec::new(), None);
+    let (mut inside, mut last, mut is_waiting) = (Vec::new(), None, false);
     recording.keep_ends();
     recording.for_each(|event| {
         let mut line = String::new();
@@ -155,6 +173,7 @@ pub fn tell_last_calls(mut recording: Recording, ended: Option<&Ended>) {
             }
             EventKind::Unfinished(call) => {
                 printer.unfinished(&mut line, call);
+                is_waiting |= call.function.effect == Effect::Wait || call.blocks();
                 let thread = (event.process, call.thread);
                 latest.entry(thread).or_default().push_back(line);
                 inside.extend(Some(thread).filter(|thread| inside.last() != Some(thread)));
@@ -178,6 +197,7 @@ pub fn tell_last_calls(mut recording: Recording, ended: Option<&Ended>) {
     if inside.len() > THREADS_SHOWN {
         say(&format!("and {} more threads; `clshim show` marks their calls", inside.len() - THREADS_SHOWN));
     }
+    is_waiting
 }
 
 /// A path as the user would type it.
