@@ -8,7 +8,7 @@ use std::thread::{self, Scope};
 use OpenCL::api::{Class, CodeForm, Effect, Kind, Param, Role, Type, cl, param};
 use OpenCL::model::{self, Changes, Key};
 use OpenCL::trace::note::{Content, Note};
-use OpenCL::trace::{Call, Value};
+use OpenCL::trace::{Call, Object, Value};
 
 use super::coverage::{self, Causes, Coverage};
 use super::elements::{self, Elements};
@@ -40,6 +40,8 @@ struct Side {
     changes: Vec<(Target, Content, bool)>,
     /// What the memory that the host shares is known to hold, by the first run's keys.
     shared: HashMap<Key, Content>,
+    /// What the outputs of a window's last launch held as the window closed. An allocation has no object.
+    last_outputs: Vec<(Option<Object>, Content)>,
 }
 
 /// What the host can write to without a call.
@@ -83,6 +85,8 @@ struct Comparison {
     /// Pairs the runs' SVM and USM, with the second run in the place of a replay.
     addresses: Addresses,
     sources: SourceDifferences,
+    /// The title of the first run's latest launch, and what could have affected it.
+    last_launch: (String, Causes),
 }
 
 type Lines = Vec<String>;
@@ -183,6 +187,10 @@ impl Side {
                 Step::Note(Note::HostSettled { object, number, content }) if number == self.latest.0 => {
                     (self.latest.1, u64::MAX - object.serial, (Some(content), Some(object.into())))
                 }
+                Step::Note(Note::LastOutputs { outputs, .. }) => {
+                    self.last_outputs = outputs.into_iter().map(|((object, _), content)| (object, content)).collect();
+                    continue;
+                }
                 _ => continue,
             };
             self.waiting.insert((place, which), content);
@@ -219,7 +227,10 @@ impl Comparison {
             let writes = self.take_host_writes();
             let lines = match (self.results()?, calls) {
                 (lines, _) if !lines.is_empty() => lines,
-                (_, [None, None]) => return self.finish(place - 1).map(|()| Vec::new()),
+                (_, [None, None]) => match self.compare_last_outputs()? {
+                    lines if lines.is_empty() => return self.finish(place - 1).map(|()| lines),
+                    lines => lines,
+                },
                 (_, [Some(first), Some(second)]) => self.calls(place, first, second, writes)?,
                 (_, [Some(it), _]) => {
                     vec![format!("the second run ends before {} of the first", it.title()), it.line()]
@@ -233,6 +244,26 @@ impl Comparison {
             }
         }
         unreachable!("no run has that many calls")
+    }
+
+    /// Only if both windows have the same ones.
+    fn compare_last_outputs(&mut self) -> Result<Lines, String> {
+        let [first, second] = self.sides.each_ref().map(|side| &side.last_outputs);
+        if first.is_empty() || !first.iter().map(|it| it.0).eq(second.iter().map(|it| it.0)) {
+            return Ok(Vec::new());
+        }
+        let (launch, causes) = &self.last_launch;
+        for ((object, ours), (_, theirs)) in first.iter().zip(second) {
+            let details = self.bytes([ours, theirs], None, false)?;
+            if !details.is_empty() {
+                let name = object.map_or("an allocation".into(), |object| object.to_string());
+                let head = format!("first difference: {name} holds different values after {launch}, the window's last");
+                return Ok([vec![head], details].concat());
+            }
+        }
+        self.tally.outputs += 1;
+        self.coverage.compared(causes);
+        Ok(Vec::new())
     }
 
     /// After the last call.
@@ -282,6 +313,9 @@ impl Comparison {
         self.update_model(&a, &b)?;
         self.follow_shared_memory([&first, &second]);
         let causes = self.coverage.follow(&self.model, &first);
+        if first.function.effect == Effect::Launch {
+            self.last_launch = (first.title(), causes.clone());
+        }
         let has_pending_source = |note: &Note| matches!(note, Note::Supplied { feeds, .. } if !feeds.is_empty());
         self.tally.unseen_writes += u64::from(first.notes.iter().chain(&second.notes).any(has_pending_source));
         let is_unmap = first.notes.iter().any(|note| matches!(note, Note::Unmaps { .. }));

@@ -77,6 +77,7 @@ fn a_launch_with_freed_memory_is_not_replayed() {
 #[test]
 fn a_comparison_names_the_line_where_sources_differ() {
     let of = |line| Capture::of(run("long_source", Driver::Mock).env("LAST_LINE", line), Driver::Mock);
-    let texts = ["(clCreateProgramWithSource) differs:", "- 2000001 | // one\n  + 2000001 | // two\notherwise"];
-    says(of("// one").run("diff").arg(of("// two").path()), 0, &texts);
+    let texts =
+        ["(clCreateProgramWithSource) differs:", "- 2000001 | // one\n  + 2000001 | // two\nthe results may differ"];
+    says(of("// one").run("diff").arg(of("// two").path()), 1, &texts);
 }

@@ -41,7 +41,11 @@ fn a_range_keeps_hashes_of_its_last_outputs_unless_they_are_mapped() {
         }
     }
     let told = ["holds different values than in the capture at the end of the window", "launch 2 (bump)"];
-    says(window.run("replay --replace-programs").arg(kernels), 1, &told);
+    says(window.run("replay --replace-programs").arg(&kernels), 1, &told);
+    let [same, edited] = ["", &format!("--replace-programs {}", kernels.display())]
+        .map(|flags| capture(&format!("--range part {flags}"), "argument"));
+    says(window.run("diff").arg(same.path()), 0, &["the outputs of 1 launch"]);
+    says(window.run("diff").arg(edited.path()), 1, &["holds different values after launch 2 (bump)"]);
     says(capture("--range part", "mapped").run("replay"), 0, &["every status and the bytes of 1 read"]);
 }
 

@@ -6,11 +6,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::phase::Stage;
-use super::status::Status;
+use super::status::{NEVER, Status};
 use crate::config::WindowChoice;
 use crate::intervene::capture::memory::locked;
-
-pub(super) const NEVER: u64 = u64::MAX;
 
 pub struct Schedule {
     pub choice: &'static WindowChoice,

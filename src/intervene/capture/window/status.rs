@@ -10,13 +10,14 @@ use std::{env, io};
 use memmap2::MmapRaw;
 
 use super::phase::{Phase, Stage};
-use super::schedule::NEVER;
 use crate::analysis::check::counted;
 use crate::config::{WINDOW_OWNER_VARIABLE, WindowChoice};
 use crate::os::mapping::{self, MappedFile};
 use crate::os::sys;
 use crate::trace::digest;
 
+/// A count that no run reaches.
+pub(super) const NEVER: u64 = u64::MAX;
 const EXTENSION: &str = "clwindow";
 /// It changes with the layout.
 const MAGIC: u64 = u64::from_le_bytes(*b"\x89CLWIN2\n");
