@@ -36,6 +36,8 @@ impl Terminal {
             // SAFETY: these calls take integers, and are safe after a fork. A group's leader cannot start a session.
             unsafe {
                 command.pre_exec(move || {
+                    // The tests may run under `nohup`, and a command keeps an ignored signal ignored.
+                    libc::signal(libc::SIGHUP, libc::SIG_DFL);
                     Ok(_ = (libc::setpgid(0, group), libc::setsid(), libc::ioctl(0, libc::TIOCSCTTY, 0)))
                 })
             };
