@@ -455,7 +455,7 @@ fn profile_leaves_the_program_its_output_and_status_and_leaves_no_files() {
 fn a_script_gets_its_own_lines_and_advice_on_them() {
     let script = std::fs::read_to_string(support::repository("c-tests/demo/heat.py")).unwrap();
     let run = Run::clshim(["profile", "--format=json", "/usr/bin/python3", "heat.py"]);
-    run.folder().write("heat.py", script.replace("1024, 100", "1024, 20"));
+    run.folder().write("heat.py", script.replace("1024, 100", "1024, 80"));
     let all = profile_json(run);
     let line_of = |text| script.lines().position(|line| line.contains(text)).unwrap() + 1;
     let launch = rows(&all["lines"]).iter().find(|line| line["mostly"] == "spread").unwrap();
