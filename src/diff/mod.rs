@@ -4,4 +4,6 @@ mod coverage;
 pub mod devices;
 mod elements;
 pub mod runs;
+mod side;
 mod sources;
+mod tally;

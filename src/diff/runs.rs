@@ -2,72 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem::take;
-use std::sync::mpsc::{self, Receiver};
-use std::thread::{self, Scope};
+use std::thread;
 
-use OpenCL::api::{Class, CodeForm, Effect, Kind, Param, Role, Type, cl, param};
+use OpenCL::api::{CodeForm, Effect, Kind, Param, Role, Type, cl, param};
 use OpenCL::model::{self, Changes, Key};
 use OpenCL::trace::note::{Content, Note};
-use OpenCL::trace::{Call, Object, Value};
+use OpenCL::trace::{Call, Value};
 
 use super::coverage::{self, Causes, Coverage};
 use super::elements::{self, Elements};
+use super::side::{Side, Target};
 use super::sources::SourceDifferences;
+use super::tally::Tally;
 use crate::display::printable::plain;
-use crate::display::units::counted;
-use crate::recording::{Data, Recording};
+use crate::recording::Recording;
 use crate::replay::captured_call::CapturedCall;
 use crate::replay::ending::Ending;
 use crate::replay::player::host::Addresses;
-use crate::replay::script::{self, Step};
 use crate::replay::values::{Difference, Element, Rules, first_difference};
 
 const SIDES: [&str; 2] = ["in the first", "in the second"];
-
-/// One process's steps.
-#[derive(Default)]
-struct Side {
-    steps: Option<Receiver<Result<Step, String>>>,
-    data: Option<Data>,
-    /// For each of its calls whose results may still come, its place among the calls that are compared.
-    places: HashMap<u64, u64>,
-    /// Results that the other run has not reached yet, by place and by which of the call's results they are.
-    waiting: HashMap<(u64, u64), (Option<Content>, Option<Key>)>,
-    arrived: Vec<(u64, u64)>,
-    /// The place of the latest result, and how many that call has had.
-    latest: (u64, u64, u64),
-    /// What memory has come to hold since the previous call, and whether the host wrote that.
-    changes: Vec<(Target, Content, bool)>,
-    /// What the memory that the host shares is known to hold, by the first run's keys.
-    shared: HashMap<Key, Content>,
-    /// What the outputs of a window's last launch held as the window closed. An allocation has no object.
-    last_outputs: Vec<(Option<Object>, Content)>,
-}
-
-/// What the host can write to without a call.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Target {
-    Shared(Key),
-    /// The source of the unfinished write at this place.
-    Source(u64),
-}
-
-/// What was compared, and what was not, in all processes.
-#[derive(Default)]
-struct Tally {
-    calls: u64,
-    /// Launches whose outputs were compared.
-    outputs: u64,
-    reads: u64,
-    /// What commands left in memory that the host shares.
-    shared: u64,
-    /// Writes whose source an unfinished read was still filling, in either run.
-    unseen_writes: u64,
-    /// Reads and other results whose bytes one run lacks, or both.
-    unseen_results: u64,
-    /// Why the runs cannot be said to agree, although no difference was found.
-    doubts: Lines,
-}
 
 #[derive(Default)]
 struct Comparison {
@@ -121,98 +75,6 @@ pub fn compare(rules: &Rules, mut recordings: [Recording; 2]) -> Result<Ending, 
         }
     }
     Ok(tally.ending(sources, has_data))
-}
-
-impl Tally {
-    /// For runs in which no call and no data was found to differ.
-    fn ending(self, sources: SourceDifferences, has_data: bool) -> Ending {
-        // Without data, nothing shows that edited code gives the same results.
-        let agrees = self.doubts.is_empty() && (has_data || sources.edited == 0);
-        let verdict = match (agrees, sources.is_empty()) {
-            (true, true) => "the runs agree",
-            (true, false) => "otherwise the runs agree",
-            (false, _) => "the results may differ",
-        };
-        let (mut lines, calls) = (sources.lines(), counted(self.calls, "call"));
-        lines.push(match has_data {
-            true if agrees && self.outputs + self.reads + self.shared == 0 => {
-                format!("{verdict} in their calls and inputs: {calls} were compared, but no result")
-            }
-            true => format!("{verdict}: {calls} were compared"),
-            false => format!("{verdict}: {calls} were compared, but not their data, which only a capture has"),
-        });
-        lines.extend(self.doubts.iter().map(|doubt| format!("  {doubt}")));
-        let part = |count, before: &str, noun, after: &str| {
-            (count > 0).then(|| format!("{before}{}{after}", counted(count, noun)))
-        };
-        let outputs = part(self.outputs, ", the outputs of ", "launch", "").unwrap_or_default();
-        let shared = part(self.shared, ", ", "result", " in memory that the host shares").unwrap_or_default();
-        let reads = counted(self.reads, "read");
-        lines.extend(has_data.then(|| {
-            format!("  checked: every status, the program's inputs{outputs}{shared} and the bytes of {reads}")
-        }));
-        let pending = " from memory that an unfinished read was filling";
-        lines.extend(part(self.unseen_writes, "  not compared: the data of ", "write", pending));
-        let lacking = " whose bytes at least one capture lacks";
-        lines.extend(part(self.unseen_results, "  not compared: ", "result", lacking).filter(|_| has_data));
-        Ending { status: if agrees { Ending::AGREES } else { Ending::DIFFERS }, lines }
-    }
-}
-
-impl Side {
-    fn start<'a>(scope: &'a Scope<'a, '_>, recording: &'a mut Recording, process: usize) -> Result<Self, String> {
-        let (data, (sender, steps)) = (recording.data(process)?, mpsc::sync_channel(256));
-        scope.spawn(move || {
-            let read = script::read(recording, process, |step| sender.send(Ok(step)).map_err(|_| None::<String>));
-            read.err().flatten().map(|problem| sender.send(Err(problem)).is_ok())
-        });
-        Ok(Self { steps: Some(steps), data, ..Self::default() })
-    }
-
-    fn next_call(&mut self) -> Result<Option<CapturedCall>, String> {
-        while let Some(step) = self.steps.iter().flatten().next() {
-            let step = step?;
-            self.changes.extend(self.change_in(&step));
-            let (place, which, content) = match step {
-                Step::Call(captured) if !captured.function.is(Class::Query) => return Ok(Some(captured)),
-                Step::Note(Note::Finished { number, seen }) => {
-                    self.latest = (number, self.places.remove(&number).unwrap_or(0), 0);
-                    (self.latest.1, 0, (seen, None))
-                }
-                // These follow their call's own result.
-                Step::Note(Note::Settled { number, content, address }) if number == self.latest.0 => {
-                    self.latest.2 += 1;
-                    (self.latest.1, self.latest.2, (Some(content), Some(Key::Allocation(address))))
-                }
-                Step::Note(Note::HostSettled { object, number, content }) if number == self.latest.0 => {
-                    (self.latest.1, u64::MAX - object.serial, (Some(content), Some(object.into())))
-                }
-                Step::Note(Note::LastOutputs { outputs, .. }) => {
-                    self.last_outputs = outputs.into_iter().map(|((object, _), content)| (object, content)).collect();
-                    continue;
-                }
-                _ => continue,
-            };
-            self.waiting.insert((place, which), content);
-            self.arrived.push((place, which));
-        }
-        Ok(None)
-    }
-
-    fn change_in(&self, step: &Step) -> Option<(Target, Content, bool)> {
-        let Step::Note(note) = step else { return None };
-        let (target, content) = match note {
-            Note::HostWrote { object, content } | Note::HostSettled { object, content, .. } => {
-                (Target::Shared((*object).into()), content)
-            }
-            Note::Changed { address, content } | Note::Settled { address, content, .. } => {
-                (Target::Shared(Key::Allocation(*address)), content)
-            }
-            Note::Resupplied { number, content } => (Target::Source(*self.places.get(number)?), content),
-            _ => return None,
-        };
-        Some((target, content.clone(), !matches!(note, Note::HostSettled { .. } | Note::Settled { .. })))
-    }
 }
 
 impl Comparison {

@@ -52,7 +52,10 @@ impl Usage {
         }
         if is_command {
             kernel_name(call).into_iter().for_each(|name| slice.kernels.add(name, one));
-            call.subject().filter(|_| does_work(call)).into_iter().for_each(|it| slice.queues.add(&(process, it), one));
+            call.subject()
+                .filter(|_| call.does_work())
+                .into_iter()
+                .for_each(|it| slice.queues.add(&(process, it), one));
         }
     }
 
@@ -65,7 +68,7 @@ impl Usage {
             transfer.into_iter().for_each(|it| *slice.transfers.entry(it.direction).or_default() += sums);
             slice.queues.add(&key, on_queue);
         };
-        if let Some(slice) = window.at(call.unix_start()).filter(|_| does_work(call)) {
+        if let Some(slice) = window.at(call.unix_start()).filter(|_| call.does_work()) {
             let sums = Sums { timed: *weight, is_sampled, ..Sums::default() };
             add(slice, sums, sums);
         }
@@ -93,9 +96,4 @@ fn kernel_name<'a>(call: &Call<'a>) -> Option<&'a str> {
 
 fn cut(name: &str) -> &str {
     &name[..name.floor_char_boundary(MAX_NAME)]
-}
-
-/// Markers and barriers take no time, and may get no times.
-fn does_work(call: &Call<'_>) -> bool {
-    !matches!(call.function.effect, Effect::Marker | Effect::Barrier)
 }

@@ -302,8 +302,7 @@ impl Backlog {
         let created = || self.model.state(queue).map_or(0, |origin| origin.created);
         let state = self.queues.entry(queue).or_insert_with(|| QueueState { drained: created(), ..Default::default() });
         state.is_in_order = known.or(state.is_in_order);
-        let is_marker = matches!(call.function.effect, Effect::Marker | Effect::Barrier);
-        let follows_all = state.is_in_order != Some(false) || is_marker && call.wait_list().is_empty();
+        let follows_all = state.is_in_order != Some(false) || !call.does_work() && call.wait_list().is_empty();
         awaited.extend(state.barrier.filter(|_| !follows_all).map(Awaited::Command));
         if call.function.effect == Effect::Barrier {
             state.barrier = Some(place);

@@ -44,7 +44,9 @@ const CSV_HEADINGS: &str = "table,name,global,local,direction,clock,change_ns,no
 /// Whether calls may be missing from each that the other has. A filter or a sudden end on both sides is taken to be the same.
 fn lacks_calls(before: &Summarized, after: &Summarized) -> [bool; 2] {
     [(before, after), (after, before)].map(|(one, other)| {
-        one.report.has_gaps || one.is_partial && !other.is_partial || one.is_cut_off && !other.is_cut_off
+        one.report.has_gaps
+            || one.recorded.is_partial && !other.recorded.is_partial
+            || one.is_cut_off && !other.is_cut_off
     })
 }
 

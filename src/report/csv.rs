@@ -51,7 +51,7 @@ pub fn summary(summary: &Summarized) -> String {
             total_ns: Some(report.duration),
             failed: Some(report.over_calls(|row| row.failed)),
             unfinished: Some(report.over_calls(|row| row.unfinished)),
-            note: Text::new(summary.is_partial.then_some("partial")),
+            note: Text::new(summary.recorded.is_partial.then_some("partial")),
             incomplete: Some(report.has_gaps || report.untimed() > 0),
             untimed: Some(report.untimed()),
             ..Row::new("run", summary.run.as_deref())

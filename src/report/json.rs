@@ -229,7 +229,7 @@ impl<'a> Overall<'a> {
             processes: &summary.processes,
             device_names: summary.device_names(),
             gaps: &summary.gaps,
-            partial: summary.is_partial,
+            partial: summary.recorded.is_partial,
             timing: match (report.is_timed, report.is_sampled, report.untimed()) {
                 (false, ..) => "none",
                 (true, true, _) => "sampled",

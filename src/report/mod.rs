@@ -37,11 +37,9 @@ pub struct Summarized {
     gaps: Vec<String>,
     /// Whether any process was to record device times.
     wanted_times: bool,
-    /// Whether a filter or a pause kept calls from the recording.
-    is_partial: bool,
     /// Whether a process crashed, was killed or is still running, and so may not have done all its work.
     is_cut_off: bool,
-    /// Whether that, or the reader's own filter, has left calls out.
+    /// Whether a pause, or the filter of the recording or of its reader, has left calls out.
     is_filtered: bool,
     pub memory_access: Option<memory_access::MemoryAccess>,
 }
@@ -93,8 +91,7 @@ impl Summarized {
             let Description { pid, rank, host, command, .. } = &process.description;
             Process { pid: *pid, rank: *rank, host: host.clone(), command: command.clone() }
         });
-        let is_partial = recorded.is_partial;
-        let is_filtered = is_partial || recording.selection.filter != Filter::default();
+        let is_filtered = recorded.is_partial || recording.selection.filter != Filter::default();
         let device_names = recording.processes.iter().map(|process| process.device_names.clone()).collect();
         let mut report = summary.finish(is_filtered);
         let memory_access = memory_access::MemoryAccess::of(recording, &report.kernels);
@@ -111,7 +108,6 @@ impl Summarized {
             device_names,
             gaps: recording.caveats(),
             wanted_times: recording.processes.iter().any(|process| process.description.timing > 0),
-            is_partial,
             is_cut_off: has_exited.contains(&false),
             is_filtered,
         }

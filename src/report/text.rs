@@ -216,7 +216,7 @@ fn notes(summary: &Summarized, out: &mut String) {
             time(report.observing)
         ));
     }
-    if summary.is_partial {
+    if summary.recorded.is_partial {
         out.push_str(
             "\nA filter or a pause left calls out of this recording, so no figure counts them. Peak memory may be wrong too.\n",
         );

@@ -108,6 +108,12 @@ impl<'a> Call<'a> {
         self.function.wait_list.map_or(Value::Absent, |index| self.inputs.at(index.into())).items()
     }
 
+    /// For a call that queues a command. Markers and barriers take no time, and may get no times from their driver.
+    #[inline]
+    pub fn does_work(&self) -> bool {
+        !matches!(self.function.effect, Effect::Marker | Effect::Barrier)
+    }
+
     /// Whether it waits for commands before it returns.
     #[inline]
     pub fn blocks(&self) -> bool {

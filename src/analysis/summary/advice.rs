@@ -114,16 +114,9 @@ pub struct Avoidable {
     pub slow_device: Option<(SlowDevice, AvoidableCalls)>,
 }
 
-/// The costliest comes first. `has_all_times` says that a transfer's own time can be told from its wait for others.
-pub fn advise(
-    avoidable: Avoidable,
-    kernels: &[KernelRow],
-    idleness: &[Idleness],
-    run: u64,
-    has_all_times: bool,
-) -> Vec<Advice> {
+/// The costliest comes first.
+pub fn advise(avoidable: Avoidable, kernels: &[KernelRow], idleness: &[Idleness], run: u64) -> Vec<Advice> {
     use Basis::{Estimate, Measured, UpperBound};
-    let of_transfers = if has_all_times { Estimate } else { UpperBound };
     let found = [
         avoidable.builds.advice(1, Measured, |count, _| Fault::RepeatedBuilds { count }),
         avoidable.transfers.advice(MIN_TINY_TRANSFERS, Measured, |count, bytes| Fault::TinyTransfers { count, bytes }),
@@ -131,7 +124,7 @@ pub fn advise(
         // A copy on the device may have to take an upload's place, and the host may need what it has read.
         avoidable.uploads.advice(1, UpperBound, |count, bytes| Fault::RepeatedUploads { count, bytes }),
         avoidable.round_trips.advice(1, UpperBound, |count, bytes| Fault::RoundTrips { count, bytes }),
-        avoidable.unread.advice(1, of_transfers, |count, bytes| Fault::UnreadBuffers { count, bytes }),
+        avoidable.unread.advice(1, Estimate, |count, bytes| Fault::UnreadBuffers { count, bytes }),
         avoidable.compiling_in_calls.advice(1, UpperBound, |count, _| Fault::HiddenCompilation { count }),
         avoidable.compiling_at_launch.advice(1, Estimate, |count, _| Fault::CompilationAtLaunch { count }),
         avoidable.slow_device.and_then(|(device, calls)| {

@@ -3,8 +3,8 @@
 //! A wait is not its own line's cost. While a command runs, the time is that command's device time. While the driver
 //! prepares one that has nothing else to wait for, it is host time of the line that queued it. Only what is left after the last command is the wait's own.
 
+use super::falls_short;
 use super::rows::Rows;
-use super::{falls_short, queues};
 use crate::analysis::recent::Recent;
 use crate::api::{Class, FunctionId};
 use crate::trace::{Call, Command};
@@ -109,7 +109,7 @@ impl Lines {
             true if knows_every_command => self.share_out(ended, call, call.start.saturating_add(duration)),
             true => duration,
         };
-        let commands = u64::from(call.function.is(Class::Enqueue) && queues::does_work(call) && !call.failed());
+        let commands = u64::from(call.function.is(Class::Enqueue) && call.does_work() && !call.failed());
         if commands > 0 && duration >= SLOW_ENQUEUE && !waits {
             ended.slow_enqueues.insert((call.thread, call.start), call.start.saturating_add(duration));
         }
@@ -124,7 +124,7 @@ impl Lines {
     /// Gives the command's row.
     pub fn ran(&mut self, command: &Command<'_>, kernel: Option<usize>, ended: &mut Ended) -> usize {
         let Command { call, weight, times, .. } = *command;
-        let (device, timed) = (command.duration().saturating_mul(weight), weight * u64::from(queues::does_work(&call)));
+        let (device, timed) = (command.duration().saturating_mul(weight), weight * u64::from(call.does_work()));
         let place = self.add(&call, kernel, LineCost { device, timed, is_estimate: weight > 1, ..LineCost::default() });
         if let Some(returned) = ended.slow_enqueues.remove(&(call.thread, call.start)) {
             let cost = &mut self.rows.rows[place].1.cost;

@@ -155,7 +155,7 @@ impl Summary {
 
     #[inline(always)]
     pub fn entered(&mut self, process: usize, call: &Call<'_>, selected: bool) {
-        if selected && call.function.is(Class::Enqueue) && queues::does_work(call) {
+        if selected && call.function.is(Class::Enqueue) && call.does_work() {
             self.ranges.enqueues(process, call);
         } else if call.function.id == id::clSetUserEventStatus {
             self.processes.entry(process).or_default().progress.user_event_set = call.start;
@@ -230,7 +230,7 @@ impl Summary {
         self.report.is_sampled |= weight > 1;
         let is_launch = self.functions.get(usize::from(call.function.id)).is_some_and(|it| it.0 == CallKind::Launch);
         self.queues.ran(process, command, is_launch);
-        if queues::does_work(&call) {
+        if call.does_work() {
             self.ranges.ran(process, command);
         }
         let (state, mut kernel) = (self.processes.entry(process).or_default(), None);
@@ -319,13 +319,9 @@ impl Summary {
         let (duration, kernels) = (self.last.saturating_sub(self.first), self.kernels.finish(is_timed, is_sampled));
         self.avoidable.slow_device = self.queues.slow_device();
         let (queues, idleness) = self.queues.finish(is_timed, is_sampled);
-        let mut advice = advice::advise(
-            self.avoidable,
-            &kernels,
-            &idleness,
-            duration,
-            is_timed && !is_sampled && !self.recorded.is_partial,
-        );
+        // Without the times of all commands, a transfer's own time cannot be told from its wait for others.
+        self.avoidable.unread.holds_needed_time = !is_timed || is_sampled || self.recorded.is_partial;
+        let mut advice = advice::advise(self.avoidable, &kernels, &idleness, duration);
         advice.retain(|one| !(is_filtered && one.fault.rests_on_absence() || has_gaps && one.fault.needs_every_call()));
         let ranges = self.ranges.finish(is_timed, is_sampled);
         Report { duration, functions, kernels, transfers, queues, ranges, stacks, advice, ..self.report }
@@ -388,7 +384,7 @@ impl Summary {
     #[inline]
     fn enqueued(&mut self, process: usize, call: &Call<'_>, is_launch: bool) {
         self.queues.enqueued(process, call, is_launch);
-        if queues::does_work(call) {
+        if call.does_work() {
             self.ranges.enqueued(process, call);
         }
     }

@@ -1,6 +1,5 @@
 //! What one process's commands have been doing, which tells a call's own time from its wait for others.
 
-use super::queues::does_work;
 use crate::trace::{Call, Command, Object};
 
 #[derive(Default)]
@@ -20,7 +19,7 @@ pub struct Progress {
 impl Progress {
     #[inline]
     pub fn enqueued(&mut self, call: &Call<'_>) {
-        self.unreported += i64::from(does_work(call));
+        self.unreported += i64::from(call.does_work());
         let queue = call.subject();
         self.has_several_queues |= self.first_queue.is_some() && self.first_queue != queue;
         self.first_queue = queue;
@@ -29,7 +28,7 @@ impl Progress {
     /// Gives how long the driver held the command back with nothing else to wait for, where that can be told.
     #[inline]
     pub fn ran(&mut self, Command { call, times, .. }: &Command<'_>) -> Option<u64> {
-        self.unreported -= i64::from(does_work(call));
+        self.unreported -= i64::from(call.does_work());
         // A marker or a barrier passes a user event on to the commands after it, and may have no times itself.
         let may_have_waited = self.has_several_queues && self.unreported > 0 || times.queued < self.user_event_set;
         let delay = times.start.saturating_sub(times.submitted.max(self.latest_end));

@@ -7,7 +7,7 @@ use super::evidence::{AvoidableCalls, Case, Evidence};
 use super::ranking::Cost;
 use super::rows::{self, Rows};
 use crate::analysis::recent::Recent;
-use crate::api::{id, param};
+use crate::api::param;
 use crate::trace::{Call, Command, Object, SlowDevice};
 
 const MAX_QUEUES: usize = 256;
@@ -104,7 +104,7 @@ impl Queues {
         let Some(queue) = first.or_else(|| call.input(param::queues).items().next()?.object()) else { return };
         let (queue, device) = self.find(process, queue, Cost::on_host(1));
         queue.commands += 1;
-        queue.work += u64::from(does_work(call));
+        queue.work += u64::from(call.does_work());
         if is_launch {
             device.first_launch.get_or_insert(call.start);
         }
@@ -115,7 +115,7 @@ impl Queues {
         let Command { times, weight, .. } = *command;
         let cost = Cost::on_device(command.duration().saturating_mul(weight));
         let (queue, device) = self.find(process, command.queue, cost);
-        queue.timed_work = queue.timed_work.saturating_add(if does_work(&command.call) { weight } else { 0 });
+        queue.timed_work = queue.timed_work.saturating_add(if command.call.does_work() { weight } else { 0 });
         (queue.timed, queue.represented) = (queue.timed + 1, queue.represented.saturating_add(weight));
         queue.running.add(times.start, times.end, weight);
         if let Some(first) = device.first_launch.filter(|&first| first <= times.end) {
@@ -195,17 +195,4 @@ impl Queues {
         let idleness = idleness.collect();
         (queues, idleness)
     }
-}
-
-/// Markers and barriers take no time, and some of them have no event or get no times from their driver.
-#[inline]
-pub fn does_work(call: &Call<'_>) -> bool {
-    !matches!(
-        call.function.id,
-        id::clEnqueueMarker
-            | id::clEnqueueMarkerWithWaitList
-            | id::clEnqueueBarrier
-            | id::clEnqueueBarrierWithWaitList
-            | id::clEnqueueWaitForEvents
-    )
 }

@@ -10,7 +10,6 @@ use super::check::server::ProfileServer;
 use super::record;
 use super::summary::Style;
 use crate::launcher::{self, Launch};
-use crate::outputs::TemporaryFolder;
 use crate::report::Summarized;
 use crate::{Failure, say};
 
@@ -43,13 +42,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         }
     }
     launch.program.env(REPORTS_CLOCKS_VARIABLE, "1");
-    let temporary = launch.settings.record.is_none().then(|| TemporaryFolder::new("clshim-"));
-    let temporary = temporary
-        .transpose()
-        .map_err(|error| format!("cannot make a temporary folder: {error}; name another folder with -o"))?;
-    if let Some(folder) = &temporary {
-        launch.settings.record = Some(folder.path().into());
-    }
+    let temporary = record::use_temporary_folder(&mut launch)?;
 
     let filter = launch.settings.filter.clone();
     let server = ProfileServer::start_if_asked(matches, &launch.settings)?;

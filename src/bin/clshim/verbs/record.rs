@@ -14,6 +14,7 @@ use clap::{ArgMatches, Command};
 
 use crate::display::units;
 use crate::launcher::{self, Ended, Launch};
+use crate::outputs::TemporaryFolder;
 use crate::recording::{EventKind, RecordedProcess, Recording, Selection, State};
 use crate::{Failure, reading, say};
 
@@ -61,6 +62,17 @@ pub struct Finished {
     pub recording: Option<Recording>,
     /// Whether one of them died while it waited for commands.
     pub was_waiting: bool,
+}
+
+/// Gives the launch a temporary folder to record in, unless the user has named one.
+pub fn use_temporary_folder(launch: &mut Launch) -> Result<Option<TemporaryFolder>, String> {
+    if launch.settings.record.is_some() {
+        return Ok(None);
+    }
+    let folder = TemporaryFolder::new("clshim-")
+        .map_err(|error| format!("cannot make a temporary folder: {error}; name another folder with -o"))?;
+    launch.settings.record = Some(folder.path().into());
+    Ok(Some(folder))
 }
 
 /// Runs the program. If it fails inside OpenCL, says where.

@@ -16,7 +16,6 @@ use super::view::{self, Closed, Started};
 use super::{Style, stream};
 use crate::launcher::{self, Launch};
 use crate::live::Monitor;
-use crate::outputs::TemporaryFolder;
 use crate::recording::{Follower, Selection, State};
 use crate::verbs::record;
 use crate::{Failure, say};
@@ -26,14 +25,11 @@ const RING: &str = "64M";
 
 pub fn watch(matches: &ArgMatches, style: Style) -> Result<ExitCode, Failure> {
     let mut launch = Launch::new(matches)?;
-    let temporary = launch.settings.record.is_none().then(|| TemporaryFolder::new("clshim-")).transpose();
-    let temporary =
-        temporary.map_err(|error| format!("cannot make a temporary folder: {error}; name another folder with -o"))?;
+    let temporary = record::use_temporary_folder(&mut launch)?;
     let is_given = |variable| matches.contains_id(variable) || std::env::var_os(variable).is_some();
     let defaults = [("CLSHIM_TIMING", "yes")].into_iter().chain(temporary.as_ref().map(|_| ("CLSHIM_RING", RING)));
     launch.program.envs(defaults.filter(|(variable, _)| !is_given(*variable))).env(REPORTS_CLOCKS_VARIABLE, "1");
-    let folder = launch.settings.record.clone().or(temporary.as_ref().map(|folder| folder.path().into()));
-    let folder = path::absolute(folder.unwrap_or_default())
+    let folder = path::absolute(launch.settings.record.clone().unwrap_or_default())
         .map_err(|error| format!("the working folder is unknown: {error}"))?;
     // Other processes may share a run that has a name already.
     let is_own_run = launch.settings.run.is_none() && config::job_id().is_none();
