@@ -61,14 +61,17 @@ static void buffers_in_loop(void) {
     for (int i = 0; i < (bad ? MANY : 0); i++) OK(clReleaseMemObject(create_buffer(s, CL_MEM_READ_WRITE, BYTES, NULL)));
 }
 
-/* The host's own work takes a little longer than the kernel does. */
+/* The host's own work takes a little longer than the kernel does. A sleep is too coarse for a short kernel on a GPU. */
 static void idle_device(void) {
+    cl_device_type type;
+    OK(clGetDeviceInfo(s.device, CL_DEVICE_TYPE, sizeof type, &type, NULL));
+    const cl_int steps = type & CL_DEVICE_TYPE_GPU ? 20000 : 20;
     const double start = now_ns();
-    launch(ITEMS, 20);
+    launch(ITEMS, steps);
     OK(clFinish(s.queue));
     const useconds_t work = 1.25 * (now_ns() - start) / 1000;
     for (int i = 0; i < ROUNDS / 2; i++) {
-        launch(ITEMS, 20);
+        launch(ITEMS, steps);
         OK(bad ? clFinish(s.queue) : clFlush(s.queue));
         usleep(work);
         OK(clFinish(s.queue));

@@ -118,8 +118,10 @@ static void rare(cl_int n) {
     read_and_release(x, LARGE);
 }
 
-/* N work-items reach the first barrier, and the kernel never ends. */
+/* After a correct launch, N work-items reach the first barrier, and the kernel never ends. */
 static void hang(cl_int n) {
+    launch("spin", 64, create_buffer(s, CL_MEM_COPY_HOST_PTR, 2 * sizeof(cl_int), (cl_int[]){0, 1}), 64);
+    OK(clFinish(s.queue));
     launch("spin", 64, zeros(2), n);
     OK(clFinish(s.queue));
 }

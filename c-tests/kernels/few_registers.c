@@ -1,11 +1,5 @@
 /* A layer that refuses to launch a twin that keeps its faults in registers, as a GPU does if it has too few. */
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl_icd.h>
-#include <stdio.h>
-#include <string.h>
-
-static const cl_icd_dispatch *below;
-static cl_icd_dispatch table;
+#include "layer.h"
 
 static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
                      const size_t *global, const size_t *local, cl_uint count, const cl_event *waits, cl_event *event) {
@@ -17,16 +11,4 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
     return below->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count, waits, event);
 }
 
-cl_int clGetLayerInfo(cl_uint what, size_t room, cl_uint *version, size_t *size) {
-    if (what != 0x4240 || room < sizeof *version) return CL_INVALID_VALUE;
-    if (size) *size = sizeof *version;
-    *version = 100;
-    return CL_SUCCESS;
-}
-
-cl_int clInitLayer(cl_uint offered, const cl_icd_dispatch *target, cl_uint *length, const cl_icd_dispatch **own) {
-    below = target, table.clEnqueueNDRangeKernel = launch;
-    *length = offered < sizeof table / sizeof(void *) ? offered : sizeof table / sizeof(void *);
-    *own = &table;
-    return CL_SUCCESS;
-}
+static void install(void) { table.clEnqueueNDRangeKernel = launch; }

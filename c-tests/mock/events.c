@@ -22,6 +22,8 @@ cl_int mock_command(cl_command_queue queue, cl_command_type type, WAITS) {
     times[END] = times[COMPLETE] = times[START] + duration;
     while (device_now() < times[END]) continue;
     if (!event) return CL_SUCCESS;
+    const cl_ulong cost = mock_setting("MOCK_EVENT_NS");
+    for (const cl_ulong end = cost ? mock_host_time() + cost : 0; end && mock_host_time() < end;) continue;
     static atomic_long launches;
     const long untimed = is_launch ? mock_setting("MOCK_UNTIMED_LAUNCH") : 0;
     if (untimed && ++launches == untimed) memset(times, 0, sizeof times);

@@ -14,6 +14,7 @@
  *   MOCK_ERRNO=N            every call sets errno to N; otherwise none changes it
  *   MOCK_CRASH_IN=clName    that call dies of SIGSEGV
  *   MOCK_BLOCK_IN=clName    that call prints "blocked" on standard output and never returns
+ *   MOCK_EVENT_NS=NS        a command with an event takes at least that long
  *   MOCK_CALL_NS=NS         every call takes at least that long
  *   MOCK_CALLBACK_THREAD=1  callbacks run on another thread, while the call that caused them waits
  *   MOCK_CLOCK_OFFSET=NS    the device's clock is that far ahead of the host's monotonic one

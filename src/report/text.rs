@@ -216,6 +216,14 @@ fn notes(summary: &Summarized, out: &mut String) {
             time(report.observing)
         ));
     }
+    let commands: u64 = report.queues.iter().map(|queue| queue.commands).sum();
+    if report.timing_cost.saturating_mul(commands) > report.duration / 10 {
+        out.push_str(&format!(
+            "\nTiming adds about {} to each command on this device. The tables include that, and the advice on tiny transfers and on waits leaves it out. \
+             --timing=256 disturbs the program less.\n",
+            time(report.timing_cost)
+        ));
+    }
     if summary.recorded.is_partial {
         out.push_str(
             "\nA filter or a pause left calls out of this recording, so no figure counts them. Peak memory may be wrong too.\n",

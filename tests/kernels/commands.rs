@@ -92,18 +92,32 @@ fn thorough_runs_each_work_group_once_and_never_waits_behind_a_user_event() {
     }
 }
 
-#[test]
-fn a_divergent_barrier_is_reported_while_its_kernel_hangs() {
+/// `run` is `check` without its flags.
+fn assert_reported_while_it_hangs(run: Run) -> String {
     let script = format!(
         "{} hang 36 & until grep -q divergent out.txt; do sleep 0.1; done; kill -KILL $!; wait",
         program().display()
     );
-    let outcome = Run::clshim(["check", "-o", "out.txt", "--", "sh", "-c", &script]).finish();
+    let outcome = run.args(["-o", "out.txt", "--", "sh", "-c", &script]).finish();
     let text = std::fs::read_to_string(outcome.folder.join("out.txt")).unwrap();
     assert!(
         text.contains("is true for 36 work-items, such as (0), and false for 28") && text.contains("hang (commands.c:"),
         "{text}"
     );
+    outcome.stdout
+}
+
+#[test]
+fn a_divergent_barrier_is_reported_while_its_kernel_hangs() {
+    assert_reported_while_it_hangs(Run::clshim(["check"]));
+}
+
+/// The launch that hangs gets the log and the mirror of a correct one before it.
+#[test]
+fn a_gpu_that_hangs_reports_through_the_mirror_of_its_log() {
+    let layer = Build::library("kernels/host_buffers.c").finish();
+    let output = assert_reported_while_it_hangs(Run::clshim(["check"]).envs(&[GPU_TWINS]).env("OPENCL_LAYERS", layer));
+    assert_eq!(output.matches("made a buffer on the host").count(), 1, "{output}");
 }
 
 #[test]
@@ -119,13 +133,18 @@ fn a_replay_finds_unwritten_bytes_and_races() {
 #[test]
 fn code_that_needs_lockstep_or_atomics_is_a_note() {
     let run = |run: Run| Checked::of(run.arg(runner()).arg(repository("c-tests/kernels/cases/notes.cl")));
-    let [pair, last] = [
+    let [pair, last, rounds, at_once] = [
         "pair\" has a race between work-items on tile in local memory",
         "last\" has a race between work-groups on parts in global memory",
+        "rounds\" has a race between work-items on x in global memory",
+        "at_once\" has a race between work-items on x in global memory",
     ]
     .map(|text| format!("kernel-race kernel \"{text}"));
-    let ordered = format!("note {last}, unless its atomics order them");
-    assert_eq!(found(&run(check(&[]))), [format!("error {pair}"), ordered.clone()]);
-    let in_lockstep = format!("note {pair}, unless they run in lockstep as they do on this device");
-    assert_eq!(found(&run(check(&[]).envs(&[GPU_TWINS]))), [in_lockstep, ordered]);
+    let (ordered, at_once) = (format!("note {last}, unless its atomics order them"), format!("error {at_once}"));
+    let on_a_cpu = [format!("error {pair}"), ordered.clone(), format!("error {rounds}"), at_once.clone()];
+    assert_eq!(found(&run(check(&[]))), on_a_cpu);
+    let lockstep = "run in lockstep as they do on this device";
+    let in_turn = format!("note {rounds}, unless they get there at different times and {lockstep}");
+    let on_a_gpu = [format!("note {pair}, unless they {lockstep}"), ordered, in_turn, at_once];
+    assert_eq!(found(&run(check(&[]).envs(&[GPU_TWINS]))), on_a_gpu);
 }

@@ -41,3 +41,12 @@ __kernel void own_size(__global int *x) {
     event_t done = async_work_group_copy(tile, x, get_local_id(0) / 12 + 1, 0); // FINDS with different arguments
     wait_group_events(1, &done);
 }
+
+/* A driver may lay out an array of events as it likes. */
+//> launch two_events 4 4 buffer:32 local:32
+__kernel void two_events(__global int *x, __local int *tile) {
+    event_t events[2];
+    for (int side = 0; side < 2; side++) events[side] = async_work_group_copy(tile + 4 * side, x + 4 * side, 4, 0);
+    wait_group_events(2, events);
+    x[get_local_id(0)] = tile[7 - get_local_id(0)];
+}

@@ -16,3 +16,15 @@ __kernel void last(__global int *done, __global int *parts, __global int *total)
     if (atomic_inc(done) != 3) return;
     for (int group = 0; group < 4; group++) *total += parts[group];
 }
+
+/* In each round, every work-item has an element of its own. */
+//> launch rounds 4 4 buffer:16
+__kernel void rounds(__global int *x) {
+    for (int round = 0; round < 4; round++) x[(get_local_id(0) + round) % 4] += 1;
+}
+
+/* Lockstep is no help here. */
+//> launch at_once 4 4 buffer:16
+__kernel void at_once(__global int *x) {
+    x[0] += 1;
+}

@@ -112,6 +112,8 @@ pub struct Usage {
     /// Whether it is an atomic whose result is used, so that a work-item can learn from it what another has done.
     pub can_acquire: bool,
     pub is_copy: bool,
+    /// Whether a work-item may come to it more than once, or by more than one way.
+    pub may_repeat: bool,
     /// Whether the log has the value that it stores.
     pub has_value: bool,
     /// A scalar needs all its bytes, while a vector or a struct may have padding.

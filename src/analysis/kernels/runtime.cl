@@ -269,8 +269,9 @@ CLSHIM_INLINE size_t clshim_log_copy(__private clshim_state *clshim, uint point,
     uint places = clshim_mix(clshim_mix(to_bounds.info, to - to_bounds.base), from - from_bounds.base);
     clshim_log_point(&clshim->logger, point, clshim_mix(clshim_mix(places, to_stride * from_stride), count));
     if (CLSHIM_LOGS_PATHS) return count;
+    __private clshim_log *log = clshim->logger.log;
     size_t at_once = to_stride * from_stride == 1 ? count : 1;
-    for (size_t at = 0; at < count && clshim->logger.log->item == 0 && clshim->logger.log->allowance; at += at_once) {
+    for (size_t at = 0; at < count && CLSHIM_HAS_LOG && log->item == 0 && log->allowance; at += at_once) {
         CLSHIM_LOG_ACCESS(1, from_site, from + at * from_stride * element_bytes, from_bounds, at_once * element_bytes, 0);
         CLSHIM_LOG_ACCESS(1, to_site, to + at * to_stride * element_bytes, to_bounds, at_once * element_bytes, 0);
     }

@@ -78,6 +78,7 @@ pub fn sources(program: &Instrumented, functions: &[u32], checks: &Checks, form:
     let has_pocl_barriers = form.is_for_pocl && program.points.iter().any(|it| functions.contains(&it.function));
     let has_one_barrier = has_pocl_barriers && program.can_share_a_barrier(functions);
     let constants = [
+        ("FOR_POCL", form.is_for_pocl.into()),
         ("ONE_BARRIER", has_one_barrier.into()),
         ("FOR_POCL_BARRIERS", (has_pocl_barriers && !has_one_barrier).into()),
         ("LOGS", checks.logs.into()),

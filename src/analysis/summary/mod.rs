@@ -286,6 +286,11 @@ impl Summary {
         (self.report.has_gaps, self.report.peak_is_lower_bound) = (true, true);
     }
 
+    /// Each command that was waited for took this much longer than without clshim, which following advice cannot gain.
+    pub fn allow_for_timing(&mut self, cost: u64) {
+        self.report.timing_cost = cost;
+    }
+
     /// If a table had too few rows: an empty summary that has rows for the costliest, to be given the calls again.
     pub fn for_costliest(&mut self) -> Option<Self> {
         (self.kernels.has_overflowed() || self.queues.has_overflowed() || self.ranges.has_overflowed()).then(|| Self {
@@ -321,7 +326,7 @@ impl Summary {
         let (queues, idleness) = self.queues.finish(is_timed, is_sampled);
         // Without the times of all commands, a transfer's own time cannot be told from its wait for others.
         self.avoidable.unread.holds_needed_time = !is_timed || is_sampled || self.recorded.is_partial;
-        let mut advice = advice::advise(self.avoidable, &kernels, &idleness, duration);
+        let mut advice = advice::advise(self.avoidable, &kernels, &idleness, duration, self.report.timing_cost);
         advice.retain(|one| !(is_filtered && one.fault.rests_on_absence() || has_gaps && one.fault.needs_every_call()));
         let ranges = self.ranges.finish(is_timed, is_sampled);
         Report { duration, functions, kernels, transfers, queues, ranges, stacks, advice, ..self.report }

@@ -70,6 +70,7 @@ impl Process {
         {
             let case = Case::of(process, call, call.object(param::buffer).or(call.object(param::image)), saving);
             avoidable.transfers.add(case, transfer.bytes.unwrap_or(0));
+            avoidable.blocking_transfers += u64::from(transfer.blocking && saving > 0);
         }
     }
 

@@ -31,6 +31,8 @@ pub struct Report {
     pub kernel_names: NumberMap<(usize, Object), String>,
     /// The time that clshim took between calls, for the sake of the advice.
     pub observing: u64,
+    /// The time that timing has added to each command that was waited for.
+    pub timing_cost: u64,
 }
 
 /// A sum over rows.

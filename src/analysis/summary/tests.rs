@@ -362,6 +362,27 @@ fn tiny_transfers_are_a_fault_only_if_no_launch_can_lie_between() {
 }
 
 #[test]
+fn what_timing_adds_to_a_command_is_not_at_stake() {
+    let at_stake = |round: &dyn Fn(&mut Program)| {
+        let mut program = Program::default();
+        (0..202).for_each(|_| round(&mut program));
+        program.summary.allow_for_timing(MS / 4);
+        let advice = program.summary.finish(false).advice;
+        (advice[0].at_stake, advice[0].basis)
+    };
+    let writes = |blocking| {
+        at_stake(&|it| it.call("clEnqueueWriteBuffer", &[("size", Number(8)), ("blocking_write", Number(blocking))]))
+    };
+    assert_eq!([1, 0].map(writes), [(201 * MS * 3 / 4, Basis::Estimate), (201 * MS, Basis::Measured)]);
+    let waits = at_stake(&|program| {
+        program.launch(1, 1, 64);
+        program.runs(MS + MS / 2, 1);
+        program.call("clFinish", &[]);
+    });
+    assert_eq!(waits, (200 * MS / 4, Basis::Estimate));
+}
+
+#[test]
 fn the_wait_for_a_kernel_is_not_charged_to_the_tiny_read_that_makes_it() {
     let at_stake = |first_blocks| {
         let advice = advice_on(|program, _| {

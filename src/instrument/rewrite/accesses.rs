@@ -27,7 +27,8 @@ impl<'a> Rewriter<'a, '_> {
         usage: Usage,
         element: Option<&Type>,
     ) -> u32 {
-        let span = self.span(shown);
+        let may_repeat = !self.loops.is_empty() || self.has_goto || !self.current().is_kernel;
+        let (span, usage) = (self.span(shown), Usage { may_repeat, ..usage });
         let (excerpt, sites) = (self.lines.excerpt(span), &mut self.symbols.program.sites);
         let (space, element) = (element.map(|it| it.space), element.map(Type::name).unwrap_or_default());
         sites.push(Site { function: self.function, access, usage, space, spare_bytes: SPARE_BYTES, element, excerpt });
@@ -55,9 +56,11 @@ impl<'a> Rewriter<'a, '_> {
             name = format!("clshim_packed_{site}");
         }
         let has_name = !pointer.r#type.qual_type.contains(" at <stdin>");
+        // NVIDIA's compiler gives an event an alignment of 8, and yet puts those of an array 4 bytes apart.
+        let is_event = accessed.r#type.resolved().split(' ').any(|word| word == "event_t");
         let extent = Extent {
             bytes: format!("CLSHIM_SIZE({name}, {spare})"),
-            alignment: format!("__alignof__({name})"),
+            alignment: if is_event { "1".into() } else { format!("__alignof__({name})") },
             element_bytes: match std::ptr::eq(whole, accessed) && !whole.is_arrow {
                 true => format!("sizeof({name})"),
                 false if has_name => format!("sizeof(*({})0)", self.pointer_type(pointer)),

@@ -44,6 +44,7 @@ struct Rewriter<'a, 'b> {
     pauses: pauses::Pauses<'a>,
     /// Whether it calls a fence, with which `volatile` accesses stand in for atomics.
     has_fence: bool,
+    has_goto: bool,
     /// The following are all by the id of a node. These are its variables whose address it takes.
     exposed: HashSet<&'a str>,
     /// The variable that holds the bounds of a pointer variable, or describes an image or a sampler.
@@ -78,6 +79,7 @@ pub fn unit(
         loops: Vec::new(),
         pauses: Default::default(),
         has_fence: false,
+        has_goto: false,
         discarded,
         declarations,
         exposed,
@@ -160,7 +162,10 @@ impl<'a> Rewriter<'a, '_> {
         self.function = self.scope.functions[node.id.as_str()];
         (self.exposed, self.sites) = (exposed_variables(body), HashMap::new());
         (self.discarded, self.has_fence) = (usage::discarded_values(body), usage::has_fence(body));
-        self.pauses = pauses::Pauses::new(body, self.current().is_kernel);
+        self.has_goto = false;
+        body.walk(&mut |node| self.has_goto |= node.is("GotoStmt"));
+        // A loop that `goto` makes would be left with two ways in.
+        self.pauses = pauses::Pauses::new(body, !self.has_goto && self.current().is_kernel);
         self.note_uninitialized(body);
         self.extend_parameters(node);
         self.declarations = Vec::from_iter(self.current().is_kernel.then(|| "CLSHIM_START".into()));

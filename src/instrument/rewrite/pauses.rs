@@ -20,11 +20,8 @@ pub(super) struct Pauses<'a> {
 }
 
 impl<'a> Pauses<'a> {
-    pub fn new(body: &'a Node, is_kernel: bool) -> Self {
-        // A loop that `goto` makes would be left with two ways in.
-        let mut has_goto = false;
-        body.walk(&mut |node| has_goto |= node.is("GotoStmt"));
-        Self { statements: if is_kernel && !has_goto { statements(body) } else { HashSet::new() }, count: 0 }
+    pub fn new(body: &'a Node, can_pause: bool) -> Self {
+        Self { statements: if can_pause { statements(body) } else { HashSet::new() }, count: 0 }
     }
 
     /// The text that follows a kernel's declarations.

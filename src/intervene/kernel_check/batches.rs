@@ -14,6 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::KernelCheck;
+use super::log_buffer::SpareLogs;
 use super::logging::Logged;
 use super::owned::{self, Owned};
 use super::plan::Plan;
@@ -55,6 +56,7 @@ pub struct QueueState {
     facts: Option<Queue>,
     /// Empty reports.
     spares: Vec<Owned>,
+    pub logs: SpareLogs,
     /// The table of SVM and USM, with the revision that it shows.
     allocations: Option<(u64, Arc<Owned>)>,
 }
@@ -292,8 +294,9 @@ impl KernelCheck {
         let Batch { queue, report, launches, .. } = batch;
         let (client, tracer) = (report.client(), self.batches.tracer);
         let (mut host, sent, mut place) = (vec![0u8; faults::REPORT_BYTES], tracer.now(), 0usize);
-        let buffers = launches.iter().filter_map(|launched| launched.logged.as_ref()).map(|logged| &logged.buffer);
-        let reads = buffers.map(|log| (log.buffer.handle, log.transfer(0..log.sample.bytes())));
+        let logs = launches.iter().filter_map(|launched| launched.logged.as_ref()).map(|logged| &logged.buffer);
+        let read = [report.handle, cl::CL_FALSE.into(), 0, host.len() as u64, address(host.as_mut_ptr())];
+        let commands = logs.flat_map(|log| log.closing_commands()).chain([(id::clEnqueueReadBuffer, read)]);
         // SAFETY: the queue and the buffers are alive, each event gets its place, and the host's memory stays until the
         // last read has ended.
         let event = unsafe {
@@ -305,15 +308,10 @@ impl KernelCheck {
             if !queue.traits.is_in_order {
                 latest = Some(queue_with_event(id::clEnqueueMarkerWithWaitList, &[queue.handle, 0, 0])?);
             }
-            for (buffer, [offset, size, to]) in
-                reads.chain([(report.handle, [0, host.len() as u64, address(host.as_mut_ptr())])])
-            {
+            for (function, args) in commands {
                 let awaited = latest.as_ref().filter(|_| !queue.traits.is_in_order).map(|event| event.handle as usize);
-                let [count, list] = awaited.as_ref().map_or([0, 0], |event| [1, address(event)]);
-                latest = Some(queue_with_event(
-                    id::clEnqueueReadBuffer,
-                    &[queue.handle, buffer, 0, offset, size, to, count, list],
-                )?);
+                let waits = awaited.as_ref().map_or([0, 0], |event| [1, address(event)]);
+                latest = Some(queue_with_event(function, &[&[queue.handle], &args[..], &waits].concat())?);
             }
             latest?
         };
@@ -410,7 +408,7 @@ impl Awaited for Closed {
                     .extend(report.has_lost_faults().then(|| Finding::new(Problem::KernelNotChecked, message).note()));
                 check.hooks.report(findings);
             }
-            logs.into_iter().for_each(|logged| logged.finish());
+            logs.into_iter().for_each(|logged| check.keep_spare_log(queue, logged.finish()));
         }
     }
 }

@@ -31,7 +31,7 @@ impl KernelCheck {
         let logged = self.start_log(call, prepared, known.reach.as_deref());
         let is_on_copies = logged.as_ref().is_some_and(|logged| logged.buffer.sample.is_on_copies);
         let logged = logged.map(|logged| {
-            let evidence = logged.evidence.clone();
+            let evidence = logged.evidence.slot.clone();
             self.launch_on_a_twin(call, &next, prepared, &Checks { logs: true, ..known.checks.clone() }, Some(logged))
                 .map(|()| evidence)
         });
@@ -226,14 +226,16 @@ impl KernelCheck {
         ]);
         // SAFETY: the model has just shown the arguments to be alive, and the launch's other arguments are the program's.
         let has_run = unsafe {
-            let of_log = logged.iter().flat_map(|logged| [Extra::Buffer(&logged.buffer.buffer), Extra::Sample]);
+            let of_log = logged.iter().map(|logged| &logged.buffer).flat_map(|log| {
+                [Extra::Buffer(&log.buffer), Extra::Sample, Extra::Buffer(log.mirror().unwrap_or(&log.buffer))]
+            });
             instance.set(&settings, fixed.into_iter().chain(of_log).chain(descriptors.map(Extra::Descriptor)))
                 && logged.as_mut().is_none_or(|logged| logged.prepare(call, args, queue, &mut instance))
                 && instance.kernel.client().at(call.target).call(call.function.id, &args)
         };
         if has_run {
             (!is_on_copies).then(|| next.mark_done(cl::CL_SUCCESS.to_word()));
-            let mut logged = logged.take().filter(|logged| logged.evidence.get().is_none());
+            let mut logged = logged.take().filter(|logged| logged.evidence.slot.get().is_none());
             logged.iter_mut().for_each(|logged| logged.mark_queued());
             batch.add(Launched { logged, ..launched });
         }

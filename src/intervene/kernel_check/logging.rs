@@ -19,7 +19,7 @@ use crate::analysis::kernels::{ParameterKind, Space};
 use crate::api::{Args, cl, id, param};
 use crate::driver::address;
 use crate::intervene::pending::Event;
-use crate::intervene::{Invocation, callback_kind};
+use crate::intervene::{CheckHooks, Invocation, callback_kind};
 
 /// A launch that is logged.
 pub struct Logged {
@@ -28,9 +28,15 @@ pub struct Logged {
     pub setting: Setting,
     pub buffer: LogBuffer,
     copies: Option<Copies>,
-    pub evidence: EvidenceSlot,
+    pub evidence: PromisedEvidence,
     /// For a profile: the device's name, and the model of its memory.
     pub modelled: Option<(String, MemoryModel)>,
+}
+
+/// The checks of commands wait for it. If no log comes, they get empty evidence.
+pub struct PromisedEvidence {
+    hooks: &'static dyn CheckHooks,
+    pub slot: EvidenceSlot,
 }
 
 impl KernelCheck {
@@ -71,10 +77,16 @@ impl KernelCheck {
         (sample.first_object, sample.needs_one) = objects_that_need_one_record(plan, &arguments);
 
         let (device, launched) = (plan.rewritten.device, self.site(call));
-        let is_watched = plan.has_conditions && Sampler::is_among_first(number) && !device.is_gpu();
-        let watched = is_watched.then(|| self.server.watched_log(&self.watched(prepared, sample, launched))).flatten();
-        // SAFETY: the program's queue keeps the context alive, and the file has been made for this sample.
-        let buffer = unsafe { LogBuffer::new(device, sample, watched) }?;
+        let (is_watched, is_gpu) = (plan.has_conditions && Sampler::is_among_first(number), device.is_gpu());
+        let watched = |mirror| self.watched(prepared, sample, launched, mirror);
+        let file = (is_watched && !is_gpu).then(|| self.server.watched_log(&watched(None))).flatten();
+        // SAFETY: the file has been made for this sample.
+        let mut buffer = unsafe { self.log_buffer(prepared, sample, file) }?;
+        // Each part of a launch would need an empty mirror.
+        if is_watched && is_gpu && sample.count == 0 && !call.is_in_callback() {
+            // SAFETY: the program's queue keeps the context alive.
+            unsafe { buffer.add_mirror(device, |address| self.server.describe(&watched(Some(address)))) };
+        }
         Some(self.logged(call, prepared, arguments, buffer, copies))
     }
 
@@ -93,7 +105,8 @@ impl KernelCheck {
         mut buffer: LogBuffer,
         copies: Option<Copies>,
     ) -> Box<Logged> {
-        let (device, evidence) = (plan.rewritten.device, EvidenceSlot::default());
+        let device = plan.rewritten.device;
+        let evidence = PromisedEvidence { hooks: self.hooks, slot: EvidenceSlot::default() };
         buffer.sample.is_on_copies = copies.is_some();
         let setting = Setting {
             kernel: plan.kernel,
@@ -139,8 +152,15 @@ impl KernelCheck {
         prepared.memories.iter().filter_map(argument).collect()
     }
 
-    fn watched(&self, Prepared { plan, launch, .. }: &Prepared, sample: Sample, launched: Site) -> Watched {
+    fn watched(
+        &self,
+        Prepared { plan, launch, .. }: &Prepared,
+        sample: Sample,
+        launched: Site,
+        mirror: Option<u64>,
+    ) -> Watched {
         Watched {
+            mirror,
             kernel: plan.name().into(),
             size: launch.size,
             sample,
@@ -193,9 +213,14 @@ impl Logged {
         self.copies = None;
     }
 
-    /// Takes the log once it has been read to the host.
-    pub fn finish(mut self) {
+    /// Takes the log once it has been read to the host, and gives it back for another launch.
+    pub fn finish(mut self) -> LogBuffer {
         self.buffer.set_in_use(false);
+        self.analyse();
+        self.buffer
+    }
+
+    fn analyse(&mut self) {
         if let Some((access, (device, model))) = self.check.memory_access.as_ref().zip(self.modelled.take()) {
             let (plan, setting) = (&self.plan, &self.setting);
             return self
@@ -207,7 +232,7 @@ impl Logged {
         let mut analysis = Analysis::new(&self.plan.rewritten.program, &self.setting);
         self.buffer.log().inspect(|log| analysis.read(log));
         self.plan.sampler().learn(analysis.records_per_item, analysis.is_cut());
-        self.check.conclude(analysis, &self.evidence);
+        self.check.conclude(analysis, &self.evidence.slot);
     }
 
     /// Runs the launch in parts that each fit the log, and waits for each. Gives the sample for the work-groups that
@@ -271,14 +296,14 @@ impl Logged {
                 Refusal::new(reason, "Give the kernel less work for each work-group."),
             );
         }
-        self.check.conclude(analysis, &self.evidence);
+        self.check.conclude(analysis, &self.evidence.slot);
         Some(Sample { first, count: u32::MAX, capacity: 0, ..buffer.sample })
     }
 }
 
-impl Drop for Logged {
+impl Drop for PromisedEvidence {
     fn drop(&mut self) {
-        self.evidence.get_or_init(Evidence::default);
-        self.check.hooks.with_checker(&mut |checker| checker.take_evidence(false));
+        self.slot.get_or_init(Evidence::default);
+        self.hooks.with_checker(&mut |checker| checker.take_evidence(false));
     }
 }

@@ -11,7 +11,6 @@ use twox_hash::XxHash3_64;
 
 use super::KernelCheck;
 use super::copies::Copies;
-use super::log_buffer::LogBuffer;
 use super::logging::has_global_variables;
 use super::plan::{Choice, Plan};
 use super::prepare::{Prepared, kernel_name};
@@ -118,8 +117,8 @@ impl KernelCheck {
         let (reach, device) = (known.reach.as_deref(), plan.rewritten.device);
         let copies = Copies::new(call, prepared, reach)?;
         let sample = plan.sampler().for_memory_access(&launch.size, number);
-        // SAFETY: the program's queue keeps the context alive.
-        let buffer = unsafe { LogBuffer::new(device, sample, None) };
+        // SAFETY: no file is given.
+        let buffer = unsafe { self.log_buffer(prepared, sample, None) };
         let buffer = buffer.ok_or_else(|| Refusal::new("there is no memory for its log", "Use a smaller problem."))?;
         let mut logged = self.logged(call, prepared, self.logged_arguments(prepared, reach), buffer, Some(copies));
         let name = device.client().string(id::clGetDeviceInfo, &[device.handle, cl::CL_DEVICE_NAME.into()]);

@@ -12,6 +12,7 @@ mod launch;
 mod log_buffer;
 mod logging;
 mod memory_access;
+mod mirror;
 mod owned;
 mod plan;
 mod prepare;

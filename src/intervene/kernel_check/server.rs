@@ -103,14 +103,17 @@ impl Server {
         sys::uncancelled(|| write(&path, kernel.as_bytes())).ok().map(|()| Notice(path))
     }
 
+    /// Has the command watch this launch's log.
+    pub fn describe(&self, launch: &Watched) -> Option<Notice> {
+        let file = Notice(self.new_path()?.with_extension(watched::DESCRIPTION));
+        sys::uncancelled(|| write(&file.0, &borsh::to_vec(launch)?)).ok().map(|()| file)
+    }
+
     pub fn watched_log(&self, launch: &Watched) -> Option<WatchedLog> {
-        let path = self.new_path()?;
-        let files = [watched::DESCRIPTION, watched::LOG].map(|extension| Notice(path.with_extension(extension)));
-        let map = sys::uncancelled(|| {
-            write(&files[0].0, &borsh::to_vec(launch)?)?;
-            MappedFile::create(&files[1].0)?.map(0, launch.sample.bytes())
-        });
-        Some(WatchedLog { map: map.ok()?, _files: files })
+        let description = self.describe(launch)?;
+        let log = Notice(description.0.with_extension(watched::LOG));
+        let map = sys::uncancelled(|| MappedFile::create(&log.0)?.map(0, launch.sample.bytes()));
+        Some(WatchedLog { map: map.ok()?, _files: [description, log] })
     }
 }
 

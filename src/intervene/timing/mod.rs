@@ -15,6 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use self::probe::Probed;
 use self::queues::Queue;
 use self::report::Timed;
 use self::sampler::Sampler;
@@ -95,7 +96,9 @@ impl Intervention for Timing {
 impl Timing {
     pub fn new(rate: u32, settings: &Settings, tracer: &'static dyn Tracer) -> Self {
         let (model, tracker) = (LiveModel::new(&[Kind::Queue]), Tracker::new(tracer));
-        let records_statuses = settings.record.is_some() && settings.ring.is_none_or(|ring| ring >= statuses::MIN_RING);
+        // Those of a sample would seldom tell which command is stuck, and cost more than its times do.
+        let has_room = settings.ring.is_none_or(|ring| ring >= statuses::MIN_RING);
+        let records_statuses = settings.record.is_some() && has_room && rate == 1;
         Self { rate, tracer, model, tracker, has_destructors: false.into(), records_statuses }
     }
 
@@ -150,10 +153,10 @@ impl Timing {
 
     fn create_queue(&self, call: &Invocation<'_>, next: Next<'_>) -> u64 {
         let device = call.get(param::device);
-        let known = queues::with(|queues| queues.clocks.get(&device).copied());
+        let known = queues::with(|queues| queues.probed.get(&device).copied());
         // SAFETY: the program is making this call.
-        let found = known.or_else(|| unsafe { probe::clock(call) });
-        let clock = found.unwrap_or(DeviceClock::Nanoseconds);
+        let found = known.or_else(|| unsafe { probe::device(call) });
+        let probed @ Probed { clock, cost } = found.unwrap_or(DeviceClock::Nanoseconds.into());
 
         let mut timed =
             call.queue_properties().filter(|given| given.flags & cl::CL_QUEUE_ON_DEVICE == 0).zip(clock.tick());
@@ -173,8 +176,10 @@ impl Timing {
             |(_, tick)| Queue { device, tick, traits, is_forced, properties, last_end: None, is_released: false };
         queues::set(handle, timed.map(queue));
         let name = client.string(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_NAME.into()]).unwrap_or_default();
-        self.tracer.append(record::DEVICE, &clock.encode(objects::find_or_name(device, Kind::Device), &name));
-        let is_new = found.is_some() && queues::with(|queues| queues.clocks.insert(device, clock)).is_none();
+        // A program that profiles its queue pays that cost without clshim too.
+        let cost = if is_forced && self.rate == 1 { cost } else { 0 };
+        self.tracer.append(record::DEVICE, &clock.encode(objects::find_or_name(device, Kind::Device), &name, cost));
+        let is_new = found.is_some() && queues::with(|queues| queues.probed.insert(device, probed)).is_none();
         if is_new && std::env::var_os(REPORTS_CLOCKS_VARIABLE).is_none() {
             clock.remark(name.trim()).inspect(|remark| log::warn!("{remark}"));
         }

@@ -1,4 +1,4 @@
-//! Finds out whether a device's commands can be timed, on a queue of our own, before the program gets its first.
+//! Finds out whether a device's commands can be timed and at what cost, on queues of our own, before the program gets its first.
 
 use super::calibration::{self, Reading};
 use super::profiling::FLAG as PROFILING;
@@ -11,42 +11,57 @@ use crate::trace::DeviceClock;
 
 /// What the trial commands write. It outlives one that could not be waited for.
 static WORD: u32 = 0;
+/// The cost of timing is the difference between the medians of this many writes.
+const TRIALS: usize = 11;
+
+#[derive(Clone, Copy)]
+pub struct Probed {
+    pub clock: DeviceClock,
+    /// The nanoseconds by which a command that is waited for takes longer if it is timed.
+    pub cost: u64,
+}
+
+impl From<DeviceClock> for Probed {
+    fn from(clock: DeviceClock) -> Self {
+        Self { clock, cost: 0 }
+    }
+}
 
 /// `None` if it cannot be found out now.
 ///
 /// # Safety
 /// The program must be making `call`, which creates a queue from a context and a device.
-pub unsafe fn clock(call: &Invocation<'_>) -> Option<DeviceClock> {
+pub unsafe fn device(call: &Invocation<'_>) -> Option<Probed> {
     let (context, device) = (call.get(param::context), call.get(param::device));
     // SAFETY: the driver would get the same handles in the program's own call, and it validates them as it makes the queue.
     unsafe {
         let client = call.client();
         let needed = [id::clGetEventInfo, id::clGetEventProfilingInfo, id::clRetainEvent, id::clReleaseEvent];
         if !needed.into_iter().all(|function| client.has(function, context)) {
-            return Some(DeviceClock::NoEvents);
+            return Some(DeviceClock::NoEvents.into());
         }
         let create = |flags| client.create(id::clCreateCommandQueue, &[context, device, flags, 0]);
         let profiled = create(PROFILING);
         let queue = profiled.or_else(|| create(0))?;
         let supported = client.number::<u64>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_QUEUE_PROPERTIES.into()]);
-        let clock = if profiled.is_none() || supported.is_some_and(|flags| flags & PROFILING == 0) {
-            Some(DeviceClock::NoProfiling)
+        let probed = if profiled.is_none() || supported.is_some_and(|flags| flags & PROFILING == 0) {
+            Some(DeviceClock::NoProfiling.into())
         } else if call.is_in_callback() {
             // A callback must not wait for a command.
             None
         } else {
-            measure(client, context, queue)
+            measure(client, context, queue, || create(0))
         };
         client.call(id::clReleaseCommandQueue, &[queue]);
-        clock
+        probed
     }
 }
 
 /// Reads the clock with small writes, because some drivers give markers no times.
 ///
 /// # Safety
-/// `queue` must be an empty one of `context`.
-unsafe fn measure(client: Client<'_>, context: u64, queue: u64) -> Option<DeviceClock> {
+/// `queue` must be an empty one of `context`, and `plain` must make another without profiling.
+unsafe fn measure(client: Client<'_>, context: u64, queue: u64, plain: impl FnOnce() -> Option<u64>) -> Option<Probed> {
     let size = size_of_val(&WORD) as u64;
     // SAFETY: each object is released once, after its last use, and each pointer outlives what it is given to.
     unsafe {
@@ -66,7 +81,44 @@ unsafe fn measure(client: Client<'_>, context: u64, queue: u64) -> Option<Device
             // A driver may leave out the times of a write, and still time kernels.
             Some(Reading { before, ticks: end.filter(|&end| end != 0)?, after })
         });
+        let cost = clock.tick().and_then(|_| plain()).and_then(|plain| {
+            let cost = cost_of_timing(client, buffer, queue, plain);
+            client.call(id::clReleaseCommandQueue, &[plain]);
+            cost
+        });
         client.call(id::clReleaseMemObject, &[buffer]);
-        Some(clock)
+        Some(Probed { clock, cost: cost.unwrap_or(0) })
     }
+}
+
+/// `None` unless each write with an event takes longer than the median of those without.
+///
+/// # Safety
+/// The buffer and the two queues must be ours.
+unsafe fn cost_of_timing(client: Client<'_>, buffer: u64, profiled: u64, plain: u64) -> Option<u64> {
+    let write = |queue: u64| {
+        let (mut event, start) = (0usize, sys::monotonic_ns());
+        let place = if queue == profiled { address(&raw mut event) } else { 0 };
+        let args = [queue, buffer, cl::CL_TRUE.into(), 0, size_of_val(&WORD) as u64, address(&WORD), 0, 0, place];
+        // SAFETY: the write blocks, and any event is ours.
+        unsafe {
+            client.call(id::clEnqueueWriteBuffer, &args).then_some(())?;
+            if event != 0 {
+                // This is all that timing does with an event.
+                let event = event.to_word();
+                client.event_status(event);
+                for query in cl::CL_PROFILING_COMMAND_QUEUED..=cl::CL_PROFILING_COMMAND_END {
+                    client.number::<u64>(id::clGetEventProfilingInfo, &[event, query.into()]);
+                }
+                client.call(id::clReleaseEvent, &[event]);
+            }
+        }
+        Some(sys::monotonic_ns() - start)
+    };
+    let trials = (0..TRIALS).map(|_| write(profiled).zip(write(plain)));
+    let (mut timed, mut untimed): (Vec<_>, Vec<_>) = trials.collect::<Option<_>>()?;
+    timed.sort();
+    untimed.sort();
+    let usual = untimed[TRIALS / 2];
+    (timed[0] > usual).then(|| timed[TRIALS / 2] - usual)
 }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::alignment::Alignment;
+use super::probe::Probed;
 use crate::intervene::pending::QueueTraits;
 use crate::os::lock::Lock;
-use crate::trace::DeviceClock;
 
 /// How many released queues are remembered.
 const MAX_RELEASED: usize = 4096;
@@ -30,7 +30,7 @@ pub struct Queues {
     pub by_handle: BTreeMap<u64, Queue>,
     /// By device.
     pub alignments: BTreeMap<u64, Alignment>,
-    pub clocks: BTreeMap<u64, DeviceClock>,
+    pub probed: BTreeMap<u64, Probed>,
     /// Whether any queue has ever been forced.
     pub has_forced: bool,
     released: VecDeque<u64>,
@@ -39,7 +39,7 @@ pub struct Queues {
 static QUEUES: Lock<Queues> = Lock::new(Queues {
     by_handle: BTreeMap::new(),
     alignments: BTreeMap::new(),
-    clocks: BTreeMap::new(),
+    probed: BTreeMap::new(),
     has_forced: false,
     released: VecDeque::new(),
 });

@@ -41,9 +41,11 @@ fn watch(tracker: &'static Tracker<Timed>, tracer: &'static dyn Tracer, call: &I
     }
     let events = call.words(call.get(param::event_list), call.get(param::num_events).min(MAX_EVENTS));
     let (queue, now) = (call.arg(param::command_queue), tracer.now());
+    // If `clFinish` is stuck behind one command, the recording shows which without a callback.
+    let needless = usize::from(call.function.id == id::clFinish);
     let fresh = tracker.take_fresh(
         (queue, events.as_deref().unwrap_or_default()),
-        |count| count <= BURST && BUDGET.take(count, now),
+        |count| (needless + 1..=BURST).contains(&count) && BUDGET.take(count, now),
         |Timed { enqueue, .. }, traits| CommandStatus {
             queue: enqueue.queue,
             is_in_order: traits.is_in_order,

@@ -2,19 +2,35 @@
 
 #if CLSHIM_LOGS
 typedef struct {
-    /* The launch's whole log, and its `Sample`. */
-    __global uint *start;
+    /* The launch's `Sample`. */
     uint8 sample;
-    /* The work-group's part of it. Any work-item may use the first `shared` records, and each `allowance` of the rest. */
+    /* The work-group's part of the log. Any work-item may use the first `shared` records, and each `allowance` of the rest. */
     __global uint *count;
     __global uint4 *records;
     uint size, shared, allowance;
+    /* The same records in the log's mirror, or null. */
+    volatile __global uint4 *mirrored;
     uint item;
     /* The latest access, whose value may yet be added. */
     uint latest, latest_site;
     /* A bit for each site at which an argument that needs only one record has had it. */
     uint seen;
 } clshim_log;
+
+/* Only `log` is in memory, so a work-group that is not logged pays for one test of a register at each access. */
+typedef struct {
+    __private clshim_log *log;
+    bool is_on;
+    /* The twin's arguments. `mirror` is `start` if the log has no mirror. */
+    __global uint *start, *mirror;
+    uint8 sample;
+#if CLSHIM_LOGS_PATHS
+    uint path;
+#endif
+} clshim_logger;
+
+/* Filling in `log` for each work-item would take a GPU longer than many kernels do. PoCL gets no branch for that. */
+#define CLSHIM_HAS_LOG (CLSHIM_FOR_POCL || clshim->logger.is_on)
 
 /* The first two work-groups and the last two, the one below the first, and pairs at even distances. */
 CLSHIM_INLINE uint clshim_sampled_slot(uint group, uint groups, uint slots, uint seed) {
@@ -26,8 +42,17 @@ CLSHIM_INLINE uint clshim_sampled_slot(uint group, uint groups, uint slots, uint
     return group < 2 || groups <= slots ? group : slot;
 }
 
+CLSHIM_INLINE volatile __global uint *clshim_claim_slot(volatile __global uint *start, uint table, uint group, uint slots) {
+    start[table + 1] = group + 1, start[0] = slots;
+    if (group == 0) start[1] = get_local_size(0), start[2] = get_local_size(1), start[3] = get_local_size(2);
+    return start;
+}
+
 /* Gives whether this work-group belongs to the part of the launch that runs now. */
-CLSHIM_INLINE int clshim_start_log(__private clshim_log *log, __global uint *start, uint8 sample) {
+CLSHIM_INLINE int clshim_start_log(__private clshim_logger *logger) {
+    __private clshim_log *log = logger->log;
+    __global uint *start = logger->start, *mirror = logger->mirror;
+    uint8 sample = logger->sample;
     uint first = sample.s0, count = sample.s1, budget = sample.s2, capacity = sample.s3;
     uint groups = get_num_groups(0) * get_num_groups(1) * get_num_groups(2);
     uint group = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) + get_group_id(0);
@@ -37,25 +62,35 @@ CLSHIM_INLINE int clshim_start_log(__private clshim_log *log, __global uint *sta
     slots = count ? count : slots < groups ? slots : groups;
     uint slot = count ? group - first : clshim_sampled_slot(group, groups, slots, sample.s7);
 
-    log->start = start, log->sample = sample, log->size = capacity / slots;
+    int runs = !count || group >= first && slot < slots;
+    logger->is_on = false;
+    if (!CLSHIM_FOR_POCL && slot >= slots) return runs;
+
+    uint table = CLSHIM_HEADER_WORDS + 4 * capacity + 2 * slot;
+    log->sample = sample, log->size = capacity / slots;
     log->allowance = slot < slots && items <= CLSHIM_MAX_ITEMS ? log->size / 2 / items : 0;
     log->shared = log->size - log->allowance * items;
     log->records = (__global uint4 *)(start + CLSHIM_HEADER_WORDS) + slot * log->size;
-    log->count = start + CLSHIM_HEADER_WORDS + 4 * capacity + 2 * slot;
+    log->mirrored = mirror == start ? 0 : (__global uint4 *)(mirror + CLSHIM_HEADER_WORDS) + slot * log->size;
+    log->count = start + table;
     log->item = (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0);
     log->latest = log->latest_site = UINT_MAX, log->seen = 0;
+    logger->is_on = log->allowance;
     if (log->allowance && log->item == 0) {
-        log->count[1] = group + 1, start[0] = slots;
-        if (group == 0) start[1] = get_local_size(0), start[2] = get_local_size(1), start[3] = get_local_size(2);
+        clshim_claim_slot(start, table, group, slots);
+        /* A mirror's records are not counted, so they end at the first that is zero. */
+        if (!CLSHIM_FOR_POCL && log->mirrored) clshim_claim_slot(mirror, table, group, slots)[table] = log->size;
     }
-    return !count || group >= first && slot < slots;
+    return runs;
 }
 
 CLSHIM_INLINE uint clshim_append(__private clshim_log *log, uint what, uint who, uint offset, uint path) {
     uint at = atomic_inc(log->count), is_own = at >= log->shared;
     log->allowance -= is_own;
     if (at >= log->size) return UINT_MAX;
-    log->records[at] = (uint4)(log->allowance ? what : CLSHIM_CUT, who | log->item, offset, path);
+    uint4 record = (uint4)(log->allowance ? what : CLSHIM_CUT, who | log->item, offset, path);
+    log->records[at] = record;
+    if (!CLSHIM_FOR_POCL && log->mirrored) log->mirrored[at] = record;
     return at;
 }
 
@@ -89,16 +124,8 @@ CLSHIM_CALLED(clshim_end_log)(__private clshim_log *log) {
     if (log->item == 0 && log->shared != log->size) atomic_or(log->count, (uint)CLSHIM_HAS_ENDED);
 }
 
-/* Only `log` is in memory, so a work-group that is not logged pays for one test of a register at each access.
- * LLVM would copy loops to save such tests, and PoCL fails on the result if they have barriers, so there none is made. */
+/* LLVM would copy loops to save the tests of `is_on`, and PoCL fails on the result if they have barriers, so there none is made. */
 #define CLSHIM_IS_NEEDED(test) (CLSHIM_FOR_POCL_BARRIERS || __builtin_expect(test, 0))
-typedef struct {
-    __private clshim_log *log;
-    bool is_on;
-#if CLSHIM_LOGS_PATHS
-    uint path;
-#endif
-} clshim_logger;
 
 CLSHIM_INLINE uint clshim_log_point(__private clshim_logger *logger, uint point, uint value) {
     if (!CLSHIM_LOGS_PATHS && CLSHIM_IS_NEEDED(logger->is_on)) CLSHIM_OF_UNIT(clshim_add_point)(logger->log, point, value);
@@ -119,15 +146,15 @@ CLSHIM_INLINE void clshim_log_value(__private clshim_logger *logger, uint site, 
 }
 
 /* The program's own launch follows, so this one must have no effect. */
-#define CLSHIM_IS_ON_COPIES (clshim->logger.log->sample.s4 >> 31)
-#define CLSHIM_LOG_PARAMETERS , __global uint *clshim_log_start, uint8 clshim_sample
-#define CLSHIM_LOG_ARGUMENTS , clshim->logger.log->start, clshim->logger.log->sample
-#define CLSHIM_START_LOG                                                                  \
-    clshim_log clshim_own_log;                                                            \
-    int clshim_runs = clshim_start_log(&clshim_own_log, clshim_log_start, clshim_sample); \
-    clshim->logger.log = &clshim_own_log;                                                 \
-    clshim->logger.is_on = clshim_own_log.allowance;                                      \
-    CLSHIM_AT(clshim_call(0, clshim_own_log.count - clshim_log_start + clshim_sample.s7)) (void)0;
+#define CLSHIM_IS_ON_COPIES (clshim->logger.sample.s4 >> 31)
+#define CLSHIM_LOG_PARAMETERS , __global uint *clshim_log_start, uint8 clshim_sample, __global uint *clshim_mirror
+#define CLSHIM_LOG_ARGUMENTS , clshim->logger.start, clshim->logger.sample, clshim->logger.mirror
+#define CLSHIM_START_LOG                                                            \
+    clshim_log clshim_own_log;                                                      \
+    clshim->logger.log = &clshim_own_log, clshim->logger.sample = clshim_sample;    \
+    clshim->logger.start = clshim_log_start, clshim->logger.mirror = clshim_mirror; \
+    int clshim_runs = clshim_start_log(&clshim->logger);                            \
+    CLSHIM_AT(CLSHIM_HAS_LOG ? clshim_call(0, clshim_own_log.count - clshim_log_start + clshim_sample.s7) : 0) (void)0;
 #define CLSHIM_END_LOG CLSHIM_OF_UNIT(clshim_end_log)(&clshim_own_log);
 #define CLSHIM_IS_LEFT_OUT (CLSHIM_THOROUGH && !clshim_runs)
 #define CLSHIM_LOG_ACCESS(is_good, site, address, bounds, bytes, is_constant) \

@@ -38,7 +38,7 @@ impl FirstReads {
     pub fn check(&mut self, group: &Group, sites: &[Site], points: &[Point], before: &impl Before) {
         self.writers.clear();
         let (mut is_over, mut candidates) = (false, Vec::new());
-        let is_barrier = |point: u32, _| points[point as usize].kind == PointKind::Barrier;
+        let is_barrier = |point: u32, _| matches!(points[point as usize].kind, PointKind::Barrier);
         events::for_each_phase(&group.items(), is_barrier, |phase| {
             if is_over {
                 return;
@@ -58,7 +58,8 @@ impl FirstReads {
                         && access.across_groups.is_after_acquire()
                         && before.may_be_written_by_launch(access.memory)
                 };
-                if usage.part != Part::Some && unwritten.overlaps(&access.range()) && !may_be_given() {
+                let may_be_unwritten = access.is_local || unwritten.overlaps(&access.range());
+                if usage.part != Part::Some && may_be_unwritten && !may_be_given() {
                     let missing = self.missing(access.memory, access.range(), usage.is_scalar, |writer| writer == 0);
                     candidates.extend(missing.into_iter().map(|bytes| (item, *access, bytes)));
                 }

@@ -28,6 +28,8 @@ pub enum Verdict {
     UnlessAtomicsOrder,
     UnlessSameValue,
     UnlessInLockstep,
+    /// Both accesses are of one site, which work-items in lockstep may reach together or at different times.
+    UnlessInTurn,
     Certain,
 }
 
@@ -51,6 +53,8 @@ pub struct Races<'a> {
     peeks: NumberMap<u32, ()>,
     across_groups: Shadow<Cell>,
     within_group: Shadow<Cell>,
+    /// A work-item that writes each byte in the phase, plus one.
+    writers: Shadow<u32>,
     /// The worst for each pair of sites, the lower first.
     pub found: BTreeMap<(u32, u32), Race>,
     pub has_forgotten: bool,
@@ -133,33 +137,36 @@ impl Cell {
 
 impl<'a> Races<'a> {
     pub fn new(sites: &'a [Site], points: &'a [Point], lockstep: u64) -> Self {
-        let (peeks, across_groups, within_group, found, has_forgotten) = Default::default();
-        Self { sites, points, lockstep, peeks, across_groups, within_group, found, has_forgotten }
+        let (peeks, across_groups, within_group, writers, found, has_forgotten) = Default::default();
+        Self { sites, points, lockstep, peeks, across_groups, within_group, writers, found, has_forgotten }
     }
 
     pub fn check(&mut self, group: &Group, has_other_groups: bool) {
         let (items, first, points) = (group.items(), group.first_item, self.points);
         items.iter().for_each(|events| self.find_peeks(events));
-        let is = |point: u32, kind| points[point as usize].kind == kind;
+        let is_barrier = |point: u32| matches!(points[point as usize].kind, PointKind::Barrier);
+        let is_of_sub_group = |point: u32| matches!(points[point as usize].kind, PointKind::SubGroupBarrier);
         let sub_group = |event: &Event| match *event {
-            Event::Point { point, value } if is(point, PointKind::SubGroupBarrier) => {
-                Some(u64::from(value >> 2).max(1))
-            }
+            Event::Point { point, value } if is_of_sub_group(point) => Some(u64::from(value >> 2).max(1)),
             _ => None,
         };
         let width = group.events().iter().find_map(sub_group).unwrap_or(self.lockstep);
         for fence in [LOCAL_FENCE, GLOBAL_FENCE] {
-            let ends = |kind: PointKind| move |point, value| value & fence != 0 && is(point, kind.clone());
-            events::for_each_phase(&items, ends(PointKind::Barrier), |phase| {
+            let ends_for_group = |point, value| value & fence != 0 && is_barrier(point);
+            let ends_for_sub_group = |point, value| value & fence != 0 && is_of_sub_group(point);
+            events::for_each_phase(&items, ends_for_group, |phase| {
                 if fence == GLOBAL_FENCE && has_other_groups {
                     self.scan(Level::Launch, fence, first, phase, items.len() as u64);
+                }
+                if !self.shares_written_bytes(fence, phase) {
+                    return;
                 }
                 if items.len() as u64 > width {
                     self.scan(Level::Group, fence, first, phase, width);
                 }
                 for (first, members) in (first..).step_by(width as usize).zip(phase.chunks(width as usize)) {
                     let scan = |phase: &[&[Event]]| self.scan(Level::SubGroup, fence, first, phase, 1);
-                    (width > 1).then(|| events::for_each_phase(members, ends(PointKind::SubGroupBarrier), scan));
+                    (width > 1).then(|| events::for_each_phase(members, ends_for_sub_group, scan));
                 }
             });
         }
@@ -167,6 +174,33 @@ impl<'a> Races<'a> {
             self.across_groups.clear();
             self.has_forgotten = true;
         }
+    }
+
+    /// Whether one work-item writes a byte that another uses. Most phases have none, and this is cheaper than a scan.
+    fn shares_written_bytes(&mut self, fence: u32, phase: &[&[Event]]) -> bool {
+        let (sites, writers, mut is_shared, mut written) = (self.sites, &mut self.writers, false, 0u64);
+        let accesses = |direction| {
+            let is_wanted = move |it: &Access| it.fence() == fence && sites[it.site as usize].access == direction;
+            events::accesses(1, phase).filter(move |(_, access)| is_wanted(access))
+        };
+        let bit = |access: &Access| 1 << (access.memory % 64);
+        writers.clear();
+        accesses(kernels::Access::Write).for_each(|(item, access)| {
+            written |= bit(access);
+            writers.update(access.memory, access.range(), |writer, _| {
+                is_shared |= ![0, item as u32].contains(&std::mem::replace(writer, item as u32));
+            });
+        });
+        if written != 0 && !is_shared {
+            accesses(kernels::Access::Read).filter(|(_, access)| written & bit(access) != 0).for_each(
+                |(item, access)| {
+                    writers.update(access.memory, access.range(), |writer, _| {
+                        is_shared |= ![0, item as u32].contains(writer)
+                    });
+                },
+            );
+        }
+        is_shared
     }
 
     fn find_peeks(&mut self, events: &[Event]) {
@@ -226,11 +260,12 @@ impl<'a> Races<'a> {
     #[cold]
     fn add(&mut self, level: Level, both: [Stamp; 2], verdict: Verdict, access: &Access, phase: (u64, &[&[Event]])) {
         let [old, new] = both;
-        // Work-items in lockstep make the accesses of one site at the same moment.
+        let is_in_lockstep = level == Level::SubGroup && self.lockstep > 1;
         let verdict = match verdict {
             _ if old.ordering.may_order(new.ordering) => Verdict::UnlessAtomicsOrder,
-            Verdict::Certain if level == Level::SubGroup && self.lockstep > 1 && old.site != new.site => {
-                Verdict::UnlessInLockstep
+            Verdict::Certain if is_in_lockstep && old.site != new.site => Verdict::UnlessInLockstep,
+            Verdict::Certain if is_in_lockstep && self.sites[new.site as usize].usage.may_repeat => {
+                Verdict::UnlessInTurn
             }
             other => other,
         };

@@ -57,13 +57,14 @@ impl<T: Copy + Default> Pages<T> {
         Self { shift, starts: NumberMap::default(), cells: Vec::new(), latest: None }
     }
 
-    #[inline]
+    #[inline(always)]
     fn cell(&mut self, index: u64) -> &mut T {
         let page = index / PAGE_CELLS;
         let start = self.latest.filter(|(latest, _)| *latest == page).map_or_else(|| self.find(page), |it| it.1);
         &mut self.cells[start + (index % PAGE_CELLS) as usize]
     }
 
+    #[inline(never)]
     fn find(&mut self, page: u64) -> usize {
         let start = *self.starts.entry(page).or_insert(self.cells.len());
         if start == self.cells.len() {

@@ -1,7 +1,7 @@
 //! Lets the command find a divergent barrier in the log of a launch that hangs or crashes.
 //!
-//! On a processor, the log of a kernel with such conditions is a mapped file in the folder of the requests. A file with
-//! the same name and the extension [`DESCRIPTION`] holds a [`Watched`]. The library deletes both once the launch ends.
+//! A file in the folder of the requests, with the extension [`DESCRIPTION`], holds a [`Watched`]. On a processor, the log
+//! is a mapped file with the same name. The library deletes both once the launch ends.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
@@ -22,6 +22,8 @@ pub struct Watched {
     pub sample: Sample,
     pub points: Vec<Point>,
     pub process: u32,
+    /// For a GPU: the address of the log's mirror in that process.
+    pub mirror: Option<u64>,
     /// The launch's call, its stack, and the frames of that.
     pub function: FunctionId,
     pub stack: u64,
@@ -39,7 +41,7 @@ impl Watched {
             true,
             |_| None,
             |group| {
-                found = found.or_else(|| barriers::check(group, &self.points, true));
+                found = found.or_else(|| barriers::check(group, &self.points, self.mirror.is_none()));
             },
         );
         let site = Site { function: FUNCTIONS.get(usize::from(self.function))?, stack: self.stack, time: 0 };

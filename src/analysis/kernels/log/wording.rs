@@ -76,6 +76,9 @@ impl Analysis<'_> {
         let doubt = match verdict {
             Verdict::Certain => "",
             Verdict::UnlessInLockstep => ", unless they run in lockstep as they do on this device",
+            Verdict::UnlessInTurn => {
+                ", unless they get there at different times and run in lockstep as they do on this device"
+            }
             Verdict::UnlessSameValue => ", unless they store the same value",
             Verdict::UnlessAtomicsOrder => ", unless its atomics order them",
         };
