@@ -142,6 +142,12 @@ mod tests {
     }
 
     #[test]
+    fn a_binding_is_known_in_any_folder() {
+        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/python/clshim/__init__.py");
+        assert_eq!(shown(&[EXTENSION, file, "/clshim/a.py"]), [2]);
+    }
+
+    #[test]
     fn without_a_line_of_the_users_the_package_is_shown() {
         assert_eq!(shown(&[EXTENSION, PYOPENCL, PACKAGE, "/env/bin/solver"]), [2, 3]);
         assert_eq!(shown(&[EXTENSION, INVOKER, "<string>"]), [2]);

@@ -67,7 +67,7 @@ fn rank_of_script(file: &str) -> Rank {
         Rank::Package
     } else if file.starts_with('<') {
         Rank::Generated
-    } else if parts.windows(2).any(is_standard) || is_standard_on_windows(file) {
+    } else if parts.windows(2).any(is_standard) || is_standard_on_windows(file) || is_binding_elsewhere(file) {
         Rank::Binding
     } else if matches!(parts[..], [.., "bin", name] if !name.contains('.')) {
         // pip makes such a file to start a package's command.
@@ -75,6 +75,12 @@ fn rank_of_script(file: &str) -> Rank {
     } else {
         Rank::Own
     }
+}
+
+/// Whether `pip install --target` or `PYTHONPATH` has put such a package there. A user's folder may have the same name.
+fn is_binding_elsewhere(file: &str) -> bool {
+    let is_named = |folder: &&Path| BINDING_PACKAGES.iter().any(|package| folder.ends_with(package));
+    Path::new(file).ancestors().filter(is_named).any(|folder| folder.join("__init__.py").is_file())
 }
 
 /// Python 3.10 spells the folder in lower case, as a user's project may.

@@ -8,18 +8,20 @@
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::KernelCheck;
+use super::host_memory::HostMemory;
 use super::log_buffer::SpareLogs;
 use super::logging::Logged;
 use super::owned::{self, Owned};
 use super::plan::Plan;
 use super::prepare::{MemoryArguments, Queue, name_of};
-use super::twin::Twin;
+use super::twin::{Device, Twin};
 use crate::analysis::check::{Counts, Finding, Problem, Site};
 use crate::analysis::kernels::faults::{self, Context, Fault, Origin, Report};
 use crate::analysis::kernels::{Launch, twin};
@@ -39,7 +41,8 @@ use crate::trace::Object;
 const LAST_CHANCE: Duration = Duration::from_millis(250);
 /// How long a read gets to follow a launch that the program has just waited for.
 const CATCH_UP: Duration = Duration::from_millis(20);
-const SPARE_REPORTS: usize = 8;
+/// A program that sets a callback for each launch has a batch for each.
+const SPARE_REPORTS: usize = 64;
 
 /// The batches that can take further launches, but for those that a launch is using now.
 static OPEN: PerProcess<Vec<Batch>> = PerProcess::new();
@@ -55,7 +58,7 @@ pub struct Batches {
 pub struct QueueState {
     facts: Option<Queue>,
     /// Empty reports.
-    spares: Vec<Owned>,
+    spares: Vec<(Owned, HostMemory)>,
     pub logs: SpareLogs,
     /// The table of SVM and USM, with the revision that it shows.
     allocations: Option<(u64, Arc<Owned>)>,
@@ -75,6 +78,8 @@ pub struct Launched {
 pub struct Batch {
     queue: Queue,
     report: Owned,
+    /// What the report is read to.
+    host: HostMemory,
     launches: Vec<Launched>,
     /// The event that the program got for the latest launch. It is only compared, since it may have been released.
     latest_event: u64,
@@ -87,7 +92,7 @@ struct Closed {
     report: Owned,
     launches: Vec<Launched>,
     /// It is leaked unless the read is seen to end.
-    host: std::mem::ManuallyDrop<Vec<u8>>,
+    host: ManuallyDrop<HostMemory>,
 }
 
 impl Batches {
@@ -187,19 +192,22 @@ impl KernelCheck {
     }
 
     /// Takes a batch of the queue's for one launch.
-    pub(super) fn open_batch(&'static self, call: &Invocation<'_>, queue: Queue) -> Option<Batch> {
+    pub(super) fn open_batch(&'static self, device: Device, queue: Queue) -> Option<Batch> {
         self.batches.has_begun.store(true, Relaxed);
         let is_its = |batch: &Batch| batch.queue.object == queue.object;
         OPEN.with(|open| Some(open.swap_remove(open.iter().position(is_its)?))).or_else(|| {
-            let report = self.model.with(|model| model.state_mut(queue.object)?.queue.spares.pop()).or_else(|| {
+            let spare = self.model.with(|model| model.state_mut(queue.object)?.queue.spares.pop());
+            let (report, host) = spare.or_else(|| {
                 let (mut empty, serial) = (vec![0; twin::BUFFER_BYTES], owned::new_serial());
                 faults::initialize(&mut empty, serial as u32);
-                // SAFETY: the queue keeps its context alive.
-                let mut report = unsafe { Owned::buffer(call.driver, queue.context, &empty) }?;
-                report.serial = serial;
-                Some(report)
+                // SAFETY: the queue is alive, and keeps its context so.
+                unsafe {
+                    let mut report = Owned::buffer(device.driver, queue.context, &empty)?;
+                    report.serial = serial;
+                    Some((report, HostMemory::new(device, faults::REPORT_BYTES)?))
+                }
             })?;
-            Some(Batch { queue, report, launches: Vec::new(), latest_event: 0 })
+            Some(Batch { queue, report, host, launches: Vec::new(), latest_event: 0 })
         })
     }
 
@@ -291,11 +299,11 @@ impl KernelCheck {
 
     /// Queues the reads of a batch's logs, and last that of its report. If the driver refuses that, its launches count as not checked.
     fn close(&'static self, batch: Batch, memory: &Memory) -> Option<()> {
-        let Batch { queue, report, launches, .. } = batch;
+        let Batch { queue, report, host, launches, .. } = batch;
         let (client, tracer) = (report.client(), self.batches.tracer);
-        let (mut host, sent, mut place) = (vec![0u8; faults::REPORT_BYTES], tracer.now(), 0usize);
+        let (host, sent, mut place) = (ManuallyDrop::new(host), tracer.now(), 0usize);
         let logs = launches.iter().filter_map(|launched| launched.logged.as_ref()).map(|logged| &logged.buffer);
-        let read = [report.handle, cl::CL_FALSE.into(), 0, host.len() as u64, address(host.as_mut_ptr())];
+        let read = [report.handle, cl::CL_FALSE.into(), 0, faults::REPORT_BYTES as u64, host.address()];
         let commands = logs.flat_map(|log| log.closing_commands()).chain([(id::clEnqueueReadBuffer, read)]);
         // SAFETY: the queue and the buffers are alive, each event gets its place, and the host's memory stays until the
         // last read has ended.
@@ -315,8 +323,7 @@ impl KernelCheck {
             }
             latest?
         };
-        let data =
-            Closed { check: self, queue: queue.object, report, launches, host: std::mem::ManuallyDrop::new(host) };
+        let data = Closed { check: self, queue: queue.object, report, launches, host };
         let command = Command { queue: queue.handle, event, sent, returned: tracer.now(), status: cl::CL_QUEUED, data };
         self.batches.tracker.add(command, queue.traits, memory);
         Some(())
@@ -378,8 +385,9 @@ impl Awaited for Closed {
 
     fn report(ended: &mut VecDeque<Command<Self>>, _: &'static dyn Tracer, _: &Memory) {
         for Command { status, data: Self { check, queue, report: buffer, mut launches, host }, .. } in ended.drain(..) {
-            let host = std::mem::ManuallyDrop::into_inner(host);
-            let report = Report(&host);
+            let mut host = ManuallyDrop::into_inner(host);
+            // SAFETY: it was made with that size, and its read has ended.
+            let report = Report(unsafe { host.bytes(faults::REPORT_BYTES) });
             launches.iter().for_each(|launched| launched.twin.mark_tried());
             if status != cl::CL_COMPLETE || !report.has_serial(buffer.serial as u32) {
                 continue;
@@ -391,7 +399,9 @@ impl Awaited for Closed {
             check.hooks.count_launches(Counts { checked_inside: chosen, left_out, ..Counts::default() });
             let logs: Vec<_> = launches.iter_mut().filter_map(|launched| launched.logged.take()).collect();
             if report.is_empty() {
-                let mut spare = Some(buffer);
+                // SAFETY: as above. Its serial must not vouch for a later read that fails.
+                unsafe { host.zero(faults::REPORT_BYTES) };
+                let mut spare = Some((buffer, host));
                 check.model.with(|model| {
                     let spares = &mut model.state_mut(queue)?.queue.spares;
                     (spares.len() < SPARE_REPORTS).then(|| spares.extend(spare.take()))

@@ -204,7 +204,7 @@ impl KernelCheck {
         let mut instance =
             instance.filter(|it| Arc::ptr_eq(&it.twin, twin)).or_else(|| Instance::new(twin, plan.name()))?;
         let allocations = if plan.loads_pointers { Some(self.allocations(call, queue)?) } else { None };
-        let mut batch = self.open_batch(call, queue)?;
+        let mut batch = self.open_batch(plan.rewritten.device, queue)?;
         let is_on_copies = logged.as_ref().is_some_and(|logged| logged.buffer.sample.is_on_copies);
         let launched =
             Launched { plan, twin: twin.clone(), launch, memories, site: self.site(call), logged: None, is_on_copies };

@@ -5,9 +5,8 @@ use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use memmap2::{MmapMut, MmapRaw};
-
 use super::KernelCheck;
+use super::host_memory::HostMemory;
 use super::mirror::Mirror;
 use super::owned::Owned;
 use super::prepare::{Prepared, Queue};
@@ -31,7 +30,7 @@ pub struct LogBuffer {
     /// An earlier sample may have needed more bytes than this one.
     size: usize,
     /// It is leaked unless the commands that use it are seen to end.
-    host: ManuallyDrop<Host>,
+    host: ManuallyDrop<HostMemory>,
     is_in_use: bool,
     /// Whether it is emptied on the device after its read, to serve another launch.
     is_reusable: bool,
@@ -48,20 +47,6 @@ pub struct SpareLogs(Vec<LogBuffer>);
 /// It counts these bytes among the unread ones for as long as it lives.
 struct Unread(usize);
 
-enum Host {
-    Private(MmapRaw),
-    Watched(WatchedLog),
-}
-
-impl Host {
-    fn start(&self) -> *mut u8 {
-        match self {
-            Self::Private(map) => map.as_mut_ptr(),
-            Self::Watched(log) => log.start(),
-        }
-    }
-}
-
 impl LogBuffer {
     pub fn has_room() -> bool {
         UNREAD_BYTES.load(Relaxed) < MAX_UNREAD_BYTES
@@ -72,20 +57,25 @@ impl LogBuffer {
     /// # Safety
     /// The queue must be alive, and `watched` must have the sample's size.
     unsafe fn new(device: Device, queue: Queue, sample: Sample, watched: Option<WatchedLog>) -> Option<Self> {
-        let (size, is_gpu) = (sample.bytes(), device.is_gpu());
-        let private = || Some(Host::Private(MmapMut::map_anon(size).ok()?.into()));
-        let host = watched.map(Host::Watched).or_else(private)?;
+        let (size, is_gpu, Device { driver, context, .. }) = (sample.bytes(), device.is_gpu(), device);
         let is_reusable = is_gpu && device.client().version(device.handle) >= Some(120);
-        let (flags, start) = match is_gpu {
-            true if is_reusable && queue.is_in_order() => (cl::CL_MEM_READ_WRITE, 0),
-            true => (cl::CL_MEM_COPY_HOST_PTR, address(host.start())),
-            false => (cl::CL_MEM_USE_HOST_PTR, address(host.start())),
+        // SAFETY: the queue keeps the context alive. The host's memory has that size, and stays for as long as a command
+        // may use it. The driver of a reusable log is new enough for a fill.
+        let (host, buffer) = unsafe {
+            let host = watched.map(HostMemory::Watched).or_else(|| HostMemory::new(device, size))?;
+            let create = |flags, start| Owned::create_buffer(driver, context, flags, size as u64, start);
+            let empty = |buffer: &Owned| {
+                let args = [&[queue.handle], &fill_with_zeros(buffer, size)[..]].concat();
+                buffer.client().call(id::clEnqueueFillBuffer, &args)
+            };
+            let buffer = match is_gpu {
+                true if is_reusable && queue.is_in_order() => create(cl::CL_MEM_READ_WRITE, 0).filter(empty),
+                true => Owned::buffer(driver, context, &vec![0; size]),
+                false => create(cl::CL_MEM_USE_HOST_PTR, host.address()),
+            };
+            (host, buffer?)
         };
-        // SAFETY: the host's memory has that size, and stays for as long as a command may use it.
-        let buffer = unsafe { Owned::create_buffer(device.driver, device.context, flags, size as u64, start) }?;
-        let fill = [&[queue.handle], &fill_with_zeros(&buffer, size)[..]].concat();
-        // SAFETY: the driver is new enough for a fill, and the pattern has its size.
-        (start != 0 || unsafe { buffer.client().call(id::clEnqueueFillBuffer, &fill) }).then(|| Self {
+        Some(Self {
             sample,
             buffer,
             size,
@@ -133,13 +123,13 @@ impl LogBuffer {
 
     /// The offset, the size and the host's address of these bytes, as a transfer takes them.
     pub fn transfer(&self, bytes: Range<usize>) -> [u64; 3] {
-        [bytes.start as u64, bytes.len() as u64, address(self.host.start()) + bytes.start as u64]
+        [bytes.start as u64, bytes.len() as u64, self.host.address() + bytes.start as u64]
     }
 
     /// `None` while it is in use.
     pub fn log(&self) -> Option<Log<'_>> {
         // SAFETY: the memory has that size, and nothing writes to it now.
-        let bytes = || unsafe { std::slice::from_raw_parts(self.host.start(), self.sample.bytes()) };
+        let bytes = || unsafe { self.host.bytes(self.sample.bytes()) };
         (!self.is_in_use).then(|| Log { sample: self.sample, bytes: bytes() })
     }
 

@@ -38,13 +38,12 @@ impl Mirror {
             let made =
                 create(context as usize, cl::CL_MEM_ALLOC_HOST_PTR, CL_MEM_LOCATION_HOST_NV, size, 0, &mut status);
             let buffer = (status == cl::CL_SUCCESS).then(|| Owned::new(driver, made as u64, id::clReleaseMemObject))?;
-            let queue = client.create(id::clCreateCommandQueue, &[context, handle])?;
-            let _release = Owned::new(driver, queue, id::clReleaseCommandQueue);
-            let map = [queue, buffer.handle, cl::CL_TRUE.into(), cl::CL_MAP_WRITE, 0, size as u64];
+            let queue = device.new_queue()?;
+            let map = [queue.handle, buffer.handle, cl::CL_TRUE.into(), cl::CL_MAP_WRITE, 0, size as u64];
             let start = client.create(id::clEnqueueMapBuffer, &map)?;
             std::ptr::write_bytes(start as usize as *mut u8, 0, size);
-            let is_unmapped = client.call(id::clEnqueueUnmapMemObject, &[queue, buffer.handle, start])
-                && client.call(id::clFinish, &[queue]);
+            let is_unmapped = client.call(id::clEnqueueUnmapMemObject, &[queue.handle, buffer.handle, start])
+                && client.call(id::clFinish, &[queue.handle]);
             is_unmapped.then_some(Self { buffer, address: start })
         }
     }

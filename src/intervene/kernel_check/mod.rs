@@ -8,6 +8,7 @@ mod arguments;
 mod batches;
 mod builds;
 mod copies;
+mod host_memory;
 mod launch;
 mod log_buffer;
 mod logging;

@@ -65,6 +65,11 @@ impl Owned {
         Some(unsafe { Self::new(driver, handle, id::clReleaseProgram) })
     }
 
+    /// What was made before a `fork` belongs to the parent.
+    pub fn is_of_this_process(&self) -> bool {
+        self.forks == lock::fork_count()
+    }
+
     pub fn client(&self) -> Client<'static> {
         // SAFETY: it is used for this object and others that are held, with functions that every driver has.
         unsafe { Client::unchecked(self.driver) }
@@ -73,8 +78,7 @@ impl Owned {
 
 impl Drop for Owned {
     fn drop(&mut self) {
-        // What was made before a `fork` belongs to the parent.
-        if self.forks == lock::fork_count() {
+        if self.is_of_this_process() {
             // SAFETY: the reference is ours.
             unsafe { self.client().call(self.release, &[self.handle]) };
         }

@@ -98,6 +98,16 @@ impl Device {
         width.flatten().unwrap_or(1).max(1)
     }
 
+    /// # Safety
+    /// The context must be alive.
+    pub unsafe fn new_queue(&self) -> Option<Owned> {
+        // SAFETY: as the caller vouches, and the driver has just made the queue.
+        unsafe {
+            let queue = self.client().create(id::clCreateCommandQueue, &[self.context, self.handle])?;
+            Some(Owned::new(self.driver, queue, id::clReleaseCommandQueue))
+        }
+    }
+
     /// Builds or compiles a program of this device's context.
     pub fn build(&self, function: FunctionId, program: &Owned, terminated_options: &[u8]) -> bool {
         let device = self.handle as usize;

@@ -1,7 +1,7 @@
 //! Finds out whether a device's commands can be timed and at what cost, on queues of our own, before the program gets its first.
 
 use super::calibration::{self, Reading};
-use super::profiling::FLAG as PROFILING;
+use crate::api::cl::CL_QUEUE_PROFILING_ENABLE as PROFILING;
 use crate::api::{cl, id, param};
 use crate::driver::client::Client;
 use crate::driver::{Word, address};
