@@ -55,6 +55,8 @@ const NO_PROOFS_VARIABLE: &str = "_CLSHIM_NO_PROOFS";
 
 /// Gives every device the form of twin that suits a GPU, so that it can be tested without one.
 const GPU_TWINS_VARIABLE: &str = "_CLSHIM_GPU_TWINS";
+/// Treats every driver as one that must get no callbacks, for the same reason.
+const POLLING_VARIABLE: &str = "_CLSHIM_POLLING";
 
 /// The value of every setting. The default has everything off.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -214,6 +216,10 @@ pub fn findings_file() -> Option<PathBuf> {
 pub fn proves_accesses() -> bool {
     static PROVES: once_cell::race::OnceBool = once_cell::race::OnceBool::new();
     PROVES.get_or_init(|| env::var_os(NO_PROOFS_VARIABLE).is_none())
+}
+
+pub fn forces_polling() -> bool {
+    env::var_os(POLLING_VARIABLE).is_some()
 }
 
 pub fn forces_gpu_twins() -> bool {

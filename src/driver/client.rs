@@ -196,6 +196,12 @@ impl<'a> Client<'a> {
         self.is_on_platform(device, "rusticl")
     }
 
+    /// Whether a callback of ours could deadlock the program. NVIDIA's driver can hang in a blocking call if an event has a
+    /// callback, even an empty one, while a read to ordinary memory is pending.
+    pub fn shuns_callbacks(&self, device: u64) -> bool {
+        self.is_nvidia(device) || crate::config::forces_polling()
+    }
+
     /// Whether the device's platform has this name.
     pub fn is_on_platform(&self, device: u64, wanted: &str) -> bool {
         let platform = self.number::<usize>(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_PLATFORM.into()]);

@@ -81,6 +81,12 @@ fn timing_names_the_stuck_kernel_while_the_program_runs_and_after_it_is_killed()
 }
 
 #[test]
+fn polling_names_the_stuck_kernel_where_callbacks_cannot() {
+    let hung = Hung::start("stuck", &[("CLSHIM_TIMING", "1"), ("_CLSHIM_POLLING", "1")]);
+    hung.shows(&[SPIN, READ, r#"for kernel "spin" on queue#1, which is still running"#]);
+}
+
+#[test]
 fn without_timing_every_candidate_is_listed() {
     let hung = Hung::start("stuck", &[]);
     let all = r#"is kernel "quick", kernel "spin", kernel "after" or clEnqueueReadBuffer; the recording cannot tell"#;

@@ -72,6 +72,19 @@ fn a_flush_after_each_launch_does_not_cost_a_callback_each() {
     assert!((32 + 512..=allowed).contains(&callbacks) && commands(&lines).len() == 4000, "{callbacks} of {allowed}");
 }
 
+/// Its driver can deadlock on any callback.
+#[test]
+fn nvidia_gets_no_callbacks_and_is_polled_instead() {
+    for flag in ["--timing", "--timing=256"] {
+        let run = Run::clshim(["record", flag, "-o", "run", "--"]).arg(Build::program("recording/timing.c").finish());
+        let run = run.arg("flushes").driver(Driver::Mock).env("MOCK_CALLS", "calls");
+        let calls = run.envs(&[("MOCK_UNTIL_FINISH", "1"), ("MOCK_NVIDIA", "1")]).succeeds().folder.read("calls");
+        assert!(calls.contains("clGetEventProfilingInfo") && !calls.contains("clSetEventCallback"), "{flag}");
+    }
+    // The program makes no call while it waits for its context's destructor, which our events would hold up.
+    assert!(!commands(&timed("gated", "--timing", Driver::Pocl, &[("_CLSHIM_POLLING", "1")])).is_empty());
+}
+
 /// The real rusticl that the tests have gives no times, so it cannot show this.
 #[test]
 fn a_driver_that_locks_events_in_callbacks_is_asked_nothing_there() {

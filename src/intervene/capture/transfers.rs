@@ -344,7 +344,9 @@ impl CurrentCall<'_> {
             // SAFETY: the reference is ours.
             let (event, returned) = (unsafe { Event::new(self.raw.driver, event) }, self.process.calls.load(SeqCst));
             let command = Command { queue, event, sent: number, returned, status: cl::CL_QUEUED, data: pending };
-            self.process.tracker.add(command, QueueTraits { is_in_order, locks_events: false }, self.raw.memory);
+            // It is watched only once all commands have ended, when no callback can do harm.
+            let traits = QueueTraits { is_in_order, locks_events: false, shuns_callbacks: false };
+            self.process.tracker.add(command, traits, self.raw.memory);
         } else if call.blocks() {
             self.process.finish(&pending, true, self.raw.memory);
         }

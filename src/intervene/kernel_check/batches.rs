@@ -160,7 +160,7 @@ impl KernelCheck {
             let client = unsafe { call.client() };
             let ask = |query: u32| client.number::<usize>(id::clGetCommandQueueInfo, &[handle, query.into()]);
             let (context, device) = (ask(cl::CL_QUEUE_CONTEXT)?, ask(cl::CL_QUEUE_DEVICE)?);
-            let traits = QueueTraits { is_in_order, locks_events: client.locks_events_in_callbacks(device) };
+            let traits = QueueTraits::of(client, device, is_in_order);
             let facts = Some(Queue { object, handle, context, device, traits });
             self.model.with(|model| model.state_mut(object).map(|state| state.queue.facts = facts)).and(facts)
         })

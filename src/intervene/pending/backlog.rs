@@ -1,6 +1,7 @@
 //! The commands of one queue that have not been reported.
 
 use std::collections::VecDeque;
+use std::collections::vec_deque::IterMut;
 use std::mem::replace;
 
 use super::event::Event;
@@ -16,6 +17,8 @@ pub struct Backlog<T> {
     pub commands: VecDeque<Command<T>>,
     pub credit: usize,
     pub watch: Option<Watch>,
+    /// Whether polls in the background stand in for its callbacks.
+    pub is_polled: bool,
     /// The commands from this one on have not been offered by [`Tracker::take_fresh`](super::Tracker::take_fresh).
     pub fresh: Key,
 }
@@ -32,6 +35,12 @@ impl<T> Backlog<T> {
             (Some(first), _) if is_before(first) => self.commands.partition_point(is_before),
             _ => 0,
         }
+    }
+
+    pub fn take_fresh(&mut self) -> IterMut<'_, Command<T>> {
+        let first = self.place(self.fresh);
+        self.fresh = self.commands.back().map_or(self.fresh, |it| (it.sent, it.event.handle + 1));
+        self.commands.range_mut(first..)
     }
 
     pub fn find(&self, key: Key) -> Option<usize> {
@@ -57,6 +66,10 @@ impl<T: Awaited> Backlog<T> {
     /// Gives the events that need a callback. Commands that are given up go to `dropped`.
     pub fn start_watching(&mut self, dropped: &mut Vec<Command<T>>) -> impl Iterator<Item = Event> {
         let count = match (self.watch.take(), self.traits.locks_events) {
+            (Some(_), _) if self.traits.shuns_callbacks => {
+                self.is_polled = true;
+                0
+            }
             (Some(Watch::All), true) => {
                 dropped.extend(self.commands.drain(..));
                 0

@@ -1,8 +1,8 @@
 //! Keeps an event alive while any thread may ask about it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use crate::api::id;
+use crate::api::{cl, id};
 use crate::driver::Table;
 use crate::driver::client::Client;
 use crate::os::memory::Memory;
@@ -16,6 +16,22 @@ pub struct Event {
     pub(super) has_callback: bool,
 }
 
+/// It lets a thread ask about an event without having to release it, which can block.
+pub struct WeakEvent {
+    driver: &'static Table,
+    handle: u64,
+    sharers: Weak<()>,
+}
+
+impl WeakEvent {
+    /// A command counts as ended once it has been reported.
+    pub fn has_ended(&self, memory: &Memory) -> bool {
+        let Self { driver, handle, .. } = *self;
+        let event = self.sharers.upgrade().map(|it| Event { driver, handle, sharers: Some(it), has_callback: false });
+        event.is_none_or(|event| event.client(memory).event_status(handle).is_some_and(|it| it <= cl::CL_COMPLETE))
+    }
+}
+
 impl Event {
     /// # Safety
     /// The caller must own a reference to the event, and gives it up.
@@ -26,6 +42,14 @@ impl Event {
     /// Keeps the event alive for this thread, even if another reports its command.
     pub(super) fn share(&mut self) -> Self {
         Self { sharers: Some(self.sharers.get_or_insert_default().clone()), ..*self }
+    }
+
+    pub(super) fn downgrade(&mut self) -> WeakEvent {
+        WeakEvent {
+            driver: self.driver,
+            handle: self.handle,
+            sharers: Arc::downgrade(self.sharers.get_or_insert_default()),
+        }
     }
 
     pub(super) fn client<'a>(&self, memory: &'a Memory) -> Client<'a> {

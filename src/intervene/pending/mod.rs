@@ -2,19 +2,20 @@
 //!
 //! A feature implements [`Awaited`] for what it keeps of a command, [adds](Tracker::add) commands to a [`Tracker`], and
 //! shows the tracker the program's calls and callbacks. A tracker never waits for a command, and holds no lock while it
-//! calls the driver. It uses event callbacks only on request, because each costs several launches on NVIDIA's driver.
+//! calls the driver. It uses event callbacks only on request, and polls in the [`background`] for a driver that must get none.
 
+pub mod background;
 mod backlog;
 mod event;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::mem::{swap, take};
+use std::mem::{replace, swap, take};
 use std::time::Duration;
 
 use smallvec::SmallVec;
 
 use self::backlog::{Backlog, Key};
-pub use self::event::Event;
+pub use self::event::{Event, WeakEvent};
 use super::{Callback, EncodedCall, Invocation, Tracer, callback_kind};
 use crate::api::{Effect, Function, cl, id, param};
 use crate::driver::{address, client};
@@ -58,6 +59,16 @@ pub struct QueueTraits {
     pub is_in_order: bool,
     /// See [`client::Client::locks_events_in_callbacks`]. A strict tracker needs it only to [watch](Tracker::watch).
     pub locks_events: bool,
+    /// See [`client::Client::shuns_callbacks`].
+    pub shuns_callbacks: bool,
+}
+
+impl QueueTraits {
+    pub fn of(client: client::Client<'_>, device: u64, is_in_order: bool) -> Self {
+        let (locks_events, shuns_callbacks) =
+            (client.locks_events_in_callbacks(device), client.shuns_callbacks(device));
+        Self { is_in_order, locks_events, shuns_callbacks }
+    }
 }
 
 /// Which of a queue's unfinished commands get a callback.
@@ -84,6 +95,7 @@ struct State<T> {
     latest_report: u64,
     /// Empty. Its capacity serves the next backlog.
     spare: VecDeque<Command<T>>,
+    polls_in_background: bool,
 }
 
 /// What is known before a poll.
@@ -104,8 +116,14 @@ struct PollHints<'a> {
 
 impl<T> Default for State<T> {
     fn default() -> Self {
-        let (backlogs, by_event, reports, latest_report, spare) = Default::default();
-        Self { backlogs, by_event, reports, latest_report, spare }
+        let (backlogs, by_event, reports, latest_report, spare, polls_in_background) = Default::default();
+        Self { backlogs, by_event, reports, latest_report, spare, polls_in_background }
+    }
+}
+
+impl<T> State<T> {
+    fn is_polled(&self) -> bool {
+        self.backlogs.values().any(|backlog| backlog.is_polled)
     }
 }
 
@@ -120,7 +138,14 @@ impl<T: Awaited> Tracker<T> {
             if T::IS_STRICT {
                 state.by_event.insert(command.event.handle, (command.queue, command.sent));
             }
-            let new = || Backlog { traits, commands: take(&mut state.spare), credit: 0, watch: None, fresh: (0, 0) };
+            let new = || Backlog {
+                traits,
+                commands: take(&mut state.spare),
+                credit: 0,
+                watch: None,
+                fresh: (0, 0),
+                is_polled: false,
+            };
             let backlog = state.backlogs.entry(command.queue).or_insert_with(new);
             backlog.traits.is_in_order &= traits.is_in_order;
             backlog.commands.insert(backlog.place((command.sent, command.event.handle)), command);
@@ -137,7 +162,7 @@ impl<T: Awaited> Tracker<T> {
             .with(|state| state.backlogs.values().flat_map(|backlog| &backlog.commands).filter_map(pick).collect())
     }
 
-    /// Offers each command once: those of `queue`, and of the queues that have one of `events` among their latest.
+    /// Offers each command once for a callback: those of `queue`, and of the queues that have one of `events` among their latest.
     /// `admits` gets the count of a queue's fresh commands. Gives their events, with what `pick` makes under a lock.
     pub fn take_fresh<R>(
         &'static self,
@@ -150,13 +175,34 @@ impl<T: Awaited> Tracker<T> {
             for (&handle, backlog) in state.backlogs.iter_mut().filter(|it| queue.is_none_or(|queue| queue == *it.0)) {
                 let (first, traits) = (backlog.place(backlog.fresh), backlog.traits);
                 let mut latest = backlog.commands.range(first..).rev().take(LONG_BACKLOG);
-                if queue != Some(handle) && !latest.any(|command| events.contains(&command.event.handle)) {
+                if traits.shuns_callbacks
+                    || queue != Some(handle) && !latest.any(|command| events.contains(&command.event.handle))
+                {
                     continue;
                 }
-                backlog.fresh = backlog.commands.back().map_or(backlog.fresh, |it| (it.sent, it.event.handle + 1));
-                let fresh = backlog.commands.range_mut(first..);
+                let fresh = backlog.take_fresh();
                 if admits(fresh.len()) {
                     taken.extend(fresh.map(|command| (command.event.share(), pick(&command.data, traits))));
+                }
+            }
+        });
+        taken
+    }
+
+    /// As [`Self::take_fresh`], for the queues that shun callbacks and have a command that was queued before this time.
+    pub fn take_overdue<R>(
+        &'static self,
+        before: u64,
+        limit: usize,
+        pick: impl Fn(&T, QueueTraits) -> R,
+    ) -> Vec<(WeakEvent, R)> {
+        let mut taken = Vec::new();
+        self.state.with(|state| {
+            let is_overdue = |it: &Backlog<T>| it.commands.front().is_some_and(|first| first.returned < before);
+            for backlog in state.backlogs.values_mut().filter(|it| it.traits.shuns_callbacks && is_overdue(it)) {
+                let (traits, fresh) = (backlog.traits, backlog.take_fresh());
+                if fresh.len() <= limit {
+                    taken.extend(fresh.map(|command| (command.event.downgrade(), pick(&command.data, traits))));
                 }
             }
         });
@@ -243,7 +289,7 @@ impl<T: Awaited> Tracker<T> {
     fn poll_on(&'static self, hints: PollHints<'_>, memory: &Memory) {
         let found = self.find_ended(hints, memory);
         let (mut ended, mut dropped, mut watched) = (VecDeque::new(), Vec::new(), Vec::new());
-        let (report, has_other_reports) = self.state.with(|state| {
+        let (report, has_other_reports, needs_thread) = self.state.with(|state| {
             let has_other_reports = !state.reports.is_empty();
             state.latest_report += 1;
             let report = state.latest_report;
@@ -275,8 +321,12 @@ impl<T: Awaited> Tracker<T> {
                 }
                 !backlog.commands.is_empty()
             });
-            (report, has_other_reports)
+            let needs_thread = state.is_polled() && !replace(&mut state.polls_in_background, true);
+            (report, has_other_reports, needs_thread)
         });
+        if needs_thread {
+            background::repeat(|| _ = self.state.with(|state| state.is_polled()).then(|| self.poll_outside_a_call()));
+        }
 
         if T::IS_STRICT {
             ended.make_contiguous().sort_by_key(|command| command.sent);

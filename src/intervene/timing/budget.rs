@@ -1,4 +1,4 @@
-//! Limits how many event callbacks timing sets, since each costs several launches on NVIDIA's driver.
+//! Limits how many event callbacks timing sets, since each can cost as much as a launch.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;

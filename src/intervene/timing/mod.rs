@@ -171,7 +171,10 @@ impl Timing {
 
         // SAFETY: the driver has just made a queue on this device.
         let client = unsafe { call.client() };
-        let traits = QueueTraits { is_in_order, locks_events: client.locks_events_in_callbacks(device) };
+        let traits = QueueTraits::of(client, device, is_in_order);
+        if traits.shuns_callbacks && self.records_statuses {
+            statuses::start_polling(self.tracker, self.tracer);
+        }
         let queue =
             |(_, tick)| Queue { device, tick, traits, is_forced, properties, last_end: None, is_released: false };
         queues::set(handle, timed.map(queue));

@@ -2,14 +2,18 @@
 //!
 //! Times are read only when a wait returns, which a stuck one never does. The callbacks here hold no event and call no
 //! driver. They are set only on queues that the program's own call flushes, since some drivers flush for a callback.
+//! For a driver that must get no callbacks, a thread asks about the commands that have been pending for some time.
+
+use std::cell::RefCell;
 
 use super::budget::Budget;
 use super::report::Timed;
 use crate::api::{cl, id, param};
 use crate::driver::address;
 use crate::driver::client::Client;
-use crate::intervene::pending::Tracker;
+use crate::intervene::pending::{QueueTraits, Tracker, background};
 use crate::intervene::{Invocation, Tracer};
+use crate::os::lock::PerProcess;
 use crate::trace::{CommandStatus, record};
 
 const BURST: usize = 512;
@@ -19,6 +23,10 @@ static BUDGET: Budget = Budget::new(BURST as u64, 200_000);
 pub const MIN_RING: u64 = 4 << 20;
 /// The queues of a wait are found from this many of its events.
 const MAX_EVENTS: u64 = 16;
+
+/// A queue is polled once it has had a command for this long, unless it has more new ones than that.
+const OVERDUE_NS: u64 = 200_000_000;
+const MAX_POLLED: usize = 4096;
 
 struct Watched {
     tracer: &'static dyn Tracer,
@@ -46,13 +54,7 @@ fn watch(tracker: &'static Tracker<Timed>, tracer: &'static dyn Tracer, call: &I
     let fresh = tracker.take_fresh(
         (queue, events.as_deref().unwrap_or_default()),
         |count| (needless + 1..=BURST).contains(&count) && BUDGET.take(count, now),
-        |Timed { enqueue, .. }, traits| CommandStatus {
-            queue: enqueue.queue,
-            is_in_order: traits.is_in_order,
-            thread: enqueue.thread,
-            start: enqueue.start,
-            has_ended: false,
-        },
+        unfinished,
     );
     for (event, status) in fresh {
         let watched = Box::into_raw(Box::new(Watched { tracer, status }));
@@ -65,6 +67,37 @@ fn watch(tracker: &'static Tracker<Timed>, tracer: &'static dyn Tracer, call: &I
             drop(unsafe { Box::from_raw(watched) });
         }
     }
+}
+
+/// This thread is apart from the tracker's own, which can block in the driver as it releases an event.
+pub fn start_polling(tracker: &'static Tracker<Timed>, tracer: &'static dyn Tracer) {
+    static HAS_STARTED: PerProcess<bool> = PerProcess::new();
+    if HAS_STARTED.with(|has_started| std::mem::replace(has_started, true)) {
+        return;
+    }
+    let watched = RefCell::new(Vec::new());
+    background::repeat(move || {
+        let known = watched.borrow().len();
+        let overdue = tracker.take_overdue(tracer.now().saturating_sub(OVERDUE_NS), MAX_POLLED, unfinished);
+        watched.borrow_mut().extend(overdue);
+        if watched.borrow().is_empty() {
+            return;
+        }
+        tracer.in_callback(&|memory| {
+            let mut places = 0..;
+            watched.borrow_mut().retain(|(event, status)| {
+                let (is_new, has_ended) = (places.next() >= Some(known), event.has_ended(memory));
+                is_new.then(|| tracer.append(record::COMMAND, &status.encode()));
+                has_ended.then(|| tracer.append(record::COMMAND, &CommandStatus { has_ended, ..*status }.encode()));
+                !has_ended
+            });
+        });
+    });
+}
+
+fn unfinished(Timed { enqueue, .. }: &Timed, traits: QueueTraits) -> CommandStatus {
+    let (queue, thread, start) = (enqueue.queue, enqueue.thread, enqueue.start);
+    CommandStatus { queue, is_in_order: traits.is_in_order, thread, start, has_ended: false }
 }
 
 extern "system" fn on_completion(_event: usize, _status: i32, watched: Box<Watched>) {
