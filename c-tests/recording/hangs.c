@@ -69,6 +69,22 @@ static void late(void) {
     get_stuck();
 }
 
+static void *exit_soon(void *unused) { return usleep(600000), exit(0), unused; }
+
+static void wait_for_ever(void) {
+    announce();
+    for (;;) pause();
+}
+
+/* Another thread exits while this one is stuck, and an exit handler never returns. */
+static void exiting(void) {
+    atexit(wait_for_ever);
+    prepare(0);
+    start_thread(exit_soon, NULL);
+    launch(s.queue, spin, NULL), launch(s.queue, after, NULL);
+    read_flag();
+}
+
 /* The wait is for one command. An older one is not in its way. */
 static void out_of_order(void) {
     prepare(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
@@ -158,4 +174,4 @@ static void service(void) {
 
 MAIN(SCENARIO(stuck), SCENARIO(alone), SCENARIO(late), SCENARIO(out_of_order), SCENARIO(gated), SCENARIO(unflushed),
      SCENARIO(polling), SCENARIO(unwaited), SCENARIO(service), SCENARIO(crowded), SCENARIO(across),
-     SCENARIO(across_unflushed))
+     SCENARIO(across_unflushed), SCENARIO(exiting))

@@ -156,7 +156,10 @@ impl Comparison {
             (self.sources.edited > edited).then(|| self.coverage.change(&first));
         }
         let (a, b) = (first.call(), second.call());
-        let told = |what: String| [heading(&first, &what), vec![second.line()]].concat();
+        let hint =
+            "  clshim made such a call to restore what came before a window. Compare only windows of the same launches";
+        let hint = (first.is_earlier_state || second.is_earlier_state).then(|| hint.to_string());
+        let told = |what: String| [heading(&first, &what), vec![second.line()], Vec::from_iter(hint.clone())].concat();
         let inputs = first.function.params.iter().zip(a.inputs.zip(b.inputs));
         let mut inputs = inputs.filter(|(param, _)| !is_part_of_source(&first, param));
         if first.function.id != second.function.id {
@@ -392,7 +395,13 @@ impl Comparison {
             }
             Note::Supplied { content, feeds } if feeds.is_empty() => {
                 let element = elements::of_transfer(&self.model, &captured.call(), &self.rules);
-                vec![("gets different bytes from the program".into(), content, element)]
+                let what = match captured.is_earlier_state {
+                    true => {
+                        "restores memory that already differed when the window opened; capture earlier launches to find out why"
+                    }
+                    false => "gets different bytes from the program",
+                };
+                vec![(what.into(), content, element)]
             }
             Note::Output { place, content } => {
                 let title = captured.argument(*place).map_or_else(

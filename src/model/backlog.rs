@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::{Completion, Model, Scope};
 use crate::api::{Class, Effect, Function, Kind, cl, id, param};
-use crate::trace::{Call, Command, CommandStatus, Kernel, NumberMap, Object};
+use crate::trace::{Call, Command, CommandStatus, Kernel, NumberMap, Object, StatusChange};
 
 /// Past this many, commands from the middle of the longest queue are only counted.
 const MAX_COMMANDS: usize = 1 << 16;
@@ -256,15 +256,15 @@ impl Backlog {
         })]);
     }
 
-    pub fn take_status(&mut self, &CommandStatus { queue, is_in_order, thread, start, has_ended }: &CommandStatus) {
+    pub fn take_status(&mut self, &CommandStatus { queue, is_in_order, thread, start, change }: &CommandStatus) {
         let place = Place { start, thread, queue };
         if let Some(state) = self.queues.get_mut(&queue).filter(|state| state.is_in_order.is_none()) {
             state.is_in_order = Some(is_in_order);
             state.commands.iter_mut().for_each(|it| it.follows_all &= is_in_order || it.is_marker());
         }
         match self.find(place) {
-            Some(_) if has_ended => self.end([Awaited::Command(place)]),
-            Some(command) => command.is_watched = true,
+            Some(_) if change == StatusChange::Ended => self.end([Awaited::Command(place)]),
+            Some(command) => command.is_watched = change == StatusChange::Watched,
             None => {}
         }
     }

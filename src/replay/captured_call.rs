@@ -17,6 +17,8 @@ pub struct CapturedCall {
     pub number: u64,
     /// How many launches the process had made up to and with this one, if it is one.
     pub launch: Option<u64>,
+    /// Whether clshim has written it into a window, to make an older object as it was.
+    pub is_earlier_state: bool,
     pub function: &'static Function,
     pub notes: Vec<Note>,
     pub(super) inputs: Vec<u8>,
@@ -27,10 +29,20 @@ pub struct CapturedCall {
 }
 
 impl CapturedCall {
-    pub(super) fn entered(call: &Call<'_>) -> Self {
+    pub(super) fn entered(call: &Call<'_>, is_earlier_state: bool) -> Self {
         let (function, inputs) = (call.function, call.inputs.as_bytes().into());
         let kernels = Vec::from_iter(call.kernel().cloned());
-        Self { number: 0, launch: None, function, notes: Vec::new(), inputs, whole_inputs: None, exit: None, kernels }
+        Self {
+            number: 0,
+            launch: None,
+            is_earlier_state,
+            function,
+            notes: Vec::new(),
+            inputs,
+            whole_inputs: None,
+            exit: None,
+            kernels,
+        }
     }
 
     pub(super) fn set_exit(&mut self, call: &Call<'_>) {

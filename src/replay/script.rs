@@ -1,6 +1,6 @@
 //! One captured process as a single sequence of steps, whatever threads it had.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::ControlFlow;
 use std::sync::mpsc;
 
@@ -35,6 +35,8 @@ struct Reader {
     is_plain: bool,
     /// Each thread's calls that have not returned, with the place among the steps of those that were sent.
     open: HashMap<u32, Vec<(CapturedCall, Option<u64>)>>,
+    /// The threads that are in a range of [`note::EARLIER_STATE`].
+    in_earlier_state: HashSet<u32>,
     /// A call leaves a gap until it returns, since its step needs its results.
     steps: VecDeque<Option<Step>>,
     /// How many steps have been given out.
@@ -143,13 +145,23 @@ impl Reader {
                     self.note(call.thread, Some(Note::Unfaithful { reason, fatal: false }))?;
                 }
             }
+            EventKind::Entered(call) if call.function.id == notices::RANGE_BEGIN.id => {
+                self.in_earlier_state
+                    .extend((call.inputs.at(0).text() == Some(note::EARLIER_STATE)).then_some(call.thread));
+            }
+            EventKind::Entered(call) if call.function.id == notices::RANGE_END.id => {
+                self.in_earlier_state.remove(&call.thread);
+            }
             EventKind::Entered(call) | EventKind::Returned(call) | EventKind::Unfinished(call)
                 if is_notice(call.function) =>
             {
                 self.steps.extend(callback(call).filter(|_| matches!(what, EventKind::Entered(_))).map(Some));
             }
             EventKind::Entered(call) => {
-                self.open.entry(call.thread).or_default().push((CapturedCall::entered(call), None));
+                self.open
+                    .entry(call.thread)
+                    .or_default()
+                    .push((CapturedCall::entered(call, self.in_earlier_state.contains(&call.thread)), None));
                 self.entering += 1;
                 if self.is_plain {
                     let checksum = note::entry_checksum(call.function.id, call.inputs.as_bytes());

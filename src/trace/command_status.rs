@@ -11,8 +11,15 @@ pub struct CommandStatus {
     /// Of the call that queued it.
     pub thread: u32,
     pub start: u64,
-    /// Otherwise it is watched from now on.
-    pub has_ended: bool,
+    pub change: StatusChange,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StatusChange {
+    Watched,
+    Ended,
+    /// Its end will not be recorded after all.
+    Unwatched,
 }
 
 impl CommandStatus {
@@ -20,7 +27,7 @@ impl CommandStatus {
     pub fn encode(&self) -> Writer {
         let mut out = Writer::default();
         out.object(self.queue);
-        for number in [self.is_in_order.into(), self.thread.into(), self.start, self.has_ended.into()] {
+        for number in [self.is_in_order.into(), self.thread.into(), self.start, self.change as u64] {
             out.number(number);
         }
         out
@@ -32,7 +39,11 @@ impl CommandStatus {
             is_in_order: values.number()? != 0,
             thread: values.number()?.try_into().ok()?,
             start: values.number()?,
-            has_ended: values.number()? != 0,
+            change: match values.number()? {
+                0 => StatusChange::Watched,
+                1 => StatusChange::Ended,
+                _ => StatusChange::Unwatched,
+            },
         })
     }
 }

@@ -19,7 +19,7 @@ mod writer;
 
 pub use call::{Call, Exit, Process};
 pub use command::{Command, DeviceClock, DeviceTimes, Enqueue, Inputs};
-pub use command_status::CommandStatus;
+pub use command_status::{CommandStatus, StatusChange};
 pub use frame::{Frame, file_name};
 pub use hash::{NumberHasher, NumberMap, mix_bits};
 pub use in_place::InPlaceWriter;

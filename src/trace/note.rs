@@ -6,6 +6,9 @@ use twox_hash::{XxHash3_64, XxHash3_128};
 use super::{Object, Values, Writer};
 use crate::api::FunctionId;
 
+/// The name of the range around a window's calls that make older objects. The program did not make them at that time.
+pub const EARLIER_STATE: &[u8] = b"clshim: state from before the window";
+
 pub const DATA_EXTENSION: &str = "cldata";
 pub const DATA_MAGIC: [u8; 8] = *b"\x89CLDATA\n";
 /// Content is hashed and stored in blocks of this size, so that what repeats in it is stored once too.

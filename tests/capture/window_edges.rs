@@ -46,6 +46,10 @@ fn a_range_keeps_hashes_of_its_last_outputs_unless_they_are_mapped() {
         .map(|flags| capture(&format!("--range part {flags}"), "argument"));
     says(window.run("diff").arg(same.path()), 0, &["the outputs of 1 launch"]);
     says(window.run("diff").arg(edited.path()), 1, &["holds different values after launch 2 (bump)"]);
+    let late = ["", &format!("--replace-programs {}", kernels.display())]
+        .map(|flags| capture(&format!("--launches 2 {flags}"), "argument"));
+    says(late[0].run("diff").arg(late[1].path()), 1, &["already differed when the window opened"]);
+    says(window.run("diff").arg(capture("", "argument").path()), 1, &["Compare only windows of the same launches"]);
     says(capture("--range part", "mapped").run("replay"), 0, &["every status and the bytes of 1 read"]);
 }
 

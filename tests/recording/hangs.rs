@@ -84,6 +84,10 @@ fn timing_names_the_stuck_kernel_while_the_program_runs_and_after_it_is_killed()
 fn polling_names_the_stuck_kernel_where_callbacks_cannot() {
     let hung = Hung::start("stuck", &[("CLSHIM_TIMING", "1"), ("_CLSHIM_POLLING", "1")]);
     hung.shows(&[SPIN, READ, r#"for kernel "spin" on queue#1, which is still running"#]);
+    drop(hung);
+    // Polling stops at the exit, and so does the certainty.
+    let shown = Hung::start("exiting", &[("CLSHIM_TIMING", "1"), ("_CLSHIM_POLLING", "1")]).shows(&[READ]);
+    assert!(oldest(&shown).contains("the recording cannot tell"), "{shown}");
 }
 
 #[test]

@@ -1,41 +1,66 @@
 //! Polls on a thread of our own, for a driver that [must get no callbacks](crate::driver::client::Client::shuns_callbacks).
 
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
+use crate::os::lock::PerProcess;
 use crate::os::{sys, threads};
 
 const INTERVAL: Duration = Duration::from_millis(50);
+/// A thread ends after this many polls with nothing to do, since it would keep alive a process whose own threads have ended.
+const MAX_IDLE_POLLS: u32 = 10;
 /// A poll may be stuck behind a lock of the driver's, so an exit waits only this long for it.
 const EXIT_TIMEOUT_NS: u64 = 100_000_000;
 
-static IS_EXITING: AtomicBool = AtomicBool::new(false);
-static UNDER_WAY: AtomicUsize = AtomicUsize::new(0);
+static HAS_EXIT_HANDLER: AtomicBool = AtomicBool::new(false);
+static IS_STOPPED: AtomicBool = AtomicBool::new(false);
+static POLLS_UNDER_WAY: PerProcess<u32> = PerProcess::new();
 
-/// Repeats `poll` until the process exits. The driver must be running, so that its exit handlers come after ours.
-pub fn repeat(mut poll: impl FnMut() + Send + 'static) {
-    sys::at_exit(stop);
-    let started = threads::try_spawn_without_signals(move || {
-        while !IS_EXITING.load(SeqCst) {
-            sys::sleep(INTERVAL);
-            UNDER_WAY.fetch_add(1, SeqCst);
-            (!IS_EXITING.load(SeqCst)).then(&mut poll);
-            UNDER_WAY.fetch_sub(1, SeqCst);
+/// It has the number of idle polls so far, while its thread runs.
+pub struct Poller(PerProcess<Option<u32>>);
+
+impl Poller {
+    #[allow(clippy::new_without_default)]
+    pub const fn new() -> Self {
+        Self(PerProcess::new())
+    }
+
+    /// Repeats `poll`, unless it is doing so already. `poll` gives whether there is still something to wait for.
+    pub fn wake(&'static self, poll: impl Fn() -> bool + Send + 'static) {
+        if self.0.with(|idle| idle.replace(0)).is_some() {
+            return;
         }
-    });
-    if let Err(error) = started {
-        log::warn!(
-            "clshim could not start a thread, so it learns of a command's end only when the program waits: {error}"
-        );
+        // The driver is running, so its exit handlers come after this one.
+        (!HAS_EXIT_HANDLER.swap(true, SeqCst)).then(|| sys::at_exit(stop));
+        if let Err(error) = threads::try_spawn_without_signals(move || self.run(poll)) {
+            log::warn!(
+                "a thread could not be started, so a command's end is seen only when the program waits: {error}"
+            );
+        }
+    }
+
+    fn run(&'static self, poll: impl Fn() -> bool) {
+        loop {
+            sys::sleep(INTERVAL);
+            POLLS_UNDER_WAY.with(|count| *count += 1);
+            let is_needed = !IS_STOPPED.load(SeqCst) && poll();
+            POLLS_UNDER_WAY.with(|count| *count -= 1);
+            let goes_on = self.0.with(|idle| {
+                *idle = idle.map(|polls| if is_needed { 0 } else { polls + 1 }).filter(|&it| it < MAX_IDLE_POLLS);
+                idle.is_some()
+            });
+            if !goes_on {
+                break;
+            }
+        }
     }
 }
 
-extern "C" fn stop() {
-    if !IS_EXITING.swap(true, SeqCst) {
-        let deadline = sys::monotonic_ns() + EXIT_TIMEOUT_NS;
-        while UNDER_WAY.load(SeqCst) > 0 && sys::monotonic_ns() < deadline {
-            sys::sleep(Duration::from_micros(100));
-        }
+/// Ends all polling, because the process exits and the driver may be about to shut down.
+pub extern "C" fn stop() {
+    let deadline = sys::monotonic_ns() + if IS_STOPPED.swap(true, SeqCst) { 0 } else { EXIT_TIMEOUT_NS };
+    while POLLS_UNDER_WAY.with(|count| *count > 0) && sys::monotonic_ns() < deadline {
+        sys::sleep(Duration::from_micros(100));
     }
 }

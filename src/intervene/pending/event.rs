@@ -24,12 +24,21 @@ pub struct WeakEvent {
 }
 
 impl WeakEvent {
-    /// A command counts as ended once it has been reported.
-    pub fn has_ended(&self, memory: &Memory) -> bool {
-        let Self { driver, handle, .. } = *self;
-        let event = self.sharers.upgrade().map(|it| Event { driver, handle, sharers: Some(it), has_callback: false });
-        event.is_none_or(|event| event.client(memory).event_status(handle).is_some_and(|it| it <= cl::CL_COMPLETE))
+    /// A command counts as ended once it has been reported. `None` if the driver cannot tell.
+    pub fn has_ended(&self, memory: &Memory) -> Option<bool> {
+        let (Self { driver, handle, .. }, sharers) = (self, self.sharers.upgrade());
+        if sharers.is_none() {
+            return Some(true);
+        }
+        let event = Event { driver, handle: *handle, sharers, has_callback: false };
+        let status = is_loaded(driver, memory).then(|| event.client(memory).event_status(event.handle));
+        Some(status?? <= cl::CL_COMPLETE)
     }
+}
+
+/// A program can unload the loader that clshim is a layer of.
+pub(super) fn is_loaded(driver: &Table, memory: &Memory) -> bool {
+    driver.get(id::clGetEventInfo).is_none_or(|code| memory.number(code as u64, 1).is_some())
 }
 
 impl Event {

@@ -9,12 +9,13 @@ mod backlog;
 mod event;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::mem::{replace, swap, take};
+use std::mem::{swap, take};
 use std::time::Duration;
 
 use smallvec::SmallVec;
 
 use self::backlog::{Backlog, Key};
+use self::event::is_loaded;
 pub use self::event::{Event, WeakEvent};
 use super::{Callback, EncodedCall, Invocation, Tracer, callback_kind};
 use crate::api::{Effect, Function, cl, id, param};
@@ -82,6 +83,7 @@ pub enum Watch {
 pub struct Tracker<T: 'static> {
     /// A forked child's events belong to its parent, which reports and releases them.
     state: PerProcess<State<T>>,
+    poller: background::Poller,
     tracer: &'static dyn Tracer,
 }
 
@@ -95,7 +97,6 @@ struct State<T> {
     latest_report: u64,
     /// Empty. Its capacity serves the next backlog.
     spare: VecDeque<Command<T>>,
-    polls_in_background: bool,
 }
 
 /// What is known before a poll.
@@ -116,8 +117,8 @@ struct PollHints<'a> {
 
 impl<T> Default for State<T> {
     fn default() -> Self {
-        let (backlogs, by_event, reports, latest_report, spare, polls_in_background) = Default::default();
-        Self { backlogs, by_event, reports, latest_report, spare, polls_in_background }
+        let (backlogs, by_event, reports, latest_report, spare) = Default::default();
+        Self { backlogs, by_event, reports, latest_report, spare }
     }
 }
 
@@ -130,7 +131,7 @@ impl<T> State<T> {
 impl<T: Awaited> Tracker<T> {
     /// It lasts as long as the process.
     pub fn new(tracer: &'static dyn Tracer) -> &'static Self {
-        Box::leak(Box::new(Self { state: PerProcess::new(), tracer }))
+        Box::leak(Box::new(Self { state: PerProcess::new(), poller: background::Poller::new(), tracer }))
     }
 
     pub fn add(&'static self, command: Command<T>, traits: QueueTraits, memory: &Memory) {
@@ -190,19 +191,22 @@ impl<T: Awaited> Tracker<T> {
     }
 
     /// As [`Self::take_fresh`], for the queues that shun callbacks and have a command that was queued before this time.
+    /// `None` if no such queue has a fresh command.
     pub fn take_overdue<R>(
         &'static self,
         before: u64,
         limit: usize,
         pick: impl Fn(&T, QueueTraits) -> R,
-    ) -> Vec<(WeakEvent, R)> {
-        let mut taken = Vec::new();
+    ) -> Option<Vec<(WeakEvent, R)>> {
+        let mut taken = None;
         self.state.with(|state| {
-            let is_overdue = |it: &Backlog<T>| it.commands.front().is_some_and(|first| first.returned < before);
-            for backlog in state.backlogs.values_mut().filter(|it| it.traits.shuns_callbacks && is_overdue(it)) {
-                let (traits, fresh) = (backlog.traits, backlog.take_fresh());
-                if fresh.len() <= limit {
-                    taken.extend(fresh.map(|command| (command.event.downgrade(), pick(&command.data, traits))));
+            let has_fresh = |it: &Backlog<T>| it.place(it.fresh) < it.commands.len();
+            for backlog in state.backlogs.values_mut().filter(|it| it.traits.shuns_callbacks && has_fresh(it)) {
+                let taken = taken.get_or_insert_with(Vec::new);
+                if backlog.commands[0].returned < before {
+                    let (traits, fresh) = (backlog.traits, backlog.take_fresh());
+                    let admitted = Some(fresh).filter(|fresh| fresh.len() <= limit).into_iter().flatten();
+                    taken.extend(admitted.map(|command| (command.event.downgrade(), pick(&command.data, traits))));
                 }
             }
         });
@@ -221,9 +225,7 @@ impl<T: Awaited> Tracker<T> {
             return;
         }
         self.tracer.in_callback(&|memory| {
-            // A program can unload the loader that clshim is a layer of.
-            let code = self.select(|command| command.event.driver.get(id::clGetEventInfo));
-            if code.into_iter().all(|code| memory.number(code as u64, 1).is_some()) {
+            if self.select(|command| Some(command.event.driver)).into_iter().all(|driver| is_loaded(driver, memory)) {
                 self.poll(&[], memory);
             }
         });
@@ -289,7 +291,7 @@ impl<T: Awaited> Tracker<T> {
     fn poll_on(&'static self, hints: PollHints<'_>, memory: &Memory) {
         let found = self.find_ended(hints, memory);
         let (mut ended, mut dropped, mut watched) = (VecDeque::new(), Vec::new(), Vec::new());
-        let (report, has_other_reports, needs_thread) = self.state.with(|state| {
+        let (report, has_other_reports, is_polled) = self.state.with(|state| {
             let has_other_reports = !state.reports.is_empty();
             state.latest_report += 1;
             let report = state.latest_report;
@@ -321,11 +323,11 @@ impl<T: Awaited> Tracker<T> {
                 }
                 !backlog.commands.is_empty()
             });
-            let needs_thread = state.is_polled() && !replace(&mut state.polls_in_background, true);
-            (report, has_other_reports, needs_thread)
+            (report, has_other_reports, state.is_polled())
         });
-        if needs_thread {
-            background::repeat(|| _ = self.state.with(|state| state.is_polled()).then(|| self.poll_outside_a_call()));
+        if is_polled {
+            self.poller
+                .wake(|| self.state.with(|state| state.is_polled()).then(|| self.poll_outside_a_call()).is_some());
         }
 
         if T::IS_STRICT {

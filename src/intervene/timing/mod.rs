@@ -173,7 +173,7 @@ impl Timing {
         let client = unsafe { call.client() };
         let traits = QueueTraits::of(client, device, is_in_order);
         if traits.shuns_callbacks && self.records_statuses {
-            statuses::start_polling(self.tracker, self.tracer);
+            statuses::allow_polling();
         }
         let queue =
             |(_, tick)| Queue { device, tick, traits, is_forced, properties, last_end: None, is_released: false };

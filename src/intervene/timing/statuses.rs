@@ -4,17 +4,23 @@
 //! driver. They are set only on queues that the program's own call flushes, since some drivers flush for a callback.
 //! For a driver that must get no callbacks, a thread asks about the commands that have been pending for some time.
 
-use std::cell::RefCell;
+use std::cell::Cell;
+use std::mem::take;
+use std::panic::catch_unwind;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::budget::Budget;
 use super::report::Timed;
 use crate::api::{cl, id, param};
 use crate::driver::address;
 use crate::driver::client::Client;
-use crate::intervene::pending::{QueueTraits, Tracker, background};
+use crate::intervene::pending::background::{self, Poller};
+use crate::intervene::pending::{QueueTraits, Tracker, WeakEvent};
 use crate::intervene::{Invocation, Tracer};
 use crate::os::lock::PerProcess;
-use crate::trace::{CommandStatus, record};
+use crate::os::sys;
+use crate::trace::{CommandStatus, StatusChange, record};
 
 const BURST: usize = 512;
 static BUDGET: Budget = Budget::new(BURST as u64, 200_000);
@@ -33,6 +39,22 @@ struct Watched {
     status: CommandStatus,
 }
 
+static NEEDS_POLLING: AtomicBool = AtomicBool::new(false);
+/// It is apart from the tracker's own, which can block in the driver as it releases an event.
+static POLLER: Poller = Poller::new();
+static POLLED: PerProcess<Vec<(WeakEvent, Watched)>> = PerProcess::new();
+
+impl Watched {
+    fn record(&self, change: StatusChange) {
+        self.tracer.append(record::COMMAND, &CommandStatus { change, ..self.status }.encode());
+    }
+}
+
+/// The program has made a queue that must get no callbacks.
+pub fn allow_polling() {
+    (!NEEDS_POLLING.swap(true, Relaxed)).then(|| sys::at_exit(stop_polling));
+}
+
 /// Takes a call that the driver has not seen yet.
 #[inline]
 pub fn before_call(tracker: &'static Tracker<Timed>, tracer: &'static dyn Tracer, call: &Invocation<'_>) {
@@ -43,6 +65,9 @@ pub fn before_call(tracker: &'static Tracker<Timed>, tracer: &'static dyn Tracer
 }
 
 fn watch(tracker: &'static Tracker<Timed>, tracer: &'static dyn Tracer, call: &Invocation<'_>) {
+    if NEEDS_POLLING.load(Relaxed) {
+        POLLER.wake(move || poll(tracker, tracer));
+    }
     // A driver may hold an event's lock in a callback.
     if call.is_in_callback() {
         return;
@@ -69,38 +94,44 @@ fn watch(tracker: &'static Tracker<Timed>, tracer: &'static dyn Tracer, call: &I
     }
 }
 
-/// This thread is apart from the tracker's own, which can block in the driver as it releases an event.
-pub fn start_polling(tracker: &'static Tracker<Timed>, tracer: &'static dyn Tracer) {
-    static HAS_STARTED: PerProcess<bool> = PerProcess::new();
-    if HAS_STARTED.with(|has_started| std::mem::replace(has_started, true)) {
-        return;
-    }
-    let watched = RefCell::new(Vec::new());
-    background::repeat(move || {
-        let known = watched.borrow().len();
-        let overdue = tracker.take_overdue(tracer.now().saturating_sub(OVERDUE_NS), MAX_POLLED, unfinished);
-        watched.borrow_mut().extend(overdue);
-        if watched.borrow().is_empty() {
-            return;
-        }
-        tracer.in_callback(&|memory| {
-            let mut places = 0..;
-            watched.borrow_mut().retain(|(event, status)| {
-                let (is_new, has_ended) = (places.next() >= Some(known), event.has_ended(memory));
-                is_new.then(|| tracer.append(record::COMMAND, &status.encode()));
-                has_ended.then(|| tracer.append(record::COMMAND, &CommandStatus { has_ended, ..*status }.encode()));
-                !has_ended
-            });
+/// Gives whether there is more to poll.
+fn poll(tracker: &'static Tracker<Timed>, tracer: &'static dyn Tracer) -> bool {
+    let overdue = tracker.take_overdue(tracer.now().saturating_sub(OVERDUE_NS), MAX_POLLED, unfinished);
+    let (has_fresh, known) = (overdue.is_some(), POLLED.with(take));
+    let fresh = overdue.into_iter().flatten().map(|(event, status)| (event, Watched { tracer, status }));
+    let (known_count, all) = (known.len(), Cell::new(Vec::from_iter(known.into_iter().chain(fresh))));
+    tracer.in_callback(&|memory| {
+        let (mut all, mut places) = (all.take(), 0..);
+        all.retain(|(event, watched)| {
+            let (is_fresh, has_ended) = (places.next() >= Some(known_count), event.has_ended(memory));
+            match has_ended {
+                Some(true) => watched.record(StatusChange::Ended),
+                Some(false) if is_fresh => watched.record(StatusChange::Watched),
+                Some(false) => {}
+                None => watched.record(StatusChange::Unwatched),
+            }
+            has_ended == Some(false)
         });
+        POLLED.with(|polled| *polled = all);
+    });
+    has_fresh || POLLED.with(|polled| !polled.is_empty())
+}
+
+/// A later exit handler may hang, and a reader must not take the old statuses for current then.
+extern "C" fn stop_polling() {
+    background::stop();
+    _ = catch_unwind(|| {
+        for (_, watched) in POLLED.with(take).iter().filter(|(_, watched)| !watched.tracer.is_inside()) {
+            watched.tracer.in_callback(&|_| watched.record(StatusChange::Unwatched));
+        }
     });
 }
 
 fn unfinished(Timed { enqueue, .. }: &Timed, traits: QueueTraits) -> CommandStatus {
     let (queue, thread, start) = (enqueue.queue, enqueue.thread, enqueue.start);
-    CommandStatus { queue, is_in_order: traits.is_in_order, thread, start, has_ended: false }
+    CommandStatus { queue, is_in_order: traits.is_in_order, thread, start, change: StatusChange::Watched }
 }
 
 extern "system" fn on_completion(_event: usize, _status: i32, watched: Box<Watched>) {
-    let Watched { tracer, status } = *watched;
-    tracer.in_callback(&|_| tracer.append(record::COMMAND, &CommandStatus { has_ended: true, ..status }.encode()));
+    watched.tracer.in_callback(&|_| watched.record(StatusChange::Ended));
 }

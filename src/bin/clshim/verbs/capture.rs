@@ -86,6 +86,8 @@ fn conclude_windows(folder: &Path, owner: u64, choice: &WindowChoice) -> bool {
     }
     if windows.is_empty() {
         say("the window never opened: the program made no launch");
+    } else if windows.iter().any(|window| window.request.load(SeqCst) != 0) {
+        say("`clshim trigger` asked for it, but the program made no launch after that");
     } else if choice.on_request {
         say("to open it, run `clshim trigger` while the program runs, or call clshim_capture_begin in the program");
     }

@@ -16,8 +16,6 @@ use crate::model::{self, Argument, Form, Key};
 use crate::trace::note::{self, Note};
 use crate::trace::{Call, Kernel, Object, Value, Values, record};
 
-/// The name of the range around the calls that are written here, which the program did not make at that time.
-const RANGE: &[u8] = b"clshim: state from before the window";
 /// A longer value goes into the file of data.
 const MAX_VALUE: usize = 256 << 10;
 
@@ -271,7 +269,13 @@ impl<'a> Restorer<'a> {
     pub fn write(&mut self, mut call: SavedCall) -> u64 {
         let (process, function) = (self.current.process, call.function);
         if !std::mem::replace(&mut self.has_written, true) {
-            self.write_records(&notices::RANGE_BEGIN, &encoded([Value::Text(RANGE)].into_iter()), &[], &[0], None);
+            self.write_records(
+                &notices::RANGE_BEGIN,
+                &encoded([Value::Text(note::EARLIER_STATE)].into_iter()),
+                &[],
+                &[0],
+                None,
+            );
         }
         let saved = std::mem::take(&mut call.notes);
         let (mut notes, mut data) = (saved.notes, saved.data.iter().map(|bytes| process.store.bytes(bytes)));
