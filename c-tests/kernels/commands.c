@@ -12,7 +12,9 @@ static const char *source =
     "    if (get_local_id(0) >= n) x[0] = 1;\n"
     "    barrier(CLK_GLOBAL_MEM_FENCE);\n"
     "    while (x[1] == 0) {}\n"
-    "}\n";
+    "}\n"
+    "kernel void skip(volatile global int *x, int n) { if (get_local_id(0) < n) barrier(CLK_GLOBAL_MEM_FENCE); while (!x[1]); }\n"
+    "kernel void claim(global int *x, int n) { if (atomic_inc(x) == 0) x[1 + get_global_id(0)] = n; }\n";
 
 enum { SMALL = 1024, LARGE = 1 << 16 };
 
@@ -126,6 +128,42 @@ static void hang(cl_int n) {
     OK(clFinish(s.queue));
 }
 
+/* The work-items from N on never get as far as a barrier. */
+static void skip(cl_int n) {
+    launch("skip", 64, zeros(2), n);
+    OK(clFinish(s.queue));
+}
+
+/* Which element is written depends on the order of the work-items. The host reads the Nth. */
+static void claim(cl_int n) {
+    const cl_mem x = unwritten(SMALL);
+    OK(clEnqueueWriteBuffer(s.queue, x, CL_TRUE, 0, sizeof *host, host, 0, NULL, NULL));
+    launch("claim", 128, x, 1);
+    OK(clEnqueueReadBuffer(s.queue, x, CL_TRUE, (size_t)n * sizeof *host, sizeof *host, host, 0, NULL, NULL));
+    OK(clReleaseMemObject(x));
+}
+
+/* A launch waits for a user event, which fails. */
+static void cancelled(cl_int n) {
+    const cl_mem x = zeros(64);
+    const cl_kernel kernel = clCreateKernel(program, "add", NULL);
+    const cl_event gate = clCreateUserEvent(s.context, NULL);
+    OK(clSetKernelArg(kernel, 0, sizeof x, &x) | clSetKernelArg(kernel, 1, sizeof n, &n));
+    OK(clEnqueueNDRangeKernel(s.queue, kernel, 1, NULL, &(size_t){64}, NULL, 1, &gate, NULL));
+    OK(clSetUserEventStatus(gate, -1) | clFinish(s.queue));
+    puts("cancelled");
+}
+
+/* Of 200 writes, the events of the latest N are kept. */
+static void ring(cl_int n) {
+    static cl_event events[200];
+    const cl_mem x = zeros(1);
+    for (int at = 0; at < (int)COUNT(events); at++) {
+        if (at >= n) OK(clReleaseEvent(events[at - n]));
+        OK(clEnqueueWriteBuffer(s.queue, x, CL_TRUE, 0, sizeof *host, host, 0, NULL, &events[at]));
+    }
+}
+
 #define SCENE(name) {#name, name}
 
 int main(int count, char **words) {
@@ -133,7 +171,8 @@ int main(int count, char **words) {
         const char *name;
         void (*run)(cl_int);
     } scenes[] = {SCENE(cleared), SCENE(cleared_large), SCENE(copied), SCENE(tail), SCENE(gaps),
-                  SCENE(gated),   SCENE(unordered),     SCENE(rare),   SCENE(hang)};
+                  SCENE(gated),   SCENE(unordered),     SCENE(rare),   SCENE(hang), SCENE(skip),
+                  SCENE(claim),   SCENE(cancelled),     SCENE(ring)};
     size_t index = 0;
     CHECK(count == 3);
     while (strcmp(scenes[index].name, words[1]) != 0) CHECK(++index < COUNT(scenes));

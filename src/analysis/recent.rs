@@ -29,6 +29,10 @@ impl<K: Hash + Eq, V, const KEPT: usize> Recent<K, V, KEPT> {
         self.newer.get(key).or_else(|| self.older.get(key))
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
+        self.newer.iter().chain(&self.older)
+    }
+
     pub fn get_mut(&mut self, key: &K) -> Option<&mut V> {
         self.newer.get_mut(key).or_else(|| self.older.get_mut(key))
     }

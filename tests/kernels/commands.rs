@@ -92,32 +92,54 @@ fn thorough_runs_each_work_group_once_and_never_waits_behind_a_user_event() {
     }
 }
 
-/// `run` is `check` without its flags.
-fn assert_reported_while_it_hangs(run: Run) -> String {
+/// `run` is `check` without its flags. Gives the program's output.
+fn assert_reported_while_it_hangs(run: Run, scene: &str, others: &str) -> String {
     let script = format!(
-        "{} hang 36 & until grep -q divergent out.txt; do sleep 0.1; done; kill -KILL $!; wait",
+        "{} {scene} 36 & until grep -q divergent out.txt; do sleep 0.1; done; kill -KILL $!; wait",
         program().display()
     );
     let outcome = run.args(["-o", "out.txt", "--", "sh", "-c", &script]).finish();
     let text = std::fs::read_to_string(outcome.folder.join("out.txt")).unwrap();
-    assert!(
-        text.contains("is true for 36 work-items, such as (0), and false for 28") && text.contains("hang (commands.c:"),
-        "{text}"
-    );
+    let ways = format!("is true for 36 work-items, such as (0), and false for {others}");
+    assert!(text.contains(&ways) && text.contains(&format!("{scene} (commands.c:")), "{text}");
     outcome.stdout
 }
 
 #[test]
 fn a_divergent_barrier_is_reported_while_its_kernel_hangs() {
-    assert_reported_while_it_hangs(Run::clshim(["check"]));
+    assert_reported_while_it_hangs(Run::clshim(["check"]), "hang", "28");
+    // PoCL never starts those after the first that spins.
+    assert_reported_while_it_hangs(Run::clshim(["check"]), "skip", "1 work-item");
 }
 
 /// The launch that hangs gets the log and the mirror of a correct one before it.
 #[test]
 fn a_gpu_that_hangs_reports_through_the_mirror_of_its_log() {
     let layer = Build::library("kernels/host_buffers.c").finish();
-    let output = assert_reported_while_it_hangs(Run::clshim(["check"]).envs(&[GPU_TWINS]).env("OPENCL_LAYERS", layer));
+    let output = assert_reported_while_it_hangs(
+        Run::clshim(["check"]).envs(&[GPU_TWINS]).env("OPENCL_LAYERS", layer),
+        "hang",
+        "28",
+    );
     assert_eq!(output.matches("made a buffer on the host").count(), 1, "{output}");
+}
+
+/// On PoCL the twin runs on copies, where another work-item may win than in the launch itself.
+#[test]
+fn what_atomics_decide_in_a_twin_on_copies_is_not_taken_for_the_launchs_own() {
+    scene(&[], "claim", 100).assert_finds(&[]);
+    assert!(found(&scene(&[], "claim", 500))[0].contains("uninitialized-read"));
+}
+
+#[test]
+fn a_launch_can_be_cancelled_through_its_user_event() {
+    assert_eq!(scene(&[], "cancelled", 1).outcome.stdout, "cancelled\n");
+}
+
+#[test]
+fn a_ring_of_events_is_no_leak() {
+    let status = |kept: &str| Run::clshim(["check", "--"]).arg(program()).args(["ring", kept]).finish().status.code();
+    assert_eq!(["8", "150"].map(status), [Some(0), Some(1)]);
 }
 
 #[test]

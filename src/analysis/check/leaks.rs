@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::finding::{Finding, Problem, Site, counted};
 use super::state::{Checker, Progress, allocation_name, known_size};
-use crate::api::Kind;
+use crate::api::{FunctionId, Kind};
 use crate::model::Key;
 use crate::trace::digest;
 
@@ -16,6 +16,9 @@ const NAMED: usize = 3;
 const ROUNDS: usize = 5;
 /// With this many rounds, it does not matter when they ended.
 const MANY_ROUNDS: usize = 100;
+
+/// The function that has created an object, and its stack.
+type Place = (FunctionId, u64);
 
 struct Leak {
     noun: &'static str,
@@ -28,6 +31,8 @@ struct Leak {
     last_round: u64,
     created: Site,
     retained: Option<Site>,
+    /// An allocation has none.
+    serial: Option<u64>,
 }
 
 /// A finding for each place whose objects pile up, and a note of the rest: one in all, unless `lists_places`.
@@ -35,13 +40,15 @@ pub fn find(checker: &Checker, lists_places: bool) -> Vec<Finding> {
     let mut groups = BTreeMap::<_, Vec<Leak>>::new();
     let held = checker.model.entries().filter(|(_, it)| it.references > 0 && !it.state.is_inherited);
     for leak in held.filter_map(|(key, _)| Leak::of(checker, key)) {
-        groups.entry((leak.created.function.id, leak.created.stack)).or_default().push(leak);
+        groups.entry(place(leak.created)).or_default().push(leak);
     }
     let mut groups: Vec<_> = groups.into_values().collect();
     groups.iter_mut().for_each(|group| group.sort_by(|a, b| (a.created.time, &a.name).cmp(&(b.created.time, &b.name))));
     groups.sort_by_key(|group| group[0].created.time);
-    let (listed, rest): (Vec<_>, Vec<_>) = groups.into_iter().partition(|group| lists_places || grows(group));
-    listed.iter().map(|group| describe(group)).chain(summarize(rest.iter().flatten())).collect()
+    let released = released_by_place(checker);
+    let piles_up = |group: &[Leak]| grows(group) && !is_ring(group, &released);
+    let (listed, rest): (Vec<_>, Vec<_>) = groups.into_iter().partition(|group| lists_places || piles_up(group));
+    listed.iter().map(|group| describe(group, piles_up(group))).chain(summarize(rest.iter().flatten())).collect()
 }
 
 impl Leak {
@@ -70,7 +77,17 @@ impl Leak {
                 if counts_commands { commands } else { launches }
             },
         );
-        Some(Self { noun, name, size, likeness, round, last_round, created: state.created?, retained: state.retained })
+        Some(Self {
+            noun,
+            name,
+            size,
+            likeness,
+            round,
+            last_round,
+            created: state.created?,
+            retained: state.retained,
+            serial: key.object().map(|object| object.serial),
+        })
     }
 }
 
@@ -86,7 +103,28 @@ fn grows(group: &[Leak]) -> bool {
         || rounds.values().any(|it| it.len() >= MANY_ROUNDS || it.len() >= ROUNDS && goes_on(it))
 }
 
-fn describe(group: &[Leak]) -> Finding {
+/// How many of each place's objects were released lately, and the highest serial among them.
+fn released_by_place(checker: &Checker) -> BTreeMap<Place, (usize, u64)> {
+    let mut places = BTreeMap::<_, (usize, u64)>::new();
+    for (object, created) in checker.released.iter().filter_map(|(object, it)| Some((object, it.created?))) {
+        let (count, latest) = places.entry(place(created)).or_default();
+        (*count, *latest) = (*count + 1, object.serial.max(*latest));
+    }
+    places
+}
+
+/// Whether the place keeps only its latest objects, and has released at least as many older ones.
+fn is_ring(group: &[Leak], released: &BTreeMap<Place, (usize, u64)>) -> bool {
+    let is_replaced =
+        |&(count, latest): &_| count >= group.len() && group.iter().all(|leak| leak.serial > Some(latest));
+    released.get(&place(group[0].created)).is_some_and(is_replaced)
+}
+
+fn place(created: Site) -> Place {
+    (created.function.id, created.stack)
+}
+
+fn describe(group: &[Leak], piles_up: bool) -> Finding {
     let size = group.iter().fold(0, |sum: u64, leak| sum.saturating_add(leak.size));
     let size = if size > 0 { format!(" of {}", counted(size, "byte")) } else { String::new() };
     let (all, verb) = if group.len() == 1 { ("", "was") } else { (" in total", "were") };
@@ -95,11 +133,11 @@ fn describe(group: &[Leak]) -> Finding {
         "{}{size}{} {verb} never released{}: {}{}",
         counted(group.len() as u64, group[0].noun),
         if size.is_empty() { "" } else { all },
-        if grows(group) { ", and their number grew as the program ran" } else { "" },
+        if piles_up { ", and their number grew as the program ran" } else { "" },
         names.join(", "),
         if group.len() > NAMED { ", ..." } else { "" }
     );
-    let finding = Finding::new(Problem::Leak, message).note_unless(grows(group));
+    let finding = Finding::new(Problem::Leak, message).note_unless(piles_up);
     finding.at("created", group[0].created).at("last retained", group[0].retained)
 }
 

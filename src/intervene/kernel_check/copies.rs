@@ -6,7 +6,9 @@
 //! and for every twin of a profile.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
+use super::KernelCheck;
 use super::owned::Owned;
 use super::prepare::{LEAVE_OUT, MemoryArgument, Prepared, name_of};
 use super::twin::Instance;
@@ -28,7 +30,12 @@ struct Copy {
 
 impl Copies {
     /// Fails if the launch can have effects that copies do not hold back, or if nothing would order the copies.
-    pub fn new(call: &Invocation<'_>, prepared: &Prepared, reach: Option<&[Option<Reach>]>) -> Result<Self, Refusal> {
+    pub fn new(
+        check: &KernelCheck,
+        call: &Invocation<'_>,
+        prepared: &Prepared,
+        reach: Option<&[Option<Reach>]>,
+    ) -> Result<Self, Refusal> {
         let Prepared { plan, launch, queue, memories, .. } = prepared;
         let (program, device) = (&plan.rewritten.program, plan.rewritten.device);
         let parameters = &program.function(plan.kernel).parameters;
@@ -40,6 +47,12 @@ impl Copies {
             return Err(Refusal::new("its queue is out of order", "Add --in-order, or use an in-order queue."));
         } else if prepared.can_reach_other_memory || parameters.iter().zip(&launch.arguments).any(is_unknown) {
             return Err(shared());
+        } else if call.get(param::num_events_in_wait_list) > 0
+            && check.unset_user_events.load(Relaxed) > 0
+            && device.is_pocl()
+        {
+            // PoCL aborts if that event fails while several commands of one queue wait for it.
+            return Err(Refusal::new("it may wait for a user event", "Set the event before the launch."));
         } else if plan.has_other_effects {
             return Err(Refusal::new("it uses a pipe", LEAVE_OUT));
         }

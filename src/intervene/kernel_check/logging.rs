@@ -56,7 +56,7 @@ impl KernelCheck {
 
         let is_pocl = plan.rewritten.device.is_pocl();
         let needs_copies = is_pocl || launch.size.local.is_none() && plan.uses_groups;
-        let copies = match needs_copies.then(|| Copies::new(call, prepared, reach)) {
+        let copies = match needs_copies.then(|| Copies::new(self, call, prepared, reach)) {
             Some(Err(Refusal { reason, remedy })) if is_pocl && plan.has_barriers => {
                 let reason = format!("it has barriers, runs on PoCL, and {reason}");
                 self.report_unlogged(call, plan, Refusal::new(reason, remedy + " Or check it on another driver."));
@@ -116,6 +116,8 @@ impl KernelCheck {
             is_on_gpu: device.is_gpu(),
             has_hidden_accesses: plan.has_hidden_accesses,
             can_acquire: plan.can_acquire,
+            is_on_copies: copies.is_some(),
+            depends_on_chosen_groups: launch.size.local.is_none() && plan.uses_groups,
             arguments,
         };
         Logged { check: self, plan: plan.clone(), setting, buffer, copies, evidence, modelled: None }.into()

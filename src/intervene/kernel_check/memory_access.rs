@@ -115,7 +115,7 @@ impl KernelCheck {
 
         let known = plan.prove(launch);
         let (reach, device) = (known.reach.as_deref(), plan.rewritten.device);
-        let copies = Copies::new(call, prepared, reach)?;
+        let copies = Copies::new(self, call, prepared, reach)?;
         let sample = plan.sampler().for_memory_access(&launch.size, number);
         // SAFETY: no file is given.
         let buffer = unsafe { self.log_buffer(prepared, sample, None) };

@@ -22,8 +22,8 @@ mod server;
 mod twin;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicU64};
 
 use self::arguments::Settings as KernelSettings;
 use self::batches::{Batches, QueueState};
@@ -59,6 +59,7 @@ pub struct KernelCheck {
     memory_access: Option<MemoryAccess>,
     /// Changes whenever SVM or USM is allocated or freed.
     allocations_revision: AtomicU64,
+    unset_user_events: AtomicI64,
 }
 
 #[derive(Default)]
@@ -97,6 +98,7 @@ impl Intervention for &'static KernelCheck {
             || function.is(Class::Enqueue) && function.blocking.is_some()
             || Completion::may_be_reported_by(function)
             || matches!(function.id, id::clGetProgramInfo | id::clSetEventCallback | id::clCommandNDRangeKernelKHR)
+            || matches!(function.id, id::clCreateUserEvent | id::clSetUserEventStatus)
             || matches!(function.id, id::clGetContextInfo | id::clGetCommandQueueInfo | id::clReleaseContext)
     }
 
@@ -113,6 +115,11 @@ impl Intervention for &'static KernelCheck {
             (Effect::Load(CodeForm::Binary), _) => self.load_binaries(call, next),
             (_, id::clGetProgramInfo) => self.program_info(call, next),
             (_, id::clCommandNDRangeKernelKHR) => self.record_command(call, next),
+            (_, id::clCreateUserEvent | id::clSetUserEventStatus) => {
+                let (result, change) = (next.forward(), if call.function.id == id::clCreateUserEvent { 1 } else { -1 });
+                (!call.has_failed(result)).then(|| self.unset_user_events.fetch_add(change, Relaxed));
+                result
+            }
             (_, id::clCloneKernel) => {
                 let clone = self.follow(call, next);
                 self.copy_settings(call.subject(), clone);
@@ -147,6 +154,7 @@ impl KernelCheck {
             is_thorough: settings.thorough && hooks.is_some(),
             memory_access: hooks.is_none().then_some(MemoryAccess { tracer, model: settings.memory_model }),
             allocations_revision: 0.into(),
+            unset_user_events: 0.into(),
         }))
     }
 

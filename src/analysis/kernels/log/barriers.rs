@@ -1,6 +1,6 @@
 //! Finds a barrier, or another call that a work-group must make together, which only some of a group reach.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::events::{self, Event, Group};
 use super::layout::Grid;
@@ -59,16 +59,20 @@ pub fn check(group: &Group, points: &[Point], follows_first_item: bool) -> Optio
             if is_over {
                 return;
             }
-            let mut tally = Tally::default();
+            let (mut tally, mut cut) = (Tally::default(), Tally::default());
             for (item, events) in (group.first_item..).zip(phase) {
                 match events.last() {
-                    Some(Event::Cut) => is_over = true,
+                    Some(Event::Cut) => {
+                        is_over = true;
+                        cut.add(item, events, None);
+                    }
                     Some(&Event::Point { point, value }) if is_meeting(point) => {
                         tally.add(item, events, Some((point, value)))
                     }
                     _ => tally.add(item, events, None),
                 }
             }
+            tally.add_conditions_of(cut);
             let divergence =
                 tally.divergence(points).filter(|it| it.is_certain() || follows_first_item && found.is_none());
             is_over |= divergence.is_some_and(|it| it.is_certain());
@@ -87,6 +91,10 @@ struct Tally {
     outcomes: Vec<(u32, [Way; 2])>,
     /// The conditions that the latest work-item has evaluated.
     evaluated: Vec<u32>,
+    /// Those that some work-item has evaluated more than once.
+    repeated: BTreeSet<u32>,
+    /// How many work-items have outcomes, but are not known to have arrived.
+    unfinished: u64,
 }
 
 impl Tally {
@@ -95,11 +103,31 @@ impl Tally {
         self.evaluated.clear();
         for event in events.iter().rev().skip(arrival.is_some().into()) {
             let &Event::Point { point, value } = event else { continue };
-            if !self.evaluated.contains(&point) {
+            if self.evaluated.contains(&point) {
+                self.repeated.insert(point);
+            } else {
                 self.evaluated.push(point);
-                let place = self.outcomes.iter().position(|(known, _)| *known == point).unwrap_or(self.outcomes.len());
-                self.outcomes.extend((place == self.outcomes.len()).then(|| (point, Default::default())));
-                self.outcomes[place].1[usize::from(value != 0)].add(item);
+                self.ways(point)[usize::from(value != 0)].add(item);
+            }
+        }
+    }
+
+    fn ways(&mut self, condition: u32) -> &mut [Way; 2] {
+        let place = self.outcomes.iter().position(|(known, _)| *known == condition).unwrap_or(self.outcomes.len());
+        self.outcomes.extend((place == self.outcomes.len()).then(|| (condition, Default::default())));
+        &mut self.outcomes[place].1
+    }
+
+    /// Takes work-items whose logs were cut, as when they spin. They may be behind the others, so only a condition that
+    /// each has evaluated once can be compared.
+    fn add_conditions_of(&mut self, cut: Self) {
+        for (condition, ways) in cut.outcomes {
+            if !self.repeated.contains(&condition) && !cut.repeated.contains(&condition) {
+                self.unfinished = self.unfinished.max(ways[0].count + ways[1].count);
+                for (own, Way { count, example }) in self.ways(condition).iter_mut().zip(ways) {
+                    *own =
+                        Way { count: own.count + count, example: if own.count == 0 { example } else { own.example } };
+                }
             }
         }
     }
@@ -111,6 +139,7 @@ impl Tally {
             let PointKind::Condition(branches) = &points[condition as usize].kind else { return None };
             let [to, away] = [outcome, !outcome].map(|it| (&branches[usize::from(it)], ways[usize::from(it)]));
             let avoided = reached().find(|(point, _)| away.0.ends_the_kernel || away.0.avoids.contains(point));
+            let total = total + self.unfinished;
             let is_split = away.1.count > 0 && away.1.count < total;
             let (point, way, is_in_next_round) = match (avoided, to.0.reaches.filter(|_| to.1.count > 0)) {
                 (Some((point, arrived)), _) if to.1.count == 0 => {

@@ -46,6 +46,10 @@ pub struct Setting {
     pub has_hidden_accesses: bool,
     /// Whether it has an atomic whose result it uses.
     pub can_acquire: bool,
+    /// Whether the twin runs on copies, so that the program's own launch may take other ways than the log shows.
+    pub is_on_copies: bool,
+    /// Whether the driver chooses the local size, and the kernel asks for it.
+    pub depends_on_chosen_groups: bool,
     pub arguments: Vec<Argument>,
 }
 
@@ -240,7 +244,10 @@ impl<'a> Analysis<'a> {
             self.first_reads.found.clear();
         }
         let (findings, first_reads) = self.findings(&grid);
-        let is_whole = self.groups == grid.groups() && self.cut_groups == 0 && !self.has_unknown_accesses;
+        let Setting { is_on_copies, can_acquire, depends_on_chosen_groups, .. } = *self.setting;
+        let may_differ = is_on_copies && (can_acquire || depends_on_chosen_groups || !self.races.found.is_empty());
+        let is_whole =
+            self.groups == grid.groups() && self.cut_groups == 0 && !self.has_unknown_accesses && !may_differ;
         let seen = |(argument, [reads, writes]): (&Argument, [Touched; 2])| {
             let [(reads, has_all_reads), (writes, has_all_writes)] = [reads, writes].map(Touched::finish);
             let has_all_reads = is_whole && has_all_reads && !argument.needs_one_record();

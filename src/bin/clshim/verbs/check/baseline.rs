@@ -17,7 +17,9 @@ const FRAMES: usize = 3;
 /// The message without its numbers, the kernel's text, and the innermost functions of each stack.
 pub fn signature(report: &Report) -> String {
     let mut parts = Vec::new();
-    for (index, part) in report.message.split('"').enumerate() {
+    // Which of the two a race shows as depends on the work size.
+    let message = report.message.replace("between work-groups", "between work-items");
+    for (index, part) in message.split('"').enumerate() {
         let is_kept = |word: &&str| index % 2 == 1 || !word.contains(|letter: char| letter.is_ascii_digit());
         parts.extend(part.split(' ').filter(is_kept).map(String::from));
     }

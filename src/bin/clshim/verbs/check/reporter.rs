@@ -212,7 +212,8 @@ impl Reporter {
             counted(groups, "work-group")
         );
         line.extend((cut_groups > 0).then(|| format!(", {cut_groups} of them only in part")));
-        line.extend((!self.is_thorough).then_some("; --thorough checks them all"));
+        let has_obstacle = self.shown.iter().any(|(it, _)| it.problem == Problem::KernelNotChecked);
+        line.extend((!self.is_thorough && !has_obstacle).then_some("; --thorough checks them all"));
         (!self.is_bounds_only && (is_sampled || cut_groups > 0)).then_some(line)
     }
 
