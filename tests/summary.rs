@@ -189,10 +189,10 @@ fn is_advised_only_when_bad(habit: &str, count: u64) {
 }
 
 #[test]
-fn a_profile_says_what_timing_adds_to_a_command_unless_it_is_sampled() {
+fn a_profile_says_what_timing_adds_unless_it_is_sampled() {
     let has_note = |flags: &[&str]| {
         let run = Run::clshim(["profile"]).args(flags).arg(habits()).args(["tiny_transfers", "bad"]);
-        run.driver(Driver::Mock).env("MOCK_EVENT_NS", "500000").succeeds().stderr.contains("Timing adds about")
+        run.driver(Driver::Mock).env("MOCK_EVENT_NS", "500000").succeeds().stderr.contains("Timing may have added")
     };
     assert!(has_note(&[]) && !has_note(&["--timing=256"]));
 }

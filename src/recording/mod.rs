@@ -68,8 +68,6 @@ pub struct RecordedProcess {
     pub description: Description,
     /// Of the devices whose commands were to be timed, each with its clock. Reading adds to it.
     pub device_names: BTreeMap<Object, (String, DeviceClock)>,
-    /// The nanoseconds that timing has added to a command that was waited for, on the latest of them.
-    pub timing_cost: u64,
     /// Reading adds to these too.
     pub memory_access: memory_access::AccessEntries,
     /// When its file was opened.
@@ -336,7 +334,6 @@ impl RecordedProcess {
     #[cold]
     fn name_device(&mut self, values: Values<'_>) -> Option<()> {
         let (device, name) = (values.at(0).object()?, values.at(1).text()?);
-        self.timing_cost = values.at(4).number().unwrap_or(0);
         if self.device_names.len() < Self::MAX_NAMED_DEVICES {
             let name = String::from_utf8_lossy(&name[..name.len().min(Self::MAX_DEVICE_NAME)]);
             self.device_names.insert(device, (name.trim().into(), DeviceClock::decode(values)));

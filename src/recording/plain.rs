@@ -98,7 +98,6 @@ pub fn describe(source: &Source<'_>, described: &[u8]) -> Option<RecordedProcess
         data,
         notes: None,
         device_names: Default::default(),
-        timing_cost: 0,
         memory_access: Default::default(),
     })
 }

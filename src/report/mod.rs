@@ -87,7 +87,6 @@ impl Summarized {
         if recording.all_gaps().next().is_some() {
             summary.allow_for_gaps();
         }
-        summary.allow_for_timing(recording.processes.iter().map(|process| process.timing_cost).min().unwrap_or(0));
         let processes = recording.processes.iter().map(|process| {
             let Description { pid, rank, host, command, .. } = &process.description;
             Process { pid: *pid, rank: *rank, host: host.clone(), command: command.clone() }

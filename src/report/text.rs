@@ -216,12 +216,11 @@ fn notes(summary: &Summarized, out: &mut String) {
             time(report.observing)
         ));
     }
-    let commands: u64 = report.queues.iter().map(|queue| queue.commands).sum();
-    if report.timing_cost.saturating_mul(commands) > report.duration / 10 {
+    if report.timing_cost > report.duration / 10 {
         out.push_str(&format!(
-            "\nTiming adds about {} to each command on this device. The tables include that, and the advice on tiny transfers and on waits leaves it out. \
-             --timing=256 disturbs the program less.\n",
-            time(report.timing_cost)
+            "\nTiming may have added up to {} to this run. The tables include that, and the advice on tiny transfers and on waits leaves it \
+             out. --timing=256 disturbs the program less.\n",
+            time(report.timing_cost.min(report.duration))
         ));
     }
     if summary.recorded.is_partial {

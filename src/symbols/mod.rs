@@ -142,9 +142,12 @@ mod tests {
     }
 
     #[test]
-    fn a_binding_is_known_in_any_folder() {
-        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/python/clshim/__init__.py");
-        assert_eq!(shown(&[EXTENSION, file, "/clshim/a.py"]), [2]);
+    fn a_binding_is_known_in_any_folder_that_pip_has_filled() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = format!("{}/pyopencl/__init__.py", folder.path().display());
+        assert_eq!(shown(&[EXTENSION, &file, "/a.py"]), [1, 2]);
+        std::fs::create_dir(folder.path().join("pyopencl-2026.1.dist-info")).unwrap();
+        assert_eq!(shown(&[EXTENSION, &file, "/a.py"]), [2]);
     }
 
     #[test]

@@ -77,10 +77,11 @@ fn rank_of_script(file: &str) -> Rank {
     }
 }
 
-/// Whether `pip install --target` or `PYTHONPATH` has put such a package there. A user's folder may have the same name.
+/// Whether `pip install --target` has put such a package there. A user's own may have the same name, but no `.dist-info` beside it.
 fn is_binding_elsewhere(file: &str) -> bool {
     let is_named = |folder: &&Path| BINDING_PACKAGES.iter().any(|package| folder.ends_with(package));
-    Path::new(file).ancestors().filter(is_named).any(|folder| folder.join("__init__.py").is_file())
+    let beside = Path::new(file).ancestors().filter(is_named).filter_map(|folder| folder.parent()?.read_dir().ok());
+    beside.flatten().flatten().any(|entry| entry.path().extension().is_some_and(|it| it == "dist-info"))
 }
 
 /// Python 3.10 spells the folder in lower case, as a user's project may.

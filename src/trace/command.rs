@@ -59,8 +59,8 @@ impl DeviceClock {
         Some(format!("The device \"{device}\" gives no times, because {reason}."))
     }
 
-    /// The values of the record of a device that has this clock. Timing makes a command there take `cost` longer.
-    pub fn encode(self, device: Object, name: &str, cost: u64) -> Writer {
+    /// The values of the record of a device that has this clock.
+    pub fn encode(self, device: Object, name: &str) -> Writer {
         let mut out = Writer::default();
         out.object(device);
         out.text(name.as_bytes());
@@ -72,7 +72,7 @@ impl DeviceClock {
             Self::Stopped => [4, 0],
             Self::Unsteady => [5, 0],
         };
-        numbers.into_iter().chain([cost]).for_each(|number| out.number(number));
+        numbers.into_iter().for_each(|number| out.number(number));
         out
     }
 

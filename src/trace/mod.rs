@@ -25,7 +25,7 @@ pub use hash::{NumberHasher, NumberMap, mix_bits};
 pub use in_place::InPlaceWriter;
 pub use kernel::{AddressSpace, Kernel, KernelArgument, Kernels};
 pub use number::put_number;
-pub use observation::{Fact, Observation, SlowDevice, TINY_TRANSFER};
+pub use observation::{Fact, Observation, SlowDevice, TINY_TRANSFER, TimingCost};
 pub use stack::{Stack, file_version};
 pub use value::{Object, Value, Values};
 pub use writer::{Writer, digest};

@@ -1,6 +1,7 @@
 //! What a profile records for its advice, because the calls alone do not tell it.
 
 use super::{Object, Value, Values, Writer};
+use crate::api::Kind;
 
 /// A transfer of at most this many bytes costs about as much as an empty one.
 pub const TINY_TRANSFER: u64 = 4096;
@@ -21,6 +22,16 @@ pub enum Fact {
     /// Of the bytes that a transfer moved, or of a program's binary. Only one process's digests can be compared.
     Digest(u64),
     SlowDevice(SlowDevice),
+    /// Of a new queue.
+    TimingCost(Object, TimingCost),
+}
+
+/// The nanoseconds by which timing delays a command that is waited for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TimingCost {
+    pub without_event: u64,
+    /// If the program asks for an event, it pays for that without clshim too.
+    pub with_event: u64,
 }
 
 /// A queue's device, if it is a simulator, or a CPU in a machine that has a GPU.
@@ -42,6 +53,10 @@ impl Observation {
             .for_each(|number| out.number(number));
         match &self.fact {
             Fact::Digest(digest) => out.number(*digest),
+            Fact::TimingCost(queue, cost) => {
+                out.object(*queue);
+                [cost.without_event, cost.with_event].into_iter().for_each(|number| out.number(number));
+            }
             Fact::SlowDevice(slow) => {
                 out.object(slow.device);
                 out.number(slow.is_simulator.into());
@@ -55,6 +70,9 @@ impl Observation {
         let mut earlier = || now.checked_sub(values.number()?);
         let (call, start, duration) = (earlier()?, earlier()?, values.number()?);
         let fact = match values.next()? {
+            Value::Object(queue) if queue.kind == Kind::Queue => {
+                Fact::TimingCost(queue, TimingCost { without_event: values.number()?, with_event: values.number()? })
+            }
             Value::Object(device) => {
                 let is_simulator = values.number()? != 0;
                 let mut name = || Some(String::from_utf8_lossy(values.next()?.text()?).into_owned());

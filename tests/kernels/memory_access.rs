@@ -81,6 +81,15 @@ fn work_items_are_joined_by_their_calls_and_rounds() {
     }
 }
 
+#[test]
+fn a_line_that_the_sample_has_not_run_is_named() {
+    let source = "//> launch k 65536 64 buffer:262144\nkernel void k(global int *x) {\nx[get_global_id(0)] = 1;\n\
+        if (get_global_id(0) == 65536) x[0]++;\n}\n";
+    let folder = Scratch::new();
+    let outcome = profile(&[]).arg(runner()).arg(folder.write("k.cl", source)).succeeds();
+    assert!(outcome.stderr.contains("The accesses at <program#1>:4 did not run in the sample"), "{outcome}");
+}
+
 /// The last kernel writes past its sub-buffer, which the runner notices.
 const ODD_KERNELS: &str = "//> launch once 32 32 readonly:128
 //> launch shared 32 32 svm:128+0

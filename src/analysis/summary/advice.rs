@@ -105,8 +105,8 @@ impl AvoidableCalls {
 pub struct Avoidable {
     pub builds: AvoidableCalls,
     pub transfers: AvoidableCalls,
-    /// How many of those have their wait in their time.
-    pub blocking_transfers: u64,
+    /// Whether the cost of timing was taken from their times.
+    pub transfers_are_estimated: bool,
     pub allocations: AvoidableCalls,
     pub uploads: AvoidableCalls,
     pub round_trips: AvoidableCalls,
@@ -116,18 +116,10 @@ pub struct Avoidable {
     pub slow_device: Option<(SlowDevice, AvoidableCalls)>,
 }
 
-/// The costliest comes first. Timing has added `timing_cost` to each command that was waited for.
-pub fn advise(
-    mut avoidable: Avoidable,
-    kernels: &[KernelRow],
-    idleness: &[Idleness],
-    run: u64,
-    timing_cost: u64,
-) -> Vec<Advice> {
+/// The costliest comes first.
+pub fn advise(avoidable: Avoidable, kernels: &[KernelRow], idleness: &[Idleness], run: u64) -> Vec<Advice> {
     use Basis::{Estimate, Measured, UpperBound};
-    let added = timing_cost.saturating_mul(avoidable.blocking_transfers);
-    avoidable.transfers.time = avoidable.transfers.time.saturating_sub(added);
-    let of_transfers = if added > 0 { Estimate } else { Measured };
+    let of_transfers = if avoidable.transfers_are_estimated { Estimate } else { Measured };
     let found = [
         avoidable.builds.advice(1, Measured, |count, _| Fault::RepeatedBuilds { count }),
         avoidable
@@ -144,7 +136,7 @@ pub fn advise(
             let best = if device.is_simulator { Estimate } else { UpperBound };
             calls.advice(1, best, |launches, _| Fault::SlowDevice { launches, device })
         }),
-        waits(kernels, timing_cost),
+        waits(kernels),
         idle_device(idleness),
     ];
     let mut advice: Vec<_> =
@@ -153,13 +145,13 @@ pub fn advise(
     advice
 }
 
-fn waits(kernels: &[KernelRow], timing_cost: u64) -> Option<Advice> {
+fn waits(kernels: &[KernelRow]) -> Option<Advice> {
     let (mut count, mut at_stake, mut basis, mut worst) = (0, 0_u64, Basis::Estimate, (0, &None));
     let mut evidence = Evidence::default();
     for kernel in kernels {
         let mut kernels_time = 0_u64;
         for (_, launches) in &kernel.sizes {
-            let Some((time, found_by)) = time_lost_in_waits(launches, timing_cost) else { continue };
+            let Some((time, found_by)) = time_lost_in_waits(launches) else { continue };
             (count, basis) = (count + launches.awaited, basis.max(found_by));
             kernels_time = kernels_time.saturating_add(time);
             evidence.merge(&launches.waits);
@@ -176,13 +168,12 @@ fn waits(kernels: &[KernelRow], timing_cost: u64) -> Option<Advice> {
 }
 
 /// The kernel would have run in any case, so only the rest of each round is lost. Beside a long kernel that is nothing.
-fn time_lost_in_waits(launches: &Launches, timing_cost: u64) -> Option<(u64, Basis)> {
+fn time_lost_in_waits(launches: &Launches) -> Option<(u64, Basis)> {
     let Launches { device, awaited, awaited_time, .. } = launches;
     if device.is_empty() {
         return (*awaited > 0).then_some((*awaited_time, Basis::UpperBound));
     }
-    let unavoidable = device.total.checked_div(device.count())?.saturating_add(timing_cost);
-    let lost = awaited_time.saturating_sub(unavoidable.saturating_mul(*awaited));
+    let lost = awaited_time.saturating_sub(device.total.checked_div(device.count())?.saturating_mul(*awaited));
     (lost > awaited_time / 10).then_some((lost, Basis::Estimate))
 }
 

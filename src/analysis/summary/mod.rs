@@ -266,6 +266,7 @@ impl Summary {
                 state.sources.digested((*thread, *call), *digest);
                 state.uploads.digested((*thread, *call), *digest, &mut self.avoidable);
             }
+            Fact::TimingCost(queue, cost) => state.timing_costs.insert(*queue, *cost),
             Fact::SlowDevice(slow) => self.queues.is_slow(state.new_queue, slow),
         }
     }
@@ -284,11 +285,6 @@ impl Summary {
     /// Some stretch of calls is missing, as in a ring: it may have allocated memory, and kept a device busy.
     pub fn allow_for_gaps(&mut self) {
         (self.report.has_gaps, self.report.peak_is_lower_bound) = (true, true);
-    }
-
-    /// Each command that was waited for took this much longer than without clshim, which following advice cannot gain.
-    pub fn allow_for_timing(&mut self, cost: u64) {
-        self.report.timing_cost = cost;
     }
 
     /// If a table had too few rows: an empty summary that has rows for the costliest, to be given the calls again.
@@ -326,7 +322,7 @@ impl Summary {
         let (queues, idleness) = self.queues.finish(is_timed, is_sampled);
         // Without the times of all commands, a transfer's own time cannot be told from its wait for others.
         self.avoidable.unread.holds_needed_time = !is_timed || is_sampled || self.recorded.is_partial;
-        let mut advice = advice::advise(self.avoidable, &kernels, &idleness, duration, self.report.timing_cost);
+        let mut advice = advice::advise(self.avoidable, &kernels, &idleness, duration);
         advice.retain(|one| !(is_filtered && one.fault.rests_on_absence() || has_gaps && one.fault.needs_every_call()));
         let ranges = self.ranges.finish(is_timed, is_sampled);
         Report { duration, functions, kernels, transfers, queues, ranges, stacks, advice, ..self.report }
@@ -373,11 +369,15 @@ impl Summary {
             host.add(duration, 1);
             self.enqueued(process, call, true);
         }
-        let Process { habits, progress, .. } = self.processes.entry(process).or_default();
-        progress.enqueued(call);
-        let round = habits.launched(call.thread, counted.zip(Some(call.launched())), call.start);
+        let state = self.processes.entry(process).or_default();
+        let cost = state.timing_cost(call);
+        self.report.timing_cost = self.report.timing_cost.saturating_add(if selected { cost } else { 0 });
+        state.progress.enqueued(call);
+        let round = state.habits.launched(call.thread, counted.zip(Some(call.launched())), call.start);
         if let Some(habits::Round { launch: Some((place, kernel)), start, duration, stack }) = round {
             let (launches, start) = (&mut self.kernels.launches[place], start.wrapping_add(call.process.clock_offset));
+            // The launch before this one is taken to have cost the same.
+            let duration = duration.saturating_sub(cost);
             launches.awaited += 1;
             self.report.name_kernel(process, call);
             launches.awaited_time = launches.awaited_time.saturating_add(duration);
@@ -420,7 +420,11 @@ impl Summary {
             state.sources.created(call);
         }
         match kind {
-            CallKind::Memory | CallKind::OtherCommand => return self.follow_memory(kind, process, call, selected),
+            CallKind::Memory | CallKind::OtherCommand => {
+                let cost = if selected && call.function.is(Class::Enqueue) { state.timing_cost(call) } else { 0 };
+                self.report.timing_cost = self.report.timing_cost.saturating_add(cost);
+                return self.follow_memory(kind, process, call, selected);
+            }
             CallKind::Wait => state.habits.waited(call.thread, call.start.saturating_add(duration), call.stack()),
             CallKind::Source => _ = state.sources.created(call),
             CallKind::Queue => {

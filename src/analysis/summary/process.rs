@@ -9,9 +9,10 @@ use super::sources::Sources;
 use super::unread::{self, Unread};
 use super::uploads::{Moved, Uploads};
 use crate::analysis::memory::DeviceMemory;
+use crate::analysis::recent::Recent;
 use crate::analysis::transfer::{Direction, Transfer, Transfers};
 use crate::api::{Class, Returns, cl, param};
-use crate::trace::{Call, Object, TINY_TRANSFER};
+use crate::trace::{Call, Object, TINY_TRANSFER, TimingCost};
 
 #[derive(Default)]
 pub struct Process {
@@ -23,12 +24,28 @@ pub struct Process {
     pub ended: Ended,
     pub uploads: Uploads,
     pub unread: Unread,
+    /// By queue.
+    pub timing_costs: Recent<Object, TimingCost, 1024>,
     /// The call that made the latest queue.
     pub new_queue: Case,
 }
 
 /// In each method, `process` is this one's number. There is no `avoidable` for a call that is not selected.
 impl Process {
+    /// What timing has added to a call's command, if that is waited for. Following advice cannot gain that time.
+    pub fn timing_cost(&self, call: &Call<'_>) -> u64 {
+        let cost = call.subject().and_then(|queue| self.timing_costs.get(&queue));
+        cost.map_or(
+            0,
+            |it| if call.written_to(param::event).object().is_some() { it.with_event } else { it.without_event },
+        )
+    }
+
+    /// The part of that which lies in the call itself.
+    fn timing_cost_in(&self, call: &Call<'_>) -> u64 {
+        if call.blocks() { self.timing_cost(call) } else { 0 }
+    }
+
     /// Takes a call that may have changed the allocated bytes, with their number before and after it.
     pub fn look_at_allocation(
         &mut self,
@@ -68,9 +85,11 @@ impl Process {
             && let Some(saving) = self.habits.enqueued(call.thread, transfer, call.duration().unwrap_or(0))
             && let Some((avoidable, transfer)) = avoidable.zip(transfer)
         {
-            let case = Case::of(process, call, call.object(param::buffer).or(call.object(param::image)), saving);
-            avoidable.transfers.add(case, transfer.bytes.unwrap_or(0));
-            avoidable.blocking_transfers += u64::from(transfer.blocking && saving > 0);
+            let (object, cost) = (call.object(param::buffer).or(call.object(param::image)), self.timing_cost_in(call));
+            avoidable
+                .transfers
+                .add(Case::of(process, call, object, saving.saturating_sub(cost)), transfer.bytes.unwrap_or(0));
+            avoidable.transfers_are_estimated |= cost > 0;
         }
     }
 
@@ -84,7 +103,8 @@ impl Process {
         avoidable: &mut Avoidable,
     ) {
         let written = transfer.and_then(|transfer| unread::destination(call, transfer));
-        let case = || Case::of(process, call, None, self.progress.own_time(call));
+        let cost = written.as_ref().map_or(0, |_| self.timing_cost_in(call));
+        let case = || Case::of(process, call, None, self.progress.own_time(call).saturating_sub(cost));
         self.unread.used(call, case, written, &self.memory.model, &mut avoidable.unread);
     }
 

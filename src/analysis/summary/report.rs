@@ -31,7 +31,7 @@ pub struct Report {
     pub kernel_names: NumberMap<(usize, Object), String>,
     /// The time that clshim took between calls, for the sake of the advice.
     pub observing: u64,
-    /// The time that timing has added to each command that was waited for.
+    /// An estimate of the time that timing has added to commands.
     pub timing_cost: u64,
 }
 

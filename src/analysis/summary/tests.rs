@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::api::{by_name, cl};
-use crate::trace::{DeviceTimes, Exit, Kernel, Object, Values, Writer};
+use crate::trace::{DeviceTimes, Exit, Kernel, Object, TimingCost, Values, Writer};
 
 const MS: u64 = 1_000_000;
 const QUEUE: Arg = Arg::Object(Kind::Queue, 1);
@@ -362,19 +362,23 @@ fn tiny_transfers_are_a_fault_only_if_no_launch_can_lie_between() {
 }
 
 #[test]
-fn what_timing_adds_to_a_command_is_not_at_stake() {
-    let at_stake = |round: &dyn Fn(&mut Program)| {
-        let mut program = Program::default();
+fn what_timing_adds_to_a_queues_commands_is_not_at_stake() {
+    let at_stake = |serial, round: &dyn Fn(&mut Program)| {
+        let (mut program, cost) = (Program::default(), TimingCost { without_event: MS / 4, with_event: 0 });
+        let fact = Fact::TimingCost(Object { kind: Kind::Queue, serial }, cost);
+        program.summary.observed(0, &Observation { thread: 1, call: 0, start: 0, duration: 0, fact });
         (0..202).for_each(|_| round(&mut program));
-        program.summary.allow_for_timing(MS / 4);
         let advice = program.summary.finish(false).advice;
         (advice[0].at_stake, advice[0].basis)
     };
-    let writes = |blocking| {
-        at_stake(&|it| it.call("clEnqueueWriteBuffer", &[("size", Number(8)), ("blocking_write", Number(blocking))]))
+    let writes = |(queue, blocking)| {
+        let arguments =
+            [("command_queue", Arg::Object(Kind::Queue, 1)), ("size", Number(8)), ("blocking_write", Number(blocking))];
+        at_stake(queue, &|program| program.call("clEnqueueWriteBuffer", &arguments))
     };
-    assert_eq!([1, 0].map(writes), [(201 * MS * 3 / 4, Basis::Estimate), (201 * MS, Basis::Measured)]);
-    let waits = at_stake(&|program| {
+    let whole = (201 * MS, Basis::Measured);
+    assert_eq!([(1, 1), (1, 0), (2, 1)].map(writes), [(201 * MS * 3 / 4, Basis::Estimate), whole, whole]);
+    let waits = at_stake(1, &|program| {
         program.launch(1, 1, 64);
         program.runs(MS + MS / 2, 1);
         program.call("clFinish", &[]);

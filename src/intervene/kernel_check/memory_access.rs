@@ -16,6 +16,7 @@ use super::plan::{Choice, Plan};
 use super::prepare::{Prepared, kernel_name};
 use super::twin::Device;
 use crate::analysis::check::{Advice, Checker, Counts, Facts, Finding};
+use crate::analysis::kernels::Space;
 use crate::analysis::kernels::log::Setting;
 use crate::analysis::kernels::log::layout::Log;
 use crate::analysis::kernels::log::requests::Requests;
@@ -184,6 +185,11 @@ impl MemoryAccess {
             requests.has_other_accesses || functions.iter().any(|&it| program.function(it).has_unlogged_accesses);
         let mut accesses = requests.finish();
         accesses.sort_by_key(|it| std::cmp::Reverse(it.requests));
+        let sites = program.sites_in(&functions).into_iter().map(|site| &program.sites[site as usize]);
+        let sites = sites.filter(|it| matches!(it.space, Some(Space::Global | Space::Local)) && !it.usage.is_copy);
+        let mut unreached = BTreeSet::from_iter(sites.map(|site| (&site.excerpt.file, site.excerpt.line)));
+        accesses.iter().for_each(|it| _ = unreached.remove(&(&it.excerpt.file, it.excerpt.line)));
+        let unreached = unreached.into_iter().take(MAX_ACCESSES).map(|(file, line)| (file.clone(), line)).collect();
         let is_first = !plan.has_been_launched.swap(true, Relaxed);
         let source = functions.iter().filter(|_| is_first).flat_map(|&function| &program.function(function).source);
         let units = plan.rewritten.code.units.iter();
@@ -199,6 +205,7 @@ impl MemoryAccess {
             cut_groups,
             has_other_accesses: has_other_accesses || accesses.len() > MAX_ACCESSES,
             accesses: accesses.into_iter().take(MAX_ACCESSES).collect(),
+            unreached,
             source: source.take(MAX_SOURCE_LINES).cloned().collect(),
         };
         self.record(plan.name(), &Entry::Sampled(launch.into()));

@@ -29,7 +29,7 @@ use crate::encode::objects;
 use crate::model::Completion;
 use crate::os::lock::PerProcess;
 use crate::os::memory::Memory;
-use crate::trace::{DeviceClock, Enqueue, Kernel, digest, record};
+use crate::trace::{DeviceClock, Enqueue, Fact, Kernel, Observation, digest, record};
 
 static SAMPLER: PerProcess<Sampler> = PerProcess::new();
 
@@ -179,9 +179,15 @@ impl Timing {
             |(_, tick)| Queue { device, tick, traits, is_forced, properties, last_end: None, is_released: false };
         queues::set(handle, timed.map(queue));
         let name = client.string(id::clGetDeviceInfo, &[device, cl::CL_DEVICE_NAME.into()]).unwrap_or_default();
+        self.tracer.append(record::DEVICE, &clock.encode(objects::find_or_name(device, Kind::Device), &name));
         // A program that profiles its queue pays that cost without clshim too.
-        let cost = if is_forced && self.rate == 1 { cost } else { 0 };
-        self.tracer.append(record::DEVICE, &clock.encode(objects::find_or_name(device, Kind::Device), &name, cost));
+        if is_forced && self.rate == 1 && cost.without_event > 0 {
+            let fact = Fact::TimingCost(objects::find_or_name(handle, Kind::Queue), cost);
+            self.tracer.append(
+                record::OBSERVATION,
+                &Observation { thread: 0, call: 0, start: 0, duration: 0, fact }.encode(0),
+            );
+        }
         let is_new = found.is_some() && queues::with(|queues| queues.probed.insert(device, probed)).is_none();
         if is_new && std::env::var_os(REPORTS_CLOCKS_VARIABLE).is_none() {
             clock.remark(name.trim()).inspect(|remark| log::warn!("{remark}"));

@@ -1,5 +1,7 @@
 //! Finds out whether a device's commands can be timed and at what cost, on queues of our own, before the program gets its first.
 
+use std::time::Duration;
+
 use super::calibration::{self, Reading};
 use crate::api::cl::CL_QUEUE_PROFILING_ENABLE as PROFILING;
 use crate::api::{cl, id, param};
@@ -7,23 +9,24 @@ use crate::driver::client::Client;
 use crate::driver::{Word, address};
 use crate::intervene::Invocation;
 use crate::os::sys;
-use crate::trace::DeviceClock;
+use crate::trace::{DeviceClock, TimingCost};
 
 /// What the trial commands write. It outlives one that could not be waited for.
 static WORD: u32 = 0;
 /// The cost of timing is the difference between the medians of this many writes.
 const TRIALS: usize = 11;
+/// How long a driver gets to let go of our objects.
+const RELEASE_TIMEOUT_NS: u64 = 50_000_000;
 
 #[derive(Clone, Copy)]
 pub struct Probed {
     pub clock: DeviceClock,
-    /// The nanoseconds by which a command that is waited for takes longer if it is timed.
-    pub cost: u64,
+    pub cost: TimingCost,
 }
 
 impl From<DeviceClock> for Probed {
     fn from(clock: DeviceClock) -> Self {
-        Self { clock, cost: 0 }
+        Self { clock, cost: TimingCost::default() }
     }
 }
 
@@ -40,6 +43,9 @@ pub unsafe fn device(call: &Invocation<'_>) -> Option<Probed> {
         if !needed.into_iter().all(|function| client.has(function, context)) {
             return Some(DeviceClock::NoEvents.into());
         }
+        let references =
+            || client.number::<u32>(id::clGetContextInfo, &[context, cl::CL_CONTEXT_REFERENCE_COUNT.into()]);
+        let before = references();
         let create = |flags| client.create(id::clCreateCommandQueue, &[context, device, flags, 0]);
         let profiled = create(PROFILING);
         let queue = profiled.or_else(|| create(0))?;
@@ -53,6 +59,11 @@ pub unsafe fn device(call: &Invocation<'_>) -> Option<Probed> {
             measure(client, context, queue, || create(0))
         };
         client.call(id::clReleaseCommandQueue, &[queue]);
+        // PoCL frees a command a little after its wait, and the program must not see ours in its context's count.
+        let deadline = sys::monotonic_ns() + RELEASE_TIMEOUT_NS;
+        while references() > before && sys::monotonic_ns() < deadline {
+            sys::sleep(Duration::from_micros(50));
+        }
         probed
     }
 }
@@ -87,38 +98,41 @@ unsafe fn measure(client: Client<'_>, context: u64, queue: u64, plain: impl FnOn
             cost
         });
         client.call(id::clReleaseMemObject, &[buffer]);
-        Some(Probed { clock, cost: cost.unwrap_or(0) })
+        Some(Probed { clock, cost: cost.unwrap_or_default() })
     }
 }
 
-/// `None` unless each write with an event takes longer than the median of those without.
+/// A cost is 0 unless each timed write takes longer than the median of the others.
 ///
 /// # Safety
 /// The buffer and the two queues must be ours.
-unsafe fn cost_of_timing(client: Client<'_>, buffer: u64, profiled: u64, plain: u64) -> Option<u64> {
-    let write = |queue: u64| {
+unsafe fn cost_of_timing(client: Client<'_>, buffer: u64, profiled: u64, plain: u64) -> Option<TimingCost> {
+    let write = |queue: u64, has_event: bool| {
         let (mut event, start) = (0usize, sys::monotonic_ns());
-        let place = if queue == profiled { address(&raw mut event) } else { 0 };
+        let place = if has_event { address(&raw mut event) } else { 0 };
         let args = [queue, buffer, cl::CL_TRUE.into(), 0, size_of_val(&WORD) as u64, address(&WORD), 0, 0, place];
         // SAFETY: the write blocks, and any event is ours.
         unsafe {
             client.call(id::clEnqueueWriteBuffer, &args).then_some(())?;
-            if event != 0 {
-                // This is all that timing does with an event.
-                let event = event.to_word();
+            let event = Some(event.to_word()).filter(|&event| event != 0);
+            // This is all that timing asks of an event.
+            if let Some(event) = event.filter(|_| queue == profiled) {
                 client.event_status(event);
                 for query in cl::CL_PROFILING_COMMAND_QUEUED..=cl::CL_PROFILING_COMMAND_END {
                     client.number::<u64>(id::clGetEventProfilingInfo, &[event, query.into()]);
                 }
-                client.call(id::clReleaseEvent, &[event]);
             }
+            event.map(|event| client.call(id::clReleaseEvent, &[event]));
         }
         Some(sys::monotonic_ns() - start)
     };
-    let trials = (0..TRIALS).map(|_| write(profiled).zip(write(plain)));
-    let (mut timed, mut untimed): (Vec<_>, Vec<_>) = trials.collect::<Option<_>>()?;
-    timed.sort();
-    untimed.sort();
-    let usual = untimed[TRIALS / 2];
-    (timed[0] > usual).then(|| timed[TRIALS / 2] - usual)
+    let [timed, without_event, with_event] =
+        [(profiled, true), (plain, false), (plain, true)].map(|(queue, has_event)| {
+            let mut times = (0..TRIALS).map(|_| write(queue, has_event)).collect::<Option<Vec<_>>>()?;
+            times.sort();
+            Some((times[0], times[TRIALS / 2]))
+        });
+    let (least, usual) = timed?;
+    let cost = |(_, untimed): (u64, u64)| if least > untimed { usual - untimed } else { 0 };
+    Some(TimingCost { without_event: cost(without_event?), with_event: cost(with_event?) })
 }

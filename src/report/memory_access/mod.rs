@@ -161,6 +161,16 @@ impl Kernel {
                 "The sampled work-groups did not access memory. Other work-groups and launches may have.".into()
             }),
         );
+        let is_whole = sampled_groups == groups && total == Some(launches.len() as u64);
+        let unreached =
+            launches[0].unreached.iter().filter(|place| launches.iter().all(|it| it.unreached.contains(place)));
+        let unreached = Vec::from_iter(unreached.map(|(file, line)| format!("{file}:{line}")));
+        notes.extend((!is_whole && !accesses.is_empty() && !unreached.is_empty()).then(|| {
+            format!(
+                "The accesses at {} did not run in the sample. Other work-groups or launches may make them.",
+                unreached.join(", ")
+            )
+        }));
         notes.extend(launches.iter().find(|launch| launch.size.local.is_none()).map(|launch| {
             let local = launch.size.tuple(launch.local);
             format!("The driver chose a local size of {local} for the twin, and may choose another for the kernel.")

@@ -57,7 +57,7 @@ fn write_kernel(kernel: &Kernel, rows: usize, out: &mut String) {
     }
     table.write(out);
     out.extend(kernel.accesses.is_empty().then(|| format!("\n{name} has no figures.\n")));
-    kernel.notes.iter().for_each(|note| out.extend([note, "\n"]));
+    kernel.notes.iter().for_each(|note| out.extend([&*plain(note), "\n"]));
     remedies.iter().for_each(|(remedy, places)| out.push_str(&format!("- {}: {}\n", places.join(", "), plain(remedy))));
 }
 

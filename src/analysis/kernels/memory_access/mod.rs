@@ -39,6 +39,8 @@ pub struct SampledLaunch {
     /// Whether it has made accesses that have no figures.
     pub has_other_accesses: bool,
     pub accesses: Vec<AccessFigures>,
+    /// The files and lines whose accesses none of the logged work-groups has made.
+    pub unreached: Vec<(String, u32)>,
     /// Only a kernel's first sampled launch has it.
     pub source: Vec<SourceLine>,
 }
