@@ -129,17 +129,20 @@ fn times_lie_between_the_call_and_the_wait_whatever_the_devices_clock() {
         assert_eq!(commands(&lines).len(), 4040);
         // Seconds since the epoch keep a quarter of a microsecond in a double.
         let moment = |line: &Value, key: &str| line["time"].as_f64().unwrap() + line[key].as_f64().unwrap() / 1e9;
-        let mut last_end = 0.0;
+        let (mut last_end, mut shortened) = (0.0, 0);
         for line in &lines {
             if line["phase"] == "command" {
                 let times = ["queued_ns", "submitted_ns", "start_ns", "end_ns"].map(|key| line[key].as_u64().unwrap());
-                assert!(times.is_sorted() && times[3] - times[2] == 5000, "{line}");
+                assert!(times.is_sorted() && times[3] - times[2] <= 5000, "{line}");
+                shortened += u32::from(times[3] - times[2] < 5000);
                 assert!(moment(line, "start_ns") >= last_end - 1e-6, "{line}");
                 last_end = moment(line, "end_ns");
             } else if line["function"] == "clFinish" {
                 assert!(last_end <= moment(line, "duration_ns") + 1e-6, "{line}");
             }
         }
+        // A command is cut short if it would otherwise end after the wait for it, as the last one before a wait can.
+        assert!(shortened <= 40, "{shortened}");
     }
 }
 
