@@ -28,9 +28,12 @@ impl Poller {
 
     /// Repeats `poll`, unless it is doing so already. `poll` gives whether there is still something to wait for.
     pub fn wake(&'static self, poll: impl Fn() -> bool + Send + 'static) {
-        if self.0.with(|idle| idle.replace(0)).is_some() {
-            return;
+        if self.0.with(|idle| idle.replace(0)).is_none() {
+            self.start(Box::new(poll));
         }
+    }
+
+    fn start(&'static self, poll: Box<dyn Fn() -> bool + Send>) {
         // The driver is running, so its exit handlers come after this one.
         (!HAS_EXIT_HANDLER.swap(true, SeqCst)).then(|| sys::at_exit(stop));
         if let Err(error) = threads::try_spawn_without_signals(move || self.run(poll)) {
