@@ -50,3 +50,31 @@ __kernel void two_events(__global int *x, __local int *tile) {
     wait_group_events(2, events);
     x[get_local_id(0)] = tile[7 - get_local_id(0)];
 }
+
+//> launch double_buffer 4 4 buffer:64 buffer:16 int:0
+//> launch double_buffer 4 4 buffer:64 buffer:16 int:1 // wrong
+__kernel void double_buffer(__global int *x, __global int *y, int wrong) {
+    __local int tiles[2][4];
+    event_t events[2];
+    events[0] = async_work_group_copy(tiles[0], x, 4, 0);
+    events[1] = async_work_group_copy(tiles[1], x + 4, 4, 0); // FINDS wait_group_events is missing after line 60 and before line 62
+    wait_group_events(1, events);
+    y[get_local_id(0)] = tiles[wrong][get_local_id(0)];
+    wait_group_events(1, &events[1]);
+}
+
+//> launch one_of_two 4 4 buffer:32 local:32 // wrong
+__kernel void one_of_two(__global int *x, __local int *tile) {
+    event_t first = async_work_group_copy(tile, x, 4, 0);
+    event_t second = async_work_group_copy(tile + 4, x + 4, 4, 0); // FINDS ends without waiting
+    wait_group_events(1, &first);
+}
+
+/* An event that moves to another variable is not followed. */
+//> launch moved_event 4 4 buffer:32 local:32
+__kernel void moved_event(__global int *x, __local int *tile) {
+    event_t first = async_work_group_copy(tile, x, 4, 0), second = first;
+    async_work_group_copy(tile + 4, x + 4, 4, first);
+    wait_group_events(1, &second);
+    x[get_local_id(0)] = tile[7 - get_local_id(0)];
+}

@@ -150,6 +150,8 @@ pub enum PointKind {
     Collective,
     Copy,
     Wait,
+    /// It comes just before a copy or a wait, and tells where that keeps or finds its events.
+    Events,
     /// What follows if it is false, and if it is true.
     Condition([Branch; 2]),
 }

@@ -5,6 +5,7 @@ mod accesses;
 mod alignment;
 mod bounds;
 mod calls;
+mod events;
 mod paths;
 mod pauses;
 mod points;
@@ -173,6 +174,7 @@ impl<'a> Rewriter<'a, '_> {
         let parameters = (0..).zip(node.children("ParmVarDecl")).map(|(index, it)| self.parameter(index, it)).collect();
         self.current().parameters = parameters;
         self.visit(body);
+        self.log_events(body);
         if self.current().is_kernel {
             self.declarations.push(self.pauses.entry());
         }

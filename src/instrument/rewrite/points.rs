@@ -19,7 +19,7 @@ const PURE: [&str; 8] = [
 ];
 
 impl<'a> Rewriter<'a, '_> {
-    fn push_point(&mut self, shown: &Node, kind: PointKind) -> u32 {
+    pub(super) fn push_point(&mut self, shown: &Node, kind: PointKind) -> u32 {
         let span = self.span(shown);
         let points = &mut self.symbols.program.points;
         points.push(Point { function: self.function, kind, excerpt: self.lines.excerpt(span) });

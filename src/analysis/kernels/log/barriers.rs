@@ -49,8 +49,9 @@ impl Divergence {
 
 /// Gives the group's first. A device that `follows_first_item` takes that one's way to a barrier for the whole group.
 pub fn check(group: &Group, points: &[Point], follows_first_item: bool) -> Option<Divergence> {
-    let is_meeting =
-        |point: u32| !matches!(points[point as usize].kind, PointKind::Condition(_) | PointKind::SubGroupBarrier);
+    let is_meeting = |point: u32| {
+        !matches!(points[point as usize].kind, PointKind::Condition(_) | PointKind::SubGroupBarrier | PointKind::Events)
+    };
     let (mut found, mut is_over) = (None::<Divergence>, false);
     events::for_each_phase(
         &group.items(),

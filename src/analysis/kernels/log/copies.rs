@@ -1,9 +1,10 @@
 //! Checks a work-group's asynchronous copies.
 //!
 //! Any work-item may carry out any part of a copy. So a copy races with the accesses of each work-item from the last
-//! barrier before it until that work-item has waited. A wait is taken to be for all copies so far.
+//! barrier before it until that work-item has waited. A wait is for all copies so far, unless the log tells which events both use.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use super::events::{Access, Event, Group};
 use crate::analysis::check::Bytes;
@@ -27,29 +28,57 @@ struct Copy {
     sides: BTreeMap<(u32, u16), Bytes>,
 }
 
+/// A copy that a work-item has begun.
+struct Unawaited {
+    index: usize,
+    point: u32,
+    /// Stands for the variable or the element that has its event.
+    slot: Option<u32>,
+}
+
+/// Takes the value of [`PointKind::Events`]: a variable, and a byte each for an index and a count. `None` if they do not fit.
+fn slots_in(value: u32) -> Option<Range<u32>> {
+    let (first, count) = (value >> 8, value & 255);
+    ((first & 255) + count < 255).then_some(first..first + count)
+}
+
 impl Copies {
     pub fn check(&mut self, group: &Group, sites: &[Site], points: &[Point]) {
         let items = group.items();
         let copies = items.first().map(|events| made_by(events, sites, points)).unwrap_or_default();
         let writes = |site: u32| sites[site as usize].access == kernels::Access::Write;
         for (item, events) in (group.first_item..).zip(&items) {
-            let (mut phase, mut begun, mut awaited, mut unawaited) = (0, 0, 0, None);
+            let (mut phase, mut begun, mut slots, mut unawaited) = (0, 0, None, Vec::<Unawaited>::new());
             for event in *events {
                 match *event {
-                    Event::Point { point, .. } => match points[point as usize].kind {
+                    Event::Point { point, value } => match points[point as usize].kind {
                         PointKind::Barrier => phase += 1,
-                        PointKind::Copy => (begun, unawaited) = (begun + 1, unawaited.or(Some(point))),
-                        PointKind::Wait if begun == 0 => _ = self.misused.insert(point),
-                        PointKind::Wait => (awaited, unawaited) = (begun, None),
+                        PointKind::Events => slots = slots_in(value),
+                        PointKind::Copy => {
+                            unawaited.push(Unawaited {
+                                index: begun,
+                                point,
+                                slot: slots.take().map(|slots| slots.start),
+                            });
+                            begun += 1;
+                        }
+                        PointKind::Wait => {
+                            self.misused.extend((begun == 0).then_some(point));
+                            let named = slots.take();
+                            unawaited.retain(|copy| {
+                                named.as_ref().zip(copy.slot).is_some_and(|(named, slot)| !named.contains(&slot))
+                            });
+                        }
                         _ => {}
                     },
-                    Event::Cut => unawaited = None,
+                    Event::Cut => unawaited.clear(),
                     Event::Access(access) => {
                         let usage = sites[access.site as usize].usage;
                         if usage.is_copy || matches!(usage.part, Part::Some | Part::Unknown) {
                             continue;
                         }
-                        let active = copies.iter().enumerate().skip(awaited).take(MAX_ACTIVE);
+                        let indices = unawaited.iter().map(|copy| copy.index).chain(begun..).take(MAX_ACTIVE);
+                        let active = indices.map_while(|index| Some((index, copies.get(index)?)));
                         for (index, copy) in
                             active.filter(|(index, it)| *index < begun || it.phase <= phase && items.len() > 1)
                         {
@@ -65,7 +94,7 @@ impl Copies {
                     }
                 }
             }
-            self.misused.extend(unawaited);
+            self.misused.extend(unawaited.first().map(|copy| copy.point));
         }
     }
 }

@@ -161,6 +161,8 @@ CLSHIM_INLINE void clshim_log_value(__private clshim_logger *logger, uint site, 
     if (CLSHIM_IS_NEEDED(clshim->logger.is_on & (is_good)))                   \
     CLSHIM_OF_UNIT(clshim_add_access)(clshim->logger.log, site, (address) - bounds.base, bounds.info, \
                                       (is_good) ? (bytes) : 0, is_constant, CLSHIM_PATH)
+/* copies.rs reads this. */
+#define CLSHIM_EVENTS(variable, index, count) (variable << 16 | min((uint)index, 255u) << 8 | min((uint)count, 255u))
 #define CLSHIM_FENCES(flags) \
     (((flags) & CLK_LOCAL_MEM_FENCE ? CLSHIM_LOCAL_FENCE : 0) | ((flags) & CLK_GLOBAL_MEM_FENCE ? CLSHIM_GLOBAL_FENCE : 0))
 #else
