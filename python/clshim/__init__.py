@@ -44,6 +44,11 @@ class range(contextlib.ContextDecorator):
                 "clshim.range cannot decorate a generator or an async function, because the range would end before "
                 "its body runs; use `with clshim.range(...)` inside it"
             )
+        if isinstance(function, (type, staticmethod, classmethod)):
+            raise TypeError(
+                "clshim.range can decorate only a function; put it on the class's methods, below any @staticmethod "
+                "or @classmethod"
+            )
         return super().__call__(function)
 
 

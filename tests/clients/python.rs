@@ -236,13 +236,14 @@ with clshim.range('step'), clshim.capture():
     clshim.marker('text'), clshim.pause(), clshim.resume()
 assert 'libOpenCL' not in open('/proc/self/maps').read()
 def generator(): yield
-for mistake in lambda: clshim.range(print), lambda: clshim.marker(b''), lambda: clshim.range('step')(generator):
+decorate = [lambda it=it: clshim.range('step')(it) for it in (generator, int, staticmethod(print))]
+for mistake in lambda: clshim.range(print), lambda: clshim.marker(b''), *decorate:
     try: mistake()
     except TypeError as error: print(error)";
     let folder = system_loader().parent().unwrap();
     for variables in [&[][..], &[("CLSHIM_LOG", "log")]] {
         let run = with_module(Run::new(SYSTEMS)).args(["-c", source]).env("LD_LIBRARY_PATH", folder);
         let outcome = run.envs(variables).succeeds();
-        assert!(outcome.stdout.lines().count() == 3 && outcome.stderr.is_empty(), "{outcome}");
+        assert!(outcome.stdout.lines().count() == 5 && outcome.stderr.is_empty(), "{outcome}");
     }
 }
